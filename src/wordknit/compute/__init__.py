@@ -1,0 +1,1 @@
+"""What the tuned kernels stand on: SIMD, random numbers, aligned tables, threads and devices."""

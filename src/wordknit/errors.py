@@ -1,0 +1,52 @@
+"""The errors that a user's mistake raises, and helpers for wording them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from os import PathLike
+
+
+class WordknitError(Exception):
+    """Something the user can put right. The message says what is wrong and what to do."""
+
+
+class InputError(WordknitError):
+    """A file that is missing, empty or not laid out as expected."""
+
+    @classmethod
+    def at(cls, path: str | PathLike[str], line: int, problem: str) -> "InputError":
+        return cls(f"{path}, line {line}: {problem}")
+
+
+class SettingsError(WordknitError):
+    """An unknown setting, or a value that cannot work."""
+
+
+class ProjectError(WordknitError):
+    """A project folder, or a part of one, that is missing, damaged, busy or out of date."""
+
+
+class UnknownKeyError(WordknitError, KeyError):
+    """A word or entity that has no vector."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # KeyError would wrap the whole message in quotes
+
+
+def suggestion(typed: str, choices: Iterable[str], most: int = 3) -> str:
+    """Return " Did you mean ...?" with the nearest choices, or "" when none is near."""
+    nearest = get_close_matches(typed, list(choices), n=most, cutoff=0.7)
+    return f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """Quote the start of a user's text in a message."""
+    return repr(text if len(text) <= length else text[:length] + "…")
+
+
+def check_converged(finite: bool, section: str, when: str, learning_rate: float) -> None:
+    """Stop a run whose numbers have overflowed, before anything is saved."""
+    if not finite:
+        raise SettingsError(
+            f"Training diverged in {when}: its values are no longer finite numbers.\n"
+            f"Lower {section}.learning_rate, which is {learning_rate:g}."
+        )

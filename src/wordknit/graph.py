@@ -1,0 +1,80 @@
+"""A knowledge graph: triples of ids, and the names that people know those ids by."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit import store
+from wordknit.errors import InputError
+
+
+class Graph:
+    """Distinct (head, relation, tail) triples in the order first seen. Ids are any strings.
+
+    `names` maps ids of entities and relations to names. `aliases` holds (entity id, other name)
+    pairs. Those for ids that are in no triple are left out.
+    """
+
+    def __init__(
+        self,
+        triples: Iterable[tuple[str, str, str]],
+        names: Mapping[str, str] | None = None,
+        aliases: Iterable[tuple[str, str]] = (),
+    ) -> None:
+        entity_rows: dict[str, int] = {}
+        relation_rows: dict[str, int] = {}
+        flat = array("i")
+        for head, relation, tail in triples:
+            flat.append(entity_rows.setdefault(head, len(entity_rows)))
+            flat.append(relation_rows.setdefault(relation, len(relation_rows)))
+            flat.append(entity_rows.setdefault(tail, len(entity_rows)))
+        if not flat:
+            raise InputError("The graph is empty: it has no triples.")
+        self.entities = list(entity_rows)
+        self.relations = list(relation_rows)
+        #: A row for each triple, of positions in `entities`, `relations` and `entities`.
+        self.rows = _distinct_rows(np.frombuffer(flat, np.int32).reshape(-1, 3))
+        self._names = {
+            key: name
+            for key, name in (names or {}).items()
+            if key in entity_rows or key in relation_rows
+        }
+        self.aliases = [(entity, alias) for entity, alias in aliases if entity in entity_rows]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Graph: {len(self):,} triples, {len(self.entities):,} entities, "
+            f"{len(self.relations):,} relations>"
+        )
+
+    def triples(self) -> Iterator[tuple[str, str, str]]:
+        for head, relation, tail in self.rows:
+            yield self.entities[head], self.relations[relation], self.entities[tail]
+
+    def name(self, key: str) -> str:
+        """Return the name given for an id, or else the id with underscores read as spaces."""
+        return self._names.get(key) or key.replace("_", " ")
+
+
+def degrees(graph: Graph) -> NDArray[np.intp]:
+    """Return how many triples each entity is in."""
+    return np.bincount(graph.rows[:, ::2].ravel(), minlength=len(graph.entities))
+
+
+def graph_fingerprint(graph: Graph) -> str:
+    """Return a digest of the triples and names, without the aliases."""
+    keys = [*graph.entities, *graph.relations]
+    return store.fingerprint(graph.rows, keys, map(graph.name, keys))
+
+
+def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
+    order = np.lexsort(rows.T)
+    ordered = rows[order]
+    is_first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    distinct: NDArray[np.int32] = rows[np.sort(order[is_first])]
+    return distinct

@@ -1,0 +1,122 @@
+"""Saving and opening parts: folders of JSON and arrays that are swapped in whole."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.errors import ProjectError, WordknitError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+
+def fingerprint(*pieces: NDArray[Any] | Iterable[str]) -> str:
+    """Return a digest of arrays and runs of strings, the same on every machine."""
+    digest = hashlib.sha256()
+    for piece in pieces:
+        if isinstance(piece, np.ndarray):
+            digest.update(repr(piece.shape).encode())
+            digest.update(np.ascontiguousarray(piece, piece.dtype.newbyteorder("<")).data)
+        else:
+            for text in piece:
+                digest.update(text.encode(errors="surrogatepass") + b"\xff")
+        digest.update(b"\xfe")  # neither separator occurs in UTF-8
+    return digest.hexdigest()[:32]
+
+
+def write_json(path: Path, value: Any, indent: int | None = None) -> None:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_array(path: Path, array: NDArray[Any]) -> None:
+    np.save(path, array, allow_pickle=False)
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """Read a JSON object that carries a format version, refusing one from a later release."""
+    contents: dict[str, Any] = read_json(path)
+    if contents["format"] > FORMAT_VERSION:
+        raise ProjectError(
+            f"{path.parent} was saved in format {contents['format']}, and this wordknit reads "
+            f"formats up to {FORMAT_VERSION}. Upgrade wordknit to open it."
+        )
+    return contents
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which takes the place of `path` only once it is complete."""
+    draft = path.with_name(f".{os.getpid()}.{path.name}")  # the ending still picks a compression
+    try:
+        yield draft
+        _flush(draft)
+        draft.replace(path)
+    except OSError as error:
+        raise _write_error(path, error) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+@contextmanager
+def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
+    """Yield an empty folder to fill, then swap it in for `folder` with its manifest.
+
+    A folder cannot be renamed over another, so the old one steps aside first. If the process dies
+    between the two renames, `find_part` finds it there.
+    """
+    draft, previous = folder.with_name(f".{folder.name}.new"), _previous(folder)
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        draft.mkdir()
+        yield draft
+        write_json(draft / MANIFEST, {"format": FORMAT_VERSION, **manifest}, indent=2)
+        for path in draft.iterdir():
+            _flush(path)
+        if folder.exists():
+            shutil.rmtree(previous, ignore_errors=True)
+            folder.rename(previous)
+        draft.rename(folder)
+        shutil.rmtree(previous, ignore_errors=True)
+    except OSError as error:
+        raise _write_error(folder, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def find_part(folder: Path) -> Path | None:
+    """Return where the last complete version of a part lies, if there is one."""
+    return next((path for path in (folder, _previous(folder)) if path.is_dir()), None)
+
+
+def _previous(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.old")
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _write_error(path: Path, error: OSError) -> WordknitError:
+    return WordknitError(
+        f"Cannot write {path}: {error.strerror or error}. What was there is unchanged.\n"
+        "Check that its folder exists, can be written to and has room."
+    )

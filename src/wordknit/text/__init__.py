@@ -1,0 +1,1 @@
+"""Words, sentences and scripts, for English and unsegmented Chinese."""
