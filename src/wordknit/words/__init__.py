@@ -1,0 +1,1 @@
+"""Word vectors: Skip-Gram with negative sampling."""
