@@ -1,0 +1,60 @@
+"""Teach a language model what your knowledge graph knows.
+
+The names here are the public interface, with the `transformers` classes of `wordknit.encoder`.
+Each is imported on first use, so that `import wordknit` loads neither torch nor Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wordknit.entities.training import train_entities
+    from wordknit.errors import WordknitError
+    from wordknit.formats.corpora import read_corpus
+    from wordknit.formats.graphs import read_graph
+    from wordknit.graph import Graph
+    from wordknit.pipeline.training import train
+    from wordknit.project.project import Project, load
+    from wordknit.text.tokens import tokenize
+    from wordknit.vectors import Vectors
+    from wordknit.words.training import train_words
+
+__version__ = "0.1.0"
+__all__ = [
+    "Graph",
+    "Project",
+    "Vectors",
+    "WordknitError",
+    "load",
+    "read_corpus",
+    "read_graph",
+    "tokenize",
+    "train",
+    "train_entities",
+    "train_words",
+]
+
+_HOMES = {
+    "Graph": "graph",
+    "Project": "project.project",
+    "Vectors": "vectors",
+    "WordknitError": "errors",
+    "load": "project.project",
+    "read_corpus": "formats.corpora",
+    "read_graph": "formats.graphs",
+    "tokenize": "text.tokens",
+    "train": "pipeline.training",
+    "train_entities": "entities.training",
+    "train_words": "words.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wordknit' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"wordknit.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

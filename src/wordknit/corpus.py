@@ -2,22 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from wordknit import store
 from wordknit.progress import Bar
-from wordknit.settings import Section
-
-DocumentUnit: TypeAlias = Literal["line", "paragraph", "file"]
 
 _SAMPLE_DOCUMENTS = 512
 _SAMPLE_CHARACTERS = 2_000
-
-
-class CorpusSettings(Section):
-    section = "corpus"
-
-    document: DocumentUnit | None = None
 
 
 @dataclass(frozen=True, slots=True)

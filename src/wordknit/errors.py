@@ -1,6 +1,6 @@
 """The errors that a user's mistake raises, and helpers for wording them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from os import PathLike
 
@@ -32,10 +32,13 @@ class UnknownKeyError(WordknitError, KeyError):
         return str(self.args[0])  # KeyError would wrap the whole message in quotes
 
 
-def suggestion(typed: str, choices: Iterable[str], most: int = 3) -> str:
+def suggestion(
+    typed: str, choices: Iterable[str], most: int = 3, shown: Callable[[str], str] = str
+) -> str:
     """Return " Did you mean ...?" with the nearest choices, or "" when none is near."""
     nearest = get_close_matches(typed, list(choices), n=most, cutoff=0.7)
-    return f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+    listed = " or ".join(repr(shown(choice)) for choice in nearest)
+    return f" Did you mean {listed}?" if nearest else ""
 
 
 def excerpt(text: str, length: int = 80) -> str:

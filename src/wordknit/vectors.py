@@ -69,7 +69,9 @@ class Vectors:
         cosines = self.matrix @ self.matrix[row] / np.maximum(lengths * lengths[row], 1e-30)
         count = min(top + 1, len(self))
         best = np.sort(np.argpartition(-cosines, count - 1)[:count])
-        ranked = [other for other in best[np.argsort(-cosines[best], kind="stable")] if other != row]
+        ranked = [
+            other for other in best[np.argsort(-cosines[best], kind="stable")] if other != row
+        ]
         return [
             Neighbour(self.keys[other], self.names[other], float(np.clip(cosines[other], -1, 1)))
             for other in ranked[:top]

@@ -23,7 +23,9 @@ def inlined(function: Function) -> Function:
 
     The disk cache watches only a kernel's own file: see docs/development.md before editing one.
     """
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )
 
 
 def vector_lanes() -> int:

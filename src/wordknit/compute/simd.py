@@ -77,7 +77,9 @@ def _transposed_sums(builder: Any, vectors: Sequence[Any]) -> Any:
     while distance < LANES:
         own = [lane + LANES if lane & distance else lane for lane in range(LANES)]
         partner = [lane ^ distance for lane in own]
-        pairs = [(vectors[i], vectors[min(i + 1, len(vectors) - 1)]) for i in range(0, len(vectors), 2)]
+        pairs = [
+            (vectors[i], vectors[min(i + 1, len(vectors) - 1)]) for i in range(0, len(vectors), 2)
+        ]
         vectors = [
             builder.fadd(_shuffle(builder, *pair, own), _shuffle(builder, *pair, partner))
             for pair in pairs

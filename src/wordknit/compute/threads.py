@@ -36,7 +36,9 @@ def map_in_threads(
     pool = ThreadPoolExecutor(threads)
     try:
         running: deque[Future[Result]] = deque()
-        running.extend(pool.submit(work, job) for job in islice(waiting, threads * _QUEUED_PER_THREAD))
+        running.extend(
+            pool.submit(work, job) for job in islice(waiting, threads * _QUEUED_PER_THREAD)
+        )
         while running:
             result = running.popleft().result()
             running.extend(pool.submit(work, job) for job in islice(waiting, 1))

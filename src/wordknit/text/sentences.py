@@ -23,6 +23,12 @@ def sentence_starts(text: str) -> list[int]:
     return [0, *(end.end() for end in _SENTENCE_END.finditer(text) if end.end() < len(text))]
 
 
+def next_sentence_start(text: str, offset: int) -> int:
+    """Return where the first sentence after `offset` starts, or the length of the text."""
+    end = _SENTENCE_END.search(text, offset)
+    return end.end() if end else len(text)
+
+
 def pieces(text: str, longest: int) -> Iterator[str]:
     """Cut `text` into pieces of at most `longest` characters, between words wherever it can."""
     start = 0

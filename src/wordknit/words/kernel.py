@@ -12,7 +12,21 @@ from numpy.typing import NDArray
 
 from wordknit.compute.jit import inlined, kernel
 from wordknit.compute.logistic import logistic_loss
-from wordknit.compute.simd import LANES, Vector, absolute, fma, lane_numbers, load, load_splat, rounded, select_less, splat, store, store_sums, total
+from wordknit.compute.simd import (
+    LANES,
+    Vector,
+    absolute,
+    fma,
+    lane_numbers,
+    load,
+    load_splat,
+    rounded,
+    select_less,
+    splat,
+    store,
+    store_sums,
+    total,
+)
 from wordknit.compute.tables import Table, add_to, prefetch_row, round_up, zero_table
 from wordknit.words.stream import BOUNDARY
 

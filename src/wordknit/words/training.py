@@ -12,12 +12,12 @@ from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
 from wordknit.errors import InputError, SettingsError
 from wordknit.progress import counted, note
-from wordknit.settings import DEFAULT_SEED, checked_seed
+from wordknit.settings.section import DEFAULT_SEED, checked_seed
+from wordknit.settings.words import WordSettings, default_epochs, default_min_count
 from wordknit.vectors import Vectors
 from wordknit.words.kernel import new_scratch, train_windows
 from wordknit.words.model import WordModel
 from wordknit.words.sampling import WindowSampler
-from wordknit.words.settings import WordSettings, default_epochs, default_min_count
 from wordknit.words.stream import WordStream, word_stream
 
 _CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from wordknit.settings import Section
+from wordknit.settings.section import Section
 
 
 class WordSettings(Section):

@@ -1,0 +1,53 @@
+"""The command line: parse, call the library, print. Commands import what they need when run."""
+
+from typing import Any
+
+import click
+
+from wordknit import __version__
+from wordknit.cli import queries, training
+from wordknit.cli.output import show
+from wordknit.errors import WordknitError
+
+_MISTAKE = 2
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use, not of the alphabet
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except (WordknitError, OSError) as error:
+            show(f"Error: {error}", err=True)
+            ctx.exit(_MISTAKE)
+        except MemoryError:
+            show(
+                "Error: out of memory. Lower words.dim, entities.dim or encoder.batch_size.",
+                err=True,
+            )
+            ctx.exit(_MISTAKE)
+        except KeyboardInterrupt:
+            show("Stopped. Parts that were finished are saved.", err=True)
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="wordknit")
+def main() -> None:
+    """Train word vectors, entity vectors, a linker and ERNIE on your own text and graph."""
+
+
+for command in (
+    training.demo,
+    training.train,
+    queries.similar,
+    queries.link,
+    queries.encode,
+    queries.export,
+):
+    main.add_command(command)

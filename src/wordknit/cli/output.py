@@ -1,0 +1,38 @@
+"""Writing results, for people and as JSON."""
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import click
+
+from wordknit.progress import printable
+
+
+def show(text: str = "", *, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def show_json(value: Any) -> None:
+    click.echo(json.dumps(value))
+
+
+def command_line(*arguments: object) -> str:
+    """Return a command that can be pasted into a shell, whatever the arguments hold."""
+    return shlex.join(["wordknit", *map(str, arguments)])
+
+
+def labelled(key: str, name: str) -> str:
+    return name if key.replace("_", " ") == name or key == name else f"{name} ({key})"
+
+
+def with_links(text: str, mentions: Iterable[Mapping[str, Any]]) -> str:
+    """Mark each mention in its text: "[Dylan → Bob Dylan] sang", or "[Bob Dylan] sang"."""
+    marked, at = [], 0
+    for mention in mentions:
+        written = text[mention["start"] : mention["end"]]
+        target = "" if written.lower() == mention["name"].lower() else f" → {mention['name']}"
+        marked += [text[at : mention["start"]], f"[{written}{target}]"]
+        at = mention["end"]
+    return "".join([*marked, text[at:]])

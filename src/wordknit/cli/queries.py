@@ -1,0 +1,139 @@
+"""The commands that use a trained project."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+import wordknit
+from wordknit.cli.options import PATH, Command, json_option, project_argument, reading_options
+from wordknit.cli.output import labelled, show, show_json, with_links
+
+if TYPE_CHECKING:
+    from wordknit.linking.linker import Mention
+
+_SHOWN_VALUES = 4
+
+
+@click.command()
+@project_argument
+@click.argument("query")
+@click.option(
+    "--in",
+    "among",
+    type=click.Choice(["words", "entities"], case_sensitive=False),
+    help="[default: words if QUERY is a known word, else entities]",
+)
+@click.option("--top", type=int, default=10, show_default=True, help="How many to show.")
+@json_option
+def similar(
+    folder: Path, query: str, among: Literal["words", "entities"] | None, top: int, as_json: bool
+) -> None:
+    """Show the neighbours of a word or an entity, by cosine.
+
+    An entity can be given by its id, name or alias.
+    """
+    neighbours = wordknit.load(folder).similar(query, among=among, top=top)
+    if as_json:
+        show_json([neighbour._asdict() for neighbour in neighbours])
+        return
+    for key, name, score in neighbours:
+        show(f"{score:6.3f}  {labelled(key, name)}")
+
+
+def _text_or_file(command: Command) -> Command:
+    file_option = click.option(
+        "--file",
+        type=PATH,
+        help="Take each document of a corpus file. With --json, print JSON Lines.",
+    )
+    return project_argument(
+        click.argument("text", required=False)(file_option(reading_options(json_option(command))))
+    )
+
+
+def _texts(
+    text: str | None, file: Path | None, encoding: str, columns: Mapping[str, str]
+) -> Iterable[str]:
+    if text is not None and file is None:
+        return [text]
+    if text is None and file is not None:
+        return (
+            document.text
+            for document in wordknit.read_corpus(file, encoding=encoding, columns=columns)
+        )
+    raise click.UsageError("Give either TEXT or --file.")
+
+
+def _linked(text: str, mentions: Sequence["Mention"]) -> dict[str, Any]:
+    return {"text": text, "mentions": [mention._asdict() for mention in mentions]}
+
+
+@click.command()
+@_text_or_file
+def link(folder: Path, as_json: bool, **source: Any) -> None:
+    """Find the graph's entities in text."""
+    project = wordknit.load(folder)
+    for text in _texts(**source):
+        mentions = project.link(text)
+        if as_json:
+            show_json(_linked(text, mentions))
+            continue
+        show(with_links(**_linked(text, mentions)))
+        for start, end, entity, name, score in mentions:
+            show(f"  {f'{start}-{end}':>9}  {score:.2f}  {labelled(entity, name)}")
+        if not mentions:
+            show("  no entities found")
+
+
+@click.command()
+@_text_or_file
+def encode(folder: Path, as_json: bool, **source: Any) -> None:
+    """Turn text into token, entity and sentence vectors."""
+    project = wordknit.load(folder)
+    for text in _texts(**source):
+        output = project.encode(text)
+        linked = _linked(text, output.mentions)
+        if as_json:
+            vectors = {
+                name: getattr(output, name).tolist() for name in ("tokens", "entities", "sentence")
+            }
+            show_json(linked | {"pieces": output.pieces, "spans": output.spans} | vectors)
+            continue
+        show(with_links(**linked))
+        show(f"  tokens    {len(output.tokens)} × {output.tokens.shape[1]}")
+        show(f"  entities  {len(output.entities)} × {output.entities.shape[1]}")
+        opening = " ".join(f"{value:.3f}" for value in output.sentence[:_SHOWN_VALUES])
+        show(f"  sentence  {len(output.sentence)}: {opening} …")
+    if not as_json:
+        show("Add --json for all the numbers.", err=True)
+
+
+@click.command()
+@project_argument
+@click.argument(
+    "table", type=click.Choice(["words", "entities", "relations"], case_sensitive=False)
+)
+@click.argument("out", type=PATH)
+@click.option(
+    "--format",
+    type=click.Choice(["word2vec"], case_sensitive=False),
+    default="word2vec",
+    show_default=True,
+)
+@click.option("--underscores", is_flag=True, help="Write the spaces in keys as underscores.")
+@json_option
+def export(
+    folder: Path,
+    table: Literal["words", "entities", "relations"],
+    out: Path,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Write vectors as word2vec text, compressed if OUT ends in .gz, .bz2, .xz or .zst."""
+    wordknit.load(folder).export(table, out, **options)
+    if as_json:
+        show_json({"table": table, "format": options["format"], "path": str(out)})
+    else:
+        show(f"Wrote the {table} to {out}")

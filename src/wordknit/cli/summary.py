@@ -1,0 +1,60 @@
+"""The closing summary of a training run."""
+
+from typing import Any
+
+from wordknit.cli.output import command_line, show, with_links
+
+
+def show_summary(summary: dict[str, Any]) -> None:
+    parts = summary["parts"]
+    show(f"\nSaved in {summary['project']}")
+    for name in ("words", "entities"):
+        if part := parts.get(name):
+            show(
+                f"\n{name.title()}: {part['count']:,} vectors of dim {part['settings']['dim']}{_losses(part)}"
+            )
+            for example in part["examples"]:
+                show(
+                    f"  {example['name']}: {' | '.join(near['name'] for near in example['similar'])}"
+                )
+    if examples := parts.get("linker", {}).get("examples"):
+        show("\nLinks:")
+        for example in examples:
+            show(f"  {with_links(example['text'], example['mentions'])}")
+    if part := parts.get("encoder"):
+        settings = part["settings"]
+        show(
+            f"\nEncoder: ERNIE from {settings['base']}, {settings['steps']:,} steps{_losses(part)}"
+        )
+    show("\nTry next:")
+    for arguments in _next_commands(summary["project"], parts):
+        show(f"  {command_line(*arguments)}")
+
+
+def _losses(part: dict[str, Any]) -> str:
+    return "".join(
+        f", {name} {first:.2f} → {last:.2f}" for name, (first, last) in part["losses"].items()
+    )
+
+
+def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
+    commands = []
+    if "words" in parts:
+        commands.append(["similar", project, parts["words"]["examples"][0]["key"]])
+    if "entities" in parts:
+        commands.append(
+            ["similar", project, parts["entities"]["examples"][0]["name"], "--in", "entities"]
+        )
+    if "linker" in parts:
+        text = min(
+            (example["text"] for example in parts["linker"]["examples"]),
+            key=len,
+            default="Your text",
+        )
+        commands.append(["link", project, text])
+        if "encoder" in parts:
+            commands.append(["encode", project, text])
+    for table in ("words", "entities"):
+        if table in parts:
+            return [*commands, ["export", project, table, f"{table}.txt"]]
+    return commands

@@ -1,0 +1,103 @@
+"""Starting ERNIE from a pretrained BERT."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from tokenizers import normalizers
+from transformers import AutoConfig, AutoTokenizer, BertConfig
+from transformers.utils import logging as transformers_logging
+
+from wordknit.encoder.config import ErnieConfig
+from wordknit.encoder.heads import ErnieForPreTraining
+from wordknit.errors import SettingsError, WordknitError
+from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
+
+
+class Start(NamedTuple):
+    """An ERNIE that has not been pretrained yet."""
+
+    base: str
+    network: ErnieForPreTraining
+    tokenizer: Any
+    fresh_weights: set[str]  # the names of those that the base did not have
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hide the library's reports of missing weights, which are expected here and checked."""
+    verbosity = transformers_logging.get_verbosity()
+    had_bars = transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()
+
+
+def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed: int) -> Start:
+    """Load `base`, a hub name or a folder, into a new ERNIE."""
+    source = str(Path(base).expanduser()) if base.startswith("~") else base
+    try:
+        with quiet_transformers(), torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            config = ErnieConfig.from_bert(
+                _bert_config(source),
+                entity_dim=entity_dim,
+                knowledge_layers=settings.knowledge_layers,
+                fusion=settings.fusion,
+            )
+            tokenizer = _load_tokenizer(source, config)
+            network, report = ErnieForPreTraining.from_pretrained(
+                source, config=config, dtype=torch.float32, output_loading_info=True
+            )
+    except WordknitError:
+        raise
+    except Exception as error:  # the hub, the parsers and the weight loaders each have their own
+        raise _unusable(base, str(error).strip().partition("\n")[0]) from error
+    fresh = set(report["missing_keys"])
+    if lacking := sorted(name for name in fresh if _is_bert_body(name)):
+        raise _unusable(base, f"It lacks {len(lacking)} of BERT's weights, such as {lacking[0]}.")
+    return Start(base, network, tokenizer, fresh)
+
+
+def _bert_config(source: str) -> BertConfig:
+    config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+    if config.model_type != "bert":
+        raise _unusable(source, f"It is a {config.model_type} model, and ERNIE starts from a BERT.")
+    return config  # type: ignore[no-any-return]
+
+
+def _load_tokenizer(source: str, config: ErnieConfig) -> Any:
+    tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+    vocabulary = tokenizer.get_vocab()
+    # Without its files, the library quietly makes a tokenizer of the special tokens alone.
+    if len(vocabulary) <= len(tokenizer.all_special_ids) or len(vocabulary) > config.vocab_size:
+        raise _unusable(source, "Its tokenizer is missing, or belongs to another model.")
+    # Some, such as the Chinese BERT's, have no capitals and yet don't lower-case: every
+    # capitalised Latin word would be unknown.
+    normalizer = tokenizer.backend_tokenizer.normalizer
+    if (
+        isinstance(normalizer, normalizers.BertNormalizer)
+        and "A" not in vocabulary
+        and not normalizer.lowercase
+    ):
+        return AutoTokenizer.from_pretrained(source, trust_remote_code=False, do_lower_case=True)
+    return tokenizer
+
+
+def _is_bert_body(name: str) -> bool:
+    return name.startswith(("bert.embeddings.", "bert.encoder.")) and ".entity_" not in name
+
+
+def _unusable(base: str, reason: str) -> SettingsError:
+    return SettingsError(
+        f"Cannot load the base model {base!r}. {reason}\n"
+        f"Set encoder.base to a BERT on the Hugging Face hub, such as {ENGLISH_BASE}, or to a "
+        "folder that holds one. To go on without an encoder, add --only words,entities,linker."
+    )

@@ -1,0 +1,138 @@
+"""From raw text to the network's input: subwords, aligned entities, windows and padded batches."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from wordknit.linking.linker import Linker, Mention
+from wordknit.text.characters import well_formed
+from wordknit.text.sentences import sentence_starts
+from wordknit.vectors import Vectors
+
+
+class Segment(NamedTuple):
+    """A run of subwords, without special tokens, and the entities whose mentions start in it."""
+
+    ids: list[int]
+    positions: list[int]
+    entities: list[int]  # rows of the entity table
+
+
+@dataclass(frozen=True)
+class LinkedText:
+    whole: Segment
+    mentions: list[Mention]
+    pieces: list[str]
+    spans: list[tuple[int, int]]
+    sentence_starts: list[int]  # in subwords
+
+    def __len__(self) -> int:
+        return len(self.whole.ids)
+
+    def segment(self, start: int, stop: int) -> Segment:
+        ids, positions, entities = self.whole
+        own = slice(bisect_left(positions, start), bisect_left(positions, stop))
+        return Segment(ids[start:stop], [at - start for at in positions[own]], entities[own])
+
+    def windows(self, longest: int) -> Iterator[Segment]:
+        """Cut the text into segments that hold all of it, at sentence ends wherever possible."""
+        start = 0
+        while len(self) - start > longest:
+            stop = self.cut_before(start + longest, after=start)
+            yield self.segment(start, stop)
+            start = stop
+        yield self.segment(start, len(self))
+
+    def cut_before(self, limit: int, after: int) -> int:
+        """Return the last start of a sentence, or failing that of a word, in (after, limit]."""
+        sentence = self.sentence_starts[bisect_right(self.sentence_starts, limit) - 1]
+        if sentence > after:
+            return sentence
+        words = (at for at in range(limit, after, -1) if not self.pieces[at].startswith("##"))
+        return next(words, limit)
+
+
+class InputMaker:
+    """Holds what turns text into tensors: a tokenizer, a linker and the frozen entity table."""
+
+    def __init__(self, tokenizer: Any, linker: Linker, table: Vectors) -> None:
+        self.tokenizer, self.linker, self.table = tokenizer, linker, table
+        # A private copy, because published tokenizers come with truncation switched on.
+        self._subwords = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        self._subwords.no_truncation()
+        self._subwords.no_padding()
+        self._subwords.encode_special_tokens = True  # "[SEP]" in a user's text is just text
+
+    def read(self, text: str) -> LinkedText:
+        encoding = self._subwords.encode(well_formed(text), add_special_tokens=False)
+        spans = encoding.offsets
+        ends = [end for _, end in spans]
+        mentions = self.linker.link(text) if spans else []
+        positions = [min(bisect_right(ends, mention.start), len(ends) - 1) for mention in mentions]
+        rows = [self.table.row(mention.entity) for mention in mentions]
+        starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})
+        return LinkedText(
+            Segment(encoding.ids, positions, rows), mentions, encoding.tokens, spans, starts
+        )
+
+    def pad(self, examples: Sequence[Sequence[Segment]]) -> "Batch":
+        """Lay out each example, of one segment or two, as [CLS] first [SEP] second [SEP]."""
+        length = max(1 + sum(len(segment.ids) + 1 for segment in example) for example in examples)
+        slots = max(sum(len(segment.entities) for segment in example) for example in examples)
+        batch = Batch.empty(len(examples), length, slots, self.tokenizer.pad_token_id)
+        batch.input_ids[:, 0] = self.tokenizer.cls_token_id
+        for row, example in enumerate(examples):
+            at, slot = 1, 0
+            for token_type, (ids, positions, entities) in enumerate(example):
+                stop, own_slots = at + len(ids), slice(slot, slot + len(entities))
+                batch.input_ids[row, at : stop + 1] = [*ids, self.tokenizer.sep_token_id]
+                batch.token_type_ids[row, at : stop + 1] = token_type
+                batch.is_text[row, at:stop] = True
+                batch.entity_positions[row, own_slots] = np.add(positions, at)
+                batch.entity_rows[row, own_slots] = entities
+                at, slot = stop + 1, own_slots.stop
+            batch.attention_mask[row, :at] = True
+            batch.entity_mask[row, :slot] = True
+        return batch
+
+
+@dataclass(frozen=True)
+class Batch:
+    input_ids: NDArray[np.int64]
+    token_type_ids: NDArray[np.int64]
+    attention_mask: NDArray[np.bool_]
+    is_text: NDArray[np.bool_]  # false for special tokens and padding
+    entity_rows: NDArray[np.int64]
+    entity_positions: NDArray[np.int64]
+    entity_mask: NDArray[np.bool_]
+
+    @classmethod
+    def empty(cls, size: int, length: int, slots: int, pad_id: int) -> "Batch":
+        tokens, entities = (size, length), (size, slots)
+        return cls(
+            input_ids=np.full(tokens, pad_id, np.int64),
+            token_type_ids=np.zeros(tokens, np.int64),
+            attention_mask=np.zeros(tokens, np.bool_),
+            is_text=np.zeros(tokens, np.bool_),
+            entity_rows=np.zeros(entities, np.int64),
+            entity_positions=np.zeros(entities, np.int64),
+            entity_mask=np.zeros(entities, np.bool_),
+        )
+
+    def tensors(self, table: Vectors) -> dict[str, Tensor]:
+        """Return the keyword arguments of `ErnieModel.forward`."""
+        return {
+            "input_ids": torch.from_numpy(self.input_ids),
+            "attention_mask": torch.from_numpy(self.attention_mask),
+            "token_type_ids": torch.from_numpy(self.token_type_ids),
+            "entity_vectors": torch.from_numpy(table.matrix[self.entity_rows]),
+            "entity_positions": torch.from_numpy(self.entity_positions),
+            "entity_mask": torch.from_numpy(self.entity_mask),
+        }

@@ -1,0 +1,81 @@
+"""A trained encoder: raw text in, vectors out. And its saved form."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import PreTrainedTokenizerFast
+
+from wordknit.encoder.base import Start, quiet_transformers
+from wordknit.encoder.config import ErnieConfig
+from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.network import ErnieModel
+from wordknit.linking.linker import Linker, Mention
+from wordknit.vectors import Vectors
+
+_SPECIAL_TOKENS = 2
+_WINDOWS_AT_ONCE = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    pieces: list[str]  # the subwords of the text, without [CLS] and [SEP]
+    spans: list[tuple[int, int]] = field(repr=False)  # each piece's characters in the text
+    tokens: NDArray[np.float32] = field(repr=False)  # a row for each piece
+    mentions: list[Mention]
+    entities: NDArray[np.float32] = field(repr=False)  # a row for each mention
+    sentence: NDArray[np.float32] = field(repr=False)  # the mean of all tokens, special ones too
+
+
+class Encoder:
+    def __init__(self, network: ErnieModel, maker: InputMaker) -> None:
+        self._network, self._maker = network, maker
+
+    @torch.inference_mode()
+    def encode(self, text: str) -> Encoding:
+        """Encode all of `text`. What exceeds the model's window is cut into several."""
+        linked = self._maker.read(text)
+        windows = linked.windows(self._network.config.max_position_embeddings - _SPECIAL_TOKENS)
+        tokens, entities, sums, count = [], [], [], 0
+        while some := list(islice(windows, _WINDOWS_AT_ONCE)):
+            batch = self._maker.pad([[window] for window in some])
+            output = self._network(**batch.tensors(self._maker.table))
+            states = output.last_hidden_state.numpy()
+            tokens.append(states[batch.is_text])
+            entities.append(output.entity_hidden_state.numpy()[batch.entity_mask])
+            sums.append(states[batch.attention_mask].sum(axis=0))
+            count += int(batch.attention_mask.sum())
+        return Encoding(
+            linked.pieces,
+            linked.spans,
+            np.concatenate(tokens),
+            linked.mentions,
+            np.concatenate(entities),
+            np.sum(sums, axis=0) / count,
+        )
+
+
+def save_encoder(trained: Start, folder: Path) -> None:
+    with quiet_transformers():
+        trained.network.save_pretrained(folder)
+        trained.tokenizer.save_pretrained(folder)
+
+
+def load_encoder(folder: Path, linker: Linker, table: Vectors) -> Encoder:
+    """Load by class, not through the Auto classes, so that the folder cannot name code to run."""
+    with quiet_transformers():
+        config = ErnieConfig.from_json_file(folder / "config.json")
+        network, report = ErnieModel.from_pretrained(
+            folder,
+            config=config,
+            use_safetensors=True,
+            attn_implementation="sdpa",
+            output_loading_info=True,
+        )
+        tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+    if report["missing_keys"]:
+        raise ValueError(f"{len(report['missing_keys'])} weights are missing")
+    return Encoder(network.eval(), InputMaker(tokenizer, linker, table))

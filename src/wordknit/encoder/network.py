@@ -1,0 +1,138 @@
+"""ERNIE (Zhang et al. 2019): a T-Encoder of BERT layers under a K-Encoder of aggregators."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from transformers import BertPreTrainedModel
+from transformers import initialization as init
+from transformers.models.bert.modeling_bert import BertEmbeddings, BertLayer, BertPooler
+from transformers.utils.generic import ModelOutput
+
+from wordknit.encoder.aggregators import AGGREGATORS, Alignment, ResidualAggregator
+from wordknit.encoder.config import ErnieConfig
+from wordknit.errors import SettingsError
+
+
+@dataclass
+class ErnieOutput(ModelOutput):
+    last_hidden_state: Tensor | None = None  # (batch, tokens, hidden_size)
+    pooler_output: Tensor | None = None  # (batch, hidden_size)
+    entity_hidden_state: Tensor | None = None  # (batch, slots, entity_dim); zero in empty slots
+
+
+class EntityScaler(nn.Module):
+    """Gives each dimension of the entity table mean 0 and variance 1, as the layers expect."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(dim))
+        self.register_buffer("scale", torch.ones(dim))
+
+    def fit(self, table: Tensor) -> None:
+        self.mean.copy_(table.mean(0))
+        spread = table.std(0, correction=0)
+        self.scale.copy_(torch.where(spread > 0, spread, 1))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors - self.mean) / self.scale
+
+
+class ErniePreTrainedModel(BertPreTrainedModel):
+    config: ErnieConfig
+    config_class = ErnieConfig
+    supports_gradient_checkpointing = False
+    _supports_flash_attn = _supports_flex_attn = False
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Start what a checkpoint lacks. `init` leaves alone the weights that were loaded."""
+        super()._init_weights(module)
+        if isinstance(module, ResidualAggregator):
+            init.zeros_(module.entity_in.weight)
+        elif isinstance(module, EntityScaler):
+            init.zeros_(module.mean)
+            init.ones_(module.scale)
+
+
+class ErnieEncoder(nn.Module):
+    def __init__(self, config: ErnieConfig) -> None:
+        super().__init__()
+        if config.fusion not in AGGREGATORS:
+            raise SettingsError(
+                f"fusion must be one of {list(AGGREGATORS)}, not {config.fusion!r}."
+            )
+        if not 0 <= config.text_layers < config.num_hidden_layers:
+            raise SettingsError(
+                f"encoder.knowledge_layers cannot be {config.knowledge_layers}. It should be from "
+                f"1 to {config.num_hidden_layers}, the number of layers in the base model."
+            )
+        self.text_layers = config.text_layers
+        self.layer = nn.ModuleList(
+            BertLayer(config) if depth < self.text_layers else AGGREGATORS[config.fusion](config)
+            for depth in range(config.num_hidden_layers)
+        )
+
+    def forward(
+        self, tokens: Tensor, token_bias: Tensor | None, entities: Tensor, alignment: Alignment
+    ) -> tuple[Tensor, Tensor]:
+        for depth, layer in enumerate(self.layer):
+            if depth < self.text_layers:
+                tokens = layer(tokens, token_bias)
+            else:
+                tokens, entities = layer(tokens, token_bias, entities, alignment)
+        return tokens, entities
+
+
+class ErnieModel(ErniePreTrainedModel):
+    """Returns a vector for each token and one for each entity. The entity table stays outside."""
+
+    def __init__(self, config: ErnieConfig) -> None:
+        super().__init__(config)
+        self.embeddings = BertEmbeddings(config)
+        self.entity_scaler = EntityScaler(config.entity_dim)
+        self.encoder = ErnieEncoder(config)
+        self.pooler = BertPooler(config)
+        self.post_init()
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.embeddings.word_embeddings
+
+    def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
+        self.embeddings.word_embeddings = value
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        token_type_ids: Tensor | None = None,
+        entity_vectors: Tensor | None = None,
+        entity_positions: Tensor | None = None,
+        entity_mask: Tensor | None = None,
+    ) -> ErnieOutput:
+        """Encode a batch. The first three arguments are BERT's.
+
+        `entity_vectors` (batch, slots, entity_dim) are rows of the entity table,
+        `entity_positions` (batch, slots) the first token of each one's mention, and
+        `entity_mask` (batch, slots) is false for the slots that are padding.
+        """
+        tokens = self.embeddings(input_ids=input_ids, token_type_ids=token_type_ids)
+        if entity_vectors is None:
+            entity_vectors = tokens.new_zeros(len(tokens), 0, self.config.entity_dim)
+            entity_positions = input_ids.new_zeros(len(tokens), 0)
+        if entity_positions is None:
+            raise ValueError(
+                "entity_vectors need entity_positions, the token that each belongs to."
+            )
+        if entity_mask is None:
+            entity_mask = torch.ones_like(entity_positions)
+        alignment = Alignment.of(entity_positions, entity_mask.bool(), tokens.shape[1])
+        token_bias = None
+        if attention_mask is not None:
+            is_padding = attention_mask[:, None, None, :] == 0
+            token_bias = is_padding.to(tokens.dtype) * torch.finfo(tokens.dtype).min
+        entities = self.entity_scaler(entity_vectors.to(tokens.dtype))
+        tokens, entities = self.encoder(tokens, token_bias, entities, alignment)
+        return ErnieOutput(tokens, self.pooler(tokens), entities)

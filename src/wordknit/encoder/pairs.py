@@ -1,0 +1,102 @@
+"""Pretraining examples: pairs of segments, half of them true neighbours, in batches of like length.
+
+Passages are linked and tokenised as they are drawn. A short run on a large corpus therefore does
+not wait for text that it will never see.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
+from wordknit.encoder.masking import masked_tensors
+from wordknit.encoder.passages import Passages
+from wordknit.errors import InputError
+
+_SPECIAL_TOKENS = 3
+_POOL_PAIRS = 2_048  # shuffled together, so that a batch draws on many passages
+
+
+class Pair(NamedTuple):
+    first: Segment
+    second: Segment
+    is_random: bool = False
+
+    def length(self) -> int:
+        return len(self.first.ids) + len(self.second.ids) + _SPECIAL_TOKENS
+
+
+class Pool(NamedTuple):
+    pairs: list[Pair]
+    characters: int  # of the text that they were made from
+
+
+def true_pairs(text: LinkedText, max_length: int) -> list[Pair]:
+    """Pair up neighbouring segments so that every subword is in a pair.
+
+    Each segment takes at most half of the room, so any two of them fit together.
+    """
+    if len(text) < 2:
+        return []
+    segments = list(text.windows((max_length - _SPECIAL_TOKENS) // 2))
+    if len(segments) == 1:
+        inner_starts = [start for start in text.sentence_starts if 0 < start < len(text)]
+        middle = len(text) // 2
+        cut = min(inner_starts, key=lambda start: abs(start - middle), default=None)
+        cut = cut or text.cut_before(middle, after=0)
+        segments = [text.segment(0, cut), text.segment(cut, len(text))]
+    firsts = [min(first, len(segments) - 2) for first in range(0, len(segments), 2)]
+    return [Pair(segments[first], segments[first + 1]) for first in firsts]
+
+
+def pools(
+    passages: Passages,
+    maker: InputMaker,
+    max_length: int,
+    batch_size: int,
+    generator: np.random.Generator,
+) -> Iterator[Pool]:
+    """Go through the passages again and again, each time in a new order."""
+    size = max(_POOL_PAIRS, 8 * batch_size)
+    while True:
+        pairs: list[Pair] = []
+        characters, yielded = 0, False
+        for index in generator.permutation(len(passages)):
+            passage = passages[index]
+            pairs += true_pairs(maker.read(passage), max_length)
+            characters += len(passage)
+            if len(pairs) >= size:
+                yield Pool(with_random_seconds(pairs, generator), characters)
+                pairs, characters, yielded = [], 0, True
+        if pairs:
+            yield Pool(with_random_seconds(pairs, generator), characters)
+        elif not yielded:
+            raise InputError("The corpus has too little text to pretrain an encoder on.")
+
+
+def with_random_seconds(pairs: Sequence[Pair], generator: np.random.Generator) -> list[Pair]:
+    """Pass the second segments of half of the pairs round among them, so that none is lost."""
+    mixed = list(pairs)
+    chosen = generator.permutation(len(pairs))[: len(pairs) // 2]
+    if len(chosen) > 1:
+        for taker, giver in zip(chosen, np.roll(chosen, 1), strict=True):
+            mixed[taker] = Pair(pairs[taker].first, pairs[giver].second, is_random=True)
+    return mixed
+
+
+def batches(
+    pool: Pool, maker: InputMaker, batch_size: int, generator: np.random.Generator
+) -> Iterator[dict[str, Tensor]]:
+    """Yield the arguments of `ErnieForPreTraining.forward`, for every pair of the pool once."""
+    by_length = sorted(
+        generator.permutation(len(pool.pairs)), key=lambda at: pool.pairs[at].length()
+    )
+    groups = np.array_split(by_length, -(-len(by_length) // batch_size))
+    for group in generator.permutation(len(groups)):
+        pairs = [pool.pairs[at] for at in groups[group]]
+        batch = maker.pad([(pair.first, pair.second) for pair in pairs])
+        is_random = torch.tensor([pair.is_random for pair in pairs], dtype=torch.long)
+        yield masked_tensors(batch, maker, generator) | {"next_sentence_label": is_random}

@@ -1,0 +1,67 @@
+"""A corpus as passages of neighbouring sentences, kept on disk and read in any order."""
+
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from tempfile import TemporaryFile
+from typing import IO
+
+from wordknit.corpus import Document
+from wordknit.progress import Bar
+from wordknit.text.characters import well_formed
+from wordknit.text.sentences import next_sentence_start, pieces
+
+_PASSAGE_CHARACTERS = 2_000
+
+
+class Passages:
+    def __init__(self, file: IO[bytes], documents: Iterable[Document]) -> None:
+        self._file = file
+        self._offsets = array("q", [0])
+        self.characters = 0
+        with Bar("encoder: reading", "characters") as bar:
+            for passage in split_passages(document.text for document in documents):
+                self._offsets.append(self._offsets[-1] + file.write(well_formed(passage).encode()))
+                self.characters += len(passage)
+                bar.advance(len(passage))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, index: int) -> str:
+        self._file.seek(self._offsets[index])
+        return self._file.read(self._offsets[index + 1] - self._offsets[index]).decode()
+
+
+@contextmanager
+def stored_passages(documents: Iterable[Document]) -> Iterator[Passages]:
+    with TemporaryFile() as file:
+        yield Passages(file, documents)
+
+
+def split_passages(texts: Iterable[str]) -> Iterator[str]:
+    """Cut long documents between sentences, and join one-sentence documents to the next.
+
+    A corpus with a sentence to a line thus gets its next-sentence pairs from neighbouring lines.
+    """
+    lone_sentences = ""
+    for text in texts:
+        has_several = next_sentence_start(text, 0) < len(text)
+        if has_several or len(lone_sentences) + len(text) > _PASSAGE_CHARACTERS:
+            yield from _cut(lone_sentences + text)
+            lone_sentences = ""
+        else:
+            lone_sentences += text + "\n\n"
+    if lone_sentences:
+        yield lone_sentences
+
+
+def _cut(text: str) -> Iterator[str]:
+    """Yield passages of at least the usual size, so that no scrap is left over at the end."""
+    edges = [0]
+    while len(text) - edges[-1] >= 2 * _PASSAGE_CHARACTERS:
+        edges.append(next_sentence_start(text, edges[-1] + _PASSAGE_CHARACTERS))
+    for start, stop in pairwise([*edges, len(text)]):
+        if start < stop:
+            yield from pieces(text[start:stop], 4 * _PASSAGE_CHARACTERS)

@@ -1,0 +1,1 @@
+"""Entity and relation vectors: TransE."""

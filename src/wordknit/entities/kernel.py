@@ -1,0 +1,136 @@
+"""TransE's original recipe: a step down max(0, margin + d(h + r, t) - d(h' + r, t')) per triple."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.jit import inlined, kernel
+from wordknit.compute.random import below, random_bits
+from wordknit.compute.simd import (
+    LANES,
+    Vector,
+    absolute,
+    fma,
+    load,
+    select_less,
+    splat,
+    store,
+    total,
+)
+from wordknit.compute.tables import Table, add_to, prefetch_row
+
+_LOOKAHEAD = 2
+_TINY = 1e-12
+
+
+@kernel
+def corrupt(
+    triples: NDArray[np.int32], entities: int, key: np.uint64, start: int, steps: NDArray[np.int32]
+) -> None:
+    """Fill `steps` with rows of (h, r, t, h', t'), the same number for each triple.
+
+    In each row either the head or the tail is replaced by a random entity.
+    """
+    negatives = len(steps) // len(triples)
+    for i in range(len(triples)):
+        head, relation, tail = triples[i, 0], triples[i, 1], triples[i, 2]
+        for row in range(i * negatives, (i + 1) * negatives):
+            steps[row, 0], steps[row, 1], steps[row, 2] = head, relation, tail
+            steps[row, 3], steps[row, 4] = head, tail
+            bits = random_bits(key, start * negatives + row)
+            steps[row, 3 + np.int64(bits & np.uint64(1))] = below(bits, entities)
+
+
+@kernel
+def train_steps(
+    entities: Table,
+    relations: Table,
+    width: int,
+    steps: NDArray[np.int32],
+    norm: int,
+    margin: float,
+    first_rate: float,
+    last_rate: float,
+) -> float:
+    """Take a step for each row of (h, r, t, h', t'), and return the summed loss.
+
+    The entities that a step moves are scaled back to unit length.
+    """
+    stride = entities.shape[1]
+    summed_loss = 0.0
+    for i in range(len(steps)):
+        coming = steps[min(i + _LOOKAHEAD, len(steps) - 1)]
+        prefetch_row(entities, coming[0])
+        prefetch_row(entities, coming[2])
+        prefetch_row(entities, coming[4] if coming[3] == coming[0] else coming[3])
+        head, relation, tail = steps[i, 0] * stride, steps[i, 1] * stride, steps[i, 2] * stride
+        false_head, false_tail = steps[i, 3] * stride, steps[i, 4] * stride
+
+        true_sum = false_sum = splat(0)
+        for column in range(0, width, LANES):
+            shift = load(relations, relation + column)
+            true_sum = _accumulate(_gap(entities, head, shift, tail, column), true_sum, norm)
+            false_sum = _accumulate(
+                _gap(entities, false_head, shift, false_tail, column), false_sum, norm
+            )
+        true_distance, false_distance = _distance(true_sum, norm), _distance(false_sum, norm)
+        loss = margin + true_distance - false_distance
+        if loss <= 0:
+            continue
+        summed_loss += loss
+
+        rate = first_rate + (last_rate - first_rate) * i / len(steps)
+        true_rate = splat(rate if norm == 1 else rate / max(true_distance, _TINY))
+        false_rate = splat(rate if norm == 1 else rate / max(false_distance, _TINY))
+        for column in range(0, width, LANES):
+            shift = load(relations, relation + column)
+            pull = true_rate * _direction(_gap(entities, head, shift, tail, column), norm)
+            push = false_rate * _direction(
+                _gap(entities, false_head, shift, false_tail, column), norm
+            )
+            store(relations, relation + column, shift - pull + push)
+            add_to(entities, head + column, splat(0) - pull)
+            add_to(entities, tail + column, pull)
+            add_to(entities, false_head + column, push)
+            add_to(entities, false_tail + column, splat(0) - push)
+        _to_unit_length(entities, head, width)
+        _to_unit_length(entities, tail, width)
+        _to_unit_length(entities, false_tail if false_head == head else false_head, width)
+    return summed_loss
+
+
+@inlined
+def _gap(entities: Table, head: int, shift: Vector, tail: int, column: int) -> Vector:
+    return load(entities, head + column) + shift - load(entities, tail + column)
+
+
+@inlined
+def _accumulate(gap: Vector, sums: Vector, norm: int) -> Vector:
+    return sums + absolute(gap) if norm == 1 else fma(gap, gap, sums)
+
+
+@inlined
+def _distance(sums: Vector, norm: int) -> float:
+    summed: float = total(sums)
+    return summed if norm == 1 else math.sqrt(summed)
+
+
+@inlined
+def _direction(gap: Vector, norm: int) -> Vector:
+    """Return the gradient of the distance; for L2, times the distance."""
+    if norm == 2:
+        return gap
+    zero = splat(0)
+    return select_less(gap, zero, splat(-1), select_less(zero, gap, splat(1), zero))
+
+
+@inlined
+def _to_unit_length(table: Table, row: int, width: int) -> None:
+    squares = splat(0)
+    for column in range(0, width, LANES):
+        values = load(table, row + column)
+        squares = fma(values, values, squares)
+    scale = splat(1 / max(math.sqrt(total(squares)), _TINY))
+    for column in range(0, width, LANES):
+        store(table, row + column, load(table, row + column) * scale)

@@ -1,0 +1,114 @@
+"""Which column of a table, or key of a record, plays which role."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from wordknit.errors import SettingsError, excerpt, suggestion
+
+_SURE_HEADERS = 2
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What one kind of file must hold."""
+
+    #: Each role in its usual order, with the headers that name it, the surest first.
+    headers: Mapping[str, Sequence[str]]
+    #: The user's own choice of a header, or of a column's number from 1, for some roles.
+    chosen: Mapping[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.headers)
+
+    def __str__(self) -> str:
+        return ", ".join(self.headers)
+
+    def choosing(self, columns: Mapping[str, str] | None) -> Self:
+        """Take the choices that concern this kind of file: one `--columns` serves every file."""
+        columns = columns or {}
+        for role in columns:
+            if role not in ALL_ROLES:
+                raise SettingsError(
+                    f"Unknown column role {role!r}.{suggestion(role, ALL_ROLES, most=1)}\n"
+                    f"The roles are: {', '.join(ALL_ROLES)}."
+                )
+        own = {role: str(name) for role, name in columns.items() if role in self.headers}
+        return replace(self, chosen=own)
+
+    def recognise(self, header: Sequence[str]) -> dict[str, int]:
+        """Return the position of each role that `header` names. No column plays two."""
+        plain = [_plain(cell) for cell in header]
+        found: dict[str, int] = {}
+        for role in sorted(self.headers, key=lambda role: role not in self.chosen):
+            names = [self.chosen[role]] if role in self.chosen else self.headers[role]
+            for name in map(_plain, names):
+                if name in plain and plain.index(name) not in found.values():
+                    found[role] = plain.index(name)
+                    break
+        return found
+
+    def is_sure(self, role: str, header: str) -> bool:
+        """Tell whether `header` alone is enough to mark its row as the header."""
+        return _plain(header) in map(_plain, self.headers[role][:_SURE_HEADERS])
+
+    def numbered(self) -> dict[str, int]:
+        """Return the positions of the roles that the user chose by number."""
+        return {role: int(name) - 1 for role, name in self.chosen.items() if name.isdecimal()}
+
+    def advice(self, header: Sequence[str]) -> str:
+        """Say how to name the columns, for a header that leaves a role open."""
+        found = self.recognise(header)
+        missing = [role for role in self.headers if role not in found] or list(self.headers)
+        wanted = [
+            f"{role} ({self.chosen[role]!r})" if role in self.chosen else role for role in missing
+        ]
+        flags = " ".join(f"--columns {role}=NAME" for role in missing)
+        return (
+            f"cannot tell which column holds the {', '.join(wanted)}. "
+            f"Found: {', '.join(excerpt(cell, 30) for cell in header[:12])}.\n"
+            f"Say which with {flags}, where NAME is a header or a column's number."
+        )
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]+", "", header).lower()
+
+
+def _ending(*names: str) -> list[str]:
+    """Return the names alone, then as in "source_id" and "head name"."""
+    return [name + ending for ending in ("", "id", "entity", "node", "name") for name in names]
+
+
+_ID = ("id", "entity", "entity id", "key", "identifier", "qid", "uri", "code", "编号", "实体")
+
+GRAPH = Roles(
+    {
+        "head": _ending(
+            "head", "subject", "subj", "source", "src", "from", "start", "entity1", "node1", "h",
+            "s", "头实体", "实体1", "主语",
+        ),
+        "relation": _ending(
+            "relation", "predicate", "relationship", "rel", "pred", "relation type", "property",
+            "edge", "edge type", "type", "label", "r", "p", "关系", "谓语",
+        ),
+        "tail": _ending(
+            "tail", "object", "obj", "target", "dst", "destination", "to", "end", "entity2",
+            "node2", "t", "o", "尾实体", "实体2", "宾语",
+        ),
+    }
+)  # fmt: skip
+NAMES = Roles({"id": _ID, "name": ("name", "label", "title", "term", "entity name", "名称")})
+ALIASES = Roles({"id": _ID, "alias": ("alias", "synonym", "aliases", "synonyms", "name", "别名")})
+TEXTS = Roles(
+    {
+        "text": (
+            "text", "content", "contents", "body", "document", "sentence", "paragraph", "abstract",
+            "article", "文本", "正文", "内容",
+        )
+    }
+)  # fmt: skip
+ALL_ROLES = list(
+    dict.fromkeys(role for kind in (TEXTS, GRAPH, NAMES, ALIASES) for role in kind.headers)
+)

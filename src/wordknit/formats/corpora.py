@@ -1,0 +1,81 @@
+"""Reading a corpus from text files, tables and folders."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, groupby, islice
+from pathlib import Path
+
+from wordknit.corpus import Corpus, Document
+from wordknit.errors import InputError
+from wordknit.formats.columns import TEXTS, Roles
+from wordknit.formats.jsonl import looks_like_record
+from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
+from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, read_table
+from wordknit.progress import counted, warn
+from wordknit.settings.corpus import CorpusSettings, DocumentUnit
+
+_TABLE_TYPES = RECORD_TYPES | DELIMITED_TYPES
+# A .json file in a folder is more often metadata than JSON Lines.
+_FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"}
+
+
+def read_corpus(
+    paths: Paths,
+    *,
+    document: DocumentUnit | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+) -> Corpus:
+    """Open one or more text, JSON Lines, TSV or CSV files, or folders of them, as a corpus.
+
+    `document` is what one document of a text file is: by default a line, but in a folder a file.
+    In a table it is a row, and `columns={"text": "abstract"}` says which column to read.
+    """
+    asked = CorpusSettings.parse({"document": document}).document
+    roles = TEXTS.choosing(columns)
+    sources = [(path, _files_in(path)) for path in existing_paths(paths)]
+
+    def documents_of(source: Path, files: list[Path]) -> Iterator[Document]:
+        unit = asked or ("line" if files == [source] else "file")
+        texts = chain.from_iterable(_texts(file, unit, roles, encoding) for file in files)
+        return (Document(text) for text in texts if text and not text.isspace())
+
+    for source, files in sources:
+        if next(documents_of(source, files), None) is None:
+            raise InputError(f"{source} is empty: it holds no text.")
+    return Corpus(lambda: chain.from_iterable(documents_of(*source) for source in sources))
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    visible = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]
+    if skipped := [file.name for file in visible if file_type(file) not in _FOLDER_TYPES]:
+        warn(
+            f"{path}: skipped {counted(len(skipped), 'file')} of other types, such as {skipped[0]}. "
+            "Give a file's own path to have it read."
+        )
+    return [file for file in visible if file_type(file) in _FOLDER_TYPES]
+
+
+def _texts(path: Path, unit: DocumentUnit, roles: Roles, encoding: str) -> Iterable[str]:
+    if file_type(path) not in _TABLE_TYPES:
+        lines = read_lines(path, encoding)
+        opening = list(islice(lines, 1))
+        if not any(map(looks_like_record, opening)):
+            return _split_text(chain(opening, lines), unit)
+    return (text for _, (text,) in read_table(path, roles, encoding))
+
+
+def _split_text(lines: Iterable[str], unit: DocumentUnit) -> Iterator[str]:
+    groups: Iterable[str]
+    if unit == "line":
+        groups = lines
+    elif unit == "paragraph":
+        groups = ("".join(run) for _, run in groupby(lines, key=str.isspace))
+    else:
+        groups = ["".join(lines)]
+    return (text.removesuffix("\n") for text in groups)

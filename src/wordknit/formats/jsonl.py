@@ -1,0 +1,57 @@
+"""JSON Lines: one object on each line, or one list of values in their usual order."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from wordknit.errors import InputError, excerpt
+from wordknit.formats.columns import Roles
+from wordknit.text.characters import well_formed
+
+# Numbers are ids here, and keep their spelling.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+)
+
+
+def looks_like_record(line: str) -> bool:
+    try:
+        return line.startswith("{") and isinstance(_DECODER.decode(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def read_records(lines: Iterable[str], path: Path, roles: Roles) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record's line number and its value for each role. Null is empty."""
+    recognise = lru_cache(roles.recognise)
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        record = _decode(line, path, number)
+        if isinstance(record, dict):
+            found, values = recognise(tuple(record)), list(record.values())
+            if len(found) < len(roles):
+                raise InputError.at(path, number, roles.advice(list(record)))
+            values = [values[found[role]] for role in roles.headers]
+        else:
+            values = record if isinstance(record, list) else [record]
+        if len(values) != len(roles) or not all(isinstance(value, str | None) for value in values):
+            problem = f"expected a JSON object with a string for each of: {roles}."
+            raise InputError.at(path, number, f"{problem}\nThe line is {excerpt(line.strip())}.")
+        yield number, [well_formed(value or "") for value in values]
+
+
+def _decode(line: str, path: Path, number: int) -> Any:
+    try:
+        return _DECODER.decode(line)
+    except json.JSONDecodeError as error:
+        problem = f"this is not valid JSON ({error.msg}, column {error.pos + 1})"
+    except RecursionError:
+        problem = "the JSON is nested too deeply"
+    raise InputError.at(
+        path,
+        number,
+        f"{problem}: {excerpt(line.strip())}.\nPut one whole JSON object on each line.",
+    )

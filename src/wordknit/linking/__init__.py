@@ -1,0 +1,1 @@
+"""Finding a graph's entities in text."""

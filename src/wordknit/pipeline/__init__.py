@@ -1,0 +1,1 @@
+"""`wordknit train`: check everything, then run the stages that are needed, in order."""

@@ -1,0 +1,60 @@
+"""Reading and checking all of a run's files before any training starts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wordknit.corpus import Corpus, CorpusSurvey, survey_corpus
+from wordknit.errors import SettingsError
+from wordknit.formats.corpora import read_corpus
+from wordknit.formats.graphs import read_graph
+from wordknit.formats.lines import PathLike, Paths
+from wordknit.graph import Graph
+from wordknit.progress import counted, note
+from wordknit.settings.corpus import CorpusSettings
+
+
+@dataclass(frozen=True)
+class CheckedCorpus:
+    documents: Corpus
+    survey: CorpusSurvey
+
+
+def open_corpus(
+    source: Corpus | Paths | None,
+    settings: CorpusSettings,
+    encoding: str,
+    columns: Mapping[str, str] | None,
+) -> CheckedCorpus | None:
+    if source is None:
+        return None
+    if not isinstance(source, Corpus):
+        source = read_corpus(source, document=settings.document, encoding=encoding, columns=columns)
+    survey = survey_corpus(source)
+    note(
+        f"corpus: {counted(survey.documents, 'document')}, {counted(survey.characters, 'character')}"
+    )
+    return CheckedCorpus(source, survey)
+
+
+def open_graph(
+    source: Graph | Paths | None,
+    names: PathLike | None,
+    aliases: PathLike | None,
+    encoding: str,
+    columns: Mapping[str, str] | None,
+) -> Graph | None:
+    if (names or aliases) and (source is None or isinstance(source, Graph)):
+        raise SettingsError("--names and --aliases describe a graph's file. Give it with --graph.")
+    if source is None:
+        return None
+    if not isinstance(source, Graph):
+        source = read_graph(
+            source, names=names, aliases=aliases, encoding=encoding, columns=columns
+        )
+    note(
+        f"graph: {counted(len(source), 'triple')}, "
+        f"{counted(len(source.entities), 'entity', 'entities')}, "
+        f"{counted(len(source.relations), 'relation')}, "
+        f"{counted(len(source.aliases), 'alias', 'aliases')}"
+    )
+    return source

@@ -1,0 +1,194 @@
+"""The four stages. Each knows what it is made from, and saves its part as it ends."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from wordknit import store
+from wordknit.entities.model import save_entities
+from wordknit.graph import Graph, graph_fingerprint
+from wordknit.linking.linker import Linker, build_linker, save_linker
+from wordknit.pipeline.inputs import CheckedCorpus
+from wordknit.progress import counted, note, warn
+from wordknit.project.folder import ProjectFolder, check_linker_fits
+from wordknit.settings.encoder import CHINESE_BASE, ENGLISH_BASE
+from wordknit.settings.run import RunSettings
+from wordknit.settings.section import Section
+from wordknit.text.characters import is_chinese
+from wordknit.vectors import vectors_fingerprint
+from wordknit.words.model import save_words
+
+if TYPE_CHECKING:
+    from wordknit.encoder.base import Start
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the stages of one run share."""
+
+    folder: ProjectFolder
+    settings: RunSettings
+    seed: int
+    threads: int
+    device: str
+
+
+class Stage(ABC):
+    part: ClassVar[str]
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @abstractmethod
+    def recipe(self) -> dict[str, Any]:
+        """Return all that the part depends on. While it stays the same, the part is up to date."""
+
+    @abstractmethod
+    def train(self) -> None: ...
+
+    def is_up_to_date(self) -> bool:
+        if not self.run.folder.has(self.part):
+            return False
+        saved = self.run.folder.manifest(self.part)
+        return all(saved.get(key) == value for key, value in self.recipe().items())
+
+    def _seeded(self, settings: Section, **inputs: str) -> dict[str, Any]:
+        # Defaults are left out, so that a release that adds a setting outdates nothing.
+        asked = settings.model_dump(exclude_defaults=True)
+        return {"inputs": inputs, "asked": asked, "seed": self.run.seed}
+
+    def _saving(self, **results: Any) -> AbstractContextManager[Path]:
+        return store.replacing_part(self.run.folder.path / self.part, self.recipe() | results)
+
+
+class WordStage(Stage):
+    part = "words"
+
+    def __init__(self, run: Run, corpus: CheckedCorpus) -> None:
+        super().__init__(run)
+        self._corpus = corpus
+
+    def recipe(self) -> dict[str, Any]:
+        return self._seeded(self.run.settings.words, corpus=self._corpus.survey.fingerprint)
+
+    def train(self) -> None:
+        from wordknit.words.training import train_words
+
+        run = self.run
+        settings = run.settings.words.model_dump()
+        model = train_words(self._corpus.documents, seed=run.seed, threads=run.threads, **settings)
+        with self._saving(settings=model.settings, losses=model.losses) as folder:
+            save_words(model, folder)
+
+
+class GraphStage(Stage):
+    def __init__(self, run: Run, graph: Graph) -> None:
+        super().__init__(run)
+        self.graph = graph
+
+
+class EntityStage(GraphStage):
+    part = "entities"
+
+    def recipe(self) -> dict[str, Any]:
+        return self._seeded(self.run.settings.entities, graph=graph_fingerprint(self.graph))
+
+    def train(self) -> None:
+        from wordknit.entities.training import train_entities
+
+        run = self.run
+        settings = run.settings.entities.model_dump()
+        model = train_entities(self.graph, seed=run.seed, threads=run.threads, **settings)
+        with self._saving(settings=model.settings, losses=model.losses) as folder:
+            save_entities(model, folder)
+
+
+class LinkerStage(GraphStage):
+    part = "linker"
+
+    def recipe(self) -> dict[str, Any]:
+        aliases = store.fingerprint(text for pair in self.graph.aliases for text in pair)
+        return {"inputs": {"graph": graph_fingerprint(self.graph), "aliases": aliases}}
+
+    def train(self) -> None:
+        linker = build_linker(self.graph)
+        note(f"linker: {counted(len(linker.labels), 'name')} to look for")
+        with self._saving(settings={}, losses=[]) as folder:
+            save_linker(linker, folder)
+
+
+class EncoderStage(Stage):
+    """Builds on the entity vectors and the linker as they are saved."""
+
+    part = "encoder"
+
+    def __init__(self, run: Run, corpus: CheckedCorpus) -> None:
+        super().__init__(run)
+        self._corpus = corpus
+        self._start: Start | None = None
+
+    def recipe(self) -> dict[str, Any]:
+        return self._seeded(
+            self.run.settings.encoder,
+            corpus=self._corpus.survey.fingerprint,
+            entities=vectors_fingerprint(self.run.folder.entities().vectors),
+            linker=store.fingerprint(self.run.folder.manifest("linker")["inputs"].values()),
+        )
+
+    def prepare(self, earlier: list[Stage]) -> None:
+        """Find out now, before `earlier` stages run, whether this one can follow them."""
+        folder = self.run.folder
+        graphs = {stage.part: stage.graph for stage in earlier if isinstance(stage, GraphStage)}
+        if "entities" in graphs:
+            keys, dim = graphs["entities"].entities, self.run.settings.entities.dim
+        else:
+            table = folder.entities().vectors
+            keys, dim = table.keys, table.dim
+        check_linker_fits(folder.path, (graphs.get("linker") or folder.linker()).entities, keys)
+        note(f"encoder: loading the base model {self._base}")
+        from wordknit.encoder.base import start_from_base
+
+        self._start = start_from_base(self._base, self.run.settings.encoder, dim, self.run.seed)
+
+    def train(self) -> None:
+        from wordknit.encoder.model import save_encoder
+        from wordknit.encoder.pretraining import pretrain
+
+        assert self._start is not None, "prepare() comes first"
+        run, linker = self.run, self.run.folder.linker()
+        self._report_links(linker)
+        result = pretrain(
+            self._start,
+            self._corpus.documents,
+            linker,
+            run.folder.entities().vectors,
+            run.settings.encoder,
+            seed=run.seed,
+            threads=run.threads,
+            device=run.device,
+        )
+        with self._saving(settings=result.settings, losses=result.losses) as folder:
+            save_encoder(self._start, folder)
+
+    @cached_property
+    def _base(self) -> str:
+        default = CHINESE_BASE if is_chinese(" ".join(self._corpus.survey.sample)) else ENGLISH_BASE
+        return self.run.settings.encoder.base or default
+
+    def _report_links(self, linker: Linker) -> None:
+        sample = self._corpus.survey.sample
+        links = [len(linker.link(text)) for text in sample]
+        if any(links):
+            note(
+                f"encoder: {counted(sum(links), 'link')} in a sample of "
+                f"{counted(len(sample), 'document')}, of which {sum(map(bool, links)):,} have any"
+            )
+        else:
+            warn(
+                f"none of the graph's names occurs in a sample of {counted(len(sample), 'document')}, "
+                f"so the encoder can learn nothing from it. The names look like {linker.names[0]!r}; "
+                "give others with --names or --aliases."
+            )

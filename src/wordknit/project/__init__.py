@@ -1,0 +1,1 @@
+"""The project folder: its parts, which of them are out of date, and queries."""

@@ -1,0 +1,123 @@
+"""A project folder on disk: its marker, its one writer, and its saved parts."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from wordknit import store
+from wordknit.entities.model import EntityModel, load_entities
+from wordknit.errors import ProjectError
+from wordknit.linking.linker import Linker, load_linker
+from wordknit.words.model import WordModel, load_words
+
+PARTS = ("words", "entities", "linker", "encoder")
+#: The flags of `wordknit train` that each part is made from.
+PART_INPUTS = {
+    "words": "--corpus",
+    "entities": "--graph",
+    "linker": "--graph",
+    "encoder": "--corpus and --graph",
+}
+
+_MARKER = "wordknit.json"
+_LOCK = ".lock"
+
+
+class ProjectFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def check_is_project(self) -> None:
+        marker = self.path / _MARKER
+        if not marker.is_file():
+            problem = "is not a wordknit project" if self.path.exists() else "does not exist"
+            raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
+        with _reporting_damage(f"{marker} is damaged", 'It should hold {"format": 1}.'):
+            store.read_versioned(marker)
+
+    def check_can_train(self) -> None:
+        """Accept a project, an empty folder or a new path, and so never touch anyone's own files."""
+        if (self.path / _MARKER).exists():
+            self.check_is_project()
+        elif self.path.exists() and (
+            not self.path.is_dir()
+            or any(not entry.name.startswith(".") for entry in self.path.iterdir())
+        ):
+            raise ProjectError(
+                f"{self.path} already exists and is not a wordknit project, so it is left alone.\n"
+                "Give a new or empty folder."
+            )
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Make the folder a project if need be, and keep other writers out."""
+        self.check_can_train()
+        lock = FileLock(self.path / _LOCK, blocking=False)
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise ProjectError(
+                f"Another run is training {self.path}. Wait for it to end."
+            ) from None
+        except OSError as error:
+            raise ProjectError(f"Cannot write to {self.path}: {error.strerror}.") from None
+        try:
+            if not (self.path / _MARKER).exists():
+                with store.replacing_file(self.path / _MARKER) as draft:
+                    store.write_json(draft, {"format": store.FORMAT_VERSION})
+            yield
+        finally:
+            lock.release()
+
+    def has(self, part: str) -> bool:
+        return store.find_part(self.path / part) is not None
+
+    @contextmanager
+    def reading(self, part: str) -> Iterator[tuple[Path, dict[str, Any]]]:
+        """Yield a part's folder and manifest. A failure to load from it is reported as damage."""
+        folder = store.find_part(self.path / part)
+        if folder is None:
+            raise ProjectError(
+                f"{self.path} has no {part} yet. Run `wordknit train` on it with {PART_INPUTS[part]}."
+            )
+        with _reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
+            yield folder, store.read_versioned(folder / store.MANIFEST)
+
+    def manifest(self, part: str) -> dict[str, Any]:
+        with self.reading(part) as (_, manifest):
+            return manifest
+
+    def words(self) -> WordModel:
+        with self.reading("words") as (folder, manifest):
+            return load_words(folder, manifest)
+
+    def entities(self) -> EntityModel:
+        with self.reading("entities") as (folder, manifest):
+            return load_entities(folder, manifest)
+
+    def linker(self) -> Linker:
+        with self.reading("linker") as (folder, _):
+            return load_linker(folder)
+
+
+def check_linker_fits(project: Path, linkable: Iterable[str], with_vectors: Iterable[str]) -> None:
+    if not set(with_vectors).issuperset(linkable):
+        raise ProjectError(
+            f"The linker and the entity vectors of {project} come from different graphs.\n"
+            "Run `wordknit train` on it with --corpus and --graph, and without --only."
+        )
+
+
+@contextmanager
+def _reporting_damage(what: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except ProjectError:
+        raise
+    except Exception as error:  # JSON, NumPy, safetensors and tokenizers each have their own
+        cause = str(error).strip().partition("\n")[0]
+        raise ProjectError(f"{what} ({type(error).__name__}: {cause}).\n{advice}") from error

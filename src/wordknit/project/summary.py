@@ -1,0 +1,92 @@
+"""A first look at a project: what it holds, a few neighbours and a few links."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from statistics import fmean
+from typing import Any, TypeVar
+
+from wordknit.linking.linker import Mention
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.project import Project
+from wordknit.text.characters import is_chinese
+from wordknit.text.sentences import sentence_starts
+from wordknit.vectors import Vectors
+
+Item = TypeVar("Item")
+
+_EXAMPLES = 3
+_NEIGHBOURS = 5
+_LONGEST_SENTENCE = 160
+_OPENING = 1_000
+_LAST_STEPS = 20
+
+
+def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
+    """Describe `project` in JSON's types, with example links taken from `texts`."""
+    folder = ProjectFolder(project.path)
+    parts = {part: _describe(folder.manifest(part)) for part in project.parts}
+    linked = _linked_sentences(project, texts) if "linker" in parts else []
+    if "words" in parts:
+        vectors = project.words.vectors
+        parts["words"] |= _table_summary(vectors, _content_words(vectors.keys))
+    if "entities" in parts:
+        vectors = project.entities.vectors
+        mentioned = Counter(mention.entity for _, mentions in linked for mention in mentions)
+        familiar = [key for key, _ in mentioned.most_common(30) if key in vectors]
+        parts["entities"] |= _table_summary(vectors, familiar or vectors.keys)
+    if "linker" in parts:
+        rich = [(text, mentions) for text, mentions in linked if 2 <= len(mentions) <= 4]
+        parts["linker"]["examples"] = [
+            {"text": text, "mentions": [mention._asdict() for mention in mentions]}
+            for text, mentions in _spread(rich or linked)
+        ]
+    return {"project": str(project.path), "parts": parts}
+
+
+def _describe(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings, and each loss at the start and the end of training."""
+    history = manifest["losses"]
+    if isinstance(history, list):
+        losses = {"loss": [history[0], history[-1]]} if history else {}
+    else:  # one value a step, too noisy to show alone
+        some = min(_LAST_STEPS, max(manifest["settings"]["steps"] // 4, 1))
+        losses = {
+            name: [fmean(run[:some]), fmean(run[-some:])] for name, run in history.items() if run
+        }
+    return {"settings": manifest["settings"], "losses": losses}
+
+
+def _table_summary(vectors: Vectors, candidates: Sequence[str]) -> dict[str, Any]:
+    examples = [
+        {
+            "key": key,
+            "name": vectors.names[vectors.row(key)],
+            "similar": [neighbour._asdict() for neighbour in vectors.similar(key, _NEIGHBOURS)],
+        }
+        for key in _spread(candidates)
+    ]
+    return {"count": len(vectors), "examples": examples}
+
+
+def _content_words(words: Sequence[str]) -> Sequence[str]:
+    """Frequent words have the best vectors, but the short and the very frequent mean little."""
+    frequent = words[len(words) // 200 : max(len(words) // 20, 50)]
+    telling = [
+        word for word in frequent if word.isalpha() and len(word) >= (2 if is_chinese(word) else 6)
+    ]
+    return telling or words
+
+
+def _linked_sentences(project: Project, texts: Iterable[str]) -> list[tuple[str, list[Mention]]]:
+    sentences = (
+        " ".join(text[start:stop].split())
+        for text in texts
+        for start, stop in pairwise([*sentence_starts(text[:_OPENING]), len(text)][:4])
+    )
+    short = dict.fromkeys(sentence for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE)
+    return [(sentence, mentions) for sentence in short if (mentions := project.link(sentence))]
+
+
+def _spread(items: Sequence[Item]) -> Sequence[Item]:
+    return items[:: max(len(items) // _EXAMPLES, 1)][:_EXAMPLES]
