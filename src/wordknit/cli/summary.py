@@ -10,13 +10,11 @@ def show_summary(summary: dict[str, Any]) -> None:
     show(f"\nSaved in {summary['project']}")
     for name in ("words", "entities"):
         if part := parts.get(name):
-            show(
-                f"\n{name.title()}: {part['count']:,} vectors of dim {part['settings']['dim']}{_losses(part)}"
-            )
+            size = f"{part['count']:,} vectors of dim {part['settings']['dim']}"
+            show(f"\n{name.title()}: {size}{_losses(part)}")
             for example in part["examples"]:
-                show(
-                    f"  {example['name']}: {' | '.join(near['name'] for near in example['similar'])}"
-                )
+                neighbours = " | ".join(near["name"] for near in example["similar"])
+                show(f"  {example['name']}: {neighbours}")
     if examples := parts.get("linker", {}).get("examples"):
         show("\nLinks:")
         for example in examples:

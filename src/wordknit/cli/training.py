@@ -44,7 +44,7 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
 @training_options
 @reading_options
 @json_option
-def train(folder: Path, settings: dict[str, str], as_json: bool, **options: Any) -> None:
+def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Train every part that the inputs allow into DIR.
 
     Parts that are up to date are skipped. Files may be compressed.
@@ -58,7 +58,7 @@ def train(folder: Path, settings: dict[str, str], as_json: bool, **options: Any)
         reading = {name: options[name] for name in ("encoding", "columns")}
         options["corpus"] = read_corpus(options["corpus"], document=document, **reading)
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    project = wordknit.train(folder, **given, **settings)
+    project = wordknit.train(folder, **given | settings)
     documents = islice(options["corpus"], _DOCUMENTS_FOR_EXAMPLES)
     summary = summarise(project, (document.text for document in documents))
     (show_json if as_json else show_summary)(summary)
@@ -70,7 +70,7 @@ def train(folder: Path, settings: dict[str, str], as_json: bool, **options: Any)
 @json_option
 @click.pass_context
 def demo(
-    context: click.Context, folder: Path, settings: dict[str, str], as_json: bool, **options: Any
+    context: click.Context, /, folder: Path, settings: dict[str, str], as_json: bool, **options: Any
 ) -> None:
     """Train all four parts on the Human Phenotype Ontology, in a few minutes."""
     from wordknit.demo import DEMO_SETTINGS, write_demo_files
@@ -86,6 +86,5 @@ def demo(
     with train.make_context("train", arguments + ["--json"] * as_json, parent=context) as inner:
         train.invoke(inner)
     if not as_json:
-        show(
-            f"\nTo bring your own text and graph, change the files in the command that ran:\n  {command}"
-        )
+        show("\nTo bring your own text and graph, change the files in the command that ran:")
+        show(f"  {command}")

@@ -29,6 +29,10 @@ class Alignment(NamedTuple):
         return rows.new_zeros(*self.mask.shape, rows.shape[-1]).index_put((self.mask,), rows)
 
 
+class ZeroStartLinear(nn.Linear):
+    """Starts at zero, unless a checkpoint has it. `_init_weights` knows it by this class."""
+
+
 class EntityAttention(nn.Module):
     """Multi-head attention among a text's entities. The heads need not divide their width."""
 
@@ -62,13 +66,13 @@ class EntityAttention(nn.Module):
 class Aggregator(nn.Module):
     """What both forms share: two attentions, and one hidden layer that tokens and entities feed."""
 
-    def __init__(self, config: ErnieConfig, *, entity_bias: bool) -> None:
+    def __init__(self, config: ErnieConfig, entity_in: nn.Linear) -> None:
         super().__init__()
         self.attention = BertAttention(config)
         self.intermediate = BertIntermediate(config)
         self.output = BertOutput(config)
         self.entity_attention = EntityAttention(config)
-        self.entity_in = nn.Linear(config.entity_dim, config.intermediate_size, bias=entity_bias)
+        self.entity_in = entity_in
         self.entity_out = nn.Linear(config.intermediate_size, config.entity_dim)
 
     def fuse(self, tokens: Tensor, entities: Tensor, alignment: Alignment) -> tuple[Tensor, Tensor]:
@@ -90,7 +94,7 @@ class ResidualAggregator(Aggregator):
     """
 
     def __init__(self, config: ErnieConfig) -> None:
-        super().__init__(config, entity_bias=True)
+        super().__init__(config, ZeroStartLinear(config.entity_dim, config.intermediate_size))
         self.entity_attention_norm = nn.LayerNorm(config.entity_dim, config.layer_norm_eps)
         self.entity_output_norm = nn.LayerNorm(config.entity_dim, config.layer_norm_eps)
         self.dropout = nn.Dropout(config.hidden_dropout_prob)
@@ -115,7 +119,7 @@ class PaperAggregator(Aggregator):
     """
 
     def __init__(self, config: ErnieConfig) -> None:
-        super().__init__(config, entity_bias=False)
+        super().__init__(config, nn.Linear(config.entity_dim, config.intermediate_size, bias=False))
         del self.attention.output.LayerNorm, self.output.LayerNorm
 
     def forward(

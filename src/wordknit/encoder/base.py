@@ -53,13 +53,14 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
                 fusion=settings.fusion,
             )
             tokenizer = _load_tokenizer(source, config)
-            network, report = ErnieForPreTraining.from_pretrained(
+            loaded: Any = ErnieForPreTraining.from_pretrained(
                 source, config=config, dtype=torch.float32, output_loading_info=True
             )
     except WordknitError:
         raise
     except Exception as error:  # the hub, the parsers and the weight loaders each have their own
         raise _unusable(base, str(error).strip().partition("\n")[0]) from error
+    network, report = loaded
     fresh = set(report["missing_keys"])
     if lacking := sorted(name for name in fresh if _is_bert_body(name)):
         raise _unusable(base, f"It lacks {len(lacking)} of BERT's weights, such as {lacking[0]}.")

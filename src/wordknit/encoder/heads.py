@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import initialization as init
 from transformers.models.bert.modeling_bert import BertPreTrainingHeads
 from transformers.utils.generic import ModelOutput
 
+from wordknit.encoder.aggregators import ZeroStartLinear
 from wordknit.encoder.config import ErnieConfig
 from wordknit.encoder.network import ErnieModel, ErniePreTrainedModel
 
@@ -33,13 +33,9 @@ class ErnieForPreTraining(ErniePreTrainedModel):
         super().__init__(config)
         self.bert = ErnieModel(config)
         self.cls = BertPreTrainingHeads(config)
-        self.entity_head = nn.Linear(config.hidden_size, config.entity_dim)
+        # From zero it starts at chance, not confidently wrong.
+        self.entity_head = ZeroStartLinear(config.hidden_size, config.entity_dim)
         self.post_init()
-
-    def _init_weights(self, module: nn.Module) -> None:
-        super()._init_weights(module)
-        if module is self:
-            init.zeros_(self.entity_head.weight)  # start at chance, not confidently wrong
 
     def get_output_embeddings(self) -> nn.Module:
         return self.cls.predictions.decoder

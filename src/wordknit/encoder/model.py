@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -68,7 +69,7 @@ def load_encoder(folder: Path, linker: Linker, table: Vectors) -> Encoder:
     """Load by class, not through the Auto classes, so that the folder cannot name code to run."""
     with quiet_transformers():
         config = ErnieConfig.from_json_file(folder / "config.json")
-        network, report = ErnieModel.from_pretrained(
+        loaded: Any = ErnieModel.from_pretrained(
             folder,
             config=config,
             use_safetensors=True,
@@ -76,6 +77,7 @@ def load_encoder(folder: Path, linker: Linker, table: Vectors) -> Encoder:
             output_loading_info=True,
         )
         tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
+    network, report = loaded
     if report["missing_keys"]:
         raise ValueError(f"{len(report['missing_keys'])} weights are missing")
     return Encoder(network.eval(), InputMaker(tokenizer, linker, table))

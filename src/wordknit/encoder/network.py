@@ -9,7 +9,7 @@ from transformers import initialization as init
 from transformers.models.bert.modeling_bert import BertEmbeddings, BertLayer, BertPooler
 from transformers.utils.generic import ModelOutput
 
-from wordknit.encoder.aggregators import AGGREGATORS, Alignment, ResidualAggregator
+from wordknit.encoder.aggregators import AGGREGATORS, Alignment, ZeroStartLinear
 from wordknit.encoder.config import ErnieConfig
 from wordknit.errors import SettingsError
 
@@ -50,8 +50,8 @@ class ErniePreTrainedModel(BertPreTrainedModel):
     def _init_weights(self, module: nn.Module) -> None:
         """Start what a checkpoint lacks. `init` leaves alone the weights that were loaded."""
         super()._init_weights(module)
-        if isinstance(module, ResidualAggregator):
-            init.zeros_(module.entity_in.weight)
+        if isinstance(module, ZeroStartLinear):
+            init.zeros_(module.weight)
         elif isinstance(module, EntityScaler):
             init.zeros_(module.mean)
             init.ones_(module.scale)

@@ -15,6 +15,7 @@ from transformers import get_linear_schedule_with_warmup
 from wordknit.compute.devices import torch_run
 from wordknit.corpus import Document
 from wordknit.encoder.base import Start
+from wordknit.encoder.fresh_heads import start_fresh_heads
 from wordknit.encoder.heads import ErnieForPreTraining
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.pairs import Pool, batches, pools
@@ -61,9 +62,8 @@ def pretrain(
     with stored_passages(documents) as passages, torch_run(device, threads, seed) as place:
         endless_pools = pools(passages, maker, max_length, settings.batch_size, generator)
         first_pool = next(endless_pools)
-        if "cls.predictions.transform.dense.weight" in start.fresh_weights:
-            _start_at_token_frequencies(network, first_pool)
-        network.to(place).train()  # type: ignore[arg-type]
+        start_fresh_heads(start, first_pool)
+        network.to(place).train()
         corpus_steps = (
             len(first_pool.pairs)
             * passages.characters
@@ -74,10 +74,7 @@ def pretrain(
         if steps is None:
             seconds = _seconds_per_step(network, first_pool, maker, settings.batch_size)
             steps = _default_steps(seconds, corpus_steps)
-            torch.manual_seed(seed)  # so that giving the same steps by hand repeats this run
-            note(
-                f"encoder: chose encoder.steps={steps}, about {duration(steps * seconds)} on this device"
-            )
+            note(f"encoder: chose encoder.steps={steps}, about {duration(steps * seconds)} here")
         note(
             f"encoder: {counted(steps, 'step')} on the {'GPU' if place.type == 'cuda' else 'CPU'}, "
             f"about {steps / max(corpus_steps, 1):.2g} passes over the corpus"
@@ -86,6 +83,7 @@ def pretrain(
             batches(pool, maker, settings.batch_size, generator)
             for pool in chain([first_pool], endless_pools)
         )
+        torch.manual_seed(seed)  # so that timing the steps or giving them makes the same run
         losses = _optimise(start, endless_batches, steps, settings.learning_rate)
     network.cpu().eval()
     chosen = {
@@ -95,14 +93,6 @@ def pretrain(
         "max_length": max_length,
     }
     return Pretrained(settings.model_dump() | chosen, losses)
-
-
-def _start_at_token_frequencies(network: ErnieForPreTraining, pool: Pool) -> None:
-    """Give a new MLM head the token frequencies, or the base's layers would be bent to learn them."""
-    ids = torch.tensor([token for pair in pool.pairs for token in pair.first.ids + pair.second.ids])
-    counts = ids.bincount(minlength=network.config.vocab_size) + 0.5
-    with torch.no_grad():
-        network.cls.predictions.bias.copy_((counts / counts.sum()).log())
 
 
 def _backward(network: ErnieForPreTraining, batch: dict[str, Tensor]) -> list[float]:

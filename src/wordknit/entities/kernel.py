@@ -131,6 +131,7 @@ def _to_unit_length(table: Table, row: int, width: int) -> None:
     for column in range(0, width, LANES):
         values = load(table, row + column)
         squares = fma(values, values, squares)
-    scale = splat(1 / max(math.sqrt(total(squares)), _TINY))
+    square = total(squares)
+    scale = splat(math.sqrt(square) / max(square, _TINY))  # NaN, not a quiet 0, on overflow
     for column in range(0, width, LANES):
         store(table, row + column, load(table, row + column) * scale)

@@ -51,7 +51,8 @@ class Roles:
 
     def is_sure(self, role: str, header: str) -> bool:
         """Tell whether `header` alone is enough to mark its row as the header."""
-        return _plain(header) in map(_plain, self.headers[role][:_SURE_HEADERS])
+        sure = map(_plain, self.headers[role][:_SURE_HEADERS])
+        return role in self.chosen or _plain(header) in sure
 
     def numbered(self) -> dict[str, int]:
         """Return the positions of the roles that the user chose by number."""

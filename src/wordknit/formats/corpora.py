@@ -55,8 +55,8 @@ def _files_in(path: Path) -> list[Path]:
     ]
     if skipped := [file.name for file in visible if file_type(file) not in _FOLDER_TYPES]:
         warn(
-            f"{path}: skipped {counted(len(skipped), 'file')} of other types, such as {skipped[0]}. "
-            "Give a file's own path to have it read."
+            f"{path}: skipped {counted(len(skipped), 'file')} of other types, such as "
+            f"{skipped[0]}. Give a file's own path to have it read."
         )
     return [file for file in visible if file_type(file) in _FOLDER_TYPES]
 

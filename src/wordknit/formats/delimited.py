@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,79 +15,70 @@ from wordknit.formats.lines import LONGEST_LINE, file_type
 
 Row: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its cells
 
-_WHOLLY_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+MOST_TITLE_ROWS = 50
+
+_QUOTED = r'"(?:[^"]++|"")*+"'
+_QUOTED_CELL = re.compile(_QUOTED)
+_QUOTED_TSV_ROW = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:\t|\n?\Z))++')
+_MOST_LINES_IN_A_TSV_CELL = 10_000
+_LEAST_EVENNESS = 0.6
 
 
 @dataclass(frozen=True)
 class Dialect:
-    separator: str | None  # None is any run of spaces
+    separator: str
     name: str
-    csv_quoting: bool  # whether quotes can protect a separator or a line break
 
     def rows(self, lines: Iterable[str], path: Path) -> Iterator[Row]:
         """Yield the rows that hold anything, each cell trimmed and trailing empty ones removed."""
-        for number, cells in self._parse(lines, path) if self.csv_quoting else self._split(lines):
+        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        rows: Iterable[Row]
+        if self == _TABS:
+            rows = _tab_rows(iter(lines))
+        elif self == _SPACES:
+            rows = enumerate(map(str.split, lines), 1)
+        else:
+            rows = _csv_rows(lines, self.separator, path)
+        for number, untrimmed in rows:
+            cells = list(map(str.strip, untrimmed))
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
                 yield number, cells
 
-    def _split(self, lines: Iterable[str]) -> Iterator[Row]:
-        for number, line in enumerate(lines, 1):
-            cells = [cell.strip() for cell in line.split(self.separator)]
-            yield number, [_unquote(cell) for cell in cells] if '"' in line else cells
 
-    def _parse(self, lines: Iterable[str], path: Path) -> Iterator[Row]:
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        reader = csv.reader(
-            lines, delimiter=self.separator or " ", skipinitialspace=True, strict=True
-        )
-        number = 1
-        try:
-            for cells in reader:
-                yield number, [cell.strip() for cell in cells]
-                number = reader.line_num + 1
-        except csv.Error:
-            raise InputError.at(
-                path,
-                number,
-                "a cell opens with a quote that does not close at its end.\n"
-                'Wrap the whole cell in quotes, and double each quote inside it ("").',
-            ) from None
-
-
-# Most TSV files are written without quoting, so a stray quote in them is text.
-_TABS = Dialect("\t", "tabs", csv_quoting=False)
-_QUOTED_TABS = Dialect("\t", "tabs", csv_quoting=True)
-_COMMAS = Dialect(",", "commas", csv_quoting=True)
-_SEMICOLONS = Dialect(";", "semicolons", csv_quoting=True)
-_BARS = Dialect("|", "bars", csv_quoting=True)
-_SPACES = Dialect(None, "spaces", csv_quoting=False)
+_TABS = Dialect("\t", "tabs")
+_COMMAS = Dialect(",", "commas")
+_SEMICOLONS = Dialect(";", "semicolons")
+_BARS = Dialect("|", "bars")
+_SPACES = Dialect(" ", "spaces")
 
 
 def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Dialect, list[Row]]:
     """Return the dialect under which a file's first lines make the most sense, and their rows."""
-    candidates = [_TABS, _QUOTED_TABS, _SEMICOLONS, _BARS, _COMMAS]  # a tie goes to the first
-    if file_type(path) == ".csv":
-        candidates.insert(2, candidates.pop())
+    expected = _COMMAS if file_type(path) == ".csv" else _TABS
+    candidates = [expected, _TABS, _SEMICOLONS, _BARS, _COMMAS]  # a tie goes to the earlier
     parsed = {dialect: _sample_rows(dialect, sample, path) for dialect in candidates}
 
     def merit(dialect: Dialect) -> tuple[bool, bool, float]:
         rows = parsed[dialect]
+        for at, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
+            if len(roles.recognise(cells)) == len(roles):
+                return True, len(cells) > 1, _evenness(rows[at:], len(cells))
         width = usual_width(rows)
-        headed = any(len(roles.recognise(cells)) == len(roles) for _, cells in rows[:20])
-        even = sum(len(cells) == width for _, cells in rows) / max(len(rows), 1)
-        return (
-            headed,
-            width > 1 and (width >= len(roles) or dialect.separator == "\t"),
-            even if width > 1 else 0,
-        )
+        evenness = _evenness(rows, width) if width > 1 else 0
+        # A comma may be part of a name, but a tab hardly ever is.
+        is_wide_enough = width >= len(roles) or dialect == _TABS
+        return False, is_wide_enough and evenness >= _LEAST_EVENNESS, evenness
 
-    best = max(candidates, key=merit)
-    if not any(merit(best)) and len(roles) > 1:
+    best = max(parsed, key=merit)
+    is_headed, is_table, evenness = merit(best)
+    if not (is_headed or is_table):
         spaced = _sample_rows(_SPACES, sample, path)
-        if usual_width(spaced) == len(roles):
+        if usual_width(spaced) == len(roles) > 1 and parsed[expected]:
             return _SPACES, spaced
+        if len(roles) == 1 or not evenness:
+            best = expected
     return best, parsed[best]
 
 
@@ -95,12 +86,16 @@ def usual_width(rows: Sequence[Row]) -> int:
     """Return the commonest number of cells, discounting lone cells, which titles also are."""
     widths = Counter(len(cells) for _, cells in rows if not is_comment(cells))
     return max(
-        widths, key=lambda width: (widths[width] / (3 if width == 1 else 1), width), default=0
+        widths, key=lambda width: (widths[width] / (2 if width == 1 else 1), width), default=0
     )
 
 
 def is_comment(cells: Sequence[str]) -> bool:
     return len(cells) == 1 and cells[0].startswith("#")
+
+
+def _evenness(rows: Sequence[Row], width: int) -> float:
+    return sum(len(cells) == width for _, cells in rows) / len(rows)
 
 
 def _sample_rows(dialect: Dialect, sample: Sequence[str], path: Path) -> list[Row]:
@@ -111,5 +106,65 @@ def _sample_rows(dialect: Dialect, sample: Sequence[str], path: Path) -> list[Ro
     return rows
 
 
+def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error:
+        raise InputError.at(
+            path,
+            number,
+            "a cell opens with a quote that does not close at its end.\n"
+            'Wrap the whole cell in quotes, and double each quote inside it ("").',
+        ) from None
+
+
+def _tab_rows(lines: Iterator[str]) -> Iterator[Row]:
+    """Split at tabs. Most TSV is written without quoting, so a stray quote is text.
+
+    Quotes protect a tab or a line break only where that mends a row that is otherwise ragged.
+    """
+    ahead: deque[str] = deque()
+    number = width = 0
+    while line := ahead.popleft() if ahead else next(lines, ""):
+        number += 1
+        cells = line.split("\t")
+        if '"' in line:
+            joined = _lines_until_quotes_close(line, ahead, lines)
+            if mended := _mended_row(joined, width):
+                yield number, mended
+                for _ in joined[1:]:
+                    ahead.popleft()
+                    number += 1
+                continue
+            cells = [_unquote(cell.strip()) for cell in cells]
+        width = max(width, len(cells)) if line.strip() else width
+        yield number, cells
+
+
+def _lines_until_quotes_close(line: str, ahead: deque[str], lines: Iterator[str]) -> list[str]:
+    joined, quotes = [line], line.count('"')
+    while quotes % 2 and len(joined) < _MOST_LINES_IN_A_TSV_CELL:
+        if len(ahead) < len(joined):
+            if not (following := next(lines, "")):
+                break
+            ahead.append(following)
+        joined.append(ahead[len(joined) - 1])
+        quotes += joined[-1].count('"')
+    return joined
+
+
+def _mended_row(joined: list[str], width: int) -> list[str] | None:
+    if all(line.count("\t") + 1 == width for line in joined if line.strip()):
+        return None
+    if not _QUOTED_TSV_ROW.fullmatch("".join(joined)):
+        return None
+    cells = next(csv.reader(joined, delimiter="\t"))
+    return cells if len(cells) == width else None
+
+
 def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"').strip() if _WHOLLY_QUOTED.fullmatch(cell) else cell
+    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell

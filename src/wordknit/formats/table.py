@@ -1,4 +1,4 @@
-"""The table reader that graphs, names and corpora share: titles, headers, columns and blank rows."""
+"""The table reader that graphs, names and corpora share: titles, headers and columns."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.columns import Roles
-from wordknit.formats.delimited import Dialect, Row, find_dialect, is_comment, usual_width
+from wordknit.formats.delimited import (
+    MOST_TITLE_ROWS,
+    Dialect,
+    Row,
+    find_dialect,
+    is_comment,
+    usual_width,
+)
 from wordknit.formats.jsonl import looks_like_record, read_records
 from wordknit.formats.lines import file_type, read_lines
 from wordknit.progress import warn
@@ -16,7 +23,7 @@ RECORD_TYPES = {".jsonl", ".ndjson", ".json"}
 DELIMITED_TYPES = {".tsv", ".csv", ".tab"}
 
 _SAMPLE_LINES = 500
-_MOST_TITLE_ROWS = 50
+_MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
 
 
 class _Layout(NamedTuple):
@@ -73,46 +80,64 @@ def _wrong_width(cells: list[str], width: int, dialect: Dialect, roles: Roles) -
     )
     return (
         f"expected {width} cells separated by {dialect.name} ({roles}), found {len(cells)}: "
-        f"{excerpt((dialect.separator or ' ').join(cells))}.\n{advice}"
+        f"{excerpt(dialect.separator.join(cells))}.\n{advice}"
     )
 
 
 def _find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> _Layout:
     width = usual_width(rows)
-    start = next((i for i, (_, cells) in enumerate(rows) if len(cells) > 1 or width == 1), 0)
-    # The header is the first full row, or one of the shorter title rows before it.
-    for number, cells in rows[:_MOST_TITLE_ROWS]:
-        found = roles.recognise(cells)
-        if len(found) == len(roles) and (len(cells) > 1 or width == 1):
-            return _Layout(number + 1, cells, len(cells), [found[role] for role in roles.headers])
-        if len(cells) >= width and not cells[0].startswith("#"):
-            break
-    number, cells = rows[start]
-    for title_line, title in rows[:start]:
+    start = _find_header(rows, width, roles)
+    if start is not None:
+        number, header = rows[start]
+        found = roles.recognise(header)
+        return _Layout(number + 1, header, len(header), [found[role] for role in roles.headers])
+    start = next((at for at, (_, cells) in enumerate(rows) if len(cells) > 1 or width == 1), 0)
+    for number, title in rows[:start]:
         if not is_comment(title):
-            warn(f"{path}, line {title_line}: skipped as a title: {excerpt(title[0])}.")
+            warn(f"{path}, line {number}: skipped as a title: {excerpt(title[0])}.")
+    return _layout_by_position(rows[start:], width, path, roles)
+
+
+def _find_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:
+    """Return the place of the row that names every role. The rows above it are titles."""
+    full_rows = 0
+    for at, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
+        found = roles.recognise(cells)
+        if len(found) == len(roles) and (len(cells) > 1 or (width == 1 and not full_rows)):
+            # Under rows that could be data, words such as "source" and "type" could be data too.
+            sure = sum(roles.is_sure(role, cells[position]) for role, position in found.items())
+            if not full_rows or (full_rows <= _MOST_FULL_TITLE_ROWS and sure == len(roles)):
+                return at
+        full_rows += len(cells) >= width and not cells[0].startswith("#")
+    return None
+
+
+def _layout_by_position(rows: Sequence[Row], width: int, path: Path, roles: Roles) -> _Layout:
+    """Give the roles that no header or choice places to the remaining columns, in order."""
+    (number, first), later = rows[0], rows[1:]
     if width < len(roles):
         raise InputError.at(
             path,
             number,
             f"expected {len(roles)} columns ({roles}), found {width}: "
-            f"{excerpt(' | '.join(cells))}.\nSeparate them with tabs or commas.",
+            f"{excerpt(' | '.join(first))}.\nSeparate them with tabs or commas.",
         )
-    found = roles.recognise(cells)
-    # A lone familiar word heads its column only if it isn't also a value, as "type" can be.
-    later = rows[start + 1 :]
-    headed = bool(later) and any(
-        (role in roles.chosen or roles.is_sure(role, cells[at]))
-        and not any(cells[at] in other for _, other in later)
+    # One familiar word makes a header of the first row, unless it turns up as a value too.
+    found = roles.recognise(first)
+    is_header = bool(later) and any(
+        roles.is_sure(role, first[at]) and not any(first[at] in cells for _, cells in later)
         for role, at in found.items()
     )
-    known = (found if headed else {}) | roles.numbered()
-    spare = [position for position in range(width) if position not in known.values()]
-    unknown = [role for role in roles.headers if role not in known]
-    unplaced = any(role in roles.chosen for role in unknown)
-    outside = any(not 0 <= position < width for position in known.values())
-    if unplaced or outside or (unknown and len(spare) != len(unknown)):
-        raise InputError.at(path, number, roles.advice(cells))
-    known |= dict(zip(unknown, spare, strict=False))
-    positions = [known[role] for role in roles.headers]
-    return _Layout(number + headed, cells if headed else None, width, positions)
+    placed = (found if is_header else {}) | roles.numbered()
+    unplaced = [role for role in roles.headers if role not in placed]
+    used = {at for _, cells in rows for at, cell in enumerate(cells[:width]) if cell}
+    spare = sorted(used - set(placed.values()))
+    if (
+        not used.issuperset(placed.values())
+        or any(role in roles.chosen for role in unplaced)
+        or (unplaced and len(spare) != len(unplaced))
+    ):
+        raise InputError.at(path, number, roles.advice(first))
+    placed |= dict(zip(unplaced, spare, strict=False))
+    positions = [placed[role] for role in roles.headers]
+    return _Layout(number + is_header, first if is_header else None, width, positions)

@@ -31,7 +31,8 @@ def open_corpus(
         source = read_corpus(source, document=settings.document, encoding=encoding, columns=columns)
     survey = survey_corpus(source)
     note(
-        f"corpus: {counted(survey.documents, 'document')}, {counted(survey.characters, 'character')}"
+        f"corpus: {counted(survey.documents, 'document')}, "
+        f"{counted(survey.characters, 'character')}"
     )
     return CheckedCorpus(source, survey)
 

@@ -188,7 +188,7 @@ class EncoderStage(Stage):
             )
         else:
             warn(
-                f"none of the graph's names occurs in a sample of {counted(len(sample), 'document')}, "
-                f"so the encoder can learn nothing from it. The names look like {linker.names[0]!r}; "
+                "none of the graph's names occurs in a sample of the corpus, so the encoder can "
+                f"learn little from the graph. The names look like {linker.names[0]!r}; "
                 "give others with --names or --aliases."
             )

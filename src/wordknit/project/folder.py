@@ -39,7 +39,7 @@ class ProjectFolder:
             store.read_versioned(marker)
 
     def check_can_train(self) -> None:
-        """Accept a project, an empty folder or a new path, and so never touch anyone's own files."""
+        """Accept only a project, an empty folder or a new path."""
         if (self.path / _MARKER).exists():
             self.check_is_project()
         elif self.path.exists() and (
@@ -82,7 +82,8 @@ class ProjectFolder:
         folder = store.find_part(self.path / part)
         if folder is None:
             raise ProjectError(
-                f"{self.path} has no {part} yet. Run `wordknit train` on it with {PART_INPUTS[part]}."
+                f"{self.path} has no {part} yet. "
+                f"Run `wordknit train` on it with {PART_INPUTS[part]}."
             )
         with _reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
             yield folder, store.read_versioned(folder / store.MANIFEST)

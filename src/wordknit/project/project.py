@@ -56,7 +56,9 @@ class Project:
         """
         if among not in (None, *_SEARCHABLE):
             raise SettingsError(f"among must be 'words' or 'entities', not {among!r}.")
-        parts = [among] if among else [part for part in _SEARCHABLE if self._folder.has(part)]
+        parts: list[str] = (
+            [among] if among else [part for part in _SEARCHABLE if self._folder.has(part)]
+        )
         known_names: list[str] = []
         for part in parts or _SEARCHABLE:
             vectors = self._table(part)
@@ -100,14 +102,15 @@ class Project:
         vectors, query = self.entities.vectors, query.strip()
         if query in vectors:
             return query
-        if query in vectors.names:
-            return vectors.keys[vectors.names.index(query)]
+        labelled = list(zip(vectors.keys, vectors.names, strict=True))
         wanted = fold(query)
-        for key, name in zip(vectors.keys, vectors.names, strict=True):
-            if wanted in (fold(key), fold(name)):
-                return key
-        aliased = self._linker.entities_called(query) if self._folder.has("linker") else []
-        return next((key for key in aliased if key in vectors), None)
+        named = [key for key, name in labelled if name == query] or [
+            key for key, name in labelled if wanted in (fold(key), fold(name))
+        ]
+        if len(named) != 1 and self._folder.has("linker"):
+            likeliest_first = self._linker.entities_called(query)
+            named = [key for key in likeliest_first if key in (named or vectors)] or named
+        return named[0] if named else None
 
     def _unknown(self, query: str, parts: list[str], known_names: list[str]) -> str:
         by_folded = {fold(name): name for name in reversed(known_names)}

@@ -24,6 +24,6 @@ class EncoderSettings(Section):
     masking: Literal["token"] = "token"
     knowledge_layers: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=0)
-    learning_rate: float = Field(5e-5, gt=0)
+    learning_rate: float = Field(1e-4, gt=0)
     batch_size: int = Field(16, ge=1, le=4_096)
     max_length: int = Field(128, ge=8)

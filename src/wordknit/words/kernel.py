@@ -5,7 +5,7 @@ negatives (rows of the output table). That makes a window three small matrix pro
 taken two inputs by six outputs at a time so that their sums stay in sixteen registers.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,7 @@ from wordknit.compute.tables import Table, add_to, prefetch_row, round_up, zero_
 from wordknit.words.stream import BOUNDARY
 
 TILE = 6  # a target and the default five negatives
+TileRows: TypeAlias = tuple[int, int, int, int, int, int]
 
 
 class Scratch(NamedTuple):
@@ -39,6 +40,8 @@ class Scratch(NamedTuple):
     input_rows: NDArray[np.int64]  # offsets of the window's words in the input table
     output_rows: NDArray[np.int64]  # offsets of the target, then the negatives, in the output table
     inputs: Table  # the window's input vectors as they were before the step
+    outputs: Table  # the same for its outputs, when they fill several tiles
+    output_copies: NDArray[np.int64]  # offsets of the rows of `outputs`
     scores: Table  # a row for each tile, a cell for each input and output: scores, and then steps
 
 
@@ -49,6 +52,8 @@ def new_scratch(dim: int, window: int, negatives: int) -> Scratch:
         np.zeros(inputs, np.int64),
         np.zeros(outputs, np.int64),
         zero_table(inputs, dim),
+        copies := zero_table(outputs, dim),
+        np.arange(outputs) * copies.shape[1],
         zero_table(outputs // TILE, cells),
     )
 
@@ -91,8 +96,13 @@ def train_windows(
         for tile in range(tiles):
             _score(input_table, output_table, width, inputs, tile, scratch)
             loss += _scores_to_steps(scratch.scores, inputs, outputs, tile, rate)
+        originals, original_rows = output_table, scratch.output_rows
+        if tiles > 1:  # a later tile may repeat a row that an earlier one moves
+            originals, original_rows = scratch.outputs, scratch.output_copies
+            _copy_rows(output_table, scratch.output_rows, originals, width)
         for tile in range(tiles):
-            _update(input_table, output_table, width, inputs, tile, scratch)
+            before = _tile_rows(original_rows, tile)
+            _update(input_table, output_table, originals, before, width, inputs, tile, scratch)
         pairs += inputs
     return loss, pairs
 
@@ -127,7 +137,14 @@ def _collect_outputs(
 
 
 @inlined
-def _tile_rows(rows: NDArray[np.int64], tile: int) -> tuple[int, int, int, int, int, int]:
+def _copy_rows(table: Table, rows: NDArray[np.int64], copies: Table, width: int) -> None:
+    for i in range(len(rows)):
+        for column in range(0, width, LANES):
+            store(copies, i * copies.shape[1] + column, load(table, rows[i] + column))
+
+
+@inlined
+def _tile_rows(rows: NDArray[np.int64], tile: int) -> TileRows:
     own = rows[tile * TILE :]
     return own[0], own[1], own[2], own[3], own[4], own[5]
 
@@ -188,32 +205,39 @@ def _scores_to_steps(scores: Table, inputs: int, outputs: int, tile: int, rate: 
 
 @inlined
 def _update(
-    input_table: Table, output_table: Table, width: int, inputs: int, tile: int, scratch: Scratch
+    input_table: Table,
+    output_table: Table,
+    originals: Table,
+    before: TileRows,
+    width: int,
+    inputs: int,
+    tile: int,
+    scratch: Scratch,
 ) -> None:
     """Add steps · outputs to the input rows, and stepsᵀ · inputs to a tile's output rows."""
     stride, steps = input_table.shape[1], scratch.scores
     row0, row1, row2, row3, row4, row5 = _tile_rows(scratch.output_rows, tile)
     for column in range(0, width, LANES):
-        out0, out1 = load(output_table, row0 + column), load(output_table, row1 + column)
-        out2, out3 = load(output_table, row2 + column), load(output_table, row3 + column)
-        out4, out5 = load(output_table, row4 + column), load(output_table, row5 + column)
+        out0, out1 = load(originals, before[0] + column), load(originals, before[1] + column)
+        out2, out3 = load(originals, before[2] + column), load(originals, before[3] + column)
+        out4, out5 = load(originals, before[4] + column), load(originals, before[5] + column)
         move0 = move1 = move2 = move3 = move4 = move5 = splat(0)
         for i in range(inputs):
             cell, place = tile * steps.shape[1] + i * TILE, scratch.input_rows[i] + column
-            before, after = load(scratch.inputs, i * stride + column), load(input_table, place)
+            old, new = load(scratch.inputs, i * stride + column), load(input_table, place)
             step = load_splat(steps, cell)
-            after, move0 = fma(step, out0, after), fma(step, before, move0)
+            new, move0 = fma(step, out0, new), fma(step, old, move0)
             step = load_splat(steps, cell + 1)
-            after, move1 = fma(step, out1, after), fma(step, before, move1)
+            new, move1 = fma(step, out1, new), fma(step, old, move1)
             step = load_splat(steps, cell + 2)
-            after, move2 = fma(step, out2, after), fma(step, before, move2)
+            new, move2 = fma(step, out2, new), fma(step, old, move2)
             step = load_splat(steps, cell + 3)
-            after, move3 = fma(step, out3, after), fma(step, before, move3)
+            new, move3 = fma(step, out3, new), fma(step, old, move3)
             step = load_splat(steps, cell + 4)
-            after, move4 = fma(step, out4, after), fma(step, before, move4)
+            new, move4 = fma(step, out4, new), fma(step, old, move4)
             step = load_splat(steps, cell + 5)
-            after, move5 = fma(step, out5, after), fma(step, before, move5)
-            store(input_table, place, after)
+            new, move5 = fma(step, out5, new), fma(step, old, move5)
+            store(input_table, place, new)
         add_to(output_table, row0 + column, move0)
         add_to(output_table, row1 + column, move1)
         add_to(output_table, row2 + column, move2)

@@ -45,8 +45,8 @@ def train_words(
         epochs = asked.epochs or default_epochs(corpus_words)
         _drop_rare_words(stream, min_count)
         note(
-            f"words: {counted(corpus_words, 'word')} read, {len(stream.words):,} distinct ones kept "
-            f"(min_count {min_count}), {counted(epochs, 'epoch')}"
+            f"words: {counted(corpus_words, 'word')} read, {len(stream.words):,} distinct ones "
+            f"kept (min_count {min_count}), {counted(epochs, 'epoch')}"
         )
         chosen = asked.model_copy(update={"min_count": min_count, "epochs": epochs})
         return _train(stream, chosen, epochs, threads, generator)

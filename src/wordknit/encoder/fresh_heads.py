@@ -1,0 +1,25 @@
+"""A good start for the pretraining heads that a base lacks, as sentence-embedding models do."""
+
+import torch
+
+from wordknit.encoder.base import Start
+from wordknit.encoder.pairs import Pool
+
+_POOLER_SPREAD = 0.05
+
+
+@torch.no_grad()
+def start_fresh_heads(start: Start, pool: Pool) -> None:
+    """Spare the base's layers from bending to fit a head of random numbers."""
+    network = start.network
+    if "cls.predictions.transform.dense.weight" in start.fresh_weights:
+        # Score a token by its frequency, and by how its embedding matches the hidden state.
+        head = network.cls.predictions
+        ids = [token for pair in pool.pairs for token in pair.first.ids + pair.second.ids]
+        counts = torch.tensor(ids).bincount(minlength=network.config.vocab_size) + 0.5
+        head.bias.copy_((counts / counts.sum()).log())
+        torch.nn.init.eye_(head.transform.dense.weight)
+    if "cls.seq_relationship.weight" in start.fresh_weights:
+        # Nothing has used such a model's pooler, and little gets through it to learn from.
+        network.bert.pooler.dense.weight.normal_(std=_POOLER_SPREAD)
+        start.fresh_weights.update(["bert.pooler.dense.weight", "bert.pooler.dense.bias"])
