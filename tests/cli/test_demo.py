@@ -1,0 +1,21 @@
+import shlex
+
+import wordknit as wk
+
+
+def test_the_demo_trains_on_plain_files_with_the_command_that_it_prints(wordknit, world, tmp_path):
+    quick = [f"encoder.base={world.base}", "encoder.steps=2", "words.epochs=1", "entities.epochs=1"]
+    result = wordknit("demo", tmp_path, *(word for setting in quick for word in ("--set", setting)))
+    assert "Human Phenotype Ontology" in result.stderr
+    assert sum(1 for _ in wk.read_corpus(tmp_path / "data/corpus.txt")) > 15_000
+    mentions = wk.load(tmp_path).link("Seizures occur in Marfan syndrome, from FBN1, on the left.")
+    assert [mention.entity.split(":")[0] for mention in mentions] in (
+        ["HP", "OMIM", "NCBIGene"],
+        ["HP", "ORPHA", "NCBIGene"],
+    )
+    _, *command = shlex.split(result.stdout.splitlines()[-1])
+    assert wordknit(*command).stderr.count("up to date") == 4
+
+
+def test_the_demo_leaves_another_project_alone(wordknit, project_copy):
+    assert "other work" in wordknit("demo", project_copy, status=2).stderr

@@ -1,0 +1,57 @@
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+# Numba's cache misses a change to a helper in another file, so each version of them gets its own.
+_helpers = b"".join(path.read_bytes() for path in sorted(ROOT.glob("src/wordknit/compute/*.py")))
+_cache = ROOT / ".pytest_cache" / "numba" / hashlib.sha256(_helpers).hexdigest()[:12]
+os.environ["NUMBA_CACHE_DIR"] = str(_cache)
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+hypothesis.settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a file of the given name, and return its path."""
+
+    def write(name, contents):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def world(tmp_path_factory):
+    from invented import write_world
+
+    return write_world(tmp_path_factory.mktemp("world"))
+
+
+@pytest.fixture(scope="session")
+def trained(world, tmp_path_factory):
+    """A project with all four parts, shared by the tests that only read it."""
+    import wordknit as wk
+
+    return wk.train(tmp_path_factory.mktemp("trained") / "project", **world.arguments())
+
+
+@pytest.fixture
+def project_copy(trained, tmp_path):
+    return Path(shutil.copytree(trained.path, tmp_path / "copy"))

@@ -1,0 +1,15 @@
+import pytest
+from transformers import AutoTokenizer
+
+import wordknit as wk
+from wordknit.encoder.inputs import InputMaker
+from wordknit.linking.linker import build_linker
+
+
+@pytest.fixture(scope="session")
+def maker(world):
+    graph = wk.read_graph(world.graph)
+    table = wk.train_entities(graph, dim=10, threads=1).vectors
+    tokenizer = AutoTokenizer.from_pretrained(world.base)
+    tokenizer.backend_tokenizer.enable_truncation(8)  # as published tokenizers often are
+    return InputMaker(tokenizer, build_linker(graph), table)

@@ -1,0 +1,122 @@
+import math
+from collections import Counter
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+import pytest
+import torch
+from invented import documents, write_tiny_bert
+from torch.nn.functional import cross_entropy
+
+import wordknit as wk
+from wordknit.corpus import Document
+from wordknit.encoder import pretraining
+from wordknit.encoder.base import start_from_base
+from wordknit.encoder.masking import masked_tensors
+from wordknit.settings.encoder import EncoderSettings
+
+
+def pretrained(world, maker, texts, **settings):
+    settings = EncoderSettings(**settings)
+    start = start_from_base(str(world.base), settings, maker.table.dim, 0)
+    corpus = [Document(text) for text in texts]
+    result = pretraining.pretrain(
+        start, corpus, maker.linker, maker.table, settings, seed=0, threads=1, device="cpu"
+    )
+    return start.network, result
+
+
+@pytest.fixture(scope="module")
+def learned(world, maker):
+    return pretrained(world, maker, documents(), steps=700, learning_rate=2e-3, batch_size=32)
+
+
+@pytest.fixture
+def unseen(maker):
+    batch = maker.pad([[maker.read(text).whole] for text in documents(200, seed=1)])
+    return masked_tensors(batch, maker, np.random.default_rng(0)) | {
+        "next_sentence_label": torch.arange(200) % 2
+    }
+
+
+@pytest.mark.parametrize("name", ["mlm", "nsp", "entity"])
+def test_each_loss_falls(learned, name):
+    history = learned[1].losses[name]
+    assert fmean(history[-50:]) < 0.75 * fmean(history[:20])
+
+
+def test_removed_entities_are_predicted_far_better_than_by_chance(learned, unseen):
+    with torch.no_grad():
+        guesses = learned[0](**unseen | {"entity_mask": torch.zeros(200, 2)}).entity_logits.argmax(
+            -1
+        )
+    assert len(unseen["entity_candidates"]) == 12
+    assert (guesses == unseen["entity_labels"]).float().mean() > 0.5  # always one town gives 0.125
+
+
+def test_the_losses_equal_their_definitions(learned, unseen):
+    network, targets = (
+        learned[0],
+        ("labels", "next_sentence_label", "entity_candidates", "entity_labels"),
+    )
+    output = network(**unseen)
+    encoded = network.bert(**{name: value for name, value in unseen.items() if name not in targets})
+    token_logits, next_logits = network.cls(encoded.last_hidden_state, encoded.pooler_output)
+    aligned = encoded.last_hidden_state[torch.arange(200)[:, None], unseen["entity_positions"]]
+    entity_logits = (
+        network.entity_head(aligned) @ network.bert.entity_scaler(unseen["entity_candidates"]).T
+    )
+    expected = [
+        cross_entropy(token_logits.mT, unseen["labels"]),
+        cross_entropy(next_logits, unseen["next_sentence_label"]),
+        cross_entropy(entity_logits.mT, unseen["entity_labels"]),
+    ]
+    torch.testing.assert_close(
+        [output.mlm_loss, output.nsp_loss, output.entity_loss, output.loss],
+        [*expected, sum(expected)],
+    )
+
+
+def test_the_paper_form_learns_too(world, maker):
+    _, result = pretrained(world, maker, documents(), steps=100, learning_rate=2e-3, fusion="paper")
+    assert fmean(result.losses["mlm"][-20:]) < 0.8 * fmean(result.losses["mlm"][:5])
+
+
+def test_a_base_without_heads_starts_near_the_token_frequencies(world, maker, tmp_path):
+    headless = replace(world, base=write_tiny_bert(tmp_path, heads=False))
+    network, _ = pretrained(headless, maker, documents(), steps=0)
+    counts = Counter(token for text in documents() for token in maker.read(text).whole.ids)
+    expected = torch.tensor(
+        [counts[token] / counts.total() for token in range(len(maker.tokenizer))]
+    )
+    torch.testing.assert_close(
+        network.cls.predictions.bias.softmax(0), expected, atol=0.005, rtol=0
+    )
+
+
+def test_a_corpus_of_one_line_without_entities_trains(world, maker):
+    _, result = pretrained(world, maker, ["the ferry"], steps=3)
+    assert result.losses["entity"] == [0, 0, 0]
+    assert all(map(math.isfinite, result.losses["mlm"]))
+
+
+@pytest.mark.parametrize(("seconds", "steps"), [(100.0, 6), (0.001, 20)], ids=["slow", "fast"])
+def test_default_steps_fill_ten_minutes_or_twenty_passes(
+    world, maker, monkeypatch, capsys, seconds, steps
+):
+    monkeypatch.setattr(pretraining, "_seconds_per_step", lambda *_: seconds)
+    _, result = pretrained(world, maker, documents(16))
+    assert result.settings["steps"] == len(result.losses["mlm"]) == steps
+    assert f"encoder.steps={steps}" in capsys.readouterr().err
+
+
+def test_giving_the_chosen_steps_by_hand_repeats_the_run(world, maker):
+    _, chosen = pretrained(world, maker, documents(16))
+    _, by_hand = pretrained(world, maker, documents(16), steps=chosen.settings["steps"])
+    assert chosen == by_hand
+
+
+def test_divergence_names_the_step_and_the_rate(world, maker):
+    with pytest.raises(wk.WordknitError, match=r"step \d+(?s:.*)encoder.learning_rate"):
+        pretrained(world, maker, documents(16), steps=9, learning_rate=1e30)

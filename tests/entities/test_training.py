@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import wordknit as wk
+
+GROUPS, SIZE = 6, 12
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_held_out_fact_follows_from_the_others(norm, threads):
+    people = [(f"p{group}.{i}", group) for group in range(GROUPS) for i in range(SIZE)]
+    triples = [(person, "lives_in", f"town{group}") for person, group in people]
+    triples += [
+        (person, "speaks", f"tongue{group}") for person, group in people if ".0" not in person
+    ]
+    model = wk.train_entities(wk.Graph(triples), dim=32, norm=norm, margin=2, threads=threads)
+    tongues = np.array([model.vectors[f"tongue{group}"] for group in range(GROUPS)])
+    guesses = [
+        np.linalg.norm(
+            model.vectors[f"p{group}.0"] + model.relations["speaks"] - tongues, norm, axis=1
+        ).argmin()
+        for group in range(GROUPS)
+    ]
+    assert guesses == list(range(GROUPS))
+    assert model.losses[-1] < model.losses[0] / 2
+    np.testing.assert_allclose(np.linalg.norm(model.vectors.matrix, axis=1), 1, atol=1e-5)
+
+
+def test_ids_are_plain_labels():
+    model = wk.train_entities(wk.Graph([("38001", "6", "900017"), ("900017", "2", "12")]), dim=4)
+    assert model.vectors.keys == ["38001", "900017", "12"]
+    assert model.relations.keys == ["6", "2"]
+    assert model.vectors.matrix.shape == (3, 4)
+
+
+def test_one_seed_and_one_thread_repeat():
+    graph = wk.Graph([("a", "r", "b"), ("b", "r", "c")])
+    first, again, other = (
+        wk.train_entities(graph, seed=seed, threads=1).vectors.matrix for seed in (7, 7, 8)
+    )
+    assert (first == again).all()
+    assert (first != other).all()
+
+
+@pytest.mark.parametrize("norm", [1, 2])
+def test_divergence_names_the_epoch_and_the_rate(norm):
+    graph = wk.Graph([("a", "r", "b"), ("b", "r", "c"), ("c", "s", "a")])
+    with pytest.raises(wk.WordknitError, match=r"epoch \d+(?s:.*)entities.learning_rate"):
+        wk.train_entities(graph, learning_rate=1e30, norm=norm)

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import wordknit as wk
+from wordknit.formats.word2vec import write_word2vec
+
+KEYS = st.text(min_size=1).filter(lambda key: key.split() == [key])
+VALUES = st.floats(width=32, allow_nan=False, allow_infinity=False)
+
+
+@given(
+    st.lists(KEYS, min_size=3, max_size=3, unique=True),
+    arrays(np.float32, (3, 4), elements=VALUES),
+    st.sampled_from(["out.txt", "out.txt.gz"]),
+)
+def test_gensim_reads_back_the_same_keys_and_values(tmp_path, keys, matrix, name):
+    write_word2vec(wk.Vectors(keys, matrix), tmp_path / name)
+    loaded = KeyedVectors.load_word2vec_format(str(tmp_path / name))
+    assert loaded.index_to_key == keys
+    np.testing.assert_array_equal(loaded.vectors, matrix)
+
+
+def test_a_space_in_a_key_is_changed_only_when_asked(tmp_path):
+    vectors, out = wk.Vectors(["Port Elwin"], [[1.5]]), tmp_path / "out.txt"
+    with pytest.raises(wk.WordknitError, match=r"'Port Elwin'(?s:.*)--underscores"):
+        write_word2vec(vectors, out)
+    assert not any(tmp_path.iterdir())
+    write_word2vec(vectors, out, underscores=True)
+    assert out.read_text() == "1 1\nPort_Elwin 1.5\n"
+
+
+def test_two_keys_never_merge(tmp_path):
+    vectors = wk.Vectors(["Port Elwin", "Port_Elwin"], np.eye(2))
+    with pytest.raises(wk.WordknitError, match="'Port Elwin' and 'Port_Elwin'"):
+        write_word2vec(vectors, tmp_path / "out.txt", underscores=True)

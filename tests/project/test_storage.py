@@ -1,0 +1,87 @@
+import errno
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from invented import SENTENCE
+
+import wordknit as wk
+from wordknit import store
+
+
+def test_a_write_that_fails_midway_keeps_the_old_part(world, trained, project_copy, monkeypatch):
+    def full_disk(path, array):
+        path.write_bytes(b"half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(store, "write_array", full_disk)
+    with pytest.raises(wk.WordknitError, match="No space left"):
+        wk.train(project_copy, **world.arguments(seed=1))
+    assert wk.load(project_copy).similar("ferry") == trained.similar("ferry")
+    assert not list(project_copy.glob(".words*"))
+
+
+def test_a_stop_between_the_two_renames_keeps_the_old_part(
+    world, trained, project_copy, monkeypatch
+):
+    rename = Path.rename
+
+    def stop_at_the_second(source, target):
+        if source.name.endswith(".new"):
+            raise KeyboardInterrupt
+        return rename(source, target)
+
+    arguments = world.arguments(only="words", seed=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", stop_at_the_second)
+        for _ in range(2):
+            with pytest.raises(KeyboardInterrupt):
+                wk.train(project_copy, **arguments)
+    assert wk.load(project_copy).similar("ferry") == trained.similar("ferry")
+    assert wk.train(project_copy, **arguments).similar("ferry") != trained.similar("ferry")
+    assert not list(project_copy.glob(".words*"))
+
+
+def use_every_part(path):
+    project = wk.load(path)
+    return project.similar("ferry"), project.encode(SENTENCE)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "wordknit.json",
+        "words/manifest.json",
+        "words/words.npy",
+        "entities/entities.json",
+        "linker/linker.json",
+        "encoder/model.safetensors",
+        "encoder/tokenizer.json",
+    ],
+)
+def test_a_damaged_part_is_named(project_copy, name):
+    path = project_copy / name
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(wk.WordknitError, match=f"{Path(name).parts[0]} is damaged"):
+        use_every_part(project_copy)
+
+
+@pytest.mark.parametrize("name", ["wordknit.json", "entities/manifest.json"])
+def test_a_later_format_is_refused_by_name(project_copy, name):
+    (project_copy / name).write_text(json.dumps({"format": store.FORMAT_VERSION + 1}))
+    with pytest.raises(wk.WordknitError, match="Upgrade wordknit"):
+        use_every_part(project_copy)
+
+
+def test_a_pickle_is_never_read(project_copy):
+    np.save(project_copy / "words/words.npy", np.array([{}]), allow_pickle=True)
+    with pytest.raises(wk.WordknitError, match="damaged"):
+        use_every_part(project_copy)
+
+
+def test_only_a_project_loads(tmp_path):
+    with pytest.raises(wk.WordknitError, match="not a wordknit project"):
+        wk.load(tmp_path)
+    with pytest.raises(wk.WordknitError, match="does not exist"):
+        wk.load(tmp_path / "nothing")

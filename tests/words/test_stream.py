@@ -1,0 +1,33 @@
+from collections import Counter
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wordknit as wk
+from wordknit.words.stream import BOUNDARY, word_stream
+
+
+def lines_of(stream):
+    spelled = " ".join(
+        "|" if number == BOUNDARY else stream.words[number] for number in stream.numbers()
+    )
+    return [line.split() for line in spelled.split("|") if line.strip()]
+
+
+@given(st.lists(st.text("abAB é猫的.'s\n\r\t\u00a0\u2028", max_size=40)), st.integers(1, 3))
+def test_the_stream_holds_the_tokens_of_each_line_less_the_rare_ones(texts, min_count):
+    texts = [*texts, "end end end"]
+    lines = [wk.tokenize(line) for text in texts for line in text.splitlines()]
+    counts = Counter(word for line in lines for word in line)
+    kept = [[word for word in line if counts[word] >= min_count] for line in lines]
+    with word_stream(texts) as stream:
+        stream.drop_rare(min_count)
+        assert lines_of(stream) == [line for line in kept if line]
+        assert list(zip(stream.words, stream.counts, strict=True)) == [
+            pair for pair in counts.most_common() if pair[1] >= min_count
+        ]
+
+
+def test_ready_tokens_are_kept_as_they_are_and_in_order():
+    with word_stream(["The ferry", ["New-York", "Ferry!"], "left"]) as stream:
+        assert lines_of(stream) == [["the", "ferry"], ["New-York", "Ferry!"], ["left"]]
