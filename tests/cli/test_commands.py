@@ -4,6 +4,7 @@ import shlex
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
+
 from invented import SENTENCE
 from processes import run_python
 

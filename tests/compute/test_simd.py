@@ -2,8 +2,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from processes import run_python
 
+from processes import run_python
 from wordknit.compute.jit import kernel
 from wordknit.compute.logistic import logistic_loss
 from wordknit.compute.simd import LANES, load, store

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from invented import write_tiny_bert
 from safetensors.torch import load_file, save_file
 
 import wordknit as wk
+from invented import write_tiny_bert
 from wordknit.encoder.base import start_from_base
 from wordknit.settings.encoder import EncoderSettings
 

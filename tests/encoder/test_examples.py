@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from invented import SENTENCE, documents
 
+from invented import SENTENCE, documents
 from wordknit.encoder.heads import IGNORED
 from wordknit.encoder.masking import masked_tensors
 from wordknit.encoder.pairs import true_pairs, with_random_seconds

@@ -2,11 +2,11 @@ import math
 
 import pytest
 import torch
-from invented import write_tiny_bert
 from torch.nn.functional import gelu, layer_norm
 from transformers import AutoModel, BertConfig, BertForPreTraining, BertModel
 
 import wordknit as wk
+from invented import write_tiny_bert
 from wordknit.encoder import ErnieConfig, ErnieModel
 from wordknit.encoder.aggregators import Alignment
 from wordknit.encoder.base import start_from_base

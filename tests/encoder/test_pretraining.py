@@ -6,10 +6,10 @@ from statistics import fmean
 import numpy as np
 import pytest
 import torch
-from invented import documents, write_tiny_bert
 from torch.nn.functional import cross_entropy
 
 import wordknit as wk
+from invented import documents, write_tiny_bert
 from wordknit.corpus import Document
 from wordknit.encoder import pretraining
 from wordknit.encoder.base import start_from_base

@@ -62,6 +62,7 @@ SAME_GRAPH = {
     "joined.tsv": tsv([HEADER, *TRIPLES[:3], HEADER, *TRIPLES]),
     "windows.tsv": "\ufeff" + tsv([HEADER, *TRIPLES]).replace("\n", "\r\n"),
     "old-mac.tsv": tsv(TRIPLES).replace("\n", "\r"),
+    "pasted.tsv": tsv(TRIPLES).replace(" ", "\u00a0"),
     "decomposed.tsv": tsv(TRIPLES).replace("é", "e\u0301"),
     "records.jsonl": "\n".join(
         json.dumps({"Tail": t, "head": h, "relation": r}) for h, r, t in TRIPLES

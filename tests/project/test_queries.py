@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from invented import SENTENCE
 from transformers import AutoModel, AutoTokenizer
 
 import wordknit as wk
+from invented import SENTENCE
 
 
 def test_a_query_is_a_word_first_and_else_an_entity(trained):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from invented import SENTENCE
 
 import wordknit as wk
+from invented import SENTENCE
 from wordknit import store
 
 

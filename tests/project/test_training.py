@@ -2,10 +2,10 @@ import json
 import shutil
 
 import pytest
-from invented import SENTENCE
-from processes import run_python
 
 import wordknit as wk
+from invented import SENTENCE
+from processes import run_python
 from wordknit.project.folder import PARTS, ProjectFolder
 
 

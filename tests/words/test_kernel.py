@@ -7,7 +7,7 @@ from torch.nn.functional import logsigmoid
 
 from wordknit.compute.tables import uniform_table, vector_width
 from wordknit.words.kernel import new_scratch, train_windows
-from wordknit.words.stream import BOUNDARY
+from wordknit.words.numbering import BOUNDARY
 
 VOCABULARY = 40
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wordknit.words.numbering import BOUNDARY
 from wordknit.words.sampling import WindowSampler
-from wordknit.words.stream import BOUNDARY
 
 KEY = np.uint64(7)
 COUNTS = np.array([160_000, 32_000, 7_900, 100])

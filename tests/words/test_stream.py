@@ -1,10 +1,13 @@
+import re
 from collections import Counter
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
-from wordknit.words.stream import BOUNDARY, word_stream
+from wordknit.words import numbering
+from wordknit.words.numbering import BOUNDARY
+from wordknit.words.stream import word_stream
 
 
 def lines_of(stream):
@@ -14,10 +17,12 @@ def lines_of(stream):
     return [line.split() for line in spelled.split("|") if line.strip()]
 
 
-@given(st.lists(st.text("abAB é猫的.'s\n\r\t\u00a0\u2028", max_size=40)), st.integers(1, 3))
+@given(
+    st.lists(st.text("abABZ@[`{\x00 é猫的.'s\n\r\t\u00a0\u2028", max_size=40)), st.integers(1, 3)
+)
 def test_the_stream_holds_the_tokens_of_each_line_less_the_rare_ones(texts, min_count):
     texts = [*texts, "end end end"]
-    lines = [wk.tokenize(line) for text in texts for line in text.splitlines()]
+    lines = [wk.tokenize(line) for text in texts for line in re.split("[\r\n]", text)]
     counts = Counter(word for line in lines for word in line)
     kept = [[word for word in line if counts[word] >= min_count] for line in lines]
     with word_stream(texts) as stream:
@@ -26,6 +31,13 @@ def test_the_stream_holds_the_tokens_of_each_line_less_the_rare_ones(texts, min_
         assert list(zip(stream.words, stream.counts, strict=True)) == [
             pair for pair in counts.most_common() if pair[1] >= min_count
         ]
+
+
+def test_long_lines_and_forgotten_chunks_change_nothing(monkeypatch):
+    monkeypatch.setattr(numbering, "_MOST_CHUNKS", 1000)
+    line = [f"w{number % 50_000}" for number in range(300_000)]
+    with word_stream(["Ferry.", " ".join(line), "ferry"]) as stream:
+        assert lines_of(stream) == [["ferry"], line, ["ferry"]]
 
 
 def test_ready_tokens_are_kept_as_they_are_and_in_order():

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from invented import TOWNS, documents
-from processes import run_python
 
 import wordknit as wk
+from invented import TOWNS, documents
+from processes import run_python
 
 
 @pytest.mark.parametrize("threads", [1, 2])

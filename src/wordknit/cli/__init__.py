@@ -1,5 +1,7 @@
 """The command line: parse, call the library, print. Commands import what they need when run."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -40,6 +42,8 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="wordknit")
 def main() -> None:
     """Train word vectors, entity vectors, a linker and ERNIE on your own text and graph."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every name
 
 
 for command in (

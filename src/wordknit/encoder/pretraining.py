@@ -104,7 +104,7 @@ def _backward(network: ErnieForPreTraining, batch: dict[str, Tensor]) -> list[fl
 def _seconds_per_step(
     network: ErnieForPreTraining, pool: Pool, maker: InputMaker, batch_size: int
 ) -> float:
-    """Time a few passes that change no weight, and scale them to the pool's mean batch."""
+    """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
     rates = []
     for batch in islice(batches(pool, maker, batch_size, np.random.default_rng(0)), _TIMED_STEPS):
         began = time.perf_counter()
@@ -112,7 +112,7 @@ def _seconds_per_step(
         rates.append((time.perf_counter() - began) / batch["input_ids"].numel())
         network.zero_grad()
     mean_length = np.mean([pair.length() for pair in pool.pairs])
-    return float(np.median(rates) * mean_length * min(batch_size, len(pool.pairs)))
+    return float(min(rates) * mean_length * min(batch_size, len(pool.pairs)))
 
 
 def _default_steps(seconds_per_step: float, corpus_steps: float) -> int:

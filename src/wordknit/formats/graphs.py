@@ -43,7 +43,7 @@ def read_graph(
 
 
 def _label(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip().replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _read_triples(path: Path, roles: Roles, encoding: str) -> Iterator[tuple[str, str, str]]:

@@ -138,6 +138,8 @@ def _layout_by_position(rows: Sequence[Row], width: int, path: Path, roles: Role
         or (unplaced and len(spare) != len(unplaced))
     ):
         raise InputError.at(path, number, roles.advice(first))
+    if len(roles) == 1 and unplaced:
+        warn(f"{path} has no {roles} header, so every row is read, from {excerpt(first[-1])} on.")
     placed |= dict(zip(unplaced, spare, strict=False))
     positions = [placed[role] for role in roles.headers]
     return _Layout(number + is_header, first if is_header else None, width, positions)

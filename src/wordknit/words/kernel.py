@@ -28,7 +28,7 @@ from wordknit.compute.simd import (
     total,
 )
 from wordknit.compute.tables import Table, add_to, prefetch_row, round_up, zero_table
-from wordknit.words.stream import BOUNDARY
+from wordknit.words.numbering import BOUNDARY
 
 TILE = 6  # a target and the default five negatives
 TileRows: TypeAlias = tuple[int, int, int, int, int, int]

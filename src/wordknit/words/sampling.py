@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from wordknit.compute.jit import inlined, kernel
 from wordknit.compute.random import alias_table, as_thresholds, below, draw, happens, random_bits
-from wordknit.words.stream import BOUNDARY
+from wordknit.words.numbering import BOUNDARY
 
 NOISE_POWER = 0.75
 

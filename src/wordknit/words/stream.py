@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -11,40 +12,10 @@ from numpy.typing import NDArray
 
 from wordknit.progress import Bar
 from wordknit.text.sentences import pieces
-from wordknit.text.tokens import tokenize
-
-BOUNDARY = -1  # stands after each line; no window reaches across it
+from wordknit.words.numbering import BOUNDARY, LONGEST_TEXT, Numbering
 
 _DROPPED = -2
-_BOUNDARY_BYTES = array("i", [BOUNDARY]).tobytes()
 _BLOCK = 1 << 22  # word numbers held in memory at once
-_LONGEST_PIECE = 1 << 20
-_LONGEST_CACHED_CHUNK = 32
-_MOST_CACHED_CHUNKS = 1 << 20
-
-
-class _Numbering(dict[str, int]):
-    """Numbers words in the order they are first seen."""
-
-    def __missing__(self, word: str) -> int:
-        self[word] = number = len(self)
-        return number
-
-    def pack(self, words: Iterable[str]) -> bytes:
-        return array("i", map(self.__getitem__, words)).tobytes()
-
-
-class _ChunkCache(dict[str, bytes]):
-    """The word numbers of each chunk between spaces. Most chunks recur, and cost one look-up."""
-
-    def __init__(self, numbering: _Numbering) -> None:
-        self._numbering = numbering
-
-    def __missing__(self, chunk: str) -> bytes:
-        packed = self._numbering.pack(tokenize(chunk))
-        if len(chunk) <= _LONGEST_CACHED_CHUNK and len(self) < _MOST_CACHED_CHUNKS:
-            self[chunk] = packed
-        return packed
 
 
 class WordStream:
@@ -52,18 +23,12 @@ class WordStream:
 
     def __init__(self, file: IO[bytes], documents: Iterable[str | Sequence[str]]) -> None:
         self._file = file
-        numbering = _Numbering()
-        cache = _ChunkCache(numbering)
+        numbering = Numbering()
         with Bar("words: reading", "words") as bar:
-            for document in documents:
-                start = file.tell()
-                if isinstance(document, str):
-                    self._write_text(document, cache)
-                else:
-                    file.write(numbering.pack(document) + _BOUNDARY_BYTES)
-                bar.advance((file.tell() - start) // 4)
+            for numbers in _numbered(documents, numbering):
+                bar.advance(file.write(numbers) // 4)
         self._length = file.tell() // 4
-        self.words = list(numbering)
+        self.words = list(numbering.words)
         self.counts = np.zeros(len(self.words), np.int64)
         for block in self._blocks():
             self.counts += np.bincount(block[block != BOUNDARY], minlength=len(self.words))
@@ -88,17 +53,35 @@ class WordStream:
         self._file.flush()
         return np.asarray(np.memmap(self._file, np.int32, "r", shape=self._length))
 
-    def _write_text(self, text: str, cache: _ChunkCache) -> None:
-        for line in text.splitlines():
-            for piece in pieces(line, _LONGEST_PIECE):
-                self._file.write(b"".join(map(cache.__getitem__, piece.split())))
-            if line:
-                self._file.write(_BOUNDARY_BYTES)
-
     def _blocks(self) -> Iterator[NDArray[np.int32]]:
         for start in range(0, self._length, _BLOCK):
             self._file.seek(4 * start)
             yield np.frombuffer(self._file.read(4 * min(_BLOCK, self._length - start)), np.int32)
+
+
+def _numbered(
+    documents: Iterable[str | Sequence[str]], numbering: Numbering
+) -> Iterator[memoryview]:
+    for is_text, run in groupby(documents, key=lambda document: isinstance(document, str)):
+        if is_text:
+            yield from (numbering.of_text(text).data for text in _joined(map(str, run)))
+        else:
+            yield from (
+                memoryview(array("i", [*numbering.of_tokens(tokens), BOUNDARY])) for tokens in run
+            )
+
+
+def _joined(texts: Iterable[str]) -> Iterator[str]:
+    """Put each text on a line of its own, in pieces as long as `Numbering` takes."""
+    waiting: list[str] = []
+    size = 0
+    for text in texts:
+        waiting += [text, "\n"]
+        size += len(text) + 1
+        if size >= LONGEST_TEXT // 2:
+            yield from pieces("".join(waiting), LONGEST_TEXT)
+            waiting, size = [], 0
+    yield "".join(waiting)
 
 
 @contextmanager
