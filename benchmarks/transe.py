@@ -10,7 +10,7 @@ from quality import filtered_mrr
 
 DIM, NORM, MARGIN, EPOCHS = 100, 2, 1.0, 50
 BATCH_SIZES = (1_024, 2_048, 4_096, 8_192, 16_384, 32_768, 65_536)
-PYKEEN_RATE = 0.003  # for Adam; chosen on the validation split
+PYKEEN_RATE = 0.001  # for Adam; chosen on the validation split
 
 
 def with_wordknit(path, threads):

@@ -35,7 +35,6 @@ def run_epochs(
     learning_rate: float,
     threads: int,
     generator: np.random.Generator,
-    before_epoch: Callable[[], None] = lambda: None,
 ) -> list[float]:
     """Train on every chunk in each epoch, in a new order, and return each epoch's mean loss.
 
@@ -46,10 +45,11 @@ def run_epochs(
     def rate(done: int) -> float:
         return learning_rate * (1 - done / (items * epochs))
 
+    rounds = math.ceil(items / (chunk_size * threads))
+    chunk_size = math.ceil(items / (rounds * threads))  # so that the threads end an epoch together
     history = []
     with Bar(section, unit, total=items * epochs) as bar:
         for epoch in range(epochs):
-            before_epoch()
             key, done, chunks = new_key(generator), epoch * items, []
             for start in generator.permutation(np.arange(0, items, chunk_size)).tolist():
                 size = min(chunk_size, items - start)

@@ -35,11 +35,11 @@ def train_entities(
 
     entities = _unit_table(len(graph.entities), asked.dim, generator)
     relations = _unit_table(len(graph.relations), asked.dim, generator)
-    order = np.arange(len(graph))
+    shuffled = graph.rows[generator.permutation(len(graph))]  # once; each epoch reorders the chunks
     width = vector_width(asked.dim)
 
     def train_chunk(chunk: Chunk) -> tuple[float, int]:
-        triples = graph.rows.take(order[chunk.start : chunk.stop], axis=0)
+        triples = shuffled[chunk.start : chunk.stop]
         steps = np.empty((len(triples) * asked.negatives, 5), np.int32)
         corrupt(triples, len(entities), chunk.key, chunk.start, steps)
         rates = chunk.first_rate, chunk.last_rate
@@ -57,7 +57,6 @@ def train_entities(
         learning_rate=asked.learning_rate,
         threads=threads,
         generator=generator,
-        before_epoch=lambda: generator.shuffle(order),
     )
 
     def named(keys: list[str], table: Table) -> Vectors:

@@ -18,8 +18,9 @@ def tokenize(text: str) -> list[str]:
     No word spans white space, so tokenising the pieces of `text.split()` gives the same words.
     """
     folded = fold(text)
-    if folded.isascii() and folded.isalnum():
-        return [folded]
+    bare = folded.strip('.,;:!?"()[]')
+    if bare.isascii() and bare.isalnum():  # one plain word, as nearly all calls from training are
+        return [bare]
     words = []
     for chinese, word in _TOKEN.findall(folded):
         if word:
