@@ -1,10 +1,9 @@
 """Running each side in a process of its own, so that neither inherits memory or threads."""
 
 import logging
-import resource
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 
 def in_new_process(function, *arguments):
@@ -18,8 +17,9 @@ def _quietly(function, *arguments):
 
 
 def peak_megabytes():
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)
+    """Ask Linux directly: `getrusage` would count the parent's peak as this process's too."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def print_row(*cells):
