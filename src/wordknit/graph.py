@@ -32,6 +32,11 @@ class Graph:
             flat.append(entity_rows.setdefault(tail, len(entity_rows)))
         if not flat:
             raise InputError("The graph is empty: it has no triples.")
+        for key in (*entity_rows, *relation_rows):
+            if not isinstance(key, str):
+                raise InputError(f"A graph's ids must be strings, and {key!r} is not. Use str().")
+        if isinstance(aliases, Mapping):
+            raise InputError("aliases must be (id, alias) pairs, not a dict.")
         self.entities = list(entity_rows)
         self.relations = list(relation_rows)
         #: A row for each triple, of positions in `entities`, `relations` and `entities`.

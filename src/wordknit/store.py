@@ -63,11 +63,16 @@ def read_versioned(path: Path) -> dict[str, Any]:
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only once it is complete."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")  # the ending still picks a compression
+    if path.exists() and not path.is_file():
+        raise WordknitError(
+            f"{path} is a folder, a pipe or a device. Name an ordinary file to write."
+        )
+    target = Path(os.path.realpath(path))  # a link stays a link
+    draft = target.with_name(f".{os.getpid()}.{path.name}")  # the ending still picks a compression
     try:
         yield draft
         _flush(draft)
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         raise _write_error(path, error) from error
     finally:

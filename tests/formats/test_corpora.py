@@ -71,6 +71,23 @@ def test_a_folder_gives_a_document_for_each_text_file(write, tmp_path, capsys):
     assert texts_in(tmp_path / "docs", document="line") == ["one", "two", "lines"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "1\tone\n2\ttwo\n"),
+        ("a.tsv", "text\tremark\n1\tone\n2\ttwo\n"),
+        ("a.jsonl", '{"id": 1, "remark": "one"}\n[2, "two"]'),
+    ],
+)
+def test_a_columns_number_is_not_taken_for_a_header(write, name, text):
+    assert texts_in(write(name, text), columns={"text": "2"}) == ["one", "two"]
+
+
+def test_two_columns_that_could_each_be_the_text_need_a_choice(write):
+    with pytest.raises(wk.WordknitError, match="--columns text=NAME"):
+        wk.read_corpus(write("a.csv", "document,sentence\nd1,One.\nd1,Two.\n"))
+
+
 def test_half_an_emoji_in_json_is_replaced(write):
     assert texts_in(write("a.jsonl", r'{"text": "cut \ud83d"}')) == ["cut \ufffd"]
 

@@ -55,6 +55,9 @@ SAME_GRAPH = {
     "titled.csv": "Harbour links, second draft\n,,\n" + written_by_csv([HEADER, *TRIPLES]),
     "wide-title.csv": "Links, draft 2, not final\n\n" + written_by_csv([HEADER, *TRIPLES]),
     "titled-no-header.tsv": "Harbour links\n\n" + tsv(TRIPLES),
+    "titled-no-header.csv": "Links, draft 2\n\n" + written_by_csv(TRIPLES),
+    "commented.csv": "# made by x, y, z\n" + written_by_csv(TRIPLES),
+    "from-to.tsv": tsv([("from", "to", "kind")] + [(h, t, r) for h, r, t in TRIPLES]),
     "comments.tsv": "# links\n" + tsv(TRIPLES[:3]) + "# more\n" + tsv(TRIPLES[3:]),
     "gaps.tsv": "\n" + tsv(TRIPLES[:3]) + "\t\t\n  \n" + tsv(TRIPLES[3:]) + "\n",
     "padded.tsv": tsv([f" {cell} " for cell in (*row, "")] for row in TRIPLES),
@@ -119,6 +122,10 @@ def test_data_that_looks_like_layout_is_data(write, text, triples):
         ("a.jsonl", '{"h": "a", "r": "r", "t": "b"}\n{"h": ', "line 2: this is not valid JSON"),
         ("a.jsonl", '{"h": "a", "r": "r", "t": ["b"]}', "line 1: expected a JSON object"),
         ("a.jsonl", "[" * 100_000, "nested too deeply"),
+        ("a.csv", "head,tail,weight\na,b,0.5\nb,c,2\n", "holds the relation"),
+        ("a.csv", "source,target,weight\na,b,0.5\nb,c,2\n", "holds the relation"),
+        ("a.csv", "Source,Target,Type,Label\na,b,Directed,near\n", "holds the relation"),
+        ("a.csv", "Old Mill,is in,Tarn\nTarn, Lower,is in,Elwin\n", "a.csv, line"),
         ("a.xlsx", b"PK", "spreadsheet"),
     ],
     ids=lambda value: str(value)[:20],
@@ -181,6 +188,18 @@ def test_names_and_aliases(write):
         "Port Elwin",
     ]
     assert graph.aliases == [("Q1", "Fenn"), ("Port_Elwin", "the Port")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "id\taliases\nQ1\tBob | Bobby"),
+        ("a.jsonl", '{"id": "Q1", "aliases": ["Bob", "Bobby"]}'),
+    ],
+)
+def test_a_row_may_hold_several_aliases(write, name, text):
+    graph = wk.read_graph(write("graph.tsv", "Q1\tr\tQ2\n"), aliases=write(name, text))
+    assert graph.aliases == [("Q1", "Bob"), ("Q1", "Bobby")]
 
 
 def test_names_for_other_ids_are_refused(write):

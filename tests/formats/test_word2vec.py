@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -31,6 +33,17 @@ def test_a_space_in_a_key_is_changed_only_when_asked(tmp_path):
     assert not any(tmp_path.iterdir())
     write_word2vec(vectors, out, underscores=True)
     assert out.read_text() == "1 1\nPort_Elwin 1.5\n"
+
+
+def test_a_link_is_written_through_and_a_pipe_is_left_alone(tmp_path, write):
+    vectors, link, pipe = wk.Vectors(["a"], [[1]]), tmp_path / "link.txt", tmp_path / "pipe"
+    link.symlink_to(target := write("real/out.txt", "old"))
+    write_word2vec(vectors, link)
+    assert (link.is_symlink(), target.read_text()) == (True, "1 1\na 1\n")
+    os.mkfifo(pipe)
+    with pytest.raises(wk.WordknitError, match="pipe"):
+        write_word2vec(vectors, pipe)
+    assert pipe.is_fifo()
 
 
 def test_two_keys_never_merge(tmp_path):

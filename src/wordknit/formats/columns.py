@@ -7,6 +7,8 @@ from typing import Self
 
 from wordknit.errors import SettingsError, excerpt, suggestion
 
+LIST_SEPARATOR = "|"
+
 _SURE_HEADERS = 2
 
 
@@ -16,8 +18,11 @@ class Roles:
 
     #: Each role in its usual order, with the headers that name it, the surest first.
     headers: Mapping[str, Sequence[str]]
-    #: The user's own choice of a header, or of a column's number from 1, for some roles.
+    #: Whether a cell may hold several values, as a JSON list or between bars.
+    has_lists: bool = False
+    #: The user's own choices, by header and by position.
     chosen: Mapping[str, str] = field(default_factory=dict)
+    numbered: Mapping[str, int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.headers)
@@ -35,28 +40,33 @@ class Roles:
                     f"The roles are: {', '.join(ALL_ROLES)}."
                 )
         own = {role: str(name) for role, name in columns.items() if role in self.headers}
-        return replace(self, chosen=own)
+        chosen = {role: name for role, name in own.items() if not name.isdecimal()}
+        numbered = {role: int(name) - 1 for role, name in own.items() if name.isdecimal()}
+        return replace(self, chosen=chosen, numbered=numbered)
 
     def recognise(self, header: Sequence[str]) -> dict[str, int]:
-        """Return the position of each role that `header` names. No column plays two."""
+        """Return the position of each role that `header` names clearly. No column plays two."""
         plain = [_plain(cell) for cell in header]
         found: dict[str, int] = {}
         for role in sorted(self.headers, key=lambda role: role not in self.chosen):
             names = [self.chosen[role]] if role in self.chosen else self.headers[role]
-            for name in map(_plain, names):
-                if name in plain and plain.index(name) not in found.values():
-                    found[role] = plain.index(name)
-                    break
+            places = dict.fromkeys(
+                plain.index(name) for name in map(_plain, names) if name in plain
+            )
+            free = [place for place in places if place not in found.values()]
+            if len(free) == 1 or (free and self.is_sure(role, header[free[0]])):
+                found[role] = free[0]
         return found
 
     def is_sure(self, role: str, header: str) -> bool:
-        """Tell whether `header` alone is enough to mark its row as the header."""
+        """Tell whether `header` names the role beyond doubt, as "type" does not."""
         sure = map(_plain, self.headers[role][:_SURE_HEADERS])
         return role in self.chosen or _plain(header) in sure
 
-    def numbered(self) -> dict[str, int]:
-        """Return the positions of the roles that the user chose by number."""
-        return {role: int(name) - 1 for role, name in self.chosen.items() if name.isdecimal()}
+    def with_numbered(self, found: Mapping[str, int]) -> dict[str, int]:
+        """Let the columns that the user chose by number overrule those that were `found`."""
+        taken = self.numbered.values()
+        return {role: at for role, at in found.items() if at not in taken} | dict(self.numbered)
 
     def advice(self, header: Sequence[str]) -> str:
         """Say how to name the columns, for a header that leaves a role open."""
@@ -101,7 +111,10 @@ GRAPH = Roles(
     }
 )  # fmt: skip
 NAMES = Roles({"id": _ID, "name": ("name", "label", "title", "term", "entity name", "名称")})
-ALIASES = Roles({"id": _ID, "alias": ("alias", "synonym", "aliases", "synonyms", "name", "别名")})
+ALIASES = Roles(
+    {"id": _ID, "alias": ("alias", "synonym", "aliases", "synonyms", "name", "别名")},
+    has_lists=True,
+)
 TEXTS = Roles(
     {
         "text": (

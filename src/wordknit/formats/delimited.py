@@ -75,7 +75,8 @@ def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Diale
     is_headed, is_table, evenness = merit(best)
     if not (is_headed or is_table):
         spaced = _sample_rows(_SPACES, sample, path)
-        if usual_width(spaced) == len(roles) > 1 and parsed[expected]:
+        splits_every_line = all(len(cells) > 1 for _, cells in parsed[best])
+        if usual_width(spaced) == len(roles) > 1 and parsed[expected] and not splits_every_line:
             return _SPACES, spaced
         if len(roles) == 1 or not evenness:
             best = expected

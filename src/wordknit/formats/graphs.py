@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.columns import ALIASES, GRAPH, NAMES, Roles
+from wordknit.formats.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Roles
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.formats.table import read_table
 from wordknit.graph import Graph, degrees
@@ -67,8 +67,12 @@ def _read_pairs(given: PathLike | None, roles: Roles, encoding: str) -> list[tup
     if given is None:
         return []
     [path] = existing_paths(given)
-    rows = ((_label(key), _label(name)) for _, (key, name) in read_table(path, roles, encoding))
-    pairs = [(key, name) for key, name in rows if key and name]
+    labelled = (
+        (_label(key), _label(name))
+        for _, (key, cell) in read_table(path, roles, encoding)
+        for name in (cell.split(LIST_SEPARATOR) if roles.has_lists else [cell])
+    )
+    pairs = [(key, name) for key, name in labelled if key and name]
     if not pairs:
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
     return pairs

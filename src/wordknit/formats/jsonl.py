@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.columns import Roles
+from wordknit.formats.columns import LIST_SEPARATOR, Roles
 from wordknit.text.characters import well_formed
 
 # Numbers are ids here, and keep their spelling.
@@ -30,17 +30,25 @@ def read_records(lines: Iterable[str], path: Path, roles: Roles) -> Iterator[tup
         if not line.strip():
             continue
         record = _decode(line, path, number)
+        keys: tuple[str, ...] = ()
+        values = record if isinstance(record, list) else [record]
         if isinstance(record, dict):
-            found, values = recognise(tuple(record)), list(record.values())
-            if len(found) < len(roles):
-                raise InputError.at(path, number, roles.advice(list(record)))
+            keys, values = tuple(record), list(record.values())
+        if keys or roles.numbered:
+            found = roles.with_numbered(recognise(keys))
+            if len(found) < len(roles) or not all(0 <= at < len(values) for at in found.values()):
+                raise InputError.at(path, number, roles.advice(keys))
             values = [values[found[role]] for role in roles.headers]
-        else:
-            values = record if isinstance(record, list) else [record]
+        if roles.has_lists:
+            values = [LIST_SEPARATOR.join(value) if _is_list(value) else value for value in values]
         if len(values) != len(roles) or not all(isinstance(value, str | None) for value in values):
             problem = f"expected a JSON object with a string for each of: {roles}."
             raise InputError.at(path, number, f"{problem}\nThe line is {excerpt(line.strip())}.")
         yield number, [well_formed(value or "") for value in values]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _decode(line: str, path: Path, number: int) -> Any:

@@ -8,13 +8,14 @@ from typing import TypeAlias
 
 from xopen import xopen
 
-from wordknit.errors import InputError, suggestion
+from wordknit.errors import InputError, excerpt, suggestion
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 LONGEST_LINE = 1 << 28
 
+_LONGEST_NAME = 255
 _COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
 _UNREADABLE = {
     **dict.fromkeys([".xlsx", ".xls", ".ods"], "a spreadsheet"),
@@ -35,6 +36,8 @@ def existing_paths(paths: Paths) -> list[Path]:
     found = [Path(path).expanduser() for path in given]
     for path in found:
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
+            if len(path.name) > _LONGEST_NAME:
+                raise InputError(f"Expected the path of a file, not the text {excerpt(str(path))}.")
             beside = [other.name for other in path.parent.glob("*")]
             raise InputError(f"{path} does not exist.{suggestion(path.name, beside, most=1)}")
     return found

@@ -14,8 +14,6 @@ _SPACE = re.compile(r"\s")
 
 def write_word2vec(vectors: Vectors, path: Path, *, underscores: bool = False) -> None:
     """Write `vectors`, compressed if the name says so. Nine digits keep every float32 exact."""
-    if path.is_dir():
-        raise WordknitError(f"{path} is a folder. Give the name of a file to write.")
     keys = _writable_keys(vectors.keys, underscores)
     numbers = " %.9g" * vectors.dim + "\n"
     with store.replacing_file(path) as draft, xopen(draft, "wt", threads=0, newline="\n") as file:

@@ -1,0 +1,120 @@
+"""Telling from a table's first rows where its data starts and which column plays each role."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from wordknit.errors import InputError, excerpt
+from wordknit.formats.columns import Roles
+from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, usual_width
+from wordknit.progress import warn
+
+_MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
+_NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    first_line: int  # of the data
+    header: list[str] | None
+    width: int
+    positions: list[int]  # of each role's column
+
+
+def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
+    width = usual_width(rows)
+    start = _find_full_header(rows, width, roles)
+    if start is None:
+        start = _skip_titles(rows, width, path, roles)
+        is_header = _is_partial_header(rows[start:], roles)
+    else:
+        is_header, width = True, len(rows[start][1])
+    number, first = rows[start]
+    if width < len(roles):
+        raise InputError.at(
+            path,
+            number,
+            f"expected {len(roles)} columns ({roles}), found {width}: "
+            f"{excerpt(' | '.join(first))}.\nSeparate them with tabs or commas.",
+        )
+    placed = roles.with_numbered(roles.recognise(first) if is_header else {})
+    if not all(0 <= at < width for at in placed.values()):
+        raise InputError.at(path, number, roles.advice(first))
+    if len(placed) < len(roles):
+        placed |= _place_the_rest(rows[start:], width, placed, path, roles, is_header)
+    positions = [placed[role] for role in roles.headers]
+    return Layout(number + is_header, first if is_header else None, width, positions)
+
+
+def _find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:
+    """Return the place of the row that names every role. The rows above it are titles."""
+    full_rows = 0
+    for at, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
+        found = roles.recognise(cells)
+        if len(found) == len(roles) and (len(cells) > 1 or (width == 1 and not full_rows)):
+            # Under rows that could be data, words such as "source" and "type" could be data too.
+            sure = sum(roles.is_sure(role, cells[position]) for role, position in found.items())
+            if not full_rows or (full_rows <= _MOST_FULL_TITLE_ROWS and sure == len(roles)):
+                return at
+        full_rows += len(cells) >= width and not cells[0].startswith("#")
+    return None
+
+
+def _skip_titles(rows: Sequence[Row], width: int, path: Path, roles: Roles) -> int:
+    """Return the place of the first row that is no title or comment."""
+    for at, (number, cells) in enumerate(rows[:-1]):
+        if len(roles) > 1 and (
+            cells[0].startswith("# ") or (cells[0][:1] == "#" and len(cells) < width)
+        ):
+            continue
+        is_set_apart = rows[at + 1][0] > number + 1
+        if len(cells) >= width or (len(cells) > 1 and not is_set_apart):
+            return at
+        warn(f"{path}, line {number}: skipped as a title: {excerpt(' '.join(cells))}.")
+    return len(rows) - 1
+
+
+def _is_partial_header(rows: Sequence[Row], roles: Roles) -> bool:
+    """One sure name or two likely ones make a header, unless they turn up as values too."""
+    (_, first), later = rows[0], rows[1:]
+    names = {
+        role: first[at]
+        for role, at in roles.recognise(first).items()
+        if not any(first[at] in cells for _, cells in later)
+    }
+    is_sure = any(roles.is_sure(role, name) for role, name in names.items())
+    return bool(later) and (is_sure or len(names) > 1)
+
+
+def _place_the_rest(
+    rows: Sequence[Row],
+    width: int,
+    placed: dict[str, int],
+    path: Path,
+    roles: Roles,
+    is_header: bool,
+) -> dict[str, int]:
+    """Give the open roles to the spare columns in order, if there are just as many of them."""
+    number, first = rows[0]
+    unplaced = [role for role in roles.headers if role not in placed]
+    used = {at for _, cells in rows for at, cell in enumerate(cells[:width]) if cell}
+    spare = sorted(used - set(placed.values()))
+    rest = dict(zip(unplaced, spare, strict=False))
+    # Numbers under an unfamiliar header are more likely weights than relations.
+    has_weights = (
+        is_header
+        and "relation" in rest
+        and all(_NUMBER.fullmatch(_cell(cells, rest["relation"])) for _, cells in rows[1:])
+    )
+    if len(spare) != len(unplaced) or has_weights or any(role in roles.chosen for role in unplaced):
+        raise InputError.at(path, number, roles.advice(first))
+    if is_header:
+        guesses = (f"{excerpt(_cell(first, at))} as the {role}" for role, at in rest.items())
+        warn(f"{path}: reading the column {' and '.join(guesses)}. --columns can say otherwise.")
+    elif len(roles) == 1:
+        warn(f"{path} has no {roles} header, so every row is read, from {excerpt(first[-1])} on.")
+    return rest
+
+
+def _cell(cells: list[str], at: int) -> str:
+    return cells[at] if at < len(cells) else ""
