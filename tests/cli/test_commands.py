@@ -43,6 +43,12 @@ def test_train_prints_one_json_value(wordknit, train_arguments):
     assert (parts["words"]["settings"]["dim"], parts["encoder"]["settings"]["steps"]) == (16, 4)
 
 
+def test_the_summary_does_not_offer_an_encoder_that_is_out_of_date(wordknit, world, project_copy):
+    printed = wordknit("train", project_copy, "--graph", world.graph).stdout
+    assert "out of date" in printed
+    assert "wordknit encode" not in printed
+
+
 def test_similar(wordknit, trained):
     result = wordknit(
         "similar", trained.path, "port elwin", "--in", "entities", "--top", 2, "--json"

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 from safetensors.torch import load_file, save_file
@@ -34,6 +35,7 @@ def no_tokenizer(base):
     [
         (another_family, "roberta"),
         (a_weight_missing, "layer.1.output.dense.weight"),
+        (shutil.rmtree, "no such folder"),
         (no_tokenizer, "tokenizer"),
         (lambda base: (base / "model.safetensors").write_text("cut"), "Cannot load"),
         (lambda base: (base / "config.json").unlink(), "Cannot load"),

@@ -3,11 +3,11 @@ import math
 import pytest
 import torch
 from torch.nn.functional import gelu, layer_norm
-from transformers import AutoModel, BertConfig, BertForPreTraining, BertModel
+from transformers import AutoModel, AutoModelForMaskedLM, BertConfig, BertForPreTraining, BertModel
 
 import wordknit as wk
 from invented import write_tiny_bert
-from wordknit.encoder import ErnieConfig, ErnieModel
+from wordknit.encoder import WordknitErnieConfig, WordknitErnieModel
 from wordknit.encoder.aggregators import Alignment
 from wordknit.encoder.base import start_from_base
 from wordknit.settings.encoder import EncoderSettings
@@ -31,7 +31,9 @@ def random_ernie(fusion, entity_dim=6):
         num_attention_heads=2,
         intermediate_size=24,
     )
-    network = ErnieModel(ErnieConfig.from_bert(bert, entity_dim=entity_dim, fusion=fusion))
+    network = WordknitErnieModel(
+        WordknitErnieConfig.from_bert(bert, entity_dim=entity_dim, fusion=fusion)
+    )
     for weight in network.parameters():
         weight.normal_(std=0.4)
     return network.double().eval()
@@ -67,6 +69,21 @@ def test_fresh_from_a_bert_it_equals_that_bert(tmp_path, heads, entity_dim, laye
     torch.testing.assert_close(output.pooler_output, expected.pooler_output, atol=1e-5, rtol=0)
     assert output.entity_hidden_state.shape == (3, 3, entity_dim)
     assert output.entity_hidden_state.isfinite().all()
+
+
+def test_it_takes_the_usual_keywords_of_transformers(world):
+    ernie = start_from_base(str(world.base), EncoderSettings(), 6, 0).network.bert
+    ids = batch()["input_ids"]
+    expected = BertModel.from_pretrained(world.base)(ids, output_hidden_states=True).hidden_states
+    torch.testing.assert_close(
+        ernie(ids, output_hidden_states=True, return_dict=True).hidden_states, expected
+    )
+    assert isinstance(ernie(ids, return_dict=False), tuple)
+
+
+def test_the_auto_classes_do_not_take_it_for_baidus_ernie():
+    with pytest.raises(ValueError, match="Unrecognized configuration class"):
+        AutoModelForMaskedLM.from_config(random_ernie("paper").config)
 
 
 def test_the_bases_pretraining_heads_are_kept(world):
@@ -188,7 +205,7 @@ def test_it_saves_and_loads_through_the_auto_classes(fusion, tmp_path):
     network.entity_scaler.fit(torch.randn(20, 6) * 3 + 1)
     network.save_pretrained(tmp_path)
     loaded = AutoModel.from_pretrained(tmp_path)
-    assert isinstance(loaded, ErnieModel)
+    assert isinstance(loaded, WordknitErnieModel)
     torch.testing.assert_close(dict(loaded(**inputs)), dict(network(**inputs)))
 
 

@@ -36,6 +36,7 @@ def found(linker, text):
         (["WAS", "AIDS", "Pb"], "WAS was; AIDS aids; Pb PB", ["WAS", "AIDS", "Pb"]),
         (["The_Who", "It", "A"], "It was A man, the who, The Who", ["The Who"]),
         (["RENAL_FAILURE"], "renal failure", ["renal failure"]),
+        (["Tarn", "1984"], "_Tarn_, tarn_id, 3.1984, in 1984.", ["Tarn", "1984"]),
         (["Don"], "Don't call Don", ["Don"]),
         (["Tarn"], "\ud83d\x00Tarn", ["Tarn"]),
         (["?"], "nothing? to find", []),

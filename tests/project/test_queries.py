@@ -36,6 +36,14 @@ def test_an_unknown_query_suggests_near_spellings(trained, query, hint):
         trained.similar(query)
 
 
+def test_the_wrong_type_is_a_clear_error(trained):
+    for query in (trained.similar, trained.link, trained.encode):
+        with pytest.raises(wk.WordknitError, match="one string, not a list"):
+            query([SENTENCE])
+    with pytest.raises(wk.WordknitError, match="must be strings"):
+        wk.Graph([(1, 2, 3)])
+
+
 def test_encode_equals_the_saved_model_called_by_hand(trained):
     output = trained.encode(SENTENCE)
     network = AutoModel.from_pretrained(trained.path / "encoder")

@@ -33,6 +33,7 @@ def test_each_part_records_how_it_was_made_and_holds_no_pickle(trained):
     [
         ({}, []),
         ({"graph": None, "threads": 2}, []),
+        ({"words.min_count": 1, "entities.epochs": 200}, []),  # what the defaults came to
         ({"words.dim": 8}, ["words"]),
         ({"entities.norm": 1}, ["entities", "encoder"]),
         ({"encoder.fusion": "paper"}, ["encoder"]),
@@ -43,6 +44,11 @@ def test_each_part_records_how_it_was_made_and_holds_no_pickle(trained):
 def test_only_what_is_out_of_date_is_trained_again(world, project_copy, changes, parts):
     assert retrained_parts(project_copy, **world.arguments(**changes)) == parts
     assert len(wk.load(project_copy).encode(SENTENCE).entities) == 2
+
+
+def test_a_run_says_why_it_replaces_a_part(world, project_copy, capsys):
+    wk.train(project_copy, **world.arguments(entities={}, only="entities"))
+    assert "will be replaced (entities.dim was 10, now the default)" in capsys.readouterr().err
 
 
 def test_inputs_count_by_their_contents(world, project_copy, write):
@@ -105,6 +111,7 @@ def test_the_default_base_suits_the_language(world, tmp_path, write, monkeypatch
         ({"only": "word"}, "Did you mean 'words'"),
         ({"only": "encoder"}, "needs the entities and the linker"),
         ({"only": "words", "corpus": None}, "needs --corpus"),
+        ({"corpus": ["Some text. " * 50]}, "not the text"),
         ({"threads": 0}, "threads"),
         ({"seed": -1}, "seed"),
         ({"device": "tpu"}, "device"),

@@ -24,6 +24,8 @@ def show_summary(summary: dict[str, Any]) -> None:
         show(
             f"\nEncoder: ERNIE from {settings['base']}, {settings['steps']:,} steps{_losses(part)}"
         )
+        if part["out_of_date"]:
+            show("  It is out of date: the entity vectors have changed since.")
     show("\nTry next:")
     for arguments in _next_commands(summary["project"], parts):
         show(f"  {command_line(*arguments)}")
@@ -50,7 +52,7 @@ def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
             default="Your text",
         )
         commands.append(["link", project, text])
-        if "encoder" in parts:
+        if "encoder" in parts and not parts["encoder"]["out_of_date"]:
             commands.append(["encode", project, text])
     for table in ("words", "entities"):
         if table in parts:

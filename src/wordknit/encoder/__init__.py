@@ -2,12 +2,12 @@
 
 from transformers import AutoConfig, AutoModel, AutoModelForPreTraining
 
-from wordknit.encoder.config import ErnieConfig
-from wordknit.encoder.heads import ErnieForPreTraining
-from wordknit.encoder.network import ErnieModel
+from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.heads import WordknitErnieForPreTraining
+from wordknit.encoder.network import WordknitErnieModel
 
-__all__ = ["ErnieConfig", "ErnieForPreTraining", "ErnieModel"]
+__all__ = ["WordknitErnieConfig", "WordknitErnieForPreTraining", "WordknitErnieModel"]
 
-AutoConfig.register(ErnieConfig.model_type, ErnieConfig, exist_ok=True)
-AutoModel.register(ErnieConfig, ErnieModel, exist_ok=True)
-AutoModelForPreTraining.register(ErnieConfig, ErnieForPreTraining, exist_ok=True)
+AutoConfig.register(WordknitErnieConfig.model_type, WordknitErnieConfig, exist_ok=True)
+AutoModel.register(WordknitErnieConfig, WordknitErnieModel, exist_ok=True)
+AutoModelForPreTraining.register(WordknitErnieConfig, WordknitErnieForPreTraining, exist_ok=True)

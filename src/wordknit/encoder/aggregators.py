@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers.models.bert.modeling_bert import BertAttention, BertIntermediate, BertOutput
 
-from wordknit.encoder.config import ErnieConfig
+from wordknit.encoder.config import WordknitErnieConfig
 
 
 class Alignment(NamedTuple):
@@ -36,7 +36,7 @@ class ZeroStartLinear(nn.Linear):
 class EntityAttention(nn.Module):
     """Multi-head attention among a text's entities. The heads need not divide their width."""
 
-    def __init__(self, config: ErnieConfig) -> None:
+    def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__()
         self.heads = config.entity_attention_heads
         self.dropout = config.attention_probs_dropout_prob
@@ -66,7 +66,7 @@ class EntityAttention(nn.Module):
 class Aggregator(nn.Module):
     """What both forms share: two attentions, and one hidden layer that tokens and entities feed."""
 
-    def __init__(self, config: ErnieConfig, entity_in: nn.Linear) -> None:
+    def __init__(self, config: WordknitErnieConfig, entity_in: nn.Linear) -> None:
         super().__init__()
         self.attention = BertAttention(config)
         self.intermediate = BertIntermediate(config)
@@ -93,7 +93,7 @@ class ResidualAggregator(Aggregator):
     x' = LayerNorm(a + W2·h + b2)        e' = LayerNorm(u + V2·h + c2)
     """
 
-    def __init__(self, config: ErnieConfig) -> None:
+    def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__(config, ZeroStartLinear(config.entity_dim, config.intermediate_size))
         self.entity_attention_norm = nn.LayerNorm(config.entity_dim, config.layer_norm_eps)
         self.entity_output_norm = nn.LayerNorm(config.entity_dim, config.layer_norm_eps)
@@ -118,7 +118,7 @@ class PaperAggregator(Aggregator):
     w = GELU(Wt·h + bt)                  e = GELU(We·h + be)
     """
 
-    def __init__(self, config: ErnieConfig) -> None:
+    def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__(config, nn.Linear(config.entity_dim, config.intermediate_size, bias=False))
         del self.attention.output.LayerNorm, self.output.LayerNorm
 

@@ -10,8 +10,8 @@ from tokenizers import normalizers
 from transformers import AutoConfig, AutoTokenizer, BertConfig
 from transformers.utils import logging as transformers_logging
 
-from wordknit.encoder.config import ErnieConfig
-from wordknit.encoder.heads import ErnieForPreTraining
+from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.heads import WordknitErnieForPreTraining
 from wordknit.errors import SettingsError, WordknitError
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
 
@@ -20,7 +20,7 @@ class Start(NamedTuple):
     """An ERNIE that has not been pretrained yet."""
 
     base: str
-    network: ErnieForPreTraining
+    network: WordknitErnieForPreTraining
     tokenizer: Any
     fresh_weights: set[str]  # the names of those that the base did not have
 
@@ -43,17 +43,20 @@ def quiet_transformers() -> Iterator[None]:
 def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed: int) -> Start:
     """Load `base`, a hub name or a folder, into a new ERNIE."""
     source = str(Path(base).expanduser()) if base.startswith("~") else base
+    is_path = base.startswith((".", "~")) or Path(base).is_absolute() or base.count("/") > 1
+    if is_path and not Path(source).is_dir():
+        raise _unusable(base, "There is no such folder.")
     try:
         with quiet_transformers(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            config = ErnieConfig.from_bert(
+            config = WordknitErnieConfig.from_bert(
                 _bert_config(source),
                 entity_dim=entity_dim,
                 knowledge_layers=settings.knowledge_layers,
                 fusion=settings.fusion,
             )
             tokenizer = _load_tokenizer(source, config)
-            loaded: Any = ErnieForPreTraining.from_pretrained(
+            loaded: Any = WordknitErnieForPreTraining.from_pretrained(
                 source, config=config, dtype=torch.float32, output_loading_info=True
             )
     except WordknitError:
@@ -74,7 +77,7 @@ def _bert_config(source: str) -> BertConfig:
     return config  # type: ignore[no-any-return]
 
 
-def _load_tokenizer(source: str, config: ErnieConfig) -> Any:
+def _load_tokenizer(source: str, config: WordknitErnieConfig) -> Any:
     tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     vocabulary = tokenizer.get_vocab()
     # Without its files, the library quietly makes a tokenizer of the special tokens alone.

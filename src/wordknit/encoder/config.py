@@ -5,8 +5,9 @@ from typing import Any, Self
 from transformers import BertConfig
 
 
-class ErnieConfig(BertConfig):
-    model_type = "wordknit-ernie"  # plain "ernie" is Baidu's model
+class WordknitErnieConfig(BertConfig):
+    # The Auto classes go by this and by the class's name. Plain "ernie" is Baidu's model to them.
+    model_type = "wordknit-ernie"
 
     entity_dim: int = 100
     entity_attention_heads: int = 4

@@ -8,8 +8,8 @@ from transformers.models.bert.modeling_bert import BertPreTrainingHeads
 from transformers.utils.generic import ModelOutput
 
 from wordknit.encoder.aggregators import ZeroStartLinear
-from wordknit.encoder.config import ErnieConfig
-from wordknit.encoder.network import ErnieModel, ErniePreTrainedModel
+from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
 
 IGNORED = -100
 
@@ -23,15 +23,15 @@ class ErniePreTrainingOutput(ModelOutput):
     entity_logits: Tensor | None = None  # (batch, slots, candidates)
 
 
-class ErnieForPreTraining(ErniePreTrainedModel):
+class WordknitErnieForPreTraining(WordknitErniePreTrainedModel):
     _tied_weights_keys = {  # noqa: RUF012
         "cls.predictions.decoder.weight": "bert.embeddings.word_embeddings.weight",
         "cls.predictions.decoder.bias": "cls.predictions.bias",
     }
 
-    def __init__(self, config: ErnieConfig) -> None:
+    def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__(config)
-        self.bert = ErnieModel(config)
+        self.bert = WordknitErnieModel(config)
         self.cls = BertPreTrainingHeads(config)
         # From zero it starts at chance, not confidently wrong.
         self.entity_head = ZeroStartLinear(config.hidden_size, config.entity_dim)

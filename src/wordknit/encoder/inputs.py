@@ -127,7 +127,7 @@ class Batch:
         )
 
     def tensors(self, table: Vectors) -> dict[str, Tensor]:
-        """Return the keyword arguments of `ErnieModel.forward`."""
+        """Return the keyword arguments of `WordknitErnieModel.forward`."""
         return {
             "input_ids": torch.from_numpy(self.input_ids),
             "attention_mask": torch.from_numpy(self.attention_mask),

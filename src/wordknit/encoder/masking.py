@@ -18,7 +18,7 @@ REPLACED_ENTITIES, REMOVED_ENTITIES = 0.05, 0.15
 def masked_tensors(
     batch: Batch, maker: InputMaker, generator: np.random.Generator
 ) -> dict[str, Tensor]:
-    """Return all the arguments of `ErnieForPreTraining.forward` but the next-sentence label."""
+    """Return all of the pretraining model's arguments but the next-sentence label."""
     input_ids, labels = _mask_tokens(batch, maker, generator)
     candidates, choices = np.unique(batch.entity_rows[batch.entity_mask], return_inverse=True)
     entity_labels = np.full_like(batch.entity_rows, IGNORED)

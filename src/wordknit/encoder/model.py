@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerFast
 
 from wordknit.encoder.base import Start, quiet_transformers
-from wordknit.encoder.config import ErnieConfig
+from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.network import ErnieModel
+from wordknit.encoder.network import WordknitErnieModel
 from wordknit.linking.linker import Linker, Mention
 from wordknit.vectors import Vectors
 
@@ -32,7 +32,7 @@ class Encoding:
 
 
 class Encoder:
-    def __init__(self, network: ErnieModel, maker: InputMaker) -> None:
+    def __init__(self, network: WordknitErnieModel, maker: InputMaker) -> None:
         self._network, self._maker = network, maker
 
     @torch.inference_mode()
@@ -68,8 +68,8 @@ def save_encoder(trained: Start, folder: Path) -> None:
 def load_encoder(folder: Path, linker: Linker, table: Vectors) -> Encoder:
     """Load by class, not through the Auto classes, so that the folder cannot name code to run."""
     with quiet_transformers():
-        config = ErnieConfig.from_json_file(folder / "config.json")
-        loaded: Any = ErnieModel.from_pretrained(
+        config = WordknitErnieConfig.from_json_file(folder / "config.json")
+        loaded: Any = WordknitErnieModel.from_pretrained(
             folder,
             config=config,
             use_safetensors=True,

@@ -1,5 +1,6 @@
 """ERNIE (Zhang et al. 2019): a T-Encoder of BERT layers under a K-Encoder of aggregators."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -7,10 +8,10 @@ from torch import Tensor, nn
 from transformers import BertPreTrainedModel
 from transformers import initialization as init
 from transformers.models.bert.modeling_bert import BertEmbeddings, BertLayer, BertPooler
-from transformers.utils.generic import ModelOutput
+from transformers.utils.generic import ModelOutput, can_return_tuple
 
 from wordknit.encoder.aggregators import AGGREGATORS, Alignment, ZeroStartLinear
-from wordknit.encoder.config import ErnieConfig
+from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.errors import SettingsError
 
 
@@ -19,6 +20,7 @@ class ErnieOutput(ModelOutput):
     last_hidden_state: Tensor | None = None  # (batch, tokens, hidden_size)
     pooler_output: Tensor | None = None  # (batch, hidden_size)
     entity_hidden_state: Tensor | None = None  # (batch, slots, entity_dim); zero in empty slots
+    hidden_states: tuple[Tensor, ...] | None = None  # the embeddings, then each layer's tokens
 
 
 class EntityScaler(nn.Module):
@@ -41,9 +43,9 @@ class EntityScaler(nn.Module):
         return (vectors - self.mean) / self.scale
 
 
-class ErniePreTrainedModel(BertPreTrainedModel):
-    config: ErnieConfig
-    config_class = ErnieConfig
+class WordknitErniePreTrainedModel(BertPreTrainedModel):
+    config: WordknitErnieConfig
+    config_class = WordknitErnieConfig
     supports_gradient_checkpointing = False
     _supports_flash_attn = _supports_flex_attn = False
 
@@ -58,7 +60,7 @@ class ErniePreTrainedModel(BertPreTrainedModel):
 
 
 class ErnieEncoder(nn.Module):
-    def __init__(self, config: ErnieConfig) -> None:
+    def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__()
         if config.fusion not in AGGREGATORS:
             raise SettingsError(
@@ -75,21 +77,22 @@ class ErnieEncoder(nn.Module):
             for depth in range(config.num_hidden_layers)
         )
 
-    def forward(
+    def outputs(
         self, tokens: Tensor, token_bias: Tensor | None, entities: Tensor, alignment: Alignment
-    ) -> tuple[Tensor, Tensor]:
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield the tokens and the entities as they leave each layer."""
         for depth, layer in enumerate(self.layer):
             if depth < self.text_layers:
                 tokens = layer(tokens, token_bias)
             else:
                 tokens, entities = layer(tokens, token_bias, entities, alignment)
-        return tokens, entities
+            yield tokens, entities
 
 
-class ErnieModel(ErniePreTrainedModel):
+class WordknitErnieModel(WordknitErniePreTrainedModel):
     """Returns a vector for each token and one for each entity. The entity table stays outside."""
 
-    def __init__(self, config: ErnieConfig) -> None:
+    def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__(config)
         self.embeddings = BertEmbeddings(config)
         self.entity_scaler = EntityScaler(config.entity_dim)
@@ -103,6 +106,7 @@ class ErnieModel(ErniePreTrainedModel):
     def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
         self.embeddings.word_embeddings = value
 
+    @can_return_tuple  # type: ignore[untyped-decorator]
     def forward(
         self,
         input_ids: Tensor,
@@ -111,6 +115,7 @@ class ErnieModel(ErniePreTrainedModel):
         entity_vectors: Tensor | None = None,
         entity_positions: Tensor | None = None,
         entity_mask: Tensor | None = None,
+        output_hidden_states: bool | None = None,
     ) -> ErnieOutput:
         """Encode a batch. The first three arguments are BERT's.
 
@@ -134,5 +139,10 @@ class ErnieModel(ErniePreTrainedModel):
             is_padding = attention_mask[:, None, None, :] == 0
             token_bias = is_padding.to(tokens.dtype) * torch.finfo(tokens.dtype).min
         entities = self.entity_scaler(entity_vectors.to(tokens.dtype))
-        tokens, entities = self.encoder(tokens, token_bias, entities, alignment)
-        return ErnieOutput(tokens, self.pooler(tokens), entities)
+        earlier = []
+        for output in self.encoder.outputs(tokens, token_bias, entities, alignment):
+            if output_hidden_states:
+                earlier.append(tokens)
+            tokens, entities = output
+        hidden_states = (*earlier, tokens) if output_hidden_states else None
+        return ErnieOutput(tokens, self.pooler(tokens), entities, hidden_states)

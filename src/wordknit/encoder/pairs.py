@@ -90,7 +90,7 @@ def with_random_seconds(pairs: Sequence[Pair], generator: np.random.Generator) -
 def batches(
     pool: Pool, maker: InputMaker, batch_size: int, generator: np.random.Generator
 ) -> Iterator[dict[str, Tensor]]:
-    """Yield the arguments of `ErnieForPreTraining.forward`, for every pair of the pool once."""
+    """Yield the pretraining model's arguments, for every pair of the pool once."""
     by_length = sorted(
         generator.permutation(len(pool.pairs)), key=lambda at: pool.pairs[at].length()
     )

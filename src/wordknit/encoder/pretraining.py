@@ -16,7 +16,7 @@ from wordknit.compute.devices import torch_run
 from wordknit.corpus import Document
 from wordknit.encoder.base import Start
 from wordknit.encoder.fresh_heads import start_fresh_heads
-from wordknit.encoder.heads import ErnieForPreTraining
+from wordknit.encoder.heads import WordknitErnieForPreTraining
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.pairs import Pool, batches, pools
 from wordknit.encoder.passages import stored_passages
@@ -95,14 +95,14 @@ def pretrain(
     return Pretrained(settings.model_dump() | chosen, losses)
 
 
-def _backward(network: ErnieForPreTraining, batch: dict[str, Tensor]) -> list[float]:
+def _backward(network: WordknitErnieForPreTraining, batch: dict[str, Tensor]) -> list[float]:
     output = network(**{name: tensor.to(network.device) for name, tensor in batch.items()})
     output.loss.backward()
     return [output[f"{name}_loss"].item() for name in LOSSES]
 
 
 def _seconds_per_step(
-    network: ErnieForPreTraining, pool: Pool, maker: InputMaker, batch_size: int
+    network: WordknitErnieForPreTraining, pool: Pool, maker: InputMaker, batch_size: int
 ) -> float:
     """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
     rates = []

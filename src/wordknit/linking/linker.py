@@ -35,20 +35,18 @@ class Label(NamedTuple):
 class Linker:
     def __init__(self, entities: list[str], names: list[str], labels: list[Label]) -> None:
         self.entities, self.names, self.labels = entities, names, labels
+        self._choices: dict[tuple[str, str], tuple[int, float] | None] = {}
 
     def link(self, text: str) -> list[Mention]:
         """Return the mentions in `text`, from left to right. They never overlap."""
         unit_text = UnitText(well_formed(text))
         mentions = []
         free_from = 0
-        for first, stop, labels in self._matches(unit_text.units):
+        for first, stop, key in self._matches(unit_text.units):
             if first < free_from:
                 continue
-            written = spelling(unit_text.units[first:stop])
-            priors = _priors([label for label in labels if _fits(label, written)])
-            if priors:
-                row = max(priors, key=priors.__getitem__)
-                score = priors[row] / sum(priors.values())
+            if choice := self._choose(key, spelling(unit_text.units[first:stop])):
+                row, score = choice
                 span = unit_text.span(first, stop)
                 mentions.append(Mention(*span, self.entities[row], self.names[row], score))
                 free_from = stop
@@ -59,8 +57,8 @@ class Linker:
         priors = _priors(self._labels_by_key.get(match_key(units_of(name)), []))
         return [self.entities[row] for row in sorted(priors, key=priors.__getitem__, reverse=True)]
 
-    def _matches(self, units: list[str]) -> Iterator[tuple[int, int, list[Label]]]:
-        """Yield the range of units and the labels of each match: leftmost, then longest, first."""
+    def _matches(self, units: list[str]) -> Iterator[tuple[int, int, str]]:
+        """Yield the range of units and the key of each match: leftmost, then longest, first."""
         haystack = match_key(units)
         automaton, keys = self._automaton
         found = automaton.find_matches_as_indexes(haystack, overlapping=True)
@@ -69,7 +67,16 @@ class Linker:
             first += haystack.count(SEPARATOR, counted_to, start)
             counted_to = start
             stop = first + haystack.count(SEPARATOR, start, end) - 1
-            yield first, stop, self._labels_by_key[keys[key]]
+            yield first, stop, keys[key]
+
+    def _choose(self, key: str, written: str) -> tuple[int, float] | None:
+        """Return the likeliest entity for a name in one spelling, and its share of the prior."""
+        if (key, written) not in self._choices:
+            priors = _priors([label for label in self._labels_by_key[key] if _fits(label, written)])
+            row = max(priors, key=priors.__getitem__, default=None)
+            choice = None if row is None else (row, priors[row] / sum(priors.values()))
+            self._choices[key, written] = choice
+        return self._choices[key, written]
 
     @cached_property
     def _labels_by_key(self) -> dict[str, list[Label]]:

@@ -13,12 +13,11 @@ from wordknit.text.characters import WORD_CHARACTER, fold
 SEPARATOR = "\0"
 
 _PARAGRAPH_BREAK = r"\n[^\S\n]*+\n"  # a unit that no name has, so that none spans it
-_UNIT = regex.compile(
-    # The "n't" stays with its word, or "don't" would mention Don.
-    rf"({WORD_CHARACTER}+(?:\u00ad{WORD_CHARACTER}+)*(?:(?<=[nN])['’][tT]\b)?"
-    rf"|{_PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])",
-    regex.VERSION1,
-)
+_LETTERS = rf"[{WORD_CHARACTER}--_]++"
+# Underscores and soft hyphens join a word only from inside it, and a point only between digits.
+# The "n't" stays with its word, or "don't" would mention Don.
+_WORD = rf"{_LETTERS}(?:(?:[_\u00ad]++|(?<=\d)\.(?=\d)){_LETTERS})*+(?:(?<=[nN])['’][tT]\b)?"
+_UNIT = regex.compile(rf"({_WORD}|{_PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])", regex.VERSION1)
 
 
 def units_of(name: str) -> list[str]:

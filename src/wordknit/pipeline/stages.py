@@ -44,16 +44,29 @@ class Stage(ABC):
 
     @abstractmethod
     def recipe(self) -> dict[str, Any]:
-        """Return all that the part depends on. While it stays the same, the part is up to date."""
+        """Return all that the part depends on, as its manifest records it."""
 
     @abstractmethod
     def train(self) -> None: ...
 
-    def is_up_to_date(self) -> bool:
-        if not self.run.folder.has(self.part):
-            return False
-        saved = self.run.folder.manifest(self.part)
-        return all(saved.get(key) == value for key, value in self.recipe().items())
+    def changes(self) -> list[str]:
+        """Say how this run differs from the one that made the saved part."""
+        saved, recipe = self.run.folder.manifest(self.part), self.recipe()
+        changes = [
+            f"other {name}"
+            for name, digest in recipe["inputs"].items()
+            if digest != saved["inputs"].get(name)
+        ]
+        if recipe.get("seed") != saved.get("seed"):
+            changes.append(f"seed was {saved['seed']}")
+        asked, asked_before = recipe.get("asked", {}), saved.get("asked", {})
+        for name in asked | asked_before:
+            used = saved["settings"].get(name)
+            if name not in asked or asked[name] not in (used, asked_before.get(name)):
+                changes.append(
+                    f"{self.part}.{name} was {used}, now {asked.get(name, 'the default')}"
+                )
+        return changes
 
     def _seeded(self, settings: Section, **inputs: str) -> dict[str, Any]:
         # Defaults are left out, so that a release that adds a setting outdates nothing.

@@ -13,7 +13,7 @@ from wordknit.graph import Graph
 from wordknit.pipeline.inputs import CheckedCorpus, open_corpus, open_graph
 from wordknit.pipeline.stages import EncoderStage, EntityStage, LinkerStage, Run, Stage, WordStage
 from wordknit.progress import note, warn
-from wordknit.project.folder import PART_INPUTS, PARTS, ProjectFolder
+from wordknit.project.folder import CATCH_UP, PART_INPUTS, PARTS, ProjectFolder
 from wordknit.project.project import Project
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
@@ -58,9 +58,8 @@ def train(
     with folder.writing():
         for stage in stages:
             stage.train()
-    trained = [stage.part for stage in stages]
-    if "entities" in trained and "encoder" not in trained and folder.has("encoder"):
-        warn("the encoder is now out of date. Train again with --corpus to catch up.")
+    if folder.has("encoder") and not folder.encoder_is_current():
+        warn(f"the encoder is now out of date. {CATCH_UP}")
     return Project(path)
 
 
@@ -105,11 +104,14 @@ def _possible_stages(
 def _outdated(stages: list[Stage]) -> list[Stage]:
     outdated: list[Stage] = []
     for stage in stages:
-        is_encoder = isinstance(stage, EncoderStage)
-        foundation_changes = is_encoder and any(other.part != "words" for other in outdated)
-        if not foundation_changes and stage.is_up_to_date():
-            note(f"{stage.part}: up to date")
-            continue
+        if stage.run.folder.has(stage.part):
+            beneath = [other.part for other in outdated if other.part != "words"]
+            rebuilt = isinstance(stage, EncoderStage) and beneath
+            changes = [f"new {part}" for part in beneath] if rebuilt else stage.changes()
+            if not changes:
+                note(f"{stage.part}: up to date")
+                continue
+            note(f"{stage.part}: will be replaced ({'; '.join(changes)})")
         if isinstance(stage, EncoderStage):
             stage.prepare(outdated)
         outdated.append(stage)

@@ -11,6 +11,7 @@ from wordknit import store
 from wordknit.entities.model import EntityModel, load_entities
 from wordknit.errors import ProjectError
 from wordknit.linking.linker import Linker, load_linker
+from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.words.model import WordModel, load_words
 
 PARTS = ("words", "entities", "linker", "encoder")
@@ -21,6 +22,8 @@ PART_INPUTS = {
     "linker": "--graph",
     "encoder": "--corpus and --graph",
 }
+
+CATCH_UP = "Train again with --corpus, --only encoder and the encoder's earlier settings."
 
 _MARKER = "wordknit.json"
 _LOCK = ".lock"
@@ -99,6 +102,13 @@ class ProjectFolder:
     def entities(self) -> EntityModel:
         with self.reading("entities") as (folder, manifest):
             return load_entities(folder, manifest)
+
+    def encoder_is_current(self, table: Vectors | None = None) -> bool:
+        """Tell whether the encoder was trained with `table`, by default the saved entity table."""
+        if table is None and not self.has("entities"):
+            return False
+        fingerprint = vectors_fingerprint(table or self.entities().vectors)
+        return bool(self.manifest("encoder")["inputs"]["entities"] == fingerprint)
 
     def linker(self) -> Linker:
         with self.reading("linker") as (folder, _):

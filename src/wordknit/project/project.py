@@ -5,13 +5,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from wordknit.entities.model import EntityModel
-from wordknit.errors import ProjectError, SettingsError, UnknownKeyError, excerpt, suggestion
+from wordknit.errors import (
+    InputError,
+    ProjectError,
+    SettingsError,
+    UnknownKeyError,
+    excerpt,
+    suggestion,
+)
 from wordknit.formats.lines import PathLike
 from wordknit.formats.word2vec import write_word2vec
 from wordknit.linking.linker import Linker, Mention
-from wordknit.project.folder import PARTS, ProjectFolder, check_linker_fits
+from wordknit.project.folder import CATCH_UP, PARTS, ProjectFolder, check_linker_fits
 from wordknit.text.characters import fold
-from wordknit.vectors import Neighbour, Vectors, vectors_fingerprint
+from wordknit.vectors import Neighbour, Vectors
 from wordknit.words.model import WordModel
 
 if TYPE_CHECKING:
@@ -56,6 +63,7 @@ class Project:
         """
         if among not in (None, *_SEARCHABLE):
             raise SettingsError(f"among must be 'words' or 'entities', not {among!r}.")
+        query = _one_text(query)
         parts: list[str] = (
             [among] if among else [part for part in _SEARCHABLE if self._folder.has(part)]
         )
@@ -70,11 +78,11 @@ class Project:
 
     def link(self, text: str) -> list[Mention]:
         """Return the graph's entities that `text` mentions, from left to right."""
-        return self._linker.link(text)
+        return self._linker.link(_one_text(text))
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return ERNIE's vectors for its tokens, its mentions and the whole."""
-        return self._encoder.encode(text)
+        return self._encoder.encode(_one_text(text))
 
     def export(
         self,
@@ -126,17 +134,23 @@ class Project:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        with self._folder.reading("encoder") as (folder, manifest):
+        with self._folder.reading("encoder") as (folder, _):
             table = self.entities.vectors
-            if manifest["inputs"]["entities"] != vectors_fingerprint(table):
+            if not self._folder.encoder_is_current(table):
                 raise ProjectError(
                     f"The encoder of {self.path} is out of date: the entity vectors have changed "
-                    "since it was trained.\nRun `wordknit train` on it with --corpus to catch up."
+                    f"since it was trained.\n{CATCH_UP}"
                 )
             check_linker_fits(self.path, self._linker.entities, table.keys)
             from wordknit.encoder.model import load_encoder
 
             return load_encoder(folder, self._linker, table)
+
+
+def _one_text(text: str) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"Expected one string, not a {type(text).__name__}.")
+    return text
 
 
 def _find_word(query: str, vectors: Vectors) -> str | None:

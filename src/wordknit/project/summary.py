@@ -32,7 +32,13 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
         parts["words"] |= _table_summary(vectors, _content_words(vectors.keys))
     if "entities" in parts:
         vectors = project.entities.vectors
-        mentioned = Counter(mention.entity for _, mentions in linked for mention in mentions)
+        # Written just as the graph has it, a name is less often an everyday word.
+        mentioned = Counter(
+            mention.entity
+            for text, mentions in linked
+            for mention in mentions
+            if text[mention.start : mention.end] == mention.name
+        )
         familiar = [key for key, _ in mentioned.most_common(30) if key in vectors]
         parts["entities"] |= _table_summary(vectors, familiar or vectors.keys)
     if "linker" in parts:
@@ -41,6 +47,8 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
             {"text": text, "mentions": [mention._asdict() for mention in mentions]}
             for text, mentions in _spread(rich or linked)
         ]
+    if "encoder" in parts:
+        parts["encoder"]["out_of_date"] = not folder.encoder_is_current()
     return {"project": str(project.path), "parts": parts}
 
 
