@@ -80,6 +80,19 @@ def test_a_pickle_is_never_read(project_copy):
         use_every_part(project_copy)
 
 
+@pytest.mark.parametrize("version", range(1, store.FORMAT_VERSION + 1))
+def test_a_project_of_every_format_still_gives_its_answers(version):
+    saved = Path(__file__).parent / "saved"
+    project = wk.load(saved / f"format-{version}")
+    answers = json.loads((saved / f"format-{version}-answers.json").read_bytes())
+    for query, keys in answers["similar"].items():
+        assert [near.key for near in project.similar(query, top=3)] == keys
+    output = project.encode(answers["text"])
+    assert [list(mention[:4]) for mention in output.mentions] == answers["mentions"]
+    np.testing.assert_allclose(output.sentence, answers["sentence"], atol=1e-4)
+    np.testing.assert_allclose(output.entities, answers["entities"], atol=1e-4)
+
+
 def test_only_a_project_loads(tmp_path):
     with pytest.raises(wk.WordknitError, match="not a wordknit project"):
         wk.load(tmp_path)
