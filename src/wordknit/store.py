@@ -94,6 +94,7 @@ def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
         yield draft
         write_json(draft / MANIFEST, {"format": FORMAT_VERSION, **manifest}, indent=2)
         for path in draft.iterdir():
+            shutil.copymode(draft / MANIFEST, path)  # safetensors writes for its owner alone
             _flush(path)
         if folder.exists():
             shutil.rmtree(previous, ignore_errors=True)

@@ -106,17 +106,17 @@ def test_default_steps_fill_ten_minutes_or_twenty_passes(
     world, maker, monkeypatch, capsys, seconds, steps
 ):
     monkeypatch.setattr(pretraining, "_seconds_per_step", lambda *_: seconds)
-    _, result = pretrained(world, maker, documents(16))
+    _, result = pretrained(world, maker, documents(8))
     assert result.settings["steps"] == len(result.losses["mlm"]) == steps
     assert f"encoder.steps={steps}" in capsys.readouterr().err
 
 
 def test_giving_the_chosen_steps_by_hand_repeats_the_run(world, maker):
-    _, chosen = pretrained(world, maker, documents(16))
-    _, by_hand = pretrained(world, maker, documents(16), steps=chosen.settings["steps"])
+    _, chosen = pretrained(world, maker, documents(8))
+    _, by_hand = pretrained(world, maker, documents(8), steps=chosen.settings["steps"])
     assert chosen == by_hand
 
 
 def test_divergence_names_the_step_and_the_rate(world, maker):
     with pytest.raises(wk.WordknitError, match=r"step \d+(?s:.*)encoder.learning_rate"):
-        pretrained(world, maker, documents(16), steps=9, learning_rate=1e30)
+        pretrained(world, maker, documents(8), steps=9, learning_rate=1e30)

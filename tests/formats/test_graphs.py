@@ -94,6 +94,7 @@ def test_zstandard(tmp_path):
         ("a_b  r c,d\ne r f\n", [("a_b", "r", "c,d"), ("e", "r", "f")]),
         ('"Tis\tr\tb\nc\tr\t12"\n', [('"Tis', "r", "b"), ("c", "r", '12"')]),
         ("a\ttype\tb\nc\tr\td\n", [("a", "type", "b"), ("c", "r", "d")]),
+        ('a\tr\t" "\n', [("a", "r", '" "')]),
         ("#1\tr\tb\nc\tr\td\n", [("#1", "r", "b"), ("c", "r", "d")]),
         ("a\tr\tb\nsource\ttype\tobject\n", [("a", "r", "b"), ("source", "type", "object")]),
         ('{"h": 1.50, "r": 7, "t": "x"}', [("1.50", "7", "x")]),

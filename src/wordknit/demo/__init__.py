@@ -8,7 +8,7 @@ from wordknit.errors import ProjectError
 from wordknit.progress import note
 from wordknit.project.folder import PARTS, ProjectFolder
 
-DEMO_SETTINGS = {"encoder.steps": "200"}
+DEMO_SETTINGS = {"encoder.steps": "300"}
 
 
 def write_demo_files(path: Path) -> dict[str, Path]:

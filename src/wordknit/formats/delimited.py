@@ -168,4 +168,6 @@ def _mended_row(joined: list[str], width: int) -> list[str] | None:
 
 
 def _unquote(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _QUOTED_CELL.fullmatch(cell) else cell
+    """Quotes around nothing but space are not a writer's: they are all that the cell has."""
+    is_quoted = _QUOTED_CELL.fullmatch(cell) and not cell[1:-1].isspace()
+    return cell[1:-1].replace('""', '"') if is_quoted else cell

@@ -25,5 +25,5 @@ class EncoderSettings(Section):
     knowledge_layers: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=0)
     learning_rate: float = Field(1e-4, gt=0)
-    batch_size: int = Field(16, ge=1, le=4_096)
+    batch_size: int = Field(8, ge=1, le=4_096)
     max_length: int = Field(128, ge=8)
