@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.errors import InputError
+from wordknit.progress import counted
 
 
 class Graph:
@@ -52,10 +53,8 @@ class Graph:
         return len(self.rows)
 
     def __repr__(self) -> str:
-        return (
-            f"<Graph: {len(self):,} triples, {len(self.entities):,} entities, "
-            f"{len(self.relations):,} relations>"
-        )
+        entities = counted(len(self.entities), "entity", "entities")
+        return f"<Graph: {counted(len(self), 'triple')}, {entities}>"
 
     def triples(self) -> Iterator[tuple[str, str, str]]:
         for head, relation, tail in self.rows:

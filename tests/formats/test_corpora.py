@@ -88,6 +88,12 @@ def test_two_columns_that_could_each_be_the_text_need_a_choice(write):
         wk.read_corpus(write("a.csv", "document,sentence\nd1,One.\nd1,Two.\n"))
 
 
+def test_a_guess_is_pointed_out_once_however_often_the_corpus_is_read(write, capsys):
+    corpus = wk.read_corpus(write("a.csv", "review\ngood\nbad\n"))
+    assert list(corpus) == list(corpus)
+    assert capsys.readouterr().err.count("has no text header") == 1
+
+
 def test_half_an_emoji_in_json_is_replaced(write):
     assert texts_in(write("a.jsonl", r'{"text": "cut \ud83d"}')) == ["cut \ufffd"]
 

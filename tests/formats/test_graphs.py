@@ -52,6 +52,9 @@ SAME_GRAPH = {
     "chinese-header.tsv": tsv([("头实体", "关系", "尾实体"), *TRIPLES]),
     "half-familiar.tsv": tsv([("place", "relation", "other place"), *TRIPLES]),
     "extra.tsv": tsv([("", *HEADER, "source")] + [("1", *row, "survey") for row in TRIPLES]),
+    "ids.tsv": tsv(
+        [("subject_id", "predicate", "object_id", "source")] + [(*row, "x") for row in TRIPLES]
+    ),
     "titled.csv": "Harbour links, second draft\n,,\n" + written_by_csv([HEADER, *TRIPLES]),
     "wide-title.csv": "Links, draft 2, not final\n\n" + written_by_csv([HEADER, *TRIPLES]),
     "titled-no-header.tsv": "Harbour links\n\n" + tsv(TRIPLES),

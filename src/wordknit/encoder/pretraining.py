@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -64,12 +63,8 @@ def pretrain(
         first_pool = next(endless_pools)
         start_fresh_heads(start, first_pool)
         network.to(place).train()
-        corpus_steps = (
-            len(first_pool.pairs)
-            * passages.characters
-            / first_pool.characters
-            / settings.batch_size
-        )
+        corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
+        corpus_steps = corpus_pairs / settings.batch_size
         steps = settings.steps
         if steps is None:
             seconds = _seconds_per_step(network, first_pool, maker, settings.batch_size)
@@ -116,13 +111,8 @@ def _seconds_per_step(
 
 
 def _default_steps(seconds_per_step: float, corpus_steps: float) -> int:
-    return max(
-        min(
-            round(_DEFAULT_SECONDS / seconds_per_step),
-            _MOST_DEFAULT_PASSES * math.ceil(corpus_steps),
-        ),
-        1,
-    )
+    in_time = max(round(_DEFAULT_SECONDS / seconds_per_step), 1)
+    return min(in_time, _MOST_DEFAULT_PASSES * math.ceil(corpus_steps))
 
 
 def _optimise(
@@ -132,7 +122,6 @@ def _optimise(
     optimiser = _adamw(start, learning_rate)
     schedule = get_linear_schedule_with_warmup(optimiser, int(_WARMUP_SHARE * steps), steps)
     history: list[list[float]] = []
-    recent: deque[list[float]] = deque(maxlen=_SHOWN_STEPS)
     with Bar("encoder", "steps", total=steps) as bar:
         for step, batch in enumerate(islice(endless_batches, steps), 1):
             losses = _backward(network, batch)
@@ -144,12 +133,8 @@ def _optimise(
             optimiser.zero_grad()
             schedule.step()
             history.append(losses)
-            recent.append(losses)
-            shown = (
-                f"{name} {mean:.2f}"
-                for name, mean in zip(LOSSES, np.mean(recent, axis=0), strict=True)
-            )
-            bar.advance(1, f"loss {' '.join(shown)}")
+            recent = zip(LOSSES, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
+            bar.advance(1, "loss " + " ".join(f"{name} {mean:.2f}" for name, mean in recent))
     return {name: [round(losses[i], 5) for losses in history] for i, name in enumerate(LOSSES)}
 
 

@@ -54,14 +54,15 @@ class Roles:
                 plain.index(name) for name in map(_plain, names) if name in plain
             )
             free = [place for place in places if place not in found.values()]
-            if len(free) == 1 or (free and self.is_sure(role, header[free[0]])):
-                found[role] = free[0]
+            sure = [place for place in free if self.is_sure(role, header[place])]
+            if sure or len(free) == 1:
+                found[role] = (sure or free)[0]
         return found
 
     def is_sure(self, role: str, header: str) -> bool:
-        """Tell whether `header` names the role beyond doubt, as "type" does not."""
-        sure = map(_plain, self.headers[role][:_SURE_HEADERS])
-        return role in self.chosen or _plain(header) in sure
+        """Tell whether a header that fits the role is beyond doubt, as "head_id" is."""
+        stems = tuple(self.headers[role][:_SURE_HEADERS])
+        return role in self.chosen or _plain(header).startswith(stems)
 
     def with_numbered(self, found: Mapping[str, int]) -> dict[str, int]:
         """Let the columns that the user chose by number overrule those that were `found`."""

@@ -1,6 +1,7 @@
 """Reading a corpus from text files, tables and folders."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -33,10 +34,13 @@ def read_corpus(
     asked = CorpusSettings.parse({"document": document}).document
     roles = TEXTS.choosing(columns)
     sources = [(path, _files_in(path)) for path in existing_paths(paths)]
+    warn_once = cache(warn)  # not on every pass
 
     def documents_of(source: Path, files: list[Path]) -> Iterator[Document]:
         unit = asked or ("line" if files == [source] else "file")
-        texts = chain.from_iterable(_texts(file, unit, roles, encoding) for file in files)
+        texts = chain.from_iterable(
+            _texts(file, unit, roles, encoding, warn_once) for file in files
+        )
         return (Document(text) for text in texts if text and not text.isspace())
 
     for source, files in sources:
@@ -61,13 +65,15 @@ def _files_in(path: Path) -> list[Path]:
     return [file for file in visible if file_type(file) in _FOLDER_TYPES]
 
 
-def _texts(path: Path, unit: DocumentUnit, roles: Roles, encoding: str) -> Iterable[str]:
+def _texts(
+    path: Path, unit: DocumentUnit, roles: Roles, encoding: str, remark: Callable[[str], None]
+) -> Iterable[str]:
     if file_type(path) not in _TABLE_TYPES:
         lines = read_lines(path, encoding)
         opening = list(islice(lines, 1))
         if not any(map(looks_like_record, opening)):
             return _split_text(chain(opening, lines), unit)
-    return (text for _, (text,) in read_table(path, roles, encoding))
+    return (text for _, (text,) in read_table(path, roles, encoding, remark))
 
 
 def _split_text(lines: Iterable[str], unit: DocumentUnit) -> Iterator[str]:

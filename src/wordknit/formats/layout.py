@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.columns import Roles
 from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, usual_width
-from wordknit.progress import warn
 
 _MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
@@ -19,13 +19,20 @@ class Layout(NamedTuple):
     header: list[str] | None
     width: int
     positions: list[int]  # of each role's column
+    remarks: list[str]  # on what was skipped or guessed
 
 
 def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
     width = usual_width(rows)
+    remarks: list[str] = []
     start = _find_full_header(rows, width, roles)
     if start is None:
-        start = _skip_titles(rows, width, path, roles)
+        start = _first_data_row(rows, width, roles)
+        remarks += [
+            f"{path}, line {number}: skipped as a title: {excerpt(' '.join(cells))}."
+            for number, cells in rows[:start]
+            if not cells[0].startswith("#")
+        ]
         is_header = _is_partial_header(rows[start:], roles)
     else:
         is_header, width = True, len(rows[start][1])
@@ -41,9 +48,21 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
     if not all(0 <= at < width for at in placed.values()):
         raise InputError.at(path, number, roles.advice(first))
     if len(placed) < len(roles):
-        placed |= _place_the_rest(rows[start:], width, placed, path, roles, is_header)
+        rest = _place_the_rest(rows[start:], width, placed, roles, is_header)
+        if rest is None:
+            raise InputError.at(path, number, roles.advice(first))
+        placed |= rest
+        if is_header:
+            guesses = " and ".join(
+                f"{excerpt(_cell(first, at))} as the {role}" for role, at in rest.items()
+            )
+            remarks.append(f"{path}: reading the column {guesses}. --columns can say otherwise.")
+        elif len(roles) == 1:
+            remarks.append(
+                f"{path} has no {roles} header, so its first row is read as {roles} too."
+            )
     positions = [placed[role] for role in roles.headers]
-    return Layout(number + is_header, first if is_header else None, width, positions)
+    return Layout(number + is_header, first if is_header else None, width, positions, remarks)
 
 
 def _find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:
@@ -60,17 +79,14 @@ def _find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | No
     return None
 
 
-def _skip_titles(rows: Sequence[Row], width: int, path: Path, roles: Roles) -> int:
+def _first_data_row(rows: Sequence[Row], width: int, roles: Roles) -> int:
     """Return the place of the first row that is no title or comment."""
-    for at, (number, cells) in enumerate(rows[:-1]):
-        if len(roles) > 1 and (
-            cells[0].startswith("# ") or (cells[0][:1] == "#" and len(cells) < width)
-        ):
-            continue
-        is_set_apart = rows[at + 1][0] > number + 1
-        if len(cells) >= width or (len(cells) > 1 and not is_set_apart):
+    for at, ((number, cells), (next_number, _)) in enumerate(pairwise(rows)):
+        is_narrow = len(cells) < width
+        is_title = is_narrow and (len(cells) == 1 or next_number > number + 1)
+        is_comment = len(roles) > 1 and cells[0].startswith("#" if is_narrow else "# ")
+        if not (is_title or is_comment):
             return at
-        warn(f"{path}, line {number}: skipped as a title: {excerpt(' '.join(cells))}.")
     return len(rows) - 1
 
 
@@ -87,15 +103,9 @@ def _is_partial_header(rows: Sequence[Row], roles: Roles) -> bool:
 
 
 def _place_the_rest(
-    rows: Sequence[Row],
-    width: int,
-    placed: dict[str, int],
-    path: Path,
-    roles: Roles,
-    is_header: bool,
-) -> dict[str, int]:
+    rows: Sequence[Row], width: int, placed: dict[str, int], roles: Roles, is_header: bool
+) -> dict[str, int] | None:
     """Give the open roles to the spare columns in order, if there are just as many of them."""
-    number, first = rows[0]
     unplaced = [role for role in roles.headers if role not in placed]
     used = {at for _, cells in rows for at, cell in enumerate(cells[:width]) if cell}
     spare = sorted(used - set(placed.values()))
@@ -107,12 +117,7 @@ def _place_the_rest(
         and all(_NUMBER.fullmatch(_cell(cells, rest["relation"])) for _, cells in rows[1:])
     )
     if len(spare) != len(unplaced) or has_weights or any(role in roles.chosen for role in unplaced):
-        raise InputError.at(path, number, roles.advice(first))
-    if is_header:
-        guesses = (f"{excerpt(_cell(first, at))} as the {role}" for role, at in rest.items())
-        warn(f"{path}: reading the column {' and '.join(guesses)}. --columns can say otherwise.")
-    elif len(roles) == 1:
-        warn(f"{path} has no {roles} header, so every row is read, from {excerpt(first[-1])} on.")
+        return None
     return rest
 
 

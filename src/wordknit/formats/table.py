@@ -1,6 +1,6 @@
 """The table reader that graphs, names and corpora share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from wordknit.formats.delimited import Dialect, Row, find_dialect, is_comment
 from wordknit.formats.jsonl import looks_like_record, read_records
 from wordknit.formats.layout import Layout, find_layout
 from wordknit.formats.lines import file_type, read_lines
+from wordknit.progress import warn
 
 RECORD_TYPES = {".jsonl", ".ndjson", ".json"}
 DELIMITED_TYPES = {".tsv", ".csv", ".tab"}
@@ -17,7 +18,9 @@ DELIMITED_TYPES = {".tsv", ".csv", ".tab"}
 _SAMPLE_LINES = 500
 
 
-def read_table(path: Path, roles: Roles, encoding: str) -> Iterator[Row]:
+def read_table(
+    path: Path, roles: Roles, encoding: str, remark: Callable[[str], None] = warn
+) -> Iterator[Row]:
     """Yield each data row's line number and its cell for each role. A cell may be empty."""
     lines = read_lines(path, encoding)
     sample: list[str] = []
@@ -31,7 +34,10 @@ def read_table(path: Path, roles: Roles, encoding: str) -> Iterator[Row]:
         dialect, first_rows = find_dialect(sample, path, roles)
         rows = dialect.rows(chain(sample, lines), path)
         if first_rows:
-            yield from _data_rows(rows, find_layout(first_rows, path, roles), dialect, path, roles)
+            layout = find_layout(first_rows, path, roles)
+            for message in layout.remarks:
+                remark(message)
+            yield from _data_rows(rows, layout, dialect, path, roles)
         else:
             next(rows, None)  # raises the error that left the sample without rows, if one did
 
