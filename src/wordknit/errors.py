@@ -46,6 +46,11 @@ def excerpt(text: str, length: int = 80) -> str:
     return repr(text if len(text) <= length else text[:length] + "…")
 
 
+def first_line(error: Exception) -> str:
+    """Return the gist of a library's error, whose message may run to a page."""
+    return str(error).strip().partition("\n")[0]
+
+
 def check_converged(finite: bool, section: str, when: str, learning_rate: float) -> None:
     """Stop a run whose numbers have overflowed, before anything is saved."""
     if not finite:

@@ -12,7 +12,7 @@ from transformers.utils import logging as transformers_logging
 
 from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.heads import WordknitErnieForPreTraining
-from wordknit.errors import SettingsError, WordknitError
+from wordknit.errors import SettingsError, WordknitError, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
 
 
@@ -62,7 +62,7 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
     except WordknitError:
         raise
     except Exception as error:  # the hub, the parsers and the weight loaders each have their own
-        raise _unusable(base, str(error).strip().partition("\n")[0]) from error
+        raise _unusable(base, first_line(error)) from error
     network, report = loaded
     fresh = set(report["missing_keys"])
     if lacking := sorted(name for name in fresh if _is_bert_body(name)):

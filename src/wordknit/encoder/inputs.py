@@ -64,6 +64,7 @@ class InputMaker:
 
     def __init__(self, tokenizer: Any, linker: Linker, table: Vectors) -> None:
         self.tokenizer, self.linker, self.table = tokenizer, linker, table
+        self.ordinary_ids = np.delete(np.arange(len(tokenizer)), tokenizer.all_special_ids)
         # A private copy, because published tokenizers come with truncation switched on.
         self._subwords = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._subwords.no_truncation()

@@ -44,13 +44,11 @@ def _mask_tokens(
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     shape = batch.input_ids.shape
     predicted = batch.is_text & (generator.random(shape) < PREDICTED_TOKENS)
-    ordinary_ids = np.delete(np.arange(len(maker.tokenizer)), maker.tokenizer.all_special_ids)
     fate = generator.random(shape)
     disguised = np.select(
         [fate < MASKED_OF_PREDICTED, fate < MASKED_OF_PREDICTED + RANDOM_OF_PREDICTED],
-        [maker.tokenizer.mask_token_id, generator.choice(ordinary_ids, shape)],
+        [maker.tokenizer.mask_token_id, generator.choice(maker.ordinary_ids, shape)],
         batch.input_ids,
     )
-    return np.where(predicted, disguised, batch.input_ids), np.where(
-        predicted, batch.input_ids, IGNORED
-    )
+    labels = np.where(predicted, batch.input_ids, IGNORED)
+    return np.where(predicted, disguised, batch.input_ids), labels

@@ -60,14 +60,13 @@ class Linker:
     def _matches(self, units: list[str]) -> Iterator[tuple[int, int, str]]:
         """Yield the range of units and the key of each match: leftmost, then longest, first."""
         haystack = match_key(units)
-        automaton, keys = self._automaton
-        found = automaton.find_matches_as_indexes(haystack, overlapping=True)
+        found = self._automaton.find_matches_as_indexes(haystack, overlapping=True)
         first = counted_to = 0
-        for key, start, end in sorted(found, key=lambda match: (match[1], -match[2])):
+        for _, start, end in sorted(found, key=lambda match: (match[1], -match[2])):
             first += haystack.count(SEPARATOR, counted_to, start)
             counted_to = start
-            stop = first + haystack.count(SEPARATOR, start, end) - 1
-            yield first, stop, keys[key]
+            key = haystack[start:end]
+            yield first, first + key.count(SEPARATOR) - 1, key
 
     def _choose(self, key: str, written: str) -> tuple[int, float] | None:
         """Return the likeliest entity for a name in one spelling, and its share of the prior."""
@@ -86,11 +85,9 @@ class Linker:
         return by_key
 
     @cached_property
-    def _automaton(self) -> tuple[AhoCorasick, list[str]]:
+    def _automaton(self) -> AhoCorasick:
         keys = list(self._labels_by_key)
-        return AhoCorasick(
-            keys, store_patterns=False, implementation=Implementation.ContiguousNFA
-        ), keys
+        return AhoCorasick(keys, store_patterns=False, implementation=Implementation.ContiguousNFA)
 
 
 def _fits(label: Label, written: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from wordknit import store
 from wordknit.entities.model import save_entities
-from wordknit.graph import Graph, graph_fingerprint
+from wordknit.graph import Graph
 from wordknit.linking.linker import Linker, build_linker, save_linker
 from wordknit.pipeline.inputs import CheckedCorpus
 from wordknit.progress import counted, note, warn
@@ -98,16 +98,16 @@ class WordStage(Stage):
 
 
 class GraphStage(Stage):
-    def __init__(self, run: Run, graph: Graph) -> None:
+    def __init__(self, run: Run, graph: Graph, fingerprint: str) -> None:
         super().__init__(run)
-        self.graph = graph
+        self.graph, self._fingerprint = graph, fingerprint
 
 
 class EntityStage(GraphStage):
     part = "entities"
 
     def recipe(self) -> dict[str, Any]:
-        return self._seeded(self.run.settings.entities, graph=graph_fingerprint(self.graph))
+        return self._seeded(self.run.settings.entities, graph=self._fingerprint)
 
     def train(self) -> None:
         from wordknit.entities.training import train_entities
@@ -124,7 +124,7 @@ class LinkerStage(GraphStage):
 
     def recipe(self) -> dict[str, Any]:
         aliases = store.fingerprint(text for pair in self.graph.aliases for text in pair)
-        return {"inputs": {"graph": graph_fingerprint(self.graph), "aliases": aliases}}
+        return {"inputs": {"graph": self._fingerprint, "aliases": aliases}}
 
     def train(self) -> None:
         linker = build_linker(self.graph)

@@ -9,7 +9,7 @@ from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, suggestion
 from wordknit.formats.lines import PathLike, Paths, existing_paths
-from wordknit.graph import Graph
+from wordknit.graph import Graph, graph_fingerprint
 from wordknit.pipeline.inputs import CheckedCorpus, open_corpus, open_graph
 from wordknit.pipeline.stages import EncoderStage, EntityStage, LinkerStage, Run, Stage, WordStage
 from wordknit.progress import note, warn
@@ -83,7 +83,8 @@ def _possible_stages(
     if corpus:
         stages.append(WordStage(run, corpus))
     if graph:
-        stages += [EntityStage(run, graph), LinkerStage(run, graph)]
+        fingerprint = graph_fingerprint(graph)
+        stages += [EntityStage(run, graph, fingerprint), LinkerStage(run, graph, fingerprint)]
     stages = [stage for stage in stages if stage.part in (only or PARTS)]
     coming = {stage.part for stage in stages}
     has_knowledge = all(part in coming or run.folder.has(part) for part in ("entities", "linker"))

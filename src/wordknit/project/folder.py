@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from wordknit import store
 from wordknit.entities.model import EntityModel, load_entities
-from wordknit.errors import ProjectError
+from wordknit.errors import ProjectError, first_line
 from wordknit.linking.linker import Linker, load_linker
 from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.words.model import WordModel, load_words
@@ -130,5 +130,5 @@ def _reporting_damage(what: str, advice: str) -> Iterator[None]:
     except ProjectError:
         raise
     except Exception as error:  # JSON, NumPy, safetensors and tokenizers each have their own
-        cause = str(error).strip().partition("\n")[0]
+        cause = first_line(error)
         raise ProjectError(f"{what} ({type(error).__name__}: {cause}).\n{advice}") from error
