@@ -9,7 +9,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 # Numba's cache misses a change to a helper in another file, so each version of them gets its own.
-_helpers = b"".join(path.read_bytes() for path in sorted(ROOT.glob("src/wordknit/compute/*.py")))
+_files = [*sorted(ROOT.glob("src/wordknit/compute/*.py")), ROOT / "src/wordknit/words/decisions.py"]
+_helpers = b"".join(path.read_bytes() for path in _files)
 _cache = ROOT / ".pytest_cache" / "numba" / hashlib.sha256(_helpers).hexdigest()[:12]
 os.environ["NUMBA_CACHE_DIR"] = str(_cache)
 os.environ["HF_HUB_OFFLINE"] = "1"

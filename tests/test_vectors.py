@@ -5,15 +5,43 @@ from gensim.models import KeyedVectors
 import wordknit as wk
 
 
-def test_neighbours_agree_with_gensim():
+@pytest.fixture
+def both(monkeypatch):
+    """One table here and in gensim, searched in many small blocks."""
+    monkeypatch.setattr("wordknit.nearest._TABLE_BLOCK", 16)
+    monkeypatch.setattr("wordknit.nearest._POINT_BLOCK", 7)
     keys, matrix = [f"w{i}" for i in range(50)], np.random.default_rng(0).normal(size=(50, 8))
     peer = KeyedVectors(8)
     peer.add_vectors(keys, matrix)
-    ours = [
-        (near.key, pytest.approx(near.score, abs=1e-6))
-        for near in wk.Vectors(keys, matrix).similar("w7")
-    ]
-    assert ours == peer.most_similar("w7")
+    return wk.Vectors(keys, matrix), peer
+
+
+def as_in_gensim(neighbours):
+    return [(near.key, pytest.approx(near.score, abs=1e-6)) for near in neighbours]
+
+
+@pytest.mark.parametrize("top", [1, 10, 49, 10**9])
+def test_neighbours_agree_with_gensim(both, top):
+    ours, peer = both
+    for key, neighbours in zip(ours.keys, ours.similar_many(ours.keys, top), strict=True):
+        assert as_in_gensim(neighbours) == peer.most_similar(key, topn=top)
+    assert as_in_gensim(ours.similar("w7", top)) == peer.most_similar("w7", topn=top)
+    assert ours.similar_many([], top) == []
+
+
+def test_analogies_agree_with_gensim(both):
+    ours, peer = both
+    for a, b, c in np.random.default_rng(1).choice(ours.keys, (20, 3)).tolist():
+        assert as_in_gensim(ours.analogy(a, b, c)) == peer.most_similar([b, c], [a])
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("teh", "the"), ("feriess", "ferries"), ("码投", "码头"), ("tode", "tide")]
+)
+def test_an_unknown_word_suggests_the_nearest_spelling_and_then_the_commonest(typed, meant):
+    keys = ["the", "tide", "code", "ferry", "ferries", "码头"]
+    with pytest.raises(KeyError, match=f"Did you mean '{meant}'"):
+        wk.Vectors(keys, np.eye(6)).similar(typed)
 
 
 def test_a_changed_table_gives_fresh_answers_and_a_zero_vector_is_harmless():

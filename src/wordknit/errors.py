@@ -1,7 +1,6 @@
 """The errors that a user's mistake raises, and helpers for wording them."""
 
 from collections.abc import Callable, Iterable
-from difflib import get_close_matches
 from os import PathLike
 
 
@@ -36,7 +35,15 @@ def suggestion(
     typed: str, choices: Iterable[str], most: int = 3, shown: Callable[[str], str] = str
 ) -> str:
     """Return " Did you mean ...?" with the nearest choices, or "" when none is near."""
-    nearest = get_close_matches(typed, list(choices), n=most, cutoff=0.7)
+    from rapidfuzz import fuzz, process
+    from rapidfuzz.distance import OSA
+
+    # One slip of the fingers comes first, then general likeness. A tie goes to the earlier choice.
+    known = list(choices)
+    slips = process.extract(typed, known, scorer=OSA.distance, score_cutoff=1, limit=most)
+    alike = process.extract(typed, known, scorer=fuzz.ratio, score_cutoff=70, limit=most)
+    found = [choice for choice, *_ in slips + alike if set(choice) & set(typed)]
+    nearest = list(dict.fromkeys(found))[:most]
     listed = " or ".join(repr(shown(choice)) for choice in nearest)
     return f" Did you mean {listed}?" if nearest else ""
 

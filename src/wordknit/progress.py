@@ -58,9 +58,9 @@ def _abbreviated(number: float) -> str:
 class Bar:
     """Shows speed, loss and time left: live on a terminal, a line now and then in a log."""
 
-    def __init__(self, title: str, unit: str, total: int | None = None) -> None:
+    def __init__(self, title: str, unit: str, total: int | None = None, done: int = 0) -> None:
         self._title, self._unit, self._total = title, unit, total
-        self._done = 0
+        self._done = self._done_before = done
         self._detail = ""
         self._live = _console.is_terminal or _console.is_jupyter
         self._started = self._last_logged = time.monotonic()
@@ -99,15 +99,18 @@ class Bar:
             self._last_logged = time.monotonic()
             note(f"{self._title}: {self._status()}")
 
+    def reach(self, done: int, detail: str = "") -> None:
+        self.advance(done - self._done, detail)
+
     def _speed(self) -> float:
-        return self._done / max(time.monotonic() - self._started, 1e-9)
+        return (self._done - self._done_before) / max(time.monotonic() - self._started, 1e-9)
 
     def _speed_and_detail(self) -> str:
         speed = f"{_abbreviated(self._speed())} {self._unit}/s"
         return f"{speed}, {self._detail}" if self._detail else speed
 
     def _status(self) -> str:
-        if not self._total or not self._done:
+        if not self._total or self._done == self._done_before:
             return f"{_abbreviated(self._done)} {self._unit}, {self._speed_and_detail()}"
         left = duration((self._total - self._done) / self._speed())
         return f"{self._done / self._total:.0%}, {left} left, {self._speed_and_detail()}"

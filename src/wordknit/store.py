@@ -87,7 +87,7 @@ def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
     A folder cannot be renamed over another, so the old one steps aside first. If the process dies
     between the two renames, `find_part` finds it there.
     """
-    draft, previous = folder.with_name(f".{folder.name}.new"), _previous(folder)
+    draft, previous = _draft(folder), _previous(folder)
     shutil.rmtree(draft, ignore_errors=True)
     try:
         draft.mkdir()
@@ -110,6 +110,15 @@ def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
 def find_part(folder: Path) -> Path | None:
     """Return where the last complete version of a part lies, if there is one."""
     return next((path for path in (folder, _previous(folder)) if path.is_dir()), None)
+
+
+def remove_part(folder: Path) -> None:
+    for path in (_draft(folder), _previous(folder), folder):
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _draft(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.new")
 
 
 def _previous(folder: Path) -> Path:

@@ -1,7 +1,8 @@
 """A table of vectors looked up by key, apart from whatever trained it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordknit import store
 from wordknit.errors import SettingsError, UnknownKeyError, WordknitError, excerpt, suggestion
+from wordknit.nearest import Matrix, Rows, analogy_points, nearest
 
 
 class Neighbour(NamedTuple):
     key: str
     name: str
-    score: float  # the cosine
+    score: float  # the cosine, or a probability
 
 
 class Vectors:
@@ -61,25 +63,40 @@ class Vectors:
 
     def similar(self, key: str, top: int = 10) -> list[Neighbour]:
         """Return the `top` other keys nearest to `key` by cosine, the nearest first."""
-        if top < 1:
-            raise SettingsError(f"top must be 1 or more, not {top}.")
-        row = self.row(key)
-        # Lengths are never cached, so they cannot go stale when the matrix is changed.
-        lengths = np.sqrt(np.einsum("ij,ij->i", self.matrix, self.matrix))
-        cosines = self.matrix @ self.matrix[row] / np.maximum(lengths * lengths[row], 1e-30)
-        count = min(top + 1, len(self))
-        best = np.sort(np.argpartition(-cosines, count - 1)[:count])
-        ranked = [
-            other for other in best[np.argsort(-cosines[best], kind="stable")] if other != row
-        ]
+        return self.similar_many([key], top)[0]
+
+    def similar_many(self, keys: Iterable[str], top: int = 10) -> list[list[Neighbour]]:
+        """Return what `similar` gives for each key, from one pass over the table."""
+        if isinstance(keys, str):
+            raise WordknitError("similar_many takes a list of keys. For one key, use similar.")
+        rows = np.array([self.row(key) for key in keys], np.intp)
+        return self._neighbours(self.matrix[rows], rows[:, None], top)
+
+    def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[Neighbour]:
+        """Complete "a is to b as c is to ...": the other keys nearest to b - a + c."""
+        rows = np.array([[self.row(a), self.row(b), self.row(c)]])
+        return self._neighbours(analogy_points(self.matrix, rows), rows, top)[0]
+
+    def _neighbours(self, points: Matrix, given: Rows, top: int) -> list[list[Neighbour]]:
+        rows, cosines = nearest(self.matrix, points, given, checked_top(top))
         return [
-            Neighbour(self.keys[other], self.names[other], float(np.clip(cosines[other], -1, 1)))
-            for other in ranked[:top]
+            [
+                Neighbour(self.keys[row], self.names[row], min(max(cosine, -1.0), 1.0))
+                for row, cosine in zip(own_rows, own_cosines, strict=True)
+                if cosine > -np.inf
+            ]
+            for own_rows, own_cosines in zip(rows.tolist(), cosines.tolist(), strict=True)
         ]
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.keys)}
+
+
+def checked_top(top: int) -> int:
+    if not isinstance(top, Integral) or top < 1:
+        raise SettingsError(f"top must be 1 or more, not {top!r}.")
+    return int(top)
 
 
 def vectors_fingerprint(vectors: Vectors) -> str:

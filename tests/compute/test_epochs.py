@@ -1,14 +1,15 @@
 import threading
-from itertools import pairwise
+import time
+from itertools import count, pairwise
 
 import numpy as np
 import pytest
 
 from wordknit.compute.epochs import run_epochs
-from wordknit.compute.threads import map_in_threads
+from wordknit.compute.threads import work_in_threads
 
 
-def run(train_chunk, items, chunk_size, epochs=1, threads=1):
+def run(train_chunk, items, chunk_size, epochs=1, threads=1, checkpoints=None):
     return run_epochs(
         train_chunk,
         [],
@@ -20,6 +21,7 @@ def run(train_chunk, items, chunk_size, epochs=1, threads=1):
         learning_rate=0.5,
         threads=threads,
         generator=np.random.default_rng(0),
+        checkpoints=checkpoints,
     )
 
 
@@ -39,19 +41,68 @@ def test_small_losses_still_count_after_a_huge_one():
     assert run(lambda _: (next(losses), 1), items=1001, chunk_size=1) == [134_218_728 / 1001]
 
 
-def test_jobs_really_run_at_the_same_time_and_come_back_in_order():
-    both_running = threading.Barrier(2, timeout=30)
+def test_jobs_really_run_at_the_same_time():
+    both_running, finished = threading.Barrier(2, timeout=30), []
 
     def work(job):
         both_running.wait()
-        return job
+        finished.append(job)
 
-    assert list(map_in_threads(work, range(20), threads=2)) == list(range(20))
+    work_in_threads(work, iter(range(20)), 2, lambda: True)
+    assert sorted(finished) == list(range(20))
 
 
-def test_stopping_early_leaves_the_rest_undone():
-    started = []
-    results = map_in_threads(started.append, range(10_000), threads=2)
-    next(results)
-    results.close()
-    assert len(started) < 20
+def test_an_interrupt_leaves_no_gap_among_the_finished_jobs():
+    finished = []
+
+    def work(job):
+        time.sleep(0.001)
+        finished.append(job)
+
+    def interrupt():
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        work_in_threads(work, count(), 3, interrupt)
+    assert sorted(finished) == list(range(len(finished)))
+
+
+def test_a_failing_job_stops_the_others():
+    with pytest.raises(ZeroDivisionError):
+        work_in_threads(lambda job: 1 / (job - 5), count(), 2, lambda: True)
+
+
+class EveryChance:
+    """Checkpoints in memory that are always due."""
+
+    def __init__(self, position=None):
+        self.position, self.saved = position, []
+
+    def restore(self, tables):
+        return self.position
+
+    def is_due(self):
+        return True
+
+    def save(self, tables, position):
+        self.saved.append(position)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_run_goes_on_from_any_checkpoint_with_the_chunks_that_were_left(threads, monkeypatch):
+    monkeypatch.setattr("wordknit.compute.threads._SECONDS_BETWEEN_CHECKS", 0.001)
+    chunks = []
+
+    def train_chunk(chunk):
+        time.sleep(0.002)
+        chunks.append(chunk)
+        return float(chunk.start), 1
+
+    checkpoints = EveryChance()
+    losses = run(train_chunk, items=50, chunk_size=10, epochs=2, checkpoints=checkpoints)
+    unbroken = chunks.copy()
+    assert checkpoints.saved
+    for position in checkpoints.saved:
+        chunks.clear()
+        assert run(train_chunk, 50, 7, 2, threads, EveryChance(position)) == losses
+        assert sorted(chunks) == sorted(unbroken[5 * len(position.losses) + position.chunks :])

@@ -18,10 +18,11 @@ VALUES = st.floats(width=32, allow_nan=False, allow_infinity=False)
     st.lists(KEYS, min_size=3, max_size=3, unique=True),
     arrays(np.float32, (3, 4), elements=VALUES),
     st.sampled_from(["out.txt", "out.txt.gz"]),
+    st.booleans(),
 )
-def test_gensim_reads_back_the_same_keys_and_values(tmp_path, keys, matrix, name):
-    write_word2vec(wk.Vectors(keys, matrix), tmp_path / name)
-    loaded = KeyedVectors.load_word2vec_format(str(tmp_path / name))
+def test_gensim_reads_back_the_same_keys_and_values(tmp_path, keys, matrix, name, binary):
+    write_word2vec(wk.Vectors(keys, matrix), tmp_path / name, binary=binary)
+    loaded = KeyedVectors.load_word2vec_format(str(tmp_path / name), binary=binary)
     assert loaded.index_to_key == keys
     np.testing.assert_array_equal(loaded.vectors, matrix)
 
@@ -46,7 +47,10 @@ def test_a_link_is_written_through_and_a_pipe_is_left_alone(tmp_path, write):
     assert pipe.is_fifo()
 
 
-def test_two_keys_never_merge(tmp_path):
-    vectors = wk.Vectors(["Port Elwin", "Port_Elwin"], np.eye(2))
+@pytest.mark.parametrize("binary", [False, True])
+def test_two_keys_never_merge(tmp_path, binary):
+    vectors = wk.Vectors(["Port Elwin", "Port_Elwin", " "], np.eye(3))
     with pytest.raises(wk.WordknitError, match="'Port Elwin' and 'Port_Elwin'"):
-        write_word2vec(vectors, tmp_path / "out.txt", underscores=True)
+        write_word2vec(vectors, tmp_path / "out.txt", binary=binary, underscores=True)
+    with pytest.raises(wk.WordknitError, match="the key ' '"):
+        write_word2vec(wk.Vectors([" "], [[1]]), tmp_path / "out.txt", binary=binary)

@@ -93,6 +93,23 @@ def test_a_project_of_every_format_still_gives_its_answers(version):
     np.testing.assert_allclose(output.entities, answers["entities"], atol=1e-4)
 
 
+def test_a_saved_tree_and_its_phrases_still_give_their_answers_and_go_on_training():
+    saved = Path(__file__).parent / "saved"
+    project = wk.load(saved / "format-1-tree")
+    for word, expected in json.loads((saved / "format-1-tree-answers.json").read_bytes()).items():
+        assert {near.key: near.score for near in project.context(word, top=3)} == pytest.approx(
+            expected, abs=1e-5
+        )
+    updated = wk.train_words(["a raft left Port Elwin"], start=project.words)
+    assert set(updated.vectors) - set(project.words.vectors) == {"a", "raft", "left"}
+
+
+def test_words_of_the_first_release_go_on_training():
+    start = wk.load(Path(__file__).parent / "saved/format-1").words
+    updated = wk.train_words(["a kayak and a ferry"], start=start)
+    assert {"kayak", *start.vectors} <= set(updated.vectors)
+
+
 def test_only_a_project_loads(tmp_path):
     with pytest.raises(wk.WordknitError, match="not a wordknit project"):
         wk.load(tmp_path)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from wordknit import __version__
-from wordknit.cli import queries, training
+from wordknit.cli import queries, training, vectors
 from wordknit.cli.output import show
 from wordknit.errors import WordknitError
 
@@ -34,7 +34,7 @@ class _Commands(click.Group):
             )
             ctx.exit(_MISTAKE)
         except KeyboardInterrupt:
-            show("Stopped. Parts that were finished are saved.", err=True)
+            show("Stopped. Finished work is saved; the same command goes on from there.", err=True)
             ctx.exit(_INTERRUPTED)
 
 
@@ -49,7 +49,10 @@ def main() -> None:
 for command in (
     training.demo,
     training.train,
-    queries.similar,
+    vectors.similar,
+    vectors.analogy,
+    vectors.context,
+    vectors.evaluate,
     queries.link,
     queries.encode,
     queries.export,

@@ -42,7 +42,7 @@ def reading_options(command: Command) -> Command:
             multiple=True,
             callback=_assignments,
             help="The header or number of the column for a role: "
-            "text, head, relation, tail, id, name or alias. Repeatable.",
+            "text, head, relation, tail, id, name, alias, word1 to word4 or score. Repeatable.",
         ),
     )(command)
 

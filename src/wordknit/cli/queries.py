@@ -1,4 +1,4 @@
-"""The commands that use a trained project."""
+"""The commands that use a trained project on text, and that export from it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,32 +14,6 @@ if TYPE_CHECKING:
     from wordknit.linking.linker import Mention
 
 _SHOWN_VALUES = 4
-
-
-@click.command()
-@project_argument
-@click.argument("query")
-@click.option(
-    "--in",
-    "among",
-    type=click.Choice(["words", "entities"], case_sensitive=False),
-    help="[default: words if QUERY is a known word, else entities]",
-)
-@click.option("--top", type=int, default=10, show_default=True, help="How many to show.")
-@json_option
-def similar(
-    folder: Path, query: str, among: Literal["words", "entities"] | None, top: int, as_json: bool
-) -> None:
-    """Show the neighbours of a word or an entity, by cosine.
-
-    An entity can be given by its id, name or alias.
-    """
-    neighbours = wordknit.load(folder).similar(query, among=among, top=top)
-    if as_json:
-        show_json([neighbour._asdict() for neighbour in neighbours])
-        return
-    for key, name, score in neighbours:
-        show(f"{score:6.3f}  {labelled(key, name)}")
 
 
 def _text_or_file(command: Command) -> Command:
@@ -118,7 +92,7 @@ def encode(folder: Path, as_json: bool, **source: Any) -> None:
 @click.argument("out", type=PATH)
 @click.option(
     "--format",
-    type=click.Choice(["word2vec"], case_sensitive=False),
+    type=click.Choice(["word2vec", "word2vec-binary"], case_sensitive=False),
     default="word2vec",
     show_default=True,
 )
@@ -131,7 +105,7 @@ def export(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Write vectors as word2vec text, compressed if OUT ends in .gz, .bz2, .xz or .zst."""
+    """Write vectors in a word2vec format, compressed if OUT ends in .gz, .bz2, .xz or .zst."""
     wordknit.load(folder).export(table, out, **options)
     if as_json:
         show_json({"table": table, "format": options["format"], "path": str(out)})

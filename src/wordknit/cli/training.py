@@ -41,13 +41,17 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
 )
 @click.option("--aliases", metavar="FILE", type=PATH, help="Rows of id and another name.")
 @click.option("--only", metavar="PARTS", help="Some of words,entities,linker,encoder.")
+@click.option(
+    "--update", is_flag=True, help="Go on training the saved word vectors on a new --corpus."
+)
 @training_options
 @reading_options
 @json_option
 def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Train every part that the inputs allow into DIR.
 
-    Parts that are up to date are skipped. Files may be compressed.
+    Parts that are up to date are skipped, and word vectors that were cut off resume. Files
+    may be compressed.
     """
     from wordknit.formats.corpora import read_corpus
     from wordknit.project.summary import summarise

@@ -1,16 +1,19 @@
 """The training loop that the CPU kernels share: chunks, threads, a falling rate, a loss history."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from wordknit.compute.random import new_key
 from wordknit.compute.tables import Table, is_finite
-from wordknit.compute.threads import map_in_threads
+from wordknit.compute.threads import work_in_threads
 from wordknit.errors import check_converged
-from wordknit.progress import Bar
+from wordknit.progress import Bar, note
 
 
 class Chunk(NamedTuple):
@@ -21,6 +24,30 @@ class Chunk(NamedTuple):
     key: np.uint64  # for random draws; the same throughout an epoch
     first_rate: float
     last_rate: float
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far a run has come. With its tables and its seed, that is all it needs to go on."""
+
+    chunk_size: int
+    losses: Sequence[float] = ()  # of the finished epochs
+    chunks: int = 0  # this and the rest are of the epoch under way
+    items: int = 0
+    loss: float = 0.0
+    terms: int = 0
+
+    @property
+    def mean_loss(self) -> float:
+        return self.loss / max(self.terms, 1)
+
+
+class Checkpoints(Protocol):
+    def restore(self, tables: Sequence[Table]) -> Position | None: ...
+
+    def is_due(self) -> bool: ...
+
+    def save(self, tables: Sequence[Table], position: Position) -> None: ...
 
 
 def run_epochs(
@@ -35,32 +62,72 @@ def run_epochs(
     learning_rate: float,
     threads: int,
     generator: np.random.Generator,
+    checkpoints: Checkpoints | None = None,
 ) -> list[float]:
     """Train on every chunk in each epoch, in a new order, and return each epoch's mean loss.
 
     `train_chunk` returns its summed loss and the number of terms in that sum. Threads update
     `tables` without locks. The rate falls linearly to zero over the whole run.
     """
-
-    def rate(done: int) -> float:
-        return learning_rate * (1 - done / (items * epochs))
-
     rounds = math.ceil(items / (chunk_size * threads))
     chunk_size = math.ceil(items / (rounds * threads))  # so that the threads end an epoch together
-    history = []
-    with Bar(section, unit, total=items * epochs) as bar:
-        for epoch in range(epochs):
-            key, done, chunks = new_key(generator), epoch * items, []
-            for start in generator.permutation(np.arange(0, items, chunk_size)).tolist():
-                size = min(chunk_size, items - start)
-                chunks.append(Chunk(start, start + size, key, rate(done), rate(done + size)))
-                done += size
-            loss, terms = 0.0, 0
-            results = map_in_threads(train_chunk, chunks, threads)
-            for chunk, (chunk_loss, chunk_terms) in zip(chunks, results, strict=True):
-                loss, terms = loss + chunk_loss, terms + chunk_terms
-                bar.advance(chunk.stop - chunk.start, f"loss {loss / max(terms, 1):.3f}")
-            finite = math.isfinite(loss) and all(map(is_finite, tables))
-            check_converged(finite, section, f"epoch {epoch + 1}", learning_rate)
-            history.append(loss / max(terms, 1))
-    return history
+    position = (checkpoints and checkpoints.restore(tables)) or Position(chunk_size)
+    counting = threading.Lock()
+
+    def done() -> int:
+        now = position
+        return len(now.losses) * items + now.items
+
+    def train(chunk: Chunk) -> None:
+        nonlocal position
+        loss, terms = train_chunk(chunk)
+        with counting:
+            position = replace(
+                position,
+                chunks=position.chunks + 1,
+                items=position.items + chunk.stop - chunk.start,
+                loss=position.loss + loss,
+                terms=position.terms + terms,
+            )
+
+    def go_on() -> bool:
+        bar.reach(done(), f"loss {position.mean_loss:.3f}")
+        return math.isfinite(position.loss) and not (checkpoints and checkpoints.is_due())
+
+    def is_sound() -> bool:
+        return math.isfinite(position.loss) and all(map(is_finite, tables))
+
+    if done():
+        note(f"{section}: resuming a cut-off run at {done() / (items * epochs):.0%}")
+    with Bar(section, unit, total=items * epochs, done=done()) as bar:
+        try:
+            for epoch in range(epochs):
+                # Drawn for finished epochs too, which brings the generator to where it was.
+                planned = _plan(epoch, epochs, items, position.chunk_size, learning_rate, generator)
+                if epoch < len(position.losses):
+                    continue
+                chunks = islice(planned, position.chunks, None)
+                while position.items < items:
+                    work_in_threads(train, chunks, threads, go_on)
+                    check_converged(is_sound(), section, f"epoch {epoch + 1}", learning_rate)
+                    if not go_on() and checkpoints and done() < items * epochs:
+                        checkpoints.save(tables, position)
+                position = Position(position.chunk_size, [*position.losses, position.mean_loss])
+        except KeyboardInterrupt:
+            if checkpoints and is_sound():
+                checkpoints.save(tables, position)
+            raise
+    return list(position.losses)
+
+
+def _plan(
+    epoch: int, epochs: int, items: int, size: int, peak: float, generator: np.random.Generator
+) -> Iterator[Chunk]:
+    key, starts = new_key(generator), generator.permutation(np.arange(0, items, size))
+    stops = np.minimum(starts + size, items)
+    done = epoch * items + np.append(0, np.cumsum(stops - starts))
+    rates = peak * (1 - done / (items * epochs))
+    return (
+        Chunk(int(start), int(stop), key, float(first_rate), float(last_rate))
+        for start, stop, first_rate, last_rate in zip(starts, stops, rates, rates[1:], strict=False)
+    )

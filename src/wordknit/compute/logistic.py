@@ -16,13 +16,13 @@ def logistic_loss(margin: Vector) -> tuple[Vector, Vector]:
     zero, one = splat(0), splat(1)
     size = absolute(margin)
     limit = splat(_LARGEST_EXPONENT)
-    decay = _exp(zero - select_less(size, limit, size, limit))
+    decay = exp(zero - select_less(size, limit, size, limit))
     loss = _log_one_plus(decay) - select_less(margin, zero, margin, zero)
     return loss, select_less(margin, zero, one, decay) / (one + decay)
 
 
 @inlined
-def _exp(x: Vector) -> Vector:
+def exp(x: Vector) -> Vector:
     """Split off a power of two, and take the Taylor series of the small remainder."""
     exponent = rounded(x * splat(1 / _LN_2))
     rest = fma(exponent, splat(-_LN_2), x)

@@ -1,20 +1,18 @@
 """Running short kernel calls on ordinary threads, so that progress bars and Ctrl-C work."""
 
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Integral
 from typing import TypeVar
 
 from wordknit.errors import SettingsError
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 MOST_THREADS = 1024
-_QUEUED_PER_THREAD = 4
+_SECONDS_BETWEEN_CHECKS = 0.1
 
 
 def thread_count(requested: int | None) -> int:
@@ -28,20 +26,32 @@ def thread_count(requested: int | None) -> int:
     return int(requested)
 
 
-def map_in_threads(
-    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
-) -> Iterator[Result]:
-    """Yield `work(job)` for each job in order. Few are queued, so stopping early is quick."""
-    waiting = iter(jobs)
-    pool = ThreadPoolExecutor(threads)
-    try:
-        running: deque[Future[Result]] = deque()
-        running.extend(
-            pool.submit(work, job) for job in islice(waiting, threads * _QUEUED_PER_THREAD)
-        )
-        while running:
-            result = running.popleft().result()
-            running.extend(pool.submit(work, job) for job in islice(waiting, 1))
-            yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
+def work_in_threads(
+    work: Callable[[Job], None], jobs: Iterator[Job], threads: int, go_on: Callable[[], bool]
+) -> None:
+    """Hand out `jobs` in order until none is left or `go_on`, asked now and then, says no.
+
+    However this ends, by Ctrl-C too, every job that was taken is finished first.
+    """
+    taking, stopping = threading.Lock(), threading.Event()
+
+    def take_jobs() -> None:
+        try:
+            while not stopping.is_set():
+                with taking:
+                    job = next(jobs, None)
+                if job is None:
+                    return
+                work(job)
+        finally:
+            stopping.set()
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            workers = [pool.submit(take_jobs) for _ in range(threads)]
+            while wait(workers, _SECONDS_BETWEEN_CHECKS).not_done and go_on():
+                pass
+        finally:
+            stopping.set()
+    for worker in workers:
+        worker.result()

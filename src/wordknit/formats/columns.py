@@ -124,6 +124,23 @@ TEXTS = Roles(
         )
     }
 )  # fmt: skip
+_WORDS = {
+    f"word{number}": (f"word{number}", f"word {letter}", f"w{number}", f"term{number}", letter)
+    for number, letter in enumerate("abcd", 1)
+}
+PAIRS = Roles(
+    {
+        "word1": _WORDS["word1"],
+        "word2": _WORDS["word2"],
+        "score": (
+            "human (mean)", "simlex999", "score", "similarity", "sim", "relatedness", "rating",
+            "gold", "human", "mean", "分数", "相似度",
+        ),
+    }
+)  # fmt: skip
+ANALOGIES = Roles(_WORDS)
 ALL_ROLES = list(
-    dict.fromkeys(role for kind in (TEXTS, GRAPH, NAMES, ALIASES) for role in kind.headers)
+    dict.fromkeys(
+        role for kind in (TEXTS, GRAPH, NAMES, ALIASES, PAIRS, ANALOGIES) for role in kind.headers
+    )
 )

@@ -1,4 +1,4 @@
-"""The table reader that graphs, names and corpora share."""
+"""The table reader that graphs, names, corpora and test sets share."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
@@ -22,7 +22,12 @@ def read_table(
     path: Path, roles: Roles, encoding: str, remark: Callable[[str], None] = warn
 ) -> Iterator[Row]:
     """Yield each data row's line number and its cell for each role. A cell may be empty."""
-    lines = read_lines(path, encoding)
+    return table_rows(read_lines(path, encoding), path, roles, remark)
+
+
+def table_rows(
+    lines: Iterator[str], path: Path, roles: Roles, remark: Callable[[str], None] = warn
+) -> Iterator[Row]:
     sample: list[str] = []
     while (more := list(islice(lines, _SAMPLE_LINES))) and not "".join(more).strip():
         sample += more

@@ -1,4 +1,4 @@
-"""The word2vec text format: a line of counts, then a key and its numbers on each line."""
+"""The word2vec formats: a line of counts, then each key with its numbers, as text or binary."""
 
 import re
 from pathlib import Path
@@ -12,14 +12,17 @@ from wordknit.vectors import Vectors
 _SPACE = re.compile(r"\s")
 
 
-def write_word2vec(vectors: Vectors, path: Path, *, underscores: bool = False) -> None:
+def write_word2vec(
+    vectors: Vectors, path: Path, *, binary: bool = False, underscores: bool = False
+) -> None:
     """Write `vectors`, compressed if the name says so. Nine digits keep every float32 exact."""
     keys = _writable_keys(vectors.keys, underscores)
-    numbers = " %.9g" * vectors.dim + "\n"
-    with store.replacing_file(path) as draft, xopen(draft, "wt", threads=0, newline="\n") as file:
-        file.write(f"{len(vectors)} {vectors.dim}\n")
+    digits = b" ".join([b"%.9g"] * vectors.dim)
+    with store.replacing_file(path) as draft, xopen(draft, "wb", threads=0) as file:
+        file.write(b"%d %d\n" % vectors.matrix.shape)
         for key, row in zip(keys, vectors.matrix, strict=True):
-            file.write(key + numbers % tuple(row.tolist()))
+            numbers = row.astype("<f4").tobytes() if binary else digits % tuple(row.tolist())
+            file.write(b"%b %b\n" % (key.encode(), numbers))
 
 
 def _writable_keys(keys: list[str], underscores: bool) -> list[str]:

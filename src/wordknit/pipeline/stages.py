@@ -19,7 +19,7 @@ from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
 from wordknit.text.characters import is_chinese
 from wordknit.vectors import vectors_fingerprint
-from wordknit.words.model import save_words
+from wordknit.words.model import WordModel, save_words
 
 if TYPE_CHECKING:
     from wordknit.encoder.base import Start
@@ -88,13 +88,41 @@ class WordStage(Stage):
         return self._seeded(self.run.settings.words, corpus=self._corpus.survey.fingerprint)
 
     def train(self) -> None:
-        from wordknit.words.training import train_words
+        self._train_from(None, self.recipe())
 
-        run = self.run
-        settings = run.settings.words.model_dump()
-        model = train_words(self._corpus.documents, seed=run.seed, threads=run.threads, **settings)
-        with self._saving(settings=model.settings, losses=model.losses) as folder:
+    def _train_from(self, start: WordModel | None, history: dict[str, Any]) -> None:
+        from wordknit.words.training import Resumable, learn_words
+
+        run, inputs = self.run, self.recipe()["inputs"]
+        if start:
+            inputs["start"] = vectors_fingerprint(start.vectors)
+        resumable = Resumable(run.folder.checkpoint(self.part), inputs)
+        documents, asked = self._corpus.documents, run.settings.words
+        model = learn_words(documents, asked, start, run.seed, run.threads, resumable)
+        manifest = history | {"settings": model.settings, "losses": model.losses}
+        with store.replacing_part(run.folder.path / self.part, manifest) as folder:
             save_words(model, folder)
+        store.remove_part(resumable.folder)
+
+
+class WordUpdateStage(WordStage):
+    """Goes on from the saved vectors. The manifest keeps the first run's recipe and lists these."""
+
+    def recipe(self) -> dict[str, Any]:
+        # What is left out comes from the saved part, so a default that was set counts here.
+        asked = self.run.settings.words.model_dump(exclude_unset=True)
+        return super().recipe() | {"asked": asked}
+
+    def is_done(self) -> bool:
+        saved, recipe = self.run.folder.manifest(self.part), self.recipe()
+        first_run = {"inputs": saved["inputs"], "asked": {}, "seed": saved["seed"]}
+        return recipe in [first_run, *saved.get("updates", [])]
+
+    def train(self) -> None:
+        saved = self.run.folder.manifest(self.part)
+        history = {name: saved[name] for name in ("inputs", "asked", "seed")}
+        history["updates"] = [*saved.get("updates", []), self.recipe()]
+        self._train_from(self.run.folder.words(), history)
 
 
 class GraphStage(Stage):

@@ -11,7 +11,15 @@ from wordknit.errors import SettingsError, suggestion
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph, graph_fingerprint
 from wordknit.pipeline.inputs import CheckedCorpus, open_corpus, open_graph
-from wordknit.pipeline.stages import EncoderStage, EntityStage, LinkerStage, Run, Stage, WordStage
+from wordknit.pipeline.stages import (
+    EncoderStage,
+    EntityStage,
+    LinkerStage,
+    Run,
+    Stage,
+    WordStage,
+    WordUpdateStage,
+)
 from wordknit.progress import note, warn
 from wordknit.project.folder import CATCH_UP, PART_INPUTS, PARTS, ProjectFolder
 from wordknit.project.project import Project
@@ -27,6 +35,7 @@ def train(
     names: PathLike | None = None,
     aliases: PathLike | None = None,
     only: str | Iterable[str] | None = None,
+    update: bool = False,
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
@@ -37,8 +46,9 @@ def train(
 ) -> Project:
     """Train every part that the inputs allow into the folder `path`, and return the project.
 
-    Parts that are up to date are skipped. Other keywords are settings, and override those of the
-    TOML file `config`: `words={"dim": 50}`, or `**{"words.dim": 50}`.
+    Parts that are up to date are skipped. With `update`, the saved word vectors go on training on
+    `corpus`. Other keywords are settings, and override those of the TOML file `config`:
+    `words={"dim": 50}`, or `**{"words.dim": 50}`.
     """
     parts = _parse_parts(only)
     gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
@@ -54,7 +64,10 @@ def train(
     checked_graph = open_graph(graph, names, aliases, encoding, columns)
     checked_corpus = open_corpus(corpus, gathered.corpus, encoding, columns)
 
-    stages = _outdated(_possible_stages(run, checked_corpus, checked_graph, parts))
+    if update:
+        stages = _updates(run, checked_corpus, checked_graph, parts)
+    else:
+        stages = _outdated(_possible_stages(run, checked_corpus, checked_graph, parts))
     with folder.writing():
         for stage in stages:
             stage.train()
@@ -102,6 +115,32 @@ def _possible_stages(
     return stages
 
 
+def _updates(
+    run: Run, corpus: CheckedCorpus | None, graph: Graph | None, only: list[str] | None
+) -> list[Stage]:
+    """Only words can go on training. Any other part would be replaced, so it is left alone."""
+    if corpus is None or "words" not in (only or PARTS):
+        raise SettingsError("--update goes on training the words alone. Give it a new --corpus.")
+    if graph and only != ["words"]:
+        fingerprint = graph_fingerprint(graph)
+        if not run.folder.has("entities") or (
+            run.folder.manifest("entities")["inputs"]["graph"] != fingerprint
+        ):
+            raise SettingsError(
+                "--update goes on training the words alone, and this graph is new to the project.\n"
+                "Leave out --graph here, and train on the whole graph in a run without --update."
+            )
+    if not run.folder.has("words"):
+        raise SettingsError(f"{run.folder.path} has no words to update. Leave out --update.")
+    if run.folder.has("encoder"):
+        note("encoder: left as it is, since --update trains the words alone")
+    stage = WordUpdateStage(run, corpus)
+    if stage.is_done():
+        note("words: up to date, having been trained on this text already")
+        return []
+    return [stage]
+
+
 def _outdated(stages: list[Stage]) -> list[Stage]:
     outdated: list[Stage] = []
     for stage in stages:
@@ -112,6 +151,8 @@ def _outdated(stages: list[Stage]) -> list[Stage]:
             if not changes:
                 note(f"{stage.part}: up to date")
                 continue
+            if stage.run.folder.manifest(stage.part).get("updates"):
+                changes.append("its updates are dropped")
             note(f"{stage.part}: will be replaced ({'; '.join(changes)})")
         if isinstance(stage, EncoderStage):
             stage.prepare(outdated)

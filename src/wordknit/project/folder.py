@@ -79,10 +79,19 @@ class ProjectFolder:
     def has(self, part: str) -> bool:
         return store.find_part(self.path / part) is not None
 
+    def checkpoint(self, part: str) -> Path:
+        """Return where a part lies while its training is unfinished."""
+        return self.path / f"{part}.unfinished"
+
     @contextmanager
     def reading(self, part: str) -> Iterator[tuple[Path, dict[str, Any]]]:
         """Yield a part's folder and manifest. A failure to load from it is reported as damage."""
         folder = store.find_part(self.path / part)
+        if folder is None and self.checkpoint(part).exists():
+            raise ProjectError(
+                f"{self.path} has no {part} yet: their training is under way, or was cut off.\n"
+                "The same `wordknit train` command goes on from where it stopped."
+            )
         if folder is None:
             raise ProjectError(
                 f"{self.path} has no {part} yet. "

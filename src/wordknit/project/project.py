@@ -1,8 +1,13 @@
 """Asking a saved project questions. Each part is loaded when it is first needed."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
 
 from wordknit.entities.model import EntityModel
 from wordknit.errors import (
@@ -18,11 +23,13 @@ from wordknit.formats.word2vec import write_word2vec
 from wordknit.linking.linker import Linker, Mention
 from wordknit.project.folder import CATCH_UP, PARTS, ProjectFolder, check_linker_fits
 from wordknit.text.characters import fold
-from wordknit.vectors import Neighbour, Vectors
-from wordknit.words.model import WordModel
+from wordknit.vectors import Neighbour, Vectors, checked_top
+from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder, Encoding
+
+Among: TypeAlias = Literal["words", "entities"] | None
 
 _SEARCHABLE = ("words", "entities")
 
@@ -54,27 +61,59 @@ class Project:
     def entities(self) -> EntityModel:
         return self._folder.entities()
 
-    def similar(
-        self, query: str, *, among: Literal["words", "entities"] | None = None, top: int = 10
-    ) -> list[Neighbour]:
+    def similar(self, query: str, *, among: Among = None, top: int = 10) -> list[Neighbour]:
         """Return the neighbours of a word, or of an entity given by its id, name or alias.
 
         Without `among`, the query is taken as a word if it is one, and else as an entity.
         """
-        if among not in (None, *_SEARCHABLE):
-            raise SettingsError(f"among must be 'words' or 'entities', not {among!r}.")
-        query = _one_text(query)
-        parts: list[str] = (
-            [among] if among else [part for part in _SEARCHABLE if self._folder.has(part)]
+        vectors, [key] = self._look_up([query], among)
+        return vectors.similar(key, top)
+
+    def similar_many(
+        self, queries: Iterable[str], *, among: Among = None, top: int = 10
+    ) -> list[list[Neighbour] | None]:
+        """Return what `similar` gives for each query, or None for one that is unknown."""
+        if isinstance(queries, str):
+            raise InputError("similar_many takes a list of queries. For one query, use similar.")
+        waiting = dict(enumerate(map(_one_text, queries)))
+        answers: list[list[Neighbour] | None] = [None] * len(waiting)
+        for part in self._parts_to_search(among):
+            found = {at: key for at, query in waiting.items() if (key := self._find(part, query))}
+            neighbours = self._table(part).similar_many(found.values(), top)
+            for at, own in zip(found, neighbours, strict=True):
+                answers[at] = own
+                del waiting[at]
+        return answers
+
+    def analogy(
+        self, a: str, b: str, c: str, *, among: Among = None, top: int = 10
+    ) -> list[Neighbour]:
+        """Complete "a is to b as c is to ...", with words if all three are, else with entities."""
+        vectors, (a, b, c) = self._look_up([a, b, c], among)
+        return vectors.analogy(a, b, c, top)
+
+    def context(self, *words: str, top: int = 10) -> list[Neighbour]:
+        """Return the words likeliest to stand near a word, each scored by its probability."""
+        vectors, keys = self._look_up(words, "words")
+        probabilities = self.words.context_probabilities(*keys)
+        likeliest = np.argsort(-probabilities, kind="stable")[: checked_top(top)]
+        return [
+            Neighbour(vectors.keys[row], vectors.names[row], float(probabilities[row]))
+            for row in likeliest
+        ]
+
+    def evaluate(
+        self,
+        *,
+        pairs: PathLike | None = None,
+        analogies: PathLike | None = None,
+        encoding: str = "utf-8",
+        columns: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        """Score the word vectors on a file of word pairs with scores, or on one of analogies."""
+        return self.words.evaluate(
+            pairs=pairs, analogies=analogies, encoding=encoding, columns=columns
         )
-        known_names: list[str] = []
-        for part in parts or _SEARCHABLE:
-            vectors = self._table(part)
-            key = _find_word(query, vectors) if part == "words" else self._find_entity(query)
-            if key is not None:
-                return vectors.similar(key, top)
-            known_names += vectors.names
-        raise UnknownKeyError(self._unknown(query, parts, known_names))
 
     def link(self, text: str) -> list[Mention]:
         """Return the graph's entities that `text` mentions, from left to right."""
@@ -89,13 +128,14 @@ class Project:
         table: Literal["words", "entities", "relations"],
         path: PathLike,
         *,
-        format: Literal["word2vec"] = "word2vec",
+        format: Literal["word2vec", "word2vec-binary"] = "word2vec",
         underscores: bool = False,
     ) -> None:
-        """Write a table as word2vec text. A key with a space is refused unless `underscores`."""
-        if format != "word2vec":
-            raise SettingsError(f"format must be 'word2vec', not {format!r}.")
-        write_word2vec(self._table(table), Path(path).expanduser(), underscores=underscores)
+        """Write a table for other tools. A key with a space is refused unless `underscores`."""
+        if format not in ("word2vec", "word2vec-binary"):
+            raise SettingsError(f"format must be 'word2vec' or 'word2vec-binary', not {format!r}.")
+        target, binary = Path(path).expanduser(), format == "word2vec-binary"
+        write_word2vec(self._table(table), target, binary=binary, underscores=underscores)
 
     def _table(self, name: str) -> Vectors:
         if name == "words":
@@ -106,27 +146,54 @@ class Project:
             return self.entities.relations
         raise SettingsError(f"The table must be 'words', 'entities' or 'relations', not {name!r}.")
 
+    def _parts_to_search(self, among: Among) -> Sequence[str]:
+        if among not in (None, *_SEARCHABLE):
+            raise SettingsError(f"among must be 'words' or 'entities', not {among!r}.")
+        return [among] if among else list(filter(self._folder.has, _SEARCHABLE)) or _SEARCHABLE
+
+    def _look_up(self, queries: Sequence[str], among: Among) -> tuple[Vectors, list[str]]:
+        """Return the first table that has all of `queries`, and their keys in it."""
+        parts, found = self._parts_to_search(among), []
+        for part in parts:
+            found.append([self._find(part, _one_text(query)) for query in queries])
+            if None not in found[-1]:
+                return self._table(part), [key for key in found[-1] if key is not None]
+        for query, keys in zip(queries, zip(*found, strict=True), strict=True):
+            if not any(keys):
+                raise UnknownKeyError(self._unknown(query, parts))
+        raise UnknownKeyError(self._unknown(queries[found[0].index(None)], parts[:1]))
+
+    def _find(self, part: str, query: str) -> str | None:
+        return find_word(self.words, query) if part == "words" else self._find_entity(query)
+
     def _find_entity(self, query: str) -> str | None:
         vectors, query = self.entities.vectors, query.strip()
         if query in vectors:
             return query
-        labelled = list(zip(vectors.keys, vectors.names, strict=True))
-        wanted = fold(query)
-        named = [key for key, name in labelled if name == query] or [
-            key for key, name in labelled if wanted in (fold(key), fold(name))
-        ]
+        alike = self._entities_by_label.get(fold(query), [])
+        named = [key for key in alike if vectors.names[vectors.row(key)] == query] or alike
         if len(named) != 1 and self._folder.has("linker"):
             likeliest_first = self._linker.entities_called(query)
             named = [key for key in likeliest_first if key in (named or vectors)] or named
         return named[0] if named else None
 
-    def _unknown(self, query: str, parts: list[str], known_names: list[str]) -> str:
-        by_folded = {fold(name): name for name in reversed(known_names)}
+    def _unknown(self, query: str, parts: Sequence[str]) -> str:
+        by_folded: dict[str, str] = {}
+        for name in chain.from_iterable(self._table(part).names for part in parts):
+            by_folded.setdefault(fold(name), name)
         hint = suggestion(fold(query), by_folded, shown=by_folded.__getitem__)
         message = f"{excerpt(query)} is not among the project's {' or '.join(parts)}.{hint}"
         if "words" in parts and (min_count := self.words.settings["min_count"]) > 1:
             message += f"\nA word needs {min_count} occurrences to get a vector (words.min_count)."
         return message
+
+    @cached_property
+    def _entities_by_label(self) -> dict[str, list[str]]:
+        vectors, keys = self.entities.vectors, defaultdict(list)
+        for key, name in zip(vectors.keys, vectors.names, strict=True):
+            for label in {fold(key), fold(name)}:
+                keys[label].append(key)
+        return keys
 
     @cached_property
     def _linker(self) -> Linker:
@@ -151,7 +218,3 @@ def _one_text(text: str) -> str:
     if not isinstance(text, str):
         raise InputError(f"Expected one string, not a {type(text).__name__}.")
     return text
-
-
-def _find_word(query: str, vectors: Vectors) -> str | None:
-    return next((key for key in (query, fold(query.strip())) if key in vectors), None)

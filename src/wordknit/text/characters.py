@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import cache
 
 import regex
 
@@ -12,12 +14,14 @@ WORD_CHARACTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 _HAN_RUN = regex.compile(f"{HAN}+")
 _LETTER_RUN = regex.compile(rf"[\p{{L}}--{HAN}]+", regex.VERSION1)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_PLAIN_FORMS = str.maketrans(
+_PLAIN_FORMS = (
     dict.fromkeys("’‘ʼ", "'")
     | dict.fromkeys("“”", '"')
     | dict.fromkeys("‐‑–", "-")
     | dict.fromkeys("\u00ad\u2060\ufeff", "")  # invisible, and no edge of a word
     | dict.fromkeys("™℠", "®")  # NFKC would spell these out onto the word before them
+    # NFKC does the same, but is many times quicker on Chinese that it need not change.
+    | dict(zip("，：；！？（）", ",:;!?()", strict=True))
 )
 
 
@@ -25,12 +29,32 @@ def fold(text: str) -> str:
     """Remove the differences of letter case, width, composition and typographic punctuation."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text.translate(_PLAIN_FORMS)).lower()
+    for character, plain in _PLAIN_FORMS.items():  # quicker than str.translate beyond ASCII
+        if character in text:
+            text = text.replace(character, plain)
+    return unicodedata.normalize("NFKC", text).lower()
+
+
+def simplified(text: str) -> str:
+    """Turn traditional Chinese characters into simplified ones."""
+    return _to_simplified()(text)
+
+
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
 
 
 def well_formed(text: str) -> str:
     """Replace lone surrogates, which JSON allows and UTF-8 does not, keeping every offset."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    try:
+        text.encode()  # far quicker than searching for one
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def is_chinese(text: str) -> bool:

@@ -1,6 +1,8 @@
-"""Trained word vectors, and their saved form."""
+"""Trained word vectors, what they can be asked, and their saved form."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,29 +10,93 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.errors import SettingsError
+from wordknit.formats.judgements import read_analogies, read_pairs
+from wordknit.formats.lines import PathLike, existing_paths
+from wordknit.text.characters import fold, simplified, well_formed
+from wordknit.text.tokens import PHRASE_JOINER, tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors
+from wordknit.words.evaluation import score_analogies, score_pairs
+from wordknit.words.tree import Tree, leaf_probabilities
 
 
 @dataclass(frozen=True, eq=False)
 class WordModel:
     vectors: Vectors  # the most frequent word first
     counts: NDArray[np.int64] = field(repr=False)
-    output_matrix: NDArray[np.float32] = field(repr=False)  # v', the words as targets
+    output_matrix: NDArray[np.float32] = field(repr=False)  # v', of the words or the tree's nodes
     settings: dict[str, Any]  # with the values chosen for this corpus filled in
-    losses: list[float] = field(repr=False)  # per epoch, the mean over (word, context word) pairs
+    losses: list[float] = field(repr=False)  # per epoch, the mean for a predicted word
+    tree: Tree | None = field(default=None, repr=False)  # of a hierarchical model
+    phrases: list[list[str]] = field(default_factory=list, repr=False)
+
+    def context_probabilities(self, *words: str) -> NDArray[np.float64]:
+        """Return the probability that each of `vectors.keys` stands near a word.
+
+        CBOW takes several words too, and then gives the probability of standing amid them.
+        """
+        if self.settings["objective"] == "negative":
+            raise SettingsError(
+                "Negative sampling gives no probabilities. "
+                "Train with words.objective=hierarchical or words.objective=softmax."
+            )
+        if not words or (len(words) > 1 and self.settings["architecture"] != "cbow"):
+            raise SettingsError(f"Give one word, not {len(words)}. Only CBOW takes several.")
+        hidden = np.mean([self.vectors[find_word(self, word) or word] for word in words], axis=0)
+        scores = (self.output_matrix @ hidden).astype(np.float64)
+        if self.tree is not None:
+            return leaf_probabilities(self.tree, scores)
+        probabilities: NDArray[np.float64] = np.exp(scores - np.logaddexp.reduce(scores))
+        return probabilities
+
+    def evaluate(
+        self,
+        *,
+        pairs: PathLike | None = None,
+        analogies: PathLike | None = None,
+        encoding: str = "utf-8",
+        columns: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        """Score the vectors on a file of word pairs with scores, or on one of analogies."""
+        find = partial(find_word, self)
+        if pairs is not None and analogies is None:
+            path = existing_paths([pairs])[0]
+            return score_pairs(self.vectors, find, read_pairs(path, encoding, columns))
+        if analogies is not None and pairs is None:
+            path = existing_paths([analogies])[0]
+            return score_analogies(self.vectors, find, read_analogies(path, encoding, columns))
+        raise SettingsError("Give one file to evaluate on: either --pairs or --analogies.")
+
+
+def find_word(model: WordModel, written: str) -> str | None:
+    """Return the key of a word or phrase, which may differ as training changed the text."""
+    simplify = model.settings.get("simplify", False)
+    folded = well_formed(fold(written.strip()))
+    spellings = [written, folded, simplified(folded)] if simplify else [written, folded]
+    if model.phrases and len(tokens := tokenize(folded, simplify=simplify)) > 1:
+        spellings.append(PHRASE_JOINER.join(tokens))
+    return next((key for key in spellings if key in model.vectors), None)
 
 
 def save_words(model: WordModel, folder: Path) -> None:
     save_vectors(model.vectors, folder, "words")
     store.write_array(folder / "counts.npy", model.counts)
     store.write_array(folder / "outputs.npy", model.output_matrix)
+    if model.tree is not None:
+        store.write_array(folder / "tree.npy", model.tree)
+    if model.phrases:
+        store.write_json(folder / "phrases.json", model.phrases)
 
 
 def load_words(folder: Path, manifest: dict[str, Any]) -> WordModel:
+    is_hierarchical = manifest["settings"]["objective"] == "hierarchical"
+    phrases = folder / "phrases.json"
     return WordModel(
         load_vectors(folder, "words"),
         store.read_array(folder / "counts.npy"),
         store.read_array(folder / "outputs.npy"),
         manifest["settings"],
         manifest["losses"],
+        store.read_array(folder / "tree.npy") if is_hierarchical else None,
+        store.read_json(phrases) if phrases.exists() else [],
     )

@@ -1,8 +1,10 @@
 """A corpus tokenised once: word numbers in a temporary file, so that epochs never touch strings."""
 
+import mmap
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import groupby
 from tempfile import TemporaryFile
 from typing import IO
@@ -12,51 +14,71 @@ from numpy.typing import NDArray
 
 from wordknit.progress import Bar
 from wordknit.text.sentences import pieces
+from wordknit.text.tokens import tokenize
 from wordknit.words.numbering import BOUNDARY, LONGEST_TEXT, Numbering
 
-_DROPPED = -2
-_BLOCK = 1 << 22  # word numbers held in memory at once
+DROPPED = -2
+
+_BLOCK = 1 << 19  # word numbers held in memory at once
 
 
 class WordStream:
     """Every word of a corpus in order, as its row in `words`."""
 
-    def __init__(self, file: IO[bytes], documents: Iterable[str | Sequence[str]]) -> None:
+    def __init__(
+        self, file: IO[bytes], documents: Iterable[str | Sequence[str]], simplify: bool
+    ) -> None:
         self._file = file
-        numbering = Numbering()
+        numbering = Numbering(partial(tokenize, simplify=True) if simplify else tokenize)
         with Bar("words: reading", "words") as bar:
             for numbers in _numbered(documents, numbering):
                 bar.advance(file.write(numbers) // 4)
-        self._length = file.tell() // 4
-        self.words = list(numbering.words)
-        self.counts = np.zeros(len(self.words), np.int64)
-        for block in self._blocks():
-            self.counts += np.bincount(block[block != BOUNDARY], minlength=len(self.words))
+        self._recount(list(numbering.words))
 
-    def drop_rare(self, min_count: int) -> None:
-        """Remove the words seen fewer than `min_count` times, and put the most frequent first."""
-        kept = np.argsort(-self.counts, kind="stable")[: np.sum(self.counts >= min_count)]
-        renumbered = np.full(len(self.words) + 1, _DROPPED, np.int32)
-        renumbered[kept] = np.arange(len(kept))
-        renumbered[BOUNDARY] = BOUNDARY
+    def __len__(self) -> int:
+        """Count the words and the boundaries."""
+        return self._length
+
+    def keep(self, words: list[str]) -> None:
+        """Number `words` in their order, whether they occur or not, and drop all others."""
+        rows = {word: row for row, word in enumerate(words)}
+        renumbered = np.array([*(rows.get(word, DROPPED) for word in self.words), BOUNDARY], "i4")
+        self.rewrite(words, renumbered.take)
+
+    def rewrite(
+        self, words: list[str], change: Callable[[NDArray[np.int32]], NDArray[np.int32]]
+    ) -> None:
+        """Have `change` turn each block into rows of `words`, or DROPPED."""
         written = 0
-        for block in self._blocks():
-            numbers = renumbered[block]
+        for block in self.blocks():
+            numbers = change(block)
             self._file.seek(written)
-            written += self._file.write(numbers[numbers != _DROPPED].data)
-        self._length = written // 4
-        self.words = [self.words[row] for row in kept]
-        self.counts = self.counts[kept]
+            written += self._file.write(numbers[numbers != DROPPED].data)
+        self._file.seek(written)
+        self._recount(words)
 
-    def numbers(self) -> NDArray[np.int32]:
-        """Map the word numbers and boundaries into memory."""
-        self._file.flush()
-        return np.asarray(np.memmap(self._file, np.int32, "r", shape=self._length))
-
-    def _blocks(self) -> Iterator[NDArray[np.int32]]:
-        for start in range(0, self._length, _BLOCK):
+    def blocks(self) -> Iterator[NDArray[np.int32]]:
+        """Yield the stream in pieces, which end with a line unless it is longer than they are."""
+        start = 0
+        while start < len(self):
             self._file.seek(4 * start)
-            yield np.frombuffer(self._file.read(4 * min(_BLOCK, self._length - start)), np.int32)
+            block = np.frombuffer(self._file.read(4 * min(_BLOCK, len(self) - start)), np.int32)
+            block = block[: len(block) - np.argmax(block[::-1] == BOUNDARY)]
+            start += len(block)
+            yield block
+
+    def mapped(self) -> NDArray[np.int32]:
+        """Map the whole stream. What is read through the array is let go with the array."""
+        pages = mmap.mmap(self._file.fileno(), 4 * len(self), access=mmap.ACCESS_READ)
+        return np.frombuffer(pages, np.int32)
+
+    def _recount(self, words: list[str]) -> None:
+        self._file.flush()
+        self._length = self._file.tell() // 4
+        counts = np.zeros(len(words) + 1, np.int64)  # the boundary's is last
+        for block in self.blocks():
+            np.add.at(counts, block, 1)
+        self.words, self.counts = words, counts[:-1]
 
 
 def _numbered(
@@ -85,7 +107,9 @@ def _joined(texts: Iterable[str]) -> Iterator[str]:
 
 
 @contextmanager
-def word_stream(documents: Iterable[str | Sequence[str]]) -> Iterator[WordStream]:
+def word_stream(
+    documents: Iterable[str | Sequence[str]], simplify: bool = False
+) -> Iterator[WordStream]:
     """Read `documents`, each a text or a list of ready tokens, exactly once."""
     with TemporaryFile() as file:
-        yield WordStream(file, documents)
+        yield WordStream(file, documents, simplify)

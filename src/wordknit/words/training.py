@@ -2,57 +2,102 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from wordknit.compute.epochs import Chunk, run_epochs
-from wordknit.compute.tables import uniform_table, vector_width, zero_table
+from wordknit.checkpoint import Checkpoint
+from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
 from wordknit.errors import InputError, SettingsError
 from wordknit.progress import counted, note
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
-from wordknit.settings.words import WordSettings, default_epochs, default_min_count
+from wordknit.settings.words import WordSettings
+from wordknit.store import fingerprint
 from wordknit.vectors import Vectors
-from wordknit.words.kernel import new_scratch, train_windows
+from wordknit.words.fitting import fit
 from wordknit.words.model import WordModel
-from wordknit.words.sampling import WindowSampler
 from wordknit.words.stream import WordStream, word_stream
+from wordknit.words.tree import Tree, grafted, huffman_tree
+from wordknit.words.vocabulary import settle_vocabulary
+from wordknit.words.weights import Weights
 
-_CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
+Texts: TypeAlias = Iterable[Document | str | Sequence[str]]
+
+
+class Resumable(NamedTuple):
+    """Where a run keeps its checkpoint, and fingerprints of what it starts from."""
+
+    folder: Path
+    inputs: dict[str, str]
 
 
 def train_words(
-    corpus: Iterable[Document | str | Sequence[str]],
+    corpus: Texts,
     *,
+    start: WordModel | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     **settings: Any,
 ) -> WordModel:
-    """Train Skip-Gram vectors. Other keywords are the `words.*` settings, such as `dim=100`.
+    """Train word vectors. Other keywords are the `words.*` settings, such as `dim=100`.
 
     `corpus` is read once. It holds documents or strings, which are tokenised, or lists of tokens,
-    which are used as they are.
+    which are used as they are. With `start`, training goes on from a copy of that model, with its
+    settings, and adds the corpus's new words.
     """
+    if not isinstance(start, WordModel | None):
+        raise SettingsError(
+            f"start must be what train_words returned, or a project's .words, not a "
+            f"{type(start).__name__}. Vectors alone lack the output weights that training needs."
+        )
     asked = WordSettings.parse(settings)
-    generator, threads = np.random.default_rng(checked_seed(seed)), thread_count(threads)
-    with word_stream(_documents(corpus)) as stream:
+    return learn_words(corpus, asked, start, checked_seed(seed), thread_count(threads))
+
+
+def learn_words(
+    corpus: Texts,
+    asked: WordSettings,
+    start: WordModel | None,
+    seed: int,
+    threads: int,
+    resumable: Resumable | None = None,
+) -> WordModel:
+    asked = asked.after(start.settings) if start else asked
+    with word_stream(_documents(corpus), asked.simplify) as stream:
         corpus_words = int(stream.counts.sum())
         if corpus_words == 0:
             raise InputError("The corpus is empty: it has no words.")
-        min_count = asked.min_count or default_min_count(corpus_words)
-        epochs = asked.epochs or default_epochs(corpus_words)
-        _drop_rare_words(stream, min_count)
-        note(
-            f"words: {counted(corpus_words, 'word')} read, {len(stream.words):,} distinct ones "
-            f"kept (min_count {min_count}), {counted(epochs, 'epoch')}"
+        settings = asked.for_corpus(corpus_words, start.settings if start else {})
+        phrases = settle_vocabulary(stream, settings, start)
+        _announce(settings, corpus_words, len(stream.words), start)
+        generator, tree = np.random.default_rng(seed), _tree(settings, stream.counts, start)
+        weights = _first_weights(stream, settings.dim, tree, start, generator)
+        checkpoint = _checkpoint(resumable, stream, settings, seed) if resumable else None
+        counts = stream.counts.copy()
+        if start:
+            counts[: len(start.counts)] += start.counts
+        losses = fit(weights, tree, stream, counts, settings, threads, generator, checkpoint)
+    if not any(losses):
+        raise InputError(
+            "No word had another beside it, so nothing was learned. A window ends with its line.\n"
+            "Put whole sentences on each line; for a very small corpus, set words.sample=0."
         )
-        chosen = asked.model_copy(update={"min_count": min_count, "epochs": epochs})
-        return _train(stream, chosen, epochs, threads, generator)
+    order, (inputs, outputs, dim) = np.argsort(-counts, kind="stable"), weights
+    del weights  # so that each padded table is freed as soon as it is copied
+    inputs = inputs[order, :dim]
+    if tree is None:
+        outputs = outputs[order, :dim]
+    else:
+        outputs, tree[: len(order)] = outputs[:, :dim].copy(), tree[order]
+    vectors = Vectors([stream.words[row] for row in order.tolist()], inputs)
+    return WordModel(vectors, counts[order], outputs, settings.model_dump(), losses, tree, phrases)
 
 
-def _documents(corpus: Iterable[Document | str | Sequence[str]]) -> Iterator[str | Sequence[str]]:
+def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
     if isinstance(corpus, str | os.PathLike):
         raise InputError(
             "train_words takes documents, not a single string or path. "
@@ -64,53 +109,47 @@ def _documents(corpus: Iterable[Document | str | Sequence[str]]) -> Iterator[str
         yield document.text if isinstance(document, Document) else document
 
 
-def _drop_rare_words(stream: WordStream, min_count: int) -> None:
-    if len(stream.words) < 2:
-        raise InputError("The corpus has only one distinct word. Add more text.")
-    stream.drop_rare(min_count)
-    if len(stream.words) < 2:
-        raise SettingsError(
-            f"Fewer than two words occur {min_count} times or more, so there is nothing to learn.\n"
-            "Lower words.min_count or add more text."
-        )
-
-
-def _train(
-    stream: WordStream,
-    settings: WordSettings,
-    epochs: int,
-    threads: int,
-    generator: np.random.Generator,
-) -> WordModel:
-    dim, window, negatives = settings.dim, settings.window, settings.negatives
-    numbers = stream.numbers()
-    sampler = WindowSampler(stream.counts, settings.sample, window, negatives)
-    inputs = uniform_table(len(stream.words), dim, 0.5 / dim, generator)
-    outputs = zero_table(len(stream.words), dim)
-
-    def train_chunk(chunk: Chunk) -> tuple[float, int]:
-        windows = sampler.sample(numbers, chunk.start, chunk.stop, chunk.key)
-        scratch = new_scratch(dim, window, negatives)
-        return train_windows(
-            inputs, outputs, vector_width(dim), *windows, chunk.first_rate, chunk.last_rate, scratch
-        )
-
-    losses = run_epochs(
-        train_chunk,
-        [inputs, outputs],
-        section=settings.section,
-        unit="words",
-        items=len(numbers),
-        chunk_size=max(_CHUNK_OPERATIONS // (max(dim, 64) * (window + 1) * (negatives + 1)), 1),
-        epochs=epochs,
-        learning_rate=settings.learning_rate,
-        threads=threads,
-        generator=generator,
+def _announce(settings: WordSettings, read: int, kept: int, start: WordModel | None) -> None:
+    assert settings.epochs
+    vocabulary = f"{kept:,} distinct ones kept"
+    if start:
+        known = len(start.vectors)
+        vocabulary = f"{kept - known:,} added to the {known:,} known"
+    note(f"words: {counted(read, 'word')} read, {vocabulary} (min_count {settings.min_count})")
+    note(
+        f"words: architecture {settings.architecture}, objective {settings.objective}, "
+        f"{counted(settings.epochs, 'epoch')}, learning_rate {settings.learning_rate:g}"
     )
-    if not outputs.any():
-        raise InputError(
-            "No word had another beside it, so nothing was learned. A window ends with its line.\n"
-            "Put whole sentences on each line; for a very small corpus, set words.sample=0."
-        )
-    vectors = Vectors(stream.words, inputs[:, :dim])
-    return WordModel(vectors, stream.counts, outputs[:, :dim].copy(), settings.model_dump(), losses)
+
+
+def _tree(
+    settings: WordSettings, counts: NDArray[np.int64], start: WordModel | None
+) -> Tree | None:
+    if start and start.tree is not None:
+        return grafted(start.tree, counts[len(start.counts) :])
+    return huffman_tree(counts) if settings.objective == "hierarchical" else None
+
+
+def _first_weights(
+    stream: WordStream,
+    dim: int,
+    tree: Tree | None,
+    start: WordModel | None,
+    generator: np.random.Generator,
+) -> Weights:
+    words = len(stream.words)
+    inputs = uniform_table(words, dim, 0.5 / dim, generator)
+    outputs = zero_table(words if tree is None else words - 1, dim)
+    if start:
+        inputs[: len(start.vectors), :dim] = start.vectors.matrix
+        outputs[: len(start.output_matrix), :dim] = start.output_matrix
+    return Weights(inputs, outputs, dim)
+
+
+def _checkpoint(
+    resumable: Resumable, stream: WordStream, settings: WordSettings, seed: int
+) -> Checkpoint:
+    # The vocabulary counts too, since another release may tokenise the same text otherwise.
+    inputs = resumable.inputs | {"vocabulary": fingerprint(stream.words, stream.counts)}
+    recipe = {"inputs": inputs, "settings": settings.model_dump(), "seed": seed}
+    return Checkpoint(resumable.folder, settings.section, recipe)

@@ -1,0 +1,56 @@
+"""An unfinished run on disk, from which training goes on as if it had never stopped."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordknit import store
+from wordknit.compute.epochs import Position
+from wordknit.compute.tables import Table
+from wordknit.errors import ProjectError, first_line
+from wordknit.progress import note
+
+_SHORTEST_WAIT = 2.0  # seconds
+_WAIT_PER_SAVING_TIME = 50  # so saving takes 2% of a run, whatever the disk and the tables
+
+
+class Checkpoint:
+    """Holds the run that `recipe`, in JSON's types, describes. That of another run is ignored."""
+
+    def __init__(self, folder: Path, section: str, recipe: dict[str, Any]) -> None:
+        self._folder, self._section, self._recipe = folder, section, recipe
+        self._due = 0.0
+
+    def restore(self, tables: Sequence[Table]) -> Position | None:
+        self._due = time.monotonic() + _SHORTEST_WAIT
+        if (folder := store.find_part(self._folder)) is None:
+            return None
+        try:
+            manifest = store.read_versioned(folder / store.MANIFEST)
+            if manifest["recipe"] != self._recipe:
+                note(f"{self._section}: the cut-off run had other text or settings; starting anew")
+                return None
+            for number, table in enumerate(tables):
+                np.copyto(table, store.read_array(folder / f"{number}.npy"))
+            return Position(**manifest["position"])
+        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
+            raise ProjectError(
+                f"The checkpoint {folder} is damaged ({first_line(error)}).\n"
+                "Delete that folder to train from the start."
+            ) from error
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def save(self, tables: Sequence[Table], position: Position) -> None:
+        began = time.monotonic()
+        manifest = {"recipe": self._recipe, "position": asdict(position)}
+        with store.replacing_part(self._folder, manifest) as folder:
+            for number, table in enumerate(tables):
+                store.write_array(folder / f"{number}.npy", table)
+        ended = time.monotonic()
+        self._due = ended + max(_WAIT_PER_SAVING_TIME * (ended - began), _SHORTEST_WAIT)

@@ -1,0 +1,63 @@
+"""Exact search by cosine, a block at a time, so that the table can stay memory-mapped."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix: TypeAlias = NDArray[np.float32]
+Rows: TypeAlias = NDArray[np.intp]
+
+_TABLE_BLOCK = 8_192
+_POINT_BLOCK = 256
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    scaled: Matrix = matrix / _lengths(matrix)[:, None]
+    return scaled
+
+
+def analogy_points(table: Matrix, given: Rows) -> Matrix:
+    """Return b - a + c, of unit vectors, for each row (a, b, c) of `given`."""
+    a, b, c = (unit_rows(table[rows]) for rows in given.T)
+    return b - a + c
+
+
+def nearest(table: Matrix, points: Matrix, given: Rows, top: int) -> tuple[Rows, Matrix]:
+    """Return the rows nearest to each point, the nearest first, and their cosines.
+
+    The rows in `given[i]` are no answer for point i: they come last, with a cosine of -inf.
+    """
+    points, top = unit_rows(points), min(top, len(table))
+    rows = np.zeros((len(points), top), np.intp)
+    cosines = np.full((len(points), top), -np.inf, np.float32)
+    step = max(_TABLE_BLOCK, top)
+    for start in range(0, len(table), step):
+        block = table[start : start + step]
+        lengths = _lengths(block)  # never cached, so they cannot go stale when the table changes
+        for first in range(0, len(points), _POINT_BLOCK):
+            own = slice(first, first + _POINT_BLOCK)
+            scores = points[own] @ block.T
+            scores /= lengths
+            point, column = np.nonzero((given[own] >= start) & (given[own] < start + len(block)))
+            scores[point, given[own][point, column] - start] = -np.inf
+            best = _best_columns(scores, top)
+            both_rows = np.hstack([rows[own], start + best])
+            both_cosines = np.hstack([cosines[own], np.take_along_axis(scores, best, axis=1)])
+            order = np.argsort(-both_cosines, axis=1, kind="stable")[:, :top]
+            rows[own] = np.take_along_axis(both_rows, order, axis=1)
+            cosines[own] = np.take_along_axis(both_cosines, order, axis=1)
+    return rows, cosines
+
+
+def _lengths(matrix: Matrix) -> Matrix:
+    lengths: Matrix = np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-30)
+    return lengths
+
+
+def _best_columns(scores: Matrix, top: int) -> Rows:
+    if top == 1:
+        best: Rows = scores.argmax(axis=1, keepdims=True)
+        return best
+    count = min(top, scores.shape[1])
+    return np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)

@@ -1,0 +1,135 @@
+"""CBOW: the mean of a window's vectors predicts its centre word.
+
+Each word of the window takes the whole error EH, not its exact share EH / C. That is what the
+original tool does, and what the usual learning rate of 0.05 assumes.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.jit import inlined, kernel
+from wordknit.compute.logistic import logistic_loss
+from wordknit.compute.simd import (
+    LANES,
+    absolute,
+    fma,
+    load,
+    load_splat,
+    splat,
+    store,
+    store_sums,
+    total,
+)
+from wordknit.compute.tables import Table, add_to, prefetch_row, zero_table
+from wordknit.words.decisions import (
+    TILE,
+    Decisions,
+    TileRows,
+    coming_rows,
+    load_answers,
+    prefetch_column,
+    span_of,
+    tile_rows,
+)
+from wordknit.words.weights import Rates, Weights
+from wordknit.words.windows import Bags, Windows
+
+
+def examples(windows: Windows) -> tuple[Bags, Bags]:
+    """Return the words that make each hidden vector, and the words that it predicts."""
+    return windows.contexts, windows.centre_bags()
+
+
+def decide(
+    weights: Weights, windows: Windows, decisions: Decisions, rates: Rates
+) -> tuple[float, int]:
+    """Take a step for each window. Return the summed loss and the number of words predicted."""
+    hidden, error = zero_table(2, weights.dim)
+    [steps] = zero_table(1, decisions.longest + TILE + LANES)  # vector stores run past the end
+    return _train(weights, windows, decisions, rates, hidden, error, steps), len(windows.centres)
+
+
+@kernel
+def _train(
+    weights: Weights,
+    windows: Windows,
+    decisions: Decisions,
+    rates: Rates,
+    hidden: Table,
+    error: Table,
+    steps: Table,
+) -> float:
+    inputs, outputs, dim = weights
+    count, stride, loss = len(windows.centres), inputs.shape[1], 0.0
+    for i in range(count):
+        prefetch_row(inputs, windows.centres[min(i + 7, count - 1)])
+        sources = windows.contexts.words[windows.contexts.edges[i] : windows.contexts.edges[i + 1]]
+        first, stop = span_of(decisions, i)
+        rate = splat(rates.first + (rates.last - rates.first) * i / count)
+        _average(weights, sources, hidden, coming_rows(decisions, i, 0, stride))
+        for at in range(first, stop, TILE):
+            _score(weights, hidden, tile_rows(decisions, at, stop, stride), steps, at - first)
+        losses = splat(0)
+        for at in range(first, stop, LANES):
+            answer = load_answers(decisions, at, stop)
+            cost, slope = logistic_loss(answer * load(steps, at - first))
+            losses = fma(absolute(answer), cost, losses)
+            store(steps, at - first, rate * answer * slope)
+        store(steps, stop - first, splat(0))
+        loss += total(losses)
+        for column in range(0, dim, LANES):
+            store(error, column, splat(0))
+        for at in range(first, stop, TILE):
+            _add_error(weights, tile_rows(decisions, at, stop, stride), steps, at - first, error)
+        for at in range(first, stop):
+            row, step = decisions.rows[np.uint64(at)] * stride, load_splat(steps, at - first)
+            for column in range(0, dim, LANES):
+                moved = fma(step, load(hidden, column), load(outputs, row + column))
+                store(outputs, row + column, moved)
+        for word in sources:
+            for column in range(0, dim, LANES):
+                add_to(inputs, word * stride + column, load(error, column))
+    return loss
+
+
+@inlined
+def _average(
+    weights: Weights, sources: NDArray[np.uint32], hidden: Table, coming: TileRows
+) -> None:
+    stride, share = weights.inputs.shape[1], splat(1 / len(sources))
+    for column in range(0, weights.dim, LANES):
+        prefetch_column(weights.outputs, coming, column)
+        summed = splat(0)
+        for word in sources:
+            summed = summed + load(weights.inputs, word * stride + column)
+        store(hidden, column, summed * share)
+
+
+@inlined
+def _score(weights: Weights, hidden: Table, rows: TileRows, scores: Table, cell: int) -> None:
+    outputs = weights.outputs
+    sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = splat(0)
+    for column in range(0, weights.dim, LANES):
+        h = load(hidden, column)
+        sum0 = fma(h, load(outputs, rows[0] + column), sum0)
+        sum1 = fma(h, load(outputs, rows[1] + column), sum1)
+        sum2 = fma(h, load(outputs, rows[2] + column), sum2)
+        sum3 = fma(h, load(outputs, rows[3] + column), sum3)
+        sum4 = fma(h, load(outputs, rows[4] + column), sum4)
+        sum5 = fma(h, load(outputs, rows[5] + column), sum5)
+    store_sums(scores, cell, (sum0, sum1, sum2, sum3, sum4, sum5))
+
+
+@inlined
+def _add_error(weights: Weights, rows: TileRows, steps: Table, cell: int, error: Table) -> None:
+    outputs = weights.outputs
+    step0, step1 = load_splat(steps, cell), load_splat(steps, cell + 1)
+    step2, step3 = load_splat(steps, cell + 2), load_splat(steps, cell + 3)
+    step4, step5 = load_splat(steps, cell + 4), load_splat(steps, cell + 5)
+    for column in range(0, weights.dim, LANES):
+        summed = fma(step0, load(outputs, rows[0] + column), load(error, column))
+        summed = fma(step1, load(outputs, rows[1] + column), summed)
+        summed = fma(step2, load(outputs, rows[2] + column), summed)
+        summed = fma(step3, load(outputs, rows[3] + column), summed)
+        summed = fma(step4, load(outputs, rows[4] + column), summed)
+        store(error, column, fma(step5, load(outputs, rows[5] + column), summed))

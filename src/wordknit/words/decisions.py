@@ -1,0 +1,68 @@
+"""Yes-or-no decisions: the form in which negative sampling and hierarchical softmax predict a word.
+
+An objective says which decisions pick each centre word, and an architecture's kernel says which
+hidden vectors must make them. Neither knows the other. A decision costs -log σ(answer · v'·h).
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.jit import inlined
+from wordknit.compute.simd import Vector, lane_numbers, load, prefetch, select_less, splat
+from wordknit.compute.tables import Table
+
+TILE = 6  # decisions taken at once: a target and the default five negatives
+TileRows: TypeAlias = tuple[int, int, int, int, int, int]
+
+
+class Decisions(NamedTuple):
+    """Window i makes the decisions from `edges[lists[i]]` up to `edges[lists[i] + 1]`."""
+
+    lists: NDArray[np.uint32]
+    edges: NDArray[np.int64]
+    rows: NDArray[np.uint32]  # of the output table
+    answers: NDArray[np.float32]  # 1, -1, or 0 to skip; a vector's worth of padding follows
+    longest: int  # the most decisions in one list
+
+
+@inlined
+def span_of(decisions: Decisions, window: int) -> tuple[int, int]:
+    own = decisions.lists[np.uint32(window)]
+    return decisions.edges[own], decisions.edges[own + 1]
+
+
+@inlined
+def tile_rows(decisions: Decisions, first: int, stop: int, stride: int) -> TileRows:
+    """Return where the rows of six decisions lie in the output table. The last fills any gap."""
+    rows, last = decisions.rows, stop - 1
+    return (
+        rows[np.uint64(first)] * stride,
+        rows[np.uint64(min(first + 1, last))] * stride,
+        rows[np.uint64(min(first + 2, last))] * stride,
+        rows[np.uint64(min(first + 3, last))] * stride,
+        rows[np.uint64(min(first + 4, last))] * stride,
+        rows[np.uint64(min(first + 5, last))] * stride,
+    )
+
+
+@inlined
+def load_answers(decisions: Decisions, first: int, stop: int) -> Vector:
+    """Return a vector of answers, with 0 in the lanes from `stop` on."""
+    answers = load(decisions.answers, first)
+    return select_less(lane_numbers(), splat(stop - first), answers, splat(0))
+
+
+@inlined
+def coming_rows(decisions: Decisions, window: int, tile: int, stride: int) -> TileRows:
+    """Return the rows that the same tile of the next window will need."""
+    first, stop = span_of(decisions, min(window + 1, len(decisions.lists) - 1))
+    return tile_rows(decisions, min(first + tile * TILE, stop - 1), stop, stride)
+
+
+@inlined
+def prefetch_column(outputs: Table, rows: TileRows, column: int) -> None:
+    """Called amid arithmetic: asking for six whole rows at once would stall the processor."""
+    for row in rows:
+        prefetch(outputs, row + column)

@@ -1,0 +1,81 @@
+"""Scoring word vectors against people's judgements."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+from statistics import correlation
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.errors import InputError, excerpt
+from wordknit.formats.judgements import Analogy, Pair
+from wordknit.nearest import analogy_points, nearest, unit_rows
+from wordknit.vectors import Vectors
+
+Find: TypeAlias = Callable[[str], str | None]  # from a word as written to its key
+
+
+def score_pairs(vectors: Vectors, find: Find, pairs: Sequence[Pair]) -> dict[str, Any]:
+    """Return Spearman's ρ between cosines and scores, over the pairs whose words have vectors."""
+    rows, known = _rows(vectors, find, pairs)
+    first, second = (unit_rows(vectors.matrix[column]) for column in rows.T)
+    cosines = np.einsum("ij,ij->i", first, second)
+    ranks = [_ranks(cosines), _ranks(np.array([pair.score for pair in pairs])[known])]
+    if not all(map(np.ptp, ranks)):
+        raise InputError(
+            f"Only {len(rows):,} of the {len(pairs):,} pairs have vectors, and their scores or "
+            "cosines are all alike, so they cannot be ranked.\nGive more pairs, or train on more "
+            "text."
+        )
+    return {"spearman": correlation(ranks[0].tolist(), ranks[1].tolist()), **_coverage(known)}
+
+
+def score_analogies(vectors: Vectors, find: Find, analogies: Sequence[Analogy]) -> dict[str, Any]:
+    """Return how often the fourth word is the nearest to b - a + c, the other three aside."""
+    rows, known = _rows(vectors, find, analogies)
+    given, wanted = rows[:, :3], rows[:, 3]
+    answers, cosines = nearest(vectors.matrix, analogy_points(vectors.matrix, given), given, top=1)
+    right = np.zeros(len(analogies), bool)
+    right[known] = (answers[:, 0] == wanted) & np.isfinite(cosines[:, 0])
+    members = defaultdict(list)
+    for place, analogy in enumerate(analogies):
+        members[analogy.section].append(place)
+    sections = {name: _accuracy(right[own], known[own]) for name, own in members.items() if name}
+    return _accuracy(right, known) | {"sections": sections}
+
+
+def _rows(
+    vectors: Vectors, find: Find, items: Sequence[Pair | Analogy]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Return the rows of the items whose words all have vectors, and which items those are."""
+
+    @cache
+    def row(word: str) -> int:
+        return -1 if (key := find(word)) is None else vectors.row(key)
+
+    rows = np.array([[row(word) for word in item.words] for item in items])
+    known = rows.min(axis=1) >= 0
+    if not known.any():
+        missing = next(word for word in items[0].words if row(word) < 0)
+        raise InputError(
+            f"Every row has a word without a vector, such as {excerpt(missing)}, so none can be "
+            "scored.\nCheck that the file is in the corpus's language, or train on more text."
+        )
+    return rows[known], known
+
+
+def _ranks(values: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Equal values share the mean of their ranks."""
+    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: NDArray[np.float64] = (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
+    return ranks
+
+
+def _accuracy(right: NDArray[np.bool_], known: NDArray[np.bool_]) -> dict[str, Any]:
+    return {"accuracy": float(right[known].mean()) if known.any() else None, **_coverage(known)}
+
+
+def _coverage(known: NDArray[np.bool_]) -> dict[str, Any]:
+    return {"total": len(known), "scored": int(known.sum()), "skipped": float((~known).mean())}

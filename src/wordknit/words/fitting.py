@@ -1,0 +1,117 @@
+"""Running an architecture and an objective over a word stream."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.epochs import Checkpoints, Chunk, run_epochs
+from wordknit.progress import counted, duration, warn
+from wordknit.settings.words import WordSettings
+from wordknit.words import cbow, skipgram
+from wordknit.words.objectives import (
+    Architecture,
+    FullSoftmax,
+    HierarchicalSoftmax,
+    NegativeSampling,
+    Objective,
+)
+from wordknit.words.stream import WordStream
+from wordknit.words.tree import Tree
+from wordknit.words.weights import Rates, Weights
+from wordknit.words.windows import WindowSampler
+
+ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
+
+_CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
+_LARGEST_BATCH = 48
+_LARGEST_PUSH = 0.5
+_BATCHES_IN_A_CHUNK = 8
+_SLOW_SECONDS = 60
+
+
+def fit(
+    weights: Weights,
+    tree: Tree | None,
+    stream: WordStream,
+    counts: NDArray[np.int64],
+    settings: WordSettings,
+    threads: int,
+    generator: np.random.Generator,
+    checkpoints: Checkpoints | None,
+) -> list[float]:
+    """Train `weights` in place, and return each epoch's mean loss for a predicted word.
+
+    `counts` are of all the text that the model has met, so that a short update does not take its
+    few words for frequent ones.
+    """
+    assert settings.epochs
+    assert settings.learning_rate
+    architecture = ARCHITECTURES[settings.architecture]
+    sampler = WindowSampler(counts, settings.sample, settings.window)
+    objective = _objective(settings, tree, counts, stream.counts * sampler.kept_shares, threads)
+
+    def train_chunk(chunk: Chunk) -> tuple[float, int]:
+        windows = sampler.sample(stream.mapped(), chunk.start, chunk.stop, chunk.key)
+        if len(windows.centres) == 0:
+            return 0.0, 0
+        [key] = np.random.SeedSequence([int(chunk.key), chunk.start]).generate_state(1, np.uint64)
+        rates = Rates(chunk.first_rate, chunk.last_rate)
+        return objective.train(architecture, weights, windows, rates, key)
+
+    per_word = max(weights.dim, 64) * (settings.window + 1) * objective.rows_per_window
+    chunk_size = max(int(_CHUNK_OPERATIONS / per_word), 1)
+    if settings.objective == "softmax":
+        chunk_size = max(chunk_size, _BATCHES_IN_A_CHUNK * _LARGEST_BATCH)
+        _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
+    return run_epochs(
+        train_chunk,
+        [weights.inputs, weights.outputs],
+        section=settings.section,
+        unit="words",
+        items=len(stream),
+        chunk_size=chunk_size,
+        epochs=settings.epochs,
+        learning_rate=settings.learning_rate,
+        threads=threads,
+        generator=generator,
+        checkpoints=checkpoints,
+    )
+
+
+def _objective(
+    settings: WordSettings,
+    tree: Tree | None,
+    counts: NDArray[np.int64],
+    kept_counts: NDArray[np.float64],
+    threads: int,
+) -> Objective:
+    if settings.objective == "negative":
+        return NegativeSampling(counts, settings.negatives)
+    if tree is not None:
+        return HierarchicalSoftmax(tree, kept_counts)
+    # Each window of a batch pushes the commonest word's v' before it can answer, on every thread.
+    # A batch is kept small enough that they do not overshoot together.
+    assert settings.learning_rate
+    push = settings.learning_rate * (settings.window + 1) * kept_counts.max() / kept_counts.sum()
+    batch = int(np.clip(_LARGEST_PUSH / (push * threads), 1, _LARGEST_BATCH))
+    return FullSoftmax(len(counts), batch)
+
+
+def _warn_if_slow(
+    train_chunk: Callable[[Chunk], object], stream: WordStream, size: int, epochs: int, threads: int
+) -> None:
+    """Time a chunk at a rate of 0, which changes nothing."""
+    start = max(len(stream) - size, 0) // 2
+    trial = Chunk(start, min(start + size, len(stream)), np.uint64(0), 0.0, 0.0)
+    train_chunk(trial)  # may have to compile
+    began = time.perf_counter()
+    train_chunk(trial)
+    chunks = epochs * len(stream) / (trial.stop - trial.start)
+    if (seconds := (time.perf_counter() - began) * chunks / threads) > _SLOW_SECONDS:
+        warn(
+            f"the full softmax scores all {counted(len(stream.words), 'word')} at every step, "
+            f"which will take about {duration(seconds)}. A higher words.min_count shortens that; "
+            "words.objective=hierarchical gives probabilities too, far sooner."
+        )

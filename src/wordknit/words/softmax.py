@@ -1,0 +1,120 @@
+"""The exact full softmax, for a batch of hidden vectors H at a time.
+
+    U = V' Hᵀ        EI = C · softmax(U) − targets        EH = EIᵀ V'        V' ← V' − η EI H
+
+U has a column for each hidden vector, so the softmax runs down the columns with one in each lane.
+"""
+
+import math
+from typing import NamedTuple
+
+from wordknit.compute.jit import inlined, kernel
+from wordknit.compute.logistic import exp
+from wordknit.compute.products import Shape, multiply
+from wordknit.compute.simd import LANES, fma, load, select_less, splat, store
+from wordknit.compute.tables import Table, zero_table
+from wordknit.words.weights import Rates, Weights
+from wordknit.words.windows import Bags
+
+_BLOCK = 48  # words whose rows stay in the nearest cache for two products
+# A word this far behind the likeliest counts for nothing. The floor keeps slow subnormals out.
+_LOWEST_EXPONENT = -40.0
+
+
+class _Scratch(NamedTuple):
+    hidden: Table  # a row for each example
+    columns: Table  # a column for each example: its hidden vector, and later its error
+    scores: Table  # a row for each word, a column for each example
+    peaks: Table  # the highest score of each example
+    sums: Table  # of exp(score - peak)
+
+
+def softmax_steps(
+    weights: Weights, sources: Bags, targets: Bags, rates: Rates, batch: int
+) -> float:
+    """Have the mean of each bag of sources predict its targets, and return the summed loss.
+
+    A step follows the gradient of a batch's summed loss. Every source takes its bag's whole error.
+    """
+    scratch = _Scratch(
+        zero_table(batch, weights.dim),
+        zero_table(weights.dim, batch),
+        zero_table(len(weights.outputs), batch),
+        *zero_table(2, batch),
+    )
+    return _train(weights, sources, targets, rates, scratch)
+
+
+@kernel
+def _train(
+    weights: Weights, sources: Bags, targets: Bags, rates: Rates, scratch: _Scratch
+) -> float:
+    inputs, outputs, dim = weights
+    hidden, columns, scores, _, sums = scratch
+    examples, loss = len(sources.edges) - 1, 0.0
+    for first in range(0, examples, len(hidden)):
+        size = min(len(hidden), examples - first)
+        rate = rates.first + (rates.last - rates.first) * first / examples
+        _average(weights, sources, first, size, scratch)
+        multiply(scores, outputs, columns, Shape(len(outputs), dim, size), False, False)
+        for i in range(size):
+            for target in targets.words[targets.edges[first + i] : targets.edges[first + i + 1]]:
+                loss -= scores[target, i]
+        _exponentiate(scratch, size)
+        for i in range(size):
+            wanted = targets.words[targets.edges[first + i] : targets.edges[first + i + 1]]
+            loss += len(wanted) * (scratch.peaks[i] + math.log(sums[i]))
+            # That leaves EI times sum / C in the column. H and EH undo the factor more cheaply.
+            for target in wanted:
+                scores[target, i] -= sums[i] / len(wanted)
+            sums[i] = -rate * len(wanted) / sums[i]
+            for column in range(dim):
+                hidden[i, column] *= sums[i]
+        for start in range(0, len(outputs), _BLOCK):
+            block, errors = outputs[start : start + _BLOCK], scores[start : start + _BLOCK]
+            multiply(columns, block, errors, Shape(dim, len(block), size), True, start > 0)
+            multiply(block, errors, hidden, Shape(len(block), size, dim), False, True)
+        for i in range(size):
+            for word in sources.words[sources.edges[first + i] : sources.edges[first + i + 1]]:
+                for column in range(dim):
+                    inputs[word, column] += sums[i] * columns[column, i]
+    return loss
+
+
+@inlined
+def _average(weights: Weights, sources: Bags, first: int, size: int, scratch: _Scratch) -> None:
+    inputs, _, dim = weights
+    stride = inputs.shape[1]
+    for i in range(size):
+        words = sources.words[sources.edges[first + i] : sources.edges[first + i + 1]]
+        for column in range(0, dim, LANES):
+            mean = splat(0)
+            for word in words:
+                mean = fma(splat(1 / len(words)), load(inputs, word * stride + column), mean)
+            store(scratch.hidden, i * stride + column, mean)
+        for column in range(dim):
+            scratch.columns[column, i] = scratch.hidden[i, column]
+
+
+@inlined
+def _exponentiate(scratch: _Scratch, size: int) -> None:
+    """Replace each score by exp(score - peak), and fill in the peaks and the sums."""
+    _, _, scores, peaks, sums = scratch
+    stride, floor = scores.shape[1], splat(_LOWEST_EXPONENT)
+    for lane in range(0, size, LANES):
+        store(peaks, lane, load(scores, lane))
+        store(sums, lane, splat(0))
+    for word in range(len(scores)):
+        for lane in range(0, size, LANES):
+            score, peak = load(scores, word * stride + lane), load(peaks, lane)
+            store(peaks, lane, select_less(peak, score, score, peak))
+    for start in range(0, len(scores), _BLOCK):
+        for lane in range(0, size, LANES):
+            # Summed by blocks, or rare words would add nothing to a large float32 total.
+            peak, block_sum = load(peaks, lane), splat(0)
+            for word in range(start, min(start + _BLOCK, len(scores))):
+                behind = load(scores, word * stride + lane) - peak
+                share = exp(select_less(behind, floor, floor, behind))
+                store(scores, word * stride + lane, share)
+                block_sum = block_sum + share
+            store(sums, lane, load(sums, lane) + block_sum)

@@ -1,0 +1,18 @@
+"""What every training step works on."""
+
+from typing import NamedTuple
+
+from wordknit.compute.tables import Table
+
+
+class Weights(NamedTuple):
+    inputs: Table  # v, a row for each word
+    outputs: Table  # v', a row for each word, or for each inner node of the tree
+    dim: int
+
+
+class Rates(NamedTuple):
+    """The learning rate at the start and at the end of a run of windows."""
+
+    first: float
+    last: float

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from gensim.models import KeyedVectors
+
+from invented import documents
+from processes import run_python
+
+
+def as_json(neighbours):
+    return [pytest.approx(near._asdict(), abs=1e-6) for near in neighbours]
+
+
+def test_a_file_of_queries_gives_a_line_for_each(wordknit, trained, write):
+    queries = write("queries.txt", "Ferry\n\nzebra\n port elwin \n")
+    result = wordknit("similar", trained.path, "--file", queries, "--top", 2, "--json")
+    assert list(map(json.loads, result.stdout.splitlines())) == [
+        {"query": "Ferry", "similar": as_json(trained.similar("ferry", top=2))},
+        {"query": "zebra", "similar": None},
+        {"query": "port elwin", "similar": as_json(trained.similar("Port_Elwin", top=2))},
+    ]
+    assert "1 of the 3 queries" in result.stderr
+    assert "zebra: no vector" in wordknit("similar", trained.path, "--file", queries).stdout
+    assert "QUERY or --file" in wordknit("similar", trained.path, status=2).stderr
+
+
+def test_analogy_takes_words_or_entities(wordknit, trained):
+    for table, flags in ((trained.words, []), (trained.entities, ["--in", "entities"])):
+        keys, names = table.vectors.keys[:3], table.vectors.names[:3]
+        result = wordknit("analogy", trained.path, *map(str.upper, names), *flags, "--json")
+        assert json.loads(result.stdout) == as_json(table.vectors.analogy(*keys))
+    result = wordknit("analogy", trained.path, "ferry", "fery", "ferry", status=2)
+    assert "Did you mean 'ferry'" in result.stderr
+
+
+def test_context_needs_a_model_with_probabilities(wordknit, trained, write, tmp_path):
+    assert "words.objective" in wordknit("context", trained.path, "ferry", status=2).stderr
+    corpus, out = write("corpus.txt", "\n".join(documents(50))), tmp_path / "out"
+    wordknit("train", out, "--corpus", corpus, "--set", "words.objective=hierarchical")
+    result = wordknit("context", out, "ferry", "--top", 10_000, "--json")
+    scores = [near["score"] for near in json.loads(result.stdout)]
+    assert (sum(scores), scores) == (pytest.approx(1), sorted(scores, reverse=True))
+    assert "Only CBOW" in wordknit("context", out, "ferry", "ferry", status=2).stderr
+
+
+def test_evaluate_reports_what_it_skipped(wordknit, trained, write):
+    a, b, c, d = trained.words.vectors.keys[:4]
+    pairs = write("pairs.tsv", f"{a}\t{b}\t1\n{a}\t{c}\t2\n{a}\t{d}\t3\n{a}\tzebra\t4\n")
+    result = json.loads(wordknit("evaluate", trained.path, "--pairs", pairs, "--json").stdout)
+    assert result == trained.evaluate(pairs=pairs)
+    assert result["skipped"] == 0.25
+    answer = trained.analogy(a, b, c)[0].key
+    analogies = write("questions.txt", f": known\n{a} {b} {c} {answer}\n: zoo\n{a} {b} {c} zebra\n")
+    printed = wordknit("evaluate", trained.path, "--analogies", analogies).stdout
+    assert "accuracy 1.000 on 1 of 2 analogies\nskipped  0.500" in printed
+    assert "--pairs or --analogies" in wordknit("evaluate", trained.path, status=2).stderr
+
+
+def test_update_and_binary_export(wordknit, project_copy, write, tmp_path):
+    wordknit("train", project_copy, "--update", "--corpus", write("new.txt", "a kayak drifts"))
+    wordknit("export", project_copy, "words", tmp_path / "out.bin", "--format", "word2vec-binary")
+    assert "kayak" in KeyedVectors.load_word2vec_format(str(tmp_path / "out.bin"), binary=True)
+
+
+def test_queries_map_the_table_and_need_no_compiler(trained):
+    script = """
+import sys, numpy, wordknit
+project = wordknit.load(sys.argv[1])
+project.similar("ferry"), project.analogy("ferry", "ferry", "ferry")
+print(isinstance(project.words.vectors.matrix.base, numpy.memmap), "numba" in sys.modules)
+"""
+    assert run_python("-c", script, trained.path) == "True False\n"

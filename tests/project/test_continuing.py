@@ -1,0 +1,161 @@
+"""Resuming word training that was cut off, and updating it with new text."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import wordknit as wk
+from invented import documents
+from wordknit.checkpoint import Checkpoint
+
+OBJECTIVES = ["negative", "hierarchical", "softmax"]
+
+
+@pytest.fixture
+def corpus(write):
+    return write("corpus.txt", "\n".join(documents(200)))
+
+
+@pytest.fixture
+def news(write):
+    return write(
+        "news.txt", "the kayak drifts past the reef\nthe canoe drifts past the reef\n" * 200
+    )
+
+
+def files(project):
+    return {path.name: path.read_bytes() for path in (project.path / "words").iterdir()}
+
+
+def cut_off(monkeypatch, epochs, path, **arguments):
+    """Train with a checkpoint at every chance, and fail right after the one that ends `epochs`."""
+    save = Checkpoint.save
+
+    def save_then_fail(self, tables, position):
+        save(self, tables, position)
+        if len(position.losses) + 1 == epochs:
+            raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "is_due", lambda self: True)
+        patch.setattr(Checkpoint, "save", save_then_fail)
+        with pytest.raises(SystemExit):
+            wk.train(path, **arguments)
+
+
+@pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_a_resumed_run_equals_the_unbroken_one(
+    architecture, objective, corpus, tmp_path, monkeypatch, capsys
+):
+    words = {"architecture": architecture, "objective": objective, "epochs": 4}
+    arguments = {"corpus": corpus, "threads": 1, "words": words}
+    cut_off(monkeypatch, 2, tmp_path / "cut", **arguments)
+    with pytest.raises(wk.WordknitError, match="was cut off"):
+        wk.load(tmp_path / "cut").similar("ferry")
+    resumed = wk.train(tmp_path / "cut", **arguments)
+    assert "resuming a cut-off run" in capsys.readouterr().err
+    assert files(resumed) == files(wk.train(tmp_path / "whole", **arguments))
+    assert not (resumed.path / "words.unfinished").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+def test_a_killed_process_resumes_to_the_same_bytes(how, corpus, tmp_path, capsys):
+    # Slowed down, so that the signal comes in the midst of an epoch on any machine.
+    script = """
+import signal, sys, time, wordknit as wk
+from wordknit import checkpoint
+from wordknit.words.windows import WindowSampler
+signal.signal(signal.SIGINT, signal.default_int_handler)
+checkpoint._SHORTEST_WAIT, sample = 0.2, WindowSampler.sample
+WindowSampler.sample = lambda *arguments: time.sleep(0.05) or sample(*arguments)
+wk.train(sys.argv[1], corpus=sys.argv[2], threads=1, words={"dim": 1000, "epochs": 50})
+"""
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path / "cut", corpus]) as process:
+        while not (tmp_path / "cut/words.unfinished").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(getattr(signal, how))
+    arguments = {"corpus": corpus, "threads": 1, "words": {"dim": 1000, "epochs": 50}}
+    resumed = wk.train(tmp_path / "cut", **arguments)
+    assert "resuming a cut-off run" in capsys.readouterr().err
+    assert files(resumed) == files(wk.train(tmp_path / "whole", **arguments))
+
+
+def test_the_checkpoint_of_another_run_is_not_used(corpus, tmp_path, monkeypatch, capsys):
+    cut_off(monkeypatch, 2, tmp_path / "cut", corpus=corpus, seed=1)
+    other = wk.train(tmp_path / "cut", corpus=corpus, threads=1)
+    assert "starting anew" in capsys.readouterr().err
+    assert files(other) == files(wk.train(tmp_path / "whole", corpus=corpus, threads=1))
+
+
+def test_a_damaged_checkpoint_is_named(corpus, tmp_path, monkeypatch):
+    cut_off(monkeypatch, 2, tmp_path / "cut", corpus=corpus)
+    (tmp_path / "cut/words.unfinished/1.npy").write_bytes(b"")
+    with pytest.raises(wk.WordknitError, match=r"words\.unfinished is damaged"):
+        wk.train(tmp_path / "cut", corpus=corpus)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_an_update_learns_new_words_and_keeps_the_old(objective, corpus, news, tmp_path):
+    words = {"objective": objective, "dim": 16, "sample": 0}
+    before = wk.train(tmp_path / "out", corpus=corpus, words=words).words
+    after = wk.train(tmp_path / "out", corpus=news, update=True).words
+    assert after.vectors.similar("kayak")[0].key == "canoe"
+    assert after.settings | words == after.settings
+    assert list(after.counts) == sorted(after.counts, reverse=True)
+    assert after.counts.sum() == before.counts.sum() + 2_400
+    for word in set(before.vectors) - set(news.read_text().split()):
+        np.testing.assert_array_equal(after.vectors[word], before.vectors[word])
+    if objective != "negative":
+        near = dict(zip(after.vectors, after.context_probabilities("kayak"), strict=True))
+        assert near["drifts"] > 0.15
+
+
+@pytest.mark.parametrize("objective", ["hierarchical", "softmax"])
+def test_reordering_the_words_keeps_what_the_model_predicts(objective):
+    before = wk.train_words(documents(200), objective=objective, dim=16)
+    rarest = " ".join(before.vectors.keys[-3:])
+    after = wk.train_words([f"kayak {rarest}"] * 999, start=before, learning_rate=1e-12)
+    word, rows = before.vectors.keys[0], [after.vectors.row(key) for key in before.vectors]
+    among_old = after.context_probabilities(word)[rows]
+    np.testing.assert_allclose(
+        among_old / among_old.sum(), before.context_probabilities(word), rtol=1e-4
+    )
+
+
+def test_an_update_resumes_and_is_made_once(corpus, news, tmp_path, monkeypatch, capsys):
+    for name in ("cut", "whole"):
+        wk.train(tmp_path / name, corpus=corpus, threads=1)
+    update = {"corpus": news, "update": True, "threads": 1}
+    cut_off(monkeypatch, 2, tmp_path / "cut", **update)
+    assert "kayak" not in wk.load(tmp_path / "cut").words.vectors
+    whole = files(wk.train(tmp_path / "whole", **update))
+    assert files(wk.train(tmp_path / "cut", **update)) == whole
+    assert "resuming a cut-off run" in capsys.readouterr().err
+    for again in (update, {"corpus": corpus}, {"corpus": corpus, "update": True}):
+        assert files(wk.train(tmp_path / "cut", **again)) == whole
+
+
+def test_an_update_leaves_the_other_parts_alone(project_copy, news):
+    def others():
+        return {path: path.read_bytes() for path in project_copy.glob("[el]*/*")}
+
+    before = others()
+    assert "kayak" in wk.train(project_copy, corpus=news, update=True).words.vectors
+    assert others() == before != {}
+
+
+def test_an_update_that_cannot_be_made_says_why(project_copy, news, write, tmp_path):
+    for path, arguments, message in [
+        (tmp_path / "new", {}, "no words to update"),
+        (project_copy, {"words.dim": 3}, "words.dim is .* in the trained model"),
+        (project_copy, {"graph": write("more.tsv", "a\tr\tb\n")}, "Leave out --graph"),
+    ]:
+        with pytest.raises(wk.WordknitError, match=message):
+            wk.train(path, corpus=news, update=True, **arguments)

@@ -1,0 +1,39 @@
+import heapq
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordknit.words.tree import climb, grafted, huffman_tree, leaf_probabilities
+
+counts = st.lists(st.integers(1, 1000), min_size=2, max_size=40).map(np.array)
+
+
+def scores(nodes):
+    return np.random.default_rng(nodes).normal(0, 3, nodes)
+
+
+@given(counts)
+def test_the_leaves_sum_to_one(counts):
+    leaves = leaf_probabilities(huffman_tree(counts), scores(len(counts) - 1))
+    assert leaves.sum() == pytest.approx(1, abs=1e-12)
+
+
+@given(counts)
+def test_no_tree_has_shorter_paths(counts):
+    heap, shortest = sorted(counts), 0
+    while len(heap) > 1:
+        joined = heapq.heappop(heap) + heapq.heappop(heap)
+        heapq.heappush(heap, joined)
+        shortest += joined
+    assert sum(counts[words].sum() for words, _, _ in climb(huffman_tree(counts))) == shortest
+
+
+@given(counts, st.lists(st.integers(1, 9), min_size=1, max_size=9).map(np.array))
+def test_grafting_keeps_the_odds_among_the_old_words(old, new):
+    tree, all_scores = huffman_tree(old), scores(len(old) + len(new) - 1)
+    before = leaf_probabilities(tree, all_scores)
+    after = leaf_probabilities(grafted(tree, new), all_scores)
+    assert after.sum() == pytest.approx(1, abs=1e-12)
+    np.testing.assert_allclose(after[: len(old)] / after[: len(old)].sum(), before)
