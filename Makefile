@@ -17,7 +17,7 @@ lint: .venv/.dev
 
 # Unset, OpenBLAS picks its best kernels for the peers.
 benchmarks: .venv/.benchmarks
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py --data "$(DATA)"
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/run.py --data "$(DATA)" $(FLAGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -3,16 +3,27 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.spatial.distance import cdist
-from scipy.stats import spearmanr
+
+from wordknit.words.model import WordModel
+
+ENGLISH_TESTS = {
+    "WS353": "similarity/en-ws353.tsv",
+    "SimLex": "similarity/en-simlex999.tsv",
+    "MEN": "similarity/en-men.tsv",
+    "Analogies": "analogy/questions-words.txt",
+}
+CHINESE_TESTS = {"240": "similarity/zh-240.tsv", "297": "similarity/zh-297.tsv"}
 
 
-def similarity_correlation(vectors, path):
-    """Return Spearman's rho between cosines and human scores, over the pairs that have vectors."""
-    rows = [line.lower().split("\t") for line in path.read_text(encoding="utf-8").splitlines()]
-    known = [(a, b, float(score)) for a, b, score in rows if a in vectors and b in vectors]
-    cosines = [1 - cdist([vectors[a]], [vectors[b]], "cosine").item() for a, b, _ in known]
-    return float(spearmanr(cosines, [score for *_, score in known]).statistic)
+def word_scores(vectors, data, tests):
+    """Score any tool's vectors as `wordknit evaluate` does, which tests check against gensim."""
+    model = WordModel(vectors, None, None, {}, [])
+    return [
+        model.evaluate(analogies=path)["accuracy"]
+        if path.parent.name == "analogy"
+        else model.evaluate(pairs=path)["spearman"]
+        for path in (data / "word-eval" / name for name in tests.values())
+    ]
 
 
 def filtered_mrr(entities, relations, norm, queries, true_triples):

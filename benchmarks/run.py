@@ -2,13 +2,13 @@
 
 import argparse
 import platform
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import skipgram
-import transe
-
-BENCHMARKS = {"skipgram": skipgram.compare, "transe": transe.compare}
+# Imported only when run: each timed process loads this file, and would pay for their memory.
+BENCHMARKS = ("word_speed", "word_scaling", "word_kernels", "word_quality", "transe")
 
 
 def main():
@@ -16,6 +16,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--only", choices=BENCHMARKS)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps gensim's untimed vectors")
     arguments = parser.parse_args()
     if not (arguments.data / "wikispeedia").is_dir():
         parser.error("--data must be the folder that docs/benchmarks.md describes")
@@ -23,13 +24,14 @@ def main():
     from wordknit.compute.jit import vector_lanes
 
     versions = ", ".join(
-        f"{name} {version(name)}" for name in ("numba", "gensim", "pykeen", "torch")
+        f"{name} {version(name)}" for name in ("numba", "gensim", "fasttext", "pykeen", "torch")
     )
     print(f"{platform.machine()}, {32 * vector_lanes()}-bit vectors, {arguments.threads} threads")
     print(versions)
-    for name, compare in BENCHMARKS.items():
+    for name in BENCHMARKS:
         if arguments.only in (None, name):
-            compare(arguments.data, arguments.threads)
+            with TemporaryDirectory() as folder:
+                import_module(name).compare(arguments, Path(folder))
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ def train_pykeen(triples, batch_size, epochs, rate=PYKEEN_RATE):
     return time.perf_counter() - began, model
 
 
-def compare(data, threads):
+def compare(options, _):
+    data, threads = options.data, options.threads
     paths = [data / f"fb15k-237/{split}.tsv.gz" for split in ("train", "valid", "test")]
     train, valid, test = (list(wk.read_graph(path).triples()) for path in paths)
     print_header(

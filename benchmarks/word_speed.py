@@ -1,0 +1,32 @@
+"""Word training beside gensim and fastText."""
+
+from measure import print_header, print_row
+from quality import ENGLISH_TESTS, word_scores
+from word_tools import TOOLS, count_words, english_files, equal_settings, run
+
+
+def compare(options, folder):
+    whole, part = english_files(options.data, folder)
+    print_header(
+        f"Words, 10 epochs: {count_words(whole):,} in all, {count_words(part):,} in a fifth",
+        *("Method", "Text", "Tool", "Seconds", "Times wordknit's", "Peak MB", *ENGLISH_TESTS),
+    )
+    for text_file, objective, dim in [
+        (whole, "negative", 100),
+        (part, "hierarchical", 100),
+        (part, "negative", 300),
+    ]:
+        for architecture in ("skipgram", "cbow"):
+            settings, results = equal_settings(architecture, objective, dim=dim), {}
+            for tool in TOOLS:
+                results[tool] = result = run(tool, text_file, settings, options.threads)
+                scores = word_scores(result.vectors, options.data, ENGLISH_TESTS)
+                print_row(
+                    f"{architecture}, {objective}, {dim}",
+                    "all" if text_file == whole else "a fifth",
+                    tool,
+                    f"{result.seconds:.1f}",
+                    f"{result.seconds / results['wordknit'].seconds:.1f}",
+                    f"{result.megabytes:.0f}",
+                    *(f"{score:.3f}" for score in scores),
+                )
