@@ -58,10 +58,10 @@ def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
 
 
-def check_converged(finite: bool, section: str, when: str, learning_rate: float) -> None:
-    """Stop a run whose numbers have overflowed, before anything is saved."""
-    if not finite:
+def check_converged(is_sound: bool, section: str, when: str, learning_rate: float) -> None:
+    """Stop a run whose numbers have blown up, before anything is saved."""
+    if not is_sound:
         raise SettingsError(
-            f"Training diverged in {when}: its values are no longer finite numbers.\n"
+            f"Training diverged in {when}: its values grew out of bounds.\n"
             f"Lower {section}.learning_rate, which is {learning_rate:g}."
         )

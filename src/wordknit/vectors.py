@@ -57,8 +57,8 @@ class Vectors:
 
     def row(self, key: str) -> int:
         if key not in self._rows:
-            typed = str(key)
-            raise UnknownKeyError(f"{excerpt(typed)} has no vector.{suggestion(typed, self.keys)}")
+            hint = suggestion(str(key), map(str, self.keys))
+            raise UnknownKeyError(f"{excerpt(str(key))} has no vector.{hint}")
         return self._rows[key]
 
     def similar(self, key: str, top: int = 10) -> list[Neighbour]:

@@ -21,6 +21,8 @@ def test_a_file_of_queries_gives_a_line_for_each(wordknit, trained, write):
     ]
     assert "1 of the 3 queries" in result.stderr
     assert "zebra: no vector" in wordknit("similar", trained.path, "--file", queries).stdout
+    table = write("queries.csv", "word,count\nzebra,2\n")
+    assert wordknit("similar", trained.path, "--file", table).stdout == "zebra: no vector\n"
     assert "QUERY or --file" in wordknit("similar", trained.path, status=2).stderr
 
 

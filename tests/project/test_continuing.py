@@ -80,7 +80,9 @@ wk.train(sys.argv[1], corpus=sys.argv[2], threads=1, words={"dim": 1000, "epochs
         while not (tmp_path / "cut/words.unfinished").exists():
             assert process.poll() is None
             time.sleep(0.01)
-        process.send_signal(getattr(signal, how))
+        for _ in range(2):  # as a wrapper does that passes the signal on
+            process.send_signal(getattr(signal, how))
+            time.sleep(0.003)
     arguments = {"corpus": corpus, "threads": 1, "words": {"dim": 1000, "epochs": 50}}
     resumed = wk.train(tmp_path / "cut", **arguments)
     assert "resuming a cut-off run" in capsys.readouterr().err
@@ -123,10 +125,21 @@ def test_reordering_the_words_keeps_what_the_model_predicts(objective):
     rarest = " ".join(before.vectors.keys[-3:])
     after = wk.train_words([f"kayak {rarest}"] * 999, start=before, learning_rate=1e-12)
     word, rows = before.vectors.keys[0], [after.vectors.row(key) for key in before.vectors]
-    among_old = after.context_probabilities(word)[rows]
-    np.testing.assert_allclose(
-        among_old / among_old.sum(), before.context_probabilities(word), rtol=1e-4
-    )
+    kept = after.context_probabilities(word)[rows] / before.context_probabilities(word)
+    assert set((kept / kept.max()).round(3)) <= {0.5, 1}
+
+
+def test_a_rare_new_word_gets_little_probability():
+    before = wk.train_words(documents(200), objective="hierarchical", dim=16)
+    after = wk.train_words(["a kayak"], start=before)
+    assert after.context_probabilities("ferry")[after.vectors.row("kayak")] < 0.02
+
+
+def test_an_update_keeps_what_was_set_and_chooses_the_rest_anew(corpus, write, tmp_path):
+    wk.train(tmp_path / "out", corpus=write("tiny.txt", "a kayak"), words={"epochs": 2})
+    large = write("large.txt", corpus.read_text() * 5)
+    settings = wk.train(tmp_path / "out", corpus=large, update=True).words.settings
+    assert (settings["epochs"], settings["min_count"], settings["sample"]) == (2, 2, 0.001)
 
 
 def test_an_update_resumes_and_is_made_once(corpus, news, tmp_path, monkeypatch, capsys):
@@ -138,7 +151,12 @@ def test_an_update_resumes_and_is_made_once(corpus, news, tmp_path, monkeypatch,
     whole = files(wk.train(tmp_path / "whole", **update))
     assert files(wk.train(tmp_path / "cut", **update)) == whole
     assert "resuming a cut-off run" in capsys.readouterr().err
-    for again in (update, {"corpus": corpus}, {"corpus": corpus, "update": True}):
+    for again in (
+        update,
+        update | {"words.dim": 100},
+        {"corpus": corpus},
+        {"corpus": corpus, "update": True},
+    ):
         assert files(wk.train(tmp_path / "cut", **again)) == whole
 
 

@@ -56,6 +56,10 @@ def test_analogies_score_as_in_gensim(write):
         ("spaces.txt", PAIRS.replace("\t", " ")),
         ("commas.csv", "Word 1,Word 2,Human (mean)\n" + PAIRS.replace("\t", ",")),
         ("european.csv", PAIRS.replace("\t", ";").replace(".", ",")),
+        ("pandas.csv", "0,1,2\n" + PAIRS.replace("\t", ",")),
+        ("decimal.txt", "# a comment\n" + PAIRS.replace("\t", " ").replace(".", ",")),
+        ("loose.txt", "Word 1 Word 2 Human (mean)\n" + PAIRS.replace("\t", "  ")),
+        ("wide.txt", "WORD1 WORD2 SCORE POS\n" + PAIRS.replace("\t", " ").replace("\n", " n\n")),
         ("own_header.tsv", "left\tright\tjudgement\n" + PAIRS),
         ("comments.tsv", "# A test set\n# Word 1\tWord 2\tHuman (mean)\n" + PAIRS),
         (
@@ -76,6 +80,9 @@ def test_pairs_read_alike_however_they_were_saved(name, text, write):
         ("tabs.tsv", ANALOGIES.replace(" ", "\t")),
         ("sheet.csv", "A,B,C,D\n" + ANALOGIES.replace(" ", ",").replace(":,sea", ": sea,,,")),
         ("titled.txt", "My questions\n\n" + ANALOGIES.replace("\n", " \r\n\r\n")),
+        ("starred.csv", "a,a*,b,b*\n" + ANALOGIES.replace(" ", ",")),
+        ("ordinal.txt", "first second third fourth\n" + ANALOGIES),
+        ("notice.txt", "// Copyright, and all that\nMy questions\n" + ANALOGIES),
         ("tight.txt", "# made by hand\n" + ANALOGIES.replace(": ", ":")),
     ],
 )

@@ -64,10 +64,12 @@ def test_a_slow_softmax_is_announced_and_timing_it_changes_nothing(monkeypatch, 
 
 
 def test_defaults_follow_the_size_of_the_corpus_and_are_printed(capsys):
-    small, large = (WordSettings().for_corpus(words, {}) for words in (10**5, 10**8))
+    small, large = (WordSettings().for_corpus(words) for words in (10**5, 10**8))
     assert (small.epochs, small.min_count, large.epochs, large.min_count) == (50, 3, 5, 5)
     wk.train_words(TEXTS[:50], architecture="cbow")
-    assert re.search("min_count 1.*\n.*50 epochs, learning_rate 0.05", capsys.readouterr().err)
+    assert re.search(
+        "min_count 1.*\n.*50 epochs, sample 0.022, learning_rate 0.05", capsys.readouterr().err
+    )
 
 
 def test_traditional_and_simplified_forms_share_a_vector_only_when_asked(capsys):
@@ -77,6 +79,14 @@ def test_traditional_and_simplified_forms_share_a_vector_only_when_asked(capsys)
     model = wk.train_words(text, sample=0, simplify=True, objective="softmax")
     assert set(model.vectors.keys) == {"码头", "的", "猫", "在", "睡觉"}
     np.testing.assert_array_equal(*map(model.context_probabilities, "貓猫"))
+
+
+def test_every_epoch_of_a_tiny_corpus_trains():
+    assert min(wk.train_words(["the cat sat on the mat"]).losses) > 0
+
+
+def test_numbers_serve_as_tokens():
+    assert wk.train_words([[1, 2, 3, 4] * 20]).vectors.keys == [1, 2, 3, 4]
 
 
 def test_unsegmented_chinese_is_cut_into_words():
@@ -141,6 +151,9 @@ for seed, architecture, objective in itertools.product(
         (["ferry tide"], {"min_count": 5}, "words.min_count"),
         (["ferry tide"], {"negatives": 0}, "words.negatives"),
         (["ferry tide"], {"dimm": 5}, "Did you mean 'words.dim'"),
+        (["ferry tide rope"] * 50, {"learning_rate": 3, "epochs": 1, "dim": 2}, "diverged"),
+        ([{"id": 1, "text": "ferry tide"}], {}, "Document 1"),
+        ([[["ferry"], ["tide"]]], {}, "flat list"),
         (["ferry tide"], {"start": wk.Vectors("a", [[1]])}, "lack the output weights"),
         (["ferry", "tide"], {}, "No word had another beside it"),
         (["..."], {}, "empty"),

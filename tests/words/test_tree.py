@@ -31,9 +31,11 @@ def test_no_tree_has_shorter_paths(counts):
 
 
 @given(counts, st.lists(st.integers(1, 9), min_size=1, max_size=9).map(np.array))
-def test_grafting_keeps_the_odds_among_the_old_words(old, new):
-    tree, all_scores = huffman_tree(old), scores(len(old) + len(new) - 1)
-    before = leaf_probabilities(tree, all_scores)
-    after = leaf_probabilities(grafted(tree, new), all_scores)
+def test_grafting_only_halves_the_words_under_one_node(old, new):
+    tree, old_scores = huffman_tree(old), scores(len(old) - 1)
+    before = leaf_probabilities(tree, old_scores)
+    after = leaf_probabilities(grafted(tree, old, new), np.append(old_scores, 0 * new))
     assert after.sum() == pytest.approx(1, abs=1e-12)
-    np.testing.assert_allclose(after[: len(old)] / after[: len(old)].sum(), before)
+    kept = (after[: len(old)] / before).round(9)
+    assert {0.5} <= set(kept) <= {0.5, 1}
+    assert abs(np.log(old[kept < 1].sum() / new.sum())) <= np.abs(np.log(old / new.sum())).min()

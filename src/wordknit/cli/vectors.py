@@ -67,8 +67,9 @@ def similar(
     if file is None:
         _show_neighbours(project.similar(str(query), **options), as_json)
         return
-    lines = wordknit.read_corpus(file, document="line", encoding=encoding, columns=columns)
-    queries = (line.text.strip() for line in lines)
+    from wordknit.formats.corpora import read_queries
+
+    queries = read_queries(file, encoding, columns)
     asked = unknown = 0
     while batch := list(islice(queries, _QUERIES_AT_ONCE)):
         for text, neighbours in zip(batch, project.similar_many(batch, **options), strict=True):

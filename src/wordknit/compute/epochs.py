@@ -11,7 +11,7 @@ import numpy as np
 
 from wordknit.compute.random import new_key
 from wordknit.compute.tables import Table, is_finite
-from wordknit.compute.threads import work_in_threads
+from wordknit.compute.threads import deferred_interrupt, work_in_threads
 from wordknit.errors import check_converged
 from wordknit.progress import Bar, note
 
@@ -63,11 +63,13 @@ def run_epochs(
     threads: int,
     generator: np.random.Generator,
     checkpoints: Checkpoints | None = None,
+    highest_loss: float = math.inf,
 ) -> list[float]:
     """Train on every chunk in each epoch, in a new order, and return each epoch's mean loss.
 
     `train_chunk` returns its summed loss and the number of terms in that sum. Threads update
-    `tables` without locks. The rate falls linearly to zero over the whole run.
+    `tables` without locks. The rate falls linearly to zero over the whole run. An epoch whose
+    mean loss passes `highest_loss` has diverged.
     """
     rounds = math.ceil(items / (chunk_size * threads))
     chunk_size = math.ceil(items / (rounds * threads))  # so that the threads end an epoch together
@@ -90,33 +92,35 @@ def run_epochs(
                 terms=position.terms + terms,
             )
 
+    def is_due() -> bool:
+        return was_interrupted() or bool(checkpoints and checkpoints.is_due())
+
     def go_on() -> bool:
         bar.reach(done(), f"loss {position.mean_loss:.3f}")
-        return math.isfinite(position.loss) and not (checkpoints and checkpoints.is_due())
+        return math.isfinite(position.loss) and not is_due()
 
     def is_sound() -> bool:
-        return math.isfinite(position.loss) and all(map(is_finite, tables))
+        is_low = position.items < items or position.mean_loss <= highest_loss
+        return is_low and math.isfinite(position.loss) and all(map(is_finite, tables))
 
     if done():
         note(f"{section}: resuming a cut-off run at {done() / (items * epochs):.0%}")
-    with Bar(section, unit, total=items * epochs, done=done()) as bar:
-        try:
-            for epoch in range(epochs):
-                # Drawn for finished epochs too, which brings the generator to where it was.
-                planned = _plan(epoch, epochs, items, position.chunk_size, learning_rate, generator)
-                if epoch < len(position.losses):
-                    continue
-                chunks = islice(planned, position.chunks, None)
-                while position.items < items:
-                    work_in_threads(train, chunks, threads, go_on)
-                    check_converged(is_sound(), section, f"epoch {epoch + 1}", learning_rate)
-                    if not go_on() and checkpoints and done() < items * epochs:
-                        checkpoints.save(tables, position)
-                position = Position(position.chunk_size, [*position.losses, position.mean_loss])
-        except KeyboardInterrupt:
-            if checkpoints and is_sound():
-                checkpoints.save(tables, position)
-            raise
+    with Bar(section, unit, items * epochs, done()) as bar, deferred_interrupt() as was_interrupted:
+        for epoch in range(epochs):
+            # Drawn for finished epochs too, which brings the generator to where it was.
+            planned = _plan(epoch, epochs, items, position.chunk_size, learning_rate, generator)
+            if epoch < len(position.losses):
+                continue
+            chunks = islice(planned, position.chunks, None)
+            while position.items < items:
+                work_in_threads(train, chunks, threads, go_on)
+                check_converged(is_sound(), section, f"epoch {epoch + 1}", learning_rate)
+                is_stopping = was_interrupted()
+                if not go_on() and checkpoints:
+                    checkpoints.save(tables, position)
+                if is_stopping:
+                    raise KeyboardInterrupt
+            position = Position(position.chunk_size, [*position.losses, position.mean_loss])
     return list(position.losses)
 
 

@@ -1,9 +1,12 @@
 """Running short kernel calls on ordinary threads, so that progress bars and Ctrl-C work."""
 
 import os
+import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from numbers import Integral
 from typing import TypeVar
 
@@ -13,6 +16,7 @@ Job = TypeVar("Job")
 
 MOST_THREADS = 1024
 _SECONDS_BETWEEN_CHECKS = 0.1
+_SECONDS_BETWEEN_PRESSES = 1.0
 
 
 def thread_count(requested: int | None) -> int:
@@ -26,12 +30,40 @@ def thread_count(requested: int | None) -> int:
     return int(requested)
 
 
+@contextmanager
+def deferred_interrupt() -> Iterator[Callable[[], bool]]:
+    """Hold back Ctrl-C until the block ends, and yield a function that tells if it was pressed.
+
+    Wrappers often pass one press on twice. Only a press after a pause interrupts at once.
+    """
+    presses: list[float] = []
+
+    def press(*_: object) -> None:
+        presses.append(time.monotonic())
+        if presses[-1] - presses[0] > _SECONDS_BETWEEN_PRESSES:
+            raise KeyboardInterrupt
+
+    is_ours = (
+        threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+    if is_ours:
+        signal.signal(signal.SIGINT, press)
+    try:
+        yield lambda: bool(presses)
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+    if presses:
+        raise KeyboardInterrupt
+
+
 def work_in_threads(
     work: Callable[[Job], None], jobs: Iterator[Job], threads: int, go_on: Callable[[], bool]
 ) -> None:
     """Hand out `jobs` in order until none is left or `go_on`, asked now and then, says no.
 
-    However this ends, by Ctrl-C too, every job that was taken is finished first.
+    Every job that was taken is finished first.
     """
     taking, stopping = threading.Lock(), threading.Event()
 

@@ -124,9 +124,12 @@ TEXTS = Roles(
         )
     }
 )  # fmt: skip
+QUERIES = Roles({"text": ("query", "word", "term", "name", "entity", *TEXTS.headers["text"])})
 _WORDS = {
-    f"word{number}": (f"word{number}", f"word {letter}", f"w{number}", f"term{number}", letter)
-    for number, letter in enumerate("abcd", 1)
+    f"word{n}": (f"word{n}", f"word {letter}", f"w{n}", f"term{n}", letter, ordinal)
+    for n, letter, ordinal in zip(
+        "1234", "abcd", ["first", "second", "third", "fourth"], strict=True
+    )
 }
 PAIRS = Roles(
     {

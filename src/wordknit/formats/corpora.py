@@ -7,7 +7,7 @@ from pathlib import Path
 
 from wordknit.corpus import Corpus, Document
 from wordknit.errors import InputError
-from wordknit.formats.columns import TEXTS, Roles
+from wordknit.formats.columns import QUERIES, TEXTS, Roles
 from wordknit.formats.jsonl import looks_like_record
 from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
 from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, read_table
@@ -47,6 +47,12 @@ def read_corpus(
         if next(documents_of(source, files), None) is None:
             raise InputError(f"{source} is empty: it holds no text.")
     return Corpus(lambda: chain.from_iterable(documents_of(*source) for source in sources))
+
+
+def read_queries(path: Path, encoding: str, columns: Mapping[str, str] | None) -> Iterator[str]:
+    """Yield each line of a text file, or a cell from each row of a table."""
+    texts = _texts(existing_paths(path)[0], "line", QUERIES.choosing(columns), encoding, warn)
+    return filter(None, map(str.strip, texts))
 
 
 def _files_in(path: Path) -> list[Path]:

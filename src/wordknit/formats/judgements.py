@@ -1,15 +1,24 @@
 """Test sets for word vectors: pairs with a similarity score, and analogies."""
 
 import math
+import re
 from bisect import bisect
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.columns import ANALOGIES, PAIRS
+from wordknit.formats.columns import ANALOGIES, PAIRS, Roles
+from wordknit.formats.delimited import Row
 from wordknit.formats.lines import read_lines
-from wordknit.formats.table import read_table, table_rows
+from wordknit.formats.table import table_rows
+from wordknit.progress import warn
+
+_COMMENT = re.compile(r"//|#(?!\w|.*word ?1)", re.IGNORECASE)  # not a hashtag, nor a header
+# These say only that the columns are in their usual order. The first two are pandas' own.
+_ORDER_HEADERS = (["0", "1", "2"], ["0", "1", "2", "3"], ["a", "a*", "b", "b*"])
+_SEPARATOR = re.compile(r"[\t;|{]|(?<!\d),|,(?!\d)")  # a comma between digits is decimal
 
 
 class Pair(NamedTuple):
@@ -24,12 +33,14 @@ class Analogy(NamedTuple):
 
 def read_pairs(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Pair]:
     pairs: list[Pair] = []
-    rows = read_table(path, PAIRS.choosing(columns), encoding)
+    rows = _rows(list(read_lines(path, encoding)), path, PAIRS.choosing(columns))
     for place, (line, (*words, written)) in enumerate(rows):
         score = _number(written)
         if all(words) and math.isfinite(score):
             pairs.append(Pair(words, score))
-        elif not (words[0].startswith("#") or (place == 0 and written)):  # a comment or a header
+        elif place == 0 and written:
+            warn(f"{path}, line {line}: skipped as a header, since {excerpt(written)} is no score.")
+        else:
             raise InputError.at(
                 path,
                 line,
@@ -56,13 +67,12 @@ def read_analogies(path: Path, encoding: str, columns: Mapping[str, str] | None)
         if line.lstrip(' \t"').startswith(":"):
             first_lines.append(place + 1)
             sections.append(line.strip(' \t\n":,;|'))
-        if line.lstrip(' \t"').startswith((":", "# ")):
             lines[place] = "\n"
     analogies = []
-    for number, words in table_rows(iter(lines), path, ANALOGIES.choosing(columns)):
+    for number, words in _rows(lines, path, ANALOGIES.choosing(columns)):
         if all(words):
             analogies.append(Analogy(words, sections[bisect(first_lines, number) - 1]))
-        elif not words[0].startswith("#"):
+        else:
             raise InputError.at(
                 path,
                 number,
@@ -72,3 +82,19 @@ def read_analogies(path: Path, encoding: str, columns: Mapping[str, str] | None)
     if not analogies:
         raise InputError(f"{path} holds no analogies. Each row needs four words.")
     return analogies
+
+
+def _rows(lines: list[str], path: Path, roles: Roles) -> Iterator[Row]:
+    """Blank the comments, and put tabs in a file of spaces, as test sets so often are."""
+    lines = [
+        "\n"
+        if _COMMENT.match(line) or re.findall(r'[^\s,;|"]+', line.lower()) in _ORDER_HEADERS
+        else line
+        for line in lines
+    ]
+    filled = [line for line in lines if line.strip()]
+    if sum(map(bool, map(_SEPARATOR.search, filled))) < len(filled) / 2:
+        [(width, _)] = Counter(len(line.split()) for line in reversed(filled)).most_common(1)
+        first = next(at for at, line in enumerate(lines) if len(line.split()) == width)
+        lines[first:] = ["\t".join(line.split()) + "\n" for line in lines[first:]]
+    return table_rows(iter(lines), path, roles)

@@ -110,13 +110,17 @@ class WordUpdateStage(WordStage):
 
     def recipe(self) -> dict[str, Any]:
         # What is left out comes from the saved part, so a default that was set counts here.
-        asked = self.run.settings.words.model_dump(exclude_unset=True)
+        asked = self.run.settings.words.model_dump(exclude_unset=True, exclude_none=True)
         return super().recipe() | {"asked": asked}
 
     def is_done(self) -> bool:
+        """Tell whether this text was trained on already, with this seed and these settings."""
         saved, recipe = self.run.folder.manifest(self.part), self.recipe()
-        first_run = {"inputs": saved["inputs"], "asked": {}, "seed": saved["seed"]}
-        return recipe in [first_run, *saved.get("updates", [])]
+        return any(
+            (run["inputs"], run["seed"]) == (recipe["inputs"], recipe["seed"])
+            and recipe["asked"].items() <= (saved["settings"] | run["asked"]).items()
+            for run in [saved, *saved.get("updates", [])]
+        )
 
     def train(self) -> None:
         saved = self.run.folder.manifest(self.part)

@@ -10,6 +10,7 @@ from wordknit.errors import SettingsError
 from wordknit.settings.section import Section
 
 _RATES = {"skipgram": 0.025, "cbow": 0.05}
+_BY_SIZE = ("epochs", "min_count", "sample")
 _FIXED_BY_FIRST_RUN = ("architecture", "objective", "dim", "simplify")
 
 
@@ -23,33 +24,38 @@ class WordSettings(Section):
     negatives: int = Field(5, ge=1, le=1_000)
     epochs: int | None = Field(None, ge=1)
     min_count: int | None = Field(None, ge=1)
-    sample: float = Field(1e-3, ge=0, le=1)
+    sample: float | None = Field(None, ge=0, le=1)
     learning_rate: float | None = Field(None, gt=0)
     phrases: bool = False
     phrase_threshold: float = Field(0.5, ge=0, le=1)
     simplify: bool = False
 
-    def for_corpus(self, corpus_words: int, earlier: Mapping[str, Any]) -> Self:
-        """Fill in the defaults that depend on the corpus. An update is no stricter than before."""
-        usual = default_min_count(corpus_words)
-        chosen = {
-            "epochs": self.epochs or default_epochs(corpus_words),
-            "min_count": self.min_count or min(usual, earlier.get("min_count", usual)),
-            "learning_rate": self.learning_rate or _RATES[self.architecture],
+    def for_corpus(self, new_words: int, earlier_words: int = 0) -> Self:
+        """Fill in the defaults that depend on the corpus, or on another setting."""
+        defaults = {
+            "epochs": default_epochs(earlier_words + new_words),
+            "min_count": default_min_count(new_words),
+            "sample": default_sample(earlier_words + new_words),
+            "learning_rate": _RATES[self.architecture],
         }
-        return self.model_copy(update=chosen)
+        return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
 
-    def after(self, earlier: Mapping[str, Any]) -> Self:
-        """Take what was not set from the run that this one goes on from."""
+    def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
+        """Take what was not set from the runs that this one goes on from."""
         asked = self.model_dump(exclude_unset=True, exclude_none=True)
-        before = self.parse(earlier).model_dump()
+        before = self.parse(used).model_dump()
         for name in _FIXED_BY_FIRST_RUN:
             if asked.get(name, before[name]) != before[name]:
                 raise SettingsError(
                     f"words.{name} is {before[name]} in the trained model, so an update cannot "
                     f"make it {asked[name]}.\nLeave it out, or train anew on all the text."
                 )
-        return self.parse(before | {"min_count": None} | asked)
+        return self.parse(before | {name: asked_before.get(name) for name in _BY_SIZE} | asked)
+
+
+def default_sample(corpus_words: int) -> float:
+    """The usual 0.001, but in a tiny corpus a word is not frequent for being seen a few times."""
+    return min(max(round(10 / corpus_words, 3), 0.001), 1)
 
 
 def default_epochs(corpus_words: int) -> int:

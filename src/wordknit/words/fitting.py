@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.compute.epochs import Checkpoints, Chunk, run_epochs
+from wordknit.compute.threads import thread_count
 from wordknit.progress import counted, duration, warn
 from wordknit.settings.words import WordSettings
 from wordknit.words import cbow, skipgram
@@ -29,6 +30,7 @@ _LARGEST_BATCH = 48
 _LARGEST_PUSH = 0.5
 _BATCHES_IN_A_CHUNK = 8
 _SLOW_SECONDS = 60
+_BLOWN_UP = 10  # times the loss of knowing nothing
 
 
 def fit(
@@ -48,6 +50,7 @@ def fit(
     """
     assert settings.epochs
     assert settings.learning_rate
+    assert settings.sample is not None
     architecture = ARCHITECTURES[settings.architecture]
     sampler = WindowSampler(counts, settings.sample, settings.window)
     objective = _objective(settings, tree, counts, stream.counts * sampler.kept_shares, threads)
@@ -77,6 +80,7 @@ def fit(
         threads=threads,
         generator=generator,
         checkpoints=checkpoints,
+        highest_loss=_BLOWN_UP * objective.untrained_loss,
     )
 
 
@@ -109,9 +113,10 @@ def _warn_if_slow(
     began = time.perf_counter()
     train_chunk(trial)
     chunks = epochs * len(stream) / (trial.stop - trial.start)
-    if (seconds := (time.perf_counter() - began) * chunks / threads) > _SLOW_SECONDS:
+    seconds = (time.perf_counter() - began) * chunks / min(threads, thread_count(None))
+    if seconds > _SLOW_SECONDS:
         warn(
             f"the full softmax scores all {counted(len(stream.words), 'word')} at every step, "
-            f"which will take about {duration(seconds)}. A higher words.min_count shortens that; "
+            f"so the run takes about {duration(seconds)}. A higher words.min_count shortens that; "
             "words.objective=hierarchical gives probabilities too, far sooner."
         )

@@ -29,6 +29,7 @@ class WordModel:
     losses: list[float] = field(repr=False)  # per epoch, the mean for a predicted word
     tree: Tree | None = field(default=None, repr=False)  # of a hierarchical model
     phrases: list[list[str]] = field(default_factory=list, repr=False)
+    asked: dict[str, Any] = field(default_factory=dict, repr=False)  # as the user set them
 
     def context_probabilities(self, *words: str) -> NDArray[np.float64]:
         """Return the probability that each of `vectors.keys` stands near a word.
@@ -91,6 +92,7 @@ def save_words(model: WordModel, folder: Path) -> None:
 def load_words(folder: Path, manifest: dict[str, Any]) -> WordModel:
     is_hierarchical = manifest["settings"]["objective"] == "hierarchical"
     phrases = folder / "phrases.json"
+    runs = [manifest, *manifest.get("updates", [])]
     return WordModel(
         load_vectors(folder, "words"),
         store.read_array(folder / "counts.npy"),
@@ -99,4 +101,5 @@ def load_words(folder: Path, manifest: dict[str, Any]) -> WordModel:
         manifest["losses"],
         store.read_array(folder / "tree.npy") if is_hierarchical else None,
         store.read_json(phrases) if phrases.exists() else [],
+        {name: value for run in runs for name, value in run["asked"].items()},
     )

@@ -1,5 +1,7 @@
 """The three objectives. Each trains any architecture, through the two things that one offers."""
 
+import math
+from abc import ABC, abstractmethod
 from typing import Protocol
 
 import numpy as np
@@ -27,9 +29,11 @@ class Architecture(Protocol):
     ) -> tuple[float, int]: ...
 
 
-class Objective(Protocol):
+class Objective(ABC):
     rows_per_window: float  # how many output vectors a window updates, on average
+    untrained_loss: float
 
+    @abstractmethod
     def train(
         self,
         architecture: Architecture,
@@ -41,20 +45,12 @@ class Objective(Protocol):
         """Return the summed loss and the number of words predicted."""
 
 
-class NegativeSampling:
-    """Yes to the word itself, and no to a few words drawn at random."""
+class _ByDecisions(Objective):
+    def __init__(self, usual_decisions: float) -> None:
+        self.rows_per_window, self.untrained_loss = usual_decisions, usual_decisions * math.log(2)
 
-    def __init__(self, counts: NDArray[np.int64], negatives: int) -> None:
-        self._noise = alias_table(counts.astype(np.float64) ** NOISE_POWER)
-        self._each = 1 + negatives
-        self.rows_per_window = float(self._each)
-
-    def decisions(self, centres: NDArray[np.uint32], key: np.uint64) -> Decisions:
-        size = len(centres) * self._each
-        rows, answers = np.empty(size, np.uint32), np.empty(size + LANES, np.float32)
-        _draw_negatives(self._noise, key, centres, self._each, rows, answers)
-        lists = np.arange(len(centres), dtype=np.uint32)
-        return Decisions(lists, np.arange(0, size + 1, self._each), rows, answers, self._each)
+    @abstractmethod
+    def decisions(self, centres: NDArray[np.uint32], key: np.uint64) -> Decisions: ...
 
     def train(
         self,
@@ -65,6 +61,22 @@ class NegativeSampling:
         key: np.uint64,
     ) -> tuple[float, int]:
         return architecture.decide(weights, windows, self.decisions(windows.centres, key), rates)
+
+
+class NegativeSampling(_ByDecisions):
+    """Yes to the word itself, and no to a few words drawn at random."""
+
+    def __init__(self, counts: NDArray[np.int64], negatives: int) -> None:
+        self._noise = alias_table(counts.astype(np.float64) ** NOISE_POWER)
+        self._each = 1 + negatives
+        super().__init__(self._each)
+
+    def decisions(self, centres: NDArray[np.uint32], key: np.uint64) -> Decisions:
+        size = len(centres) * self._each
+        rows, answers = np.empty(size, np.uint32), np.empty(size + LANES, np.float32)
+        _draw_negatives(self._noise, key, centres, self._each, rows, answers)
+        lists = np.arange(len(centres), dtype=np.uint32)
+        return Decisions(lists, np.arange(0, size + 1, self._each), rows, answers, self._each)
 
 
 @kernel
@@ -84,7 +96,7 @@ def _draw_negatives(
             rows[np.uint64(at)], answers[np.uint64(at)] = word, 0 if word == centre else -1
 
 
-class HierarchicalSoftmax:
+class HierarchicalSoftmax(_ByDecisions):
     """Left or right at each inner node between the root and the word."""
 
     def __init__(self, tree: Tree, counts: NDArray[np.float64]) -> None:
@@ -96,26 +108,18 @@ class HierarchicalSoftmax:
         for level, (words, nodes, sides) in enumerate(climb(tree)):
             rows[edges[words] + level], answers[edges[words] + level] = nodes, sides
         self._paths = edges, rows, answers, int(depths.max())
-        self.rows_per_window = float(np.average(depths, weights=counts))
+        super().__init__(float(np.average(depths, weights=counts)))
 
-    def train(
-        self,
-        architecture: Architecture,
-        weights: Weights,
-        windows: Windows,
-        rates: Rates,
-        key: np.uint64,
-    ) -> tuple[float, int]:
-        decisions = Decisions(windows.centres, *self._paths)
-        return architecture.decide(weights, windows, decisions, rates)
+    def decisions(self, centres: NDArray[np.uint32], key: np.uint64) -> Decisions:
+        return Decisions(centres, *self._paths)
 
 
-class FullSoftmax:
+class FullSoftmax(Objective):
     """One choice among all the words, for `batch` windows at a time."""
 
     def __init__(self, words: int, batch: int) -> None:
         self._batch = batch
-        self.rows_per_window = float(words)
+        self.rows_per_window, self.untrained_loss = words, math.log(words)
 
     def train(
         self,

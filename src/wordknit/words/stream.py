@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.errors import InputError, excerpt
 from wordknit.progress import Bar
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
@@ -88,9 +89,16 @@ def _numbered(
         if is_text:
             yield from (numbering.of_text(text).data for text in _joined(map(str, run)))
         else:
-            yield from (
-                memoryview(array("i", [*numbering.of_tokens(tokens), BOUNDARY])) for tokens in run
-            )
+            yield from (_of_tokens(tokens, numbering) for tokens in run)
+
+
+def _of_tokens(tokens: Iterable[str], numbering: Numbering) -> memoryview:
+    try:
+        return memoryview(array("i", [*numbering.of_tokens(tokens), BOUNDARY]))
+    except TypeError as error:
+        raise InputError(
+            f"A document must be text or a flat list of tokens, not {excerpt(str(tokens))}."
+        ) from error
 
 
 def _joined(texts: Iterable[str]) -> Iterator[str]:

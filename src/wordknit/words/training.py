@@ -1,7 +1,7 @@
 """Training word vectors on a corpus."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,8 +12,8 @@ from wordknit.checkpoint import Checkpoint
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
-from wordknit.errors import InputError, SettingsError
-from wordknit.progress import counted, note
+from wordknit.errors import InputError, SettingsError, excerpt
+from wordknit.progress import counted, note, warn
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.settings.words import WordSettings
 from wordknit.store import fingerprint
@@ -66,12 +66,12 @@ def learn_words(
     threads: int,
     resumable: Resumable | None = None,
 ) -> WordModel:
-    asked = asked.after(start.settings) if start else asked
+    asked = asked.after(start.settings, start.asked) if start else asked
     with word_stream(_documents(corpus), asked.simplify) as stream:
         corpus_words = int(stream.counts.sum())
         if corpus_words == 0:
             raise InputError("The corpus is empty: it has no words.")
-        settings = asked.for_corpus(corpus_words, start.settings if start else {})
+        settings = asked.for_corpus(corpus_words, int(start.counts.sum()) if start else 0)
         phrases = settle_vocabulary(stream, settings, start)
         _announce(settings, corpus_words, len(stream.words), start)
         generator, tree = np.random.default_rng(seed), _tree(settings, stream.counts, start)
@@ -81,11 +81,7 @@ def learn_words(
         if start:
             counts[: len(start.counts)] += start.counts
         losses = fit(weights, tree, stream, counts, settings, threads, generator, checkpoint)
-    if not any(losses):
-        raise InputError(
-            "No word had another beside it, so nothing was learned. A window ends with its line.\n"
-            "Put whole sentences on each line; for a very small corpus, set words.sample=0."
-        )
+    _check_trained(losses)
     order, (inputs, outputs, dim) = np.argsort(-counts, kind="stable"), weights
     del weights  # so that each padded table is freed as soon as it is copied
     inputs = inputs[order, :dim]
@@ -94,7 +90,8 @@ def learn_words(
     else:
         outputs, tree[: len(order)] = outputs[:, :dim].copy(), tree[order]
     vectors = Vectors([stream.words[row] for row in order.tolist()], inputs)
-    return WordModel(vectors, counts[order], outputs, settings.model_dump(), losses, tree, phrases)
+    used, own = settings.model_dump(), asked.model_dump(exclude_defaults=True)
+    return WordModel(vectors, counts[order], outputs, used, losses, tree, phrases, own)
 
 
 def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
@@ -104,8 +101,10 @@ def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
             "Pass wordknit.read_corpus(path), or a list of strings."
         )
     for number, document in enumerate(corpus, 1):
-        if not isinstance(document, Document | Iterable):
-            raise InputError(f"Document {number} is {document!r}, not text or a list of tokens.")
+        if not isinstance(document, Document | Iterable) or isinstance(document, Mapping | bytes):
+            raise InputError(
+                f"Document {number} is {excerpt(str(document))}, not text or a list of tokens."
+            )
         yield document.text if isinstance(document, Document) else document
 
 
@@ -118,15 +117,27 @@ def _announce(settings: WordSettings, read: int, kept: int, start: WordModel | N
     note(f"words: {counted(read, 'word')} read, {vocabulary} (min_count {settings.min_count})")
     note(
         f"words: architecture {settings.architecture}, objective {settings.objective}, "
-        f"{counted(settings.epochs, 'epoch')}, learning_rate {settings.learning_rate:g}"
+        f"{counted(settings.epochs, 'epoch')}, sample {settings.sample:g}, "
+        f"learning_rate {settings.learning_rate:g}"
     )
+
+
+def _check_trained(losses: list[float]) -> None:
+    advice = (
+        "A window ends with its line, and words.sample thins out words.\n"
+        "Put whole sentences on each line, or set words.sample=0."
+    )
+    if not any(losses):
+        raise InputError(f"No word had another beside it, so nothing was learned. {advice}")
+    if empty := losses.count(0):
+        warn(f"no word had another beside it in {counted(empty, 'epoch')}. {advice}")
 
 
 def _tree(
     settings: WordSettings, counts: NDArray[np.int64], start: WordModel | None
 ) -> Tree | None:
     if start and start.tree is not None:
-        return grafted(start.tree, counts[len(start.counts) :])
+        return grafted(start.tree, start.counts, counts[len(start.counts) :])
     return huffman_tree(counts) if settings.objective == "hierarchical" else None
 
 

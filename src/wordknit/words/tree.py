@@ -2,7 +2,7 @@
 
 A tree over V words is an array of 2V - 1 branches: one for each word, then one for each inner
 node. A branch is twice the number of the inner node above, plus 1 on that node's "no" side. Inner
-nodes are numbered from 0 as they are made, so the root comes last. Its branch is -1.
+nodes are numbered from 0 as they are made. The root's branch is -1.
 """
 
 from collections.abc import Iterator
@@ -34,16 +34,24 @@ def huffman_tree(counts: NDArray[np.int64]) -> Tree:
     return np.array(branches, np.int32)
 
 
-def grafted(tree: Tree, counts: NDArray[np.int64]) -> Tree:
-    """Add words with these counts under a new root, so that every old node keeps its meaning."""
-    if len(counts) == 0:
+def grafted(tree: Tree, old_counts: NDArray[np.int64], new_counts: NDArray[np.int64]) -> Tree:
+    """Add words, so that every old inner node keeps its number and its meaning.
+
+    They fork off from the old node nearest to them in weight. The fork starts undecided, so they
+    get half of that node's probability: about their due, and taken from few other words.
+    """
+    old_words, new_words = len(old_counts), len(new_counts)
+    if new_words == 0:
         return tree.copy()
-    old_words, new_words = _words_in(tree), len(counts)
-    old, new = tree.copy(), huffman_tree(counts) + 2 * (old_words - 1)
-    root = old_words + new_words - 2
-    old[-1], new[-1] = 2 * root, 2 * root + 1
+    weights = np.append(old_counts, np.zeros(old_words - 1, np.int64))
+    for words, nodes, _ in climb(tree):
+        np.add.at(weights, old_words + nodes, old_counts[words])
+    host = np.argmin(np.abs(np.log(weights / new_counts.sum())))
+    old, new = tree.copy(), huffman_tree(new_counts) + 2 * (old_words - 1)
+    fork = old_words + new_words - 2
+    old[host], new[-1] = 2 * fork, 2 * fork + 1
     parts = [old[:old_words], new[:new_words], old[old_words:], new[new_words:]]
-    return np.append(np.concatenate(parts), np.int32(_ROOT))
+    return np.append(np.concatenate(parts), tree[host])
 
 
 def climb(tree: Tree) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32], NDArray[np.int32]]]:

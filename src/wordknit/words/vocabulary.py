@@ -7,7 +7,7 @@ from wordknit.progress import counted, note
 from wordknit.settings.words import WordSettings
 from wordknit.text.characters import is_chinese, simplified
 from wordknit.words.model import WordModel
-from wordknit.words.phrasing import find_phrases, join_phrases
+from wordknit.words.phrasing import join_phrases, with_new_phrases
 from wordknit.words.stream import WordStream
 
 _COMMON_WORDS = 2_000
@@ -24,8 +24,7 @@ def settle_vocabulary(
     known = dict.fromkeys(start.vectors.keys if start else [])
     phrases = start.phrases if start else []
     if settings.phrases:
-        found = find_phrases(stream, settings.min_count, settings.phrase_threshold)
-        phrases = [list(words) for words in dict.fromkeys(map(tuple, phrases + found))]
+        phrases = with_new_phrases(phrases, stream, settings.min_count, settings.phrase_threshold)
         note(f"words: {counted(len(phrases), 'phrase')} to join")
     if phrases:
         join_phrases(stream, phrases)
@@ -43,7 +42,7 @@ def settle_vocabulary(
 
 
 def _remark_on_mixed_scripts(common: list[str]) -> None:
-    plain = {word: simplified(word) for word in common if is_chinese(word)}
+    plain = {word: simplified(word) for word in common if is_chinese(str(word))}
     doubles = [word for word, other in plain.items() if other != word and other in plain]
     if len(doubles) > _TOLERABLE_DOUBLES * len(common):
         note(
