@@ -14,7 +14,7 @@ from wordknit.compute.jit import kernel
 from wordknit.compute.simd import LANES, fma, load, total
 from wordknit.compute.tables import uniform_table
 from wordknit.words import cbow, skipgram
-from wordknit.words.objectives import NegativeSampling
+from wordknit.words.negative import NegativeSampling
 from wordknit.words.stream import word_stream
 from wordknit.words.weights import Rates, Weights
 from wordknit.words.windows import Bags, Windows, WindowSampler, keep_probabilities

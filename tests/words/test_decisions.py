@@ -10,7 +10,8 @@ from torch.nn.functional import logsigmoid
 from wordknit.compute.simd import LANES
 from wordknit.words import cbow, skipgram
 from wordknit.words.decisions import Decisions
-from wordknit.words.objectives import HierarchicalSoftmax, NegativeSampling
+from wordknit.words.hierarchical import HierarchicalSoftmax
+from wordknit.words.negative import NegativeSampling
 from wordknit.words.tree import huffman_tree, leaf_probabilities
 from wordknit.words.weights import Rates
 from wordsteps import random_weights, windows_of
@@ -39,7 +40,6 @@ def plain_step(architecture, inputs, outputs, sources, decisions, rate):
 def decisions_of(lists):
     rows, answers = zip(*chain(*lists), strict=True)
     return Decisions(
-        np.arange(len(lists), dtype=np.uint32),
         np.cumsum([0, *map(len, lists)]),
         np.array(rows, np.uint32),
         np.array([*answers, *[np.nan] * LANES], np.float32),
@@ -110,9 +110,18 @@ def test_the_hierarchical_loss_is_minus_the_log_of_the_leaf(architecture):
     counts = np.random.default_rng(0).zipf(1.5, VOCABULARY)
     tree, weights = huffman_tree(counts), random_weights(VOCABULARY, 7)
     leaves = leaf_probabilities(tree, weights.outputs.astype(float) @ weights.inputs[3])
-    objective, still = HierarchicalSoftmax(tree, counts), Rates(0.0, 0.0)
-    losses = [
-        objective.train(architecture, weights, windows_of([word], [[3]]), still, KEY)[0]
-        for word in range(VOCABULARY)
-    ]
-    np.testing.assert_allclose(losses, -np.log(leaves), rtol=1e-5)
+    for word, leaf in enumerate(leaves):
+        windows = windows_of([word], [[3]])
+        decisions = HierarchicalSoftmax(tree).decisions(windows.centres, KEY)
+        loss, _ = architecture.decide(weights, windows, decisions, Rates(0.0, 0.0))
+        assert loss == pytest.approx(-np.log(leaf), rel=1e-5)
+
+
+@pytest.mark.parametrize("objective", ["negative", "hierarchical"])
+def test_the_expected_visits_are_those_made_and_the_first_rows_get_most(objective):
+    counts = np.array([9_000, 5_000, 3_000, 1_500, 700, 100])
+    tree = huffman_tree(counts)
+    decider = NegativeSampling(counts, 5) if objective == "negative" else HierarchicalSoftmax(tree)
+    visits = np.bincount(decider.decisions(np.arange(6, dtype="u4").repeat(counts), KEY).rows)
+    np.testing.assert_allclose(visits, decider.visits(counts * 1.0), rtol=0.1)
+    assert list(visits) == sorted(visits, reverse=True)

@@ -33,8 +33,7 @@ def example(architecture, centre, context):
 
 def train(architecture, weights, centres, contexts, batch):
     windows = windows_of(centres, contexts)
-    objective = FullSoftmax(len(weights.outputs), batch)
-    return objective.train(architecture, weights, windows, Rates(RATE, RATE), np.uint64(0))
+    return FullSoftmax(weights, batch).train(architecture, windows, Rates(RATE, RATE), np.uint64(0))
 
 
 def in_float64(weights):

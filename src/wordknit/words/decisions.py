@@ -18,19 +18,17 @@ TileRows: TypeAlias = tuple[int, int, int, int, int, int]
 
 
 class Decisions(NamedTuple):
-    """Window i makes the decisions from `edges[lists[i]]` up to `edges[lists[i] + 1]`."""
+    """Window i makes the decisions from `edges[i]` up to `edges[i + 1]`."""
 
-    lists: NDArray[np.uint32]
     edges: NDArray[np.int64]
     rows: NDArray[np.uint32]  # of the output table
     answers: NDArray[np.float32]  # 1, -1, or 0 to skip; a vector's worth of padding follows
-    longest: int  # the most decisions in one list
+    longest: int  # the most decisions of one window
 
 
 @inlined
 def span_of(decisions: Decisions, window: int) -> tuple[int, int]:
-    own = decisions.lists[np.uint32(window)]
-    return decisions.edges[own], decisions.edges[own + 1]
+    return decisions.edges[np.uint64(window)], decisions.edges[np.uint64(window + 1)]
 
 
 @inlined
@@ -57,7 +55,7 @@ def load_answers(decisions: Decisions, first: int, stop: int) -> Vector:
 @inlined
 def coming_rows(decisions: Decisions, window: int, tile: int, stride: int) -> TileRows:
     """Return the rows that the same tile of the next window will need."""
-    first, stop = span_of(decisions, min(window + 1, len(decisions.lists) - 1))
+    first, stop = span_of(decisions, min(window + 1, len(decisions.edges) - 2))
     return tile_rows(decisions, min(first + tile * TILE, stop - 1), stop, stride)
 
 

@@ -11,13 +11,9 @@ from wordknit.compute.threads import thread_count
 from wordknit.progress import counted, duration, warn
 from wordknit.settings.words import WordSettings
 from wordknit.words import cbow, skipgram
-from wordknit.words.objectives import (
-    Architecture,
-    FullSoftmax,
-    HierarchicalSoftmax,
-    NegativeSampling,
-    Objective,
-)
+from wordknit.words.hierarchical import HierarchicalSoftmax
+from wordknit.words.negative import NegativeSampling
+from wordknit.words.objectives import Architecture, ByDecisions, FullSoftmax, Objective
 from wordknit.words.stream import WordStream
 from wordknit.words.tree import Tree
 from wordknit.words.weights import Rates, Weights
@@ -53,7 +49,8 @@ def fit(
     assert settings.sample is not None
     architecture = ARCHITECTURES[settings.architecture]
     sampler = WindowSampler(counts, settings.sample, settings.window)
-    objective = _objective(settings, tree, counts, stream.counts * sampler.kept_shares, threads)
+    centres = settings.epochs * stream.counts * sampler.kept_shares
+    objective = _objective(settings, weights, tree, counts, centres, threads)
 
     def train_chunk(chunk: Chunk) -> tuple[float, int]:
         windows = sampler.sample(stream.mapped(), chunk.start, chunk.stop, chunk.key)
@@ -61,7 +58,7 @@ def fit(
             return 0.0, 0
         [key] = np.random.SeedSequence([int(chunk.key), chunk.start]).generate_state(1, np.uint64)
         rates = Rates(chunk.first_rate, chunk.last_rate)
-        return objective.train(architecture, weights, windows, rates, key)
+        return objective.train(architecture, windows, rates, key)
 
     per_word = max(weights.dim, 64) * (settings.window + 1) * objective.rows_per_window
     chunk_size = max(int(_CHUNK_OPERATIONS / per_word), 1)
@@ -70,7 +67,7 @@ def fit(
         _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
     return run_epochs(
         train_chunk,
-        [weights.inputs, weights.outputs],
+        [weights.inputs, weights.outputs[: len(weights.inputs) - (tree is not None)]],
         section=settings.section,
         unit="words",
         items=len(stream),
@@ -86,21 +83,22 @@ def fit(
 
 def _objective(
     settings: WordSettings,
+    weights: Weights,
     tree: Tree | None,
     counts: NDArray[np.int64],
-    kept_counts: NDArray[np.float64],
+    centres: NDArray[np.float64],
     threads: int,
 ) -> Objective:
     if settings.objective == "negative":
-        return NegativeSampling(counts, settings.negatives)
+        return ByDecisions(NegativeSampling(counts, settings.negatives), weights, centres, threads)
     if tree is not None:
-        return HierarchicalSoftmax(tree, kept_counts)
+        return ByDecisions(HierarchicalSoftmax(tree), weights, centres, threads)
     # Each window of a batch pushes the commonest word's v' before it can answer, on every thread.
     # A batch is kept small enough that they do not overshoot together.
     assert settings.learning_rate
-    push = settings.learning_rate * (settings.window + 1) * kept_counts.max() / kept_counts.sum()
+    push = settings.learning_rate * (settings.window + 1) * centres.max() / centres.sum()
     batch = int(np.clip(_LARGEST_PUSH / (push * threads), 1, _LARGEST_BATCH))
-    return FullSoftmax(len(counts), batch)
+    return FullSoftmax(weights, batch)
 
 
 def _warn_if_slow(

@@ -19,6 +19,7 @@ from wordknit.settings.words import WordSettings
 from wordknit.store import fingerprint
 from wordknit.vectors import Vectors
 from wordknit.words.fitting import fit
+from wordknit.words.hot_rows import MOST_HOT_ROWS
 from wordknit.words.model import WordModel
 from wordknit.words.stream import WordStream, word_stream
 from wordknit.words.tree import Tree, grafted, huffman_tree
@@ -75,7 +76,7 @@ def learn_words(
         phrases = settle_vocabulary(stream, settings, start)
         _announce(settings, corpus_words, len(stream.words), start)
         generator, tree = np.random.default_rng(seed), _tree(settings, stream.counts, start)
-        weights = _first_weights(stream, settings.dim, tree, start, generator)
+        weights = _first_weights(len(stream.words), settings.dim, start, threads, generator)
         checkpoint = _checkpoint(resumable, stream, settings, seed) if resumable else None
         counts = stream.counts.copy()
         if start:
@@ -88,7 +89,7 @@ def learn_words(
     if tree is None:
         outputs = outputs[order, :dim]
     else:
-        outputs, tree[: len(order)] = outputs[:, :dim].copy(), tree[order]
+        outputs, tree[: len(order)] = outputs[: len(order) - 1, :dim].copy(), tree[order]
     vectors = Vectors([stream.words[row] for row in order.tolist()], inputs)
     used, own = settings.model_dump(), asked.model_dump(exclude_defaults=True)
     return WordModel(vectors, counts[order], outputs, used, losses, tree, phrases, own)
@@ -142,15 +143,10 @@ def _tree(
 
 
 def _first_weights(
-    stream: WordStream,
-    dim: int,
-    tree: Tree | None,
-    start: WordModel | None,
-    generator: np.random.Generator,
+    words: int, dim: int, start: WordModel | None, threads: int, generator: np.random.Generator
 ) -> Weights:
-    words = len(stream.words)
     inputs = uniform_table(words, dim, 0.5 / dim, generator)
-    outputs = zero_table(words if tree is None else words - 1, dim)
+    outputs = zero_table(words + threads * MOST_HOT_ROWS, dim)
     if start:
         inputs[: len(start.vectors), :dim] = start.vectors.matrix
         outputs[: len(start.output_matrix), :dim] = start.output_matrix

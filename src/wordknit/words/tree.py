@@ -1,8 +1,8 @@
 """The binary tree of hierarchical softmax, whose leaves are the words.
 
 A tree over V words is an array of 2V - 1 branches: one for each word, then one for each inner
-node. A branch is twice the number of the inner node above, plus 1 on that node's "no" side. Inner
-nodes are numbered from 0 as they are made. The root's branch is -1.
+node. A branch is twice the number of the inner node above, plus 1 on that node's "no" side. The
+root's is -1. Inner nodes are numbered from the heaviest to the lightest, and grafted ones follow.
 """
 
 from collections.abc import Iterator
@@ -29,9 +29,9 @@ def huffman_tree(counts: NDArray[np.int64]) -> Tree:
                 child = leaves.pop()
             else:
                 child, lightest_inner = lightest_inner, lightest_inner + 1
-            branches[child] = 2 * inner + side
+            branches[child] = 2 * (words - 2 - inner) + side
             weights[-1] += weights[child]
-    return np.array(branches, np.int32)
+    return np.array(branches[:words] + branches[words:][::-1], np.int32)
 
 
 def grafted(tree: Tree, old_counts: NDArray[np.int64], new_counts: NDArray[np.int64]) -> Tree:
@@ -43,13 +43,11 @@ def grafted(tree: Tree, old_counts: NDArray[np.int64], new_counts: NDArray[np.in
     old_words, new_words = len(old_counts), len(new_counts)
     if new_words == 0:
         return tree.copy()
-    weights = np.append(old_counts, np.zeros(old_words - 1, np.int64))
-    for words, nodes, _ in climb(tree):
-        np.add.at(weights, old_words + nodes, old_counts[words])
+    weights = np.append(old_counts, inner_weights(tree, old_counts.astype(np.float64)))
     host = np.argmin(np.abs(np.log(weights / new_counts.sum())))
-    old, new = tree.copy(), huffman_tree(new_counts) + 2 * (old_words - 1)
+    old, own = tree.copy(), huffman_tree(new_counts)
     fork = old_words + new_words - 2
-    old[host], new[-1] = 2 * fork, 2 * fork + 1
+    old[host], new = 2 * fork, np.where(own == _ROOT, 2 * fork + 1, own + 2 * (old_words - 1))
     parts = [old[:old_words], new[:new_words], old[old_words:], new[new_words:]]
     return np.append(np.concatenate(parts), tree[host])
 
@@ -59,8 +57,8 @@ def climb(tree: Tree) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32], NDA
 
     Yield the words still on their way, the inner node that each meets, and its answer, 1 or -1.
     """
-    above = tree[_words_in(tree) :]
-    words, branches = np.arange(_words_in(tree)), tree[: _words_in(tree)]
+    above = tree[words_in(tree) :]
+    words, branches = np.arange(words_in(tree)), tree[: words_in(tree)]
     while len(words):
         nodes = branches >> 1
         yield words, nodes, 1 - 2 * (branches & 1)
@@ -68,13 +66,21 @@ def climb(tree: Tree) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32], NDA
         words, branches = words[climbing], above[nodes[climbing]]
 
 
+def inner_weights(tree: Tree, weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sum the weights of the words under each inner node."""
+    sums = np.zeros(len(weights) - 1)
+    for words, nodes, _ in climb(tree):
+        np.add.at(sums, nodes, weights[words])
+    return sums
+
+
 def leaf_probabilities(tree: Tree, scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """Multiply σ(answer · score) over the inner nodes above each word."""
-    logarithms = np.zeros(_words_in(tree))
+    logarithms = np.zeros(words_in(tree))
     for words, nodes, answers in climb(tree):
         logarithms[words] -= np.logaddexp(0, -answers * scores[nodes])
     return np.exp(logarithms)
 
 
-def _words_in(tree: Tree) -> int:
+def words_in(tree: Tree) -> int:
     return (len(tree) + 1) // 2

@@ -7,7 +7,7 @@ from wordknit.compute.tables import Table
 
 class Weights(NamedTuple):
     inputs: Table  # v, a row for each word
-    outputs: Table  # v', a row for each word, or for each inner node of the tree
+    outputs: Table  # v', a row for each word, or each inner node of the tree, then spare ones
     dim: int
 
 
