@@ -56,6 +56,7 @@ def test_analogies_score_as_in_gensim(write):
         ("spaces.txt", PAIRS.replace("\t", " ")),
         ("commas.csv", "Word 1,Word 2,Human (mean)\n" + PAIRS.replace("\t", ",")),
         ("european.csv", PAIRS.replace("\t", ";").replace(".", ",")),
+        ("wide_digits.tsv", PAIRS.replace("7.5", "７．５")),
         ("pandas.csv", "0,1,2\n" + PAIRS.replace("\t", ",")),
         ("decimal.txt", "# a comment\n" + PAIRS.replace("\t", " ").replace(".", ",")),
         ("loose.txt", "Word 1 Word 2 Human (mean)\n" + PAIRS.replace("\t", "  ")),

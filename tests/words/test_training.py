@@ -85,6 +85,10 @@ def test_every_epoch_of_a_tiny_corpus_trains():
     assert min(wk.train_words(["the cat sat on the mat"]).losses) > 0
 
 
+def test_the_other_objectives_need_no_negatives():
+    assert min(wk.train_words(TEXTS[:9], objective="hierarchical", negatives=0).losses) > 0
+
+
 def test_numbers_serve_as_tokens():
     assert wk.train_words([[1, 2, 3, 4] * 20]).vectors.keys == [1, 2, 3, 4]
 

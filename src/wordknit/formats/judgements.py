@@ -14,6 +14,7 @@ from wordknit.formats.delimited import Row
 from wordknit.formats.lines import read_lines
 from wordknit.formats.table import table_rows
 from wordknit.progress import warn
+from wordknit.text.characters import fold
 
 _COMMENT = re.compile(r"//|#(?!\w|.*word ?1)", re.IGNORECASE)  # not a hashtag, nor a header
 # These say only that the columns are in their usual order. The first two are pandas' own.
@@ -54,7 +55,7 @@ def read_pairs(path: Path, encoding: str, columns: Mapping[str, str] | None) -> 
 
 def _number(written: str) -> float:
     try:
-        return float(written.replace(",", "."))
+        return float(fold(written).replace(",", "."))
     except ValueError:
         return math.nan
 

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
+from pydantic_core import PydanticCustomError
 
 from wordknit.errors import SettingsError
 from wordknit.settings.section import Section
@@ -21,7 +22,7 @@ class WordSettings(Section):
     objective: Literal["negative", "hierarchical", "softmax"] = "negative"
     dim: int = Field(100, ge=1, le=10_000)
     window: int = Field(5, ge=1, le=1_000)
-    negatives: int = Field(5, ge=1, le=1_000)
+    negatives: int = Field(5, ge=0, le=1_000)
     epochs: int | None = Field(None, ge=1)
     min_count: int | None = Field(None, ge=1)
     sample: float | None = Field(None, ge=0, le=1)
@@ -29,6 +30,15 @@ class WordSettings(Section):
     phrases: bool = False
     phrase_threshold: float = Field(0.5, ge=0, le=1)
     simplify: bool = False
+
+    @field_validator("negatives")
+    @classmethod
+    def _leave_something_to_learn(cls, negatives: int, others: ValidationInfo) -> int:
+        if negatives == 0 and others.data.get("objective") == "negative":
+            raise PydanticCustomError(
+                "no_negatives", "Negative sampling needs 1 or more; or set another words.objective"
+            )
+        return negatives
 
     def for_corpus(self, new_words: int, earlier_words: int = 0) -> Self:
         """Fill in the defaults that depend on the corpus, or on another setting."""

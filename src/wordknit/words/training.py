@@ -67,6 +67,7 @@ def learn_words(
     threads: int,
     resumable: Resumable | None = None,
 ) -> WordModel:
+    """Do the work of `train_words`, on arguments that have been checked."""
     asked = asked.after(start.settings, start.asked) if start else asked
     with word_stream(_documents(corpus), asked.simplify) as stream:
         corpus_words = int(stream.counts.sum())
@@ -83,15 +84,17 @@ def learn_words(
             counts[: len(start.counts)] += start.counts
         losses = fit(weights, tree, stream, counts, settings, threads, generator, checkpoint)
     _check_trained(losses)
-    order, (inputs, outputs, dim) = np.argsort(-counts, kind="stable"), weights
+    used, own = settings.model_dump(), asked.model_dump(exclude_defaults=True)
+    order = np.argsort(-counts, kind="stable")
+    inputs, outputs, dim = weights
     del weights  # so that each padded table is freed as soon as it is copied
     inputs = inputs[order, :dim]
     if tree is None:
         outputs = outputs[order, :dim]
-    else:
-        outputs, tree[: len(order)] = outputs[: len(order) - 1, :dim].copy(), tree[order]
+    else:  # the inner nodes keep their places, and the leaves move
+        outputs = outputs[: len(order) - 1, :dim].copy()
+        tree[: len(order)] = tree[order]
     vectors = Vectors([stream.words[row] for row in order.tolist()], inputs)
-    used, own = settings.model_dump(), asked.model_dump(exclude_defaults=True)
     return WordModel(vectors, counts[order], outputs, used, losses, tree, phrases, own)
 
 
