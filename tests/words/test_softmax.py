@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 
+from wordknit.compute.products import TILE_ROWS
+from wordknit.compute.tables import zero_table
 from wordknit.words import cbow, skipgram
 from wordknit.words.objectives import FullSoftmax
 from wordknit.words.weights import Rates
@@ -33,7 +35,14 @@ def example(architecture, centre, context):
 
 def train(architecture, weights, centres, contexts, batch):
     windows = windows_of(centres, contexts)
-    return FullSoftmax(weights, batch).train(architecture, windows, Rates(RATE, RATE), np.uint64(0))
+    words = len(weights.inputs)
+    with_spare = zero_table(words + TILE_ROWS, weights.dim)
+    with_spare[:words] = weights.outputs
+    objective = FullSoftmax(weights._replace(outputs=with_spare), batch)
+    result = objective.train(architecture, windows, Rates(RATE, RATE), np.uint64(0))
+    assert not with_spare[words:].any()
+    weights.outputs[:] = with_spare[:words]
+    return result
 
 
 def in_float64(weights):

@@ -24,7 +24,6 @@ ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
 _CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
 _LARGEST_BATCH = 48
 _LARGEST_PUSH = 0.5
-_BATCHES_IN_A_CHUNK = 8
 _SLOW_SECONDS = 60
 _BLOWN_UP = 10  # times the loss of knowing nothing
 
@@ -60,10 +59,10 @@ def fit(
         rates = Rates(chunk.first_rate, chunk.last_rate)
         return objective.train(architecture, windows, rates, key)
 
-    per_word = max(weights.dim, 64) * (settings.window + 1) * objective.rows_per_window
-    chunk_size = max(int(_CHUNK_OPERATIONS / per_word), 1)
-    if settings.objective == "softmax":
-        chunk_size = max(chunk_size, _BATCHES_IN_A_CHUNK * _LARGEST_BATCH)
+    per_vector = max(weights.dim, 64) * objective.rows_per_window
+    chunk_size = max(int(_CHUNK_OPERATIONS / (per_vector * (settings.window + 1))), 1)
+    if settings.objective == "softmax":  # longer, since a chunk's last batch is seldom full
+        chunk_size = int(np.clip(20 * _CHUNK_OPERATIONS / per_vector, 2 * _LARGEST_BATCH, 4_096))
         _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
     return run_epochs(
         train_chunk,

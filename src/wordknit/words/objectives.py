@@ -66,7 +66,7 @@ class FullSoftmax:
 
     def __init__(self, weights: Weights, batch: int) -> None:
         words = len(weights.inputs)
-        self._weights, self._batch = weights._replace(outputs=weights.outputs[:words]), batch
+        self._weights, self._batch = weights, batch
         self.rows_per_window, self.untrained_loss = float(words), math.log(words)
 
     def train(

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from wordknit.compute.jit import inlined, kernel
 from wordknit.compute.logistic import exp
-from wordknit.compute.products import Shape, multiply
+from wordknit.compute.products import TILE_ROWS, Shape, multiply, multiply_transposed
 from wordknit.compute.simd import LANES, fma, load, select_less, splat, store
 from wordknit.compute.tables import Table, zero_table
 from wordknit.words.weights import Rates, Weights
 from wordknit.words.windows import Bags
 
-_BLOCK = 48  # words whose rows stay in the nearest cache for two products
+_BLOCK = 8 * TILE_ROWS  # words whose rows stay in a near cache for two products
 # A word this far behind the likeliest counts for nothing. The floor keeps slow subnormals out.
 _LOWEST_EXPONENT = -40.0
 
@@ -36,10 +36,11 @@ def softmax_steps(
 
     A step follows the gradient of a batch's summed loss. Every source takes its bag's whole error.
     """
+    assert len(weights.outputs) >= len(weights.inputs) + TILE_ROWS, "products need rows of zeros"
     scratch = _Scratch(
         zero_table(batch, weights.dim),
-        zero_table(weights.dim, batch),
-        zero_table(len(weights.outputs), batch),
+        zero_table(weights.dim + TILE_ROWS, batch),
+        zero_table(len(weights.inputs) + TILE_ROWS, batch),
         *zero_table(2, batch),
     )
     return _train(weights, sources, targets, rates, scratch)
@@ -51,16 +52,16 @@ def _train(
 ) -> float:
     inputs, outputs, dim = weights
     hidden, columns, scores, _, sums = scratch
-    examples, loss = len(sources.edges) - 1, 0.0
+    words, examples, loss = len(inputs), len(sources.edges) - 1, 0.0
     for first in range(0, examples, len(hidden)):
         size = min(len(hidden), examples - first)
         rate = rates.first + (rates.last - rates.first) * first / examples
         _average(weights, sources, first, size, scratch)
-        multiply(scores, outputs, columns, Shape(len(outputs), dim, size), False, False)
+        _score(weights, size, scratch)
         for i in range(size):
             for target in targets.words[targets.edges[first + i] : targets.edges[first + i + 1]]:
                 loss -= scores[target, i]
-        _exponentiate(scratch, size)
+        _exponentiate(words, size, scratch)
         for i in range(size):
             wanted = targets.words[targets.edges[first + i] : targets.edges[first + i + 1]]
             loss += len(wanted) * (scratch.peaks[i] + math.log(sums[i]))
@@ -70,10 +71,10 @@ def _train(
             sums[i] = -rate * len(wanted) / sums[i]
             for column in range(dim):
                 hidden[i, column] *= sums[i]
-        for start in range(0, len(outputs), _BLOCK):
-            block, errors = outputs[start : start + _BLOCK], scores[start : start + _BLOCK]
-            multiply(columns, block, errors, Shape(dim, len(block), size), True, start > 0)
-            multiply(block, errors, hidden, Shape(len(block), size, dim), False, True)
+        for start in range(0, words, _BLOCK):
+            block, errors, rows = outputs[start:], scores[start:], min(_BLOCK, words - start)
+            multiply_transposed(columns, block, errors, Shape(dim, rows, size), start > 0)
+            multiply(block, errors, hidden, Shape(rows, size, dim), True)
         for i in range(size):
             for word in sources.words[sources.edges[first + i] : sources.edges[first + i + 1]]:
                 for column in range(dim):
@@ -97,22 +98,33 @@ def _average(weights: Weights, sources: Bags, first: int, size: int, scratch: _S
 
 
 @inlined
-def _exponentiate(scratch: _Scratch, size: int) -> None:
-    """Replace each score by exp(score - peak), and fill in the peaks and the sums."""
+def _score(weights: Weights, size: int, scratch: _Scratch) -> None:
+    """Fill in the scores, and find their peaks while each block is still near."""
+    _, columns, scores, peaks, _ = scratch
+    words, stride = len(weights.inputs), scores.shape[1]
+    for start in range(0, words, _BLOCK):
+        shape = Shape(min(_BLOCK, words - start), weights.dim, size)
+        multiply(scores[start:], weights.outputs[start:], columns, shape, False)
+        for lane in range(0, size, LANES):
+            peak = load(peaks, lane) if start else load(scores, lane)
+            for word in range(start, start + shape.rows):
+                score = load(scores, word * stride + lane)
+                peak = select_less(peak, score, score, peak)
+            store(peaks, lane, peak)
+
+
+@inlined
+def _exponentiate(words: int, size: int, scratch: _Scratch) -> None:
+    """Replace each score by exp(score - peak), and fill in the sums."""
     _, _, scores, peaks, sums = scratch
     stride, floor = scores.shape[1], splat(_LOWEST_EXPONENT)
     for lane in range(0, size, LANES):
-        store(peaks, lane, load(scores, lane))
         store(sums, lane, splat(0))
-    for word in range(len(scores)):
-        for lane in range(0, size, LANES):
-            score, peak = load(scores, word * stride + lane), load(peaks, lane)
-            store(peaks, lane, select_less(peak, score, score, peak))
-    for start in range(0, len(scores), _BLOCK):
+    for start in range(0, words, _BLOCK):
         for lane in range(0, size, LANES):
             # Summed by blocks, or rare words would add nothing to a large float32 total.
             peak, block_sum = load(peaks, lane), splat(0)
-            for word in range(start, min(start + _BLOCK, len(scores))):
+            for word in range(start, min(start + _BLOCK, words)):
                 behind = load(scores, word * stride + lane) - peak
                 share = exp(select_less(behind, floor, floor, behind))
                 store(scores, word * stride + lane, share)
