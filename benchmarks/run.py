@@ -15,8 +15,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--only", choices=BENCHMARKS)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps gensim's untimed vectors")
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
+    parser.add_argument("--keep", type=Path, help="a folder of gensim's vectors, for word_quality")
     arguments = parser.parse_args()
     if not (arguments.data / "wikispeedia").is_dir():
         parser.error("--data must be the folder that docs/benchmarks.md describes")
@@ -28,10 +28,10 @@ def main():
     )
     print(f"{platform.machine()}, {32 * vector_lanes()}-bit vectors, {arguments.threads} threads")
     print(versions)
-    for name in BENCHMARKS:
-        if arguments.only in (None, name):
-            with TemporaryDirectory() as folder:
-                import_module(name).compare(arguments, Path(folder))
+    with TemporaryDirectory() as folder:
+        arguments.keep = arguments.keep or Path(folder)
+        for name in arguments.only:
+            import_module(name).compare(arguments, Path(folder))
 
 
 if __name__ == "__main__":

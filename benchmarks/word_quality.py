@@ -5,9 +5,17 @@ import numpy as np
 import wordknit as wk
 from measure import print_header, print_row
 from quality import CHINESE_TESTS, ENGLISH_TESTS, word_scores
-from word_tools import english_files, equal_settings, run, write_tokens
+from word_tools import (
+    SEEDS,
+    english_files,
+    equal_settings,
+    keep,
+    kept_path,
+    method_name,
+    run,
+    write_tokens,
+)
 
-SEEDS = (1, 2, 3)
 ARCHITECTURES = ("skipgram", "cbow")
 
 
@@ -27,26 +35,20 @@ def compare(options, folder):
 def print_table(language, cases, tests, options):
     print_header(f"{language}: mean ± standard deviation over {SEEDS}", "Method", "Tool", *tests)
     for text_file, settings in cases:
-        method = f"{settings['architecture']}-{settings['objective']}" if settings else "defaults"
-        for tool in ("wordknit", "gensim"):
-            scores = []
-            for seed in SEEDS:
-                name = f"{text_file.stem}-{method}-{seed}.npz"
-                kept = options.keep / name if options.keep and tool == "gensim" else None
-                vectors = trained(kept, tool, text_file, settings, options.threads, seed)
-                scores.append(word_scores(vectors, options.data, tests))
-            cells = (
-                f"{np.mean(own):.3f} ± {np.std(own, ddof=1):.3f}" for own in np.transpose(scores)
-            )
-            print_row(method, tool, *cells)
+        for tool, train in (("wordknit", ours), ("gensim", gensims)):
+            models = (train(text_file, settings, seed, options) for seed in SEEDS)
+            scores = np.array([word_scores(vectors, options.data, tests) for vectors in models])
+            cells = (f"{own.mean():.3f} ± {own.std(ddof=1):.3f}" for own in scores.T)
+            print_row(method_name(settings), tool, *cells)
 
 
-def trained(kept, *arguments):
-    if kept and kept.exists():
-        with np.load(kept) as saved:
-            return wk.Vectors(saved["keys"].tolist(), saved["matrix"])
-    vectors = run(*arguments).vectors
-    if kept:
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(kept, keys=vectors.keys, matrix=vectors.matrix)
-    return vectors
+def ours(text_file, settings, seed, options):
+    return run("wordknit", text_file, settings, options.threads, seed).vectors
+
+
+def gensims(text_file, settings, seed, options):
+    path = kept_path(options.keep, text_file, settings, seed)
+    if not path.exists():
+        keep(run("gensim", text_file, settings, options.threads, seed).vectors, path)
+    with np.load(path) as kept:
+        return wk.Vectors(kept["keys"].tolist(), kept["matrix"])

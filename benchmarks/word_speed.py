@@ -2,7 +2,16 @@
 
 from measure import print_header, print_row
 from quality import ENGLISH_TESTS, word_scores
-from word_tools import TOOLS, count_words, english_files, equal_settings, run
+from word_tools import (
+    SEEDS,
+    TOOLS,
+    count_words,
+    english_files,
+    equal_settings,
+    keep,
+    kept_path,
+    run,
+)
 
 
 def compare(options, folder):
@@ -20,6 +29,8 @@ def compare(options, folder):
             settings, results = equal_settings(architecture, objective, dim=dim), {}
             for tool in TOOLS:
                 results[tool] = result = run(tool, text_file, settings, options.threads)
+                if tool == "gensim":
+                    keep(result.vectors, kept_path(options.keep, text_file, settings, SEEDS[-1]))
                 scores = word_scores(result.vectors, options.data, ENGLISH_TESTS)
                 print_row(
                     f"{architecture}, {objective}, {dim}",

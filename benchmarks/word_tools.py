@@ -6,9 +6,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
+
 import wordknit as wk
 from measure import in_new_process, peak_megabytes
 
+SEEDS = (1, 2, 3)
 RATES = {"skipgram": 0.025, "cbow": 0.05}
 
 
@@ -33,10 +36,25 @@ def equal_settings(architecture, objective, **changes):
     } | changes
 
 
-def run(tool, text_file, settings, threads, seed=0):
+def run(tool, text_file, settings, threads, seed=SEEDS[-1]):
     """Train in a new process. Empty `settings` leave the tool its own defaults."""
     with TemporaryDirectory() as folder:
         return in_new_process(TOOLS[tool], text_file, Path(folder), settings, threads, seed)
+
+
+def method_name(settings):
+    return f"{settings['architecture']}-{settings['objective']}" if settings else "defaults"
+
+
+def kept_path(folder, text_file, settings, seed):
+    """Name the file that spares gensim, which takes minutes, a second run for quality alone."""
+    dim = settings.get("dim", 100)
+    return folder / f"{text_file.stem}-{method_name(settings)}-{dim}-{seed}.npz"
+
+
+def keep(vectors, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez(path, keys=vectors.keys, matrix=vectors.matrix)
 
 
 def with_wordknit(text_file, folder, settings, threads, seed):
