@@ -40,7 +40,7 @@ class WordSettings(Section):
             )
         return negatives
 
-    def for_corpus(self, new_words: int, earlier_words: int = 0) -> Self:
+    def for_corpus(self, new_words: int, earlier_words: int = 0) -> "ChosenSettings":
         """Fill in the defaults that depend on the corpus, or on another setting."""
         defaults = {
             "epochs": default_epochs(earlier_words + new_words),
@@ -48,7 +48,7 @@ class WordSettings(Section):
             "sample": default_sample(earlier_words + new_words),
             "learning_rate": _RATES[self.architecture],
         }
-        return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
+        return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
 
     def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
         """Take what was not set from the runs that this one goes on from."""
@@ -61,6 +61,15 @@ class WordSettings(Section):
                     f"make it {asked[name]}.\nLeave it out, or train anew on all the text."
                 )
         return self.parse(before | {name: asked_before.get(name) for name in _BY_SIZE} | asked)
+
+
+class ChosenSettings(WordSettings):
+    """The settings of one run, with none left open."""
+
+    epochs: int
+    min_count: int
+    sample: float
+    learning_rate: float
 
 
 def default_sample(corpus_words: int) -> float:

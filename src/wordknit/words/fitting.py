@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from wordknit.compute.epochs import Checkpoints, Chunk, run_epochs
 from wordknit.compute.threads import thread_count
 from wordknit.progress import counted, duration, warn
-from wordknit.settings.words import WordSettings
+from wordknit.settings.words import ChosenSettings
 from wordknit.words import cbow, skipgram
 from wordknit.words.hierarchical import HierarchicalSoftmax
 from wordknit.words.negative import NegativeSampling
@@ -19,8 +19,7 @@ from wordknit.words.tree import Tree
 from wordknit.words.weights import Rates, Weights
 from wordknit.words.windows import WindowSampler
 
-ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
-
+_ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
 _CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
 _LARGEST_BATCH = 48
 _LARGEST_PUSH = 0.5
@@ -33,7 +32,7 @@ def fit(
     tree: Tree | None,
     stream: WordStream,
     counts: NDArray[np.int64],
-    settings: WordSettings,
+    settings: ChosenSettings,
     threads: int,
     generator: np.random.Generator,
     checkpoints: Checkpoints | None,
@@ -43,10 +42,7 @@ def fit(
     `counts` are of all the text that the model has met, so that a short update does not take its
     few words for frequent ones.
     """
-    assert settings.epochs
-    assert settings.learning_rate
-    assert settings.sample is not None
-    architecture = ARCHITECTURES[settings.architecture]
+    architecture = _ARCHITECTURES[settings.architecture]
     sampler = WindowSampler(counts, settings.sample, settings.window)
     centres = settings.epochs * stream.counts * sampler.kept_shares
     objective = _objective(settings, weights, tree, counts, centres, threads)
@@ -64,9 +60,10 @@ def fit(
     if settings.objective == "softmax":  # longer, since a chunk's last batch is seldom full
         chunk_size = int(np.clip(20 * _CHUNK_OPERATIONS / per_vector, 2 * _LARGEST_BATCH, 4_096))
         _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
+    output_rows = len(counts) if tree is None else len(counts) - 1
     return run_epochs(
         train_chunk,
-        [weights.inputs, weights.outputs[: len(weights.inputs) - (tree is not None)]],
+        [weights.inputs, weights.outputs[:output_rows]],
         section=settings.section,
         unit="words",
         items=len(stream),
@@ -81,7 +78,7 @@ def fit(
 
 
 def _objective(
-    settings: WordSettings,
+    settings: ChosenSettings,
     weights: Weights,
     tree: Tree | None,
     counts: NDArray[np.int64],
@@ -94,7 +91,6 @@ def _objective(
         return ByDecisions(HierarchicalSoftmax(tree), weights, centres, threads)
     # Each window of a batch pushes the commonest word's v' before it can answer, on every thread.
     # A batch is kept small enough that they do not overshoot together.
-    assert settings.learning_rate
     push = settings.learning_rate * (settings.window + 1) * centres.max() / centres.sum()
     batch = int(np.clip(_LARGEST_PUSH / (push * threads), 1, _LARGEST_BATCH))
     return FullSoftmax(weights, batch)

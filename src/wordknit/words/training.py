@@ -15,7 +15,7 @@ from wordknit.corpus import Document
 from wordknit.errors import InputError, SettingsError, excerpt
 from wordknit.progress import counted, note, warn
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
-from wordknit.settings.words import WordSettings
+from wordknit.settings.words import ChosenSettings, WordSettings
 from wordknit.store import fingerprint
 from wordknit.vectors import Vectors
 from wordknit.words.fitting import fit
@@ -112,8 +112,7 @@ def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
         yield document.text if isinstance(document, Document) else document
 
 
-def _announce(settings: WordSettings, read: int, kept: int, start: WordModel | None) -> None:
-    assert settings.epochs
+def _announce(settings: ChosenSettings, read: int, kept: int, start: WordModel | None) -> None:
     vocabulary = f"{kept:,} distinct ones kept"
     if start:
         known = len(start.vectors)
@@ -138,7 +137,7 @@ def _check_trained(losses: list[float]) -> None:
 
 
 def _tree(
-    settings: WordSettings, counts: NDArray[np.int64], start: WordModel | None
+    settings: ChosenSettings, counts: NDArray[np.int64], start: WordModel | None
 ) -> Tree | None:
     if start and start.tree is not None:
         return grafted(start.tree, start.counts, counts[len(start.counts) :])
@@ -157,7 +156,7 @@ def _first_weights(
 
 
 def _checkpoint(
-    resumable: Resumable, stream: WordStream, settings: WordSettings, seed: int
+    resumable: Resumable, stream: WordStream, settings: ChosenSettings, seed: int
 ) -> Checkpoint:
     # The vocabulary counts too, since another release may tokenise the same text otherwise.
     inputs = resumable.inputs | {"vocabulary": fingerprint(stream.words, stream.counts)}

@@ -4,7 +4,7 @@ import numpy as np
 
 from wordknit.errors import InputError, SettingsError
 from wordknit.progress import counted, note
-from wordknit.settings.words import WordSettings
+from wordknit.settings.words import ChosenSettings
 from wordknit.text.characters import is_chinese, simplified
 from wordknit.words.model import WordModel
 from wordknit.words.phrasing import join_phrases, with_new_phrases
@@ -15,10 +15,9 @@ _TOLERABLE_DOUBLES = 0.02
 
 
 def settle_vocabulary(
-    stream: WordStream, settings: WordSettings, start: WordModel | None
+    stream: WordStream, settings: ChosenSettings, start: WordModel | None
 ) -> list[list[str]]:
     """Leave in `stream` the words of `start`, then the frequent others. Return the phrases."""
-    assert settings.min_count
     if len(stream.words) < 2:
         raise InputError("The corpus has only one distinct word. Add more text.")
     known = dict.fromkeys(start.vectors.keys if start else [])
