@@ -14,7 +14,7 @@ REPEATS = 3
 
 def compare(options, folder):
     whole, part = english_files(options.data, folder)
-    compare_threads(whole, part, options.threads)
+    compare_threads(part, options.threads)
     compare_sizes(whole, folder / "tenfold.txt", options.threads)
     print_header("Compiling, into an empty cache", "Method", "Seconds")
     for architecture, objective in [("skipgram", "negative"), ("cbow", "softmax")]:
@@ -23,12 +23,12 @@ def compare(options, folder):
         print_row(f"{architecture}, {objective}", f"{first - second:.1f}")
 
 
-def compare_threads(whole, part, threads):
+def compare_threads(text_file, threads):
     print_header(
-        f"Seconds for 10 epochs, the median of {REPEATS} runs in turn",
+        f"Seconds for 10 epochs of a fifth, the median of {REPEATS} runs in turn",
         *("Method", "1 thread", f"{threads} threads", "Speed-up"),
     )
-    for text_file, objective in [(whole, "negative"), (part, "hierarchical")]:
+    for objective in ("negative", "hierarchical"):
         for architecture in ("skipgram", "cbow"):
             settings = equal_settings(architecture, objective)
             rounds = [
@@ -45,9 +45,9 @@ def compare_sizes(whole, tenfold, threads):
     """Repeating the text with ten times the min_count keeps the vocabulary as it is."""
     with tenfold.open("wb") as file:
         file.writelines([whole.read_bytes()] * 10)
-    print_header("Skip-Gram, 2 epochs", "Words", "Vocabulary", "Seconds", "Peak MB")
+    print_header("Skip-Gram, one epoch", "Words", "Vocabulary", "Seconds", "Peak MB")
     for text_file, min_count in [(whole, 5), (tenfold, 50)]:
-        settings = equal_settings("skipgram", "negative", epochs=2, min_count=min_count)
+        settings = equal_settings("skipgram", "negative", epochs=1, min_count=min_count)
         seconds, megabytes, vectors = run("wordknit", text_file, settings, threads)
         words = count_words(text_file)
         print_row(f"{words:,}", f"{len(vectors):,}", f"{seconds:.1f}", f"{megabytes:.0f}")

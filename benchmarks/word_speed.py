@@ -4,7 +4,6 @@ from measure import print_header, print_row
 from quality import ENGLISH_TESTS, word_scores
 from word_tools import (
     SEEDS,
-    TOOLS,
     count_words,
     english_files,
     equal_settings,
@@ -13,6 +12,8 @@ from word_tools import (
     run,
 )
 
+CASES = [("negative", 100), ("hierarchical", 100), ("negative", 300)]
+
 
 def compare(options, folder):
     whole, part = english_files(options.data, folder)
@@ -20,21 +21,19 @@ def compare(options, folder):
         f"Words, 10 epochs: {count_words(whole):,} in all, {count_words(part):,} in a fifth",
         *("Method", "Text", "Tool", "Seconds", "Times wordknit's", "Peak MB", *ENGLISH_TESTS),
     )
-    for text_file, objective, dim in [
-        (whole, "negative", 100),
-        (part, "hierarchical", 100),
-        (part, "negative", 300),
-    ]:
+    for objective, dim in CASES:
+        is_headline = (objective, dim) == ("negative", 100)
+        text_file = whole if is_headline else part
         for architecture in ("skipgram", "cbow"):
             settings, results = equal_settings(architecture, objective, dim=dim), {}
-            for tool in TOOLS:
+            for tool in ["wordknit", "gensim"] + ["fastText"] * is_headline:
                 results[tool] = result = run(tool, text_file, settings, options.threads)
                 if tool == "gensim":
                     keep(result.vectors, kept_path(options.keep, text_file, settings, SEEDS[-1]))
                 scores = word_scores(result.vectors, options.data, ENGLISH_TESTS)
                 print_row(
                     f"{architecture}, {objective}, {dim}",
-                    "all" if text_file == whole else "a fifth",
+                    "all" if is_headline else "a fifth",
                     tool,
                     f"{result.seconds:.1f}",
                     f"{result.seconds / results['wordknit'].seconds:.1f}",
