@@ -1,6 +1,7 @@
 """wordknit, gensim and fastText behind one call each, from a text file to saved vectors."""
 
 import time
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -122,6 +123,7 @@ def write_tokens(corpus, path, simplify=False):
     return path
 
 
+@cache  # every word benchmark of a run reads the same two
 def english_files(data, folder):
     """Return Wikispeedia's tokens, and every fifth line of them."""
     whole = write_tokens(data / "wikispeedia/corpus.jsonl.gz", folder / "en.txt")

@@ -11,7 +11,7 @@ import numpy as np
 from wordknit import store
 from wordknit.compute.epochs import Position
 from wordknit.compute.tables import Table
-from wordknit.errors import ProjectError, first_line
+from wordknit.errors import reporting_damage
 from wordknit.progress import note
 
 _SHORTEST_WAIT = 2.0  # seconds
@@ -29,7 +29,8 @@ class Checkpoint:
         self._due = time.monotonic() + _SHORTEST_WAIT
         if (folder := store.find_part(self._folder)) is None:
             return None
-        try:
+        advice = "Delete that folder to train from the start."
+        with reporting_damage(f"The checkpoint {folder} is damaged", advice):
             manifest = store.read_versioned(folder / store.MANIFEST)
             if manifest["recipe"] != self._recipe:
                 note(f"{self._section}: the cut-off run had other text or settings; starting anew")
@@ -37,11 +38,6 @@ class Checkpoint:
             for number, table in enumerate(tables):
                 np.copyto(table, store.read_array(folder / f"{number}.npy"))
             return Position(**manifest["position"])
-        except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-            raise ProjectError(
-                f"The checkpoint {folder} is damaged ({first_line(error)}).\n"
-                "Delete that folder to train from the start."
-            ) from error
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due

@@ -1,6 +1,7 @@
 """The errors that a user's mistake raises, and helpers for wording them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -56,6 +57,17 @@ def excerpt(text: str, length: int = 80) -> str:
 def first_line(error: Exception) -> str:
     """Return the gist of a library's error, whose message may run to a page."""
     return str(error).strip().partition("\n")[0]
+
+
+@contextmanager
+def reporting_damage(what: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except ProjectError:
+        raise
+    except Exception as error:  # JSON, NumPy, safetensors and tokenizers each have their own
+        cause = first_line(error)
+        raise ProjectError(f"{what} ({type(error).__name__}: {cause}).\n{advice}") from error
 
 
 def check_converged(is_sound: bool, section: str, when: str, learning_rate: float) -> None:

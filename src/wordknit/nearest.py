@@ -31,6 +31,8 @@ def nearest(table: Matrix, points: Matrix, given: Rows, top: int) -> tuple[Rows,
     points, top = unit_rows(points), min(top, len(table))
     rows = np.zeros((len(points), top), np.intp)
     cosines = np.full((len(points), top), -np.inf, np.float32)
+    if len(points) == 0:
+        return rows, cosines
     step = max(_TABLE_BLOCK, top)
     for start in range(0, len(table), step):
         block = table[start : start + step]

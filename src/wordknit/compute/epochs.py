@@ -95,8 +95,11 @@ def run_epochs(
     def is_due() -> bool:
         return was_interrupted() or bool(checkpoints and checkpoints.is_due())
 
-    def go_on() -> bool:
+    def show_progress() -> None:
         bar.reach(done(), f"loss {position.mean_loss:.3f}")
+
+    def go_on() -> bool:
+        show_progress()
         return math.isfinite(position.loss) and not is_due()
 
     def is_sound() -> bool:
@@ -115,8 +118,9 @@ def run_epochs(
             while position.items < items:
                 work_in_threads(train, chunks, threads, go_on)
                 check_converged(is_sound(), section, f"epoch {epoch + 1}", learning_rate)
-                is_stopping = was_interrupted()
-                if not go_on() and checkpoints:
+                show_progress()
+                is_stopping = was_interrupted()  # read first, so that no stop goes without a save
+                if checkpoints and is_due():
                     checkpoints.save(tables, position)
                 if is_stopping:
                     raise KeyboardInterrupt

@@ -88,9 +88,9 @@ class WordStage(Stage):
         return self._seeded(self.run.settings.words, corpus=self._corpus.survey.fingerprint)
 
     def train(self) -> None:
-        self._train_from(None, self.recipe())
+        self._train_from(None)
 
-    def _train_from(self, start: WordModel | None, history: dict[str, Any]) -> None:
+    def _train_from(self, start: WordModel | None, **history: Any) -> None:
         from wordknit.words.training import Resumable, learn_words
 
         run, inputs = self.run, self.recipe()["inputs"]
@@ -99,8 +99,7 @@ class WordStage(Stage):
         resumable = Resumable(run.folder.checkpoint(self.part), inputs)
         documents, asked = self._corpus.documents, run.settings.words
         model = learn_words(documents, asked, start, run.seed, run.threads, resumable)
-        manifest = history | {"settings": model.settings, "losses": model.losses}
-        with store.replacing_part(run.folder.path / self.part, manifest) as folder:
+        with self._saving(**history, settings=model.settings, losses=model.losses) as folder:
             save_words(model, folder)
         store.remove_part(resumable.folder)
 
@@ -110,8 +109,7 @@ class WordUpdateStage(WordStage):
 
     def recipe(self) -> dict[str, Any]:
         # What is left out comes from the saved part, so a default that was set counts here.
-        asked = self.run.settings.words.model_dump(exclude_unset=True, exclude_none=True)
-        return super().recipe() | {"asked": asked}
+        return super().recipe() | {"asked": self.run.settings.words.given()}
 
     def is_done(self) -> bool:
         """Tell whether this text was trained on already, with this seed and these settings."""
@@ -126,7 +124,7 @@ class WordUpdateStage(WordStage):
         saved = self.run.folder.manifest(self.part)
         history = {name: saved[name] for name in ("inputs", "asked", "seed")}
         history["updates"] = [*saved.get("updates", []), self.recipe()]
-        self._train_from(self.run.folder.words(), history)
+        self._train_from(self.run.folder.words(), **history)
 
 
 class GraphStage(Stage):

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 
 from wordknit import store
 from wordknit.entities.model import EntityModel, load_entities
-from wordknit.errors import ProjectError, first_line
+from wordknit.errors import ProjectError, reporting_damage
 from wordknit.linking.linker import Linker, load_linker
 from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.words.model import WordModel, load_words
@@ -38,7 +38,7 @@ class ProjectFolder:
         if not marker.is_file():
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
             raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
-        with _reporting_damage(f"{marker} is damaged", 'It should hold {"format": 1}.'):
+        with reporting_damage(f"{marker} is damaged", 'It should hold {"format": 1}.'):
             store.read_versioned(marker)
 
     def check_can_train(self) -> None:
@@ -97,7 +97,7 @@ class ProjectFolder:
                 f"{self.path} has no {part} yet. "
                 f"Run `wordknit train` on it with {PART_INPUTS[part]}."
             )
-        with _reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
+        with reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
             yield folder, store.read_versioned(folder / store.MANIFEST)
 
     def manifest(self, part: str) -> dict[str, Any]:
@@ -130,14 +130,3 @@ def check_linker_fits(project: Path, linkable: Iterable[str], with_vectors: Iter
             f"The linker and the entity vectors of {project} come from different graphs.\n"
             "Run `wordknit train` on it with --corpus and --graph, and without --only."
         )
-
-
-@contextmanager
-def _reporting_damage(what: str, advice: str) -> Iterator[None]:
-    try:
-        yield
-    except ProjectError:
-        raise
-    except Exception as error:  # JSON, NumPy, safetensors and tokenizers each have their own
-        cause = first_line(error)
-        raise ProjectError(f"{what} ({type(error).__name__}: {cause}).\n{advice}") from error

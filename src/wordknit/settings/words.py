@@ -50,9 +50,13 @@ class WordSettings(Section):
         }
         return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
 
+    def given(self) -> dict[str, Any]:
+        """Return the settings that were set, those that equal their default too."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
     def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
         """Take what was not set from the runs that this one goes on from."""
-        asked = self.model_dump(exclude_unset=True, exclude_none=True)
+        asked = self.given()
         before = self.parse(used).model_dump()
         for name in _FIXED_BY_FIRST_RUN:
             if asked.get(name, before[name]) != before[name]:

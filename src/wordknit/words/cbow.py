@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.logistic import logistic_loss
 from wordknit.compute.simd import (
     LANES,
-    absolute,
     fma,
     load,
     load_splat,
@@ -28,6 +26,7 @@ from wordknit.words.decisions import (
     coming_rows,
     load_answers,
     prefetch_column,
+    score_to_step,
     span_of,
     tile_rows,
 )
@@ -72,9 +71,7 @@ def _train(
         losses = splat(0)
         for at in range(first, stop, LANES):
             answer = load_answers(decisions, at, stop)
-            cost, slope = logistic_loss(answer * load(steps, at - first))
-            losses = fma(absolute(answer), cost, losses)
-            store(steps, at - first, rate * answer * slope)
+            losses = score_to_step(steps, at - first, answer, rate, losses)
         store(steps, stop - first, splat(0))
         loss += total(losses)
         for column in range(0, dim, LANES):

@@ -10,7 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.compute.jit import inlined
-from wordknit.compute.simd import Vector, lane_numbers, load, prefetch, select_less, splat
+from wordknit.compute.logistic import logistic_loss
+from wordknit.compute.simd import (
+    Vector,
+    absolute,
+    fma,
+    lane_numbers,
+    load,
+    prefetch,
+    select_less,
+    splat,
+    store,
+)
 from wordknit.compute.tables import Table
 
 TILE = 6  # decisions taken at once: a target and the default five negatives
@@ -50,6 +61,14 @@ def load_answers(decisions: Decisions, first: int, stop: int) -> Vector:
     """Return a vector of answers, with 0 in the lanes from `stop` on."""
     answers = load(decisions.answers, first)
     return select_less(lane_numbers(), splat(stop - first), answers, splat(0))
+
+
+@inlined
+def score_to_step(cells: Table, place: int, answer: Vector, rate: Vector, losses: Vector) -> Vector:
+    """Replace a vector of scores by -rate times the loss's derivative. Add up the losses."""
+    loss, slope = logistic_loss(answer * load(cells, place))
+    store(cells, place, rate * answer * slope)
+    return fma(absolute(answer), loss, losses)
 
 
 @inlined

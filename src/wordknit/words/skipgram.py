@@ -11,11 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.logistic import logistic_loss
 from wordknit.compute.simd import (
     LANES,
     Vector,
-    absolute,
     fma,
     load,
     load_splat,
@@ -32,6 +30,7 @@ from wordknit.words.decisions import (
     coming_rows,
     load_answers,
     prefetch_column,
+    score_to_step,
     span_of,
     tile_rows,
 )
@@ -149,13 +148,11 @@ def _score(
 
 @inlined
 def _scores_to_steps(scratch: _Scratch, inputs: int, tile: int, rate: Vector) -> float:
-    """Replace each score by -rate times the loss's derivative, and return the summed loss."""
+    """Replace each score of a tile by its step, and return the summed loss."""
     scores, losses = scratch.scores, splat(0)
     for cell in range(0, inputs * TILE, LANES):
         answer, place = load(scratch.answers, cell), tile * scores.shape[1] + cell
-        loss, slope = logistic_loss(answer * load(scores, place))
-        losses = fma(absolute(answer), loss, losses)
-        store(scores, place, rate * answer * slope)
+        losses = score_to_step(scores, place, answer, rate, losses)
     summed: float = total(losses)
     return summed
 

@@ -7,9 +7,7 @@ from wordknit.compute.tables import Table
 
 class Weights(NamedTuple):
     inputs: Table  # v, a row for each word
-    outputs: (
-        Table  # v', a row for each word, or each inner node of the tree, then spare rows of zeros
-    )
+    outputs: Table  # v', a row for each word or inner node of the tree, then spare rows
     dim: int
 
 
