@@ -1,8 +1,11 @@
 import re
+from collections import Counter
 from itertools import product
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import wordknit as wk
 from invented import TOWNS, documents
@@ -120,6 +123,23 @@ def test_the_end_of_a_very_long_line_is_trained(trained_words):
     untrained = wk.train_words([line], **settings, learning_rate=1e-9)
     for word in ("beacon", "reef"):
         assert not np.allclose(model.vectors[word], untrained.vectors[word], atol=1e-3)
+
+
+def test_a_generator_trains_like_a_list():
+    from_list, from_generator = (
+        wk.train_words(corpus, epochs=3, threads=1).vectors.matrix
+        for corpus in (list(documents()), documents())
+    )
+    np.testing.assert_array_equal(from_list, from_generator)
+
+
+@given(st.lists(st.sampled_from("abcdefgh"), max_size=30), st.integers(1, 3))
+def test_rare_words_are_dropped_and_equal_counts_keep_the_order_of_the_text(tokens, min_count):
+    tokens = [*tokens, *"yz" * 3]
+    model = wk.train_words([tokens], dim=1, epochs=1, sample=0, min_count=min_count)
+    assert list(zip(model.vectors.keys, model.counts, strict=True)) == [
+        pair for pair in Counter(tokens).most_common() if pair[1] >= min_count
+    ]
 
 
 def test_a_generator_is_trained_in_every_epoch(trained_words):

@@ -4,8 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wordknit.compute.random import as_thresholds
 from wordknit.words.numbering import BOUNDARY
-from wordknit.words.windows import WindowSampler
+from wordknit.words.windows import WindowSampler, _subsample
 
 KEY = np.uint64(7)
 COUNTS = np.array([160_000, 32_000, 7_900, 100])
@@ -54,3 +55,17 @@ def test_a_window_reaches_equally_far_both_ways_unless_its_line_ends(ends, size,
 def test_thinned_windows_do_not_depend_on_where_chunks_are_cut(stream, size):
     sampler = WindowSampler(COUNTS, 0.05, 1)
     assert listed(sampler, stream, size) == listed(sampler, stream, len(stream))
+
+
+@given(st.lists(st.integers(BOUNDARY, 3), min_size=1, max_size=60), st.integers(1, 20))
+def test_a_thinned_chunk_sees_a_whole_window_past_each_end(stream, size):
+    stream, keep = np.array(stream, np.int32), as_thresholds(np.array([0.3, 0.6, 1]))
+
+    def neighbourhoods(start, stop):
+        words = np.full(len(stream) + 7, BOUNDARY, np.int32)
+        kept = _subsample(stream, start, min(stop, len(stream)), keep, KEY, 3, words)
+        return [words[at : at + 7].tolist() for at in range(kept)]
+
+    starts = range(0, len(stream), size)
+    in_chunks = [row for start in starts for row in neighbourhoods(start, start + size)]
+    assert in_chunks == neighbourhoods(0, len(stream))
