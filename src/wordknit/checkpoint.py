@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from wordknit.compute.epochs import Position
 from wordknit.compute.tables import Table
 from wordknit.errors import reporting_damage
 from wordknit.progress import note
+from wordknit.settings.section import Section
 
 _SHORTEST_WAIT = 2.0  # seconds
 _WAIT_PER_SAVING_TIME = 50  # so saving takes 2% of a run, whatever the disk and the tables
@@ -33,7 +34,7 @@ class Checkpoint:
         with reporting_damage(f"The checkpoint {folder} is damaged", advice):
             manifest = store.read_versioned(folder / store.MANIFEST)
             if manifest["recipe"] != self._recipe:
-                note(f"{self._section}: the cut-off run had other text or settings; starting anew")
+                note(f"{self._section}: the cut-off run differs from this one; starting anew")
                 return None
             for number, table in enumerate(tables):
                 np.copyto(table, store.read_array(folder / f"{number}.npy"))
@@ -50,3 +51,18 @@ class Checkpoint:
                 store.write_array(folder / f"{number}.npy", table)
         ended = time.monotonic()
         self._due = ended + max(_WAIT_PER_SAVING_TIME * (ended - began), _SHORTEST_WAIT)
+
+
+class Resumable(NamedTuple):
+    """Where a run keeps its checkpoint, and fingerprints of what it starts from."""
+
+    folder: Path
+    inputs: dict[str, str]
+
+    def checkpoint(self, settings: Section, seed: int, **more_inputs: str) -> Checkpoint:
+        recipe = {
+            "inputs": self.inputs | more_inputs,
+            "settings": settings.model_dump(),
+            "seed": seed,
+        }
+        return Checkpoint(self.folder, settings.section, recipe)

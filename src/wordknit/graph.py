@@ -65,6 +65,24 @@ class Graph:
         return self._names.get(key) or key.replace("_", " ")
 
 
+def graph_of_rows(
+    entities: list[str],
+    relations: list[str],
+    rows: NDArray[np.int32],
+    names: dict[str, str],
+    aliases: list[tuple[str, str]],
+) -> Graph:
+    """Make a graph from triples that are already numbered and distinct."""
+    graph = Graph.__new__(Graph)
+    graph.entities, graph.relations, graph.rows = entities, relations, rows
+    graph._names, graph.aliases = names, aliases
+    return graph
+
+
+def given_names(graph: Graph) -> dict[str, str]:
+    return graph._names
+
+
 def degrees(graph: Graph) -> NDArray[np.intp]:
     """Return how many triples each entity is in."""
     return np.bincount(graph.rows[:, ::2].ravel(), minlength=len(graph.entities))

@@ -13,8 +13,14 @@ _POINT_BLOCK = 256
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
-    scaled: Matrix = matrix / _lengths(matrix)[:, None]
+    scaled: Matrix = matrix / _lengths(matrix)
     return scaled
+
+
+def row_dots(left: Matrix, right: Matrix) -> Matrix:
+    """Return a column with the dot product of each pair of rows."""
+    dots: Matrix = np.einsum("ij,ij->i", left, right)[:, None]
+    return dots
 
 
 def analogy_points(table: Matrix, given: Rows) -> Matrix:
@@ -40,7 +46,7 @@ def nearest(table: Matrix, points: Matrix, given: Rows, top: int) -> tuple[Rows,
         for first in range(0, len(points), _POINT_BLOCK):
             own = slice(first, first + _POINT_BLOCK)
             scores = points[own] @ block.T
-            scores /= lengths
+            scores /= lengths.T
             point, column = np.nonzero((given[own] >= start) & (given[own] < start + len(block)))
             scores[point, given[own][point, column] - start] = -np.inf
             best = _best_columns(scores, top)
@@ -53,7 +59,7 @@ def nearest(table: Matrix, points: Matrix, given: Rows, top: int) -> tuple[Rows,
 
 
 def _lengths(matrix: Matrix) -> Matrix:
-    lengths: Matrix = np.maximum(np.sqrt(np.einsum("ij,ij->i", matrix, matrix)), 1e-30)
+    lengths: Matrix = np.maximum(np.sqrt(row_dots(matrix, matrix)), 1e-30)
     return lengths
 
 

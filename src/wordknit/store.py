@@ -60,6 +60,15 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return contents
 
 
+def runs_of(manifest: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the recipes of a part's first run and of its updates."""
+    return [manifest, *manifest.get("updates", [])]
+
+
+def asked_so_far(manifest: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for run in runs_of(manifest) for name, value in run["asked"].items()}
+
+
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only once it is complete."""

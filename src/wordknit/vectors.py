@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from wordknit import store
 from wordknit.errors import SettingsError, UnknownKeyError, WordknitError, excerpt, suggestion
 from wordknit.nearest import Matrix, Rows, analogy_points, nearest
+from wordknit.text.characters import fold
 
 
 class Neighbour(NamedTuple):
@@ -97,6 +98,14 @@ def checked_top(top: int) -> int:
     if not isinstance(top, Integral) or top < 1:
         raise SettingsError(f"top must be 1 or more, not {top!r}.")
     return int(top)
+
+
+def near_names(query: str, names: Iterable[str]) -> str:
+    """Return a `suggestion` for which letter case makes no difference."""
+    by_folded: dict[str, str] = {}
+    for name in names:
+        by_folded.setdefault(fold(name), name)
+    return suggestion(fold(query), by_folded, shown=by_folded.__getitem__)
 
 
 def vectors_fingerprint(vectors: Vectors) -> str:

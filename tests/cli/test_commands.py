@@ -29,6 +29,7 @@ def test_train_ends_with_examples_and_commands_that_work(
     assert [command[1] for command in suggested] == [
         "similar",
         "similar",
+        "complete",
         "link",
         "encode",
         "export",

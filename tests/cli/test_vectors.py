@@ -72,3 +72,29 @@ project.similar("ferry"), project.analogy("ferry", "ferry", "ferry")
 print(isinstance(project.words.vectors.matrix.base, numpy.memmap), "numba" in sys.modules)
 """
     assert run_python("-c", script, trained.path) == "True False\n"
+
+
+def test_complete_marks_what_the_graph_knows(wordknit, trained):
+    question = "complete", trained.path, "?", "lives in", "port elwin"
+    listed = json.loads(wordknit(*question, "--top", 3, "--json").stdout)
+    assert listed == [
+        own._asdict() for own in trained.complete(None, "lives_in", "Port_Elwin", top=3)
+    ]
+    assert [own["known"] for own in listed] == [True, True, False]
+    assert "Ansa  [known]" in wordknit(*question).stdout
+    assert "Exactly one" in wordknit("complete", trained.path, "a", "b", "c", status=2).stderr
+
+
+def test_triples_are_validated_on_and_evaluated(wordknit, world, write, tmp_path):
+    valid = write("valid.csv", "subject,predicate,object\nEmrys,neighbour_of,Ansa\n")
+    test = write("test.tsv", "Fenn\tneighbour_of\tBrin\nIvo\tlives_in\tPort_Elwin\n")
+    train = "train", tmp_path / "out", "--graph", world.graph
+    summary = json.loads(wordknit(*train, "--valid-triples", valid, "--json").stdout)
+    assert summary["parts"]["entities"]["validation"]["source"] == "given"
+    assert "will be replaced (other valid-triples)" in wordknit(*train).stderr
+    evaluate = "evaluate", tmp_path / "out", "--triples", test, "--known", valid
+    result = json.loads(wordknit(*evaluate, "--json").stdout)
+    printed = wordknit(*evaluate).stdout
+    assert f"{result['mrr']:.3f}" in printed.splitlines()[3]
+    for line in ("1-1  neighbour of", "1  with an id that is not", "1  with the reversed pair"):
+        assert line in printed

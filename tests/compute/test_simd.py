@@ -50,7 +50,7 @@ from wordknit.compute.simd import LANES
 assert LANES == {lanes}
 sys.exit(pytest.main(["-q", "--noconftest", "-p", "no:cacheprovider", "-k", "one_step",
                       "words/test_decisions.py", "words/test_softmax.py",
-                      "entities/test_kernel.py"]))
+                      "entities/test_original.py", "entities/test_steps.py"]))
 """
     environment = {"NUMBA_CACHE_DIR": str(tmp_path)} | ({"NUMBA_CPU_NAME": cpu} if cpu else {})
     assert " passed" in run_python("-c", script, cwd=TESTS, **environment)

@@ -1,14 +1,17 @@
+import re
+
 import numpy as np
 import pytest
 
 import wordknit as wk
+from entitysteps import VARIANTS, villages
 
 GROUPS, SIZE = 6, 12
 
 
 @pytest.mark.parametrize("norm", [1, 2])
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_held_out_fact_follows_from_the_others(norm, threads):
+def test_in_the_original_recipe_a_held_out_fact_follows_from_the_others(norm, threads):
     people = [(f"p{group}.{i}", group) for group in range(GROUPS) for i in range(SIZE)]
     triples = [(person, "lives_in", f"town{group}") for person, group in people]
     triples += [
@@ -27,6 +30,24 @@ def test_a_held_out_fact_follows_from_the_others(norm, threads):
     np.testing.assert_allclose(np.linalg.norm(model.vectors.matrix, axis=1), 1, atol=1e-5)
 
 
+@pytest.mark.parametrize(("model", "norm"), VARIANTS)
+def test_the_defaults_suit_a_graph_of_a_hundred_entities(model, norm):
+    trained, unsaid = villages()
+    result = wk.train_entities(wk.Graph(trained), model=model, norm=norm).evaluate(
+        triples=wk.Graph(unsaid)
+    )
+    assert result["mrr"] > 0.9 > 0.4 > result["popularity"]["mrr"]
+
+
+def test_a_setting_without_effect_is_pointed_out(capsys):
+    wk.train_entities(wk.Graph(["arb"]), model="RotatE", loss="softmax", margin=2, norm=1, epochs=1)
+    printed = capsys.readouterr().err
+    assert "entities.margin has no effect with the softmax loss" in printed
+    assert "entities.norm has no effect on rotate" in printed
+    with pytest.raises(wk.WordknitError, match=r"entities\.dim cannot be 7. It should be even"):
+        wk.train_entities(wk.Graph(["arb"]), model="complex", dim=7)
+
+
 def test_ids_are_plain_labels():
     model = wk.train_entities(wk.Graph([("38001", "6", "900017"), ("900017", "2", "12")]), dim=4)
     assert model.vectors.keys == ["38001", "900017", "12"]
@@ -43,8 +64,17 @@ def test_one_seed_and_one_thread_repeat():
     assert (first != other).all()
 
 
-@pytest.mark.parametrize("norm", [1, 2])
-def test_divergence_names_the_epoch_and_the_rate(norm):
+@pytest.mark.parametrize(("model", "norm"), VARIANTS)
+@pytest.mark.parametrize("loss", ["softmax", "margin"])
+@pytest.mark.parametrize("epochs", [1, None])
+def test_divergence_names_the_epoch_and_the_rate(model, norm, loss, epochs):
     graph = wk.Graph([("a", "r", "b"), ("b", "r", "c"), ("c", "s", "a")])
-    with pytest.raises(wk.WordknitError, match=r"epoch \d+(?s:.*)entities.learning_rate"):
-        wk.train_entities(graph, learning_rate=1e30, norm=norm)
+    settings = {"model": model, "norm": norm, "loss": loss, "epochs": epochs}
+    try:
+        trained = wk.train_entities(graph, learning_rate=1e30, **settings)
+    except wk.WordknitError as error:
+        assert re.search(r"epoch \d+(?s:.*)entities.learning_rate", str(error))  # noqa: PT017
+    else:  # only lengths and angles that are put back to 1 can take such steps
+        assert loss == "margin"
+        assert model == "rotate"
+        assert np.isfinite(trained.vectors.matrix).all()

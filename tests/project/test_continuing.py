@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import wordknit as wk
+from interruptions import cut_off
 from invented import documents
-from wordknit.checkpoint import Checkpoint
 
 OBJECTIVES = ["negative", "hierarchical", "softmax"]
 
@@ -29,22 +29,6 @@ def news(write):
 
 def files(project):
     return {path.name: path.read_bytes() for path in (project.path / "words").iterdir()}
-
-
-def cut_off(monkeypatch, epochs, path, **arguments):
-    """Train with a checkpoint at every chance, and fail right after the one that ends `epochs`."""
-    save = Checkpoint.save
-
-    def save_then_fail(self, tables, position):
-        save(self, tables, position)
-        if len(position.losses) + 1 == epochs:
-            raise SystemExit
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Checkpoint, "is_due", lambda self: True)
-        patch.setattr(Checkpoint, "save", save_then_fail)
-        with pytest.raises(SystemExit):
-            wk.train(path, **arguments)
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
@@ -170,10 +154,12 @@ def test_an_update_leaves_the_other_parts_alone(project_copy, news):
 
 
 def test_an_update_that_cannot_be_made_says_why(project_copy, news, write, tmp_path):
+    wk.train(tmp_path / "words", corpus=news)
     for path, arguments, message in [
         (tmp_path / "new", {}, "no words to update"),
         (project_copy, {"words.dim": 3}, "words.dim is .* in the trained model"),
-        (project_copy, {"graph": write("more.tsv", "a\tr\tb\n")}, "Leave out --graph"),
+        (tmp_path / "words", {"graph": write("more.tsv", "a\tr\tb\n")}, "Leave out --graph"),
+        (project_copy, {"only": "encoder"}, "Give one of those"),
     ]:
         with pytest.raises(wk.WordknitError, match=message):
             wk.train(path, corpus=news, update=True, **arguments)

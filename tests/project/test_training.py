@@ -34,7 +34,10 @@ def test_each_part_records_how_it_was_made_and_holds_no_pickle(trained):
     [
         ({}, []),
         ({"graph": None, "threads": 2}, []),
-        ({"words.min_count": 1, "entities.epochs": 200}, []),  # what the defaults came to
+        (
+            {"words.min_count": 1, "entities.epochs": 200, "entities.loss": "softmax"},
+            [],
+        ),  # what the defaults came to
         ({"words.dim": 8}, ["words"]),
         ({"entities.norm": 1}, ["entities", "encoder"]),
         ({"encoder.fusion": "paper"}, ["encoder"]),
@@ -198,3 +201,13 @@ project = wk.train("out", corpus={str(world.corpus)!r}, graph={str(world.graph)!
 print(len(project.link({SENTENCE!r})), len(project.similar("ferry")), "torch" in sys.modules)
 """
     assert run_python("-c", script, cwd=tmp_path).split() == ["2", "10", "False"]
+
+
+@pytest.mark.parametrize(("model", "dim"), [("transh", 100), ("rotate", 200), ("complex", 256)])
+def test_every_entity_model_feeds_the_encoder(model, dim, world, tmp_path):
+    arguments = world.arguments(
+        entities={"model": model, "epochs": 5}, only="entities,linker,encoder"
+    )
+    output = wk.train(tmp_path / "out", **arguments).encode(SENTENCE)
+    assert output.entities.shape == (2, dim)
+    assert abs(output.entities[0] - output.entities[1]).max() > 0.1

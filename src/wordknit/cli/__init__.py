@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from wordknit import __version__
-from wordknit.cli import queries, training, vectors
+from wordknit.cli import evaluation, queries, training, vectors
 from wordknit.cli.output import show
 from wordknit.errors import WordknitError
 
@@ -52,7 +52,8 @@ for command in (
     vectors.similar,
     vectors.analogy,
     vectors.context,
-    vectors.evaluate,
+    vectors.complete,
+    evaluation.evaluate,
     queries.link,
     queries.encode,
     queries.export,

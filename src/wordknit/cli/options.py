@@ -12,6 +12,7 @@ PATH = click.Path(path_type=Path)
 
 project_argument = click.argument("folder", metavar="DIR", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+threads_option = click.option("--threads", type=int, help="[default: all cores]")
 
 
 def _assignments(
@@ -59,7 +60,7 @@ def training_options(command: Command) -> Command:
             help="A setting, such as words.dim=300 or encoder.steps=200. Repeatable.",
         ),
         click.option("--seed", type=int, help="Of all random choices.  [default: 0]"),
-        click.option("--threads", type=int, help="[default: all cores]"),
+        threads_option,
         click.option(
             "--device",
             type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),

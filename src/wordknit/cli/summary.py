@@ -6,12 +6,16 @@ from wordknit.cli.output import command_line, show, with_links
 
 
 def show_summary(summary: dict[str, Any]) -> None:
+    from wordknit.entities.model import described
+
     parts = summary["parts"]
     show(f"\nSaved in {summary['project']}")
     for name in ("words", "entities"):
         if part := parts.get(name):
             size = f"{part['count']:,} vectors of dim {part['settings']['dim']}"
             show(f"\n{name.title()}: {size}{_losses(part)}")
+            if validation := part.get("validation"):
+                show(f"  {described(validation)}")
             for example in part["examples"]:
                 neighbours = " | ".join(near["name"] for near in example["similar"])
                 show(f"  {example['name']}: {neighbours}")
@@ -45,6 +49,8 @@ def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
         commands.append(
             ["similar", project, parts["entities"]["examples"][0]["name"], "--in", "entities"]
         )
+        if question := parts["entities"]["question"]:
+            commands.append(["complete", project, *question])
     if "linker" in parts:
         text = min(
             (example["text"] for example in parts["linker"]["examples"]),

@@ -40,9 +40,15 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
     "--names", metavar="FILE", type=PATH, help="Rows of id and name. Without it, ids are names."
 )
 @click.option("--aliases", metavar="FILE", type=PATH, help="Rows of id and another name.")
+@click.option(
+    "--valid-triples",
+    metavar="FILE",
+    type=PATH,
+    help="True triples outside the graph, to stop early on.  [default: a few of the graph's own]",
+)
 @click.option("--only", metavar="PARTS", help="Some of words,entities,linker,encoder.")
 @click.option(
-    "--update", is_flag=True, help="Go on training the saved word vectors on a new --corpus."
+    "--update", is_flag=True, help="Go on from the saved parts with a new --corpus or --graph."
 )
 @training_options
 @reading_options
@@ -50,8 +56,8 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
 def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Train every part that the inputs allow into DIR.
 
-    Parts that are up to date are skipped, and word vectors that were cut off resume. Files
-    may be compressed.
+    Parts that are up to date are skipped, and word and entity vectors that were cut off resume.
+    Files may be compressed.
     """
     from wordknit.formats.corpora import read_corpus
     from wordknit.project.summary import summarise

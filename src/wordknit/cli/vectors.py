@@ -123,24 +123,19 @@ def context(folder: Path, words: tuple[str, ...], top: int, as_json: bool) -> No
 
 @click.command()
 @project_argument
-@click.option("--pairs", metavar="FILE", type=PATH, help="Rows of two words and their similarity.")
-@click.option("--analogies", metavar="FILE", type=PATH, help="Rows of four words: A B C D.")
-@reading_options
+@click.argument("head")
+@click.argument("relation")
+@click.argument("tail")
+@_top_option
 @json_option
-def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
-    """Score the word vectors on a test set.
+def complete(folder: Path, as_json: bool, **options: Any) -> None:
+    """Fill in the part of a triple that is "?". Give the others by id or name.
 
-    Example: wordknit evaluate out --pairs wordsim353.tsv
+    Example: wordknit complete out "Bob Dylan" "born in" "?"
     """
-    result = wordknit.load(folder).evaluate(**options)
+    completions = wordknit.load(folder).complete(**options)
     if as_json:
-        show_json(result)
+        show_json([completion._asdict() for completion in completions])
         return
-    measure, items = ("spearman", "pairs") if "spearman" in result else ("accuracy", "analogies")
-    show(f"{measure} {result[measure]:.3f} on {result['scored']:,} of {result['total']:,} {items}")
-    show(f"skipped  {result['skipped']:.3f} of them, for a word without a vector")
-    if sections := result.get("sections"):
-        show("\naccuracy  skipped  scored  section")
-        for name, own in sections.items():
-            accuracy = "-" if own["accuracy"] is None else f"{own['accuracy']:.3f}"
-            show(f"{accuracy:>8}  {own['skipped']:7.3f}  {own['scored']:6,}  {name}")
+    for key, name, score, known in completions:
+        show(f"{score:8.3f}  {labelled(key, name)}{'  [known]' if known else ''}")

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from wordknit.compute.random import new_key
-from wordknit.compute.tables import Table, is_finite
+from wordknit.compute.tables import Table, is_bounded
 from wordknit.compute.threads import deferred_interrupt, work_in_threads
 from wordknit.errors import check_converged
 from wordknit.progress import Bar, note
@@ -64,12 +64,13 @@ def run_epochs(
     generator: np.random.Generator,
     checkpoints: Checkpoints | None = None,
     highest_loss: float = math.inf,
+    stops_after: Callable[[int], bool] | None = None,
 ) -> list[float]:
     """Train on every chunk in each epoch, in a new order, and return each epoch's mean loss.
 
     `train_chunk` returns its summed loss and the number of terms in that sum. Threads update
     `tables` without locks. The rate falls linearly to zero over the whole run. An epoch whose
-    mean loss passes `highest_loss` has diverged.
+    mean loss passes `highest_loss` has diverged. `stops_after` is told how many epochs are done.
     """
     rounds = math.ceil(items / (chunk_size * threads))
     chunk_size = math.ceil(items / (rounds * threads))  # so that the threads end an epoch together
@@ -104,7 +105,7 @@ def run_epochs(
 
     def is_sound() -> bool:
         is_low = position.items < items or position.mean_loss <= highest_loss
-        return is_low and math.isfinite(position.loss) and all(map(is_finite, tables))
+        return is_low and math.isfinite(position.loss) and all(map(is_bounded, tables))
 
     if done():
         note(f"{section}: resuming a cut-off run at {done() / (items * epochs):.0%}")
@@ -125,6 +126,8 @@ def run_epochs(
                 if is_stopping:
                     raise KeyboardInterrupt
             position = Position(position.chunk_size, [*position.losses, position.mean_loss])
+            if stops_after and stops_after(epoch + 1):
+                break
     return list(position.losses)
 
 

@@ -52,10 +52,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, offset:
     return builder.bitcast(element, _FLOATS.as_pointer())
 
 
-def _call(builder: Any, name: str, *vectors: Any) -> Any:
+def _call(builder: Any, name: str, *vectors: Any, flags: Sequence[str] = ()) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, vectors)
+    return builder.call(function, vectors, fastmath=flags)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
@@ -200,7 +200,22 @@ def _power_of_two(builder: Any, exponents: Any) -> Any:
     return builder.bitcast(builder.shl(biased, ir.Constant(_INTS, [23] * LANES)), _FLOATS)
 
 
+def _inverse_square_root(builder: Any, vector: Any) -> Any:
+    """The flags let the processor refine its quick estimate, where it has one, to six digits."""
+    root = _call(builder, "sqrt", vector, flags=["fast"])
+    return builder.fdiv(ir.Constant(_FLOATS, [1.0] * LANES), root, flags=["fast"])
+
+
+def _sign(builder: Any, vector: Any) -> Any:
+    zero, one = (ir.Constant(_FLOATS, [number] * LANES) for number in (0.0, 1.0))
+    is_zero = builder.fcmp_ordered("==", vector, zero)
+    return builder.select(is_zero, zero, _call(builder, "copysign", one, vector))
+
+
 absolute = _unary(lambda builder, vector: _call(builder, "fabs", vector))
+sign = _unary(_sign)
+square_root = _unary(lambda builder, vector: _call(builder, "sqrt", vector))
+inverse_square_root = _unary(_inverse_square_root)  # of positive, finite numbers
 rounded = _unary(lambda builder, vector: _call(builder, "rint", vector))
 power_of_two = _unary(_power_of_two)  # of whole numbers from -126 to 127
 
@@ -220,6 +235,7 @@ def _add_operator(python_operator: Callable[[Any, Any], Any], instruction: str) 
 
 
 _add_operator(operator.add, "fadd")
+_add_operator(operator.iadd, "fadd")
 _add_operator(operator.sub, "fsub")
 _add_operator(operator.mul, "fmul")
 _add_operator(operator.truediv, "fdiv")

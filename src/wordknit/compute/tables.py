@@ -10,6 +10,7 @@ from wordknit.compute.simd import LANES, Vector, load, prefetch, store
 
 Table: TypeAlias = NDArray[np.float32]
 
+_LARGEST_VALUE = 1e11
 _LINE_BYTES = 64
 _LINE_FLOATS = _LINE_BYTES // 4
 
@@ -40,8 +41,9 @@ def uniform_table(rows: int, dim: int, bound: float, generator: np.random.Genera
     return table
 
 
-def is_finite(table: Table) -> bool:
-    return bool(np.isfinite(table.min()) and np.isfinite(table.max()))
+def is_bounded(table: Table) -> bool:
+    """Tell whether the values are numbers whose squares and products cannot overflow."""
+    return bool(table.min() > -_LARGEST_VALUE and table.max() < _LARGEST_VALUE)
 
 
 @inlined

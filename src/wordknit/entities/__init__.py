@@ -1,1 +1,1 @@
-"""Entity and relation vectors: TransE."""
+"""Entity and relation vectors: four models, two losses, link prediction."""

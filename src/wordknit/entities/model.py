@@ -1,10 +1,28 @@
-"""Trained entity and relation vectors, and their saved form."""
+"""Trained entity and relation vectors, what they can be asked, and their saved form."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit import store
+from wordknit.entities.labels import Labels
+from wordknit.entities.triples import NO_TRIPLES, Triples
+from wordknit.formats.graphs import as_graph
+from wordknit.formats.lines import Paths
+from wordknit.graph import Graph
+from wordknit.nearest import Matrix
+from wordknit.progress import counted
 from wordknit.vectors import Vectors, load_vectors, save_vectors
+
+if TYPE_CHECKING:
+    from wordknit.entities.completion import Completion
+
+_OPTIONAL_ARRAYS = ("inverse_relations", "triples", "valid_triples", "squares")
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,18 +30,83 @@ class EntityModel:
     vectors: Vectors  # by entity id
     relations: Vectors
     settings: dict[str, Any]  # with the values chosen for this graph filled in
-    losses: list[float] = field(repr=False)  # the mean of each epoch
+    losses: list[float] = field(repr=False)  # per epoch, the mean for a query
+    validation: dict[str, Any] | None = field(default=None, repr=False)
+    #: Where they were learned apart, the vectors that lead from a tail to its head.
+    inverse_relations: Matrix | None = field(default=None, repr=False)
+    triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)  # trained on
+    valid_triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)  # true, unseen
+    #: For an update: Adagrad's mean sum of each entity, then relation, then inverse.
+    squares: NDArray[np.float32] | None = field(default=None, repr=False)
+    asked: dict[str, Any] = field(default_factory=dict, repr=False)  # as the user set them
+
+    def complete(
+        self, head: str | None, relation: str | None, tail: str | None, *, top: int = 10
+    ) -> list["Completion"]:
+        """Return the likeliest values for the one that is "?" or None. Others are ids or names."""
+        from wordknit.entities.completion import complete
+
+        return complete(self, head, relation, tail, top)
+
+    def evaluate(
+        self,
+        *,
+        triples: Graph | Paths,
+        known: Graph | Paths | None = None,
+        threads: int | None = None,
+        encoding: str = "utf-8",
+        columns: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        """Rank the head and the tail of each triple, passing over those trained on or `known`."""
+        from wordknit.entities.evaluation import evaluate
+
+        others = None if known in (None, (), []) else as_graph(known, encoding, columns)
+        return evaluate(self, as_graph(triples, encoding, columns), others, threads)
+
+    @cached_property
+    def entity_labels(self) -> Labels:
+        return Labels(self.vectors)
+
+    @cached_property
+    def relation_labels(self) -> Labels:
+        return Labels(self.relations)
+
+
+def described(figures: Mapping[str, Any]) -> str:
+    """Put a model's `validation` into a line."""
+    error = "" if figures["mrr_error"] is None else f" ± {figures['mrr_error']:.3f}"
+    kind = "held-out triple" if figures["source"] == "held out" else "validation triple"
+    unseen = f" ({figures['unseen']:,} with an unseen id, as misses)" if figures["unseen"] else ""
+    return (
+        f"MRR {figures['mrr']:.3f}{error} on {counted(figures['triples'], kind)}{unseen}; "
+        f"popularity alone gets {figures['popularity']['mrr']:.3f}"
+    )
 
 
 def save_entities(model: EntityModel, folder: Path) -> None:
     save_vectors(model.vectors, folder, "entities")
     save_vectors(model.relations, folder, "relations")
+    for name in _OPTIONAL_ARRAYS:
+        if (array := getattr(model, name)) is not None:
+            store.write_array(folder / f"{name}.npy", array)
 
 
 def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
+    paths = {name: folder / f"{name}.npy" for name in _OPTIONAL_ARRAYS}
+    # Without these, a model would still answer, and wrongly.
+    needed = (
+        {"inverse_relations", "squares"} if manifest["settings"]["loss"] == "softmax" else set()
+    )
     return EntityModel(
         load_vectors(folder, "entities"),
         load_vectors(folder, "relations"),
         manifest["settings"],
         manifest["losses"],
+        manifest.get("validation"),
+        asked=store.asked_so_far(manifest),
+        **{
+            name: store.read_array(path)
+            for name, path in paths.items()
+            if name in needed or path.exists()
+        },
     )

@@ -1,74 +1,142 @@
-"""Training entity vectors on a graph."""
+"""Training entity vectors on a graph: learn, measure on held-out triples, then learn those too."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wordknit.compute.epochs import Chunk, run_epochs
-from wordknit.compute.tables import Table, uniform_table, vector_width
+from wordknit.checkpoint import Resumable
 from wordknit.compute.threads import thread_count
-from wordknit.entities.kernel import corrupt, train_steps
+from wordknit.entities.fitting import Fitter
+from wordknit.entities.interactions import INTERACTIONS
+from wordknit.entities.lessons import Lesson
 from wordknit.entities.model import EntityModel
-from wordknit.errors import InputError
+from wordknit.entities.splitting import given_split, own_split
+from wordknit.entities.starting import extended_graph, first_weights
+from wordknit.entities.triples import NO_TRIPLES, Sizes, Triples, is_among, is_seen
+from wordknit.entities.validation import fit_and_measure
+from wordknit.entities.weights import Adagrad
+from wordknit.errors import InputError, SettingsError
 from wordknit.graph import Graph
-from wordknit.progress import counted, note
-from wordknit.settings.entities import EntitySettings, default_epochs
+from wordknit.nearest import Matrix
+from wordknit.progress import counted, note, warn
+from wordknit.settings.entities import ChosenSettings, EntitySettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.vectors import Vectors
 
-_CHUNK_VALUES = 3_000_000  # steps times dimension: a few milliseconds of training
-
 
 def train_entities(
-    graph: Graph, *, seed: int = DEFAULT_SEED, threads: int | None = None, **settings: Any
+    graph: Graph,
+    *,
+    valid_triples: Graph | None = None,
+    start: EntityModel | None = None,
+    seed: int = DEFAULT_SEED,
+    threads: int | None = None,
+    **settings: Any,
 ) -> EntityModel:
-    """Train TransE vectors. Other keywords are the `entities.*` settings, such as `norm=1`."""
-    if not isinstance(graph, Graph):
-        raise InputError(
-            f"train_entities takes a graph, not a {type(graph).__name__}. "
-            "Pass wordknit.read_graph(path) or wordknit.Graph(triples)."
+    """Train entity vectors. Other keywords are the `entities.*` settings, such as `model="rotate"`.
+
+    Training stops early on `valid_triples`, or else on a few of the graph's own. With `start`, it
+    goes on from a copy of that model, with its settings, and learns what `graph` adds.
+    """
+    for given in (graph,) if valid_triples is None else (graph, valid_triples):
+        if not isinstance(given, Graph):
+            raise InputError(
+                f"train_entities takes a graph, not a {type(given).__name__}. "
+                "Pass wordknit.read_graph(path) or wordknit.Graph(triples)."
+            )
+    if not isinstance(start, EntityModel | None):
+        raise SettingsError(
+            "start must be what train_entities returned, or a project's .entities, "
+            f"not a {type(start).__name__}."
         )
-    asked = EntitySettings.parse(settings)
-    generator, threads = np.random.default_rng(checked_seed(seed)), thread_count(threads)
-    epochs = asked.epochs or default_epochs(len(graph))
-    note(f"entities: TransE with the L{asked.norm} distance, {counted(epochs, 'epoch')}")
+    asked, seed, threads = EntitySettings.parse(settings), checked_seed(seed), thread_count(threads)
+    whole = extended_graph(start, graph) if start else graph
+    return learn_entities(whole, valid_triples, asked, start, seed, threads)
 
-    entities = _unit_table(len(graph.entities), asked.dim, generator)
-    relations = _unit_table(len(graph.relations), asked.dim, generator)
-    shuffled = graph.rows[generator.permutation(len(graph))]  # once; each epoch reorders the chunks
-    width = vector_width(asked.dim)
 
-    def train_chunk(chunk: Chunk) -> tuple[float, int]:
-        triples = shuffled[chunk.start : chunk.stop]
-        steps = np.empty((len(triples) * asked.negatives, 5), np.int32)
-        corrupt(triples, len(entities), chunk.key, chunk.start, steps)
-        rates = chunk.first_rate, chunk.last_rate
-        loss = train_steps(entities, relations, width, steps, asked.norm, asked.margin, *rates)
-        return loss, len(steps)
+def learn_entities(
+    graph: Graph,
+    valid: Graph | None,
+    asked: EntitySettings,
+    start: EntityModel | None,
+    seed: int,
+    threads: int,
+    resumable: Resumable | None = None,
+) -> EntityModel:
+    """Do the work of `train_entities`. With `start`, `graph` is what `extended_graph` returns."""
+    asked = asked.after(start.settings, start.asked) if start else asked
+    sizes, generator = Sizes(len(graph.entities), len(graph.relations)), np.random.default_rng(seed)
+    old, new = (
+        rows[generator.permutation(len(rows))]
+        for rows in np.split(graph.rows, [len(start.triples) if start else 0])
+    )
+    if start and len(new) == 0:
+        note("entities: the graph has no new triples, so the vectors stay as they are")
+        vectors = _named(graph, graph.entities, start.vectors.matrix)
+        relations = _named(graph, graph.relations, start.relations.matrix)
+        return replace(start, vectors=vectors, relations=relations)
+    if valid:
+        split = given_split(new, graph, valid)
+    else:  # an earlier model that lists no triples may have seen any of them
+        is_unsure = start is not None and len(old) == 0
+        split = own_split(new, old, sizes, 0 if is_unsure else asked.held_out)
+    settings = asked.for_graph(len(graph), sizes.entities, has_valid_triples=valid is not None)
+    _announce(settings, asked, graph, start)
 
-    losses = run_epochs(
-        train_chunk,
-        [entities, relations],
-        section=asked.section,
-        unit="triples",
-        items=len(graph),
-        chunk_size=max(_CHUNK_VALUES // (max(asked.dim, 64) * asked.negatives), 1),
-        epochs=epochs,
-        learning_rate=asked.learning_rate,
-        threads=threads,
-        generator=generator,
+    interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
+    weights = first_weights(interaction, sizes, settings, start, generator)
+    fitter = Fitter(interaction, weights, sizes, settings, threads, generator)
+    earlier_valid = start.valid_triples if start else NO_TRIPLES
+    checkpoint = resumable.checkpoint(settings, seed) if resumable else None
+    outcome = fit_and_measure(fitter, split, old, earlier_valid, checkpoint)
+    if split.is_own and len(split.valid):
+        note(f"entities: learning the {counted(len(split.valid), 'held-out triple')} too")
+        fitter.fit(Lesson(split.valid, np.vstack([split.training, old])), outcome.kept_epoch)
+
+    also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
+    model = _model_of(fitter, graph, also_true[~is_among(also_true, graph.rows)])
+    own = asked.model_dump(exclude_defaults=True)
+    return replace(model, losses=outcome.losses, validation=outcome.validation, asked=own)
+
+
+def _announce(
+    settings: ChosenSettings, asked: EntitySettings, graph: Graph, start: EntityModel | None
+) -> None:
+    if start:
+        triples, entities = (
+            len(graph) - len(start.triples),
+            len(graph.entities) - len(start.vectors),
+        )
+        note(
+            f"entities: adding {counted(triples, 'triple')} and "
+            f"{counted(entities, 'entity', 'entities')} to the trained model"
+        )
+    for name, reason in asked.unused().items():
+        warn(f"entities.{name} has no effect {reason}.")
+    epochs = ("up to " if settings.patience else "") + counted(settings.epochs, "epoch")
+    note(
+        f"entities: {INTERACTIONS[settings.model].title} with the {settings.loss} loss, "
+        f"dim {settings.dim}, {counted(settings.negatives, 'negative')}, {epochs}, "
+        f"learning_rate {settings.learning_rate:g}"
     )
 
-    def named(keys: list[str], table: Table) -> Vectors:
-        return Vectors(keys, table[:, : asked.dim], [graph.name(key) for key in keys])
 
-    chosen = asked.model_dump() | {"epochs": epochs}
+def _model_of(fitter: Fitter, graph: Graph, valid_triples: Triples) -> EntityModel:
+    entities, relations = fitter.weights
+    forward, inverse = np.split(relations.vectors, [len(graph.relations)])
+    squares = [part.squares.mean(axis=1) for part in fitter.weights if isinstance(part, Adagrad)]
     return EntityModel(
-        named(graph.entities, entities), named(graph.relations, relations), chosen, losses
+        _named(graph, graph.entities, entities.vectors),
+        _named(graph, graph.relations, forward),
+        fitter.settings.model_dump(),
+        losses=[],
+        inverse_relations=inverse.copy() if len(inverse) else None,
+        triples=graph.rows,
+        valid_triples=valid_triples,
+        squares=np.concatenate(squares) if squares else None,
     )
 
 
-def _unit_table(rows: int, dim: int, generator: np.random.Generator) -> Table:
-    table = uniform_table(rows, dim, 1.0, generator)
-    table /= np.maximum(np.sqrt(np.einsum("ij,ij->i", table, table)), 1e-12)[:, None]
-    return table
+def _named(graph: Graph, keys: list[str], matrix: Matrix) -> Vectors:
+    return Vectors(keys, matrix, [graph.name(key) for key in keys])

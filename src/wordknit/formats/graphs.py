@@ -42,6 +42,14 @@ def read_graph(
     return graph
 
 
+def as_graph(source: Graph | Paths, encoding: str, columns: Mapping[str, str] | None) -> Graph:
+    return (
+        source
+        if isinstance(source, Graph)
+        else read_graph(source, encoding=encoding, columns=columns)
+    )
+
+
 def _label(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip().replace("\N{NO-BREAK SPACE}", " "))
 

@@ -117,6 +117,12 @@ def build_linker(graph: Graph) -> Linker:
     )
 
 
+def aliases_of(linker: Linker) -> list[tuple[str, str]]:
+    return [
+        (linker.entities[row], text) for text, row, _ in linker.labels if text != linker.names[row]
+    ]
+
+
 def save_linker(linker: Linker, folder: Path) -> None:
     contents = {"entities": linker.entities, "names": linker.names, "labels": linker.labels}
     store.write_json(folder / "linker.json", contents)

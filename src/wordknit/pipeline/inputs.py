@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from wordknit.corpus import Corpus, CorpusSurvey, survey_corpus
 from wordknit.errors import SettingsError
 from wordknit.formats.corpora import read_corpus
-from wordknit.formats.graphs import read_graph
+from wordknit.formats.graphs import as_graph, read_graph
 from wordknit.formats.lines import PathLike, Paths
-from wordknit.graph import Graph
+from wordknit.graph import Graph, graph_fingerprint
 from wordknit.progress import counted, note
 from wordknit.settings.corpus import CorpusSettings
 
@@ -17,6 +17,19 @@ from wordknit.settings.corpus import CorpusSettings
 class CheckedCorpus:
     documents: Corpus
     survey: CorpusSurvey
+
+
+@dataclass(frozen=True)
+class CheckedGraph:
+    graph: Graph
+    fingerprint: str
+    valid_triples: Graph | None
+
+
+@dataclass(frozen=True)
+class Inputs:
+    corpus: CheckedCorpus | None
+    graph: CheckedGraph | None
 
 
 def open_corpus(
@@ -41,11 +54,14 @@ def open_graph(
     source: Graph | Paths | None,
     names: PathLike | None,
     aliases: PathLike | None,
+    valid_triples: Graph | Paths | None,
     encoding: str,
     columns: Mapping[str, str] | None,
-) -> Graph | None:
+) -> CheckedGraph | None:
     if (names or aliases) and (source is None or isinstance(source, Graph)):
         raise SettingsError("--names and --aliases describe a graph's file. Give it with --graph.")
+    if source is None and valid_triples is not None:
+        raise SettingsError("--valid-triples judges the training on a graph. Give it with --graph.")
     if source is None:
         return None
     if not isinstance(source, Graph):
@@ -58,4 +74,5 @@ def open_graph(
         f"{counted(len(source.relations), 'relation')}, "
         f"{counted(len(source.aliases), 'alias', 'aliases')}"
     )
-    return source
+    valid = None if valid_triples is None else as_graph(valid_triples, encoding, columns)
+    return CheckedGraph(source, graph_fingerprint(source), valid)

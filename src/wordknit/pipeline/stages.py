@@ -1,27 +1,29 @@
 """The four stages. Each knows what it is made from, and saves its part as it ends."""
 
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from wordknit import store
-from wordknit.entities.model import save_entities
-from wordknit.graph import Graph
+from wordknit.entities.model import EntityModel, save_entities
+from wordknit.graph import Graph, graph_fingerprint
 from wordknit.linking.linker import Linker, build_linker, save_linker
-from wordknit.pipeline.inputs import CheckedCorpus
+from wordknit.pipeline.inputs import CheckedCorpus, CheckedGraph
 from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder, check_linker_fits
 from wordknit.settings.encoder import CHINESE_BASE, ENGLISH_BASE
 from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
 from wordknit.text.characters import is_chinese
-from wordknit.vectors import vectors_fingerprint
+from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.words.model import WordModel, save_words
 
 if TYPE_CHECKING:
+    from wordknit.checkpoint import Resumable
     from wordknit.encoder.base import Start
 
 
@@ -54,8 +56,8 @@ class Stage(ABC):
         saved, recipe = self.run.folder.manifest(self.part), self.recipe()
         changes = [
             f"other {name}"
-            for name, digest in recipe["inputs"].items()
-            if digest != saved["inputs"].get(name)
+            for name in recipe["inputs"] | saved["inputs"]
+            if recipe["inputs"].get(name) != saved["inputs"].get(name)
         ]
         if recipe.get("seed") != saved.get("seed"):
             changes.append(f"seed was {saved['seed']}")
@@ -73,8 +75,22 @@ class Stage(ABC):
         asked = settings.model_dump(exclude_defaults=True)
         return {"inputs": inputs, "asked": asked, "seed": self.run.seed}
 
-    def _saving(self, **results: Any) -> AbstractContextManager[Path]:
-        return store.replacing_part(self.run.folder.path / self.part, self.recipe() | results)
+    def _record(self) -> dict[str, Any]:
+        """Return what the manifest says of where the part came from."""
+        return self.recipe()
+
+    def _resumable(self, start: Vectors | None) -> "Resumable":
+        from wordknit.checkpoint import Resumable
+
+        inputs = self.recipe()["inputs"] | ({"start": vectors_fingerprint(start)} if start else {})
+        return Resumable(self.run.folder.checkpoint(self.part), inputs)
+
+    @contextmanager
+    def _saving(self, **results: Any) -> Iterator[Path]:
+        project = self.run.folder
+        with store.replacing_part(project.path / self.part, self._record() | results) as folder:
+            yield folder
+        store.remove_part(project.checkpoint(self.part))
 
 
 class WordStage(Stage):
@@ -90,62 +106,42 @@ class WordStage(Stage):
     def train(self) -> None:
         self._train_from(None)
 
-    def _train_from(self, start: WordModel | None, **history: Any) -> None:
-        from wordknit.words.training import Resumable, learn_words
+    def _train_from(self, start: WordModel | None) -> None:
+        from wordknit.words.training import learn_words
 
-        run, inputs = self.run, self.recipe()["inputs"]
-        if start:
-            inputs["start"] = vectors_fingerprint(start.vectors)
-        resumable = Resumable(run.folder.checkpoint(self.part), inputs)
-        documents, asked = self._corpus.documents, run.settings.words
+        run, documents, asked = self.run, self._corpus.documents, self.run.settings.words
+        resumable = self._resumable(start.vectors if start else None)
         model = learn_words(documents, asked, start, run.seed, run.threads, resumable)
-        with self._saving(**history, settings=model.settings, losses=model.losses) as folder:
+        with self._saving(settings=model.settings, losses=model.losses) as folder:
             save_words(model, folder)
-        store.remove_part(resumable.folder)
-
-
-class WordUpdateStage(WordStage):
-    """Goes on from the saved vectors. The manifest keeps the first run's recipe and lists these."""
-
-    def recipe(self) -> dict[str, Any]:
-        # What is left out comes from the saved part, so a default that was set counts here.
-        return super().recipe() | {"asked": self.run.settings.words.given()}
-
-    def is_done(self) -> bool:
-        """Tell whether this text was trained on already, with this seed and these settings."""
-        saved, recipe = self.run.folder.manifest(self.part), self.recipe()
-        return any(
-            (run["inputs"], run["seed"]) == (recipe["inputs"], recipe["seed"])
-            and recipe["asked"].items() <= (saved["settings"] | run["asked"]).items()
-            for run in [saved, *saved.get("updates", [])]
-        )
-
-    def train(self) -> None:
-        saved = self.run.folder.manifest(self.part)
-        history = {name: saved[name] for name in ("inputs", "asked", "seed")}
-        history["updates"] = [*saved.get("updates", []), self.recipe()]
-        self._train_from(self.run.folder.words(), **history)
 
 
 class GraphStage(Stage):
-    def __init__(self, run: Run, graph: Graph, fingerprint: str) -> None:
+    def __init__(self, run: Run, given: CheckedGraph) -> None:
         super().__init__(run)
-        self.graph, self._fingerprint = graph, fingerprint
+        self.given = given
 
 
 class EntityStage(GraphStage):
     part = "entities"
 
     def recipe(self) -> dict[str, Any]:
-        return self._seeded(self.run.settings.entities, graph=self._fingerprint)
+        inputs = {"graph": self.given.fingerprint}
+        if valid := self.given.valid_triples:
+            inputs["valid-triples"] = graph_fingerprint(valid)
+        return self._seeded(self.run.settings.entities, **inputs)
 
     def train(self) -> None:
-        from wordknit.entities.training import train_entities
+        self._train_from(None, self.given.graph)
 
-        run = self.run
-        settings = run.settings.entities.model_dump()
-        model = train_entities(self.graph, seed=run.seed, threads=run.threads, **settings)
-        with self._saving(settings=model.settings, losses=model.losses) as folder:
+    def _train_from(self, start: EntityModel | None, graph: Graph) -> None:
+        from wordknit.entities.training import learn_entities
+
+        run, valid, asked = self.run, self.given.valid_triples, self.run.settings.entities
+        resumable = self._resumable(start.vectors if start else None)
+        model = learn_entities(graph, valid, asked, start, run.seed, run.threads, resumable)
+        results = {"losses": model.losses, "validation": model.validation}
+        with self._saving(settings=model.settings, **results) as folder:
             save_entities(model, folder)
 
 
@@ -153,11 +149,14 @@ class LinkerStage(GraphStage):
     part = "linker"
 
     def recipe(self) -> dict[str, Any]:
-        aliases = store.fingerprint(text for pair in self.graph.aliases for text in pair)
-        return {"inputs": {"graph": self._fingerprint, "aliases": aliases}}
+        aliases = store.fingerprint(text for pair in self.given.graph.aliases for text in pair)
+        return {"inputs": {"graph": self.given.fingerprint, "aliases": aliases}}
 
     def train(self) -> None:
-        linker = build_linker(self.graph)
+        self._train_on(self.given.graph)
+
+    def _train_on(self, graph: Graph) -> None:
+        linker = build_linker(graph)
         note(f"linker: {counted(len(linker.labels), 'name')} to look for")
         with self._saving(settings={}, losses=[]) as folder:
             save_linker(linker, folder)
@@ -174,19 +173,24 @@ class EncoderStage(Stage):
         self._start: Start | None = None
 
     def recipe(self) -> dict[str, Any]:
+        linker = self.run.folder.manifest("linker")
         return self._seeded(
             self.run.settings.encoder,
             corpus=self._corpus.survey.fingerprint,
             entities=vectors_fingerprint(self.run.folder.entities().vectors),
-            linker=store.fingerprint(self.run.folder.manifest("linker")["inputs"].values()),
+            linker=store.fingerprint(
+                digest for run in store.runs_of(linker) for digest in run["inputs"].values()
+            ),
         )
 
     def prepare(self, earlier: list[Stage]) -> None:
         """Find out now, before `earlier` stages run, whether this one can follow them."""
         folder = self.run.folder
-        graphs = {stage.part: stage.graph for stage in earlier if isinstance(stage, GraphStage)}
+        graphs = {
+            stage.part: stage.given.graph for stage in earlier if isinstance(stage, GraphStage)
+        }
         if "entities" in graphs:
-            keys, dim = graphs["entities"].entities, self.run.settings.entities.dim
+            keys, dim = graphs["entities"].entities, self.run.settings.entities.chosen_dim()
         else:
             table = folder.entities().vectors
             keys, dim = table.keys, table.dim

@@ -9,8 +9,8 @@ from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, suggestion
 from wordknit.formats.lines import PathLike, Paths, existing_paths
-from wordknit.graph import Graph, graph_fingerprint
-from wordknit.pipeline.inputs import CheckedCorpus, open_corpus, open_graph
+from wordknit.graph import Graph
+from wordknit.pipeline.inputs import Inputs, open_corpus, open_graph
 from wordknit.pipeline.stages import (
     EncoderStage,
     EntityStage,
@@ -18,8 +18,8 @@ from wordknit.pipeline.stages import (
     Run,
     Stage,
     WordStage,
-    WordUpdateStage,
 )
+from wordknit.pipeline.updates import updates
 from wordknit.progress import note, warn
 from wordknit.project.folder import CATCH_UP, PART_INPUTS, PARTS, ProjectFolder
 from wordknit.project.project import Project
@@ -34,6 +34,7 @@ def train(
     graph: Graph | Paths | None = None,
     names: PathLike | None = None,
     aliases: PathLike | None = None,
+    valid_triples: Graph | Paths | None = None,
     only: str | Iterable[str] | None = None,
     update: bool = False,
     config: PathLike | None = None,
@@ -46,8 +47,8 @@ def train(
 ) -> Project:
     """Train every part that the inputs allow into the folder `path`, and return the project.
 
-    Parts that are up to date are skipped. With `update`, the saved word vectors go on training on
-    `corpus`. Other keywords are settings, and override those of the TOML file `config`:
+    Parts that are up to date are skipped. With `update`, the saved parts go on training on the new
+    `corpus` and `graph`. Other keywords are settings, and override those of the TOML file `config`:
     `words={"dim": 50}`, or `**{"words.dim": 50}`.
     """
     parts = _parse_parts(only)
@@ -58,16 +59,15 @@ def train(
     run = Run(folder, gathered, checked_seed(seed), thread_count(threads), device)
     if corpus is None and graph is None:
         raise SettingsError("There is nothing to train on. Give --corpus, --graph or both.")
-    for given in (corpus, graph, names, aliases):
+    for given in (corpus, graph, names, aliases, valid_triples):
         if given is not None and not isinstance(given, Corpus | Graph):
             existing_paths(given)  # all at once, since reading one can take a while
-    checked_graph = open_graph(graph, names, aliases, encoding, columns)
-    checked_corpus = open_corpus(corpus, gathered.corpus, encoding, columns)
+    checked_graph = open_graph(graph, names, aliases, valid_triples, encoding, columns)
+    inputs = Inputs(open_corpus(corpus, gathered.corpus, encoding, columns), checked_graph)
 
-    if update:
-        stages = _updates(run, checked_corpus, checked_graph, parts)
-    else:
-        stages = _outdated(_possible_stages(run, checked_corpus, checked_graph, parts))
+    stages = (
+        updates(run, inputs, parts) if update else _outdated(_possible_stages(run, inputs, parts))
+    )
     with folder.writing():
         for stage in stages:
             stage.train()
@@ -89,15 +89,13 @@ def _parse_parts(only: str | Iterable[str] | None) -> list[str] | None:
     return parts
 
 
-def _possible_stages(
-    run: Run, corpus: CheckedCorpus | None, graph: Graph | None, only: list[str] | None
-) -> list[Stage]:
+def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[Stage]:
+    corpus, graph = inputs.corpus, inputs.graph
     stages: list[Stage] = []
     if corpus:
         stages.append(WordStage(run, corpus))
     if graph:
-        fingerprint = graph_fingerprint(graph)
-        stages += [EntityStage(run, graph, fingerprint), LinkerStage(run, graph, fingerprint)]
+        stages += [EntityStage(run, graph), LinkerStage(run, graph)]
     stages = [stage for stage in stages if stage.part in (only or PARTS)]
     coming = {stage.part for stage in stages}
     has_knowledge = all(part in coming or run.folder.has(part) for part in ("entities", "linker"))
@@ -113,32 +111,6 @@ def _possible_stages(
         if not only and part not in coming and not run.folder.has(part):
             note(f"{part}: skipped, {needs}")
     return stages
-
-
-def _updates(
-    run: Run, corpus: CheckedCorpus | None, graph: Graph | None, only: list[str] | None
-) -> list[Stage]:
-    """Only words can go on training. Any other part would be replaced, so it is left alone."""
-    if corpus is None or "words" not in (only or PARTS):
-        raise SettingsError("--update goes on training the words alone. Give it a new --corpus.")
-    if graph and only != ["words"]:
-        fingerprint = graph_fingerprint(graph)
-        if not run.folder.has("entities") or (
-            run.folder.manifest("entities")["inputs"]["graph"] != fingerprint
-        ):
-            raise SettingsError(
-                "--update goes on training the words alone, and this graph is new to the project.\n"
-                "Leave out --graph here, and train on the whole graph in a run without --update."
-            )
-    if not run.folder.has("words"):
-        raise SettingsError(f"{run.folder.path} has no words to update. Leave out --update.")
-    if run.folder.has("encoder"):
-        note("encoder: left as it is, since --update trains the words alone")
-    stage = WordUpdateStage(run, corpus)
-    if stage.is_done():
-        note("words: up to date, having been trained on this text already")
-        return []
-    return [stage]
 
 
 def _outdated(stages: list[Stage]) -> list[Stage]:

@@ -1,6 +1,5 @@
 """Asking a saved project questions. Each part is loaded when it is first needed."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
@@ -10,24 +9,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from wordknit.entities.model import EntityModel
-from wordknit.errors import (
-    InputError,
-    ProjectError,
-    SettingsError,
-    UnknownKeyError,
-    excerpt,
-    suggestion,
-)
-from wordknit.formats.lines import PathLike
+from wordknit.errors import InputError, ProjectError, SettingsError, UnknownKeyError, excerpt
+from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.word2vec import write_word2vec
+from wordknit.graph import Graph
 from wordknit.linking.linker import Linker, Mention
 from wordknit.project.folder import CATCH_UP, PARTS, ProjectFolder, check_linker_fits
-from wordknit.text.characters import fold
-from wordknit.vectors import Neighbour, Vectors, checked_top
+from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder, Encoding
+    from wordknit.entities.completion import Completion
 
 Among: TypeAlias = Literal["words", "entities"] | None
 
@@ -102,18 +95,40 @@ class Project:
             for row in likeliest
         ]
 
+    def complete(
+        self, head: str | None, relation: str | None, tail: str | None, *, top: int = 10
+    ) -> list["Completion"]:
+        """Return the likeliest values for the one that is "?" or None.
+
+        The other two are ids or names, or for an entity an alias.
+        """
+        return self.entities.complete(
+            self._unaliased(head), relation, self._unaliased(tail), top=top
+        )
+
     def evaluate(
         self,
         *,
         pairs: PathLike | None = None,
         analogies: PathLike | None = None,
+        triples: Graph | Paths | None = None,
+        known: Graph | Paths | None = None,
+        threads: int | None = None,
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
-        """Score the word vectors on a file of word pairs with scores, or on one of analogies."""
-        return self.words.evaluate(
-            pairs=pairs, analogies=analogies, encoding=encoding, columns=columns
-        )
+        """Score the word vectors on word pairs or analogies, or the entity vectors on triples."""
+        if sum(given is not None for given in (pairs, analogies, triples)) != 1:
+            raise SettingsError(
+                "Give one file to evaluate on: --pairs or --analogies for the words, "
+                "or --triples for the entities."
+            )
+        reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
+        if triples is not None:
+            return self.entities.evaluate(triples=triples, known=known, threads=threads, **reading)
+        if known:
+            raise SettingsError("--known goes with --triples.")
+        return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)
 
     def link(self, text: str) -> list[Mention]:
         """Return the graph's entities that `text` mentions, from left to right."""
@@ -166,34 +181,24 @@ class Project:
     def _find(self, part: str, query: str) -> str | None:
         return find_word(self.words, query) if part == "words" else self._find_entity(query)
 
-    def _find_entity(self, query: str) -> str | None:
-        vectors, query = self.entities.vectors, query.strip()
-        if query in vectors:
+    def _unaliased(self, query: str | None) -> str | None:
+        if not isinstance(query, str) or self.entities.entity_labels.called(query):
             return query
-        alike = self._entities_by_label.get(fold(query), [])
-        named = [key for key in alike if vectors.names[vectors.row(key)] == query] or alike
+        return self._find_entity(query) or query
+
+    def _find_entity(self, query: str) -> str | None:
+        vectors, named = self.entities.vectors, self.entities.entity_labels.called(query)
         if len(named) != 1 and self._folder.has("linker"):
             likeliest_first = self._linker.entities_called(query)
             named = [key for key in likeliest_first if key in (named or vectors)] or named
         return named[0] if named else None
 
     def _unknown(self, query: str, parts: Sequence[str]) -> str:
-        by_folded: dict[str, str] = {}
-        for name in chain.from_iterable(self._table(part).names for part in parts):
-            by_folded.setdefault(fold(name), name)
-        hint = suggestion(fold(query), by_folded, shown=by_folded.__getitem__)
+        hint = near_names(query, chain.from_iterable(self._table(part).names for part in parts))
         message = f"{excerpt(query)} is not among the project's {' or '.join(parts)}.{hint}"
         if "words" in parts and (min_count := self.words.settings["min_count"]) > 1:
             message += f"\nA word needs {min_count} occurrences to get a vector (words.min_count)."
         return message
-
-    @cached_property
-    def _entities_by_label(self) -> dict[str, list[str]]:
-        vectors, keys = self.entities.vectors, defaultdict(list)
-        for key, name in zip(vectors.keys, vectors.names, strict=True):
-            for label in {fold(key), fold(name)}:
-                keys[label].append(key)
-        return keys
 
     @cached_property
     def _linker(self) -> Linker:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any, TypeVar
 
+from wordknit.entities.model import EntityModel
 from wordknit.linking.linker import Mention
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
@@ -41,6 +42,8 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
         )
         familiar = [key for key, _ in mentioned.most_common(30) if key in vectors]
         parts["entities"] |= _table_summary(vectors, familiar or vectors.keys)
+        parts["entities"]["validation"] = project.entities.validation
+        parts["entities"]["question"] = _question(project.entities, parts["entities"]["examples"])
     if "linker" in parts:
         rich = [(text, mentions) for text, mentions in linked if 2 <= len(mentions) <= 4]
         parts["linker"]["examples"] = [
@@ -75,6 +78,15 @@ def _table_summary(vectors: Vectors, candidates: Sequence[str]) -> dict[str, Any
         for key in _spread(candidates)
     ]
     return {"count": len(vectors), "examples": examples}
+
+
+def _question(model: EntityModel, examples: list[dict[str, Any]]) -> list[str] | None:
+    """Return a triple of the first example's to complete, by name."""
+    row, triples = model.vectors.row(examples[0]["key"]), model.triples
+    for head, relation, _ in triples[(triples[:, ::2] == row).any(axis=1)][:1]:
+        name, link = examples[0]["name"], model.relations.names[relation]
+        return [name, link, "?"] if head == row else ["?", link, name]
+    return None
 
 
 def _content_words(words: Sequence[str]) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """What every section of settings shares: validation, and errors that name the setting."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -41,6 +41,20 @@ class Section(BaseModel):
             raise SettingsError(
                 f"{cls.section}.{name} cannot be {values[name]!r}. {reason}."
             ) from None
+
+    def given(self) -> dict[str, Any]:
+        """Return the settings that were set, those that equal their default too."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def check_keeps(self, used: Mapping[str, Any], names: Iterable[str]) -> None:
+        """Refuse an update that would change what the trained model is."""
+        asked = self.given()
+        for name in names:
+            if asked.get(name, used[name]) != used[name]:
+                raise SettingsError(
+                    f"{self.section}.{name} is {used[name]} in the trained model, so an update "
+                    f"cannot make it {asked[name]}.\nLeave it out, or train anew without --update."
+                )
 
 
 def checked_seed(seed: int) -> int:

@@ -7,7 +7,6 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
-from wordknit.errors import SettingsError
 from wordknit.settings.section import Section
 
 _RATES = {"skipgram": 0.025, "cbow": 0.05}
@@ -50,21 +49,12 @@ class WordSettings(Section):
         }
         return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
 
-    def given(self) -> dict[str, Any]:
-        """Return the settings that were set, those that equal their default too."""
-        return self.model_dump(exclude_unset=True, exclude_none=True)
-
     def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
         """Take what was not set from the runs that this one goes on from."""
-        asked = self.given()
         before = self.parse(used).model_dump()
-        for name in _FIXED_BY_FIRST_RUN:
-            if asked.get(name, before[name]) != before[name]:
-                raise SettingsError(
-                    f"words.{name} is {before[name]} in the trained model, so an update cannot "
-                    f"make it {asked[name]}.\nLeave it out, or train anew on all the text."
-                )
-        return self.parse(before | {name: asked_before.get(name) for name in _BY_SIZE} | asked)
+        self.check_keeps(before, _FIXED_BY_FIRST_RUN)
+        by_size = {name: asked_before.get(name) for name in _BY_SIZE}
+        return self.parse(before | by_size | self.given())
 
 
 class ChosenSettings(WordSettings):

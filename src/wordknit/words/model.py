@@ -92,7 +92,6 @@ def save_words(model: WordModel, folder: Path) -> None:
 def load_words(folder: Path, manifest: dict[str, Any]) -> WordModel:
     is_hierarchical = manifest["settings"]["objective"] == "hierarchical"
     phrases = folder / "phrases.json"
-    runs = [manifest, *manifest.get("updates", [])]
     return WordModel(
         load_vectors(folder, "words"),
         store.read_array(folder / "counts.npy"),
@@ -101,5 +100,5 @@ def load_words(folder: Path, manifest: dict[str, Any]) -> WordModel:
         manifest["losses"],
         store.read_array(folder / "tree.npy") if is_hierarchical else None,
         store.read_json(phrases) if phrases.exists() else [],
-        {name: value for run in runs for name, value in run["asked"].items()},
+        store.asked_so_far(manifest),
     )

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.checkpoint import Checkpoint
+from wordknit.checkpoint import Checkpoint, Resumable
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
@@ -27,13 +26,6 @@ from wordknit.words.vocabulary import settle_vocabulary
 from wordknit.words.weights import Weights
 
 Texts: TypeAlias = Iterable[Document | str | Sequence[str]]
-
-
-class Resumable(NamedTuple):
-    """Where a run keeps its checkpoint, and fingerprints of what it starts from."""
-
-    folder: Path
-    inputs: dict[str, str]
 
 
 def train_words(
@@ -159,6 +151,4 @@ def _checkpoint(
     resumable: Resumable, stream: WordStream, settings: ChosenSettings, seed: int
 ) -> Checkpoint:
     # The vocabulary counts too, since another release may tokenise the same text otherwise.
-    inputs = resumable.inputs | {"vocabulary": fingerprint(stream.words, stream.counts)}
-    recipe = {"inputs": inputs, "settings": settings.model_dump(), "seed": seed}
-    return Checkpoint(resumable.folder, settings.section, recipe)
+    return resumable.checkpoint(settings, seed, vocabulary=fingerprint(stream.words, stream.counts))

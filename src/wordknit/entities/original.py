@@ -1,45 +1,37 @@
-"""TransE's original recipe: a step down max(0, margin + d(h + r, t) - d(h' + r, t')) per triple."""
+"""TransE's original recipe: a step down max(0, margin + d(h + r, t) - d(h' + r, t')) per triple.
+
+`Steps` with a `MarginLoss` and one triple to a batch computes the same, far more slowly.
+"""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.compute.epochs import Chunk
 from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.random import below, random_bits
-from wordknit.compute.simd import (
-    LANES,
-    Vector,
-    absolute,
-    fma,
-    load,
-    select_less,
-    splat,
-    store,
-    total,
-)
+from wordknit.compute.simd import LANES, Vector, absolute, fma, load, sign, splat, store, total
 from wordknit.compute.tables import Table, add_to, prefetch_row
+from wordknit.entities.margin import corrupted
+from wordknit.entities.triples import Triples
+from wordknit.entities.weights import Weights
+from wordknit.settings.entities import ChosenSettings
 
+_CHUNK_VALUES = 3_000_000  # steps times dimension: a few milliseconds of training
 _LOOKAHEAD = 2
 _TINY = 1e-12
 
 
-@kernel
-def corrupt(
-    triples: NDArray[np.int32], entities: int, key: np.uint64, start: int, steps: NDArray[np.int32]
-) -> None:
-    """Fill `steps` with rows of (h, r, t, h', t'), the same number for each triple.
+class OriginalSteps:
+    def __init__(self, weights: Weights, settings: ChosenSettings) -> None:
+        self._tables, self._settings = (weights.entities.table, weights.relations.table), settings
+        self.chunk_size = max(_CHUNK_VALUES // (max(settings.dim, 64) * settings.negatives), 1)
 
-    In each row either the head or the tail is replaced by a random entity.
-    """
-    negatives = len(steps) // len(triples)
-    for i in range(len(triples)):
-        head, relation, tail = triples[i, 0], triples[i, 1], triples[i, 2]
-        for row in range(i * negatives, (i + 1) * negatives):
-            steps[row, 0], steps[row, 1], steps[row, 2] = head, relation, tail
-            steps[row, 3], steps[row, 4] = head, tail
-            bits = random_bits(key, start * negatives + row)
-            steps[row, 3 + np.int64(bits & np.uint64(1))] = below(bits, entities)
+    def train(self, triples: Triples, chunk: Chunk) -> tuple[float, int]:
+        (entities, relations), settings = self._tables, self._settings
+        steps = corrupted(triples, len(entities), settings.negatives, chunk.key, chunk.start)
+        recipe = settings.norm, settings.margin, chunk.first_rate, chunk.last_rate
+        return train_steps(entities, relations, settings.dim, steps, *recipe), len(steps)
 
 
 @kernel
@@ -119,10 +111,7 @@ def _distance(sums: Vector, norm: int) -> float:
 @inlined
 def _direction(gap: Vector, norm: int) -> Vector:
     """Return the gradient of the distance; for L2, times the distance."""
-    if norm == 2:
-        return gap
-    zero = splat(0)
-    return select_less(gap, zero, splat(-1), select_less(zero, gap, splat(1), zero))
+    return gap if norm == 2 else sign(gap)
 
 
 @inlined

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from wordknit.compute.tables import uniform_table, vector_width
-from wordknit.entities.kernel import corrupt, train_steps
+from wordknit.compute.tables import uniform_table
+from wordknit.entities.margin import corrupted
+from wordknit.entities.original import train_steps
 
 
 def plain_step(entities, relations, step, norm, margin, rate):
@@ -41,7 +42,7 @@ def test_one_step_equals_autograd(dim, norm, step):
     loss, new_entities, new_relations = plain_step(entities, relations, step, norm, 30.0, 0.1)
     assert loss > 0
     steps = np.array([step], np.int32)
-    result = train_steps(entities, relations, vector_width(dim), steps, norm, 30.0, 0.1, 0.1)
+    result = train_steps(entities, relations, dim, steps, norm, 30.0, 0.1, 0.1)
     assert result == pytest.approx(loss, rel=1e-5)
     np.testing.assert_allclose(entities, new_entities, atol=1e-5)
     np.testing.assert_allclose(relations, new_relations, atol=1e-5)
@@ -50,22 +51,20 @@ def test_one_step_equals_autograd(dim, norm, step):
 @pytest.mark.parametrize("norm", [1, 2])
 def test_a_run_equals_plain_steps_in_turn_and_skips_those_past_the_margin(norm):
     triples = np.random.default_rng(0).integers(0, [6, 2, 6], (20, 3), dtype=np.int32)
-    steps = np.empty((40, 5), np.int32)
-    corrupt(triples, 6, np.uint64(1), 0, steps)
+    steps = corrupted(triples, 6, 2, np.uint64(1), 0)
     entities, relations = expected = tables(10)
     losses = []
     for at, step in enumerate(steps):
         loss, *expected = plain_step(*expected, step, norm, 0.2, 0.05 - 0.001 * at)
         losses.append(loss)
     assert min(losses) == 0 < max(losses)
-    result = train_steps(entities, relations, vector_width(10), steps, norm, 0.2, 0.05, 0.01)
+    result = train_steps(entities, relations, 10, steps, norm, 0.2, 0.05, 0.01)
     assert result == pytest.approx(sum(losses), rel=1e-4)
     np.testing.assert_allclose(np.vstack([entities, relations]), np.vstack(expected), atol=1e-4)
 
 
 def test_either_the_head_or_the_tail_is_replaced_by_any_entity():
-    steps = np.empty((20_000, 5), np.int32)
-    corrupt(np.array([[98, 7, 99]] * 10_000, np.int32), 10, np.uint64(1), 0, steps)
+    steps = corrupted(np.array([[98, 7, 99]] * 10_000, np.int32), 10, 2, np.uint64(1), 0)
     assert (steps[:, :3] == [98, 7, 99]).all()
     new_head, new_tail = steps[:, 3] != 98, steps[:, 4] != 99
     assert (new_head != new_tail).all()

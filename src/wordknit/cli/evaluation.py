@@ -1,0 +1,99 @@
+"""The command that scores a project on a test set."""
+
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+import wordknit
+from wordknit.cli.options import (
+    PATH,
+    json_option,
+    project_argument,
+    reading_options,
+    threads_option,
+)
+from wordknit.cli.output import labelled, show, show_json
+from wordknit.progress import counted
+
+_SHOWN_RELATIONS = 20
+
+
+@click.command()
+@project_argument
+@click.option("--pairs", metavar="FILE", type=PATH, help="Rows of two words and their similarity.")
+@click.option("--analogies", metavar="FILE", type=PATH, help="Rows of four words: A B C D.")
+@click.option("--triples", metavar="FILE", type=PATH, help="Rows of head, relation and tail.")
+@click.option(
+    "--known",
+    metavar="FILE",
+    type=PATH,
+    multiple=True,
+    help="True triples to pass over in ranking, beside those given to `train`. Repeatable.",
+)
+@threads_option
+@reading_options
+@json_option
+def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
+    """Score the word vectors or the entity vectors on a test set.
+
+    Example: wordknit evaluate out --pairs wordsim353.tsv
+    """
+    result = wordknit.load(folder).evaluate(**options)
+    if as_json:
+        show_json(result)
+    elif "mrr" in result:
+        _show_ranking(result)
+    else:
+        _show_word_test(result)
+
+
+def _show_word_test(result: Mapping[str, Any]) -> None:
+    measure, items = ("spearman", "pairs") if "spearman" in result else ("accuracy", "analogies")
+    show(f"{measure} {result[measure]:.3f} on {result['scored']:,} of {result['total']:,} {items}")
+    show(f"skipped  {result['skipped']:.3f} of them, for a word without a vector")
+    if sections := result.get("sections"):
+        show("\naccuracy  skipped  scored  section")
+        for name, own in sections.items():
+            accuracy = "-" if own["accuracy"] is None else f"{own['accuracy']:.3f}"
+            show(f"{accuracy:>8}  {own['skipped']:7.3f}  {own['scored']:6,}  {name}")
+
+
+def _show_ranking(result: Mapping[str, Any]) -> None:
+    show(f"Filtered ranks of {counted(result['triples'], 'triple')}. Ties get their mean rank.")
+    show("\n  MRR  hits@1  hits@3  hits@10  mean rank")
+    for title, own in [
+        ("both directions", result),
+        ("tails only", result["tails"]),
+        ("heads only", result["heads"]),
+        ("popularity baseline, both directions", result["popularity"]),
+    ]:
+        hits = f"{own['hits@1']:6.3f}  {own['hits@3']:6.3f}  {own['hits@10']:7.3f}"
+        show(f"{own['mrr']:.3f}  {hits}  {own['mean_rank']:9,.1f}  {title}")
+    _show_groups("shape", result["shapes"])
+    relations = islice(result["relations"].items(), _SHOWN_RELATIONS)
+    _show_groups(
+        "shape, relation",
+        {f"{own['shape']}  {labelled(key, own['name'])}": own for key, own in relations},
+    )
+    if (hidden := len(result["relations"]) - _SHOWN_RELATIONS) > 0:
+        show(f"--json has {counted(hidden, 'more relation')}.")
+    remarks = {
+        "unseen": "with an id that is not in the graph, counted as misses",
+        "in_training": "trained on",
+        "reversed_in_training": "with the reversed pair in training, which may give them away",
+    }
+    if any(result[key] for key in remarks):
+        show("\nOf these triples:")
+    for key, remark in remarks.items():
+        if result[key]:
+            show(f"{result[key]:9,}  {remark}")
+
+
+def _show_groups(title: str, groups: Mapping[str, Any]) -> None:
+    show(f"\n  MRR  tails  heads  hits@10  triples  {title}")
+    for name, own in groups.items():
+        sides = f"{own['tails']['mrr']:.3f}  {own['heads']['mrr']:.3f}"
+        show(f"{own['mrr']:.3f}  {sides}  {own['hits@10']:7.3f}  {own['triples']:7,}  {name}")

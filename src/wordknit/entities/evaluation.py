@@ -1,0 +1,118 @@
+"""Link prediction: figures from ranks, overall and by relation, beside a popularity baseline."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from wordknit.compute.threads import thread_count
+from wordknit.entities.model import EntityModel
+from wordknit.entities.ranking import Exam, Ranks
+from wordknit.entities.scoring import scorer_of
+from wordknit.entities.splitting import numbered_for_ranking
+from wordknit.entities.triples import (
+    NO_TRIPLES,
+    UNSEEN,
+    Triples,
+    grouped_by_relation,
+    is_among,
+    is_seen,
+)
+from wordknit.errors import InputError
+from wordknit.graph import Graph
+from wordknit.progress import warn
+from wordknit.vectors import Vectors
+
+SHAPES = ("1-1", "1-N", "N-1", "N-N")
+
+_MANY = 1.5  # per entity, on average
+
+
+def evaluate(
+    model: EntityModel, test: Graph, known: Graph | None, threads: int | None
+) -> dict[str, Any]:
+    keys, scorer = (model.vectors.keys, model.relations.keys), scorer_of(model)
+    triples = numbered_for_ranking(test, *keys, "test")
+    others = numbered_for_ranking(known, *keys, "known") if known else NO_TRIPLES
+    if len(model.triples) == 0 and known is None:
+        raise InputError(
+            "These entity vectors were saved without their triples, which the ranking must pass "
+            "over.\nGive the graph that they were trained on with --known."
+        )
+    training = model.triples if len(model.triples) else others[is_seen(others)]
+    exam = Exam(triples, [model.triples, model.valid_triples, others], scorer.sizes)
+    report = _full_report(
+        exam, exam.ranks(scorer, thread_count(threads)), training, model.relations
+    )
+    if repeats := report["in_training"]:
+        warn(
+            f"the vectors were trained on {repeats:,} of the {len(triples):,} test triples, "
+            "which inflates the figures."
+        )
+    return report
+
+
+def figures(ranks: Ranks, entities: int) -> dict[str, float]:
+    """A miss adds nothing to the MRR and the hits, and takes the last place in the mean rank."""
+    return {
+        "mrr": float(np.mean(1 / ranks)),
+        "mean_rank": float(np.minimum(ranks, entities).mean()),
+        **{f"hits@{top}": float(np.mean(ranks <= top)) for top in (1, 3, 10)},
+    }
+
+
+def headline(exam: Exam, ranks: Ranks, training: Triples) -> dict[str, Any]:
+    entities, count = exam.sizes.entities, len(exam.triples)
+    return figures(ranks, entities) | {
+        # A triple's two ranks go together, so the triples are the sample.
+        "mrr_error": float((1 / ranks).mean(0).std(ddof=1) / count**0.5) if count > 1 else None,
+        "triples": count,
+        "queries": 2 * count,
+        "unseen": int(np.count_nonzero(~is_seen(exam.triples))),
+        "popularity": figures(exam.popularity_ranks(training), entities),
+    }
+
+
+def _full_report(exam: Exam, ranks: Ranks, training: Triples, relations: Vectors) -> dict[str, Any]:
+    def both_sides(chosen: Any) -> dict[str, Any]:
+        own, entities = ranks[:, chosen], exam.sizes.entities
+        sides = {"tails": figures(own[0], entities), "heads": figures(own[1], entities)}
+        return figures(own, entities) | {"triples": own.shape[1]} | sides
+
+    triples, seen = exam.triples, exam.triples[is_seen(exam.triples)]
+    shapes = relation_shapes(training, len(relations))
+    places = np.flatnonzero(triples[:, 1] != UNSEEN)
+    groups = grouped_by_relation(triples[places], len(relations))
+    tested = [row for row, _ in Counter(triples[places, 1].tolist()).most_common()]
+    shape_of = np.array(shapes)[triples[places, 1]]
+    return (
+        headline(exam, ranks, training)
+        | both_sides(slice(None))
+        | {
+            "ties": "mean rank",
+            "in_training": int(is_among(seen, training).sum()),
+            "reversed_in_training": int(is_among(seen[:, ::-2], training[:, ::2]).sum()),
+            "shapes": {
+                shape: both_sides(places[shape_of == shape])
+                for shape in SHAPES
+                if shape in shape_of
+            },
+            "relations": {
+                relations.keys[row]: {"name": relations.names[row], "shape": shapes[row]}
+                | both_sides(places[groups[row]])
+                for row in tested
+            },
+        }
+    )
+
+
+def relation_shapes(triples: Triples, relations: int) -> list[str]:
+    """Name each relation's shape: "1-N" has one head for a tail, and many tails for a head."""
+
+    def side(other_end: int) -> list[str]:
+        pairs = np.unique(triples[:, other_end].astype(np.int64) * relations + triples[:, 1])
+        distinct = np.bincount(pairs % relations, minlength=relations)
+        means = np.bincount(triples[:, 1], minlength=relations) / np.maximum(distinct, 1)
+        return ["N" if mean >= _MANY else "1" for mean in means]
+
+    return [f"{heads}-{tails}" for heads, tails in zip(side(2), side(0), strict=True)]

@@ -1,0 +1,142 @@
+"""Filtered ranks: where a query's answer stands among the entities not known to be answers too.
+
+A tie gets the mean of the places that it spans.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.jit import kernel
+from wordknit.compute.simd import LANES, fma, load, sign, splat, store
+from wordknit.compute.tables import Table, add_to, zero_table
+from wordknit.compute.threads import work_in_threads
+from wordknit.entities.comparisons.base import Block
+from wordknit.entities.scoring import Scorer, checked
+from wordknit.entities.triples import Sizes, Triples, both_ways, grouped_by_relation, is_seen
+
+#: The ranks of the tails, and under them those of the heads. Infinite for an unseen id.
+Ranks: TypeAlias = NDArray[np.float64]
+
+_BLOCK = Block(queries=256, candidates=384)
+
+
+class _Answers(NamedTuple):
+    """Query i has the known answers `entities[starts[i]:stops[i]]`, in rising order."""
+
+    entities: NDArray[np.int64]
+    starts: NDArray[np.intp]
+    stops: NDArray[np.intp]
+
+
+class Exam:
+    """Triples to rank from both sides. They are filtered out too, along with those `known`."""
+
+    def __init__(self, triples: Triples, known: list[Triples], sizes: Sizes) -> None:
+        self.triples, self.sizes, self._is_seen = triples, sizes, is_seen(triples)
+        self._queries = both_ways(triples[self._is_seen], sizes.relations)
+        self._answers = _known_answers(self._queries, [triples, *known], sizes)
+
+    def ranks(self, scorer: Scorer, threads: int) -> Ranks:
+        ranks = np.empty(len(self._queries))
+
+        def rank_block(first: int) -> None:
+            own = slice(first, first + _BLOCK.queries)
+            known, starts, stops = self._answers
+            answers = _Answers(known, starts[own].copy(), stops[own])
+            with np.errstate(all="ignore"):
+                ranks[own] = _rank(scorer, self._queries[own], answers)
+
+        blocks = iter(range(0, len(ranks), _BLOCK.queries))
+        work_in_threads(rank_block, blocks, threads, go_on=lambda: True)
+        return self._with_unseen(checked(ranks))
+
+    def popularity_ranks(self, training: Triples) -> Ranks:
+        """Rank the entities by how often they fill the asked side of the relation in `training`."""
+        ranks, votes = np.empty(len(self._queries)), np.zeros(self.sizes.entities, np.int64)
+        facts = both_ways(training, self.sizes.relations)
+        facts_of, queries_of = (
+            grouped_by_relation(rows, 2 * self.sizes.relations) for rows in (facts, self._queries)
+        )
+        known, starts, stops = self._answers
+        for relation in np.unique(self._queries[:, 1]):
+            voted, counts = np.unique(facts[facts_of[relation], 2], return_counts=True)
+            votes[voted] = counts
+            by_votes = np.bincount(counts, minlength=1)
+            by_votes[0] = len(votes) - len(voted)
+            leads = len(votes) - 2 * np.cumsum(by_votes) + by_votes
+            for query in queries_of[relation]:
+                own = votes[self._queries[query, 2]]
+                filtered = votes[known[starts[query] : stops[query]]]
+                lead = leads[own] - np.sign(filtered - own).sum()
+                ranks[query] = _mean_rank(len(votes) - len(filtered), lead)
+            votes[voted] = 0
+        return self._with_unseen(ranks)
+
+    def _with_unseen(self, ranks: NDArray[np.float64]) -> Ranks:
+        every = np.full((2, len(self.triples)), np.inf)
+        every[:, self._is_seen] = ranks.reshape(2, -1)
+        return every
+
+
+def _known_answers(queries: Triples, known: list[Triples], sizes: Sizes) -> _Answers:
+    def codes(rows: Triples) -> NDArray[np.int64]:
+        return rows[:, 0].astype(np.int64) * 2 * sizes.relations + rows[:, 1]
+
+    asked, numbers = np.unique(codes(queries), return_inverse=True)
+    is_source = np.zeros(sizes.entities, bool)
+    is_source[queries[:, 0]] = True
+    pairs = []  # each the number of a distinct query and an answer, packed into one integer
+    for triples in known:
+        is_near = is_seen(triples) & (is_source[triples[:, 0]] | is_source[triples[:, 2]])
+        facts = both_ways(triples[is_near], sizes.relations)
+        facts = facts[np.isin(codes(facts), asked)]
+        pairs.append(np.searchsorted(asked, codes(facts)) * sizes.entities + facts[:, 2])
+    owners, entities = np.divmod(np.unique(np.concatenate(pairs)), sizes.entities)
+    return _Answers(
+        entities, np.searchsorted(owners, numbers), np.searchsorted(owners, numbers + 1)
+    )
+
+
+def _mean_rank(rivals: NDArray[np.intp] | int, lead: Ranks) -> Ranks:
+    """`lead` is the number of rivals above the answer, less the number under it."""
+    return 1 + (rivals + lead) / 2
+
+
+def _rank(scorer: Scorer, queries: Triples, known: _Answers) -> NDArray[np.float64]:
+    interaction, entities, relations = scorer
+    count, rivals = len(queries), len(entities) - (known.stops - known.starts)
+    comparison = interaction.comparison(_BLOCK)
+    comparison.ask(interaction.queries(entities[queries[:, 0]], relations[queries[:, 1]]))
+    own, tallies, lead = zero_table(1, count), zero_table(2, count), np.zeros(count)
+    own[0, :count] = comparison.scores(entities[queries[:, 2]]).diagonal()[:count]
+    for first in range(0, len(entities), _BLOCK.candidates):
+        candidates = entities[first : first + _BLOCK.candidates]
+        _tally(comparison.scores(candidates), first, len(candidates), own, known, tallies)
+        lead += tallies[0, :count]
+    return _mean_rank(rivals, lead) + tallies[1, :count]
+
+
+@kernel
+def _tally(
+    scores: Table, first: int, candidates: int, own: Table, known: _Answers, tallies: Table
+) -> None:
+    """Set tally 0 to these candidates' lead, and tally 1 to NaN if a score is not finite.
+
+    `known.starts` moves on past these candidates.
+    """
+    queries, zero = len(known.starts), splat(0)
+    tallies[0, :] = 0
+    for candidate in range(candidates):
+        for query in range(0, queries, LANES):
+            gap = load(scores, candidate * scores.shape[1] + query) - load(own, query)
+            add_to(tallies, query, sign(gap))
+            flaws = tallies.shape[1] + query
+            store(tallies, flaws, fma(gap, zero, load(tallies, flaws)))
+    for query in range(queries):
+        at = known.starts[query]
+        while at < known.stops[query] and known.entities[at] < first + candidates:
+            tallies[0, query] -= np.sign(scores[known.entities[at] - first, query] - own[0, query])
+            at += 1
+        known.starts[query] = at

@@ -1,0 +1,104 @@
+"""Cross-entropy over all entities, estimated from the candidates that a batch shares.
+
+They are the batch's own entities and some drawn evenly. The first kind brings the popular entities,
+which hold most of the probability. Each rival counts 1 / (its chance of being a candidate) times,
+so the softmax's denominator is right on average. With every entity drawn, it is exact.
+The one exception is the query's own head, which counts far more.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.jit import kernel
+from wordknit.compute.logistic import exp
+from wordknit.compute.random import below, random_bits
+from wordknit.compute.simd import LANES, load, select_less, splat, store
+from wordknit.compute.tables import Table, add_to, zero_table
+from wordknit.entities.comparisons.base import Block
+from wordknit.entities.losses import Batch
+from wordknit.entities.triples import Sizes, Triples, both_ways
+
+#: A query's own head lies near every answer to it, and unless pushed hard it outranks them all.
+SOURCE_LOG_WEIGHT = 4.0
+
+_LOWEST_EXPONENT = -30.0  # keeps slow subnormal numbers out
+
+
+class SoftmaxLoss:
+    def __init__(
+        self,
+        sizes: Sizes,
+        shares: NDArray[np.float64],
+        triples_per_batch: int,
+        negatives: int,
+        generator: np.random.Generator,
+    ) -> None:
+        """`shares` says how often each entity is the answer to a query."""
+        self._sizes, self._negatives = sizes, min(negatives, sizes.entities)
+        queries = 2 * triples_per_batch
+        self.triples_per_batch = triples_per_batch
+        self.block = Block(queries, min(queries + negatives, sizes.entities))
+        left_out = (1 - shares) ** (queries - 2) * (1 - self._negatives / sizes.entities)
+        self._log_weights = -np.log1p(-left_out).astype(np.float32)
+        self._ring = generator.permutation(sizes.entities).astype(np.int32)
+
+    def batch(self, triples: Triples, key: np.uint64, start: int) -> Batch:
+        queries, drawn = both_ways(triples, self._sizes.relations), np.empty(self._negatives, "i4")
+        _draw_stretch(self._ring, key, start, drawn)
+        candidates, places = np.unique(np.append(queries[:, 2], drawn), return_inverse=True)
+        return Batch(queries, candidates, places[: len(queries)])
+
+    def differentiate(self, batch: Batch, scores: Table, slopes: Table) -> float:
+        log_weights = self._log_weights[batch.candidates]
+        highest, sums = zero_table(2, len(batch.answers))
+        return _softmax(scores, log_weights, batch.answers, highest, sums, slopes)
+
+
+@kernel
+def _draw_stretch(
+    ring: NDArray[np.int32], key: np.uint64, counter: int, drawn: NDArray[np.int32]
+) -> None:
+    first = below(random_bits(key, counter), len(ring))
+    for i in range(len(drawn)):
+        drawn[i] = ring[(first + i) % len(ring)]
+
+
+@kernel
+def _softmax(
+    scores: Table,
+    log_weights: NDArray[np.float32],
+    answers: NDArray[np.intp],
+    highest: Table,
+    sums: Table,
+    slopes: Table,
+) -> float:
+    queries, stride = len(answers), scores.shape[1]
+    highest[:] = -np.inf
+    for candidate, log_weight in enumerate(log_weights):
+        for query in range(0, queries, LANES):
+            cell = candidate * stride + query
+            store(slopes, cell, load(scores, cell) + splat(log_weight))
+    for query, answer in enumerate(answers):
+        source = answers[(query + queries // 2) % queries]
+        slopes[source, query] = scores[source, query] + SOURCE_LOG_WEIGHT
+        slopes[answer, query] = scores[answer, query]
+    for candidate in range(len(log_weights)):
+        for query in range(0, queries, LANES):
+            logit, before = load(slopes, candidate * stride + query), load(highest, query)
+            store(highest, query, select_less(logit, before, before, logit))
+    lowest = splat(_LOWEST_EXPONENT)
+    for candidate in range(len(log_weights)):
+        for query in range(0, queries, LANES):
+            gap = load(slopes, candidate * stride + query) - load(highest, query)
+            share = exp(select_less(gap, lowest, lowest, gap))
+            store(slopes, candidate * stride + query, share)
+            add_to(sums, query, share)
+    for candidate in range(len(log_weights)):
+        for query in range(0, queries, LANES):
+            cell = candidate * stride + query
+            store(slopes, cell, load(slopes, cell) / load(sums, query))
+    loss = 0.0
+    for query, answer in enumerate(answers):
+        loss += highest[query] + np.log(sums[query]) - scores[answer, query]
+        slopes[answer, query] -= 1
+    return loss

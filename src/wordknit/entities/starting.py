@@ -1,0 +1,72 @@
+"""What a run starts from: random vectors, or those of an earlier run and its graph."""
+
+import numpy as np
+
+from wordknit.compute.tables import uniform_table
+from wordknit.entities.interactions import Interaction
+from wordknit.entities.model import EntityModel
+from wordknit.entities.triples import Sizes, is_among, renumbered
+from wordknit.entities.weights import Adagrad, Sgd, Weights
+from wordknit.errors import InputError
+from wordknit.graph import Graph, given_names, graph_of_rows
+from wordknit.nearest import row_dots
+from wordknit.settings.entities import ChosenSettings
+
+_FIRST_BOUND = 0.03
+
+
+def extended_graph(start: EntityModel, graph: Graph) -> Graph:
+    """Return the model's graph, with its numbering, followed by whatever `graph` adds."""
+    if not len(start.triples) and not set(graph.entities).issuperset(start.vectors.keys):
+        raise InputError(
+            "These entity vectors were saved without their triples, which an update needs.\n"
+            "Give the earlier graph along with the new one: --graph EARLIER --graph NEW."
+        )
+    tables = start.vectors, start.relations
+    entities = list(dict.fromkeys(start.vectors.keys + graph.entities))
+    relations = list(dict.fromkeys(start.relations.keys + graph.relations))
+    given = renumbered(graph, entities, relations)
+    rows = np.vstack([start.triples, given[~is_among(given, start.triples)]])
+    names = {key: name for table in tables for key, name in zip(table, table.names, strict=True)}
+    return graph_of_rows(entities, relations, rows, names | given_names(graph), graph.aliases)
+
+
+def first_weights(
+    interaction: Interaction,
+    sizes: Sizes,
+    settings: ChosenSettings,
+    start: EntityModel | None,
+    generator: np.random.Generator,
+) -> Weights:
+    dim, relation_dim = interaction.dim, interaction.relation_dim
+    if settings.loss == "margin":
+        weights = Weights(
+            Sgd(uniform_table(sizes.entities, dim, 1, generator), dim, unit_length=True),
+            Sgd(uniform_table(sizes.relations, relation_dim, 1, generator), relation_dim),
+        )
+        for part in weights:
+            part.table /= np.maximum(np.sqrt(row_dots(part.table, part.table)), 1e-12)
+    else:
+        entities = uniform_table(sizes.entities, dim, _FIRST_BOUND, generator)
+        relations = uniform_table(2 * sizes.relations, relation_dim, _FIRST_BOUND, generator)
+        weights = Weights(Adagrad(entities, dim), Adagrad(relations, relation_dim))
+    weights.relations.vectors[:] = interaction.constrained(weights.relations.vectors)
+    if start:
+        _copy_in(start, weights, sizes)
+    return weights
+
+
+def _copy_in(start: EntityModel, weights: Weights, sizes: Sizes) -> None:
+    entities, relations = weights
+    known, forward = len(start.vectors), np.arange(len(start.relations))
+    entities.vectors[:known], relations.vectors[forward] = (
+        start.vectors.matrix,
+        start.relations.matrix,
+    )
+    if isinstance(entities, Adagrad) and isinstance(relations, Adagrad):
+        assert start.squares is not None, "saved whenever Adagrad is used"
+        relations.vectors[forward + sizes.relations] = start.inverse_relations
+        entities.squares[:known] = start.squares[:known, None]
+        relations.squares[np.append(forward, forward + sizes.relations)] = start.squares[
+            known:, None
+        ]

@@ -1,0 +1,58 @@
+"""Triples as rows of numbers, and the two queries that each one asks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.graph import Graph
+
+Triples: TypeAlias = NDArray[np.int32]  # rows of head, relation and tail
+
+UNSEEN = -1
+NO_TRIPLES: Triples = np.empty((0, 3), np.int32)
+
+
+class Sizes(NamedTuple):
+    entities: int
+    relations: int
+
+
+def both_ways(triples: Triples, relations: int) -> Triples:
+    """Return each (h, r, t), and then each (t, r⁻¹, h). The number of r⁻¹ is r + `relations`."""
+    return np.vstack([triples, triples[:, ::-1] + np.array([0, relations, 0], np.int32)])
+
+
+def renumbered(graph: Graph, entities: Sequence[str], relations: Sequence[str]) -> Triples:
+    """Return a graph's triples in a model's numbers, with UNSEEN for an id that the model lacks."""
+    triples = np.empty_like(graph.rows)
+    triples[:, ::2] = _positions(graph.entities, entities)[graph.rows[:, ::2]]
+    triples[:, 1] = _positions(graph.relations, relations)[graph.rows[:, 1]]
+    return triples
+
+
+def is_seen(triples: Triples) -> NDArray[np.bool]:
+    seen: NDArray[np.bool] = (triples != UNSEEN).all(axis=1)
+    return seen
+
+
+def is_among(rows: Triples, others: Triples) -> NDArray[np.bool]:
+    """Tell for each row, of any width, whether `others` has it too."""
+    others = others[np.isin(others[:, 0], rows[:, 0])]  # quick, and often leaves little to sort
+    return np.isin(_as_records(rows), _as_records(others))
+
+
+def grouped_by_relation(triples: Triples, relations: int) -> list[NDArray[np.intp]]:
+    """Return the places of each relation's triples."""
+    edges = np.cumsum(np.bincount(triples[:, 1], minlength=relations))
+    return np.split(np.argsort(triples[:, 1]), edges[:-1])
+
+
+def _as_records(rows: Triples) -> NDArray[np.void]:
+    return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
+
+
+def _positions(keys: Sequence[str], among: Sequence[str]) -> NDArray[np.int32]:
+    rows = {key: row for row, key in enumerate(among)}
+    return np.array([rows.get(key, UNSEEN) for key in keys], np.int32)

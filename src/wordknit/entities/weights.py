@@ -1,0 +1,80 @@
+"""The tables that training moves, each with its way of descending a gradient."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.compute.jit import kernel
+from wordknit.compute.tables import Table, prefetch_row
+from wordknit.nearest import Matrix, unit_rows
+
+Rows = NDArray[np.int32]
+
+_TINY = np.float32(1e-10)
+
+
+class Sgd:
+    """Plain gradient descent, optionally keeping the rows at unit length."""
+
+    def __init__(self, table: Table, dim: int, unit_length: bool = False) -> None:
+        self.table, self.vectors, self._unit_length = table, table[:, :dim], unit_length
+
+    def state(self) -> list[Table]:
+        return [self.table]
+
+    def take(self, rows: Rows) -> Matrix:
+        return self.table.take(rows, axis=0)[:, : self.vectors.shape[1]]
+
+    def descend(self, rows: Rows, gradients: Matrix, rate: float) -> None:
+        """A row may be named several times."""
+        _sgd(self.table, rows, np.ascontiguousarray(gradients), np.float32(rate))
+        if self._unit_length:
+            self.vectors[rows] = unit_rows(self.vectors[rows])
+
+
+class Adagrad(Sgd):
+    """Divides each value's gradient by the root of the summed squares of all its gradients."""
+
+    def __init__(self, table: Table, dim: int) -> None:
+        super().__init__(table, dim)
+        self.squares = np.zeros((len(table), dim), np.float32)
+
+    def state(self) -> list[Table]:
+        return [self.table, self.squares]
+
+    def descend(self, rows: Rows, gradients: Matrix, rate: float) -> None:
+        _adagrad(self.table, self.squares, rows, np.ascontiguousarray(gradients), np.float32(rate))
+
+
+class Weights(NamedTuple):
+    entities: Sgd
+    relations: Sgd  # followed by their inverses, if those are learned apart
+
+    def state(self) -> list[Table]:
+        return self.entities.state() + self.relations.state()
+
+
+@kernel
+def _sgd(table: Table, rows: Rows, gradients: Matrix, rate: np.float32) -> None:
+    for i, row in enumerate(rows):
+        vector, gradient = table[row], gradients[i]
+        for column in range(len(gradient)):
+            vector[column] -= rate * gradient[column]
+
+
+@kernel
+def _adagrad(
+    table: Table, squares: Matrix, rows: Rows, gradients: Matrix, rate: np.float32
+) -> None:
+    for i, row in enumerate(rows):
+        prefetch_row(table, row)
+        sums, gradient = squares[row], gradients[i]
+        for column in range(len(gradient)):
+            sums[column] += gradient[column] * gradient[column]
+    for i, row in enumerate(rows):
+        vector, sums, gradient = table[row], squares[row], gradients[i]
+        for column in range(len(gradient)):
+            # Another thread may have overwritten this gradient's share of the sum.
+            size = np.maximum(np.sqrt(sums[column]), abs(gradient[column])) + _TINY
+            vector[column] -= rate * gradient[column] / size

@@ -1,0 +1,101 @@
+"""Holding triples out, stopping early, and the figure that a run ends with."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wordknit as wk
+from entitysteps import villages
+from wordknit.entities.splitting import own_split
+from wordknit.entities.stopping import EarlyStopping
+from wordknit.entities.triples import NO_TRIPLES, Sizes
+
+
+@given(
+    st.lists(st.tuples(*map(st.sampled_from, ["abcdefgh", "pqr", "abcdefgh"])), min_size=1),
+    st.integers(1, 40),
+)
+def test_a_split_leaves_every_id_in_training_and_no_triple_in_both_parts(triples, wanted):
+    graph = wk.Graph(triples)
+    sizes = Sizes(len(graph.entities), len(graph.relations))
+    training, valid, _ = own_split(graph.rows, NO_TRIPLES, sizes, wanted)
+    assert len(valid) <= wanted
+    assert sorted(training.tolist() + valid.tolist()) == sorted(graph.rows.tolist())
+    assert (len(set(training[:, ::2].flat)), len(set(training[:, 1]))) == sizes
+
+
+def test_a_graph_with_nothing_to_spare_says_why_and_trains_on_everything(capsys):
+    model = wk.train_entities(wk.Graph([(f"a{i}", "r", f"b{i}") for i in range(10)]))
+    assert "no triple can be held out, as each has an entity" in capsys.readouterr().err
+    assert (len(model.vectors), len(model.triples), model.validation) == (20, 10, None)
+    assert all(model.complete(f"a{i}", "r", "?")[0].key == f"b{i}" for i in range(10))
+
+
+def test_a_run_ends_with_its_figure_beside_popularity(capsys):
+    validation = wk.train_entities(wk.Graph(villages()[0]), held_out=20, threads=1).validation
+    assert (validation["triples"], validation["source"]) == (20, "held out")
+    assert validation["mrr"] > 0.8 > 0.4 > validation["popularity"]["mrr"]
+    assert "on 20 held-out triples; popularity alone gets 0." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("loss", ["softmax", "margin"])
+def test_the_figure_comes_before_the_held_out_triples_are_learned(loss, capsys):
+    rows = np.random.default_rng(0).integers([100, 3, 100], size=(400, 3)).astype(str)
+    graph = wk.Graph(rows.tolist())
+    model = wk.train_entities(graph, loss=loss, held_out=100, threads=1, model="complex")
+    assert model.validation["mrr"] < 0.12  # random triples cannot be predicted, only remembered
+    assert model.evaluate(triples=graph)["hits@10"] > 0.95
+
+
+def test_given_triples_are_judged_as_evaluate_does_and_never_learned(capsys):
+    trained, unsaid = villages()
+    valid = [*unsaid, trained[0], ("stranger", "speaks", "tongue0")]
+    model = wk.train_entities(wk.Graph(trained), valid_triples=wk.Graph(valid), threads=1)
+    assert "leaving out 1 validation triple that the graph has too" in capsys.readouterr().err
+    assert (len(model.triples), len(model.valid_triples)) == (len(trained), len(unsaid))
+    again = model.evaluate(triples=wk.Graph([*unsaid, valid[-1]]))
+    assert model.validation["unseen"] == again["unseen"] == 1
+    assert model.validation["mrr"] == pytest.approx(again["mrr"])
+    assert again["mrr"] >= max(mrr for _, mrr in model.validation["checks"]) - 1e-5
+
+
+def test_a_run_that_gains_nothing_stops_early_and_says_it_lost_to_popularity(capsys):
+    generator = np.random.default_rng(0)
+    ends = generator.zipf(1.3, (9_000, 2)) % 300
+    graph = wk.Graph([(str(head), "r", str(tail)) for head, tail in ends])
+    rows = list(graph.triples())
+    valid, graph = wk.Graph(rows[::5]), wk.Graph([row for at, row in enumerate(rows) if at % 5])
+    options = {"valid_triples": valid, "epochs": 60, "threads": 1, "model": "complex"}
+    assert len(wk.train_entities(graph, **options, patience=2).losses) < 40
+    assert "no better than popularity" in capsys.readouterr().err
+    assert len(wk.train_entities(graph, **options, patience=0).losses) == 60
+
+
+def test_epochs_that_were_asked_for_are_all_run():
+    rows = np.random.default_rng(0).integers([300, 3, 300], size=(5_000, 3)).astype(str)
+    assert len(wk.train_entities(wk.Graph(rows.tolist()), epochs=25, dim=8).losses) == 25
+
+
+def test_stopping_waits_out_its_patience_and_goes_back_to_the_best():
+    table, figures = np.zeros(1, np.float32), iter([0.1, 0.3, 0.2, 0.4, 0.3, 0.2, 0.9])
+    stopping = EarlyStopping([table], lambda: next(figures), epochs=20, checks=10, patience=2)
+    for epoch in range(1, 21):
+        table[0] = epoch
+        if stopping.stops_after(epoch):
+            break
+    assert (epoch, stopping.restore_best(), table[0]) == (12, 8, 8)
+
+
+@pytest.mark.parametrize(
+    ("valid", "message"),
+    [
+        (["arb"], "in the graph too"),
+        (["xry"], "None of the validation triples"),
+        ("a.tsv", "a str"),
+    ],
+)
+def test_validation_triples_that_cannot_serve_are_refused(valid, message):
+    valid = wk.Graph(valid) if isinstance(valid, list) else valid
+    with pytest.raises(wk.WordknitError, match=message):
+        wk.train_entities(wk.Graph(["arb", "brc"]), valid_triples=valid)

@@ -1,0 +1,22 @@
+"""Cutting a run off at a chosen point."""
+
+import pytest
+
+import wordknit as wk
+from wordknit.checkpoint import Checkpoint
+
+
+def cut_off(monkeypatch, epochs, path, **arguments):
+    """Train with a checkpoint at every chance, and fail right after the one that ends `epochs`."""
+    save = Checkpoint.save
+
+    def save_then_fail(self, tables, position):
+        save(self, tables, position)
+        if len(position.losses) + 1 == epochs:
+            raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "is_due", lambda self: True)
+        patch.setattr(Checkpoint, "save", save_then_fail)
+        with pytest.raises(SystemExit):
+            wk.train(path, **arguments)

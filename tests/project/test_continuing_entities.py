@@ -1,0 +1,135 @@
+"""Resuming entity training that was cut off, and updating it with new triples."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wordknit as wk
+from entitysteps import MODELS, villages
+from interruptions import cut_off
+from invented import SENTENCE, TRIPLES
+from processes import run_python
+
+TRAINED, UNSAID = villages()
+NEWCOMERS = [
+    *((f"new{group}", "lives_in", f"town{group}") for group in range(6)),
+    *((f"new{group}", "works_as", f"trade{group}") for group in range(6)),
+    ("new0", "knows", "p0.1"),
+]
+
+
+def files(project):
+    return {path.name: path.read_bytes() for path in (project.path / "entities").iterdir()}
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("loss", ["softmax", "margin"])
+@pytest.mark.parametrize("valid", [None, wk.Graph(UNSAID)], ids=["own split", "early stopping"])
+def test_a_resumed_run_equals_the_unbroken_one(model, loss, valid, tmp_path, monkeypatch, capsys):
+    entities = {"model": model, "loss": loss, "epochs": 12, "dim": 8}
+    arguments = {"graph": wk.Graph(TRAINED), "valid_triples": valid, "entities": entities}
+    cut_off(monkeypatch, 4, tmp_path / "cut", threads=1, **arguments)
+    resumed = wk.train(tmp_path / "cut", threads=1, **arguments)
+    assert "resuming a cut-off run" in capsys.readouterr().err
+    assert files(resumed) == files(wk.train(tmp_path / "whole", threads=1, **arguments))
+    assert not (resumed.path / "entities.unfinished").exists()
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("loss", ["softmax", "margin"])
+def test_an_update_places_new_entities_and_forgets_nothing(model, loss):
+    before = wk.train_entities(wk.Graph(TRAINED), model=model, loss=loss, threads=1)
+    kept = before.vectors.matrix.copy()
+    after = wk.train_entities(wk.Graph(NEWCOMERS), start=before, threads=1)
+    assert after.vectors.keys == [*before.vectors, *(f"new{group}" for group in range(6))]
+    assert (after.settings["model"], after.settings["loss"]) == (model, loss)
+    np.testing.assert_array_equal(before.vectors.matrix, kept)
+    for group in range(6):
+        ranked = after.complete(f"new{group}", "speaks", "?", top=999)
+        assert next(own.key for own in ranked if "tongue" in own.key) == f"tongue{group}"
+    memory = [own.evaluate(triples=wk.Graph(TRAINED))["mrr"] for own in (before, after)]
+    assert memory[1] > memory[0] - 0.05
+    old, new = (
+        table / np.linalg.norm(table) for table in (kept, after.vectors.matrix[: len(kept)])
+    )
+    assert (old * new).sum() > 0.8
+
+
+def test_an_update_resumes_is_made_once_and_takes_the_whole_graph_too(tmp_path, monkeypatch):
+    for name in ("cut", "whole", "all"):
+        wk.train(tmp_path / name, graph=wk.Graph(TRAINED), threads=1)
+    update = {"graph": wk.Graph(NEWCOMERS), "update": True, "threads": 1}
+    cut_off(monkeypatch, 2, tmp_path / "cut", **update)
+    assert "new0" not in wk.load(tmp_path / "cut").entities.vectors
+    whole = wk.train(tmp_path / "whole", **update)
+    for again in (update, update, update | {"seed": 1}, {"graph": wk.Graph(TRAINED)}):
+        assert files(wk.train(tmp_path / "cut", **again)) == files(whole)
+    everything = update | {"graph": wk.Graph(TRAINED + NEWCOMERS)}
+    for name in ("all", "cut"):
+        assert (
+            files(wk.train(tmp_path / name, **everything))["entities.npy"]
+            == files(whole)["entities.npy"]
+        )
+
+
+def test_an_update_keeps_names_and_aliases_and_links_the_new_entities(tmp_path):
+    graph = wk.Graph(TRAINED, {"town0": "Port Elwin"}, [("town0", "Elwin Harbour")])
+    wk.train(tmp_path / "out", graph=graph)
+    for news in (
+        wk.Graph(NEWCOMERS, {"new0": "Ansa"}),
+        wk.Graph(NEWCOMERS, {"new1": "Brin"}, [("new1", "Brinley")]),
+    ):
+        project = wk.train(tmp_path / "out", graph=news, update=True)
+    mentions = project.link("Ansa and Brinley left Elwin Harbour")
+    assert [mention.name for mention in mentions] == ["Ansa", "Brin", "Port Elwin"]
+    assert project.complete("Brinley", "lives in", "?")[0][::3] == ("town1", True)
+
+
+def test_the_encoder_is_out_of_date_after_an_update_until_it_catches_up(world, project_copy):
+    project = wk.train(
+        project_copy, graph=wk.Graph([("Ivo", "lives_in", "Port_Elwin")]), update=True
+    )
+    with pytest.raises(wk.WordknitError, match="out of date"):
+        project.encode(SENTENCE)
+    project = wk.train(project_copy, **world.arguments(graph=None, only="encoder"))
+    assert len(project.encode("Ivo lives in Port Elwin").entities) == 2
+
+
+@pytest.mark.parametrize("setting", [{"dim": 4}, {"model": "rotate"}, {"loss": "margin"}])
+def test_an_update_cannot_change_what_the_model_is(project_copy, setting):
+    with pytest.raises(wk.WordknitError, match="in the trained model"):
+        wk.train(project_copy, graph=wk.Graph(NEWCOMERS), update=True, entities=setting)
+
+
+def test_entities_saved_without_their_triples_answer_and_go_on_training(tmp_path):
+    path = shutil.copytree(Path(__file__).parent / "saved/format-1", tmp_path / "old")
+    project, news = wk.load(path), [("Ivo", "lives_in", "Port_Elwin")]
+    assert project.complete("?", "lives in", "Port Elwin")[0].known is None
+    with pytest.raises(wk.WordknitError, match="--known"):
+        project.evaluate(triples=wk.Graph(TRIPLES[:2]))
+    assert project.evaluate(triples=wk.Graph(TRIPLES[:2]), known=wk.Graph(TRIPLES[2:]))["mrr"] > 0.4
+    with pytest.raises(wk.WordknitError, match="Give the earlier graph"):
+        wk.train(path, graph=wk.Graph(news), update=True)
+    updated = wk.train(path, graph=wk.Graph(TRIPLES + news), update=True)
+    assert updated.entities.validation is None
+    assert {own.key for own in updated.complete("Ivo", "lives in", "?") if own.known} == {
+        "Port_Elwin"
+    }
+
+
+def test_odd_ids_keep_their_scores_in_a_new_process_and_in_any_file(tmp_path, write):
+    rows = ["nan\tr\tNA", "null\tr\tNone", "007\tr\t7", "1e5\tr\t100000"]
+    project = wk.train(tmp_path / "out", graph=write("graph.tsv", "\n".join(rows)))
+    assert project.entities.vectors.keys == [key for row in rows for key in row.split("\tr\t")]
+    command = ["-m", "wordknit", "complete", project.path, "007", "r", "?", "--json"]
+    assert json.loads(run_python(*command)) == [
+        own._asdict() for own in project.complete("007", "r", "?")
+    ]
+    alone, both = (
+        project.evaluate(triples=write("test.tsv", text))["relations"]["r"]["mrr"]
+        for text in ("007\tr\tNA", "x\ts\ty\nNA\ts\t7\n007\tr\tNA")
+    )
+    assert alone == both
