@@ -8,7 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 # Imported only when run: each timed process loads this file, and would pay for their memory.
-BENCHMARKS = ("word_speed", "word_scaling", "word_kernels", "word_quality", "transe")
+BENCHMARKS = (
+    *("word_speed", "word_scaling", "word_kernels", "word_quality"),
+    *("entity_speed", "entity_quality", "entity_scaling", "entity_heads"),
+)
 
 
 def main():
@@ -17,6 +20,7 @@ def main():
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
     parser.add_argument("--keep", type=Path, help="a folder of gensim's vectors, for word_quality")
+    parser.add_argument("--plot", type=Path, default="time-to-mrr.svg", help="for entity_speed")
     arguments = parser.parse_args()
     if not (arguments.data / "wikispeedia").is_dir():
         parser.error("--data must be the folder that docs/benchmarks.md describes")
