@@ -30,9 +30,9 @@ def stepped(tensor, rate):
     return (tensor - rate * tensor.grad).detach().numpy().astype(np.float32)
 
 
-def softmax_loss(triples, sizes, batch_size, negatives):
-    shares = Lesson(triples, NO_TRIPLES).shares(sizes.entities)
-    return SoftmaxLoss(sizes, shares, batch_size, negatives, np.random.default_rng(0))
+def softmax_loss(triples, sizes, batch_size, negatives, old=NO_TRIPLES):
+    exposure = Lesson(triples, old).exposure(sizes.entities)
+    return SoftmaxLoss(sizes, exposure, batch_size, negatives, np.random.default_rng(0))
 
 
 @every_variant
@@ -54,6 +54,19 @@ def test_with_every_entity_drawn_one_step_is_the_exact_softmax_s(model, norm):
     np.testing.assert_allclose(weights.entities.vectors, stepped(e, 0.1), atol=1e-5)
     constrained = interaction.constrained(stepped(r, 0.1))
     np.testing.assert_allclose(weights.relations.vectors, constrained, atol=1e-5)
+
+
+def test_an_update_gives_a_bonus_to_the_entities_that_it_shows_too_often():
+    old = np.tile(np.array([[1, 0, 5], [6, 0, 7]], np.int32), (1_280, 1))  # a tenth in each epoch
+    loss = softmax_loss(TRIPLES[:1], SIZES, 1, 99, old)
+    batch, slopes = loss.batch(TRIPLES[:1], np.uint64(1), 0), loss.block.cells()
+    summed = loss.differentiate(batch, np.zeros_like(slopes), slopes)
+    shown = np.array([1, 129 / 1_281, 1, 1, 1, 0.1, 0.1, 0.1, 1, 1, 1])
+    logits = leaf(0.7 * np.log([shown, shown]) + SOURCE_LOG_WEIGHT * np.eye(2, 11))
+    expected = torch.nn.functional.cross_entropy(logits, torch.tensor([1, 0]), reduction="sum")
+    expected.backward()
+    assert summed == pytest.approx(expected.item(), rel=1e-5)
+    np.testing.assert_allclose(slopes[:11, :2], logits.grad.T, atol=1e-5)
 
 
 def test_sampled_rivals_give_the_full_denominator_on_average():

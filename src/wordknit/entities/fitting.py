@@ -61,8 +61,8 @@ class Fitter:
     def _stepper(self, lesson: Lesson) -> Stepper:
         settings, sizes = self.settings, self.sizes
         if settings.loss == "softmax":
-            shares, batch = lesson.shares(sizes.entities), min(settings.batch_size, len(lesson))
-            softmax = SoftmaxLoss(sizes, shares, batch, settings.negatives, self.generator)
+            exposure, batch = lesson.exposure(sizes.entities), min(settings.batch_size, len(lesson))
+            softmax = SoftmaxLoss(sizes, exposure, batch, settings.negatives, self.generator)
             return Steps(self.interaction, softmax, self.weights, settings.penalty)
         if settings.model == "transe":
             return OriginalSteps(self.weights, settings)

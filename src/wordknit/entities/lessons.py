@@ -1,6 +1,7 @@
 """Which triples an epoch holds, and in what order."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,16 @@ from wordknit.entities.triples import Triples
 
 _REMINDERS_PER_NEW_TRIPLE = 4
 _FEWEST_REMINDERS = 256
+# With less, new entities crowd out the old. With all of it, a short update leaves them behind.
+_EXCESS_OFFSET = 0.7
+
+
+class Exposure(NamedTuple):
+    """How often a lesson makes each entity the answer to a query."""
+
+    shares: NDArray[np.float64]
+    #: Grow with the log of how far those exceed its share of the whole graph.
+    bonuses: NDArray[np.float32]
 
 
 class Lesson:
@@ -38,10 +49,13 @@ class Lesson:
             triples[is_old] = self._old[(places[is_old] + key % len(self._old)) % len(self._old)]
         return triples
 
-    def shares(self, entities: int) -> NDArray[np.float64]:
-        """Return how often each entity is a head or a tail, as a share of all those."""
+    def exposure(self, entities: int) -> Exposure:
         new, old = (
             np.bincount(triples[:, ::2].ravel(), minlength=entities)
             for triples in (self._new, self._old)
         )
-        return (new + old * (self._reminders / max(len(self._old), 1))) / (2 * len(self))
+        in_an_epoch = new + old * (self._reminders / max(len(self._old), 1))
+        in_the_graph = new + old
+        excess = np.divide(in_an_epoch, in_the_graph, np.ones(entities), where=in_the_graph > 0)
+        bonuses = _EXCESS_OFFSET * np.log(excess, dtype=np.float32)
+        return Exposure(in_an_epoch / (2 * len(self)), bonuses)

@@ -4,6 +4,9 @@ They are the batch's own entities and some drawn evenly. The first kind brings t
 which hold most of the probability. Each rival counts 1 / (its chance of being a candidate) times,
 so the softmax's denominator is right on average. With every entity drawn, it is exact.
 The one exception is the query's own head, which counts far more.
+
+An update shows its new triples more often than the old ones, and would make their entities look
+popular. A bonus on their scores, in training only, stands in for that (logit adjustment).
 """
 
 import numpy as np
@@ -15,6 +18,7 @@ from wordknit.compute.random import below, random_bits
 from wordknit.compute.simd import LANES, load, select_less, splat, store
 from wordknit.compute.tables import Table, add_to, zero_table
 from wordknit.entities.comparisons.base import Block
+from wordknit.entities.lessons import Exposure
 from wordknit.entities.losses import Batch
 from wordknit.entities.triples import Sizes, Triples, both_ways
 
@@ -28,16 +32,16 @@ class SoftmaxLoss:
     def __init__(
         self,
         sizes: Sizes,
-        shares: NDArray[np.float64],
+        exposure: Exposure,
         triples_per_batch: int,
         negatives: int,
         generator: np.random.Generator,
     ) -> None:
-        """`shares` says how often each entity is the answer to a query."""
         self._sizes, self._negatives = sizes, min(negatives, sizes.entities)
         queries = 2 * triples_per_batch
         self.triples_per_batch = triples_per_batch
         self.block = Block(queries, min(queries + negatives, sizes.entities))
+        shares, self._bonuses = exposure
         left_out = (1 - shares) ** (queries - 2) * (1 - self._negatives / sizes.entities)
         self._log_weights = -np.log1p(-left_out).astype(np.float32)
         self._ring = generator.permutation(sizes.entities).astype(np.int32)
@@ -49,9 +53,9 @@ class SoftmaxLoss:
         return Batch(queries, candidates, places[: len(queries)])
 
     def differentiate(self, batch: Batch, scores: Table, slopes: Table) -> float:
-        log_weights = self._log_weights[batch.candidates]
+        bonuses, log_weights = self._bonuses[batch.candidates], self._log_weights[batch.candidates]
         highest, sums = zero_table(2, len(batch.answers))
-        return _softmax(scores, log_weights, batch.answers, highest, sums, slopes)
+        return _softmax(scores, bonuses, log_weights, batch.answers, highest, sums, slopes)
 
 
 @kernel
@@ -66,6 +70,7 @@ def _draw_stretch(
 @kernel
 def _softmax(
     scores: Table,
+    bonuses: NDArray[np.float32],
     log_weights: NDArray[np.float32],
     answers: NDArray[np.intp],
     highest: Table,
@@ -77,11 +82,11 @@ def _softmax(
     for candidate, log_weight in enumerate(log_weights):
         for query in range(0, queries, LANES):
             cell = candidate * stride + query
-            store(slopes, cell, load(scores, cell) + splat(log_weight))
+            store(slopes, cell, load(scores, cell) + splat(bonuses[candidate] + log_weight))
     for query, answer in enumerate(answers):
         source = answers[(query + queries // 2) % queries]
-        slopes[source, query] = scores[source, query] + SOURCE_LOG_WEIGHT
-        slopes[answer, query] = scores[answer, query]
+        slopes[source, query] = scores[source, query] + bonuses[source] + SOURCE_LOG_WEIGHT
+        slopes[answer, query] = scores[answer, query] + bonuses[answer]
     for candidate in range(len(log_weights)):
         for query in range(0, queries, LANES):
             logit, before = load(slopes, candidate * stride + query), load(highest, query)
@@ -99,6 +104,6 @@ def _softmax(
             store(slopes, cell, load(slopes, cell) / load(sums, query))
     loss = 0.0
     for query, answer in enumerate(answers):
-        loss += highest[query] + np.log(sums[query]) - scores[answer, query]
+        loss += highest[query] + np.log(sums[query]) - scores[answer, query] - bonuses[answer]
         slopes[answer, query] -= 1
     return loss
