@@ -6,7 +6,7 @@ from statistics import fmean
 import numpy as np
 
 import wordknit as wk
-from measure import print_header, print_row
+from measure import in_new_process, print_header, print_row
 from wordknit.entities.interactions import INTERACTIONS
 
 CITIES = ["tokyo", *(f"city{number}" for number in range(1, 20))]
@@ -41,7 +41,8 @@ def compare(*_):
     titles = [f"{loss}, {'with kinds' if kinds else 'locations only'}" for kinds, loss in cases]
     print_header("Distance of two sights of one city, over that of two cities'", "Model", *titles)
     for model in INTERACTIONS:
-        means = (
-            fmean(closeness(model, loss, kinds, seed) for seed in SEEDS) for kinds, loss in cases
-        )
-        print_row(model, *(f"{mean:.2f}" for mean in means))
+        print_row(model, *(f"{mean:.2f}" for mean in in_new_process(means, model, cases)))
+
+
+def means(model, cases):
+    return [fmean(closeness(model, loss, kinds, seed) for seed in SEEDS) for kinds, loss in cases]

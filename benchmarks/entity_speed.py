@@ -1,85 +1,160 @@
-"""TransE's original recipe beside PyKEEN, timed from triples in memory to trained vectors."""
+"""TransE on FB15k-237 beside PyKEEN: time to a good MRR, the original recipe, and evaluation."""
 
 import time
 
-import numpy as np
-
 import wordknit as wk
+from entity_tools import as_tensor, from_pykeen, load_kernels, read_splits, train_pykeen
 from measure import in_new_process, peak_megabytes, print_header, print_row
-from quality import filtered_mrr
 
-DIM, NORM, MARGIN, EPOCHS = 100, 2, 1.0, 50
-BATCH_SIZES = (1_024, 2_048, 4_096, 8_192, 16_384, 32_768, 65_536)
-PYKEEN_RATE = 0.001  # for Adam; chosen on the validation split
-
-
-def with_wordknit(path, threads):
-    graph = wk.read_graph(path)
-    wk.train_entities(wk.Graph([("compile", "the", "kernels")]))
-    began = time.perf_counter()
-    model = wk.train_entities(
-        graph, dim=DIM, norm=NORM, margin=MARGIN, negatives=1, epochs=EPOCHS, threads=threads
-    )
-    return "wordknit", time.perf_counter() - began, peak_megabytes(), model.vectors, model.relations
-
-
-def with_pykeen(path, threads):
-    import torch
-    from pykeen.triples import CoreTriplesFactory
-
-    torch.set_num_threads(threads)
-    graph = wk.read_graph(path)
-    triples = CoreTriplesFactory.create(torch.tensor(graph.rows, dtype=torch.long))
-    train_pykeen(triples, BATCH_SIZES[-1], epochs=1)  # warm up
-    batch_size = min(BATCH_SIZES, key=lambda size: train_pykeen(triples, size, epochs=3)[0])
-    seconds, model = train_pykeen(triples, batch_size, EPOCHS)
-    [entities], [relations] = model.entity_representations, model.relation_representations
-    return (
-        f"PyKEEN, batch {batch_size:,}",
-        seconds,
-        peak_megabytes(),
-        wk.Vectors(graph.entities, np.asarray(entities().detach())),
-        wk.Vectors(graph.relations, np.asarray(relations().detach())),
-    )
-
-
-def train_pykeen(triples, batch_size, epochs, rate=PYKEEN_RATE):
-    import torch
-    from pykeen.losses import MarginRankingLoss
-    from pykeen.models import TransE
-    from pykeen.training import SLCWATrainingLoop
-
-    began = time.perf_counter()
-    model = TransE(
-        triples_factory=triples,
-        embedding_dim=DIM,
-        scoring_fct_norm=NORM,
-        loss=MarginRankingLoss(MARGIN),
-        random_seed=0,
-    )
-    loop = SLCWATrainingLoop(
-        model=model,
-        triples_factory=triples,
-        optimizer=torch.optim.Adam(model.get_grad_params(), lr=rate, fused=True),
-        negative_sampler_kwargs={"num_negs_per_pos": 1},
-        automatic_memory_optimization=False,
-    )
-    loop.train(triples, num_epochs=epochs, batch_size=batch_size, use_tqdm=False, pin_memory=False)
-    return time.perf_counter() - began, model
+GOAL = 0.28
+OUR_EPOCHS = (1, 2, 3, 5, 10, 19)  # each a run of its own, as the rate falls over the whole of one
+PYKEEN_SECONDS = 180  # its cap
+#: The best of those tried on the validation split.
+STRONG = {
+    "model": {
+        "embedding_dim": 100,
+        "scoring_fct_norm": 2,
+        "loss": "crossentropy",
+        "entity_constrainer": None,
+        "entity_initializer": "xavier_uniform",
+        "relation_initializer": "xavier_uniform",
+    },
+    "optimiser": "Adam",
+    "rate": 0.03,
+    "negatives": {"num_negs_per_pos": 32},
+    "batch_size": 2_048,
+}
+ORIGINAL_EPOCHS = 50
+ORIGINAL = {
+    "model": {"embedding_dim": 100, "scoring_fct_norm": 2, "loss": "marginranking"},  # margin 1
+    "optimiser": "Adam",
+    "rate": 0.001,  # the best of three on the validation split
+    "negatives": {"num_negs_per_pos": 1},
+}
+TRAINING_BATCHES = (1_024, 2_048, 4_096, 8_192, 16_384, 32_768, 65_536)
+RANKING_BATCHES = (1, 2, 4, 16, 64)
 
 
 def compare(options, _):
-    data, threads = options.data, options.threads
-    paths = [data / f"fb15k-237/{split}.tsv.gz" for split in ("train", "valid", "test")]
-    train, valid, test = (list(wk.read_graph(path).triples()) for path in paths)
+    arguments = options.data / "fb15k-237", options.threads
+    compare_original(*arguments)
+    compare_evaluation(*arguments)
+    curves = {
+        "wordknit": in_new_process(our_curve, *arguments),
+        "PyKEEN": in_new_process(pykeen_curve, *arguments),
+    }
+    print_header(f"Time to test MRR {GOAL}", "", "Seconds", "MRR then", "Best MRR", "After seconds")
+    for name, curve in curves.items():
+        seconds, mrr = next((point for point in curve if point[1] >= GOAL), (None, None))
+        after, best = max(curve, key=lambda point: point[1])
+        reached = (f"{seconds:.1f}", f"{mrr:.3f}") if mrr else (f"over {curve[-1][0]:.0f}", "")
+        print_row(name, *reached, f"{best:.3f}", f"{after:.0f}")
+    plot(curves, options.plot)
+
+
+def compare_original(folder, threads):
     print_header(
-        f"TransE on FB15k-237: {len(train):,} triples, {EPOCHS} epochs",
-        *("", "seconds", "triples/s", "peak MB", "test MRR"),
+        f"The original recipe, {ORIGINAL_EPOCHS} epochs",
+        *("", "Seconds", "Triples/s", "Peak MB", "Test MRR"),
     )
-    speeds = []
-    for side in (with_wordknit, with_pykeen):
-        name, seconds, megabytes, entities, relations = in_new_process(side, paths[0], threads)
-        speeds.append(len(train) * EPOCHS / seconds)
-        mrr = filtered_mrr(entities, relations, NORM, test, train + valid + test)
-        print_row(name, f"{seconds:.1f}", f"{speeds[-1]:,.0f}", f"{megabytes:.0f}", f"{mrr:.3f}")
-    print(f"\nwordknit trains {speeds[0] / speeds[1]:.1f} times as many triples a second.")
+    splits, times = read_splits(folder), []
+    for side in (our_original, pykeen_original):
+        name, seconds, megabytes, model = in_new_process(side, folder, threads)
+        speed, mrr = len(splits.train) * ORIGINAL_EPOCHS / seconds, splits.test_mrr(model)
+        print_row(name, f"{seconds:.2f}", f"{speed:,.0f}", f"{megabytes:.0f}", f"{mrr:.3f}")
+        times.append(seconds)
+    print(f"\nwordknit is {times[1] / times[0]:.1f} times as fast.")
+
+
+def our_original(folder, threads):
+    graph = read_splits(folder).train
+    load_kernels(loss="margin")
+    began = time.perf_counter()
+    model = wk.train_entities(
+        graph, loss="margin", epochs=ORIGINAL_EPOCHS, held_out=0, threads=threads
+    )
+    return "wordknit", time.perf_counter() - began, peak_megabytes(), model
+
+
+def pykeen_original(folder, threads):
+    def train(batch_size, epochs):
+        return train_pykeen(graph, ORIGINAL | {"batch_size": batch_size}, epochs, threads)
+
+    graph = read_splits(folder).train
+    train(TRAINING_BATCHES[-1], epochs=1)  # warm up
+    batch_size = min(TRAINING_BATCHES, key=lambda size: train(size, epochs=3)[0])
+    seconds, model = train(batch_size, ORIGINAL_EPOCHS)
+    return f"PyKEEN, batch {batch_size:,}", seconds, peak_megabytes(), from_pykeen(model, graph)
+
+
+def compare_evaluation(folder, threads):
+    print_header("Filtered ranks of the test split, on one set of vectors", "", "Seconds", "MRR")
+    theirs, model = in_new_process(pykeen_evaluation, folder, threads)
+    ours = in_new_process(our_evaluation, model, folder, threads)
+    for name, seconds, mrr in (ours, theirs):
+        print_row(name, f"{seconds:.2f}", f"{mrr:.5f}")
+    print(f"\nwordknit is {theirs[1] / ours[1]:.1f} times as fast.")
+
+
+def our_evaluation(model, folder, threads):
+    splits = read_splits(folder)
+    load_kernels()
+    began = time.perf_counter()
+    result = model.evaluate(triples=splits.test, known=splits.valid, threads=threads)
+    seconds = time.perf_counter() - began
+    # PyKEEN leaves out the triples with an unseen entity, which wordknit counts as misses.
+    ranked = result["triples"] - result["unseen"]
+    return "wordknit", seconds, result["mrr"] * result["triples"] / ranked
+
+
+def pykeen_evaluation(folder, threads):
+    from pykeen.evaluation import RankBasedEvaluator
+
+    def evaluate(triples, batch_size):
+        began = time.perf_counter()
+        result = RankBasedEvaluator().evaluate(
+            model, triples, batch_size=batch_size, additional_filter_triples=known, use_tqdm=False
+        )
+        return time.perf_counter() - began, result.get_metric("both.realistic.mrr")
+
+    splits = read_splits(folder)
+    *known, test = (as_tensor(part, splits.train) for part in splits)
+    _, model = train_pykeen(splits.train, STRONG, 1, threads)
+    batch_size = min(RANKING_BATCHES, key=lambda size: evaluate(test[:256], size)[0])
+    row = f"PyKEEN, batch {batch_size}", *evaluate(test, batch_size)
+    return row, from_pykeen(model, splits.train)
+
+
+def our_curve(folder, threads):
+    splits, curve = read_splits(folder), []
+    load_kernels()
+    for epochs in OUR_EPOCHS:
+        began = time.perf_counter()
+        model = wk.train_entities(splits.train, epochs=epochs, held_out=0, threads=threads)
+        curve.append((time.perf_counter() - began, splits.test_mrr(model)))
+    return curve
+
+
+def pykeen_curve(folder, threads):
+    def after_epoch(seconds, model):
+        curve.append((seconds, splits.test_mrr(from_pykeen(model, splits.train))))
+        return seconds > PYKEEN_SECONDS
+
+    splits, curve = read_splits(folder), []
+    train_pykeen(splits.train, STRONG, 1_000, threads, after_epoch)
+    return curve
+
+
+def plot(curves, path):
+    from matplotlib import pyplot, rcParams
+
+    rcParams["svg.fonttype"] = "none"
+    figure, axes = pyplot.subplots(figsize=(6, 3.4), layout="constrained")
+    for name, curve in curves.items():
+        axes.semilogx(*zip(*curve, strict=True), marker=".", label=name)
+    axes.axhline(GOAL, color="grey", linestyle=":")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlabel="Seconds of training", ylabel="Filtered test MRR", title="TransE on FB15k-237")
+    axes.legend()
+    figure.savefig(path)
+    print(f"\nThe curves are in {path}.")

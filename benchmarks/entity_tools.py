@@ -36,7 +36,7 @@ def as_tensor(triples, graph):
     return torch.tensor(rows[(rows >= 0).all(axis=1)], dtype=torch.long)
 
 
-def train_pykeen(graph, recipe, epochs, after_epoch=lambda seconds, model: False):
+def train_pykeen(graph, recipe, epochs, threads, after_epoch=lambda seconds, model: False):
     """Return the seconds and the model. The clock stops for `after_epoch`, which may end it."""
     import torch
     from pykeen.models import TransE
@@ -51,6 +51,7 @@ def train_pykeen(graph, recipe, epochs, after_epoch=lambda seconds, model: False
             loop._should_stop = after_epoch(seconds, model)
             began = time.perf_counter() - seconds
 
+    torch.set_num_threads(threads)
     triples = CoreTriplesFactory.create(
         as_tensor(graph, graph), create_inverse_triples=recipe.get("inverses", False)
     )

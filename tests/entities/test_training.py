@@ -33,7 +33,7 @@ def test_in_the_original_recipe_a_held_out_fact_follows_from_the_others(norm, th
 @pytest.mark.parametrize(("model", "norm"), VARIANTS)
 def test_the_defaults_suit_a_graph_of_a_hundred_entities(model, norm):
     trained, unsaid = villages()
-    result = wk.train_entities(wk.Graph(trained), model=model, norm=norm).evaluate(
+    result = wk.train_entities(wk.Graph(trained), model=model, norm=norm, threads=1).evaluate(
         triples=wk.Graph(unsaid)
     )
     assert result["mrr"] > 0.9 > 0.4 > result["popularity"]["mrr"]
@@ -78,3 +78,28 @@ def test_divergence_names_the_epoch_and_the_rate(model, norm, loss, epochs):
         assert loss == "margin"
         assert model == "rotate"
         assert np.isfinite(trained.vectors.matrix).all()
+
+
+def closeness_of_tokyo_s_sights(kinds, **settings):
+    """Return the distance from the skytree to the gundam, over that to other cities' statues."""
+    triples = [("skytree", "location", "tokyo"), ("gundam", "location", "tokyo")]
+    towers, statues = ([f"{kind}{i}" for i in range(19)] for kind in ("tower", "statue"))
+    triples += [(own[i], "location", f"city{i}") for own in (towers, statues) for i in range(19)]
+    if kinds:
+        triples += [(tower, "kind", "tower") for tower in ["skytree", *towers]]
+        triples += [(statue, "kind", "statue") for statue in ["gundam", *statues]]
+    vectors = wk.train_entities(wk.Graph(triples), held_out=0, threads=1, **settings).vectors
+    own, *others = (np.linalg.norm(vectors["skytree"] - vectors[s]) for s in ["gundam", *statues])
+    return own / np.mean(others)
+
+
+@pytest.mark.parametrize("kinds", [False, True])
+def test_the_original_transe_pulls_the_heads_of_one_tail_together(kinds):
+    assert closeness_of_tokyo_s_sights(kinds, loss="margin") < 0.55
+    for model in ("rotate", "complex"):
+        assert closeness_of_tokyo_s_sights(kinds, loss="margin", model=model) > 0.7
+
+
+def test_transh_keeps_apart_the_heads_that_the_graph_tells_apart():
+    transe, transh = (closeness_of_tokyo_s_sights(True, model=own) for own in ("transe", "transh"))
+    assert transh > transe + 0.1

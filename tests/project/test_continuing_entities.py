@@ -47,9 +47,11 @@ def test_an_update_places_new_entities_and_forgets_nothing(model, loss):
     assert after.vectors.keys == [*before.vectors, *(f"new{group}" for group in range(6))]
     assert (after.settings["model"], after.settings["loss"]) == (model, loss)
     np.testing.assert_array_equal(before.vectors.matrix, kept)
+    right = 0
     for group in range(6):
         ranked = after.complete(f"new{group}", "speaks", "?", top=999)
-        assert next(own.key for own in ranked if "tongue" in own.key) == f"tongue{group}"
+        right += next(own.key for own in ranked if "tongue" in own.key) == f"tongue{group}"
+    assert right >= (6 if loss == "softmax" else 4)  # a lone negative is seldom another tongue
     memory = [own.evaluate(triples=wk.Graph(TRAINED))["mrr"] for own in (before, after)]
     assert memory[1] > memory[0] - 0.05
     old, new = (

@@ -1,5 +1,6 @@
 """Training entity vectors on a graph: learn, measure on held-out triples, then learn those too."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,8 @@ from wordknit.progress import counted, note, warn
 from wordknit.settings.entities import ChosenSettings, EntitySettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.vectors import Vectors
+
+_CLOSING_SHARE = 0.3  # of the epochs before
 
 
 def train_entities(
@@ -91,8 +94,9 @@ def learn_entities(
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
     outcome = fit_and_measure(fitter, split, old, earlier_valid, checkpoint)
     if split.is_own and len(split.valid):
-        note(f"entities: learning the {counted(len(split.valid), 'held-out triple')} too")
-        fitter.fit(Lesson(split.valid, np.vstack([split.training, old])), outcome.kept_epoch)
+        note(f"entities: going on with the {counted(len(split.valid), 'held-out triple')} put back")
+        # Among all the others: drilled more often than those, they would cost up to 0.02 of MRR.
+        fitter.fit(Lesson(new, old), math.ceil(_CLOSING_SHARE * outcome.kept_epoch))
 
     also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
     model = _model_of(fitter, graph, also_true[~is_among(also_true, graph.rows)])
