@@ -8,40 +8,43 @@ from measure import in_new_process, peak_megabytes, print_header, print_row
 
 GOAL = 0.28
 OUR_EPOCHS = (1, 2, 3, 5, 10, 19)  # each a run of its own, as the rate falls over the whole of one
-PYKEEN_SECONDS = 180  # its cap
-#: The best of those tried on the validation split.
-STRONG = {
-    "model": {
-        "embedding_dim": 100,
-        "scoring_fct_norm": 2,
-        "loss": "crossentropy",
-        "entity_constrainer": None,
-        "entity_initializer": "xavier_uniform",
-        "relation_initializer": "xavier_uniform",
-    },
-    "optimiser": "Adam",
-    "rate": 0.03,
-    "negatives": {"num_negs_per_pos": 32},
-    "batch_size": 2_048,
-}
+PYKEEN_SECONDS = 120  # its cap
+PYKEEN_DIMS = (50, 100)  # the smaller starts faster, and the larger ends higher
 ORIGINAL_EPOCHS = 50
 ORIGINAL = {
     "model": {"embedding_dim": 100, "scoring_fct_norm": 2, "loss": "marginranking"},  # margin 1
-    "optimiser": "Adam",
-    "rate": 0.001,  # the best of three on the validation split
+    "rate": 0.001,  # for Adam; the best of three on the validation split
     "negatives": {"num_negs_per_pos": 1},
 }
 TRAINING_BATCHES = (1_024, 2_048, 4_096, 8_192, 16_384, 32_768, 65_536)
 RANKING_BATCHES = (1, 2, 4, 16, 64)
 
 
+def strong_recipe(dim):
+    """Return the best for PyKEEN of those tried on the validation split."""
+    return {
+        "model": {
+            "embedding_dim": dim,
+            "scoring_fct_norm": 2,
+            "loss": "crossentropy",
+            "entity_constrainer": None,
+            "entity_initializer": "xavier_uniform",
+            "relation_initializer": "xavier_uniform",
+        },
+        "inverses": True,
+        "rate": 0.02,
+        "decay": 0.7,
+        "negatives": {"num_negs_per_pos": 32, "corruption_scheme": ["tail"]},
+        "batch_size": 1_024,
+    }
+
+
 def compare(options, _):
     arguments = options.data / "fb15k-237", options.threads
     compare_original(*arguments)
     compare_evaluation(*arguments)
-    curves = {
-        "wordknit": in_new_process(our_curve, *arguments),
-        "PyKEEN": in_new_process(pykeen_curve, *arguments),
+    curves = {"wordknit": in_new_process(our_curve, *arguments)} | {
+        f"PyKEEN, dim {dim}": in_new_process(pykeen_curve, dim, *arguments) for dim in PYKEEN_DIMS
     }
     print_header(f"Time to test MRR {GOAL}", "", "Seconds", "MRR then", "Best MRR", "After seconds")
     for name, curve in curves.items():
@@ -119,7 +122,7 @@ def pykeen_evaluation(folder, threads):
 
     splits = read_splits(folder)
     *known, test = (as_tensor(part, splits.train) for part in splits)
-    _, model = train_pykeen(splits.train, STRONG, 1, threads)
+    _, model = train_pykeen(splits.train, ORIGINAL | {"batch_size": 16_384}, 10, threads)
     batch_size = min(RANKING_BATCHES, key=lambda size: evaluate(test[:256], size)[0])
     row = f"PyKEEN, batch {batch_size}", *evaluate(test, batch_size)
     return row, from_pykeen(model, splits.train)
@@ -135,13 +138,13 @@ def our_curve(folder, threads):
     return curve
 
 
-def pykeen_curve(folder, threads):
+def pykeen_curve(dim, folder, threads):
     def after_epoch(seconds, model):
         curve.append((seconds, splits.test_mrr(from_pykeen(model, splits.train))))
         return seconds > PYKEEN_SECONDS
 
     splits, curve = read_splits(folder), []
-    train_pykeen(splits.train, STRONG, 1_000, threads, after_epoch)
+    train_pykeen(splits.train, strong_recipe(dim), 1_000, threads, after_epoch)
     return curve
 
 

@@ -57,11 +57,12 @@ def train_pykeen(graph, recipe, epochs, threads, after_epoch=lambda seconds, mod
     )
     began = time.perf_counter()
     model = TransE(triples_factory=triples, random_seed=0, **recipe["model"])
-    optimiser = getattr(torch.optim, recipe["optimiser"])
     loop = SLCWATrainingLoop(
         model=model,
         triples_factory=triples,
-        optimizer=optimiser(model.get_grad_params(), lr=recipe["rate"], fused=True),
+        optimizer=torch.optim.Adam(model.get_grad_params(), lr=recipe["rate"], fused=True),
+        lr_scheduler="ExponentialLR",
+        lr_scheduler_kwargs={"gamma": recipe.get("decay", 1)},
         negative_sampler_kwargs=recipe["negatives"],
         automatic_memory_optimization=False,
     )

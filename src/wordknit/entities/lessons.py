@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.compute.epochs import Chunk
+from wordknit.compute.jit import kernel
 from wordknit.entities.triples import Triples
 
 _REMINDERS_PER_NEW_TRIPLE = 4
@@ -42,11 +43,9 @@ class Lesson:
         key, stride = int(chunk.key), (int(chunk.key) >> 32) % len(self)
         while math.gcd(stride, len(self)) != 1:
             stride += 1
-        places = (np.arange(chunk.start, chunk.stop) * stride + key % len(self)) % len(self)
-        triples = self._new.take(places, axis=0, mode="clip")
-        if self._reminders:
-            is_old = places >= len(self._new)
-            triples[is_old] = self._old[(places[is_old] + key % len(self._old)) % len(self._old)]
+        first = (chunk.start * stride + key) % len(self)
+        triples = np.empty((chunk.stop - chunk.start, 3), np.int32)
+        _walk(self._new, self._old, key % max(len(self._old), 1), first, stride, len(self), triples)
         return triples
 
     def exposure(self, entities: int) -> Exposure:
@@ -59,3 +58,16 @@ class Lesson:
         excess = np.divide(in_an_epoch, in_the_graph, np.ones(entities), where=in_the_graph > 0)
         bonuses = _EXCESS_OFFSET * np.log(excess, dtype=np.float32)
         return Exposure(in_an_epoch / (2 * len(self)), bonuses)
+
+
+@kernel
+def _walk(
+    new: Triples, old: Triples, old_shift: int, place: int, stride: int, length: int, taken: Triples
+) -> None:
+    for i in range(len(taken)):
+        if place < len(new):
+            taken[i, 0], taken[i, 1], taken[i, 2] = new[place, 0], new[place, 1], new[place, 2]
+        else:
+            row = (place + old_shift) % len(old)
+            taken[i, 0], taken[i, 1], taken[i, 2] = old[row, 0], old[row, 1], old[row, 2]
+        place += stride - (length if place + stride >= length else 0)

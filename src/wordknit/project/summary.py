@@ -6,6 +6,8 @@ from itertools import pairwise
 from statistics import fmean
 from typing import Any, TypeVar
 
+import numpy as np
+
 from wordknit.entities.model import EntityModel
 from wordknit.linking.linker import Mention
 from wordknit.project.folder import ProjectFolder
@@ -18,6 +20,7 @@ Item = TypeVar("Item")
 
 _EXAMPLES = 3
 _NEIGHBOURS = 5
+_WELL_KNOWN = 1_000
 _LONGEST_SENTENCE = 160
 _OPENING = 1_000
 _LAST_STEPS = 20
@@ -41,7 +44,7 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
             if text[mention.start : mention.end] == mention.name
         )
         familiar = [key for key, _ in mentioned.most_common(30) if key in vectors]
-        parts["entities"] |= _table_summary(vectors, familiar or vectors.keys)
+        parts["entities"] |= _table_summary(vectors, familiar or _well_known(project.entities))
         parts["entities"]["validation"] = project.entities.validation
         parts["entities"]["question"] = _question(project.entities, parts["entities"]["examples"])
     if "linker" in parts:
@@ -78,6 +81,14 @@ def _table_summary(vectors: Vectors, candidates: Sequence[str]) -> dict[str, Any
         for key in _spread(candidates)
     ]
     return {"count": len(vectors), "examples": examples}
+
+
+def _well_known(model: EntityModel) -> list[str]:
+    """Return entities with many triples, and so with good vectors. Prefer those with a name."""
+    keys, names = model.vectors.keys, model.vectors.names
+    heads = np.bincount(model.triples[:, 0], minlength=len(keys))  # the busiest tails are classes
+    rows = np.argsort(-heads, kind="stable")[:_WELL_KNOWN].tolist()
+    return [keys[row] for row in [row for row in rows if names[row] != keys[row]] or rows]
 
 
 def _question(model: EntityModel, examples: list[dict[str, Any]]) -> list[str] | None:
