@@ -20,6 +20,9 @@ def main():
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
     parser.add_argument("--keep", type=Path, help="a folder of gensim's vectors, for word_quality")
+    parser.add_argument(
+        "--no-fasttext", dest="fasttext", action="store_false", help="the slowest peer"
+    )
     parser.add_argument("--plot", type=Path, default="time-to-mrr.svg", help="for entity_speed")
     arguments = parser.parse_args()
     if not (arguments.data / "wikispeedia").is_dir():

@@ -14,7 +14,7 @@ REPEATS = 3
 
 def compare(options, folder):
     whole, part = english_files(options.data, folder)
-    compare_threads(part, options.threads)
+    compare_threads(whole, part, options.threads)
     compare_sizes(whole, folder / "tenfold.txt", options.threads)
     print_header("Compiling, into an empty cache", "Method", "Seconds")
     for architecture, objective in [("skipgram", "negative"), ("cbow", "softmax")]:
@@ -23,12 +23,15 @@ def compare(options, folder):
         print_row(f"{architecture}, {objective}", f"{first - second:.1f}")
 
 
-def compare_threads(text_file, threads):
+def compare_threads(whole, part, threads):
     print_header(
-        f"Seconds for 10 epochs of a fifth, the median of {REPEATS} runs in turn",
-        *("Method", "1 thread", f"{threads} threads", "Speed-up"),
+        f"Seconds for 10 epochs, the median of {REPEATS} runs in turn",
+        *("Method", "Text", "1 thread", f"{threads} threads", "Speed-up"),
     )
-    for objective in ("negative", "hierarchical"):
+    for objective, text, text_file in [
+        ("negative", "all", whole),
+        ("hierarchical", "a fifth", part),
+    ]:
         for architecture in ("skipgram", "cbow"):
             settings = equal_settings(architecture, objective)
             rounds = [
@@ -36,9 +39,8 @@ def compare_threads(text_file, threads):
                 for _ in range(REPEATS)
             ]
             one, many = map(median, zip(*rounds, strict=True))
-            print_row(
-                f"{architecture}, {objective}", f"{one:.1f}", f"{many:.1f}", f"{one / many:.2f}"
-            )
+            figures = f"{one:.1f}", f"{many:.1f}", f"{one / many:.2f}"
+            print_row(f"{architecture}, {objective}", text, *figures)
 
 
 def compare_sizes(whole, tenfold, threads):

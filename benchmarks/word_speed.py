@@ -26,7 +26,7 @@ def compare(options, folder):
         text_file = whole if is_headline else part
         for architecture in ("skipgram", "cbow"):
             settings, results = equal_settings(architecture, objective, dim=dim), {}
-            for tool in ["wordknit", "gensim"] + ["fastText"] * is_headline:
+            for tool in ["wordknit", "gensim"] + ["fastText"] * (is_headline and options.fasttext):
                 results[tool] = result = run(tool, text_file, settings, options.threads)
                 if tool == "gensim":
                     keep(result.vectors, kept_path(options.keep, text_file, settings, SEEDS[-1]))
