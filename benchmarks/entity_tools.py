@@ -1,6 +1,7 @@
 """The link-prediction data sets, and PyKEEN's TransE behind wordknit's types."""
 
 import time
+import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,8 @@ def read_splits(folder):
 
 
 def load_kernels(**settings):
-    graph = wk.Graph([(a, "r", b) for a in "abc" for b in "abc"])
-    wk.train_entities(graph, **settings | {"epochs": 1, "held_out": 1})
+    graph, test = wk.Graph(["arb", "brc"]), wk.Graph(["arc"])
+    wk.train_entities(graph, **settings | {"epochs": 1, "held_out": 0}).evaluate(triples=test)
 
 
 def as_tensor(triples, graph):
@@ -52,6 +53,7 @@ def train_pykeen(graph, recipe, epochs, threads, after_epoch=lambda seconds, mod
             began = time.perf_counter() - seconds
 
     torch.set_num_threads(threads)
+    warnings.filterwarnings("ignore", "The epoch parameter")  # how PyKEEN calls its scheduler
     triples = CoreTriplesFactory.create(
         as_tensor(graph, graph), create_inverse_triples=recipe.get("inverses", False)
     )

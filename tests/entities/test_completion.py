@@ -38,6 +38,7 @@ def test_a_shared_name_goes_to_the_best_connected_and_says_so(model, capsys):
             "'Port Elwn' is not among .* entities. Did you mean 'Port E",
         ),
         (("Ansa", "speeks", "?"), "relations. Did you mean 'speaks'"),
+        (("Elwin", "speaks", "?"), "It is part of 'Port Elwin'"),
         (("Ansa", "zzz", "?"), "They are 'lives in', 'works as', 'speaks'"),
         ((7, "speaks", "?"), "strings"),
     ],
@@ -51,6 +52,27 @@ def test_a_question_that_cannot_be_answered_says_why(model, triple, message):
 def test_the_score_is_the_model_s_formula(name):
     model = wk.train_entities(wk.Graph(villages()[0]), model=name, dim=8, epochs=2)
     found = model.complete("p0.0", "speaks", "?", top=999)
-    triple = model.vectors["p0.0"], model.relations["speaks"], model.vectors.matrix
+    triple = model.vectors["p0.0"], model.relations["speaks"], model.vectors.matrix[1:]
+    assert model.vectors.keys[0] == "p0.0"  # which is no answer to its own question
     expected = FORMULAS[name](*map(leaf, triple), 2).sort(descending=True).values.detach()
     np.testing.assert_allclose([own.score for own in found], expected, atol=1e-5)
+
+
+def test_an_entity_answers_its_own_question_only_where_the_relation_has_a_loop():
+    model = wk.train_entities(wk.Graph(["asb", "bsa", "akb", "ckc"]), epochs=1)
+    assert {own.key for own in model.complete("a", "s", "?")} == {"b", "c"}
+    assert {own.key for own in model.complete("?", "k", "a")} == {"a", "b", "c"}
+
+
+def test_triples_may_be_written_in_names(model):
+    in_names, in_ids = ("Ansa", "lives in", "Port Elwin"), ("p0.0", "lives_in", "town0")
+    expected = model.evaluate(triples=wk.Graph([in_ids]))
+    assert model.evaluate(triples=wk.Graph([in_names, in_ids])) == expected
+    updated = wk.train_entities(wk.Graph([("Ivo", "lives in", "Port Elwin")]), start=model)
+    assert updated.vectors.keys == [*model.vectors, "Ivo"]
+    assert updated.relations.keys == model.relations.keys
+    with pytest.raises(wk.WordknitError, match=r"'Brin', which is the name of 2 ids"):
+        model.evaluate(triples=wk.Graph([("Brin", "speaks", "tongue0")]))
+    graph = wk.Graph(villages()[0], {"p0.0": "Ansa"})
+    valid = wk.Graph([("Ansa", "speaks", "tongue0")])
+    assert wk.train_entities(graph, valid_triples=valid, epochs=1).validation["unseen"] == 0

@@ -81,7 +81,10 @@ def test_an_unseen_id_is_a_miss_and_is_counted():
     assert (result["mrr"], result["hits@10"], result["unseen"]) == (0.25, 0.25, 3)
     assert result["mean_rank"] == (1 + 3 * 3) / 4
     assert result["relations"]["r"]["triples"] == 3
-    with pytest.raises(wk.WordknitError, match=r"None of the test triples(?s:.*)such as 'A'"):
+    with pytest.raises(
+        wk.WordknitError,
+        match=r"None of the test triples(?s:.*)'A' is not among the graph's entities",
+    ):
         evaluate(model, "ArB")
 
 

@@ -99,3 +99,12 @@ def test_validation_triples_that_cannot_serve_are_refused(valid, message):
     valid = wk.Graph(valid) if isinstance(valid, list) else valid
     with pytest.raises(wk.WordknitError, match=message):
         wk.train_entities(wk.Graph(["arb", "brc"]), valid_triples=valid)
+
+
+def test_the_closing_figure_says_when_inverse_relations_give_it_away(capsys):
+    pairs = [(f"parent{i}", f"child{i}") for i in range(20)]
+    graph = wk.Graph([("a", "child_of", "b"), *((old, "parent_of", young) for old, young in pairs)])
+    valid = wk.Graph((child, "child_of", parent) for parent, child in pairs)
+    model = wk.train_entities(graph, valid_triples=valid, epochs=1)
+    assert model.validation["reversed_in_training"] == 20
+    assert "100% have their reversed pair in training" in capsys.readouterr().err

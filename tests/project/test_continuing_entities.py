@@ -135,3 +135,22 @@ def test_odd_ids_keep_their_scores_in_a_new_process_and_in_any_file(tmp_path, wr
         for text in ("007\tr\tNA", "x\ts\ty\nNA\ts\t7\n007\tr\tNA")
     )
     assert alone == both
+
+
+def test_an_update_can_go_back_to_an_earlier_name(tmp_path):
+    for name, update in [("Elwin", False), ("Tarn", True), ("Elwin", True)]:
+        project = wk.train(tmp_path, graph=wk.Graph(TRAINED, {"town0": name}), update=update)
+        assert [mention.entity for mention in project.link(name)] == ["town0"]
+        assert name in project.entities.vectors.names
+
+
+def test_a_small_update_learns_all_its_triples_and_keeps_the_earlier_figure(tmp_path):
+    before = wk.train(tmp_path, graph=wk.Graph(TRAINED), entities={"held_out": 9}).entities
+    after = wk.train(tmp_path, graph=wk.Graph(NEWCOMERS), update=True).entities
+    assert after.validation == before.validation | {"is_earlier": True}
+
+
+def test_setting_the_default_margin_still_chooses_its_loss(tmp_path):
+    wk.train(tmp_path, graph=wk.Graph(TRAINED))
+    project = wk.train(tmp_path, graph=wk.Graph(TRAINED), entities={"margin": 1})
+    assert project.entities.settings["loss"] == "margin"

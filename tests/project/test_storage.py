@@ -104,6 +104,18 @@ def test_a_saved_tree_and_its_phrases_still_give_their_answers_and_go_on_trainin
     assert set(updated.vectors) - set(project.words.vectors) == {"a", "raft", "left"}
 
 
+@pytest.mark.parametrize("model", ["transh", "complex"])
+def test_saved_entities_of_the_softmax_loss_still_give_their_answers_and_go_on_training(model):
+    saved = Path(__file__).parent / "saved"
+    project = wk.load(saved / f"format-1-{model}")
+    for question, answers in json.loads((saved / f"format-1-{model}-answers.json").read_bytes()):
+        found = {own.key: own[2:] for own in project.complete(*question, top=99)}
+        for key, score, known in answers:
+            assert found[key] == (pytest.approx(score, abs=1e-4), known)
+    updated = wk.train_entities(wk.Graph([("Ivo", "lives_in", "town0")]), start=project.entities)
+    assert len(updated.triples) == len(project.entities.triples) + 1
+
+
 def test_words_of_the_first_release_go_on_training():
     start = wk.load(Path(__file__).parent / "saved/format-1").words
     updated = wk.train_words(["a kayak and a ferry"], start=start)

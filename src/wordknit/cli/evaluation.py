@@ -25,7 +25,13 @@ _SHOWN_RELATIONS = 20
 @project_argument
 @click.option("--pairs", metavar="FILE", type=PATH, help="Rows of two words and their similarity.")
 @click.option("--analogies", metavar="FILE", type=PATH, help="Rows of four words: A B C D.")
-@click.option("--triples", metavar="FILE", type=PATH, help="Rows of head, relation and tail.")
+@click.option(
+    "--triples",
+    metavar="FILE",
+    type=PATH,
+    multiple=True,
+    help="Rows of head, relation and tail. Repeatable.",
+)
 @click.option(
     "--known",
     metavar="FILE",
@@ -41,6 +47,7 @@ def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
 
     Example: wordknit evaluate out --pairs wordsim353.tsv
     """
+    options["triples"] = options["triples"] or None
     result = wordknit.load(folder).evaluate(**options)
     if as_json:
         show_json(result)

@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from wordknit.entities.model import EntityModel
 from wordknit.entities.scoring import Scorer, scorer_of
+from wordknit.entities.triples import Triples
 from wordknit.errors import InputError, UnknownKeyError, excerpt
 from wordknit.progress import warn
+from wordknit.text.characters import fold
 from wordknit.vectors import checked_top, near_names
 
 GAPS = (None, "?", "？")
@@ -39,6 +41,9 @@ def complete(
     triples = np.vstack([model.triples, model.valid_triples])
     known = set(triples[(triples[:, list(rows)] == list(rows.values())).all(axis=1), gap].tolist())
     table = model.relations if gap == _RELATION else model.vectors
+    order = np.argsort(-scores, kind="stable")
+    if gap != _RELATION and _never_loops(triples, rows[_RELATION]):
+        order = order[order != rows[_HEAD + _TAIL - gap]]  # TransE would make each its own spouse
     return [
         Completion(
             table.keys[row],
@@ -46,8 +51,13 @@ def complete(
             float(scores[row]),
             row in known if len(model.triples) else None,
         )
-        for row in np.argsort(-scores, kind="stable")[: checked_top(top)].tolist()
+        for row in order[: checked_top(top)].tolist()
     ]
+
+
+def _never_loops(triples: Triples, relation: int) -> bool:
+    own = triples[triples[:, _RELATION] == relation]
+    return len(own) > 0 and bool((own[:, _HEAD] != own[:, _TAIL]).all())
 
 
 def _scores(scorer: Scorer, rows: dict[int, int]) -> NDArray[np.float32]:
@@ -70,6 +80,8 @@ def _row(model: EntityModel, place: int, query: object) -> int:
     rows = [table.row(key) for key in labels.called(query)]
     if not rows:
         hint = near_names(query, table.names)
+        if not hint and (longer := [own for own in table.names if fold(query) in fold(own)]):
+            hint = f" It is part of {_listed(longer, most=4)}."
         if place == _RELATION and not hint:
             hint = f" They are {_listed(table.names)}."
         raise UnknownKeyError(f"{excerpt(query)} is not among the graph's {kind}.{hint}")

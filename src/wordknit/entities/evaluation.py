@@ -7,6 +7,7 @@ import numpy as np
 
 from wordknit.compute.threads import thread_count
 from wordknit.entities.model import EntityModel
+from wordknit.entities.naming import in_model_ids
 from wordknit.entities.ranking import Exam, Ranks
 from wordknit.entities.scoring import scorer_of
 from wordknit.entities.splitting import numbered_for_ranking
@@ -17,6 +18,7 @@ from wordknit.entities.triples import (
     grouped_by_relation,
     is_among,
     is_seen,
+    renumbered,
 )
 from wordknit.errors import InputError
 from wordknit.graph import Graph
@@ -32,14 +34,17 @@ def evaluate(
     model: EntityModel, test: Graph, known: Graph | None, threads: int | None
 ) -> dict[str, Any]:
     keys, scorer = (model.vectors.keys, model.relations.keys), scorer_of(model)
-    triples = numbered_for_ranking(test, *keys, "test")
-    others = numbered_for_ranking(known, *keys, "known") if known else NO_TRIPLES
+    tables = model.vectors, model.relations
+    triples = numbered_for_ranking(in_model_ids(test, *tables), *keys, "test")
+    others = renumbered(in_model_ids(known, *tables), *keys) if known else NO_TRIPLES
     if len(model.triples) == 0 and known is None:
         raise InputError(
             "These entity vectors were saved without their triples, which the ranking must pass "
             "over.\nGive the graph that they were trained on with --known."
         )
-    training = model.triples if len(model.triples) else others[is_seen(others)]
+    training = model.triples
+    if len(training) == 0:  # the nearest that can be told, as `known` may hold the test triples too
+        training = others[is_seen(others) & ~is_among(others, triples)]
     exam = Exam(triples, [model.triples, model.valid_triples, others], scorer.sizes)
     report = _full_report(
         exam, exam.ranks(scorer, thread_count(threads)), training, model.relations
@@ -63,12 +68,14 @@ def figures(ranks: Ranks, entities: int) -> dict[str, float]:
 
 def headline(exam: Exam, ranks: Ranks, training: Triples) -> dict[str, Any]:
     entities, count = exam.sizes.entities, len(exam.triples)
+    seen = exam.triples[is_seen(exam.triples)]
     return figures(ranks, entities) | {
         # A triple's two ranks go together, so the triples are the sample.
         "mrr_error": float((1 / ranks).mean(0).std(ddof=1) / count**0.5) if count > 1 else None,
         "triples": count,
         "queries": 2 * count,
-        "unseen": int(np.count_nonzero(~is_seen(exam.triples))),
+        "unseen": count - len(seen),
+        "reversed_in_training": int(is_among(seen[:, ::-2], training[:, ::2]).sum()),
         "popularity": figures(exam.popularity_ranks(training), entities),
     }
 
@@ -91,7 +98,6 @@ def _full_report(exam: Exam, ranks: Ranks, training: Triples, relations: Vectors
         | {
             "ties": "mean rank",
             "in_training": int(is_among(seen, training).sum()),
-            "reversed_in_training": int(is_among(seen[:, ::-2], training[:, ::2]).sum()),
             "shapes": {
                 shape: both_sides(places[shape_of == shape])
                 for shape in SHAPES

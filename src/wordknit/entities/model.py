@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from wordknit.entities.completion import Completion
 
 _OPTIONAL_ARRAYS = ("inverse_relations", "triples", "valid_triples", "squares")
+_TELLING_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,10 +78,13 @@ def described(figures: Mapping[str, Any]) -> str:
     error = "" if figures["mrr_error"] is None else f" ± {figures['mrr_error']:.3f}"
     kind = "held-out triple" if figures["source"] == "held out" else "validation triple"
     unseen = f" ({figures['unseen']:,} with an unseen id, as misses)" if figures["unseen"] else ""
-    return (
+    line = (
         f"MRR {figures['mrr']:.3f}{error} on {counted(figures['triples'], kind)}{unseen}; "
         f"popularity alone gets {figures['popularity']['mrr']:.3f}"
     )
+    if (share := figures["reversed_in_training"] / figures["triples"]) >= _TELLING_SHARE:
+        line += f"; {share:.0%} have their reversed pair in training, which may give them away"
+    return f"before the update, {line}" if figures.get("is_earlier") else line
 
 
 def save_entities(model: EntityModel, folder: Path) -> None:

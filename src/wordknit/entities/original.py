@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +19,8 @@ from wordknit.entities.weights import Weights
 from wordknit.settings.entities import ChosenSettings
 
 _CHUNK_VALUES = 3_000_000  # steps times dimension: a few milliseconds of training
-_LOOKAHEAD = 2
-_TINY = 1e-12
+_LOOKAHEAD = 4
+_TINY: Any = np.float32(1e-12)  # a Python float would make the divisions double ones
 
 
 class OriginalSteps:
@@ -53,6 +54,7 @@ def train_steps(
     summed_loss = 0.0
     for i in range(len(steps)):
         coming = steps[min(i + _LOOKAHEAD, len(steps) - 1)]
+        prefetch_row(relations, coming[1])
         prefetch_row(entities, coming[0])
         prefetch_row(entities, coming[2])
         prefetch_row(entities, coming[4] if coming[3] == coming[0] else coming[3])
@@ -86,9 +88,9 @@ def train_steps(
             add_to(entities, tail + column, pull)
             add_to(entities, false_head + column, push)
             add_to(entities, false_tail + column, splat(0) - push)
-        _to_unit_length(entities, head, width)
-        _to_unit_length(entities, tail, width)
-        _to_unit_length(entities, false_tail if false_head == head else false_head, width)
+        _to_unit_length(
+            entities, head, tail, false_tail if false_head == head else false_head, width
+        )
     return summed_loss
 
 
@@ -115,12 +117,21 @@ def _direction(gap: Vector, norm: int) -> Vector:
 
 
 @inlined
-def _to_unit_length(table: Table, row: int, width: int) -> None:
-    squares = splat(0)
+def _to_unit_length(table: Table, a: int, b: int, c: int, width: int) -> None:
+    """Scale three rows, which need not differ. Side by side, their roots and divisions overlap."""
+    of_a = of_b = of_c = splat(0)
     for column in range(0, width, LANES):
-        values = load(table, row + column)
-        squares = fma(values, values, squares)
+        x, y, z = load(table, a + column), load(table, b + column), load(table, c + column)
+        of_a, of_b, of_c = fma(x, x, of_a), fma(y, y, of_b), fma(z, z, of_c)
+    of_a, of_b, of_c = _scale(of_a), _scale(of_b), _scale(of_c)
+    for column in range(0, width, LANES):
+        x, y, z = load(table, a + column), load(table, b + column), load(table, c + column)
+        store(table, a + column, x * of_a)
+        store(table, b + column, y * of_b)
+        store(table, c + column, z * of_c)
+
+
+@inlined
+def _scale(squares: Vector) -> Vector:
     square = total(squares)
-    scale = splat(math.sqrt(square) / max(square, _TINY))  # NaN, not a quiet 0, on overflow
-    for column in range(0, width, LANES):
-        store(table, row + column, load(table, row + column) * scale)
+    return splat(math.sqrt(square) / max(square, _TINY))  # NaN, not a quiet 0, on overflow

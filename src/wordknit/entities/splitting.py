@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.entities.naming import in_graph_ids
 from wordknit.entities.triples import NO_TRIPLES, Sizes, Triples, is_among, is_seen, renumbered
 from wordknit.errors import InputError, excerpt
 from wordknit.graph import Graph
@@ -38,7 +39,9 @@ def own_split(new: Triples, old: Triples, sizes: Sizes, wanted: int | None) -> S
 
 
 def given_split(new: Triples, graph: Graph, valid: Graph) -> Split:
-    triples = numbered_for_ranking(valid, graph.entities, graph.relations, "validation")
+    triples = numbered_for_ranking(
+        in_graph_ids(valid, graph), graph.entities, graph.relations, "validation"
+    )
     is_repeat = is_among(triples, graph.rows)
     if not is_seen(triples[~is_repeat]).any():
         raise InputError(
@@ -57,11 +60,11 @@ def numbered_for_ranking(
     triples = renumbered(graph, entities, relations)
     if not is_seen(triples).any():
         first, place = next(graph.triples()), int(triples[0].argmin())
-        example = (relations if place == 1 else entities)[0]
+        kind, example = ("relations", relations[0]) if place == 1 else ("entities", entities[0])
         raise InputError(
-            f"None of the {purpose} triples can be ranked: each has an id that the graph lacks, "
-            f"such as {excerpt(first[place])}.\nWrite them with the graph's own ids, which look "
-            f"like {excerpt(example)}, in the order head, relation, tail."
+            f"None of the {purpose} triples can be ranked. In the first, {excerpt(first[place])} "
+            f"is not among the graph's {kind}, whose ids look like {excerpt(example)}.\n"
+            "Write them with the graph's ids or names, in the order head, relation, tail."
         )
     return triples
 

@@ -5,6 +5,7 @@ import numpy as np
 from wordknit.compute.tables import uniform_table
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.model import EntityModel
+from wordknit.entities.naming import in_model_ids
 from wordknit.entities.triples import Sizes, is_among, renumbered
 from wordknit.entities.weights import Adagrad, Sgd, Weights
 from wordknit.errors import InputError
@@ -23,6 +24,7 @@ def extended_graph(start: EntityModel, graph: Graph) -> Graph:
             "Give the earlier graph along with the new one: --graph EARLIER --graph NEW."
         )
     tables = start.vectors, start.relations
+    graph = in_model_ids(graph, *tables)
     entities = list(dict.fromkeys(start.vectors.keys + graph.entities))
     relations = list(dict.fromkeys(start.relations.keys + graph.relations))
     given = renumbered(graph, entities, relations)

@@ -15,7 +15,7 @@ from wordknit.entities.model import EntityModel
 from wordknit.entities.splitting import given_split, own_split
 from wordknit.entities.starting import extended_graph, first_weights
 from wordknit.entities.triples import NO_TRIPLES, Sizes, Triples, is_among, is_seen
-from wordknit.entities.validation import fit_and_measure
+from wordknit.entities.validation import can_stop_early, fit_and_measure
 from wordknit.entities.weights import Adagrad
 from wordknit.errors import InputError, SettingsError
 from wordknit.graph import Graph
@@ -26,6 +26,7 @@ from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.vectors import Vectors
 
 _CLOSING_SHARE = 0.3  # of the epochs before
+_FEWEST_NEW_FOR_A_FIGURE = 1_000  # in an update; with fewer, noise would replace the earlier figure
 
 
 def train_entities(
@@ -76,16 +77,19 @@ def learn_entities(
     )
     if start and len(new) == 0:
         note("entities: the graph has no new triples, so the vectors stay as they are")
+        if valid:
+            warn("--valid-triples has no effect here. `wordknit evaluate --triples` scores them.")
         vectors = _named(graph, graph.entities, start.vectors.matrix)
         relations = _named(graph, graph.relations, start.relations.matrix)
         return replace(start, vectors=vectors, relations=relations)
     if valid:
         split = given_split(new, graph, valid)
-    else:  # an earlier model that lists no triples may have seen any of them
-        is_unsure = start is not None and len(old) == 0
-        split = own_split(new, old, sizes, 0 if is_unsure else asked.held_out)
+    else:
+        split = own_split(new, old, sizes, _to_hold_out(asked, start, len(new)))
     settings = asked.for_graph(len(graph), sizes.entities, has_valid_triples=valid is not None)
-    _announce(settings, asked, graph, start)
+    for name, reason in asked.unused(has_valid_triples=valid is not None).items():
+        warn(f"entities.{name} has no effect {reason}.")
+    _announce(settings, graph, start, may_stop=can_stop_early(settings, split))
 
     interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
     weights = first_weights(interaction, sizes, settings, start, generator)
@@ -100,25 +104,32 @@ def learn_entities(
 
     also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
     model = _model_of(fitter, graph, also_true[~is_among(also_true, graph.rows)])
-    own = asked.model_dump(exclude_defaults=True)
-    return replace(model, losses=outcome.losses, validation=outcome.validation, asked=own)
+    own, validation = asked.model_dump(exclude_defaults=True), outcome.validation
+    if start and start.validation and not validation:
+        validation = start.validation | {"is_earlier": True}
+    return replace(model, losses=outcome.losses, validation=validation, asked=own)
+
+
+def _to_hold_out(asked: EntitySettings, start: EntityModel | None, new: int) -> int | None:
+    """Return how many triples, or None for the usual share."""
+    if start and len(start.triples) == 0:  # it may have seen any of them
+        return 0
+    is_too_small = start is not None and new < _FEWEST_NEW_FOR_A_FIGURE
+    return 0 if is_too_small and asked.held_out is None else asked.held_out
 
 
 def _announce(
-    settings: ChosenSettings, asked: EntitySettings, graph: Graph, start: EntityModel | None
+    settings: ChosenSettings, graph: Graph, start: EntityModel | None, may_stop: bool
 ) -> None:
     if start:
-        triples, entities = (
-            len(graph) - len(start.triples),
-            len(graph.entities) - len(start.vectors),
-        )
-        note(
-            f"entities: adding {counted(triples, 'triple')} and "
-            f"{counted(entities, 'entity', 'entities')} to the trained model"
-        )
-    for name, reason in asked.unused().items():
-        warn(f"entities.{name} has no effect {reason}.")
-    epochs = ("up to " if settings.patience else "") + counted(settings.epochs, "epoch")
+        added = [
+            counted(len(graph) - len(start.triples), "triple"),
+            counted(len(graph.entities) - len(start.vectors), "entity", "entities"),
+            counted(len(graph.relations) - len(start.relations), "relation"),
+        ]
+        told = added if len(start.triples) else added[1:]  # else nothing says which triples are new
+        note(f"entities: adding {', '.join(told[:-1])} and {told[-1]} to the trained model")
+    epochs = "up to " * may_stop + counted(settings.epochs, "epoch")
     note(
         f"entities: {INTERACTIONS[settings.model].title} with the {settings.loss} loss, "
         f"dim {settings.dim}, {counted(settings.negatives, 'negative')}, {epochs}, "

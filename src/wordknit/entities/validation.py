@@ -16,6 +16,7 @@ from wordknit.entities.splitting import Split
 from wordknit.entities.stopping import EarlyStopping
 from wordknit.entities.triples import Triples
 from wordknit.progress import note, warn
+from wordknit.settings.entities import ChosenSettings
 
 _MOST_CHECKED = 2_000  # triples; the closing figure takes them all
 _FEWEST_OWN_TO_STOP_ON = 200  # fewer would stop a run on noise
@@ -30,13 +31,18 @@ class Outcome(NamedTuple):
     validation: dict[str, Any] | None
 
 
+def can_stop_early(settings: ChosenSettings, split: Split) -> bool:
+    fewest = _FEWEST_OWN_TO_STOP_ON if split.is_own else 1
+    return settings.patience > 0 and len(split.valid) >= fewest
+
+
 def fit_and_measure(
     fitter: Fitter, split: Split, old: Triples, also_true: Triples, checkpoints: Checkpoints | None
 ) -> Outcome:
     lesson, settings = Lesson(split.training, old), fitter.settings
     known = [split.training, old, also_true, split.valid]
     stopping = None
-    if settings.patience and len(split.valid) >= (_FEWEST_OWN_TO_STOP_ON if split.is_own else 1):
+    if can_stop_early(settings, split):
         sample = Exam(
             fitter.generator.permutation(split.valid)[:_MOST_CHECKED], known, fitter.sizes
         )

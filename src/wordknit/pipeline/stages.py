@@ -131,6 +131,17 @@ class EntityStage(GraphStage):
             inputs["valid-triples"] = graph_fingerprint(valid)
         return self._seeded(self.run.settings.entities, **inputs)
 
+    def changes(self) -> list[str]:
+        """Setting one of two defaults has an effect, even with the value that it had anyway."""
+        saved, asked = self.run.folder.manifest(self.part), self.run.settings.entities
+        used, changes = saved["settings"], super().changes()
+        if asked.margin and not asked.loss and used["loss"] != "margin":
+            changes.append(f"entities.loss was {used['loss']}, and entities.margin chooses margin")
+        has_stopped = len(saved["losses"]) != used["epochs"] and not self.given.valid_triples
+        if asked.epochs and "epochs" not in saved["asked"] and has_stopped:
+            changes.append("it stopped early, and entities.epochs now asks for all")
+        return changes
+
     def train(self) -> None:
         self._train_from(None, self.given.graph)
 

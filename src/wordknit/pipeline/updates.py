@@ -15,11 +15,9 @@ class Update(Stage):
     """The manifest keeps the first run's recipe, and lists these under `updates`."""
 
     def is_done(self) -> bool:
-        """Tell whether the part was made from these inputs already."""
-        return any(map(self._repeats, store.runs_of(self.run.folder.manifest(self.part))))
-
-    def _repeats(self, earlier: dict[str, Any]) -> bool:
-        return bool(earlier["inputs"].items() >= self.recipe()["inputs"].items())
+        """Tell whether the last run had these inputs. An earlier one's names may be replaced."""
+        last = store.runs_of(self.run.folder.manifest(self.part))[-1]
+        return bool(last["inputs"].items() >= self.recipe()["inputs"].items())
 
     def _record(self) -> dict[str, Any]:
         saved, recipe = self.run.folder.manifest(self.part), self.recipe()
@@ -36,6 +34,9 @@ class WordUpdate(Update, WordStage):
     def train(self) -> None:
         self._train_from(self.run.folder.words())
 
+    def is_done(self) -> bool:
+        return any(map(self._repeats, store.runs_of(self.run.folder.manifest(self.part))))
+
     def _repeats(self, earlier: dict[str, Any]) -> bool:
         """The same text is worth another pass with another seed or other settings."""
         recipe, used = self.recipe(), self.run.folder.manifest(self.part)["settings"]
@@ -46,6 +47,12 @@ class WordUpdate(Update, WordStage):
 
 
 class EntityUpdate(Update, EntityStage):
+    def is_done(self) -> bool:
+        self.run.settings.entities.after(
+            self.run.folder.manifest(self.part)["settings"], {}
+        )  # checks
+        return super().is_done()
+
     def train(self) -> None:
         from wordknit.entities.starting import extended_graph
 

@@ -88,20 +88,23 @@ class EntitySettings(Section):
         )
         return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
 
-    def unused(self) -> dict[str, str]:
+    def unused(self, has_valid_triples: bool) -> dict[str, str]:
         """Return the settings that were set in vain, each with the reason."""
         loss = self.chosen_loss()
         others = ["penalty", "batch_size"] if loss == "margin" else ["margin"]
         reasons = {name: f"with the {loss} loss" for name in others if name in self.given()}
         if self.norm == 1 and self.model in _COMPLEX_MODELS:
             reasons["norm"] = f"on {self.model}"
+        if has_valid_triples and self.held_out is not None:
+            reasons["held_out"] = "with --valid-triples"
         return reasons
 
     def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
         """Take what was not set from the runs that this one goes on from."""
         self.check_keeps(used, _FIXED_BY_FIRST_RUN)
         fixed = {name: used[name] for name in _FIXED_BY_FIRST_RUN}
-        return self.parse(dict(asked_before) | fixed | self.given())
+        # A number to hold out suited the earlier graph, and may be most of an update.
+        return self.parse({**asked_before, "held_out": None} | fixed | self.given())
 
     def _softmax_defaults(self, triples: int, entities: int) -> dict[str, Any]:
         recipe = RECIPES[self.model]
