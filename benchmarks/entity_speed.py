@@ -1,5 +1,6 @@
 """TransE on FB15k-237 beside PyKEEN: time to a good MRR, the original recipe, and evaluation."""
 
+import logging
 import time
 
 import wordknit as wk
@@ -7,9 +8,9 @@ from entity_tools import as_tensor, from_pykeen, load_kernels, read_splits, trai
 from measure import in_new_process, peak_megabytes, print_header, print_row
 
 GOAL = 0.28
-OUR_EPOCHS = (1, 2, 3, 5, 10, 19)  # each a run of its own, as the rate falls over the whole of one
-PYKEEN_SECONDS = 120  # its cap
-PYKEEN_DIMS = (50, 100)  # the smaller starts faster, and the larger ends higher
+OUR_EPOCHS = (1, 2, 3, 5, 10)  # each a run of its own, as the rate falls over the whole of one
+PYKEEN_SECONDS = 100  # its cap
+DIMS = (50, 100)  # the smaller starts faster, and the larger ends higher
 ORIGINAL_EPOCHS = 50
 ORIGINAL = {
     "model": {"embedding_dim": 100, "scoring_fct_norm": 2, "loss": "marginranking"},  # margin 1
@@ -43,8 +44,14 @@ def compare(options, _):
     arguments = options.data / "fb15k-237", options.threads
     compare_original(*arguments)
     compare_evaluation(*arguments)
-    curves = {"wordknit": in_new_process(our_curve, *arguments)} | {
-        f"PyKEEN, dim {dim}": in_new_process(pykeen_curve, dim, *arguments) for dim in PYKEEN_DIMS
+    compare_curves(*arguments, options.plot)
+
+
+def compare_curves(folder, threads, path):
+    curves = {
+        f"{name}, dim {dim}": in_new_process(curve, dim, folder, threads)
+        for name, curve in [("wordknit", our_curve), ("PyKEEN", pykeen_curve)]
+        for dim in DIMS
     }
     print_header(f"Time to test MRR {GOAL}", "", "Seconds", "MRR then", "Best MRR", "After seconds")
     for name, curve in curves.items():
@@ -52,7 +59,7 @@ def compare(options, _):
         after, best = max(curve, key=lambda point: point[1])
         reached = (f"{seconds:.1f}", f"{mrr:.3f}") if mrr else (f"over {curve[-1][0]:.0f}", "")
         print_row(name, *reached, f"{best:.3f}", f"{after:.0f}")
-    plot(curves, options.plot)
+    plot(curves, path)
 
 
 def compare_original(folder, threads):
@@ -120,6 +127,7 @@ def pykeen_evaluation(folder, threads):
         )
         return time.perf_counter() - began, result.get_metric("both.realistic.mrr")
 
+    logging.getLogger("torch_max_mem").setLevel(logging.ERROR)  # it warns of each batch size
     splits = read_splits(folder)
     *known, test = (as_tensor(part, splits.train) for part in splits)
     _, model = train_pykeen(splits.train, ORIGINAL | {"batch_size": 16_384}, 10, threads)
@@ -128,12 +136,12 @@ def pykeen_evaluation(folder, threads):
     return row, from_pykeen(model, splits.train)
 
 
-def our_curve(folder, threads):
+def our_curve(dim, folder, threads):
     splits, curve = read_splits(folder), []
     load_kernels()
     for epochs in OUR_EPOCHS:
         began = time.perf_counter()
-        model = wk.train_entities(splits.train, epochs=epochs, held_out=0, threads=threads)
+        model = wk.train_entities(splits.train, dim=dim, epochs=epochs, held_out=0, threads=threads)
         curve.append((time.perf_counter() - began, splits.test_mrr(model)))
     return curve
 
