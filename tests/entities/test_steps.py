@@ -9,7 +9,7 @@ from wordknit.compute.tables import zero_table
 from wordknit.entities.interactions import INTERACTIONS
 from wordknit.entities.lessons import Lesson
 from wordknit.entities.margin import MarginLoss, corrupted
-from wordknit.entities.softmax import SOURCE_LOG_WEIGHT, SoftmaxLoss
+from wordknit.entities.softmax import SoftmaxLoss
 from wordknit.entities.steps import Steps
 from wordknit.entities.triples import NO_TRIPLES, Sizes, both_ways
 from wordknit.entities.weights import Adagrad, Sgd, Weights
@@ -30,9 +30,9 @@ def stepped(tensor, rate):
     return (tensor - rate * tensor.grad).detach().numpy().astype(np.float32)
 
 
-def softmax_loss(triples, sizes, batch_size, negatives, old=NO_TRIPLES):
-    exposure = Lesson(triples, old).exposure(sizes.entities)
-    return SoftmaxLoss(sizes, exposure, batch_size, negatives, np.random.default_rng(0))
+def softmax_loss(triples, sizes, batch_size, negatives, old=NO_TRIPLES, source_log_weight=4.0):
+    exposure, generator = Lesson(triples, old).exposure(sizes.entities), np.random.default_rng(0)
+    return SoftmaxLoss(sizes, exposure, batch_size, negatives, source_log_weight, generator)
 
 
 @every_variant
@@ -41,7 +41,7 @@ def test_with_every_entity_drawn_one_step_is_the_exact_softmax_s(model, norm):
     weights, e, r = plain_weights(interaction, 2 * SIZES.relations)
     heads, relations, tails = torch.tensor(both_ways(TRIPLES, SIZES.relations)).long().T
     scores = FORMULAS[model](e[heads, None], r[relations, None], e[None], norm)
-    scores[range(8), heads] += SOURCE_LOG_WEIGHT * (heads != tails)
+    scores[range(8), heads] += (4 if model.startswith("trans") else 0) * (heads != tails)
     expected = torch.nn.functional.cross_entropy(scores, tails, reduction="sum")
     if model == "complex":
         penalty = (complex_of(torch.cat([e[heads], r[relations], e[tails]])).abs() ** 3).sum()
@@ -49,7 +49,8 @@ def test_with_every_entity_drawn_one_step_is_the_exact_softmax_s(model, norm):
         penalty = (e[heads] ** 2 + e[tails] ** 2).sum()
     (expected + 0.05 * penalty).backward()
 
-    steps = Steps(interaction, softmax_loss(TRIPLES, SIZES, 4, 99), weights, penalty=0.05)
+    loss = softmax_loss(TRIPLES, SIZES, 4, 99, source_log_weight=interaction.source_log_weight)
+    steps = Steps(interaction, loss, weights, penalty=0.05)
     assert steps.train(TRIPLES, chunk(0.1)) == pytest.approx((expected.item(), 8), rel=1e-5)
     np.testing.assert_allclose(weights.entities.vectors, stepped(e, 0.1), atol=1e-5)
     constrained = interaction.constrained(stepped(r, 0.1))
@@ -62,7 +63,7 @@ def test_an_update_gives_a_bonus_to_the_entities_that_it_shows_too_often():
     batch, slopes = loss.batch(TRIPLES[:1], np.uint64(1), 0), loss.block.cells()
     summed = loss.differentiate(batch, np.zeros_like(slopes), slopes)
     shown = np.array([1, 129 / 1_281, 1, 1, 1, 0.1, 0.1, 0.1, 1, 1, 1])
-    logits = leaf(0.7 * np.log([shown, shown]) + SOURCE_LOG_WEIGHT * np.eye(2, 11))
+    logits = leaf(0.7 * np.log([shown, shown]) + 4 * np.eye(2, 11))
     expected = torch.nn.functional.cross_entropy(logits, torch.tensor([1, 0]), reduction="sum")
     expected.backward()
     assert summed == pytest.approx(expected.item(), rel=1e-5)
@@ -81,7 +82,7 @@ def test_sampled_rivals_give_the_full_denominator_on_average():
         scores, slopes = loss.block.cells(), loss.block.cells()
         scores[: len(batch.candidates)] = popular_first[batch.candidates, None]
         sources = np.searchsorted(batch.candidates, batch.queries[:, 0])
-        scores[sources, range(16)] -= SOURCE_LOG_WEIGHT * (sources != batch.answers)
+        scores[sources, range(16)] -= 4 * (sources != batch.answers)
         loss.differentiate(batch, scores, slopes)
         exact = np.exp(popular_first[batch.queries[:, 2]]) / np.exp(popular_first).sum()
         ratios += list(exact / (1 + slopes[batch.answers, range(16)]))

@@ -62,7 +62,14 @@ class Fitter:
         settings, sizes = self.settings, self.sizes
         if settings.loss == "softmax":
             exposure, batch = lesson.exposure(sizes.entities), min(settings.batch_size, len(lesson))
-            softmax = SoftmaxLoss(sizes, exposure, batch, settings.negatives, self.generator)
+            softmax = SoftmaxLoss(
+                sizes,
+                exposure,
+                batch,
+                settings.negatives,
+                self.interaction.source_log_weight,
+                self.generator,
+            )
             return Steps(self.interaction, softmax, self.weights, settings.penalty)
         if settings.model == "transe":
             return OriginalSteps(self.weights, settings)

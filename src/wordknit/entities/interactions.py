@@ -24,6 +24,8 @@ Array: TypeAlias = Any  # of NumPy or PyTorch, with the vectors along its last a
 class Interaction(ABC):
     title: ClassVar[str]
     is_constrained: ClassVar[bool] = False
+    #: A shifted head lies near the head itself, which outranks every answer unless pushed hard.
+    source_log_weight: ClassVar[float] = 4.0
 
     def __init__(self, dim: int, norm: int) -> None:
         self.dim, self.norm = dim, norm
@@ -121,6 +123,7 @@ class TransH(Interaction):
 
 class ComplEx(Interaction):
     title = "ComplEx"
+    source_log_weight = 0.0  # turning the head, unlike shifting it, does not keep it near
 
     def score(self, heads: Array, relations: Array, tails: Array) -> Array:
         return (_complex(heads) * _complex(relations) * _complex(tails).conj()).real.sum(-1)

@@ -3,7 +3,7 @@
 They are the batch's own entities and some drawn evenly. The first kind brings the popular entities,
 which hold most of the probability. Each rival counts 1 / (its chance of being a candidate) times,
 so the softmax's denominator is right on average. With every entity drawn, it is exact.
-The one exception is the query's own head, which counts far more.
+The one exception is the query's own head, whose weight the model chooses.
 
 An update shows its new triples more often than the old ones, and would make their entities look
 popular. A bonus on their scores, in training only, stands in for that (logit adjustment).
@@ -22,9 +22,6 @@ from wordknit.entities.lessons import Exposure
 from wordknit.entities.losses import Batch
 from wordknit.entities.triples import Sizes, Triples, both_ways
 
-#: A query's own head lies near every answer to it, and unless pushed hard it outranks them all.
-SOURCE_LOG_WEIGHT = 4.0
-
 _LOWEST_EXPONENT = -30.0  # keeps slow subnormal numbers out
 
 
@@ -35,9 +32,11 @@ class SoftmaxLoss:
         exposure: Exposure,
         triples_per_batch: int,
         negatives: int,
+        source_log_weight: float,
         generator: np.random.Generator,
     ) -> None:
         self._sizes, self._negatives = sizes, min(negatives, sizes.entities)
+        self._source_log_weight = source_log_weight
         queries = 2 * triples_per_batch
         self.triples_per_batch = triples_per_batch
         self.block = Block(queries, min(queries + negatives, sizes.entities))
@@ -55,7 +54,8 @@ class SoftmaxLoss:
     def differentiate(self, batch: Batch, scores: Table, slopes: Table) -> float:
         bonuses, log_weights = self._bonuses[batch.candidates], self._log_weights[batch.candidates]
         highest, sums = zero_table(2, len(batch.answers))
-        return _softmax(scores, bonuses, log_weights, batch.answers, highest, sums, slopes)
+        weights = bonuses, log_weights, self._source_log_weight
+        return _softmax(scores, *weights, batch.answers, highest, sums, slopes)
 
 
 @kernel
@@ -72,6 +72,7 @@ def _softmax(
     scores: Table,
     bonuses: NDArray[np.float32],
     log_weights: NDArray[np.float32],
+    source_log_weight: float,
     answers: NDArray[np.intp],
     highest: Table,
     sums: Table,
@@ -85,7 +86,7 @@ def _softmax(
             store(slopes, cell, load(scores, cell) + splat(bonuses[candidate] + log_weight))
     for query, answer in enumerate(answers):
         source = answers[(query + queries // 2) % queries]
-        slopes[source, query] = scores[source, query] + bonuses[source] + SOURCE_LOG_WEIGHT
+        slopes[source, query] = scores[source, query] + bonuses[source] + source_log_weight
         slopes[answer, query] = scores[answer, query] + bonuses[answer]
     for candidate in range(len(log_weights)):
         for query in range(0, queries, LANES):
