@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 BENCHMARKS = (
     *("word_speed", "word_scaling", "word_kernels", "word_quality"),
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads"),
+    *("link_quality", "link_speed", "extraction"),
 )
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wordknit.formats.corpora import read_corpus
     from wordknit.formats.graphs import read_graph
     from wordknit.graph import Graph
+    from wordknit.pipeline.extracting import extract
     from wordknit.pipeline.training import train
     from wordknit.project.project import Project, load
     from wordknit.text.tokens import tokenize
@@ -25,6 +26,7 @@ __all__ = [
     "Project",
     "Vectors",
     "WordknitError",
+    "extract",
     "load",
     "read_corpus",
     "read_graph",
@@ -39,6 +41,7 @@ _HOMES = {
     "Project": "project.project",
     "Vectors": "vectors",
     "WordknitError": "errors",
+    "extract": "pipeline.extracting",
     "load": "project.project",
     "read_corpus": "formats.corpora",
     "read_graph": "formats.graphs",

@@ -1,6 +1,7 @@
 """Documents, and a corpus that can be read again and again."""
 
-from collections.abc import Callable, Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wordknit import store
@@ -13,6 +14,15 @@ _SAMPLE_CHARACTERS = 2_000
 @dataclass(frozen=True, slots=True)
 class Document:
     text: str
+    entity: str | None = None  # the id of what it is about
+    mentions: Sequence[tuple[int, int, str]] = ()  # start, end and entity id; perhaps not all
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedDocument(Document):
+    """A document with all of its mentions."""
+
+    unlinked: Sequence[tuple[int, int]] = ()  # spans where any link, or none, is right
 
 
 class Corpus:
@@ -31,16 +41,34 @@ class CorpusSurvey:
 
     documents: int
     characters: int
-    fingerprint: str
+    fingerprint: str  # of the text alone
+    annotations: str | None  # a fingerprint of the documents' entities and mentions, if any has one
+    mentions: int
     sample: list[str]  # the openings of documents spread evenly over the corpus
 
 
+@dataclass(frozen=True)
+class CheckedCorpus:
+    documents: Corpus
+    survey: CorpusSurvey
+
+    def sample(self, characters: int) -> Iterator[Document]:
+        """Yield documents from all over the corpus, of about that many characters together."""
+        passed = taken = 0
+        for document in self.documents:
+            if taken * self.survey.characters <= passed * characters:
+                taken += len(document.text)
+                yield document
+            passed += len(document.text)
+
+
 def survey_corpus(corpus: Corpus) -> CorpusSurvey:
-    documents = characters = 0
+    documents = characters = mentions = 0
+    annotations = None
     sample: list[str] = []
 
     def texts(bar: Bar) -> Iterator[str]:
-        nonlocal documents, characters
+        nonlocal documents, characters, mentions, annotations
         spacing = 1
         for document in corpus:
             if documents % spacing == 0:
@@ -49,9 +77,12 @@ def survey_corpus(corpus: Corpus) -> CorpusSurvey:
                 del sample[1::2]
                 spacing *= 2
             documents, characters = documents + 1, characters + len(document.text)
+            if document.entity or document.mentions:
+                own = json.dumps([annotations, documents, document.entity, document.mentions])
+                annotations, mentions = store.fingerprint([own]), mentions + len(document.mentions)
             bar.advance(1)
             yield document.text
 
     with Bar("corpus: checking", "documents") as bar:
         fingerprint = store.fingerprint(texts(bar))
-    return CorpusSurvey(documents, characters, fingerprint, sample)
+    return CorpusSurvey(documents, characters, fingerprint, annotations, mentions, sample)

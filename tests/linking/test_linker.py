@@ -40,6 +40,31 @@ def found(linker, text):
         (["Don"], "Don't call Don", ["Don"]),
         (["Tarn"], "\ud83d\x00Tarn", ["Tarn"]),
         (["?"], "nothing? to find", []),
+        (
+            ["ferry", "Fox", "Oasis"],
+            "ferries, foxes, oases, ferrys",
+            ["ferries", "foxes", "oases", "ferrys"],
+        ),
+        (["Seizures", "Williams"], "a seizure, William", ["seizure"]),
+        (["plan", "Wa", "pas", "Hi"], "plane, planes, was, pass, his", []),
+        (["NSAID", "AIDS"], "NSAIDs, nsaids, AID", ["NSAIDs"]),
+        (["Bob_Dylan"], "Bob Dylan’s song, BOB DYLAN'S", ["Bob Dylan", "BOB DYLAN"]),
+        (["Parkinson_Disease"], "in Parkinson's disease", ["Parkinson's disease"]),
+        (["McDonald's"], "McDonald ate at McDonald's.", ["McDonald's"]),
+        (["Failure,_Renal"], "renal failure; Failure, Renal", ["renal failure", "Failure, Renal"]),
+        (["Port_Elwin", "X-ray"], "Port-Elwin, x ray, Port - Elwin", ["Port-Elwin", "x ray"]),
+        (["MK-801", "A-Z", "beta-blocker"], "MK801, AZ, betablockers", ["MK801", "betablockers"]),
+        (["cocaine"], "cocaine-induced", ["cocaine"]),
+        (["MK", "Elwin"], "MK-801, MK-like, Elwin-2", ["MK", "Elwin"]),
+        (["Anemia", "tumour", "Edema"], "anaemia, tumors, oedema", ["anaemia", "tumors", "oedema"]),
+        (["pet", "for", "Michel", "morning"], "poet, four, Michael, mourning", []),
+        (["Hypertension", "Explosion"], "hypertensive, explosives", ["hypertensive"]),
+        (
+            ["The_Who", "Bob_Dylan", "Blowin'_in_the_Wind"],
+            "bob dylan wrote Blowin' in the wind",
+            ["bob dylan", "Blowin' in the wind"],
+        ),
+        (["茶" * 65, "茶" * 64], "茶" * 65, ["茶" * 64]),
     ],
 )
 def test_mentions(entities, text, written):
@@ -48,6 +73,53 @@ def test_mentions(entities, text, written):
 
 def test_a_name_that_fails_on_its_capitals_leaves_room_for_a_shorter_one():
     assert found(linker_for("茶AB", "茶"), "茶ab") == [("茶", "茶")]
+
+
+def test_a_word_that_ends_many_names_is_a_kind_and_no_mention():
+    linker = linker_for("Syndrome", *(f"Ansa{number}_Syndrome" for number in range(40)))
+    assert [span for span, _ in found(linker, "a syndrome: ansa7 syndrome")] == ["ansa7 syndrome"]
+
+
+def test_a_singular_that_the_aliases_pass_over_is_something_else():
+    linker = linker_for("Alcohols", "Seizures", aliases=[("Alcohols", "Carbinols")])
+    assert [span for span, _ in found(linker, "alcohol, seizure")] == ["seizure"]
+
+
+def test_a_name_as_written_goes_before_another_s_plural():
+    assert found(linker_for("Glass", "Glasses"), "glasses, glass") == [
+        ("glasses", "Glasses"),
+        ("glass", "Glass"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("ARF. Acute renal failure (ARF); ARFs, DWARF", ["kidney"] * 4),
+        ("见acute renal failure（ARF，同上）", ["kidney"] * 2),
+        ("acute renal failures (ARFs) and ARF", ["kidney"] * 3),
+        ("adenosine ribosylation factor (ARF) binds ARF", []),
+        ("advanced renal failure (ARF)", ["renal failure"]),
+        ("the ruins of old empires (Rome)", ["Rome"]),
+        ("acute renal failure (WHO), and ARF", ["kidney", "fever"]),
+    ],
+)
+def test_an_abbreviation_means_what_its_document_says(text, expected):
+    names = {"kidney": "acute renal failure", "fever": "ARF"}
+    linker = linker_for("kidney", "fever", "renal failure", "Rome", names=names)
+    assert [entity for _, entity in found(linker, text)] == expected
+
+
+@given(
+    st.lists(st.sampled_from([*" -'’s(),\n", "Old", "Mill", "OM", "茶", "\u00ad", "ﬁ"])).map(
+        "".join
+    )
+)
+def test_mentions_are_in_order_and_never_overlap(text):
+    mentions = linker_for("Old_Mill", "Mill's", "Mill,_Old", "OM", "茶").link(text)
+    edges = [edge for mention in mentions for edge in mention[:2]]
+    assert edges == sorted(edges)
+    assert all(text[start:end].strip() == text[start:end] != "" for start, end, *_ in mentions)
 
 
 def test_names_and_aliases_lead_to_ids():

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from wordknit import __version__
-from wordknit.cli import evaluation, queries, training, vectors
+from wordknit.cli import evaluation, extraction, queries, training, vectors
 from wordknit.cli.output import show
 from wordknit.errors import WordknitError
 
@@ -49,6 +49,7 @@ def main() -> None:
 for command in (
     training.demo,
     training.train,
+    extraction.extract,
     vectors.similar,
     vectors.analogy,
     vectors.context,

@@ -39,11 +39,12 @@ _SHOWN_RELATIONS = 20
     multiple=True,
     help="True triples to pass over in ranking, beside those given to `train`. Repeatable.",
 )
+@click.option("--links", metavar="FILE", type=PATH, help="JSON Lines of text with gold mentions.")
 @threads_option
 @reading_options
 @json_option
 def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
-    """Score the word vectors or the entity vectors on a test set.
+    """Score the word vectors, the entity vectors or the linker on a test set.
 
     Example: wordknit evaluate out --pairs wordsim353.tsv
     """
@@ -53,6 +54,8 @@ def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
         show_json(result)
     elif "mrr" in result:
         _show_ranking(result)
+    elif "f1" in result:
+        _show_linking(result)
     else:
         _show_word_test(result)
 
@@ -66,6 +69,16 @@ def _show_word_test(result: Mapping[str, Any]) -> None:
         for name, own in sections.items():
             accuracy = "-" if own["accuracy"] is None else f"{own['accuracy']:.3f}"
             show(f"{accuracy:>8}  {own['skipped']:7.3f}  {own['scored']:6,}  {name}")
+
+
+def _show_linking(result: Mapping[str, Any]) -> None:
+    show(f"Exact span and entity, on {counted(result['mentions'], 'gold mention')}.")
+    show("\n   F1  precision  recall    links")
+    for title, own in [("the linker", result), ("a plain dictionary", result["dictionary"])]:
+        rates = f"{own['f1']:.3f}  {own['precision']:9.3f}  {own['recall']:6.3f}"
+        show(f"{rates}  {own['links']:7,}  {title}")
+    if missing := result["not_in_graph"]:
+        show(f"\nThe graph lacks the entity of {counted(missing, 'mention')}, counted as missed.")
 
 
 def _show_ranking(result: Mapping[str, Any]) -> None:

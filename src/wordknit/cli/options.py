@@ -13,6 +13,11 @@ PATH = click.Path(path_type=Path)
 project_argument = click.argument("folder", metavar="DIR", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 threads_option = click.option("--threads", type=int, help="[default: all cores]")
+device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    help="Where a neural network runs.  [default: auto]",
+)
 
 
 def _assignments(
@@ -61,9 +66,5 @@ def training_options(command: Command) -> Command:
         ),
         click.option("--seed", type=int, help="Of all random choices.  [default: 0]"),
         threads_option,
-        click.option(
-            "--device",
-            type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
-            help="Where the encoder trains.  [default: auto]",
-        ),
+        device_option,
     )(command)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wordknit.cli.audit import show_audit
 from wordknit.cli.output import command_line, show, with_links
 
 
@@ -19,9 +20,11 @@ def show_summary(summary: dict[str, Any]) -> None:
             for example in part["examples"]:
                 neighbours = " | ".join(near["name"] for near in example["similar"])
                 show(f"  {example['name']}: {neighbours}")
-    if examples := parts.get("linker", {}).get("examples"):
+    if (part := parts.get("linker")) and (part["audit"] or part["examples"]):
         show("\nLinks:")
-        for example in examples:
+        if part["audit"]:
+            show_audit(part["audit"])
+        for example in part["examples"]:
             show(f"  {with_links(example['text'], example['mentions'])}")
     if part := parts.get("encoder"):
         settings = part["settings"]

@@ -46,6 +46,19 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
     type=PATH,
     help="True triples outside the graph, to stop early on.  [default: a few of the graph's own]",
 )
+@click.option(
+    "--links",
+    metavar="FILE",
+    type=PATH,
+    multiple=True,
+    help="JSON Lines of text with gold mentions, for the linker to learn from. Repeatable.",
+)
+@click.option(
+    "--overrides",
+    metavar="FILE",
+    type=PATH,
+    help="For the linker: on each line a name to block, or NAME = ENTITY to link.",
+)
 @click.option("--only", metavar="PARTS", help="Some of words,entities,linker,encoder.")
 @click.option(
     "--update", is_flag=True, help="Go on from the saved parts with a new --corpus or --graph."
@@ -57,7 +70,7 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
     """Train every part that the inputs allow into DIR.
 
     Parts that are up to date are skipped, and word and entity vectors that were cut off resume.
-    Files may be compressed.
+    Given a corpus and no graph, it extracts one. Files may be compressed.
     """
     from wordknit.formats.corpora import read_corpus
     from wordknit.project.summary import summarise

@@ -43,6 +43,12 @@ def _show_neighbours(neighbours: Iterable["Neighbour"], as_json: bool, digits: i
     "--file", type=PATH, help="Take a query from each line. With --json, print JSON Lines."
 )
 @_among_option
+@click.option(
+    "--from",
+    "source",
+    type=click.Choice(["words", "entities"], case_sensitive=False),
+    help="What QUERY is. With the other for --in: entities near a word, or words near an entity.",
+)
 @_top_option
 @reading_options
 @json_option
@@ -67,6 +73,10 @@ def similar(
     if file is None:
         _show_neighbours(project.similar(str(query), **options), as_json)
         return
+    if source := options.pop("source"):
+        if options["among"] not in (None, source):
+            raise click.UsageError("With --file, --from and --in must be the same.")
+        options["among"] = source
     from wordknit.formats.corpora import read_queries
 
     queries = read_queries(file, encoding, columns)

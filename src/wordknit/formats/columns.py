@@ -8,6 +8,10 @@ from typing import Self
 from wordknit.errors import SettingsError, excerpt, suggestion
 
 LIST_SEPARATOR = "|"
+GRAPH_FROM_NAMES = (
+    "If you have only a list of names, make a graph of them from your text with "
+    "`wordknit extract --corpus PATH --names FILE graph.tsv`."
+)
 
 _SURE_HEADERS = 2
 
@@ -116,6 +120,7 @@ ALIASES = Roles(
     {"id": _ID, "alias": ("alias", "synonym", "aliases", "synonyms", "name", "别名")},
     has_lists=True,
 )
+NAME_LISTS = Roles({"name": (*NAMES.headers["name"], "entity", "实体")})
 TEXTS = Roles(
     {
         "text": (

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from wordknit.corpus import Corpus, Document
 from wordknit.errors import InputError
-from wordknit.formats.columns import QUERIES, TEXTS, Roles
-from wordknit.formats.jsonl import looks_like_record
+from wordknit.formats.columns import NAME_LISTS, QUERIES, TEXTS, Roles
+from wordknit.formats.jsonl import looks_like_record, whole_records
 from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
+from wordknit.formats.links import annotated
 from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, read_table
 from wordknit.progress import counted, warn
 from wordknit.settings.corpus import CorpusSettings, DocumentUnit
@@ -38,10 +39,10 @@ def read_corpus(
 
     def documents_of(source: Path, files: list[Path]) -> Iterator[Document]:
         unit = asked or ("line" if files == [source] else "file")
-        texts = chain.from_iterable(
-            _texts(file, unit, roles, encoding, warn_once) for file in files
+        documents = chain.from_iterable(
+            _documents(file, unit, roles, encoding, warn_once) for file in files
         )
-        return (Document(text) for text in texts if text and not text.isspace())
+        return (own for own in documents if own.text and not own.text.isspace())
 
     for source, files in sources:
         if next(documents_of(source, files), None) is None:
@@ -51,8 +52,16 @@ def read_corpus(
 
 def read_queries(path: Path, encoding: str, columns: Mapping[str, str] | None) -> Iterator[str]:
     """Yield each line of a text file, or a cell from each row of a table."""
-    texts = _texts(existing_paths(path)[0], "line", QUERIES.choosing(columns), encoding, warn)
-    return filter(None, map(str.strip, texts))
+    rows = _documents(existing_paths(path)[0], "line", QUERIES.choosing(columns), encoding, warn)
+    return filter(None, (row.text.strip() for row in rows))
+
+
+def read_names(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[str]:
+    """Return each line of a text file, or the name in each row of a table."""
+    rows = _documents(path, "line", NAME_LISTS.choosing(columns), encoding, warn)
+    if names := list(filter(None, (row.text.strip() for row in rows))):
+        return names
+    raise InputError(f"{path} is empty: it holds no names.")
 
 
 def _files_in(path: Path) -> list[Path]:
@@ -71,15 +80,18 @@ def _files_in(path: Path) -> list[Path]:
     return [file for file in visible if file_type(file) in _FOLDER_TYPES]
 
 
-def _texts(
+def _documents(
     path: Path, unit: DocumentUnit, roles: Roles, encoding: str, remark: Callable[[str], None]
-) -> Iterable[str]:
-    if file_type(path) not in _TABLE_TYPES:
-        lines = read_lines(path, encoding)
-        opening = list(islice(lines, 1))
-        if not any(map(looks_like_record, opening)):
-            return _split_text(chain(opening, lines), unit)
-    return (text for _, (text,) in read_table(path, roles, encoding, remark))
+) -> Iterable[Document]:
+    if file_type(path) in DELIMITED_TYPES:
+        return (Document(text) for _, (text,) in read_table(path, roles, encoding, remark))
+    rest = read_lines(path, encoding)
+    opening = list(islice(rest, 1))
+    lines = chain(opening, rest)
+    if file_type(path) in RECORD_TYPES or any(map(looks_like_record, opening)):
+        records = whole_records(lines, path, roles)
+        return (annotated(text, record, remark) for _, (text,), record in records)
+    return map(Document, _split_text(lines, unit))
 
 
 def _split_text(lines: Iterable[str], unit: DocumentUnit) -> Iterator[str]:

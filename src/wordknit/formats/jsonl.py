@@ -25,11 +25,18 @@ def looks_like_record(line: str) -> bool:
 
 def read_records(lines: Iterable[str], path: Path, roles: Roles) -> Iterator[tuple[int, list[str]]]:
     """Yield each record's line number and its value for each role. Null is empty."""
+    return ((number, values) for number, values, _ in whole_records(lines, path, roles))
+
+
+def whole_records(
+    lines: Iterable[str], path: Path, roles: Roles
+) -> Iterator[tuple[int, list[str], object]]:
+    """Yield what `read_records` does, and the record itself."""
     recognise = lru_cache(roles.recognise)
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        record = _decode(line, path, number)
+        record = decode_record(line, path, number)
         keys: tuple[str, ...] = ()
         values = record if isinstance(record, list) else [record]
         if isinstance(record, dict):
@@ -44,14 +51,14 @@ def read_records(lines: Iterable[str], path: Path, roles: Roles) -> Iterator[tup
         if len(values) != len(roles) or not all(isinstance(value, str | None) for value in values):
             problem = f"expected a JSON object with a string for each of: {roles}."
             raise InputError.at(path, number, f"{problem}\nThe line is {excerpt(line.strip())}.")
-        yield number, [well_formed(value or "") for value in values]
+        yield number, [well_formed(value or "") for value in values], record
 
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def _decode(line: str, path: Path, number: int) -> Any:
+def decode_record(line: str, path: Path, number: int) -> Any:
     try:
         return _DECODER.decode(line)
     except json.JSONDecodeError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.columns import Roles
+from wordknit.formats.columns import GRAPH_FROM_NAMES, Roles
 from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, usual_width
 
 _MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
@@ -38,11 +38,12 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
         is_header, width = True, len(rows[start][1])
     number, first = rows[start]
     if width < len(roles):
+        hint = f" {GRAPH_FROM_NAMES}" if width == 1 and "relation" in roles.headers else ""
         raise InputError.at(
             path,
             number,
             f"expected {len(roles)} columns ({roles}), found {width}: "
-            f"{excerpt(' | '.join(first))}.\nSeparate them with tabs or commas.",
+            f"{excerpt(' | '.join(first))}.\nSeparate them with tabs or commas.{hint}",
         )
     placed = roles.with_numbered(roles.recognise(first) if is_header else {})
     if not all(0 <= at < width for at in placed.values()):

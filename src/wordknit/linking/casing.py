@@ -5,6 +5,7 @@ import unicodedata
 from wordknit.text.tokens import FUNCTION_WORDS
 
 _LONGEST_ABBREVIATION = 5
+_BEFORE_A_WORD = " \t\"'“‘([*_"
 
 
 def is_linkable(units: list[str]) -> bool:
@@ -29,6 +30,11 @@ def needs_its_capitals(units: list[str]) -> bool:
 
 def _is_abbreviation(units: list[str]) -> bool:
     return any(unit[1:] != unit[1:].lower() for unit in units)
+
+
+def opens_a_sentence(text: str, start: int) -> bool:
+    """Tell whether a capital at `start` may be there for that reason alone."""
+    return text[max(start - 4, 0) : start].rstrip(_BEFORE_A_WORD)[-1:] in ".!?:\n"
 
 
 def spelling(units: list[str]) -> str:

@@ -1,19 +1,23 @@
-"""A dictionary linker: the longest name at each place, and the likeliest entity of that name."""
+"""The linker: the longest likely name at each place, and the entity that suits it there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from ahocorasick_rs import AhoCorasick, Implementation
-
-from wordknit import store
-from wordknit.graph import Graph, degrees
-from wordknit.linking.casing import is_linkable, needs_its_capitals, spelling
-from wordknit.linking.units import SEPARATOR, UnitText, match_key, units_of
+from wordknit.graph import Graph
+from wordknit.linking.abbreviations import definitions, occurrences
+from wordknit.linking.choosing import Chooser
+from wordknit.linking.closeness import Profiles
+from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
+from wordknit.linking.gold import Gold
+from wordknit.linking.labels import Label, labels_of
+from wordknit.linking.overrides import Overrides, Ruled
+from wordknit.linking.units import UnitText
+from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
 
-_ALIAS_WEIGHT = 0.1  # an entity is far less likely to be meant by an alias than by its name
+_SHORTEST_SURE_ABBREVIATION = 5  # a shorter one that is also a name is seldom the same thing
 
 
 class Mention(NamedTuple):
@@ -21,115 +25,106 @@ class Mention(NamedTuple):
     end: int  # excluded
     entity: str
     name: str
-    score: float  # the entity's share of the prior, among the entities that the text could name
+    score: float  # the chance that the words are a mention, times the entity's probability
 
 
-class Label(NamedTuple):
-    """A name or alias of an entity."""
-
-    text: str
-    entity: int  # a position in `Linker.entities`
-    prior: float
+Span = TypeVar("Span", Match, Mention)
 
 
+@dataclass(frozen=True)
 class Linker:
-    def __init__(self, entities: list[str], names: list[str], labels: list[Label]) -> None:
-        self.entities, self.names, self.labels = entities, names, labels
-        self._choices: dict[tuple[str, str], tuple[int, float] | None] = {}
+    entities: list[str]
+    names: list[str]
+    labels: list[Label]  # the graph's own; the dictionary has the learned ones too
+    dictionary: Dictionary
+    chooser: Chooser
+    gold: Gold | None = None
+    overrides: Overrides = field(default_factory=lambda: Overrides([]))
+    threshold: float = DEFAULT_THRESHOLD
 
-    def link(self, text: str) -> list[Mention]:
-        """Return the mentions in `text`, from left to right. They never overlap."""
-        unit_text = UnitText(well_formed(text))
-        mentions = []
-        free_from = 0
-        for first, stop, key in self._matches(unit_text.units):
-            if first < free_from:
-                continue
-            if choice := self._choose(key, spelling(unit_text.units[first:stop])):
-                row, score = choice
-                span = unit_text.span(first, stop)
-                mentions.append(Mention(*span, self.entities[row], self.names[row], score))
-                free_from = stop
-        return mentions
+    def link(self, text: str, subject: str | None = None) -> list[Mention]:
+        """Return the mentions in a text about `subject`, from left to right. They never overlap."""
+        text = well_formed(text)
+        units = UnitText(text)
+        ruled = self.overrides.ruled(text, units)
+        matches = self.longest_matches(text, units, ruled)
+        choices = self.chooser.choose(text, matches, self.rows.get(subject) if subject else None)
+        entities, names, threshold = self.entities, self.names, self.threshold
+        mentions = [
+            Mention(start, end, entities[row], names[row], score)
+            for (start, end, reading), (row, share) in zip(matches, choices, strict=True)
+            if (score := reading.chance * share) >= threshold
+        ]
+        return _with_abbreviations(mentions, text, units, ruled)
 
     def entities_called(self, name: str) -> list[str]:
         """Return the entities that have this name or alias in any letter case, likeliest first."""
-        priors = _priors(self._labels_by_key.get(match_key(units_of(name)), []))
-        return [self.entities[row] for row in sorted(priors, key=priors.__getitem__, reverse=True)]
-
-    def _matches(self, units: list[str]) -> Iterator[tuple[int, int, str]]:
-        """Yield the range of units and the key of each match: leftmost, then longest, first."""
-        haystack = match_key(units)
-        found = self._automaton.find_matches_as_indexes(haystack, overlapping=True)
-        first = counted_to = 0
-        for _, start, end in sorted(found, key=lambda match: (match[1], -match[2])):
-            first += haystack.count(SEPARATOR, counted_to, start)
-            counted_to = start
-            key = haystack[start:end]
-            yield first, first + key.count(SEPARATOR) - 1, key
-
-    def _choose(self, key: str, written: str) -> tuple[int, float] | None:
-        """Return the likeliest entity for a name in one spelling, and its share of the prior."""
-        if (key, written) not in self._choices:
-            priors = _priors([label for label in self._labels_by_key[key] if _fits(label, written)])
-            row = max(priors, key=priors.__getitem__, default=None)
-            choice = None if row is None else (row, priors[row] / sum(priors.values()))
-            self._choices[key, written] = choice
-        return self._choices[key, written]
+        return [self.entities[row] for row in self.dictionary.entities_called(name)]
 
     @cached_property
-    def _labels_by_key(self) -> dict[str, list[Label]]:
-        by_key: dict[str, list[Label]] = {}
-        for label in self.labels:
-            by_key.setdefault(match_key(units_of(label.text)), []).append(label)
-        return by_key
+    def rows(self) -> dict[str, int]:
+        return {entity: row for row, entity in enumerate(self.entities)}
 
-    @cached_property
-    def _automaton(self) -> AhoCorasick:
-        keys = list(self._labels_by_key)
-        return AhoCorasick(keys, store_patterns=False, implementation=Implementation.ContiguousNFA)
+    def matches(self, text: str, units: UnitText) -> Iterator[Match]:
+        """Yield the dictionary's matches, each with its chance as gold mentions have taught it."""
+        matches = self.dictionary.matches(text, units)
+        return map(self.gold.rated, matches) if self.gold else matches
+
+    def longest_matches(
+        self, text: str, units: UnitText, ruled: Ruled | None = None
+    ) -> list[Match]:
+        """A name that is doubtful or blocked leaves room for a shorter one."""
+        matches = [own for own in self.matches(text, units) if own.reading.chance >= self.threshold]
+        if ruled:
+            free = [match for match in matches if match[:2] not in ruled]
+            matches = sorted([*free, *filter(None, ruled.values())], key=_leftmost_longest)
+        return _without_overlaps(matches)
 
 
-def _fits(label: Label, written: str) -> bool:
-    units = units_of(label.text)
-    return spelling(units) == written or not needs_its_capitals(units)
+def _with_abbreviations(
+    mentions: list[Mention], text: str, units: UnitText, ruled: Ruled
+) -> list[Mention]:
+    """Let an abbreviation that the text defines mean what its long form means, or else nothing."""
+    if not (defined := definitions(text)):
+        return mentions
+    ending_at = {mention.end: mention for mention in mentions}
+    meanings: dict[str, Mention | None] = {}
+    for short, (start, end) in defined.items():
+        if (own := ending_at.get(end)) and own.start <= start:
+            meanings[short] = own
+        elif len(short) < _SHORTEST_SURE_ABBREVIATION:
+            meanings[short] = None
+    uses = {
+        (start, end): meanings[short]
+        for start, end, short in occurrences(meanings, text, units)
+        if (start, end) not in ruled
+    }
+    kept = [mention for mention in mentions if mention[:2] not in uses]
+    kept += [own._replace(start=start, end=end) for (start, end), own in uses.items() if own]
+    return _without_overlaps(sorted(kept, key=_leftmost_longest))
 
 
-def _priors(labels: list[Label]) -> dict[int, float]:
-    priors: dict[int, float] = {}
-    for label in labels:
-        priors[label.entity] = max(label.prior, priors.get(label.entity, 0))
-    return priors
+def _leftmost_longest(span: Match | Mention) -> tuple[int, int]:
+    return span.start, -span.end
+
+
+def _without_overlaps(spans: Iterable[Span]) -> list[Span]:
+    kept, free_from = [], 0
+    for span in spans:
+        if span.start >= free_from:
+            kept.append(span)
+            free_from = span.end
+    return kept
 
 
 def build_linker(graph: Graph) -> Linker:
-    """Make a linker for a graph's names and aliases. An entity's prior is its number of triples."""
-    names = [graph.name(entity) for entity in graph.entities]
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
-    priors = degrees(graph).tolist()
-    labels = [Label(name, row, priors[row]) for row, name in enumerate(names)]
-    labels += [
-        Label(alias, rows[entity], _ALIAS_WEIGHT * priors[rows[entity]])
-        for entity, alias in graph.aliases
-    ]
-    return Linker(
-        graph.entities, names, [label for label in labels if is_linkable(units_of(label.text))]
-    )
+    """Make a linker from a graph alone."""
+    labels, names = labels_of(graph), list(map(graph.name, graph.entities))
+    chooser = Chooser(Profiles.build(graph), None)
+    return Linker(graph.entities, names, labels, dictionary_of(labels), chooser)
 
 
 def aliases_of(linker: Linker) -> list[tuple[str, str]]:
     return [
         (linker.entities[row], text) for text, row, _ in linker.labels if text != linker.names[row]
     ]
-
-
-def save_linker(linker: Linker, folder: Path) -> None:
-    contents = {"entities": linker.entities, "names": linker.names, "labels": linker.labels}
-    store.write_json(folder / "linker.json", contents)
-
-
-def load_linker(folder: Path) -> Linker:
-    contents = store.read_json(folder / "linker.json")
-    return Linker(
-        contents["entities"], contents["names"], [Label(*row) for row in contents["labels"]]
-    )

@@ -1,4 +1,4 @@
-"""The four stages. Each knows what it is made from, and saves its part as it ends."""
+"""The stages. Each knows what it is made from, and saves its part as it ends."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from wordknit import store
+from wordknit.corpus import CheckedCorpus
 from wordknit.entities.model import EntityModel, save_entities
 from wordknit.graph import Graph, graph_fingerprint
-from wordknit.linking.linker import Linker, build_linker, save_linker
-from wordknit.pipeline.inputs import CheckedCorpus, CheckedGraph
-from wordknit.progress import counted, note, warn
+from wordknit.linking.audit import linked_share
+from wordknit.linking.linker import Linker
+from wordknit.pipeline.inputs import CheckedGraph
+from wordknit.progress import note, warn
 from wordknit.project.folder import ProjectFolder, check_linker_fits
 from wordknit.settings.encoder import CHINESE_BASE, ENGLISH_BASE
 from wordknit.settings.run import RunSettings
@@ -25,6 +27,9 @@ from wordknit.words.model import WordModel, save_words
 if TYPE_CHECKING:
     from wordknit.checkpoint import Resumable
     from wordknit.encoder.base import Start
+
+_FEWEST_LINKED_SENTENCES = 0.05
+_NO_LINKS = "none of the graph's names occurs"
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Stage(ABC):
             if recipe["inputs"].get(name) != saved["inputs"].get(name)
         ]
         if recipe.get("seed") != saved.get("seed"):
-            changes.append(f"seed was {saved['seed']}")
+            changes.append(f"seed was {saved.get('seed')}")
         asked, asked_before = recipe.get("asked", {}), saved.get("asked", {})
         for name in asked | asked_before:
             used = saved["settings"].get(name)
@@ -121,6 +126,9 @@ class GraphStage(Stage):
         super().__init__(run)
         self.given = given
 
+    def _record(self) -> dict[str, Any]:
+        return super()._record() | ({"extracted": True} if self.given.is_extracted else {})
+
 
 class EntityStage(GraphStage):
     part = "entities"
@@ -156,23 +164,6 @@ class EntityStage(GraphStage):
             save_entities(model, folder)
 
 
-class LinkerStage(GraphStage):
-    part = "linker"
-
-    def recipe(self) -> dict[str, Any]:
-        aliases = store.fingerprint(text for pair in self.given.graph.aliases for text in pair)
-        return {"inputs": {"graph": self.given.fingerprint, "aliases": aliases}}
-
-    def train(self) -> None:
-        self._train_on(self.given.graph)
-
-    def _train_on(self, graph: Graph) -> None:
-        linker = build_linker(graph)
-        note(f"linker: {counted(len(linker.labels), 'name')} to look for")
-        with self._saving(settings={}, losses=[]) as folder:
-            save_linker(linker, folder)
-
-
 class EncoderStage(Stage):
     """Builds on the entity vectors and the linker as they are saved."""
 
@@ -184,14 +175,14 @@ class EncoderStage(Stage):
         self._start: Start | None = None
 
     def recipe(self) -> dict[str, Any]:
-        linker = self.run.folder.manifest("linker")
+        runs = store.runs_of(self.run.folder.manifest("linker"))
+        made_from = [digest for run in runs for digest in run["inputs"].values()]
+        made_from += [f"{run['asked']} {run['seed']}" for run in runs if "seed" in run]
         return self._seeded(
             self.run.settings.encoder,
             corpus=self._corpus.survey.fingerprint,
             entities=vectors_fingerprint(self.run.folder.entities().vectors),
-            linker=store.fingerprint(
-                digest for run in store.runs_of(linker) for digest in run["inputs"].values()
-            ),
+            linker=store.fingerprint(made_from),
         )
 
     def prepare(self, earlier: list[Stage]) -> None:
@@ -217,7 +208,7 @@ class EncoderStage(Stage):
 
         assert self._start is not None, "prepare() comes first"
         run, linker = self.run, self.run.folder.linker()
-        self._report_links(linker)
+        self._warn_of_few_links(linker)
         result = pretrain(
             self._start,
             self._corpus.documents,
@@ -236,17 +227,12 @@ class EncoderStage(Stage):
         default = CHINESE_BASE if is_chinese(" ".join(self._corpus.survey.sample)) else ENGLISH_BASE
         return self.run.settings.encoder.base or default
 
-    def _report_links(self, linker: Linker) -> None:
-        sample = self._corpus.survey.sample
-        links = [len(linker.link(text)) for text in sample]
-        if any(links):
-            note(
-                f"encoder: {counted(sum(links), 'link')} in a sample of "
-                f"{counted(len(sample), 'document')}, of which {sum(map(bool, links)):,} have any"
-            )
-        else:
+    def _warn_of_few_links(self, linker: Linker) -> None:
+        share = linked_share(linker, self._corpus.survey.sample)
+        if share < _FEWEST_LINKED_SENTENCES:
+            found = f"only {share:.1%} of the sentences have a link" if share else _NO_LINKS
             warn(
-                "none of the graph's names occurs in a sample of the corpus, so the encoder can "
-                f"learn little from the graph. The names look like {linker.names[0]!r}; "
-                "give others with --names or --aliases."
+                f"{found} in a sample of the corpus, so the encoder can learn little from the "
+                f"graph. The names look like {linker.names[0]!r}; give others with --names or "
+                "--aliases."
             )

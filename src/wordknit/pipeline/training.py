@@ -1,20 +1,25 @@
 """Choosing the stages that a run needs, and running them."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from wordknit.compute.devices import check_device
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
-from wordknit.errors import SettingsError, suggestion
+from wordknit.errors import SettingsError, first_line, suggestion
 from wordknit.formats.lines import PathLike, Paths, existing_paths
+from wordknit.formats.overrides import read_overrides
 from wordknit.graph import Graph
+from wordknit.linking.learning import check_some_are_known
+from wordknit.linking.overrides import resolved
+from wordknit.pipeline.extracting import own_graph
 from wordknit.pipeline.inputs import Inputs, open_corpus, open_graph
+from wordknit.pipeline.linker_stage import LinkerStage
 from wordknit.pipeline.stages import (
     EncoderStage,
     EntityStage,
-    LinkerStage,
     Run,
     Stage,
     WordStage,
@@ -35,6 +40,8 @@ def train(
     names: PathLike | None = None,
     aliases: PathLike | None = None,
     valid_triples: Graph | Paths | None = None,
+    links: Paths | None = None,
+    overrides: PathLike | None = None,
     only: str | Iterable[str] | None = None,
     update: bool = False,
     config: PathLike | None = None,
@@ -59,15 +66,29 @@ def train(
     run = Run(folder, gathered, checked_seed(seed), thread_count(threads), device)
     if corpus is None and graph is None:
         raise SettingsError("There is nothing to train on. Give --corpus, --graph or both.")
-    for given in (corpus, graph, names, aliases, valid_triples):
+    for given in (corpus, graph, names, aliases, valid_triples, links, overrides):
         if given is not None and not isinstance(given, Corpus | Graph):
             existing_paths(given)  # all at once, since reading one can take a while
-    checked_graph = open_graph(graph, names, aliases, valid_triples, encoding, columns)
-    inputs = Inputs(open_corpus(corpus, gathered.corpus, encoding, columns), checked_graph)
+    rules = [] if overrides is None else read_overrides(overrides, encoding)
+    knowledge = open_graph(graph, names, aliases, valid_triples, links, encoding, columns)
+    text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
+    wants_graph = not update and not {"entities", "linker"}.isdisjoint(parts or PARTS)
+    if text and not knowledge and wants_graph:
+        knowledge = own_graph(folder, text)
+    if overrides is not None and not knowledge:
+        raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
+    if knowledge and not update:  # an update may mention the earlier graph's entities alone
+        check_some_are_known(knowledge.links, knowledge.graph.entities)
+        resolved(rules, knowledge.graph)
+    inputs = Inputs(text, replace(knowledge, overrides=rules) if knowledge else None)
 
-    stages = (
-        updates(run, inputs, parts) if update else _outdated(_possible_stages(run, inputs, parts))
-    )
+    if update:
+        stages = updates(run, inputs, parts)
+    else:
+        is_unasked = (
+            knowledge and knowledge.is_extracted and not (parts or gathered.encoder.given())
+        )
+        stages = _outdated(_possible_stages(run, inputs, parts), bool(is_unasked))
     with folder.writing():
         for stage in stages:
             stage.train()
@@ -95,7 +116,7 @@ def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[S
     if corpus:
         stages.append(WordStage(run, corpus))
     if graph:
-        stages += [EntityStage(run, graph), LinkerStage(run, graph)]
+        stages += [EntityStage(run, graph), LinkerStage(run, graph, corpus)]
     stages = [stage for stage in stages if stage.part in (only or PARTS)]
     coming = {stage.part for stage in stages}
     has_knowledge = all(part in coming or run.folder.has(part) for part in ("entities", "linker"))
@@ -113,7 +134,7 @@ def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[S
     return stages
 
 
-def _outdated(stages: list[Stage]) -> list[Stage]:
+def _outdated(stages: list[Stage], may_skip_encoder: bool) -> list[Stage]:
     outdated: list[Stage] = []
     for stage in stages:
         if stage.run.folder.has(stage.part):
@@ -127,6 +148,12 @@ def _outdated(stages: list[Stage]) -> list[Stage]:
                 changes.append("its updates are dropped")
             note(f"{stage.part}: will be replaced ({'; '.join(changes)})")
         if isinstance(stage, EncoderStage):
-            stage.prepare(outdated)
+            try:
+                stage.prepare(outdated)
+            except SettingsError as error:
+                if not may_skip_encoder:  # whoever gave only a corpus may want only its words
+                    raise
+                warn(f"the encoder is skipped. {first_line(error)}")
+                continue
         outdated.append(stage)
     return outdated

@@ -6,9 +6,11 @@ from wordknit import store
 from wordknit.errors import SettingsError
 from wordknit.linking.linker import aliases_of
 from wordknit.pipeline.inputs import Inputs
-from wordknit.pipeline.stages import EntityStage, LinkerStage, Run, Stage, WordStage
+from wordknit.pipeline.linker_stage import LinkerStage
+from wordknit.pipeline.stages import EntityStage, Run, Stage, WordStage
 from wordknit.progress import note
 from wordknit.project.folder import PART_INPUTS, PARTS
+from wordknit.settings.linker import LinkerSettings
 
 
 class Update(Stage):
@@ -21,7 +23,7 @@ class Update(Stage):
 
     def _record(self) -> dict[str, Any]:
         saved, recipe = self.run.folder.manifest(self.part), self.recipe()
-        return {name: saved[name] for name in recipe} | {
+        return {name: saved[name] for name in recipe if name in saved} | {
             "updates": [*saved.get("updates", []), recipe]
         }
 
@@ -65,8 +67,17 @@ class LinkerUpdate(Update, LinkerStage):
         from wordknit.entities.starting import extended_graph
 
         graph = extended_graph(self.run.folder.entities(), self.given.graph)
-        graph.aliases = list(dict.fromkeys(aliases_of(self.run.folder.linker()) + graph.aliases))
-        self._train_on(graph)
+        earlier = self.run.folder.linker()
+        graph.aliases = list(dict.fromkeys(aliases_of(earlier) + graph.aliases))
+        is_continued = earlier.entities == graph.entities[: len(earlier.entities)]
+        if not is_continued and (earlier.gold or earlier.overrides.rules):
+            raise SettingsError(
+                "The linker learned its mentions on another graph than the entities have.\n"
+                "Train it again with --graph, and without --update."
+            )
+        used = self.run.folder.manifest(self.part)["settings"]
+        settings = LinkerSettings.parse(used | self.run.settings.linker.given())
+        self._train_on(graph, earlier if is_continued else None, settings)
 
 
 def updates(run: Run, inputs: Inputs, only: list[str] | None) -> list[Stage]:

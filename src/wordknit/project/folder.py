@@ -10,7 +10,8 @@ from filelock import FileLock, Timeout
 from wordknit import store
 from wordknit.entities.model import EntityModel, load_entities
 from wordknit.errors import ProjectError, reporting_damage
-from wordknit.linking.linker import Linker, load_linker
+from wordknit.linking.linker import Linker
+from wordknit.linking.saving import load_linker
 from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.words.model import WordModel, load_words
 
@@ -120,8 +121,8 @@ class ProjectFolder:
         return bool(self.manifest("encoder")["inputs"]["entities"] == fingerprint)
 
     def linker(self) -> Linker:
-        with self.reading("linker") as (folder, _):
-            return load_linker(folder)
+        with self.reading("linker") as (folder, manifest):
+            return load_linker(folder, manifest)
 
 
 def check_linker_fits(project: Path, linkable: Iterable[str], with_vectors: Iterable[str]) -> None:

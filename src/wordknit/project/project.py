@@ -11,9 +11,12 @@ import numpy as np
 from wordknit.entities.model import EntityModel
 from wordknit.errors import InputError, ProjectError, SettingsError, UnknownKeyError, excerpt
 from wordknit.formats.lines import PathLike, Paths
+from wordknit.formats.links import read_links
 from wordknit.formats.word2vec import write_word2vec
 from wordknit.graph import Graph
+from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
+from wordknit.linking.nearby import entities_near_word, words_near_entity
 from wordknit.project.folder import CATCH_UP, PARTS, ProjectFolder, check_linker_fits
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
@@ -54,12 +57,19 @@ class Project:
     def entities(self) -> EntityModel:
         return self._folder.entities()
 
-    def similar(self, query: str, *, among: Among = None, top: int = 10) -> list[Neighbour]:
+    def similar(
+        self, query: str, *, among: Among = None, top: int = 10, source: Among = None
+    ) -> list[Neighbour]:
         """Return the neighbours of a word, or of an entity given by its id, name or alias.
 
-        Without `among`, the query is taken as a word if it is one, and else as an entity.
+        Without `among`, the query is taken as a word if it is one, and else as an entity. `source`
+        says which it is, and if `among` is the other kind, the linker's joint vectors answer.
         """
-        vectors, [key] = self._look_up([query], among)
+        if source and among and source != among:
+            self._parts_to_search(among if source in _SEARCHABLE else source)  # checks both
+            search = entities_near_word if source == "words" else words_near_entity
+            return search(self._linker, _one_text(query), top)
+        vectors, [key] = self._look_up([query], among or source)
         return vectors.similar(key, top)
 
     def similar_many(
@@ -113,21 +123,24 @@ class Project:
         analogies: PathLike | None = None,
         triples: Graph | Paths | None = None,
         known: Graph | Paths | None = None,
+        links: Paths | None = None,
         threads: int | None = None,
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
-        """Score the word vectors on word pairs or analogies, or the entity vectors on triples."""
-        if sum(given is not None for given in (pairs, analogies, triples)) != 1:
+        """Score the words on pairs or analogies, the entities on triples, or the linker."""
+        if sum(given is not None for given in (pairs, analogies, triples, links)) != 1:
             raise SettingsError(
                 "Give one file to evaluate on: --pairs or --analogies for the words, "
-                "or --triples for the entities."
+                "--triples for the entities, or --links for the linker."
             )
         reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
         if triples is not None:
             return self.entities.evaluate(triples=triples, known=known, threads=threads, **reading)
         if known:
             raise SettingsError("--known goes with --triples.")
+        if links is not None:
+            return evaluate_links(self._linker, read_links(links, encoding))
         return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)
 
     def link(self, text: str) -> list[Mention]:
@@ -198,7 +211,14 @@ class Project:
         message = f"{excerpt(query)} is not among the project's {' or '.join(parts)}.{hint}"
         if "words" in parts and (min_count := self.words.settings["min_count"]) > 1:
             message += f"\nA word needs {min_count} occurrences to get a vector (words.min_count)."
+        if len(parts) == 1 and self._has_joint_vectors():
+            [other] = set(_SEARCHABLE).difference(parts)
+            message += f"\nIf it is among the {other}, `similar` takes it with --from {other}."
         return message
+
+    def _has_joint_vectors(self) -> bool:
+        folder = self._folder
+        return folder.has("linker") and "vectors" in folder.manifest("linker").get("holds", [])
 
     @cached_property
     def _linker(self) -> Linker:

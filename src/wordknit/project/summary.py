@@ -48,6 +48,7 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
         parts["entities"]["validation"] = project.entities.validation
         parts["entities"]["question"] = _question(project.entities, parts["entities"]["examples"])
     if "linker" in parts:
+        parts["linker"]["audit"] = folder.manifest("linker").get("audit")
         rich = [(text, mentions) for text, mentions in linked if 2 <= len(mentions) <= 4]
         parts["linker"]["examples"] = [
             {"text": text, "mentions": [mention._asdict() for mention in mentions]}

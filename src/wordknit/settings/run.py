@@ -10,9 +10,10 @@ from wordknit.errors import InputError, SettingsError, suggestion
 from wordknit.settings.corpus import CorpusSettings
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import EntitySettings
+from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.words import WordSettings
 
-SECTIONS = (CorpusSettings, WordSettings, EntitySettings, EncoderSettings)
+SECTIONS = (CorpusSettings, WordSettings, EntitySettings, LinkerSettings, EncoderSettings)
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class RunSettings:
     corpus: CorpusSettings
     words: WordSettings
     entities: EntitySettings
+    linker: LinkerSettings
     encoder: EncoderSettings
 
 
@@ -39,6 +41,7 @@ def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSet
         CorpusSettings.parse(values["corpus"]),
         WordSettings.parse(values["words"]),
         EntitySettings.parse(values["entities"]),
+        LinkerSettings.parse(values["linker"]),
         EncoderSettings.parse(values["encoder"]),
     )
 

@@ -1,0 +1,99 @@
+"""Linking a corpus beside spaCy's PhraseMatcher, and building and loading a million aliases."""
+
+import random
+import time
+
+import wordknit as wk
+from link_quality import wikidata_linker
+from measure import in_new_process, peak_megabytes, print_header, print_row
+from wordknit.project.folder import ProjectFolder
+
+ALIASES, ENTITIES = 1_000_000, 250_000
+
+
+def compare(options, folder):
+    corpus = options.data / "wikispeedia/corpus.jsonl.gz"
+    in_new_process(train_linkers, options.data, folder)
+    print_header(
+        "Words a second in linking Wikispeedia, on one core",
+        *("Graph", "Names", "wordknit", "spaCy", "Links, in that order"),
+    )
+    for graph in ("wikispeedia", "wikidata"):
+        names, ours, own_links = in_new_process(with_wordknit, folder / graph, corpus)
+        theirs, their_links = in_new_process(with_spacy, folder / graph, corpus)
+        print_row(
+            graph, f"{names:,}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{own_links:,}, {their_links:,}"
+        )
+    in_new_process(write_large_graph, corpus, folder)
+    print_header("A million aliases", "", "Seconds", "Peak MB")
+    print_row("from files to a saved linker", *in_new_process(build_large, folder))
+    print_row("loading, and a first link", *in_new_process(load_large, folder))
+
+
+def train_linkers(data, folder):
+    wikidata_linker(data, folder / "wikidata")
+    files = {name: data / f"wikispeedia/{name}.tsv.gz" for name in ("graph", "names")}
+    corpus = data / "wikispeedia/corpus.jsonl.gz"
+    wk.train(folder / "wikispeedia", corpus=corpus, **files, only="linker")
+
+
+def timed(link_all, corpus):
+    texts = [document.text for document in wk.read_corpus(corpus)]
+    began = time.perf_counter()
+    links = sum(map(len, link_all(texts)))
+    seconds = time.perf_counter() - began
+    return sum(len(text.split()) for text in texts) / seconds, links
+
+
+def with_wordknit(project, corpus):
+    linker = ProjectFolder(project).linker()
+    return len(linker.labels), *timed(lambda texts: map(linker.link, texts), corpus)
+
+
+def with_spacy(project, corpus):
+    """The tokenizer and the matcher alone, in any letter case, keeping the longest matches."""
+    import spacy
+    from spacy.matcher import PhraseMatcher
+    from spacy.util import filter_spans
+
+    nlp, linker = spacy.blank("en"), ProjectFolder(project).linker()
+    matcher = PhraseMatcher(nlp.vocab, attr="LOWER")
+    for label in linker.labels:
+        matcher.add(linker.entities[label.entity], [nlp.make_doc(label.text)])
+    return timed(
+        lambda texts: (filter_spans(matcher(own, as_spans=True)) for own in nlp.pipe(texts)), corpus
+    )
+
+
+def write_large_graph(corpus, folder):
+    """Names of one to four of the corpus's words."""
+    chance = random.Random(0)
+    words = sorted(
+        {word for document in wk.read_corpus(corpus) for word in wk.tokenize(document.text)}
+    )
+
+    def named(count):
+        for number in range(count):
+            name = " ".join(chance.choices(words, k=chance.randint(1, 4))).title()
+            yield f"E{number % ENTITIES}\t{name}\n"
+
+    triples = (f"E{n % ENTITIES}\tr\tE{chance.randrange(ENTITIES)}\n" for n in range(ALIASES))
+    for name, rows in {
+        "graph": triples,
+        "names": named(ENTITIES),
+        "aliases": named(ALIASES),
+    }.items():
+        (folder / f"{name}.tsv").write_text("".join(rows), encoding="utf-8")
+
+
+def build_large(folder):
+    began = time.perf_counter()
+    files = {name: folder / f"{name}.tsv" for name in ("graph", "names", "aliases")}
+    wk.train(folder / "large", **files, only="linker")
+    return f"{time.perf_counter() - began:.1f}", round(peak_megabytes())
+
+
+def load_large(folder):
+    began = time.perf_counter()
+    wk.load(folder / "large").link("Bob Dylan wrote songs about the wind and a river.")
+    return f"{time.perf_counter() - began:.1f}", round(peak_megabytes())

@@ -1,0 +1,38 @@
+"""The linker's audit, as the closing summary shows it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from wordknit.cli.output import labelled, show
+from wordknit.progress import counted
+
+_SHOWN = 8
+_SHOWN_AMBIGUOUS = 3
+
+
+def show_audit(audit: Mapping[str, Any]) -> None:
+    show(
+        f"  {counted(audit['links'], 'link')} in {counted(audit['documents'], 'document')}: "
+        f"{audit['sentences_with_a_link']:.0%} of the sentences have one, "
+        f"and {audit['entities_seen']:.0%} of the entities occur"
+    )
+    _show_links("most frequent", audit["frequent"])
+    for name in audit["ambiguous"][:_SHOWN_AMBIGUOUS]:
+        rivals = (
+            f"{labelled(own['entity'], own['name'])} {own['count']:,}" for own in name["entities"]
+        )
+        show(f"  ambiguous      {name['text']}: {' | '.join(rivals)}")
+    _show_links("likely false", audit["likely_false"])
+    _show_links("left out", audit["left_out"])
+    if audit["likely_false"] or audit["left_out"]:
+        show("  In a file for --overrides, a line NAME blocks a name and NAME = ENTITY links it.")
+
+
+def _show_links(title: str, links: list[Mapping[str, Any]]) -> None:
+    if links:
+        show(f"  {title:<15}{' | '.join(map(_counted_link, links[:_SHOWN]))}")
+
+
+def _counted_link(link: Mapping[str, Any]) -> str:
+    target = "" if link["text"].lower() == link["name"].lower() else f" → {link['name']}"
+    return f"{' '.join(link['text'].split())}{target} {link['count']:,}"

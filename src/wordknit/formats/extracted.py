@@ -1,0 +1,75 @@
+"""The files of a graph that was made from text: its edges, and beside them its aliases."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from xopen import xopen
+
+from wordknit import store
+from wordknit.errors import InputError
+from wordknit.formats.lines import file_type, read_lines
+
+_FORMULA_STARTS = "=+-@ "
+
+
+class Edge(NamedTuple):
+    head: str
+    relation: str
+    tail: str
+    sentences: int
+    example: str
+
+
+class Extracted(NamedTuple):
+    edges: list[Edge]
+    aliases: list[tuple[str, str]]
+
+
+_HEADER = ("head", "relation", "tail", "count", "example")
+
+
+def as_cell(text: str) -> str:
+    """Put text on one line, without an opening that a spreadsheet would take for a formula."""
+    return " ".join(text.replace("\0", " ").split()).lstrip(_FORMULA_STARTS)
+
+
+def aliases_path(graph: Path) -> Path:
+    """Return "graph.aliases.tsv" for "graph.tsv" and for "graph.tsv.gz"."""
+    stem = graph.name[: graph.name.lower().rfind(file_type(graph))]
+    return graph.with_name(f"{stem}.aliases.tsv")
+
+
+def check_can_write(path: Path) -> None:
+    """Before any work, refuse a path that cannot be read back or that holds something else."""
+    if file_type(path) not in (".tsv", ".csv"):
+        raise InputError(f"{path} should end in .tsv or .csv: it is the graph to write.")
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    opening = next(read_lines(path, "latin-1"), "") if path.exists() else ""
+    if opening and not all(name in opening for name in _HEADER):
+        raise InputError(
+            f"{path} exists and is not a graph that extract wrote, so it is left alone.\n"
+            "Name a new file."
+        )
+
+
+def write_extracted(extracted: Extracted, path: Path) -> Path | None:
+    """Return where the aliases went, if there are any."""
+    _write(path, _HEADER, extracted.edges)
+    if not extracted.aliases:
+        return None
+    _write(aliases_path(path), ("id", "alias"), extracted.aliases)
+    return aliases_path(path)
+
+
+def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with (
+        store.replacing_file(path) as draft,
+        xopen(draft, "wt", encoding="utf-8", newline="", threads=0) as file,
+    ):
+        separator = "," if file_type(path) == ".csv" else "\t"
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows([as_cell(str(cell)) for cell in row] for row in rows)

@@ -1,0 +1,26 @@
+"""The linker's overrides: on each line a name to block, or NAME = ENTITY."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from wordknit.formats.lines import PathLike, existing_paths, read_lines
+
+
+class OverrideLine(NamedTuple):
+    path: Path
+    number: int
+    name: str
+    entity: str  # empty to block the name
+
+
+def read_overrides(given: PathLike, encoding: str) -> list[OverrideLine]:
+    [path] = existing_paths(given)
+    lines = []
+    for number, line in enumerate(map(str.strip, read_lines(path, encoding)), 1):
+        if line and line.split()[0].strip("#"):  # "#tag" is a name, and "# tag" a comment
+            separator = next((own for own in ("\t", " = ", "=", "＝") if own in line), None)
+            name, _, entity = line.rpartition(separator) if separator else (line, "", "")
+            if line.endswith("="):
+                name, entity = line[:-1], ""
+            lines.append(OverrideLine(path, number, name.strip(" \t="), entity.strip(" \t=")))
+    return lines

@@ -1,0 +1,91 @@
+"""From a corpus to edges and aliases."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+from wordknit.corpus import Corpus
+from wordknit.formats.extracted import Extracted, as_cell
+from wordknit.graph import Graph
+from wordknit.linking.choosing import Chooser
+from wordknit.linking.dictionary import dictionary_of
+from wordknit.linking.extraction.capitals import capitalised_names
+from wordknit.linking.extraction.census import Census, take_census
+from wordknit.linking.extraction.chinese import chinese_names
+from wordknit.linking.extraction.edges import UNLABELLED, find_edges
+from wordknit.linking.extraction.variants import merged
+from wordknit.linking.labels import labels_of
+from wordknit.linking.linker import Linker, Mention
+from wordknit.progress import Bar, counted, note
+from wordknit.settings.words import default_min_count
+
+#: Counts the names in a corpus.
+Finder: TypeAlias = Callable[[], Counter[str]]
+
+_MOST_ASKED_OF_AN_EDGE = 3
+
+
+def extract_edges(
+    corpus: Corpus, source: Finder | list[str] | None = None, min_count: int | None = None
+) -> Extracted:
+    """Take the names from `source`, or find them without a model."""
+
+    def texts(title: str) -> Iterator[str]:
+        with Bar(f"extract: {title}", "documents") as bar:
+            for document in corpus:
+                yield document.text
+                bar.advance(1)
+
+    census = take_census(texts("counting words"))
+    least = min_count or default_min_count(census.size)
+    if isinstance(source, list):
+        names: dict[str, list[str]] = {name: [] for name in source}
+    elif source:  # a model may have read a sample alone, and pairing will weed out the rare
+        names = merged(source(), census, 1)
+    else:
+        names = merged(_found_without_a_model(texts, census, least), census, least)
+    names = {as_cell(name): others for name, others in names.items() if as_cell(name)}
+    note(f"extract: {counted(len(names), 'name')} to pair (min_count {least})")
+    if len(names) < 2:
+        return Extracted([], [])
+    link = _linking(names, keeps_case=not (isinstance(source, list) or census.is_uncased()))
+    edges = find_edges(texts, link, min_count or min(least, _MOST_ASKED_OF_AN_EDGE))
+    joined = dict.fromkeys(name for edge in edges for name in (edge.head, edge.tail))
+    labelled = sum(edge.relation != UNLABELLED for edge in edges)
+    note(
+        f"extract: {counted(len(edges), 'edge')} among {counted(len(joined), 'entity', 'entities')}"
+        f", {labelled:,} of them labelled by their connecting words"
+    )
+    return Extracted(edges, [(name, other) for name in joined for other in names[name]])
+
+
+def _found_without_a_model(
+    texts: Callable[[str], Iterable[str]], census: Census, min_count: int
+) -> Counter[str]:
+    if census.is_uncased():
+        from wordknit.linking.extraction.phrases import recurring_phrases
+
+        note("extract: the text has hardly any capitals, so recurring phrases stand in for names")
+        names = recurring_phrases(texts("finding phrases"), min_count)
+    else:
+        names = capitalised_names(texts("finding names"), census)
+    return names + chinese_names(texts("tagging")) if census.chinese_characters else names
+
+
+def _linking(names: dict[str, list[str]], keeps_case: bool) -> Callable[[str], list[Mention]]:
+    aliases = [(name, other) for name, others in names.items() for other in others]
+    graph = Graph(((name, "", name) for name in names), {name: name for name in names}, aliases)
+    labels = labels_of(graph)
+    linker = Linker(
+        graph.entities, graph.entities, labels, dictionary_of(labels), Chooser(None, None)
+    )
+
+    def link(text: str) -> list[Mention]:
+        return [
+            mention
+            for mention in linker.link(text)
+            if not (keeps_case and text[mention.start : mention.end].islower())
+            or mention.name.islower()
+        ]
+
+    return link

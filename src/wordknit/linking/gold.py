@@ -1,0 +1,61 @@
+"""What gold mentions taught a linker: names, their entities, and how often a name is a link."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from wordknit.linking.dictionary import Match
+from wordknit.linking.labels import Label
+from wordknit.linking.units import match_key, units_of
+
+
+class Use(NamedTuple):
+    text: str
+    entity: int
+    mentions: int
+
+
+class Sighting(NamedTuple):
+    """How often the dictionary read some words as an entity, and how often that was a mention."""
+
+    text: str
+    entity: int
+    links: int
+    times: int
+
+
+@dataclass(frozen=True)
+class Gold:
+    uses: list[Use]
+    sightings: list[Sighting]
+    entity_rates: list[float]
+
+    def rated(self, match: Match) -> Match:
+        """Give a match its name's link rate. What was expected of it counts as one sighting."""
+        (links, times), (start, end, reading) = self._totals, match
+        expected = reading.chance * self.entity_rates[reading.entities[0]]
+        rate = (links[reading.key] + expected) / (times[reading.key] + 1)
+        return Match(start, end, reading._replace(chance=rate))
+
+    @cached_property
+    def _totals(self) -> tuple[Counter[str], Counter[str]]:
+        links, times = Counter[str](), Counter[str]()
+        for sighting in self.sightings:
+            key = match_key(units_of(sighting.text))
+            links[key] += sighting.links
+            times[key] += sighting.times
+        return links, times
+
+
+def with_uses(labels: list[Label], uses: list[Use]) -> list[Label]:
+    """Add a label for each use. A single mention outweighs any prior from the graph."""
+    meanings = [(match_key(units_of(use.text)), use.entity) for use in uses]
+    totals = Counter[tuple[str, int]]()
+    for meaning, use in zip(meanings, uses, strict=True):
+        totals[meaning] += use.mentions
+    unit = 1 + max((label.prior for label in labels), default=0)
+    return labels + [
+        Label(use.text, use.entity, unit * totals[meaning])
+        for meaning, use in zip(meanings, uses, strict=True)
+    ]

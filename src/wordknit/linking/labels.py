@@ -1,0 +1,27 @@
+"""A graph's names and aliases, each with the prior of its entity."""
+
+from typing import NamedTuple
+
+from wordknit.graph import Graph, degrees
+from wordknit.linking.casing import is_linkable
+from wordknit.linking.units import units_of
+
+_ALIAS_WEIGHT = 0.1  # an entity is far less likely to be meant by an alias than by its name
+
+
+class Label(NamedTuple):
+    text: str
+    entity: int  # a position among the graph's entities
+    prior: float
+
+
+def labels_of(graph: Graph) -> list[Label]:
+    """An entity's prior is its number of triples."""
+    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    priors = degrees(graph).tolist()
+    labels = [Label(graph.name(entity), row, priors[row]) for entity, row in rows.items()]
+    labels += [
+        Label(alias, rows[entity], _ALIAS_WEIGHT * priors[rows[entity]])
+        for entity, alias in graph.aliases
+    ]
+    return [label for label in labels if is_linkable(units_of(label.text))]

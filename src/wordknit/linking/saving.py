@@ -1,0 +1,81 @@
+"""The linker's saved form. Its manifest lists under `holds` which optional pieces it has."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+from wordknit import store
+from wordknit.linking.choosing import Chooser
+from wordknit.linking.closeness import Profiles
+from wordknit.linking.dictionary import Dictionary
+from wordknit.linking.gold import Gold, Sighting, Use, with_uses
+from wordknit.linking.index import INDEX_VERSION, NameIndex
+from wordknit.linking.joint import JointVectors
+from wordknit.linking.labels import Label
+from wordknit.linking.linker import Linker
+from wordknit.linking.overrides import Override, Overrides
+
+_INDEX = f"index {INDEX_VERSION}"
+
+
+def pieces_of(linker: Linker) -> list[str]:
+    optional = {"gold": linker.gold, **linker.chooser._asdict()}
+    return [_INDEX, *(name for name, piece in optional.items() if piece)]
+
+
+def save_linker(linker: Linker, folder: Path) -> None:
+    contents = {
+        **{"entities": linker.entities, "names": linker.names, "labels": linker.labels},
+        **{"everyday": sorted(linker.dictionary.everyday), "overrides": linker.overrides.rules},
+    }
+    store.write_json(folder / "linker.json", contents)
+    if gold := linker.gold:
+        taught = {"uses": gold.uses, "sightings": gold.sightings, "entity_rates": gold.entity_rates}
+        store.write_json(folder / "gold.json", taught)
+    for piece in (linker.dictionary.index, *linker.chooser):
+        if piece:
+            piece.save(folder)
+
+
+def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
+    holds = manifest.get("holds", [])
+    with _collector_paused():
+        contents = store.read_json(folder / "linker.json")
+        labels = list(starmap(Label, contents.pop("labels")))
+        gold = _load_gold(folder) if "gold" in holds else None
+        all_labels = with_uses(labels, gold.uses) if gold else labels
+        index = NameIndex.load(folder) if _INDEX in holds else NameIndex.build(all_labels)
+    return Linker(
+        contents["entities"],
+        contents["names"],
+        labels,
+        Dictionary(all_labels, index, frozenset(contents.get("everyday", []))),
+        Chooser(
+            Profiles.load(folder) if "profiles" in holds else None,
+            JointVectors.load(folder) if "vectors" in holds else None,
+        ),
+        gold,
+        Overrides(list(starmap(Override, contents.get("overrides", [])))),
+        manifest["settings"].get("threshold", 0),
+    )
+
+
+def _load_gold(folder: Path) -> Gold:
+    taught = store.read_json(folder / "gold.json")
+    uses, sightings = starmap(Use, taught["uses"]), starmap(Sighting, taught["sightings"])
+    return Gold(list(uses), list(sightings), taught["entity_rates"])
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python would search a million new labels for cycles again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

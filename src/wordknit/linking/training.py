@@ -1,0 +1,120 @@
+"""Making a linker from a graph, and from whatever text, mentions and overrides there are."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
+from wordknit.graph import Graph
+from wordknit.linking.audit import audit_linker
+from wordknit.linking.choosing import Chooser
+from wordknit.linking.closeness import Profiles
+from wordknit.linking.dictionary import Dictionary, dictionary_of
+from wordknit.linking.everyday import everyday_keys
+from wordknit.linking.gold import Use, with_uses
+from wordknit.linking.labels import labels_of
+from wordknit.linking.learning import learn_gold, uses_in
+from wordknit.linking.linker import Linker
+from wordknit.linking.overrides import Override, Overrides
+from wordknit.progress import Bar, counted, note
+from wordknit.settings.linker import LinkerSettings
+
+if TYPE_CHECKING:
+    from wordknit.linking.joint_training import Annotated
+
+_CHARACTERS_FOR_CASING = 10_000_000
+_SURE_SCORE = 0.6  # a link that the vectors learn from
+_FEWEST_USES_FOR_AN_ALIAS = 2  # in a corpus, whose mentions were not marked for teaching a linker
+
+
+class Lessons(NamedTuple):
+    graph: Graph
+    text: CheckedCorpus | None
+    links: Sequence[LinkedDocument]
+    overrides: list[Override]
+    earlier: Linker | None  # to go on from; its entities are the graph's first
+
+
+class Result(NamedTuple):
+    linker: Linker
+    losses: list[float]
+    audit: dict[str, Any] | None
+
+
+def train_linker(lessons: Lessons, settings: LinkerSettings, seed: int, threads: int) -> Result:
+    linker, losses = _without_vectors(lessons, settings), list[float]()
+    if lessons.text is None:
+        return Result(linker, losses, None)
+    if settings.dim:
+        from wordknit.linking.joint_training import train_joint
+
+        documents = _reading(lessons.text, settings.sample, "reading")
+        annotated = (_annotated(document, linker) for document in documents)
+        if trained := train_joint(annotated, lessons.graph, settings, seed, threads):
+            linker = replace(linker, chooser=linker.chooser._replace(vectors=trained.vectors))
+            losses = trained.losses
+    documents = _reading(lessons.text, settings.sample, "auditing")
+    return Result(linker, losses, audit_linker(linker, lessons.graph, documents))
+
+
+def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
+    graph, text, links, overrides, earlier = lessons
+    labels, taught = labels_of(graph), earlier.gold if earlier else None
+    note(f"linker: {counted(len(labels), 'name')} to look for")
+    uses = (taught.uses if taught else []) + uses_in(links, graph.entities)
+    if text and text.survey.mentions:
+        uses += _uses_in_corpus(text, graph, settings.sample)
+    if uses:
+        mentions = counted(sum(use.mentions for use in uses), "mention")
+        note(f"linker: learning from {mentions} of the graph's entities")
+    dictionary = dictionary_of(with_uses(labels, uses))
+    everyday = earlier.dictionary.everyday if earlier else frozenset[str]()
+    if text:
+        documents = _reading(text, min(settings.sample, _CHARACTERS_FOR_CASING), "reading capitals")
+        everyday = everyday_keys(dictionary, (document.text for document in documents))
+    dictionary = Dictionary(dictionary.labels, dictionary.index, everyday)
+    return Linker(
+        graph.entities,
+        list(map(graph.name, graph.entities)),
+        labels,
+        dictionary,
+        Chooser(Profiles.build(graph), earlier.chooser.vectors if earlier else None),
+        learn_gold(graph, dictionary, uses, links, taught) if uses or links or taught else None,
+        Overrides((earlier.overrides.rules if earlier else []) + overrides),
+        settings.threshold,
+    )
+
+
+def _reading(text: CheckedCorpus, characters: int, title: str) -> Iterator[Document]:
+    with Bar(f"linker: {title}", "documents") as bar:
+        for document in text.sample(characters):
+            yield document
+            bar.advance(1)
+
+
+def _uses_in_corpus(text: CheckedCorpus, graph: Graph, characters: int) -> list[Use]:
+    uses = uses_in(_reading(text, characters, "reading mentions"), graph.entities)
+    totals = Counter[tuple[str, int]]()
+    for use in uses:
+        totals[use.text.lower(), use.entity] += use.mentions
+    return [
+        use for use in uses if totals[use.text.lower(), use.entity] >= _FEWEST_USES_FOR_AN_ALIAS
+    ]
+
+
+def _annotated(document: Document, linker: Linker) -> "Annotated":
+    """Take the document's own mentions, and the linker's surer ones wherever those leave room."""
+    from wordknit.linking.joint_training import Annotated
+
+    rows, taken = linker.rows, bytearray(len(document.text))
+    found = linker.link(document.text, document.entity)
+    mentions = []
+    for start, end, entity in [
+        *document.mentions,
+        *(mention[:3] for mention in found if mention.score >= _SURE_SCORE),
+    ]:
+        if not any(taken[start:end]):
+            taken[start:end] = b"\1" * (end - start)
+            mentions += [(start, end, rows[entity])] if entity in rows else []
+    return Annotated(document.text, sorted(mentions), rows.get(document.entity or ""))

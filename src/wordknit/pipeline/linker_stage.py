@@ -1,0 +1,63 @@
+"""The linker's stage."""
+
+import json
+from dataclasses import astuple
+from typing import Any
+
+from wordknit import store
+from wordknit.corpus import CheckedCorpus
+from wordknit.graph import Graph
+from wordknit.linking.linker import Linker
+from wordknit.linking.overrides import resolved
+from wordknit.linking.saving import pieces_of, save_linker
+from wordknit.linking.training import Lessons, train_linker
+from wordknit.pipeline.inputs import CheckedGraph
+from wordknit.pipeline.stages import GraphStage, Run
+from wordknit.progress import counted, note
+from wordknit.settings.linker import LinkerSettings
+
+
+class LinkerStage(GraphStage):
+    part = "linker"
+
+    def __init__(self, run: Run, given: CheckedGraph, corpus: CheckedCorpus | None = None) -> None:
+        super().__init__(run, given)
+        self._corpus = corpus
+
+    def recipe(self) -> dict[str, Any]:
+        given = self.given
+        aliases = store.fingerprint(text for pair in given.graph.aliases for text in pair)
+        inputs = {"graph": given.fingerprint, "aliases": aliases}
+        if given.links:
+            inputs["links"] = store.fingerprint(json.dumps(astuple(own)) for own in given.links)
+        if given.overrides:
+            rules = (text for line in given.overrides for text in (line.name, line.entity))
+            inputs["overrides"] = store.fingerprint(rules)
+        if self._corpus:
+            survey = self._corpus.survey
+            inputs["corpus"] = store.fingerprint([survey.fingerprint, survey.annotations or ""])
+        return self._seeded(self.run.settings.linker, **inputs)
+
+    def changes(self) -> list[str]:
+        """A run without a corpus takes none away, and a linker older than seeds never had one."""
+        saved, changes = self.run.folder.manifest(self.part), super().changes()
+        if self._corpus and "seed" in saved:
+            return changes
+        return [own for own in changes if own != "other corpus" and not own.startswith("seed")]
+
+    def train(self) -> None:
+        self._train_on(self.given.graph, None, self.run.settings.linker)
+
+    def _train_on(self, graph: Graph, earlier: Linker | None, settings: LinkerSettings) -> None:
+        run, overrides = self.run, resolved(self.given.overrides, graph)
+        lessons = Lessons(graph, self._corpus, self.given.links, overrides, earlier)
+        linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads)
+        if audit:
+            note(
+                f"linker: {counted(audit['links'], 'link')}, "
+                f"in {audit['sentences_with_a_link']:.0%} of the sentences"
+            )
+        used = settings.model_dump() | {"epochs": len(losses) or None}
+        results = {"losses": losses, "audit": audit, "holds": pieces_of(linker)}
+        with self._saving(settings=used, **results) as folder:
+            save_linker(linker, folder)
