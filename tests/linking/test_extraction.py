@@ -66,7 +66,10 @@ def test_edges_are_significant_labelled_counted_and_shown(write, tmp_path):
         ("To Trinidad and Tobago, in Trinidad and Tobago.", ["Trinidad and Tobago"]),
         ("However, Dr. Ansa Brin's dog met J. R. Fenn on Monday.", ["Ansa Brin", "J. R. Fenn"]),
         ("Rain fell on the U.S. and rain fell on Marl-Cross.", ["U.S.", "Marl-Cross"]),
-        ("Of The People's Republic, its people and Marl's Ansa.", ["People's Republic", "Marl", "Ansa"]),
+        (
+            "Of The People's Republic, its people and Marl's Ansa.",
+            ["People's Republic", "Marl", "Ansa"],
+        ),
         ("a Tarnish goat from Tarn. " * 20, ["Tarn"]),
     ],
 )
@@ -82,7 +85,8 @@ def test_variants_are_merged_and_other_names_are_not():
         | {"Rare": 1, "United States": 9, "United State": 1, "Paris": 90, "Matthew Paris": 2}
     )
     assert merged(found, census, 2) == {
-        "United States": ["United State"], **{"Charles Darwin": ["Darwin"], "New York": ["New-York"], "US": ["U.S."]},
+        "United States": ["United State"],
+        **{"Charles Darwin": ["Darwin"], "New York": ["New-York"], "US": ["U.S."]},
         **{"World Health Organization": ["WHO"], "Grammy Award": ["Grammy Awards"]},
         **{name: [] for name in ("York", "Mary", "Mars", "Paris", "Matthew Paris")},
     }
