@@ -41,7 +41,7 @@ def test_each_part_records_how_it_was_made_and_holds_no_pickle(trained):
         ({"words.dim": 8}, ["words"]),
         ({"entities.norm": 1}, ["entities", "encoder"]),
         ({"encoder.fusion": "paper"}, ["encoder"]),
-        ({"seed": 1}, ["words", "entities", "encoder"]),
+        ({"seed": 1}, ["words", "entities", "linker", "encoder"]),
         ({"seed": 1, "only": "Words"}, ["words"]),
     ],
 )
@@ -61,11 +61,11 @@ def test_inputs_count_by_their_contents(world, project_copy, write):
     aliased = world.arguments(aliases=write("aliases.tsv", "Ansa\tAnnie\n"))
     assert retrained_parts(project_copy, **aliased) == ["linker", "encoder"]
     longer = aliased | {"corpus": write("longer.txt", text + " More.")}
-    assert retrained_parts(project_copy, **longer) == ["words", "encoder"]
+    assert retrained_parts(project_copy, **longer) == ["words", "linker", "encoder"]
 
 
 def test_the_stages_run_as_their_inputs_arrive(world, tmp_path):
-    assert wk.train(tmp_path, **world.arguments(graph=None)).parts == ["words"]
+    assert wk.train(tmp_path, **world.arguments(graph=None, only="words")).parts == ["words"]
     assert wk.train(tmp_path, **world.arguments(corpus=None)).parts == [
         "words",
         "entities",
