@@ -7,7 +7,6 @@ from measure import in_new_process, print_header, print_row
 from wordknit.formats.links import read_links
 from wordknit.graph import degrees
 from wordknit.linking.choosing import Chooser
-from wordknit.linking.units import UnitText
 from wordknit.project.folder import ProjectFolder
 
 AMBIGUOUS_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
@@ -53,7 +52,7 @@ def wrong_choices(data, folder):
     for name, errors in results.items():
         for document in read_links(data / f"wikidata/linking/{name}.jsonl.gz", "utf-8"):
             gold = {own[:2]: linker.rows.get(own[2]) for own in document.mentions}
-            matches = linker.longest_matches(document.text, UnitText(document.text))
+            matches = linker.longest_matches(document.text)
             choices = [chooser.choose(document.text, matches, None) for chooser in choosers]
             for match, *chosen in zip(matches, *choices, strict=True):
                 candidates, right = match.reading.entities, gold.get(match[:2])

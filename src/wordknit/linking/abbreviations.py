@@ -9,9 +9,10 @@ from typing import NamedTuple
 import regex
 from ahocorasick_rs import AhoCorasick
 
-from wordknit.linking.units import UnitText
+from wordknit.text.characters import WORD_CHARACTER
 
 _BRACKETED = regex.compile(r" ?[(（](\w[\w\-]{0,8}\w)[)）;,；，]", regex.ASCII)
+_WITHIN_A_WORD = regex.compile(rf"(?<={WORD_CHARACTER}){WORD_CHARACTER}", regex.VERSION1)
 _MOST_CHARACTERS_PER_LETTER = 25
 
 
@@ -34,16 +35,13 @@ def definitions(text: str) -> dict[str, Definition]:
     return found
 
 
-def occurrences(
-    shorts: Iterable[str], text: str, units: UnitText
-) -> Iterator[tuple[int, int, str]]:
+def occurrences(shorts: Iterable[str], text: str) -> Iterator[tuple[int, int, str]]:
     """Yield the span of each use of an abbreviation as whole words, with a plural ending."""
     if not (listed := list(shorts)):
         return
-    starts, ends = set(units.starts), set(units.ends)
     for number, start, end in AhoCorasick(listed).find_matches_as_indexes(text, overlapping=True):
         stop = end + (text[end : end + 1] == "s")
-        if start in starts and stop in ends:
+        if not (_WITHIN_A_WORD.match(text, start) or _WITHIN_A_WORD.match(text, stop)):
             yield start, stop, listed[number]
 
 

@@ -13,7 +13,7 @@ from wordknit.corpus import Document
 from wordknit.graph import Graph
 from wordknit.linking.closeness import joined_pairs
 from wordknit.linking.linker import Linker, Mention
-from wordknit.linking.units import UnitText, units_of
+from wordknit.linking.units import units_of
 from wordknit.text.sentences import sentence_starts
 
 _LISTED = 20
@@ -86,7 +86,7 @@ def _left_out(linker: Linker, text: str, mentions: list[Mention]) -> list[tuple[
     starts = [mention.start for mention in mentions]
     return [
         (text[start:end], reading.entities[0])
-        for start, end, reading in linker.matches(text, UnitText(text))
+        for start, end, reading in linker.dictionary.matches(text)
         if reading.chance < linker.threshold
         and not ((before := bisect_right(starts, end - 1)) and mentions[before - 1].end > start)
     ]

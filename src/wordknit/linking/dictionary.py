@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from wordknit.linking.casing import needs_its_capitals, opens_a_sentence, spelling
 from wordknit.linking.forms import Changes, changes, forms_of
+from wordknit.linking.gold import Gold
 from wordknit.linking.index import NameIndex
 from wordknit.linking.labels import Label
-from wordknit.linking.units import UnitText, is_possessive, match_key, stems_of, units_of
+from wordknit.linking.scanning import Scanner
+from wordknit.linking.units import SEPARATOR, is_possessive, stems_of, units_of
 
 _REMEMBERED_SPELLINGS = 200_000
 _MOST_CANDIDATES = 16
@@ -23,7 +26,8 @@ _KIND_CHANCE = _UNLISTED_SINGULAR_CHANCE = 0.3
 _EVERYDAY_CHANCE = 0.1
 
 
-class Reading(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)  # known by identity, which is quick to hash
+class Reading:
     """What some words can mean."""
 
     key: str
@@ -50,16 +54,18 @@ class _Fit(NamedTuple):
 
 
 class Dictionary:
-    def __init__(self, labels: list[Label], index: NameIndex, everyday: Set[str]) -> None:
+    def __init__(
+        self, labels: list[Label], index: NameIndex, everyday: Set[str], gold: Gold | None = None
+    ) -> None:
         """`everyday` holds the keys that mean a capitalised name only when they have a capital."""
-        self.labels, self.index, self.everyday = labels, index, everyday
+        self.labels, self.index, self.everyday, self.gold = labels, index, everyday, gold
         self.read = lru_cache(_REMEMBERED_SPELLINGS)(self._read_afresh)
+        self._scanner = Scanner(index)
 
-    def matches(self, text: str, units: UnitText) -> Iterator[Match]:
+    def matches(self, text: str) -> Iterator[Match]:
         """Yield all matches, overlapping ones too: leftmost, then longest, first."""
-        starts, ends, read = units.starts, units.ends, self.read
-        for first, last in self.index.spans(units.stems):
-            start, end = starts[first], ends[last]
+        read = self.read
+        for start, end in self._scanner.spans(text):
             written, has_possessive, is_opening = text[start:end], False, False
             if text[end : end + 1] in "'’-‐‑–":
                 has_possessive = is_possessive(text, end)
@@ -75,22 +81,23 @@ class Dictionary:
         written = units_of(name)
         labels = [
             label
-            for label, form, is_adjective in self._forms(match_key(written))
+            for label, form, is_adjective in self._forms(stems_of(written))
             if not is_adjective and changes(units_of(form), written) == (0, 0)
         ]
         return list(_priors(labels))
 
-    def _forms(self, key: str) -> Iterator[tuple[Label, str, bool]]:
-        for label in map(self.labels.__getitem__, self.index.labels(key)):
+    def _forms(self, stems: list[str]) -> Iterator[tuple[Label, str, bool]]:
+        for label in map(self.labels.__getitem__, self.index.labels(stems)):
             for form in forms_of(label.text):
                 yield label, *form
 
     def _read_afresh(self, written: str, has_possessive: bool, is_opening: bool) -> Reading | None:
         """Of the names that fit, keep those that need the fewest changes."""
         units = units_of(written)
-        key, by_fit = match_key(units), dict[_Fit, list[Label]]()
+        stems = stems_of(units)
+        key, by_fit = SEPARATOR.join(stems), dict[_Fit, list[Label]]()
         is_plain = written.islower() or (is_opening and written[1:].islower())
-        for label, form, is_adjective in self._forms(key):
+        for label, form, is_adjective in self._forms(stems):
             name, is_owning = units_of(form), is_possessive(form, len(form) - 2)
             changed = changes(name, units)
             if changed is None or is_owning > has_possessive or not _has_its_capitals(name, units):
@@ -106,11 +113,12 @@ class Dictionary:
         if not is_opening:
             labels = _weighted_by_case(labels, written)
         entities, priors = zip(*list(_priors(labels).items())[:_MOST_CANDIDATES], strict=True)
+        chance = self._chance(units, fit, entities[0])
         return Reading(
             key,
             entities,
             tuple(prior / sum(priors) for prior in priors),
-            self._chance(units, fit, entities[0]),
+            self.gold.link_rate(key, entities[0], chance) if self.gold else chance,
             not fit.leaves_possessive,
             all(label.text[0].isupper() for label in labels),
         )

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from wordknit.linking.casing import opens_a_sentence
 from wordknit.linking.dictionary import Dictionary
-from wordknit.linking.units import SEPARATOR, UnitText
+from wordknit.linking.units import SEPARATOR
 
 _FEWEST_LONGER_NAMES = 20
 _MOST_LONGER_NAMES_IN_LOWER_CASE = 0.15
@@ -21,7 +21,7 @@ def everyday_keys(dictionary: Dictionary, texts: Iterable[str]) -> frozenset[str
     for text in texts:
         if text.islower():
             continue
-        for start, end, reading in dictionary.matches(text, UnitText(text)):
+        for start, end, reading in dictionary.matches(text):
             if text[start:end].islower():
                 balances[reading.key] += 1
             elif text[start].isupper() and not opens_a_sentence(text, start):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from wordknit.linking.dictionary import Match
 from wordknit.linking.labels import Label
 from wordknit.linking.units import match_key, units_of
 
@@ -31,12 +30,10 @@ class Gold:
     sightings: list[Sighting]
     entity_rates: list[float]
 
-    def rated(self, match: Match) -> Match:
-        """Give a match its name's link rate. What was expected of it counts as one sighting."""
-        (links, times), (start, end, reading) = self._totals, match
-        expected = reading.chance * self.entity_rates[reading.entities[0]]
-        rate = (links[reading.key] + expected) / (times[reading.key] + 1)
-        return Match(start, end, reading._replace(chance=rate))
+    def link_rate(self, key: str, entity: int, chance: float) -> float:
+        """Return how often a name is a mention. What was expected of it counts as one sighting."""
+        links, times = self._totals
+        return (links[key] + chance * self.entity_rates[entity]) / (times[key] + 1)
 
     @cached_property
     def _totals(self) -> tuple[Counter[str], Counter[str]]:

@@ -1,10 +1,11 @@
-"""Looking up labels by their keys, one unit at a time. It is saved, since building it is slow."""
+"""The labels by their stems, in a trie made of arrays. It is saved, since building it is slow."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,95 +13,109 @@ from numpy.typing import NDArray
 from wordknit import store
 from wordknit.linking.forms import forms_of
 from wordknit.linking.labels import Label
-from wordknit.linking.units import SEPARATOR, stems_of, units_of
+from wordknit.linking.units import stems_of, units_of
 
-#: Raise it with any change to the keys or the forms: an index saved before is then built anew.
+#: Raise it with any change to the stems or the forms: an index saved before is then built anew.
 INDEX_VERSION = 1
-LONGEST_NAME = 64  # in units; a longer one is a description, and its openings would fill the index
+LONGEST_NAME = 64  # in units; a longer one is a description
+UNKNOWN = -1  # the number of a stem that no name has
 
 _FEWEST_OF_A_KIND = 40
+_NO_STEP = np.iinfo(np.int64).max
+
+
+class _Trie(NamedTuple):
+    """Of S stems, each is the node of its own number, and the step `steps[i]` leads to S + i."""
+
+    steps: NDArray[np.int64]  # node × S + stem, in order, and then one that is never taken
+    edges: NDArray[np.int64]  # of each node's slice of the labels
+    labels: NDArray[np.int32]
 
 
 class NameIndex:
-    """Holds each key and each opening of one. Key i has the labels in its slice of `numbers`."""
-
-    def __init__(
-        self,
-        keys: list[str],
-        edges: NDArray[np.int64],
-        numbers: NDArray[np.int32],
-        kinds: Sequence[str],
-    ) -> None:
-        self._keys = dict(zip(keys, range(len(keys)), strict=True))  # the openings come last
-        self._edges, self._numbers = edges, numbers
+    def __init__(self, stems: list[str], kinds: Sequence[str], trie: _Trie) -> None:
+        self.stems, self._trie = dict(zip(stems, range(len(stems)), strict=True)), trie
         #: The words that end the names of many entities, as "syndrome" and "university" do.
         self.kinds = frozenset(kinds)
+        self._is_whole = np.diff(trie.edges) > 0
 
     @classmethod
     def build(cls, labels: Sequence[Label]) -> Self:
-        keys: dict[str, int] = {}
-        openings: dict[str, None] = {}
-        owners, numbers, endings = [], [], set()
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        sequence, forms = array("q"), array("q")
         for number, label in enumerate(labels):
             for form in forms_of(label.text):
-                stems = stems_of(units_of(form.text))
-                if not 0 < len(stems) <= LONGEST_NAME:
-                    continue
-                *shorter, key = accumulate(stems, _joined)
-                owners.append(keys.setdefault(key, len(keys)))
-                numbers.append(number)
-                if shorter:
-                    openings.update(dict.fromkeys(shorter))
-                    if "," not in stems:
-                        endings.add((stems[-1], label.entity))
-        counts = Counter(stem for stem, _ in endings if stem in keys)
-        kinds = sorted(stem for stem, count in counts.items() if count >= _FEWEST_OF_A_KIND)
-        rows = np.array(owners, np.intp)
-        return cls(
-            [*keys, *(opening for opening in openings if opening not in keys)],
-            np.append(0, np.cumsum(np.bincount(rows, minlength=len(keys)))),
-            np.array(numbers, np.int32)[np.argsort(rows, kind="stable")],
-            kinds,
-        )
+                own = stems_of(units_of(form.text))
+                if 0 < len(own) <= LONGEST_NAME:
+                    ending = UNKNOWN if len(own) == 1 or "," in own else numbers[own[-1]]
+                    forms.extend((number, label.entity, ending, len(own)))
+                    sequence.extend(map(numbers.__getitem__, own))
+        stems = list(numbers)
+        owners, entities, endings, lengths = np.array(forms).reshape(-1, 4).T
+        trie = _trie(np.array(sequence), lengths, owners, len(stems))
+        pairs = np.unique((entities * len(stems) + endings)[endings != UNKNOWN])
+        is_kind = np.bincount(pairs % len(stems), minlength=len(stems)) >= _FEWEST_OF_A_KIND
+        return cls(stems, [stems[at] for at in np.flatnonzero(is_kind)], trie)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         words = store.read_json(folder / "index.json")
-        edges = store.read_array(folder / "index_edges.npy")
-        numbers = store.read_array(folder / "index_labels.npy")
-        return cls(words["keys"], edges, numbers, words["kinds"])
+        arrays = (store.read_array(folder / f"index_{name}.npy") for name in _Trie._fields)
+        return cls(words["stems"], words["kinds"], _Trie(*arrays))
 
     def save(self, folder: Path) -> None:
-        words = {"keys": list(self._keys), "kinds": sorted(self.kinds)}
+        words = {"stems": list(self.stems), "kinds": sorted(self.kinds)}
         store.write_json(folder / "index.json", words)
-        store.write_array(folder / "index_edges.npy", self._edges)
-        store.write_array(folder / "index_labels.npy", self._numbers)
+        for name, values in self._trie._asdict().items():
+            store.write_array(folder / f"index_{name}.npy", values)
 
-    def labels(self, key: str) -> list[int]:
-        """Return the positions of the labels that have a form with this key."""
-        row = self._keys.get(key, len(self._edges))
-        if row >= len(self._edges) - 1:
+    def labels(self, stems: list[str]) -> list[int]:
+        """Return the positions of the labels that have a form with these stems."""
+        if not stems or not all(map(self.stems.__contains__, stems)):
             return []
-        return list(dict.fromkeys(self._numbers[self._edges[row] : self._edges[row + 1]].tolist()))
+        (steps, edges, labels), size, node = self._trie, len(self.stems), self.stems[stems[0]]
+        for stem in stems[1:]:
+            step = node * size + self.stems[stem]
+            if steps[at := int(steps.searchsorted(step))] != step:
+                return []
+            node = size + at
+        return list(dict.fromkeys(labels[edges[node] : edges[node + 1]].tolist()))
 
-    def spans(self, stems: list[str]) -> Iterator[tuple[int, int]]:
-        """Yield the first and last unit of each key in a text: leftmost, then longest, first."""
-        row_of, whole, final = self._keys.get, len(self._edges) - 1, len(stems) - 1
-        for first, row in enumerate(map(row_of, stems)):
-            if row is None:
-                continue
-            key, last, lasts = stems[first], first, []
-            while row is not None:
-                if row < whole:
-                    lasts.append(last)
-                if last == final:
-                    break
-                last += 1
-                key = f"{key}{SEPARATOR}{stems[last]}"
-                row = row_of(key)
-            while lasts:
-                yield first, lasts.pop()
+    def spans(self, stems: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the first and last unit of each name in a text: leftmost, then longest, first.
+
+        The stems are given by number, and end with an unknown one.
+        """
+        steps, size = self._trie.steps, len(self.stems)
+        lasts = np.flatnonzero(stems != UNKNOWN)
+        nodes, found = stems[lasts].astype(np.int64), [lasts[:0]]
+        while len(lasts):  # from all places at once, a unit further in each round
+            more = len(found) - 1
+            found.append((lasts[self._is_whole[nodes]] - more + 1) * LONGEST_NAME - more - 1)
+            following = stems[lasts + 1]
+            wanted = nodes * size + following
+            at = steps.searchsorted(wanted)
+            goes_on = (steps[at] == wanted) & (following != UNKNOWN)
+            nodes, lasts = size + at[goes_on], lasts[goes_on] + 1
+        firsts, unused = np.divmod(np.sort(np.concatenate(found)), LONGEST_NAME)
+        return firsts, firsts + LONGEST_NAME - 1 - unused
 
 
-def _joined(opening: str, stem: str) -> str:
-    return f"{opening}{SEPARATOR}{stem}"
+def _trie(
+    stems: NDArray[np.int64], lengths: NDArray[np.int64], labels: NDArray[np.int64], size: int
+) -> _Trie:
+    """Deeper nodes get higher numbers, so the steps of all depths come out in order."""
+    starts = np.cumsum(lengths) - lengths
+    nodes, node_count, steps = stems[starts], size, []
+    for depth in range(1, lengths.max(initial=0)):
+        longer = np.flatnonzero(lengths > depth)
+        taken = nodes[longer] * size + stems[starts[longer] + depth]
+        distinct, places = np.unique(taken, return_inverse=True)
+        nodes[longer] = node_count + places
+        node_count += len(distinct)
+        steps.append(distinct)
+    return _Trie(
+        np.concatenate([*steps, [_NO_STEP]]),
+        np.append(0, np.cumsum(np.bincount(nodes, minlength=node_count))),
+        labels[np.argsort(nodes, kind="stable")].astype(np.int32),
+    )

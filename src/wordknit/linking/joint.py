@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.nearest import unit_rows
+from wordknit.text.memo import Memo
 from wordknit.text.tokens import tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
@@ -50,11 +51,12 @@ class JointVectors:
     def _contexts(self, text: str, spans: Sequence[tuple[int, int]]) -> NDArray[np.float32]:
         """Sum the words around each span. Its own would fit all its candidates."""
         rows, places, edges = [-1] * _REACH, [], [0, *(edge for span in spans for edge in span)]
+        rows_of = self._rows.__getitem__
         for start, stop in zip(edges[::2], [*edges[1::2], len(text)], strict=True):
             between = text[start:stop]
             if len(between) > 2 * _REACH_IN_CHARACTERS:
                 between = f"{between[:_REACH_IN_CHARACTERS]} {between[-_REACH_IN_CHARACTERS:]}"
-            rows += map(self._rows.get, tokenize(between), repeat(-1))
+            rows += chain.from_iterable(map(rows_of, between.split()))
             places.append(len(rows))
         words = np.array(rows + [-1] * _REACH)
         windows = words[np.array(places[:-1])[:, None] + np.arange(-_REACH, _REACH)]
@@ -69,5 +71,7 @@ class JointVectors:
         return unit_rows(sums)
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words.keys)}
+    def _rows(self) -> Memo[tuple[int, ...]]:
+        """The rows of the words in a piece of text without spaces, with -1 for an unknown one."""
+        rows = {word: row for row, word in enumerate(self.words.keys)}
+        return Memo(lambda piece: tuple(rows.get(word, -1) for word in tokenize(piece)))

@@ -1,7 +1,7 @@
 """Learning from gold mentions: more aliases, better priors, and what not to link."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -9,10 +9,13 @@ from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.graph import Graph
 from wordknit.linking.casing import is_linkable
-from wordknit.linking.dictionary import Dictionary
+from wordknit.linking.dictionary import Dictionary, dictionary_of
 from wordknit.linking.gold import Gold, Sighting, Use
-from wordknit.linking.units import UnitText, units_of
+from wordknit.linking.labels import Label
+from wordknit.linking.units import match_key, units_of
 
+_FEWEST_TELLING_USES = 2
+_FEWEST_USES_PER_DOCUMENT = 0.25  # of those that have the words; many mark a name only once
 _SPREADING_ROUNDS = 20
 _MOST_TRUST = 3  # an entity's own sightings, against one for all its neighbours
 _PULL_TO_THE_MEAN = 0.02  # in each round, so that far-off evidence fades
@@ -59,6 +62,25 @@ def uses_in(documents: Iterable[Document], entities: list[str]) -> list[Use]:
     ]
 
 
+def telling_uses(documents: Callable[[], Iterable[Document]], graph: Graph) -> list[Use]:
+    """A corpus marks only some mentions, and not to teach a linker: keep what it often marks."""
+    uses = uses_in(documents(), graph.entities)
+    dictionary = dictionary_of([Label(use.text, use.entity, 1) for use in uses])
+    holders = Counter[str]()
+    for document in documents():
+        if document.mentions:
+            holders.update({match.reading.key for match in dictionary.matches(document.text)})
+    keys, totals = [match_key(units_of(use.text)) for use in uses], Counter[tuple[str, int]]()
+    for key, use in zip(keys, uses, strict=True):
+        totals[key, use.entity] += use.mentions
+    return [
+        use
+        for key, use in zip(keys, uses, strict=True)
+        if totals[key, use.entity]
+        >= max(_FEWEST_TELLING_USES, _FEWEST_USES_PER_DOCUMENT * holders[key])
+    ]
+
+
 def _sighted(
     document: LinkedDocument, dictionary: Dictionary, entities: list[str]
 ) -> Iterator[tuple[str, int, bool]]:
@@ -67,7 +89,7 @@ def _sighted(
     covered = np.zeros(len(text), bool)
     for start, end in [*gold, *document.unlinked]:
         covered[start:end] = True
-    for start, end, reading in dictionary.matches(text, UnitText(text)):
+    for start, end, reading in dictionary.matches(text):
         if (start, end) in gold or not covered[start:end].all():
             rows = {entities[row]: row for row in reading.entities}
             meant = gold.get((start, end), "")

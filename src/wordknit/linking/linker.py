@@ -1,6 +1,6 @@
 """The linker: the longest likely name at each place, and the entity that suits it there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -10,10 +10,8 @@ from wordknit.linking.abbreviations import definitions, occurrences
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
-from wordknit.linking.gold import Gold
 from wordknit.linking.labels import Label, labels_of
 from wordknit.linking.overrides import Overrides, Ruled
-from wordknit.linking.units import UnitText
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
 
@@ -38,16 +36,14 @@ class Linker:
     labels: list[Label]  # the graph's own; the dictionary has the learned ones too
     dictionary: Dictionary
     chooser: Chooser
-    gold: Gold | None = None
     overrides: Overrides = field(default_factory=lambda: Overrides([]))
     threshold: float = DEFAULT_THRESHOLD
 
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
         text = well_formed(text)
-        units = UnitText(text)
-        ruled = self.overrides.ruled(text, units)
-        matches = self.longest_matches(text, units, ruled)
+        ruled = self.overrides.ruled(text)
+        matches = self.longest_matches(text, ruled)
         choices = self.chooser.choose(text, matches, self.rows.get(subject) if subject else None)
         entities, names, threshold = self.entities, self.names, self.threshold
         mentions = [
@@ -55,7 +51,7 @@ class Linker:
             for (start, end, reading), (row, share) in zip(matches, choices, strict=True)
             if (score := reading.chance * share) >= threshold
         ]
-        return _with_abbreviations(mentions, text, units, ruled)
+        return _with_abbreviations(mentions, text, ruled)
 
     def entities_called(self, name: str) -> list[str]:
         """Return the entities that have this name or alias in any letter case, likeliest first."""
@@ -65,25 +61,17 @@ class Linker:
     def rows(self) -> dict[str, int]:
         return {entity: row for row, entity in enumerate(self.entities)}
 
-    def matches(self, text: str, units: UnitText) -> Iterator[Match]:
-        """Yield the dictionary's matches, each with its chance as gold mentions have taught it."""
-        matches = self.dictionary.matches(text, units)
-        return map(self.gold.rated, matches) if self.gold else matches
-
-    def longest_matches(
-        self, text: str, units: UnitText, ruled: Ruled | None = None
-    ) -> list[Match]:
+    def longest_matches(self, text: str, ruled: Ruled | None = None) -> list[Match]:
         """A name that is doubtful or blocked leaves room for a shorter one."""
-        matches = [own for own in self.matches(text, units) if own.reading.chance >= self.threshold]
+        found, threshold = self.dictionary.matches(text), self.threshold
+        matches = [own for own in found if own.reading.chance >= threshold]
         if ruled:
             free = [match for match in matches if match[:2] not in ruled]
             matches = sorted([*free, *filter(None, ruled.values())], key=_leftmost_longest)
         return _without_overlaps(matches)
 
 
-def _with_abbreviations(
-    mentions: list[Mention], text: str, units: UnitText, ruled: Ruled
-) -> list[Mention]:
+def _with_abbreviations(mentions: list[Mention], text: str, ruled: Ruled) -> list[Mention]:
     """Let an abbreviation that the text defines mean what its long form means, or else nothing."""
     if not (defined := definitions(text)):
         return mentions
@@ -96,7 +84,7 @@ def _with_abbreviations(
             meanings[short] = None
     uses = {
         (start, end): meanings[short]
-        for start, end, short in occurrences(meanings, text, units)
+        for start, end, short in occurrences(meanings, text)
         if (start, end) not in ruled
     }
     kept = [mention for mention in mentions if mention[:2] not in uses]

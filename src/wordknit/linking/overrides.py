@@ -1,6 +1,7 @@
 """The user's last word on a name: never link it, or always link it to one entity."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from wordknit.errors import InputError, excerpt
@@ -8,7 +9,6 @@ from wordknit.formats.overrides import OverrideLine
 from wordknit.graph import Graph
 from wordknit.linking.dictionary import Match, dictionary_of
 from wordknit.linking.labels import Label
-from wordknit.linking.units import UnitText
 from wordknit.text.characters import fold
 from wordknit.vectors import near_names
 
@@ -32,11 +32,11 @@ class Overrides:
         labels = [Label(rule.text, number, 1) for number, rule in enumerate(rules)]
         self._dictionary = dictionary_of(labels)
 
-    def ruled(self, text: str, units: UnitText) -> Ruled:
+    def ruled(self, text: str) -> Ruled:
         spans: Ruled = {}
-        for start, end, reading in self._dictionary.matches(text, units) if self.rules else ():
+        for start, end, reading in self._dictionary.matches(text) if self.rules else ():
             entity = self.rules[max(reading.entities)].entity
-            sure = reading._replace(entities=(entity,), shares=(1.0,), chance=1.0)
+            sure = replace(reading, entities=(entity,), shares=(1.0,), chance=1.0)
             spans[start, end] = None if entity == BLOCKED else Match(start, end, sure)
         return spans
 

@@ -22,7 +22,7 @@ _INDEX = f"index {INDEX_VERSION}"
 
 
 def pieces_of(linker: Linker) -> list[str]:
-    optional = {"gold": linker.gold, **linker.chooser._asdict()}
+    optional = {"gold": linker.dictionary.gold, **linker.chooser._asdict()}
     return [_INDEX, *(name for name, piece in optional.items() if piece)]
 
 
@@ -32,7 +32,7 @@ def save_linker(linker: Linker, folder: Path) -> None:
         **{"everyday": sorted(linker.dictionary.everyday), "overrides": linker.overrides.rules},
     }
     store.write_json(folder / "linker.json", contents)
-    if gold := linker.gold:
+    if gold := linker.dictionary.gold:
         taught = {"uses": gold.uses, "sightings": gold.sightings, "entity_rates": gold.entity_rates}
         store.write_json(folder / "gold.json", taught)
     for piece in (linker.dictionary.index, *linker.chooser):
@@ -52,12 +52,11 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         contents["entities"],
         contents["names"],
         labels,
-        Dictionary(all_labels, index, frozenset(contents.get("everyday", []))),
+        Dictionary(all_labels, index, frozenset(contents.get("everyday", [])), gold),
         Chooser(
             Profiles.load(folder) if "profiles" in holds else None,
             JointVectors.load(folder) if "vectors" in holds else None,
         ),
-        gold,
         Overrides(list(starmap(Override, contents.get("overrides", [])))),
         manifest["settings"].get("threshold", 0),
     )

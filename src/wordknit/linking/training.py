@@ -1,8 +1,8 @@
 """Making a linker from a graph, and from whatever text, mentions and overrides there are."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
@@ -12,9 +12,9 @@ from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary, dictionary_of
 from wordknit.linking.everyday import everyday_keys
-from wordknit.linking.gold import Use, with_uses
+from wordknit.linking.gold import with_uses
 from wordknit.linking.labels import labels_of
-from wordknit.linking.learning import learn_gold, uses_in
+from wordknit.linking.learning import learn_gold, telling_uses, uses_in
 from wordknit.linking.linker import Linker
 from wordknit.linking.overrides import Override, Overrides
 from wordknit.progress import Bar, counted, note
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _CHARACTERS_FOR_CASING = 10_000_000
 _SURE_SCORE = 0.6  # a link that the vectors learn from
-_FEWEST_USES_FOR_AN_ALIAS = 2  # in a corpus, whose mentions were not marked for teaching a linker
 
 
 class Lessons(NamedTuple):
@@ -60,11 +59,11 @@ def train_linker(lessons: Lessons, settings: LinkerSettings, seed: int, threads:
 
 def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
     graph, text, links, overrides, earlier = lessons
-    labels, taught = labels_of(graph), earlier.gold if earlier else None
+    labels, taught = labels_of(graph), earlier.dictionary.gold if earlier else None
     note(f"linker: {counted(len(labels), 'name')} to look for")
     uses = (taught.uses if taught else []) + uses_in(links, graph.entities)
     if text and text.survey.mentions:
-        uses += _uses_in_corpus(text, graph, settings.sample)
+        uses += telling_uses(partial(_reading, text, settings.sample, "reading mentions"), graph)
     if uses:
         mentions = counted(sum(use.mentions for use in uses), "mention")
         note(f"linker: learning from {mentions} of the graph's entities")
@@ -73,14 +72,13 @@ def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
     if text:
         documents = _reading(text, min(settings.sample, _CHARACTERS_FOR_CASING), "reading capitals")
         everyday = everyday_keys(dictionary, (document.text for document in documents))
-    dictionary = Dictionary(dictionary.labels, dictionary.index, everyday)
+    gold = learn_gold(graph, dictionary, uses, links, taught) if uses or links or taught else None
     return Linker(
         graph.entities,
         list(map(graph.name, graph.entities)),
         labels,
-        dictionary,
+        Dictionary(dictionary.labels, dictionary.index, everyday, gold),
         Chooser(Profiles.build(graph), earlier.chooser.vectors if earlier else None),
-        learn_gold(graph, dictionary, uses, links, taught) if uses or links or taught else None,
         Overrides((earlier.overrides.rules if earlier else []) + overrides),
         settings.threshold,
     )
@@ -91,16 +89,6 @@ def _reading(text: CheckedCorpus, characters: int, title: str) -> Iterator[Docum
         for document in text.sample(characters):
             yield document
             bar.advance(1)
-
-
-def _uses_in_corpus(text: CheckedCorpus, graph: Graph, characters: int) -> list[Use]:
-    uses = uses_in(_reading(text, characters, "reading mentions"), graph.entities)
-    totals = Counter[tuple[str, int]]()
-    for use in uses:
-        totals[use.text.lower(), use.entity] += use.mentions
-    return [
-        use for use in uses if totals[use.text.lower(), use.entity] >= _FEWEST_USES_FOR_AN_ALIAS
-    ]
 
 
 def _annotated(document: Document, linker: Linker) -> "Annotated":

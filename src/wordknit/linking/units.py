@@ -63,6 +63,5 @@ class UnitText:
     def __init__(self, text: str) -> None:
         pieces = _UNIT.split(text)  # a gap, a unit and what clings to it, in turn
         self.units: list[str] = pieces[1::3]
-        self.stems = stems_of(self.units)
         edges = list(accumulate(map(len, pieces)))
         self.starts, self.ends = edges[0:-1:3], edges[1::3]

@@ -70,7 +70,7 @@ class LinkerUpdate(Update, LinkerStage):
         earlier = self.run.folder.linker()
         graph.aliases = list(dict.fromkeys(aliases_of(earlier) + graph.aliases))
         is_continued = earlier.entities == graph.entities[: len(earlier.entities)]
-        if not is_continued and (earlier.gold or earlier.overrides.rules):
+        if not is_continued and (earlier.dictionary.gold or earlier.overrides.rules):
             raise SettingsError(
                 "The linker learned its mentions on another graph than the entities have.\n"
                 "Train it again with --graph, and without --update."
