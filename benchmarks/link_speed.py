@@ -1,7 +1,10 @@
 """Linking a corpus beside spaCy's PhraseMatcher, and building and loading a million aliases."""
 
+import gc
+import multiprocessing
 import random
 import time
+from itertools import product
 
 import wordknit as wk
 from link_quality import wikidata_linker
@@ -15,15 +18,17 @@ def compare(options, folder):
     corpus = options.data / "wikispeedia/corpus.jsonl.gz"
     in_new_process(train_linkers, options.data, folder)
     print_header(
-        "Words a second in linking Wikispeedia, on one core",
-        *("Graph", "Names", "wordknit", "spaCy", "Links, in that order"),
+        "Words a second in linking Wikispeedia",
+        *("Graph", "Names", "Cores", "wordknit", "spaCy", "Links, in that order"),
     )
-    for graph in ("wikispeedia", "wikidata"):
-        names, ours, own_links = in_new_process(with_wordknit, folder / graph, corpus)
-        theirs, their_links = in_new_process(with_spacy, folder / graph, corpus)
-        print_row(
-            graph, f"{names:,}", f"{ours:,.0f}", f"{theirs:,.0f}", f"{own_links:,}, {their_links:,}"
+    for graph, cores in product(("wikispeedia", "wikidata"), sorted({1, options.threads})):
+        ours, theirs = (
+            in_new_process(run, folder / graph, corpus, cores)
+            for run in (with_wordknit, with_spacy)
         )
+        names = len(ProjectFolder(folder / graph).linker().labels)
+        speeds = (f"{speed:,.0f}" for speed, _ in (ours, theirs))
+        print_row(graph, f"{names:,}", cores, *speeds, f"{ours[1]:,}, {theirs[1]:,}")
     in_new_process(write_large_graph, corpus, folder)
     print_header("A million aliases", "", "Seconds", "Peak MB")
     print_row("from files to a saved linker", *in_new_process(build_large, folder))
@@ -37,20 +42,21 @@ def train_linkers(data, folder):
     wk.train(folder / "wikispeedia", corpus=corpus, **files, only="linker")
 
 
-def timed(link_all, corpus):
+def timed(count_links, corpus):
     texts = [document.text for document in wk.read_corpus(corpus)]
     began = time.perf_counter()
-    links = sum(map(len, link_all(texts)))
+    links = sum(count_links(texts))
     seconds = time.perf_counter() - began
     return sum(len(text.split()) for text in texts) / seconds, links
 
 
-def with_wordknit(project, corpus):
-    linker = ProjectFolder(project).linker()
-    return len(linker.labels), *timed(lambda texts: map(linker.link, texts), corpus)
+def with_wordknit(project, corpus, cores):
+    loaded = wk.load(project)
+    loaded.link("")
+    return timed(lambda texts: map(len, loaded.link_many(texts, threads=cores)), corpus)
 
 
-def with_spacy(project, corpus):
+def with_spacy(project, corpus, cores):
     """The tokenizer and the matcher alone, in any letter case, keeping the longest matches."""
     import spacy
     from spacy.matcher import PhraseMatcher
@@ -60,9 +66,22 @@ def with_spacy(project, corpus):
     matcher = PhraseMatcher(nlp.vocab, attr="LOWER")
     for label in linker.labels:
         matcher.add(linker.entities[label.entity], [nlp.make_doc(label.text)])
-    return timed(
-        lambda texts: (filter_spans(matcher(own, as_spans=True)) for own in nlp.pipe(texts)), corpus
-    )
+    del linker
+    gc.freeze()
+
+    def count_links(texts):
+        return [len(filter_spans(matcher(own, as_spans=True))) for own in nlp.pipe(texts)]
+
+    def count_in_parts(texts):
+        """Forked processes that send back only counts, and no documents."""
+        context = multiprocessing.get_context("fork")
+        counts = context.SimpleQueue()
+        for part in range(cores):
+            share = texts[part::cores]
+            context.Process(target=lambda own=share: counts.put(sum(count_links(own)))).start()
+        return [counts.get() for _ in range(cores)]
+
+    return timed(count_in_parts if cores > 1 else count_links, corpus)
 
 
 def write_large_graph(corpus, folder):

@@ -95,6 +95,13 @@ def test_a_corpus_s_mentions_become_aliases(train):
     assert train("mentions").link("Hg is toxic poison")[0].entity == "metal"
 
 
+def test_words_that_a_corpus_seldom_marks_do_not(train, write):
+    marked = {"text": "form toxic ore", "mentions": [{"start": 0, "end": 4, "entity": "metal"}]}
+    unmarked = {"text": "Hg form ore", "mentions": [{"start": 0, "end": 2, "entity": "metal"}]}
+    corpus = write("few.jsonl", "\n".join(map(json.dumps, [marked] * 2 + [unmarked] * 9)))
+    assert [own[:3] for own in train(corpus=corpus).link("Hg form")] == [(0, 2, "metal")]
+
+
 def test_the_threshold_leaves_out_doubtful_links(train):
     project = train(linker={"dim": 0, "threshold": 0.7})
     assert project.link("Mercury") == []

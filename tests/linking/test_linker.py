@@ -45,7 +45,7 @@ def found(linker, text):
             "ferries, foxes, oases, ferrys",
             ["ferries", "foxes", "oases", "ferrys"],
         ),
-        (["Seizures", "Williams"], "a seizure, William", ["seizure"]),
+        (["Seizures", "Williams", "news"], "a new seizure, William", ["seizure"]),
         (["plan", "Wa", "pas", "Hi"], "plane, planes, was, pass, his", []),
         (["NSAID", "AIDS"], "NSAIDs, nsaids, AID", ["NSAIDs"]),
         (["Bob_Dylan"], "Bob Dylan’s song, BOB DYLAN'S", ["Bob Dylan", "BOB DYLAN"]),

@@ -1,13 +1,21 @@
 """The commands that use a trained project on text, and that export from it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 import wordknit
-from wordknit.cli.options import PATH, Command, json_option, project_argument, reading_options
+from wordknit.cli.options import (
+    PATH,
+    Command,
+    json_option,
+    project_argument,
+    reading_options,
+    threads_option,
+)
 from wordknit.cli.output import labelled, show, show_json, with_links
 
 if TYPE_CHECKING:
@@ -46,11 +54,12 @@ def _linked(text: str, mentions: Sequence["Mention"]) -> dict[str, Any]:
 
 @click.command()
 @_text_or_file
-def link(folder: Path, as_json: bool, **source: Any) -> None:
+@threads_option
+def link(folder: Path, as_json: bool, threads: int | None, **source: Any) -> None:
     """Find the graph's entities in text."""
     project = wordknit.load(folder)
-    for text in _texts(**source):
-        mentions = project.link(text)
+    texts, ahead = tee(_texts(**source))
+    for text, mentions in zip(texts, project.link_many(ahead, threads=threads), strict=True):
         if as_json:
             show_json(_linked(text, mentions))
             continue

@@ -3,6 +3,7 @@
 The letters are found in the words before the bracket, after Schwartz and Hearst (2003).
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ahocorasick_rs import AhoCorasick
 
 from wordknit.text.characters import WORD_CHARACTER
 
-_BRACKETED = regex.compile(r" ?[(（](\w[\w\-]{0,8}\w)[)）;,；，]", regex.ASCII)
+_BRACKETED = re.compile(r"[(（](\w[\w\-]{0,8}\w)[)）;,；，]", re.ASCII)
 _WITHIN_A_WORD = regex.compile(rf"(?<={WORD_CHARACTER}){WORD_CHARACTER}", regex.VERSION1)
 _MOST_CHARACTERS_PER_LETTER = 25
 
@@ -25,7 +26,7 @@ def definitions(text: str) -> dict[str, Definition]:
     """Return each abbreviation, in the singular, with its first definition."""
     found: dict[str, Definition] = {}
     for bracket in _BRACKETED.finditer(text):
-        short, end = bracket[1], bracket.start()
+        short, end = bracket[1], bracket.start() - text.endswith(" ", 0, bracket.start())
         if short[:-1].isupper() and len(short) > 2:
             short = short.removesuffix("s")
         if short not in found and _is_abbreviation(short):

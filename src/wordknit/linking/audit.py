@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.corpus import Document
 from wordknit.graph import Graph
+from wordknit.linking.bulk import Linked
 from wordknit.linking.closeness import joined_pairs
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.units import units_of
@@ -24,13 +24,13 @@ _LONELY = 0.25  # of the usual share of links with a neighbour nearby
 _CHARACTERS_FOR_LEFT_OUT = 2_000_000
 
 
-def audit_linker(linker: Linker, graph: Graph, documents: Iterable[Document]) -> dict[str, Any]:
+def audit_linker(linker: Linker, graph: Graph, linked: Iterable[Linked]) -> dict[str, Any]:
     """Return the audit in JSON's types. A link is some words with the entity that they got."""
     numbers: dict[tuple[str, str], int] = {}
     sequence = array("i")  # of links, with -1 between documents
     left_out, totals = Counter[tuple[str, int]](), Counter[str]()
-    for document in documents:
-        text, mentions = document.text, linker.link(document.text, document.entity)
+    for document, mentions in linked:
+        text = document.text
         for start, end, entity, _, _ in mentions:
             sequence.append(numbers.setdefault((text[start:end], entity), len(numbers)))
         sequence.extend([-1] * _NEARBY)

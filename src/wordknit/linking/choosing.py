@@ -10,9 +10,9 @@ from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Match, Reading
 from wordknit.linking.joint import JointVectors
 
-_CLOSENESS_SCALE = 0.02
-_CLOSENESS_WEIGHT = 1.5
-_FIT_WEIGHT = 8.0
+_CLOSENESS_SCALE = 0.04
+_CLOSENESS_WEIGHT = 1.2
+_FIT_WEIGHT = 9.0
 _SUBJECT_BELIEF = 3.0
 
 
@@ -34,8 +34,9 @@ class Chooser(NamedTuple):
         self, text: str, matches: list[Match], subject: int | None
     ) -> list[tuple[int, float]]:
         """Return an entity for each match, with its probability among the match's candidates."""
-        choices = [(match.reading.entities[0], match.reading.shares[0]) for match in matches]
-        ambiguous = [at for at, match in enumerate(matches) if len(match.reading.entities) > 1]
+        readings = [match.reading for match in matches]
+        choices = [(reading.entities[0], reading.shares[0]) for reading in readings]
+        ambiguous = [at for at, reading in enumerate(readings) if len(reading.entities) > 1]
         if not ambiguous or (self.profiles is None and self.vectors is None):
             return choices
         owners, entities, log_priors, closeness, fits = self.evidence(text, matches, subject)

@@ -14,7 +14,7 @@ from wordknit import store
 from wordknit.graph import Graph
 
 _MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
-_HUB_DISCOUNT = 0.25
+_HUB_DISCOUNT = 0.5
 
 
 class Profiles(NamedTuple):

@@ -17,6 +17,7 @@ _SHORTEST_WITH_AN_ADJECTIVE = 8
 _ENDINGS = [("", "s"), ("y", "ies"), ("is", "es")] + [
     (ending, f"{ending}es") for ending in ("s", "x", "z", "ch", "sh", "o")
 ]
+_NO_PLURALS = FUNCTION_WORDS | {"news", "means", "goods", "odds", "lens"}
 _ADJECTIVES = {"sion": "sive", "psy": "ptic", "icity": "ic", "ia": "ic"}
 _NOUN_ENDINGS = tuple(_ADJECTIVES)
 
@@ -73,7 +74,7 @@ def changes(name: list[str], written: list[str]) -> Changes | None:
 
 
 def is_plural(word: str, singular: str) -> bool:
-    if len(singular) < _SHORTEST_SINGULAR or not FUNCTION_WORDS.isdisjoint((word, singular)):
+    if len(singular) < _SHORTEST_SINGULAR or word in _NO_PLURALS or singular in FUNCTION_WORDS:
         return False
     return not (word.endswith("ss") and word[:-1] == singular) and any(
         singular.endswith(one) and word == singular.removesuffix(one) + many

@@ -1,13 +1,11 @@
 """The linker's saved form. Its manifest lists under `holds` which optional pieces it has."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from wordknit import store
+from wordknit.compute.collector import collector_paused
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary
@@ -42,7 +40,7 @@ def save_linker(linker: Linker, folder: Path) -> None:
 
 def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     holds = manifest.get("holds", [])
-    with _collector_paused():
+    with collector_paused():
         contents = store.read_json(folder / "linker.json")
         labels = list(starmap(Label, contents.pop("labels")))
         gold = _load_gold(folder) if "gold" in holds else None
@@ -66,15 +64,3 @@ def _load_gold(folder: Path) -> Gold:
     taught = store.read_json(folder / "gold.json")
     uses, sightings = starmap(Use, taught["uses"]), starmap(Sighting, taught["sightings"])
     return Gold(list(uses), list(sightings), taught["entity_rates"])
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Python would search a million new labels for cycles again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

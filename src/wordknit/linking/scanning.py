@@ -9,10 +9,10 @@ import numpy as np
 
 from wordknit.linking.casing import is_linkable
 from wordknit.linking.index import UNKNOWN, NameIndex
-from wordknit.linking.units import UnitText, stems_of
+from wordknit.linking.units import PARAGRAPH_BREAK, UnitText, stems_of
 from wordknit.text.memo import Memo
 
-_BLANK_LINE = re.compile(r"\n[^\S\n]++(?=\n)")
+_PARAGRAPH_BREAK = re.compile(PARAGRAPH_BREAK)
 _GAP = -2  # in place of a stem: what is left of a word after its last unit, and the space
 
 
@@ -22,8 +22,8 @@ class Scanner:
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Yield the start and end of each in characters: leftmost, then longest, first."""
-        # Without its spaces, a paragraph break lies within one piece.
-        pieces = _BLANK_LINE.sub(lambda line: "\n" * len(line[0]), text).split(" ")
+        marked = _PARAGRAPH_BREAK.sub(lambda found: "¶".ljust(len(found[0])), text)
+        pieces = marked.replace("\n", " ").split(" ")  # str.split() would lose their places
         records = np.frombuffer(b"".join(map(self._records.__getitem__, pieces)), np.int32)
         stems, advances, lengths, stands_alone = records.reshape(-1, 4).T
         units = np.flatnonzero(stems != _GAP)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_linker
+from wordknit.linking.bulk import link_documents
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary, dictionary_of
@@ -15,7 +16,7 @@ from wordknit.linking.everyday import everyday_keys
 from wordknit.linking.gold import with_uses
 from wordknit.linking.labels import labels_of
 from wordknit.linking.learning import learn_gold, telling_uses, uses_in
-from wordknit.linking.linker import Linker
+from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.overrides import Override, Overrides
 from wordknit.progress import Bar, counted, note
 from wordknit.settings.linker import LinkerSettings
@@ -49,12 +50,14 @@ def train_linker(lessons: Lessons, settings: LinkerSettings, seed: int, threads:
         from wordknit.linking.joint_training import train_joint
 
         documents = _reading(lessons.text, settings.sample, "reading")
-        annotated = (_annotated(document, linker) for document in documents)
+        linked = link_documents(linker, documents, threads)
+        annotated = (_annotated(document, found, linker.rows) for document, found in linked)
         if trained := train_joint(annotated, lessons.graph, settings, seed, threads):
             linker = replace(linker, chooser=linker.chooser._replace(vectors=trained.vectors))
             losses = trained.losses
     documents = _reading(lessons.text, settings.sample, "auditing")
-    return Result(linker, losses, audit_linker(linker, lessons.graph, documents))
+    audit = audit_linker(linker, lessons.graph, link_documents(linker, documents, threads))
+    return Result(linker, losses, audit)
 
 
 def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
@@ -91,13 +94,11 @@ def _reading(text: CheckedCorpus, characters: int, title: str) -> Iterator[Docum
             bar.advance(1)
 
 
-def _annotated(document: Document, linker: Linker) -> "Annotated":
+def _annotated(document: Document, found: list[Mention], rows: dict[str, int]) -> "Annotated":
     """Take the document's own mentions, and the linker's surer ones wherever those leave room."""
     from wordknit.linking.joint_training import Annotated
 
-    rows, taken = linker.rows, bytearray(len(document.text))
-    found = linker.link(document.text, document.entity)
-    mentions = []
+    taken, mentions = bytearray(len(document.text)), []
     for start, end, entity in [
         *document.mentions,
         *(mention[:3] for mention in found if mention.score >= _SURE_SCORE),

@@ -14,7 +14,7 @@ SEPARATOR = "\0"
 
 _ENDING_LETTERS = "eisy"  # all that set a regular plural apart from its singular
 _SPELLINGS = [("ae", "e"), ("oe", "e"), ("our", "or"), ("ulph", "ulf")]
-_PARAGRAPH_BREAK = r"\n[^\S\n]*+\n"  # a unit that no name has, so that none spans it
+PARAGRAPH_BREAK = r"\n[^\S\n]*+\n"  # a unit that no name has, so that none spans it
 _LETTERS = rf"[{WORD_CHARACTER}--_]++"
 # Underscores and soft hyphens join a word only from inside it, and a point only between digits.
 # The "n't" stays with its word, or "don't" would mention Don.
@@ -23,7 +23,7 @@ _POSSESSIVE = rf"['’][sS](?!{WORD_CHARACTER})"
 _HYPHEN = rf"[\-‐‑–](?={WORD_CHARACTER})"
 # What follows a word and counts as a space is matched with it, outside the group.
 _UNIT = regex.compile(
-    rf"(?|({_WORD})((?:{_POSSESSIVE})?(?:{_HYPHEN})?)|({_PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])())",
+    rf"(?|({_WORD})((?:{_POSSESSIVE})?(?:{_HYPHEN})?)|({PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])())",
     regex.VERSION1,
 )
 _IS_POSSESSIVE = regex.compile(_POSSESSIVE, regex.VERSION1)

@@ -64,7 +64,7 @@ def extract(
         texts = (document.text for document in text.sample(size))
         return recognised_names(str(model), texts, size, device, workers)
 
-    extracted = extract_edges(text.documents, recognise if model else listed, min_count)
+    extracted = extract_edges(text.documents, workers, recognise if model else listed, min_count)
     if not extracted.edges:
         raise InputError(
             "No two names share sentences often enough, so there is no graph to write.\n"
@@ -73,7 +73,7 @@ def extract(
     return read_graph(target, aliases=write_extracted(extracted, target))
 
 
-def own_graph(folder: ProjectFolder, corpus: CheckedCorpus) -> CheckedGraph | None:
+def own_graph(folder: ProjectFolder, corpus: CheckedCorpus, threads: int) -> CheckedGraph | None:
     """Return the project's extracted graph, unless it was trained on one of the user's."""
     trained = [folder.manifest(part) for part in ("entities", "linker") if folder.has(part)]
     if not all(manifest.get("extracted") for manifest in trained):
@@ -83,7 +83,7 @@ def own_graph(folder: ProjectFolder, corpus: CheckedCorpus) -> CheckedGraph | No
         note(f"graph: using {_saved_file(folder)} as you have edited it")
     elif not saved or saved["inputs"]["corpus"] != corpus.survey.fingerprint:
         note("graph: none was given, so one is extracted from the corpus (--only words skips this)")
-        if not _extract_into(folder, corpus):
+        if not _extract_into(folder, corpus, threads):
             return None
         note(f"graph: saved as {_saved_file(folder)}, which you can edit and train on again")
     path = _saved_file(folder)
@@ -91,8 +91,8 @@ def own_graph(folder: ProjectFolder, corpus: CheckedCorpus) -> CheckedGraph | No
     return replace(checked_graph(read_graph(path, aliases=aliases)), is_extracted=True)
 
 
-def _extract_into(folder: ProjectFolder, corpus: CheckedCorpus) -> bool:
-    extracted = extract_edges(corpus.documents)
+def _extract_into(folder: ProjectFolder, corpus: CheckedCorpus, threads: int) -> bool:
+    extracted = extract_edges(corpus.documents, threads)
     if not extracted.edges:
         note("graph: no two names share sentences often enough to make one")
         return False

@@ -74,7 +74,7 @@ def train(
     text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
     wants_graph = not update and not {"entities", "linker"}.isdisjoint(parts or PARTS)
     if text and not knowledge and wants_graph:
-        knowledge = own_graph(folder, text)
+        knowledge = own_graph(folder, text, run.threads)
     if overrides is not None and not knowledge:
         raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
     if knowledge and not update:  # an update may mention the earlier graph's entities alone

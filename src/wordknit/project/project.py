@@ -1,6 +1,6 @@
 """Asking a saved project questions. Each part is loaded when it is first needed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
+from wordknit.compute.threads import thread_count
+from wordknit.corpus import Document
 from wordknit.entities.model import EntityModel
 from wordknit.errors import InputError, ProjectError, SettingsError, UnknownKeyError, excerpt
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.links import read_links
 from wordknit.formats.word2vec import write_word2vec
 from wordknit.graph import Graph
+from wordknit.linking.bulk import link_documents
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.nearby import entities_near_word, words_near_entity
@@ -146,6 +149,15 @@ class Project:
     def link(self, text: str) -> list[Mention]:
         """Return the graph's entities that `text` mentions, from left to right."""
         return self._linker.link(_one_text(text))
+
+    def link_many(
+        self, texts: Iterable[str], *, threads: int | None = None
+    ) -> Iterator[list[Mention]]:
+        """Yield what `link` gives for each text, in order. A large corpus uses several cores."""
+        if isinstance(texts, str):
+            raise InputError("link_many takes a list of texts. For one text, use link.")
+        documents = map(Document, map(_one_text, texts))
+        return (own for _, own in link_documents(self._linker, documents, thread_count(threads)))
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return ERNIE's vectors for its tokens, its mentions and the whole."""

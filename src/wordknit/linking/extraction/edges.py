@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count, groupby, pairwise
 from typing import NamedTuple
 
@@ -73,12 +73,12 @@ class _Meetings:
 
 
 def find_edges(
-    texts: Callable[[str], Iterable[str]], link: Callable[[str], list[Mention]], min_count: int
+    linked: Iterable[tuple[str, list[Mention]]], texts: Iterable[str], min_count: int
 ) -> list[Edge]:
-    """Return the edges, the most frequent first. `texts` takes a title and makes a pass."""
+    """Return the edges, the most frequent first. `texts` are the linked ones again."""
     meetings = _Meetings()
-    for document, text in enumerate(texts("pairing names")):
-        meetings.add(document, text, link(text))
+    for document, (text, mentions) in enumerate(linked):
+        meetings.add(document, text, mentions)
     met, names = meetings.columns(), list(meetings.names)
     keys = np.minimum(met.first, met.second) * len(names) + np.maximum(met.first, met.second)
     _, firsts, pairs, together = np.unique(
@@ -97,7 +97,7 @@ def find_edges(
     best = order[np.flatnonzero(np.diff(pairs[order], prepend=-1))]
     best = best[np.argsort(-together[pairs[best]], kind="stable")]
     patterns = list(meetings.patterns)
-    examples = dict(_examples(texts("taking examples"), met, best))
+    examples = dict(_examples(texts, met, best))
     return [
         Edge(
             names[met.first[at]],

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
-from wordknit.corpus import Corpus
+from wordknit.corpus import Corpus, Document
 from wordknit.formats.extracted import Extracted, as_cell
 from wordknit.graph import Graph
+from wordknit.linking.bulk import link_documents
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.dictionary import dictionary_of
 from wordknit.linking.extraction.capitals import capitalised_names
@@ -26,7 +27,10 @@ _MOST_ASKED_OF_AN_EDGE = 3
 
 
 def extract_edges(
-    corpus: Corpus, source: Finder | list[str] | None = None, min_count: int | None = None
+    corpus: Corpus,
+    cores: int,
+    source: Finder | list[str] | None = None,
+    min_count: int | None = None,
 ) -> Extracted:
     """Take the names from `source`, or find them without a model."""
 
@@ -48,8 +52,10 @@ def extract_edges(
     note(f"extract: {counted(len(names), 'name')} to pair (min_count {least})")
     if len(names) < 2:
         return Extracted([], [])
-    link = _linking(names, keeps_case=not (isinstance(source, list) or census.is_uncased()))
-    edges = find_edges(texts, link, min_count or min(least, _MOST_ASKED_OF_AN_EDGE))
+    keeps_case = not (isinstance(source, list) or census.is_uncased())
+    linked = _linked(texts("pairing names"), names, keeps_case, cores)
+    asked = min_count or min(least, _MOST_ASKED_OF_AN_EDGE)
+    edges = find_edges(linked, texts("taking examples"), asked)
     joined = dict.fromkeys(name for edge in edges for name in (edge.head, edge.tail))
     labelled = sum(edge.relation != UNLABELLED for edge in edges)
     note(
@@ -72,20 +78,21 @@ def _found_without_a_model(
     return names + chinese_names(texts("tagging")) if census.chinese_characters else names
 
 
-def _linking(names: dict[str, list[str]], keeps_case: bool) -> Callable[[str], list[Mention]]:
+def _linked(
+    texts: Iterable[str], names: dict[str, list[str]], keeps_case: bool, cores: int
+) -> Iterator[tuple[str, list[Mention]]]:
     aliases = [(name, other) for name, others in names.items() for other in others]
     graph = Graph(((name, "", name) for name in names), {name: name for name in names}, aliases)
     labels = labels_of(graph)
     linker = Linker(
         graph.entities, graph.entities, labels, dictionary_of(labels), Chooser(None, None)
     )
-
-    def link(text: str) -> list[Mention]:
-        return [
-            mention
-            for mention in linker.link(text)
-            if not (keeps_case and text[mention.start : mention.end].islower())
-            or mention.name.islower()
-        ]
-
-    return link
+    for document, mentions in link_documents(linker, map(Document, texts), cores):
+        text = document.text
+        if keeps_case:
+            mentions = [
+                own
+                for own in mentions
+                if not text[own.start : own.end].islower() or own.name.islower()
+            ]
+        yield text, mentions
