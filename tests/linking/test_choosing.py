@@ -140,7 +140,7 @@ def test_closeness_is_the_summed_cosine_with_other_names_candidates(triples, can
     joined = np.eye(size)
     for head, _, tail in graph.rows:
         joined[head, tail] = joined[tail, head] = 1
-    dense = joined * joined.sum(axis=0) ** -0.25
+    dense = joined * joined.sum(axis=0) ** -0.5
     dense /= np.linalg.norm(dense, axis=1, keepdims=True)
     entities, names, beliefs = map(np.array, zip(*candidates, strict=True))
     entities %= size

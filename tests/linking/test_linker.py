@@ -35,6 +35,7 @@ def found(linker, text):
         (["Port_Elwin"], "Port\nElwin and Port\n\nElwin", ["Port\nElwin"]),
         (["WAS", "AIDS", "Pb"], "WAS was; AIDS aids; Pb PB", ["WAS", "AIDS", "Pb"]),
         (["The_Who", "It", "A"], "It was A man, the who, The Who", ["The Who"]),
+        (["A-10"], "a 10 mg dose of A-10", ["A-10"]),
         (["RENAL_FAILURE"], "renal failure", ["renal failure"]),
         (["Tarn", "1984"], "_Tarn_, tarn_id, 3.1984, in 1984.", ["Tarn", "1984"]),
         (["Don"], "Don't call Don", ["Don"]),
@@ -76,7 +77,7 @@ def test_a_name_that_fails_on_its_capitals_leaves_room_for_a_shorter_one():
 
 
 def test_a_word_that_ends_many_names_is_a_kind_and_no_mention():
-    linker = linker_for("Syndrome", *(f"Ansa{number}_Syndrome" for number in range(40)))
+    linker = linker_for("Syndrome", *(f"Ansa{number}_Syndrome" for number in range(80)))
     assert [span for span, _ in found(linker, "a syndrome: ansa7 syndrome")] == ["ansa7 syndrome"]
 
 

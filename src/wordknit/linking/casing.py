@@ -23,7 +23,7 @@ def is_linkable(units: list[str]) -> bool:
 def needs_its_capitals(units: list[str]) -> bool:
     """Tell the names that only capitals set apart: "WAS", "AIDS", "Pb", "The Who"."""
     letters = "".join(unit for unit in units if unit.isalnum())
-    if len(letters) <= 2 or all(unit.lower() in FUNCTION_WORDS for unit in units):
+    if len(letters) <= 2 or all(own.lower() in FUNCTION_WORDS or own.isdigit() for own in units):
         return letters != letters.lower()
     return len(letters) <= _LONGEST_ABBREVIATION and letters.isalpha() and _is_abbreviation(units)
 

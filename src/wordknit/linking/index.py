@@ -20,7 +20,7 @@ INDEX_VERSION = 1
 LONGEST_NAME = 64  # in units; a longer one is a description
 UNKNOWN = -1  # the number of a stem that no name has
 
-_FEWEST_OF_A_KIND = 40
+_FEWEST_OF_A_KIND = 80
 _NO_STEP = np.iinfo(np.int64).max
 
 
