@@ -103,6 +103,8 @@ def test_a_name_as_written_goes_before_another_s_plural():
         ("advanced renal failure (ARF)", ["renal failure"]),
         ("the ruins of old empires (Rome)", ["Rome"]),
         ("acute renal failure (WHO), and ARF", ["kidney", "fever"]),
+        ("renal failure (K9), and K9 again", ["renal failure"] * 3),
+        ("Rome (ARF), and ARF again", ["Rome", "fever", "fever"]),
     ],
 )
 def test_an_abbreviation_means_what_its_document_says(text, expected):

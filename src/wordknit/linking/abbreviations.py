@@ -22,14 +22,21 @@ class Definition(NamedTuple):
     end: int
 
 
-def definitions(text: str) -> dict[str, Definition]:
-    """Return each abbreviation, in the singular, with its first definition."""
-    found: dict[str, Definition] = {}
+def bracketed(text: str) -> Iterator[tuple[str, int]]:
+    """Yield each abbreviation in brackets, in the singular, and where the words before it end."""
     for bracket in _BRACKETED.finditer(text):
-        short, end = bracket[1], bracket.start() - text.endswith(" ", 0, bracket.start())
+        short = bracket[1]
         if short[:-1].isupper() and len(short) > 2:
             short = short.removesuffix("s")
-        if short not in found and _is_abbreviation(short):
+        if _is_abbreviation(short):
+            yield short, bracket.start() - text.endswith(" ", 0, bracket.start())
+
+
+def definitions(text: str) -> dict[str, Definition]:
+    """Return each abbreviation whose letters are found, with its first definition."""
+    found: dict[str, Definition] = {}
+    for short, end in bracketed(text):
+        if short not in found:
             before = text[max(end - _MOST_CHARACTERS_PER_LETTER * len(short), 0) : end]
             if length := _length_of_long_form(short, before):
                 found[short] = Definition(end - length, end)

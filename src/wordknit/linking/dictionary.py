@@ -160,8 +160,12 @@ def _weighted_by_case(labels: list[Label], written: str) -> list[Label]:
 
 
 def _priors(labels: list[Label]) -> dict[int, float]:
-    """Return each entity's highest prior, the likeliest entity first."""
+    """Return each entity's gold mentions plus its share of the graph's priors, highest first."""
     priors: dict[int, float] = {}
-    for label in sorted(labels, key=lambda label: -label.prior):
-        priors.setdefault(label.entity, label.prior)
-    return priors
+    mentions: dict[int, int] = {}
+    for _, entity, prior, count in labels:
+        priors[entity] = max(prior, priors.get(entity, 0))
+        mentions[entity] = max(count, mentions.get(entity, 0))
+    total = sum(priors.values()) or 1
+    sums = {entity: mentions[entity] + prior / total for entity, prior in priors.items()}
+    return dict(sorted(sums.items(), key=lambda pair: -pair[1]))

@@ -46,13 +46,12 @@ class Gold:
 
 
 def with_uses(labels: list[Label], uses: list[Use]) -> list[Label]:
-    """Add a label for each use. A single mention outweighs any prior from the graph."""
+    """Add a label for each use."""
     meanings = [(match_key(units_of(use.text)), use.entity) for use in uses]
     totals = Counter[tuple[str, int]]()
     for meaning, use in zip(meanings, uses, strict=True):
         totals[meaning] += use.mentions
-    unit = 1 + max((label.prior for label in labels), default=0)
     return labels + [
-        Label(use.text, use.entity, unit * totals[meaning])
+        Label(use.text, use.entity, 0, totals[meaning])
         for meaning, use in zip(meanings, uses, strict=True)
     ]

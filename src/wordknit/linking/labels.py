@@ -6,13 +6,14 @@ from wordknit.graph import Graph, degrees
 from wordknit.linking.casing import is_linkable
 from wordknit.linking.units import units_of
 
-_ALIAS_WEIGHT = 0.1  # an entity is far less likely to be meant by an alias than by its name
+_ALIAS_WEIGHT = 0.2  # an entity is far less likely to be meant by an alias than by its name
 
 
 class Label(NamedTuple):
     text: str
     entity: int  # a position among the graph's entities
     prior: float
+    mentions: int = 0  # gold ones, of this entity by this name in any of its forms
 
 
 def labels_of(graph: Graph) -> list[Label]:

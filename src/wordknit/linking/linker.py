@@ -1,12 +1,13 @@
 """The linker: the longest likely name at each place, and the entity that suits it there."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from wordknit.graph import Graph
-from wordknit.linking.abbreviations import definitions, occurrences
+from wordknit.linking.abbreviations import bracketed, definitions, occurrences
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
@@ -16,6 +17,7 @@ from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
 
 _SHORTEST_SURE_ABBREVIATION = 5  # a shorter one that is also a name is seldom the same thing
+_CODE_CHANCE = 0.6  # that a code in brackets stands for the name before it, whose letters it lacks
 
 
 class Mention(NamedTuple):
@@ -27,6 +29,7 @@ class Mention(NamedTuple):
 
 
 Span = TypeVar("Span", Match, Mention)
+_Meanings: TypeAlias = dict[str, Mention | None]
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Linker:
             for (start, end, reading), (row, share) in zip(matches, choices, strict=True)
             if (score := reading.chance * share) >= threshold
         ]
-        return _with_abbreviations(mentions, text, ruled)
+        meanings = _abbreviation_meanings(mentions, text, threshold)
+        return _with_abbreviations(mentions, meanings, text, ruled) if meanings else mentions
 
     def entities_called(self, name: str) -> list[str]:
         """Return the entities that have this name or alias in any letter case, likeliest first."""
@@ -71,17 +75,32 @@ class Linker:
         return _without_overlaps(matches)
 
 
-def _with_abbreviations(mentions: list[Mention], text: str, ruled: Ruled) -> list[Mention]:
-    """Let an abbreviation that the text defines mean what its long form means, or else nothing."""
-    if not (defined := definitions(text)):
-        return mentions
-    ending_at = {mention.end: mention for mention in mentions}
-    meanings: dict[str, Mention | None] = {}
+def _abbreviation_meanings(mentions: list[Mention], text: str, threshold: float) -> _Meanings:
+    """An abbreviation that the text defines means what its long form means, or else nothing."""
+    if not (brackets := list(bracketed(text))):
+        return {}
+    ending_at, defined = {mention.end: mention for mention in mentions}, definitions(text)
+    meanings: _Meanings = {}
     for short, (start, end) in defined.items():
         if (own := ending_at.get(end)) and own.start <= start:
             meanings[short] = own
         elif len(short) < _SHORTEST_SURE_ABBREVIATION:
             meanings[short] = None
+    codes = {
+        short: own._replace(score=score)
+        for short, end in reversed(brackets)
+        if (own := ending_at.get(end)) and (score := own.score * _CODE_CHANCE) >= threshold
+    }
+    if undefined := codes.keys() - defined.keys():
+        names = {text[mention.start : mention.end] for mention in mentions}
+        counts = Counter(short for *_, short in occurrences(undefined - names, text))
+        meanings |= {short: codes[short] for short, count in counts.items() if count > 1}
+    return meanings
+
+
+def _with_abbreviations(
+    mentions: list[Mention], meanings: _Meanings, text: str, ruled: Ruled
+) -> list[Mention]:
     uses = {
         (start, end): meanings[short]
         for start, end, short in occurrences(meanings, text)
@@ -114,5 +133,5 @@ def build_linker(graph: Graph) -> Linker:
 
 def aliases_of(linker: Linker) -> list[tuple[str, str]]:
     return [
-        (linker.entities[row], text) for text, row, _ in linker.labels if text != linker.names[row]
+        (linker.entities[row], text) for text, row, *_ in linker.labels if text != linker.names[row]
     ]

@@ -26,7 +26,8 @@ def pieces_of(linker: Linker) -> list[str]:
 
 def save_linker(linker: Linker, folder: Path) -> None:
     contents = {
-        **{"entities": linker.entities, "names": linker.names, "labels": linker.labels},
+        **{"entities": linker.entities, "names": linker.names},
+        "labels": [(label.text, label.entity, label.prior) for label in linker.labels],
         **{"everyday": sorted(linker.dictionary.everyday), "overrides": linker.overrides.rules},
     }
     store.write_json(folder / "linker.json", contents)
