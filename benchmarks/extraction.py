@@ -8,7 +8,7 @@ from measure import in_new_process, peak_megabytes, print_header, print_row
 
 WAYS = {
     "no model": {},
-    "dslim/bert-base-NER": {"model": "dslim/bert-base-NER", "sample": 1_000_000},
+    "dslim/bert-base-NER": {"model": "dslim/bert-base-NER", "sample": 300_000},
 }
 RANDOM_PAIRS = 200_000
 

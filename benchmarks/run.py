@@ -32,7 +32,8 @@ def main():
     from wordknit.compute.jit import vector_lanes
 
     versions = ", ".join(
-        f"{name} {version(name)}" for name in ("numba", "gensim", "fasttext", "pykeen", "torch")
+        f"{name} {version(name)}"
+        for name in ("numba", "gensim", "fasttext", "pykeen", "spacy", "torch")
     )
     print(f"{platform.machine()}, {32 * vector_lanes()}-bit vectors, {arguments.threads} threads")
     print(versions)

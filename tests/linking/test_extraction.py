@@ -77,10 +77,15 @@ def test_capitalised_names(text, names):
     assert list(capitalised_names([text], take_census([text]))) == names
 
 
+def test_headings_and_shouted_words_are_no_names():
+    text = "AIMS AND METHODS: Ask patients in St Ives. All PATIENTS with AIDS know aids, says NATO."
+    assert list(capitalised_names([text], take_census([text]))) == ["St Ives", "AIDS", "NATO"]
+
+
 def test_variants_are_merged_and_other_names_are_not():
-    census = take_census(["a new World Health Organization (WHO), a New one"])
+    census = take_census(["a new World Health Organization (WHO), a New one, a union shop (US)"])
     found = Counter(
-        {"Charles Darwin": 4, "Darwin": 9, "New York": 9, "York": 3, "New-York": 1, "US": 3}
+        {"Charles Darwin": 4, "Darwin": 9, "New York": 9, "York": 3, "New-York": 1, "US": 30}
         | {"U.S.": 2, "WHO": 5, "Grammy Award": 3, "Grammy Awards": 2, "Mary": 2, "Mars": 2}
         | {"Rare": 1, "United States": 9, "United State": 1, "Paris": 90, "Matthew Paris": 2}
     )

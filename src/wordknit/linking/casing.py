@@ -4,7 +4,7 @@ import unicodedata
 
 from wordknit.text.tokens import FUNCTION_WORDS
 
-_LONGEST_ABBREVIATION = 5
+LONGEST_ABBREVIATION = 5
 _BEFORE_A_WORD = " \t\"'“‘([*_"
 
 
@@ -25,7 +25,7 @@ def needs_its_capitals(units: list[str]) -> bool:
     letters = "".join(unit for unit in units if unit.isalnum())
     if len(letters) <= 2 or all(own.lower() in FUNCTION_WORDS or own.isdigit() for own in units):
         return letters != letters.lower()
-    return len(letters) <= _LONGEST_ABBREVIATION and letters.isalpha() and _is_abbreviation(units)
+    return len(letters) <= LONGEST_ABBREVIATION and letters.isalpha() and _is_abbreviation(units)
 
 
 def _is_abbreviation(units: list[str]) -> bool:

@@ -60,9 +60,10 @@ def extract(
     def recognise() -> Counter[str]:
         from wordknit.encoder.recognising import recognised_names
 
-        size = min(sample or text.survey.characters, text.survey.characters)
+        size = sample or text.survey.characters
+        characters = sum(len(document.text) for document in text.sample(size))
         texts = (document.text for document in text.sample(size))
-        return recognised_names(str(model), texts, size, device, workers)
+        return recognised_names(str(model), texts, characters, device, workers)
 
     extracted = extract_edges(text.documents, workers, recognise if model else listed, min_count)
     if not extracted.edges:

@@ -23,12 +23,15 @@ _RUN = regex.compile(
 )
 _POSSESSIVE = regex.compile("['’]s ")
 _ADJECTIVE = regex.compile(r"\w+(?:an|ish|ese|ch|ic|ern|ist|ek|[^aeiou]i)")
+_FRAGMENT = regex.compile(r"(?:\w|St|Mt)\.?")
 _LOOSE_WORDS = frozenset(["and", "in", "on", "for", "&", "'s"])
 _TITLES = frozenset("Mr Mrs Ms Dr Prof Professor Sir President Senator".split())  # noqa: SIM905
 _NO_NAMES = frozenset(
     """
-    Although Because Besides Despite Furthermore Hence However Instead Later Meanwhile Moreover
-    Nevertheless Nonetheless Once Otherwise Perhaps Since Therefore Though Thus Today Unlike Whereas
+    Across Against Along Although Among Around Because Besides Between Despite During Even Following
+    Furthermore Hence However Instead Later Like Many Meanwhile Moreover Nevertheless Nonetheless
+    Once Otherwise Perhaps Several Since Therefore Though Through Throughout Thus Today Unlike Until
+    Whereas Within Without
     """.split()  # noqa: SIM905
 ).union(calendar.month_name, calendar.day_name)
 _BOUND = 0.25  # of a part's occurrences
@@ -45,6 +48,8 @@ def capitalised_names(texts: Iterable[str], census: Census) -> Counter[str]:
         for found in _RUN.finditer(text):
             written, following = found.groups()
             is_opening = opens_a_sentence(text, found.start())
+            if is_opening and written.isupper() and text.startswith(":", found.end()):
+                continue  # a heading, or a speaker
             if run := _as_run(_POSSESSIVE.sub(" 's ", written).split(" "), is_opening):
                 runs[run] += 1
                 parts.update(run[::2])
@@ -70,7 +75,7 @@ def capitalised_names(texts: Iterable[str], census: Census) -> Counter[str]:
             and before_nouns[name] - openings[name] >= _MOSTLY_BEFORE_NOUNS * parts[name]
             and _ADJECTIVE.fullmatch(name)
         )
-        is_doubtful = openings[name] == parts[name] == 1 or len(name.rstrip(".")) < 2
+        is_doubtful = openings[name] == parts[name] == 1 or _FRAGMENT.fullmatch(name)
         return not (is_adjective or is_doubtful or name in _NO_NAMES or census.is_everyday(name))
 
     names = Counter[str]()

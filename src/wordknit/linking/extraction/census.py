@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import regex
 
 from wordknit.linking.abbreviations import definitions
+from wordknit.linking.casing import LONGEST_ABBREVIATION
 from wordknit.text.characters import HAN, WORD_CHARACTER
 from wordknit.text.tokens import FUNCTION_WORDS
 
@@ -34,8 +35,9 @@ class Census:
 
     def is_everyday(self, word: str) -> bool:
         lower = word.lower()
-        is_function_word = lower in FUNCTION_WORDS and not (word.isupper() and len(word) > 1)
-        return is_function_word or (not word.isupper() and 4 * self.words[lower] > self.words[word])
+        if word.isupper() and 1 < len(word) <= LONGEST_ABBREVIATION:
+            return False
+        return lower in FUNCTION_WORDS or 4 * self.words[lower] > self.words[word]
 
 
 def take_census(texts: Iterable[str]) -> Census:

@@ -27,7 +27,7 @@ _MOST_CONNECTING_WORDS = 4
 _EMPTY_WORDS = frozenset(
     "a an the is are was were be been has have had also who which 是 了 的 一个".split()  # noqa: SIM905
 )
-_LISTING_WORDS = frozenset(["and", "or", "but", "nor", "和", "与", "及", "或", "以及", "还有"])
+_LISTING_WORDS = frozenset("and or but nor well 和 与 及 或 以及 还有".split())  # noqa: SIM905
 _TELLING_PREPOSITIONS = frozenset(["in", "at", "from"])
 _LEAST_SHARE_OF_A_LABEL = 0.1
 

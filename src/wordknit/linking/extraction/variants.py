@@ -11,7 +11,7 @@ from wordknit.linking.units import folded, units_of
 Key = tuple[str, ...]
 
 _CLEAR_MAJORITY = 0.75
-_MOST_SURNAMES_PER_NAME = 10  # more, and "Paris" is something other than "Matthew Paris"
+_MOST_SHORT_FORMS_PER_NAME = 10  # more, and "Paris" is something other than "Matthew Paris"
 
 
 def merged(found: Counter[str], census: Census, min_count: int) -> dict[str, list[str]]:
@@ -26,7 +26,7 @@ def merged(found: Counter[str], census: Census, min_count: int) -> dict[str, lis
     names = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
     counts = {key: group.total() for key, group in groups.items()}
     homes = dict(_surnames(names, counts, census))
-    homes |= dict(_plurals(counts)) | dict(_abbreviations(census))
+    homes |= dict(_plurals(counts)) | dict(_abbreviations(counts, census))
     moved: dict[Key, Key] = {}
     for key, home in homes.items():
         while home in moved:
@@ -61,11 +61,15 @@ def _plurals(counts: dict[Key, int]) -> Iterator[tuple[Key, Key]]:
                 yield (key, other) if counts[key] <= counts[other] else (other, key)
 
 
-def _abbreviations(census: Census) -> Iterator[tuple[Key, Key]]:
+def _abbreviations(counts: dict[Key, int], census: Census) -> Iterator[tuple[Key, Key]]:
+    """One "union shop (US)" does not tell what a thousand others mean."""
     meanings: dict[Key, Counter[Key]] = {}
     for (short, long), count in census.abbreviations.items():
         meanings.setdefault(_key(short), Counter())[_key(long)] += count
-    return _majorities(meanings)
+    for short_key, key in _majorities(meanings):
+        spelled_out = meanings[short_key][key] + counts.get(key, 0)
+        if counts.get(short_key, 0) <= _MOST_SHORT_FORMS_PER_NAME * spelled_out:
+            yield short_key, key
 
 
 def _surnames(
@@ -79,7 +83,7 @@ def _surnames(
     for surname, key in _majorities(bearers):
         *given, _ = names[key].split()
         is_personal = all(word[0].isupper() and not census.is_everyday(word) for word in given)
-        if is_personal and counts[surname] <= _MOST_SURNAMES_PER_NAME * counts[key]:
+        if is_personal and counts[surname] <= _MOST_SHORT_FORMS_PER_NAME * counts[key]:
             yield surname, key
 
 
