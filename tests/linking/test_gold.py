@@ -6,6 +6,7 @@ import pytest
 
 import wordknit as wk
 from processes import run_python
+from wordknit.formats.links import read_links
 
 GRAPH = [
     *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine", "codeine")),
@@ -96,3 +97,9 @@ def test_a_faulty_file_is_refused_before_any_training(train, tmp_path, line, mes
     with pytest.raises(wk.WordknitError, match=message):
         train([line])
     assert not (tmp_path / "out").exists()
+
+
+def test_spans_that_cut_words_get_a_warning(write, capsys):
+    record = {"text": "Ansa sang", "mentions": [{"start": 0, "end": 3, "entity": "Ansa"}]}
+    read_links(write("links.jsonl", json.dumps(record)), "utf-8")
+    assert "inside a word, such as 'Ans'" in capsys.readouterr().err

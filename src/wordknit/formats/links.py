@@ -8,8 +8,10 @@ from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.jsonl import decode_record
 from wordknit.formats.lines import Paths, existing_paths, read_lines
-from wordknit.text.characters import well_formed
+from wordknit.progress import warn
+from wordknit.text.characters import cuts_a_word, well_formed
 
+_MOST_CUT_WORDS = 0.1  # of the mentions; a few truly are parts of words
 _EXAMPLE = '{"text": "Dylan sang", "mentions": [{"start": 0, "end": 5, "entity": "Q392"}]}'
 
 
@@ -19,8 +21,19 @@ def read_links(paths: Paths, encoding: str) -> list[LinkedDocument]:
         own = list(_documents(path, encoding))
         if not any(document.mentions for document in own):
             raise InputError(f"{path} holds no mentions. A line looks like this:\n{_EXAMPLE}")
+        _check_offsets(own, path)
         documents += own
     return documents
+
+
+def _check_offsets(documents: list[LinkedDocument], path: Path) -> None:
+    spans = [(own.text, start, end) for own in documents for start, end, _ in own.mentions]
+    cut = [text[start:end] for text, start, end in spans if cuts_a_word(text, start, end)]
+    if len(cut) > _MOST_CUT_WORDS * len(spans):
+        warn(
+            f"{len(cut):,} of the {len(spans):,} mentions in {path} start or end inside a word, "
+            f"such as {excerpt(cut[0])}. Spans count characters from 0, and leave out the end."
+        )
 
 
 def _documents(path: Path, encoding: str) -> Iterator[LinkedDocument]:

@@ -22,5 +22,6 @@ def read_overrides(given: PathLike, encoding: str) -> list[OverrideLine]:
             name, _, entity = line.rpartition(separator) if separator else (line, "", "")
             if line.endswith("="):
                 name, entity = line[:-1], ""
-            lines.append(OverrideLine(path, number, name.strip(" \t="), entity.strip(" \t=")))
+            name, entity = (" ".join(own.split()).strip(" =") for own in (name, entity))
+            lines.append(OverrideLine(path, number, name, entity))
     return lines

@@ -7,13 +7,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import regex
 from ahocorasick_rs import AhoCorasick
 
-from wordknit.text.characters import WORD_CHARACTER
+from wordknit.text.characters import cuts_a_word
 
 _BRACKETED = re.compile(r"[(（](\w[\w\-]{0,8}\w)[)）;,；，]", re.ASCII)
-_WITHIN_A_WORD = regex.compile(rf"(?<={WORD_CHARACTER}){WORD_CHARACTER}", regex.VERSION1)
 _MOST_CHARACTERS_PER_LETTER = 25
 
 
@@ -49,7 +47,7 @@ def occurrences(shorts: Iterable[str], text: str) -> Iterator[tuple[int, int, st
         return
     for number, start, end in AhoCorasick(listed).find_matches_as_indexes(text, overlapping=True):
         stop = end + (text[end : end + 1] == "s")
-        if not (_WITHIN_A_WORD.match(text, start) or _WITHIN_A_WORD.match(text, stop)):
+        if not cuts_a_word(text, start, stop):
             yield start, stop, listed[number]
 
 

@@ -13,6 +13,7 @@ WORD_CHARACTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 
 _HAN_RUN = regex.compile(f"{HAN}+")
 _LETTER_RUN = regex.compile(rf"[\p{{L}}--{HAN}]+", regex.VERSION1)
+_WITHIN_A_WORD = regex.compile(rf"(?<={WORD_CHARACTER}){WORD_CHARACTER}", regex.VERSION1)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_FORMS = (
     dict.fromkeys("’‘ʼ", "'")
@@ -55,6 +56,10 @@ def well_formed(text: str) -> str:
     except UnicodeEncodeError:
         return _SURROGATE.sub("\ufffd", text)
     return text
+
+
+def cuts_a_word(text: str, start: int, end: int) -> bool:
+    return bool(_WITHIN_A_WORD.match(text, start) or _WITHIN_A_WORD.match(text, end))
 
 
 def is_chinese(text: str) -> bool:
