@@ -6,6 +6,7 @@ import pytest
 
 import wordknit as wk
 from processes import run_python
+from wordknit.project.folder import ProjectFolder
 
 TRIPLES = [
     ("Ansa", "lives_in", "Port_Elwin"),
@@ -25,13 +26,13 @@ LINES = [
 
 @pytest.fixture
 def train(tmp_path, write):
-    def train(overrides=None, lines=LINES, graph=None):
+    def train(overrides=None, lines=LINES, graph=None, only="linker"):
         return wk.train(
             tmp_path / "out",
             corpus=write("corpus.txt", "\n".join(lines)),
             graph=graph or wk.Graph(TRIPLES, NAMES),
             overrides=None if overrides is None else write("overrides.txt", overrides),
-            only="linker",
+            only=only,
             linker={"dim": 0},
         )
 
@@ -84,6 +85,26 @@ def test_overrides_block_and_add(train, overrides):
         ("Marl", "river"),
     ]
     assert linked(train(), "Yesterday") == [("Yesterday", "song")]
+
+
+def test_an_override_may_name_any_word_and_warns_if_it_is_idle(train, capsys):
+    project = wk.load(train("It = song # the one\nR = river\nMarl # too common\nMarll").path)
+    assert linked(project, "Is it It, R or Marl?") == [("It", "song"), ("R", "river")]
+    warnings = [line for line in capsys.readouterr().err.splitlines() if "Warning" in line]
+    assert ["line 4: 'Marll' is none" in line for line in warnings] == [True]
+
+
+def test_an_update_keeps_the_audit_and_takes_new_overrides_and_settings(train, tmp_path, write):
+    def update(**arguments):
+        more = wk.Graph([("Tarn", "r", "song")])
+        return wk.train(tmp_path / "out", graph=more, update=True, **arguments)
+
+    audit = ProjectFolder(train("Marl", only="entities,linker").path).manifest("linker")["audit"]
+    assert update().link("Marl") == []
+    project = update(overrides=write("other.txt", "Tarn"))
+    assert [words for words, _ in linked(project, "Marl Tarn")] == ["Marl"]
+    assert update(overrides=tmp_path / "other.txt", linker={"threshold": 0.99}).link("Marl") == []
+    assert ProjectFolder(project.path).manifest("linker")["audit"] == audit
 
 
 def test_an_override_goes_before_a_document_s_own_abbreviation(train):

@@ -229,3 +229,14 @@ def test_twenty_lines_and_ten_triples_are_enough(world, write, tmp_path, line, t
     for text, (person, _, town) in zip(lines, triples, strict=False):
         found = [(text[own.start : own.end], own.entity) for own in project.encode(text).mentions]
         assert found == [(person, person), (town, town)]
+
+
+def test_extract_leaves_a_user_s_aliases_alone_and_removes_its_own_stale_ones(write, tmp_path):
+    corpus, mine = write("c.txt", "We saw Ansa meet Corvo.\n" * 3), write("a.aliases.tsv", "mine")
+    with pytest.raises(wk.WordknitError, match=r"a\.aliases\.tsv exists"):
+        wk.extract(corpus, tmp_path / "a.tsv")
+    assert mine.read_text() == "mine"
+    wk.extract(write("d.txt", "We saw Ansa Brin meet Corvo, or Brin.\n" * 3), tmp_path / "b.tsv")
+    assert (tmp_path / "b.aliases.tsv").exists()
+    wk.extract(corpus, tmp_path / "b.tsv")
+    assert not (tmp_path / "b.aliases.tsv").exists()

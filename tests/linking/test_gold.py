@@ -7,6 +7,7 @@ import pytest
 import wordknit as wk
 from processes import run_python
 from wordknit.formats.links import read_links
+from wordknit.project.folder import ProjectFolder
 
 GRAPH = [
     *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine", "codeine")),
@@ -59,6 +60,13 @@ def test_an_update_keeps_what_was_learned_and_adds_to_it(train):
         [record("smack", heroin="smack")], [("heroin", "is_a", "medicine")], update=True
     )
     assert linked(project, "ASA, renin, smack") == ["aspirin", "heroin"]
+
+
+def test_mentions_that_were_learned_are_not_counted_again(train):
+    before = ProjectFolder(train(LESSONS).path).linker().dictionary.gold
+    project = train(LESSONS, [("heroin", "is_a", "medicine")], update=True)
+    after = ProjectFolder(project.path).linker().dictionary.gold
+    assert (after.uses, after.sightings) == (before.uses, before.sightings)
 
 
 def test_the_figures_count_exact_spans_and_entities(train, write):

@@ -51,6 +51,11 @@ def found(linker, text):
         (["NSAID", "AIDS"], "NSAIDs, nsaids, AID", ["NSAIDs"]),
         (["Bob_Dylan"], "Bob Dylan’s song, BOB DYLAN'S", ["Bob Dylan", "BOB DYLAN"]),
         (["Parkinson_Disease"], "in Parkinson's disease", ["Parkinson's disease"]),
+        (
+            ["Graves_Disease", "Wilms'_Tumor"],
+            "Graves’ disease, Wilms tumor",
+            ["Graves’ disease", "Wilms tumor"],
+        ),
         (["McDonald's"], "McDonald ate at McDonald's.", ["McDonald's"]),
         (["Failure,_Renal"], "renal failure; Failure, Renal", ["renal failure", "Failure, Renal"]),
         (["Port_Elwin", "X-ray"], "Port-Elwin, x ray, Port - Elwin", ["Port-Elwin", "x ray"]),
@@ -105,6 +110,8 @@ def test_a_name_as_written_goes_before_another_s_plural():
         ("acute renal failure (WHO), and ARF", ["kidney", "fever"]),
         ("renal failure (K9), and K9 again", ["renal failure"] * 3),
         ("Rome (ARF), and ARF again", ["Rome", "fever", "fever"]),
+        ("Rome (IT), and IT again", ["Rome"]),
+        ("acute renal failure\xa0\n(ARF). ARF", ["kidney"] * 3),
     ],
 )
 def test_an_abbreviation_means_what_its_document_says(text, expected):
@@ -161,3 +168,10 @@ def test_spans_index_the_original_whatever_surrounds_them(before, after):
     text = f"{before} Port Elwin {after}"
     spans = [(mention.start, mention.end) for mention in linker_for("Port_Elwin").link(text)]
     assert (len(before) + 1, len(before) + 11) in spans
+
+
+def test_in_a_large_graph_two_capitals_mean_only_a_well_connected_entity():
+    triples = [(f"Town{number}", "in", "Union") for number in range(10_000)]
+    aliases = [("Union", "UN"), ("Town1", "TO")]
+    assert found(build_linker(wk.Graph(triples, None, aliases)), "UN, TO") == [("UN", "Union")]
+    assert len(build_linker(wk.Graph(triples[:5], None, aliases)).link("UN, TO")) == 2

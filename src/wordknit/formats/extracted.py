@@ -53,12 +53,18 @@ def check_can_write(path: Path) -> None:
             f"{path} exists and is not a graph that extract wrote, so it is left alone.\n"
             "Name a new file."
         )
+    if not opening and aliases_path(path).exists():
+        raise InputError(
+            f"{aliases_path(path)} exists, and the new graph's aliases would replace it.\n"
+            "Move it, or give the graph another name."
+        )
 
 
 def write_extracted(extracted: Extracted, path: Path) -> Path | None:
     """Return where the aliases went, if there are any."""
     _write(path, _HEADER, extracted.edges)
     if not extracted.aliases:
+        aliases_path(path).unlink(missing_ok=True)  # those of the graph that this one replaces
         return None
     _write(aliases_path(path), ("id", "alias"), extracted.aliases)
     return aliases_path(path)

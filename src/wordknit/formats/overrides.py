@@ -16,7 +16,8 @@ class OverrideLine(NamedTuple):
 def read_overrides(given: PathLike, encoding: str) -> list[OverrideLine]:
     [path] = existing_paths(given)
     lines = []
-    for number, line in enumerate(map(str.strip, read_lines(path, encoding)), 1):
+    for number, whole in enumerate(read_lines(path, encoding), 1):
+        line = whole.partition(" # ")[0].strip()
         if line and line.split()[0].strip("#"):  # "#tag" is a name, and "# tag" a comment
             separator = next((own for own in ("\t", " = ", "=", "＝") if own in line), None)
             name, _, entity = line.rpartition(separator) if separator else (line, "", "")

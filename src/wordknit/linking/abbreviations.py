@@ -13,6 +13,7 @@ from wordknit.text.characters import cuts_a_word
 
 _BRACKETED = re.compile(r"[(（](\w[\w\-]{0,8}\w)[)）;,；，]", re.ASCII)
 _MOST_CHARACTERS_PER_LETTER = 25
+_MOST_SPACES = 16
 
 
 class Definition(NamedTuple):
@@ -27,7 +28,8 @@ def bracketed(text: str) -> Iterator[tuple[str, int]]:
         if short[:-1].isupper() and len(short) > 2:
             short = short.removesuffix("s")
         if _is_abbreviation(short):
-            yield short, bracket.start() - text.endswith(" ", 0, bracket.start())
+            before = text[max(bracket.start() - _MOST_SPACES, 0) : bracket.start()]
+            yield short, bracket.start() - len(before) + len(before.rstrip())
 
 
 def definitions(text: str) -> dict[str, Definition]:

@@ -1,10 +1,14 @@
 """Linking a corpus on several cores. The helpers are processes, since linking holds the GIL."""
 
 import gc
+import os
+import shutil
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import BrokenExecutor, Future
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -13,6 +17,7 @@ from typing import TypeAlias
 
 from wordknit.compute.collector import collector_paused
 from wordknit.corpus import Document
+from wordknit.errors import WordknitError
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.saving import load_linker, pieces_of, save_linker
 
@@ -24,7 +29,7 @@ _CHARACTERS_WITHOUT_HELP = 3_000_000  # a smaller corpus is done before a helper
 _MOST_HELPERS = 7  # each holds a copy of the names
 _BATCHES_PER_HELPER = 3
 _MOST_WAITING = 64
-_IDLE_SECONDS = 60  # then a helper ends, so that none outlives a run that was killed
+_IDLE_SECONDS = 60  # then a helper ends, and starts again if it is needed
 
 
 def link_documents(linker: Linker, documents: Iterable[Document], cores: int) -> Iterator[Linked]:
@@ -52,8 +57,8 @@ def _with_helpers(
         pool = ProcessPoolExecutor(
             helpers,
             timeout=_IDLE_SECONDS,
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
+            initializer=_start_helper,
+            initargs=(os.getpid(), folder),
             env={"OPENBLAS_NUM_THREADS": "1"},
         )
         try:
@@ -66,6 +71,11 @@ def _with_helpers(
                     yield from _finished(*ordered.popleft())
             while ordered:
                 yield from _finished(*ordered.popleft())
+        except BrokenExecutor:
+            raise WordknitError(
+                "A process that helped with linking was killed, perhaps for lack of memory.\n"
+                "Each holds a copy of the names, so give fewer --threads."
+            ) from None
         finally:
             pool.shutdown(kill_workers=bool(ordered))
 
@@ -96,6 +106,20 @@ def _finished(
     if isinstance(work, Future):
         work = [list(map(Mention._make, own)) for own in work.result()]
     return zip(batch, work, strict=True)
+
+
+def _start_helper(parent: int, folder: str) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive one that is killed."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere a launcher may stand between the two
+        threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 @collector_paused()

@@ -20,9 +20,13 @@ _REMEMBERED_SPELLINGS = 200_000
 _MOST_CANDIDATES = 16
 _OTHER_CASE_WEIGHT = 0.1  # "Apple" in mid-sentence is seldom the fruit, and "apple" seldom the firm
 _NUMBERED = re.compile(r"[-‐‑–]\d")
+# In a large graph, almost any two letters are the initials of something.
+_TWO_CAPITALS = re.compile("[A-Z]{2}")
+_NAMES_OF_A_LARGE_GRAPH = 10_000
+_LOWEST_SURE_PRIOR = 2
 # The chance that some words are a mention at all, where it is in doubt.
 _ADJECTIVE_CHANCE = 0.6
-_KIND_CHANCE = _UNLISTED_SINGULAR_CHANCE = 0.3
+_KIND_CHANCE = _INITIALS_CHANCE = _UNLISTED_SINGULAR_CHANCE = 0.3
 _EVERYDAY_CHANCE = 0.1
 
 
@@ -113,7 +117,7 @@ class Dictionary:
         if not is_opening:
             labels = _weighted_by_case(labels, written)
         entities, priors = zip(*list(_priors(labels).items())[:_MOST_CANDIDATES], strict=True)
-        chance = self._chance(units, fit, entities[0])
+        chance = self._chance(units, fit, entities[0], labels)
         return Reading(
             key,
             entities,
@@ -123,9 +127,12 @@ class Dictionary:
             all(label.text[0].isupper() for label in labels),
         )
 
-    def _chance(self, units: list[str], fit: _Fit, entity: int) -> float:
+    def _chance(self, units: list[str], fit: _Fit, entity: int, labels: list[Label]) -> float:
         if fit.is_everyday:
             return _EVERYDAY_CHANCE
+        if len(self.labels) >= _NAMES_OF_A_LARGE_GRAPH and _TWO_CAPITALS.fullmatch("".join(units)):
+            is_obscure = all(own.prior < _LOWEST_SURE_PRIOR and not own.mentions for own in labels)
+            return _INITIALS_CHANCE if is_obscure else 1.0
         if len(units) == 1 and units[0] == units[0].lower():
             if stems_of(units)[0] in self.index.kinds:
                 return _KIND_CHANCE

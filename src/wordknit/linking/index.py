@@ -37,6 +37,8 @@ class NameIndex:
         self.stems, self._trie = dict(zip(stems, range(len(stems)), strict=True)), trie
         #: The words that end the names of many entities, as "syndrome" and "university" do.
         self.kinds = frozenset(kinds)
+        #: Whether even "It" and "R" may be names here.
+        self.has_any_word = False
         self._is_whole = np.diff(trie.edges) > 0
 
     @classmethod

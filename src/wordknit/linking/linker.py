@@ -14,7 +14,7 @@ from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
 from wordknit.linking.labels import Label, labels_of
 from wordknit.linking.overrides import Overrides, Ruled
 from wordknit.settings.linker import DEFAULT_THRESHOLD
-from wordknit.text.characters import well_formed
+from wordknit.text.characters import is_chinese, well_formed
 
 _SHORTEST_SURE_ABBREVIATION = 5  # a shorter one that is also a name is seldom the same thing
 _CODE_CHANCE = 0.6  # that a code in brackets stands for the name before it, whose letters it lacks
@@ -89,13 +89,20 @@ def _abbreviation_meanings(mentions: list[Mention], text: str, threshold: float)
     codes = {
         short: own._replace(score=score)
         for short, end in reversed(brackets)
-        if (own := ending_at.get(end)) and (score := own.score * _CODE_CHANCE) >= threshold
+        if (own := ending_at.get(end))
+        and _is_code(short, text[end - 1])
+        and (score := own.score * _CODE_CHANCE) >= threshold
     }
     if undefined := codes.keys() - defined.keys():
         names = {text[mention.start : mention.end] for mention in mentions}
         counts = Counter(short for *_, short in occurrences(undefined - names, text))
         meanings |= {short: codes[short] for short, count in counts.items() if count > 1}
     return meanings
+
+
+def _is_code(short: str, before: str) -> bool:
+    """Letters alone may be a country or a ward, unless they follow a name that has none."""
+    return not short.isalpha() or is_chinese(before)
 
 
 def _with_abbreviations(

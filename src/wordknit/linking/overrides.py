@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeAlias
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.overrides import OverrideLine
 from wordknit.graph import Graph
-from wordknit.linking.dictionary import Match, dictionary_of
+from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
 from wordknit.linking.labels import Label
+from wordknit.progress import warn
 from wordknit.text.characters import fold
 from wordknit.vectors import near_names
 
@@ -31,6 +32,7 @@ class Overrides:
         # Each stands as an entity of its own, so that the dictionary tells which one it found.
         labels = [Label(rule.text, number, 1) for number, rule in enumerate(rules)]
         self._dictionary = dictionary_of(labels)
+        self._dictionary.index.has_any_word = True
 
     def ruled(self, text: str) -> Ruled:
         spans: Ruled = {}
@@ -39,6 +41,15 @@ class Overrides:
             sure = replace(reading, entities=(entity,), shares=(1.0,), chance=1.0)
             spans[start, end] = None if entity == BLOCKED else Match(start, end, sure)
         return spans
+
+
+def warn_of_idle_blocks(lines: Sequence[OverrideLine], dictionary: Dictionary) -> None:
+    for path, number, text, entity in lines:
+        if not entity and not any(own[:2] == (0, len(text)) for own in dictionary.matches(text)):
+            warn(
+                f"{path}, line {number}: {excerpt(text)} is none of the graph's names, so the line "
+                "blocks nothing but an abbreviation. To add a name, write NAME = ENTITY."
+            )
 
 
 def resolved(lines: Sequence[OverrideLine], graph: Graph) -> list[Override]:

@@ -18,7 +18,7 @@ _GAP = -2  # in place of a stem: what is left of a word after its last unit, and
 
 class Scanner:
     def __init__(self, index: NameIndex) -> None:
-        self._index, self._records = index, Memo(partial(_records, index.stems))
+        self._index, self._records = index, Memo(partial(_records, index))
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         """Yield the start and end of each in characters: leftmost, then longest, first."""
@@ -34,12 +34,13 @@ class Scanner:
         return zip(starts[is_kept].tolist(), ends[lasts[is_kept]].tolist(), strict=True)
 
 
-def _records(numbers: dict[str, int], piece: str) -> bytes:
+def _records(index: NameIndex, piece: str) -> bytes:
     """Pack each unit's stem, its end from the last one's, its length, and if it can be a name."""
     text, values, at = UnitText(piece), array("i"), 0
     for unit, stem, end in zip(text.units, stems_of(text.units), text.ends, strict=True):
-        number = numbers.get(stem, UNKNOWN)
-        values.extend((number, end - at, len(unit), number != UNKNOWN and is_linkable([unit])))
+        number = index.stems.get(stem, UNKNOWN)
+        stands_alone = number != UNKNOWN and (index.has_any_word or is_linkable([unit]))
+        values.extend((number, end - at, len(unit), stands_alone))
         at = end
     values.extend((_GAP, len(piece) + 1 - at, 0, False))
     return values.tobytes()

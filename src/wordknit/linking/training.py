@@ -82,7 +82,7 @@ def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
         labels,
         Dictionary(dictionary.labels, dictionary.index, everyday, gold),
         Chooser(Profiles.build(graph), earlier.chooser.vectors if earlier else None),
-        Overrides((earlier.overrides.rules if earlier else []) + overrides),
+        Overrides(overrides or (earlier.overrides.rules if earlier else [])),
         settings.threshold,
     )
 

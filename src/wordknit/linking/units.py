@@ -20,10 +20,12 @@ _LETTERS = rf"[{WORD_CHARACTER}--_]++"
 # The "n't" stays with its word, or "don't" would mention Don.
 _WORD = rf"{_LETTERS}(?:(?:[_\u00ad]++|(?<=\d)\.(?=\d)){_LETTERS})*+(?:(?<=[nN])['’][tT]\b)?"
 _POSSESSIVE = rf"['’][sS](?!{WORD_CHARACTER})"
+_BARE_POSSESSIVE = rf"(?<=[sS])['’](?!{WORD_CHARACTER})"
 _HYPHEN = rf"[\-‐‑–](?={WORD_CHARACTER})"
 # What follows a word and counts as a space is matched with it, outside the group.
 _UNIT = regex.compile(
-    rf"(?|({_WORD})((?:{_POSSESSIVE})?(?:{_HYPHEN})?)|({PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])())",
+    rf"(?|({_WORD})((?:{_POSSESSIVE}|{_BARE_POSSESSIVE})?(?:{_HYPHEN})?)"
+    rf"|({PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])())",
     regex.VERSION1,
 )
 _IS_POSSESSIVE = regex.compile(_POSSESSIVE, regex.VERSION1)

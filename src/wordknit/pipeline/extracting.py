@@ -79,7 +79,7 @@ def own_graph(folder: ProjectFolder, corpus: CheckedCorpus, threads: int) -> Che
     trained = [folder.manifest(part) for part in ("entities", "linker") if folder.has(part)]
     if not all(manifest.get("extracted") for manifest in trained):
         return None
-    saved = folder.manifest(_PART) if folder.has(_PART) else None
+    saved = folder.manifest(_PART) if folder.has(_PART) and _saved_file(folder).exists() else None
     if saved and saved["files"] != _digest(_saved_file(folder)):
         note(f"graph: using {_saved_file(folder)} as you have edited it")
     elif not saved or saved["inputs"]["corpus"] != corpus.survey.fingerprint:

@@ -65,7 +65,10 @@ def open_graph(
     if source is None and valid_triples is not None:
         raise SettingsError("--valid-triples judges the training on a graph. Give it with --graph.")
     if source is None and links is not None:
-        raise SettingsError("--links teaches the linker of a graph. Give it with --graph.")
+        raise SettingsError(
+            "--links teaches the linker of a graph. Give it with --graph.\n"
+            "A graph that train has extracted is DIR/extracted/graph.tsv."
+        )
     if source is None:
         return None
     if not isinstance(source, Graph):

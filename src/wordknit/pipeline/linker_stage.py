@@ -1,14 +1,15 @@
 """The linker's stage."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
 from wordknit import store
-from wordknit.corpus import CheckedCorpus
+from wordknit.corpus import CheckedCorpus, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.linker import Linker
-from wordknit.linking.overrides import resolved
+from wordknit.linking.overrides import resolved, warn_of_idle_blocks
 from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.training import Lessons, train_linker
 from wordknit.pipeline.inputs import CheckedGraph
@@ -39,24 +40,36 @@ class LinkerStage(GraphStage):
         return self._seeded(self.run.settings.linker, **inputs)
 
     def changes(self) -> list[str]:
-        """A run without a corpus takes none away, and a linker older than seeds never had one."""
+        """The lack of a corpus outdates nothing, and a linker older than seeds never had one."""
         saved, changes = self.run.folder.manifest(self.part), super().changes()
         if self._corpus and "seed" in saved:
             return changes
-        return [own for own in changes if own != "other corpus" and not own.startswith("seed")]
+        changes = [own for own in changes if own != "other corpus" and not own.startswith("seed")]
+        if changes and not self._corpus and "corpus" in saved["inputs"]:
+            changes.append("without --corpus it loses its joint vectors and its audit")
+        return changes
 
     def train(self) -> None:
-        self._train_on(self.given.graph, None, self.run.settings.linker)
+        self._train_on(self.given.graph, self.given.links, None, self.run.settings.linker)
 
-    def _train_on(self, graph: Graph, earlier: Linker | None, settings: LinkerSettings) -> None:
+    def _train_on(
+        self,
+        graph: Graph,
+        links: Sequence[LinkedDocument],
+        earlier: Linker | None,
+        settings: LinkerSettings,
+    ) -> None:
         run, overrides = self.run, resolved(self.given.overrides, graph)
-        lessons = Lessons(graph, self._corpus, self.given.links, overrides, earlier)
+        lessons = Lessons(graph, self._corpus, links, overrides, earlier)
         linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads)
+        warn_of_idle_blocks(self.given.overrides, linker.dictionary)
         if audit:
             note(
                 f"linker: {counted(audit['links'], 'link')}, "
                 f"in {audit['sentences_with_a_link']:.0%} of the sentences"
             )
+        elif earlier:
+            audit = run.folder.manifest(self.part).get("audit")
         used = settings.model_dump() | {"epochs": len(losses) or None}
         results = {"losses": losses, "audit": audit, "holds": pieces_of(linker)}
         with self._saving(settings=used, **results) as folder:

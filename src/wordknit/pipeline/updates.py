@@ -4,6 +4,7 @@ from typing import Any
 
 from wordknit import store
 from wordknit.errors import SettingsError
+from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.linker import aliases_of
 from wordknit.pipeline.inputs import Inputs
 from wordknit.pipeline.linker_stage import LinkerStage
@@ -63,6 +64,10 @@ class EntityUpdate(Update, EntityStage):
 
 
 class LinkerUpdate(Update, LinkerStage):
+    def is_done(self) -> bool:
+        used = self.run.folder.manifest(self.part)["settings"]
+        return super().is_done() and self.run.settings.linker.given().items() <= used.items()
+
     def train(self) -> None:
         from wordknit.entities.starting import extended_graph
 
@@ -75,9 +80,15 @@ class LinkerUpdate(Update, LinkerStage):
                 "The linker learned its mentions on another graph than the entities have.\n"
                 "Train it again with --graph, and without --update."
             )
-        used = self.run.folder.manifest(self.part)["settings"]
-        settings = LinkerSettings.parse(used | self.run.settings.linker.given())
-        self._train_on(graph, earlier if is_continued else None, settings)
+        check_some_are_known(self.given.links, graph.entities)
+        saved, fingerprint = (
+            self.run.folder.manifest(self.part),
+            self.recipe()["inputs"].get("links"),
+        )
+        is_learned = any(run["inputs"].get("links") == fingerprint for run in store.runs_of(saved))
+        settings = LinkerSettings.parse(saved["settings"] | self.run.settings.linker.given())
+        links = () if is_learned else self.given.links
+        self._train_on(graph, links, earlier if is_continued else None, settings)
 
 
 def updates(run: Run, inputs: Inputs, only: list[str] | None) -> list[Stage]:
