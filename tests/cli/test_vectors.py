@@ -38,7 +38,8 @@ def test_analogy_takes_words_or_entities(wordknit, trained):
 def test_context_needs_a_model_with_probabilities(wordknit, trained, write, tmp_path):
     assert "words.objective" in wordknit("context", trained.path, "ferry", status=2).stderr
     corpus, out = write("corpus.txt", "\n".join(documents(50))), tmp_path / "out"
-    wordknit("train", out, "--corpus", corpus, "--set", "words.objective=hierarchical")
+    hierarchical = "--only", "words", "--set", "words.objective=hierarchical"
+    wordknit("train", out, "--corpus", corpus, *hierarchical)
     result = wordknit("context", out, "ferry", "--top", 10_000, "--json")
     scores = [near["score"] for near in json.loads(result.stdout)]
     assert (sum(scores), scores) == (pytest.approx(1), sorted(scores, reverse=True))
