@@ -147,8 +147,50 @@ PAIRS = Roles(
     }
 )  # fmt: skip
 ANALOGIES = Roles(_WORDS)
+_TEXT = {"text": (*TEXTS.headers["text"], "sent", "review", "tweet", "message", "token", "tokens")}
+_LABEL = {
+    "label": (
+        "label", "class", "labels", "gold label", "category", "relation", "target", "sentiment",
+        "type", "types", "topic", "intent", "tag", "tags", "y", "标签", "类别", "关系",
+    )
+}  # fmt: skip
+_SIDES = {
+    "head": ("head", "subject", "h", "subj", "e1"),
+    "tail": ("tail", "object", "t", "obj", "e2"),
+}
+_TWO_TEXTS = ("text", "sentence", "question", "句子", "文本")
+#: The first that a file has all the roles of tells its kind of task.
+EXAMPLE_LAYOUTS = [
+    Roles(
+        _TEXT
+        | {
+            f"{side}_{edge}": [f"{name} {edge}" for name in _SIDES[side]]
+            for side in _SIDES
+            for edge in ("start", "end")
+        }
+        | _LABEL
+    ),
+    Roles(
+        _TEXT
+        | {side: (*_SIDES[side], f"entity{n}", f"实体{n}") for n, side in enumerate(_SIDES, 1)}
+        | _LABEL
+    ),
+    Roles({"tokens": ("tokens", "words"), "tags": ("tags", "ner tags", "ner", "labels")}),
+    Roles(_TEXT | {"start": ("start", "begin"), "end": ("end", "stop")} | _LABEL),
+    Roles(_TEXT | {"mention": ("mention", "span")} | _LABEL),
+    Roles(
+        {
+            "text": (*(own + n for n in "1a" for own in _TWO_TEXTS), "premise", "query", "text"),
+            "text2": (*(own + n for n in "2b" for own in _TWO_TEXTS), "hypothesis", "text pair"),
+        }
+        | _LABEL
+    ),
+    Roles(_TEXT | _LABEL),
+]
 ALL_ROLES = list(
     dict.fromkeys(
-        role for kind in (TEXTS, GRAPH, NAMES, ALIASES, PAIRS, ANALOGIES) for role in kind.headers
+        role
+        for kind in (TEXTS, GRAPH, NAMES, ALIASES, PAIRS, ANALOGIES, *EXAMPLE_LAYOUTS)
+        for role in kind.headers
     )
 )

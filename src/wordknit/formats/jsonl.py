@@ -58,6 +58,17 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+def decode_document(text: str, path: Path) -> Any:
+    """Decode a file that is one JSON value."""
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        problem = f"this is not valid JSON ({error.msg}, column {error.colno})."
+        raise InputError.at(path, error.lineno, problem) from None
+    except RecursionError:
+        raise InputError(f"The JSON of {path} is nested too deeply.") from None
+
+
 def decode_record(line: str, path: Path, number: int) -> Any:
     try:
         return _DECODER.decode(line)

@@ -41,7 +41,7 @@ def _documents(path: Path, encoding: str) -> Iterator[LinkedDocument]:
         if line.strip():
             record = decode_record(line, path, number)
             try:
-                yield _document(_fields(record, "text", "mentions"))
+                yield _document(fields_of(record, "text", "mentions"))
             except ValueError as error:
                 raise InputError.at(
                     path, number, f"{error}.\nA line looks like this: {_EXAMPLE}"
@@ -52,9 +52,12 @@ def _document(record: dict[str, Any]) -> LinkedDocument:
     text, listed, optional = record["text"], record["mentions"] or [], record.get("unlinked") or []
     if not (isinstance(text, str) and isinstance(listed, list) and isinstance(optional, list)):
         raise ValueError("text must be a string, and mentions a list")
-    mentions, unlinked = [], [_span(_fields(own, "start", "end"), text) for own in optional]
-    for mention in (_fields(own, "start", "end", "entity") for own in listed):
-        span, entity = _span(mention, text), mention["entity"]
+    mentions, unlinked = (
+        [],
+        [character_span(fields_of(own, "start", "end"), text) for own in optional],
+    )
+    for mention in (fields_of(own, "start", "end", "entity") for own in listed):
+        span, entity = character_span(mention, text), mention["entity"]
         if not isinstance(entity, str | None):
             raise ValueError(f"an entity must be one id, not {excerpt(str(entity))}")
         if entity:
@@ -66,18 +69,18 @@ def _document(record: dict[str, Any]) -> LinkedDocument:
 
 def annotated(text: str, record: object, remark: Callable[[str], None]) -> Document:
     """Add a corpus record's `entity` and `mentions`, if they are of this kind and not another's."""
-    fields = _fields(record)
+    fields = fields_of(record)
     entity, listed, mentions = fields.get("entity"), fields.get("mentions"), []
-    for mention in map(_fields, listed if isinstance(listed, list) else ()):
+    for mention in map(fields_of, listed if isinstance(listed, list) else ()):
         if isinstance(mention.get("entity"), str) and mention.keys() >= {"start", "end"}:
             try:
-                mentions.append((*_span(mention, text), mention["entity"]))
+                mentions.append((*character_span(mention, text), mention["entity"]))
             except ValueError:
                 remark("some of the corpus's mentions lie outside their text, and are ignored.")
     return Document(text, entity if isinstance(entity, str) else None, tuple(mentions))
 
 
-def _fields(record: object, *needed: str) -> dict[str, Any]:
+def fields_of(record: object, *needed: str) -> dict[str, Any]:
     found = record.items() if isinstance(record, dict) else ()
     fields = {key.strip().lower(): value for key, value in found}
     if missing := [key for key in needed if key not in fields]:
@@ -85,7 +88,7 @@ def _fields(record: object, *needed: str) -> dict[str, Any]:
     return fields
 
 
-def _span(mention: dict[str, Any], text: str) -> tuple[int, int]:
+def character_span(mention: dict[str, Any], text: str) -> tuple[int, int]:
     edges = [str(mention[key]).removesuffix(".0") for key in ("start", "end")]
     start, end = (int(edge) if edge.isdecimal() and len(edge) < 20 else -1 for edge in edges)
     if not 0 <= start < end <= len(text) or text[start:end].isspace():

@@ -15,7 +15,7 @@ from wordknit.progress import warn
 RECORD_TYPES = {".jsonl", ".ndjson", ".json"}
 DELIMITED_TYPES = {".tsv", ".csv", ".tab"}
 
-_SAMPLE_LINES = 500
+SAMPLE_LINES = 500
 
 
 def read_table(
@@ -29,7 +29,7 @@ def table_rows(
     lines: Iterator[str], path: Path, roles: Roles, remark: Callable[[str], None] = warn
 ) -> Iterator[Row]:
     sample: list[str] = []
-    while (more := list(islice(lines, _SAMPLE_LINES))) and not "".join(more).strip():
+    while (more := list(islice(lines, SAMPLE_LINES))) and not "".join(more).strip():
         sample += more
     sample += more
     opening = next((line.strip() for line in more if line.strip()), "")

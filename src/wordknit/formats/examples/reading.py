@@ -1,0 +1,109 @@
+"""Telling a file's format and its kind of task."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from wordknit.errors import InputError, excerpt
+from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
+from wordknit.formats.columns import LIST_SEPARATOR
+from wordknit.formats.examples.conll import looks_like_conll, read_conll
+from wordknit.formats.examples.fields import labels_of, layouts
+from wordknit.formats.examples.records import read_records
+from wordknit.formats.examples.semeval import looks_like_semeval, read_semeval
+from wordknit.formats.examples.spans import unmarked
+from wordknit.formats.examples.tables import read_rows
+from wordknit.formats.jsonl import looks_like_record
+from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
+from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES
+
+_CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
+_MOSTLY_MARKED = 0.9
+
+Placed = tuple[str, Kind, Example]
+
+
+def read_examples(
+    paths: Paths, *, encoding: str = "utf-8", columns: Mapping[str, str] | None = None
+) -> Examples:
+    """Read labelled examples. Their layout tells the kind of task."""
+    return _of_one_kind(
+        [own for path in existing_paths(paths) for own in _marks_read(path, encoding, columns)]
+    )
+
+
+def read_unlabelled(
+    paths: Paths, kind: Kind, encoding: str, columns: Mapping[str, str] | None
+) -> list[Placed]:
+    """Read what a task of this kind is to predict: its files, or a text on each line."""
+    return [own for path in existing_paths(paths) for own in _read(path, encoding, columns, kind)]
+
+
+def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Placed]:
+    """Brackets in some texts are just text. In nearly all, they mark the spans of a task."""
+    placed = _read(path, encoding, columns, None)
+    if any(kind != "text" or example.mentions for _, kind, example in placed):
+        return placed
+    marked = [(place, unmarked(example)) for place, _, example in placed]
+    for kind, count in MARKED_SPANS.items():
+        if sum(len(own.spans) == count for _, own in marked) >= _MOSTLY_MARKED * len(marked):
+            for place, own in marked:
+                if len(own.spans) != count:
+                    raise InputError(
+                        f"{place}: the other texts mark {count} of their spans, and "
+                        f"{excerpt(own.text)} marks {len(own.spans)}.\nMark each as [[Bob Dylan]]."
+                    )
+            return [(place, kind, _with_labels_split(own, kind)) for place, own in marked]
+    return placed
+
+
+def _with_labels_split(example: Example, kind: Kind) -> Example:
+    if len(example.labels) != 1 or not example.labels[0].strip(f"{LIST_SEPARATOR} "):
+        return example
+    return example._replace(labels=labels_of(example.labels[0], kind))
+
+
+def _read(
+    path: Path, encoding: str, columns: Mapping[str, str] | None, asked: Kind | None
+) -> list[Placed]:
+    """`asked` is the kind of an unlabelled file."""
+    lines = list(read_lines(path, encoding))
+    parsed = _parse(lines, path, columns, asked)
+    placed: list[Placed] = [(f"{path}, {place}", kind, own) for place, kind, own in parsed]
+    if not placed:
+        raise InputError(f"{path} holds no examples. Give rows of a text and its label.")
+    return placed
+
+
+def _parse(
+    lines: list[str], path: Path, columns: Mapping[str, str] | None, asked: Kind | None
+) -> Iterator[Placed]:
+    first, ending = next(filter(None, map(str.strip, lines)), ""), file_type(path)
+    is_labelled = asked is None
+    possible = [
+        roles
+        for roles in layouts(columns, is_labelled)
+        if "tokens" not in roles.headers or asked in (None, "tagging")
+    ] or layouts(columns, is_labelled)
+    if not first:
+        return iter(())
+    if ending in RECORD_TYPES or looks_like_record(first):
+        return read_records(lines, path, possible)
+    if looks_like_semeval(first):
+        return read_semeval(lines, path, is_labelled)
+    if ending in _CONLL_TYPES or looks_like_conll(lines):
+        return read_conll(lines, path, is_labelled)
+    if is_labelled or columns or ending in DELIMITED_TYPES:
+        return read_rows(lines, path, possible)
+    texts = enumerate(map(str.strip, lines), 1)
+    return ((f"line {number}", "text", Example(text)) for number, text in texts if text)
+
+
+def _of_one_kind(placed: list[Placed]) -> Examples:
+    first_place, kind, _ = placed[0]
+    for place, other, _ in placed:
+        if other != kind:
+            raise InputError(
+                f"{place}: this is an example of {KIND_NAMES[other]}, and {first_place} is one of "
+                f"{KIND_NAMES[kind]}.\nGive all examples the same fields."
+            )
+    return Examples(kind, [example for *_, example in placed])

@@ -1,0 +1,35 @@
+"""SemEval-2010 task 8: a numbered sentence with <e1> and <e2> marks, its label, and a comment."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from wordknit.errors import InputError
+from wordknit.examples import Example, Kind
+from wordknit.formats.examples.spans import unmarked
+
+_SENTENCE = re.compile(r'\d+\s+"(.*<e[12]>.*)"')
+
+
+def looks_like_semeval(first_line: str) -> bool:
+    return _SENTENCE.fullmatch(first_line) is not None
+
+
+def read_semeval(
+    lines: list[str], path: Path, is_labelled: bool
+) -> Iterator[tuple[str, Kind, Example]]:
+    rows = [(at, line.strip()) for at, line in enumerate(lines, 1) if line.strip()]
+    rows = [row for row in rows if not row[1].lower().startswith("comment")][::-1]
+    while rows:
+        number, line = rows.pop()
+        sentence = _SENTENCE.fullmatch(line)
+        labels = (rows.pop()[1],) if rows and "<e" not in rows[-1][1] else ()
+        example = unmarked(Example(sentence[1] if sentence else "", labels))
+        if len(example.spans) != 2 or (is_labelled and not labels):
+            raise InputError.at(
+                path,
+                number,
+                "expected a number and a quoted sentence that marks <e1>…</e1> and <e2>…</e2>, "
+                "with its label on the next line.",
+            )
+        yield f"line {number}", "relation", example
