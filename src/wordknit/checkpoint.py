@@ -1,7 +1,8 @@
 """An unfinished run on disk, from which training goes on as if it had never stopped."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,31 +27,47 @@ class Checkpoint:
         self._folder, self._section, self._recipe = folder, section, recipe
         self._due = 0.0
 
-    def restore(self, tables: Sequence[Table]) -> Position | None:
+    def position(self) -> dict[str, Any] | None:
+        """Return how far a cut-off run had come, if there is one."""
         self._due = time.monotonic() + _SHORTEST_WAIT
-        if (folder := store.find_part(self._folder)) is None:
+        if store.find_part(self._folder) is None:
             return None
-        advice = "Delete that folder to train from the start."
-        with reporting_damage(f"The checkpoint {folder} is damaged", advice):
-            manifest = store.read_versioned(folder / store.MANIFEST)
+        with self.reading() as (_, manifest):
             if manifest["recipe"] != self._recipe:
                 note(f"{self._section}: the cut-off run differs from this one; starting anew")
                 return None
-            for number, table in enumerate(tables):
-                np.copyto(table, store.read_array(folder / f"{number}.npy"))
-            return Position(**manifest["position"])
+            return dict(manifest["position"])
+
+    @contextmanager
+    def reading(self) -> Iterator[tuple[Path, dict[str, Any]]]:
+        folder = store.find_part(self._folder) or self._folder
+        advice = "Delete that folder to train from the start."
+        with reporting_damage(f"The checkpoint {folder} is damaged", advice):
+            yield folder, store.read_versioned(folder / store.MANIFEST)
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, tables: Sequence[Table], position: Position) -> None:
-        began = time.monotonic()
-        manifest = {"recipe": self._recipe, "position": asdict(position)}
+    @contextmanager
+    def saving(self, position: dict[str, Any]) -> Iterator[Path]:
+        began, manifest = time.monotonic(), {"recipe": self._recipe, "position": position}
         with store.replacing_part(self._folder, manifest) as folder:
-            for number, table in enumerate(tables):
-                store.write_array(folder / f"{number}.npy", table)
+            yield folder
         ended = time.monotonic()
         self._due = ended + max(_WAIT_PER_SAVING_TIME * (ended - began), _SHORTEST_WAIT)
+
+    def restore(self, tables: Sequence[Table]) -> Position | None:
+        if (position := self.position()) is None:
+            return None
+        with self.reading() as (folder, _):
+            for number, table in enumerate(tables):
+                np.copyto(table, store.read_array(folder / f"{number}.npy"))
+            return Position(**position)
+
+    def save(self, tables: Sequence[Table], position: Position) -> None:
+        with self.saving(asdict(position)) as folder:
+            for number, table in enumerate(tables):
+                store.write_array(folder / f"{number}.npy", table)
 
 
 class Resumable(NamedTuple):

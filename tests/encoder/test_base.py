@@ -16,7 +16,7 @@ def start(base):
 
 def another_family(base):
     config = json.loads((base / "config.json").read_text())
-    (base / "config.json").write_text(json.dumps(config | {"model_type": "roberta"}))
+    (base / "config.json").write_text(json.dumps(config | {"model_type": "electra"}))
 
 
 def a_weight_missing(base):
@@ -33,7 +33,7 @@ def no_tokenizer(base):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (another_family, "roberta"),
+        (another_family, "electra"),
         (a_weight_missing, "layer.1.output.dense.weight"),
         (shutil.rmtree, "no such folder"),
         (no_tokenizer, "tokenizer"),

@@ -11,9 +11,11 @@ from torch.nn.functional import cross_entropy
 import wordknit as wk
 from invented import documents, write_tiny_bert
 from wordknit.corpus import Document
-from wordknit.encoder import pretraining
+from wordknit.encoder import fresh_heads, pretraining
 from wordknit.encoder.base import start_from_base
 from wordknit.encoder.masking import masked_tensors
+from wordknit.encoder.pairs import pools
+from wordknit.encoder.passages import stored_passages
 from wordknit.settings.encoder import EncoderSettings
 
 
@@ -21,15 +23,16 @@ def pretrained(world, maker, texts, **settings):
     settings = EncoderSettings(**settings)
     start = start_from_base(str(world.base), settings, maker.table.dim, 0)
     corpus = [Document(text) for text in texts]
-    result = pretraining.pretrain(
-        start, corpus, maker.linker, maker.table, settings, seed=0, threads=1, device="cpu"
-    )
+    with stored_passages(corpus) as passages:
+        result = pretraining.pretrain(
+            start, passages, maker.linker, maker.table, settings, seed=0, threads=1, device="cpu"
+        )
     return start.network, result
 
 
 @pytest.fixture(scope="module")
 def learned(world, maker):
-    return pretrained(world, maker, documents(), steps=700, learning_rate=2e-3, batch_size=32)
+    return pretrained(world, maker, documents(), steps=1000, learning_rate=2e-3, batch_size=32)
 
 
 @pytest.fixture
@@ -53,6 +56,46 @@ def test_removed_entities_are_predicted_far_better_than_by_chance(learned, unsee
         )
     assert len(unseen["entity_candidates"]) == 12
     assert (guesses == unseen["entity_labels"]).float().mean() > 0.5  # always one town gives 0.125
+
+
+def test_held_out_text_shows_the_losses_and_each_fate_of_an_entity_apart(learned):
+    before, after = learned[1].held_out["before"], learned[1].held_out["after"]
+    assert all(after[name] < before[name] for name in ("mlm", "entity"))
+    accuracy = after["entity_accuracy"]
+    assert accuracy["kept"] > 0.9
+    assert accuracy["removed"] > 2 * accuracy["chance"]
+
+
+def test_held_out_passages_are_never_drawn(maker):
+    texts = [f"the ferry {number}. The goat." for number in range(60)]
+    with stored_passages(map(Document, texts)) as passages:
+        pool = next(pools(passages, maker, 64, 8, np.random.default_rng(0)))
+        drawn = {maker.tokenizer.decode(pair.first.ids).replace(" ", "") for pair in pool.pairs}
+        assert len(passages.held_out) == 3
+        assert drawn == {f"theferry{number}." for number in passages.for_training}
+
+
+def test_a_base_waits_for_a_new_head_and_keeps_its_embeddings(world, maker, tmp_path, monkeypatch):
+    headless = replace(world, base=write_tiny_bert(tmp_path, heads=False))
+    untrained = pretrained(headless, maker, documents(), steps=0)[0].state_dict()
+
+    def moved():
+        weights = pretrained(headless, maker, documents(), steps=10)[0].state_dict()
+        return {name for name, own in untrained.items() if not own.equal(weights[name])}
+
+    layer = "bert.encoder.layer.0.output.dense.weight"
+    assert {layer, "bert.embeddings.word_embeddings.weight"} & moved() == {layer}
+    monkeypatch.setattr(fresh_heads, "_HELD_SHARE", 1)
+    assert {layer, "cls.predictions.bias"} & moved() == {"cls.predictions.bias"}
+
+
+def test_bfloat16_gives_nearly_the_losses_of_float32(world, maker):
+    exact, quick = (
+        pretrained(world, maker, documents(), steps=10, precision=own)[1].losses["mlm"]
+        for own in ("float32", "bfloat16")
+    )
+    assert exact != quick
+    np.testing.assert_allclose(quick, exact, atol=0.05)
 
 
 def test_the_losses_equal_their_definitions(learned, unseen):

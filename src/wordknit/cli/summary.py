@@ -31,11 +31,22 @@ def show_summary(summary: dict[str, Any]) -> None:
         show(
             f"\nEncoder: ERNIE from {settings['base']}, {settings['steps']:,} steps{_losses(part)}"
         )
+        if part["held_out"]:
+            _show_held_out(**part["held_out"])
         if part["out_of_date"]:
             show("  It is out of date: the entity vectors have changed since.")
     show("\nTry next:")
     for arguments in _next_commands(summary["project"], parts):
         show(f"  {command_line(*arguments)}")
+
+
+def _show_held_out(before: dict[str, Any], after: dict[str, Any]) -> None:
+    names = [name for name in ("mlm", "nsp", "entity") if after[name] is not None]
+    losses = ", ".join(f"{name} {before[name]:.2f} → {after[name]:.2f}" for name in names)
+    show(f"  on held-out text: {losses}")
+    if rates := {name: own for name, own in after["entity_accuracy"].items() if own is not None}:
+        listed = ", ".join(f"{name} {own:.2f}" for name, own in rates.items())
+        show(f"  share of its entities guessed right: {listed}")
 
 
 def _losses(part: dict[str, Any]) -> str:

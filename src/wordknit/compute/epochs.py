@@ -9,11 +9,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from wordknit.compute.budget import share_of_the_rest
 from wordknit.compute.random import new_key
 from wordknit.compute.tables import Table, is_bounded
 from wordknit.compute.threads import deferred_interrupt, work_in_threads
 from wordknit.errors import check_converged
 from wordknit.progress import Bar, note
+
+_BUDGET_SHARE = 0.75  # of what is left; the rest is for the steps that follow
 
 
 class Chunk(NamedTuple):
@@ -71,11 +74,12 @@ def run_epochs(
     `train_chunk` returns its summed loss and the number of terms in that sum. Threads update
     `tables` without locks. The rate falls linearly to zero over the whole run. An epoch whose
     mean loss passes `highest_loss` has diverged. `stops_after` is told how many epochs are done.
+    Under a budget that is too short, the rate falls with the time left, and the run ends with it.
     """
     rounds = math.ceil(items / (chunk_size * threads))
     chunk_size = math.ceil(items / (rounds * threads))  # so that the threads end an epoch together
     position = (checkpoints and checkpoints.restore(tables)) or Position(chunk_size)
-    counting = threading.Lock()
+    counting, allowed = threading.Lock(), share_of_the_rest(_BUDGET_SHARE)
 
     def done() -> int:
         now = position
@@ -83,6 +87,8 @@ def run_epochs(
 
     def train(chunk: Chunk) -> None:
         nonlocal position
+        if (highest := learning_rate * allowed.share_left()) < chunk.last_rate:
+            chunk = chunk._replace(first_rate=highest, last_rate=highest)
         loss, terms = train_chunk(chunk)
         with counting:
             position = replace(
@@ -101,7 +107,7 @@ def run_epochs(
 
     def go_on() -> bool:
         show_progress()
-        return math.isfinite(position.loss) and not is_due()
+        return math.isfinite(position.loss) and not is_due() and allowed.seconds_left() > 0
 
     def is_sound() -> bool:
         is_low = position.items < items or position.mean_loss <= highest_loss
@@ -125,8 +131,10 @@ def run_epochs(
                     checkpoints.save(tables, position)
                 if is_stopping:
                     raise KeyboardInterrupt
+                if done() < items * epochs and allowed.has_run_out():
+                    break
             position = Position(position.chunk_size, [*position.losses, position.mean_loss])
-            if stops_after and stops_after(epoch + 1):
+            if (stops_after and stops_after(epoch + 1)) or allowed.was_short:
                 break
     return list(position.losses)
 

@@ -1,4 +1,4 @@
-"""Starting ERNIE from a pretrained BERT."""
+"""Starting ERNIE from a pretrained BERT or RoBERTa."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import torch
 from tokenizers import normalizers
-from transformers import AutoConfig, AutoTokenizer, BertConfig
+from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
+from wordknit.encoder import roberta
 from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.heads import WordknitErnieForPreTraining
 from wordknit.errors import SettingsError, WordknitError, first_line
@@ -49,15 +50,22 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
     try:
         with quiet_transformers(), torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
+            own = _base_config(source)
+            is_bert = own.model_type == "bert"
             config = WordknitErnieConfig.from_bert(
-                _bert_config(source),
+                own if is_bert else roberta.bert_config(own),
+                pair_separators=1 if is_bert else 2,
                 entity_dim=entity_dim,
                 knowledge_layers=settings.knowledge_layers,
                 fusion=settings.fusion,
             )
             tokenizer = _load_tokenizer(source, config)
             loaded: Any = WordknitErnieForPreTraining.from_pretrained(
-                source, config=config, dtype=torch.float32, output_loading_info=True
+                source if is_bert else None,
+                state_dict=None if is_bert else roberta.bert_weights(source),
+                config=config,
+                dtype=torch.float32,
+                output_loading_info=True,
             )
     except WordknitError:
         raise
@@ -70,11 +78,12 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
     return Start(base, network, tokenizer, fresh)
 
 
-def _bert_config(source: str) -> BertConfig:
+def _base_config(source: str) -> Any:
     config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-    if config.model_type != "bert":
-        raise _unusable(source, f"It is a {config.model_type} model, and ERNIE starts from a BERT.")
-    return config  # type: ignore[no-any-return]
+    if config.model_type not in ("bert", *roberta.FAMILY):
+        reason = f"It is a {config.model_type} model, and ERNIE starts from a BERT or a RoBERTa."
+        raise _unusable(source, reason)
+    return config
 
 
 def _load_tokenizer(source: str, config: WordknitErnieConfig) -> Any:

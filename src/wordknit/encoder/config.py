@@ -15,6 +15,10 @@ class WordknitErnieConfig(BertConfig):
     knowledge_layers: int | None = None
     #: "residual" keeps BERT's residuals and LayerNorms around the fusion; "paper" has neither.
     fusion: str = "residual"
+    #: RoBERTa puts two separators between the texts of a pair.
+    pair_separators: int = 1
+    #: The kind of task, in a fine-tuned model.
+    task: str | None = None
 
     @classmethod
     def from_bert(cls, bert: BertConfig, **knowledge: Any) -> Self:

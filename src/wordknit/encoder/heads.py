@@ -12,6 +12,7 @@ from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
 
 IGNORED = -100
+LOSSES = ("mlm", "nsp", "entity")
 
 
 @dataclass

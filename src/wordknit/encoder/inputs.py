@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,9 +33,17 @@ class LinkedText:
     pieces: list[str]
     spans: list[tuple[int, int]]
     sentence_starts: list[int]  # in subwords
+    words: list[int | None]  # the number of each subword's word
 
     def __len__(self) -> int:
         return len(self.whole.ids)
+
+    def subwords_of(self, start: int, end: int) -> tuple[int, int]:
+        """Return the subwords that some characters lie in, or the nearest if they have none."""
+        first = bisect_right(self.spans, start, key=itemgetter(1))
+        first = max(min(first, len(self) - 1), 0)
+        stop = bisect_left(self.spans, end, key=itemgetter(0))
+        return first, min(max(stop, first + 1), len(self))
 
     def segment(self, start: int, stop: int) -> Segment:
         ids, positions, entities = self.whole
@@ -55,15 +64,18 @@ class LinkedText:
         sentence = self.sentence_starts[bisect_right(self.sentence_starts, limit) - 1]
         if sentence > after:
             return sentence
-        words = (at for at in range(limit, after, -1) if not self.pieces[at].startswith("##"))
+        words = (at for at in range(limit, after, -1) if self.words[at] != self.words[at - 1])
         return next(words, limit)
 
 
 class InputMaker:
     """Holds what turns text into tensors: a tokenizer, a linker and the frozen entity table."""
 
-    def __init__(self, tokenizer: Any, linker: Linker, table: Vectors) -> None:
+    def __init__(
+        self, tokenizer: Any, linker: Linker | None, table: Vectors, pair_separators: int = 1
+    ) -> None:
         self.tokenizer, self.linker, self.table = tokenizer, linker, table
+        self._separators = pair_separators
         self.ordinary_ids = np.delete(np.arange(len(tokenizer)), tokenizer.all_special_ids)
         # A private copy, because published tokenizers come with truncation switched on.
         self._subwords = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -71,21 +83,30 @@ class InputMaker:
         self._subwords.no_padding()
         self._subwords.encode_special_tokens = True  # "[SEP]" in a user's text is just text
 
-    def read(self, text: str) -> LinkedText:
+    def link(self, text: str) -> list[Mention]:
+        return self.linker.link(text) if self.linker else []
+
+    def special_tokens(self, segments: int) -> int:
+        return 2 + self._separators * (segments - 1)
+
+    def read(self, text: str, mentions: list[Mention] | None = None) -> LinkedText:
+        """Take the `mentions` from left to right, or else the linker's."""
         encoding = self._subwords.encode(well_formed(text), add_special_tokens=False)
         spans = encoding.offsets
         ends = [end for _, end in spans]
-        mentions = self.linker.link(text) if spans else []
+        mentions = (self.link(text) if mentions is None else mentions) if spans else []
         positions = [min(bisect_right(ends, mention.start), len(ends) - 1) for mention in mentions]
         rows = [self.table.row(mention.entity) for mention in mentions]
         starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})
-        return LinkedText(
-            Segment(encoding.ids, positions, rows), mentions, encoding.tokens, spans, starts
-        )
+        whole = Segment(encoding.ids, positions, rows)
+        return LinkedText(whole, mentions, encoding.tokens, spans, starts, encoding.word_ids)
 
     def pad(self, examples: Sequence[Sequence[Segment]]) -> "Batch":
         """Lay out each example, of one segment or two, as [CLS] first [SEP] second [SEP]."""
-        length = max(1 + sum(len(segment.ids) + 1 for segment in example) for example in examples)
+        length = max(
+            self.special_tokens(len(example)) + sum(len(segment.ids) for segment in example)
+            for example in examples
+        )
         slots = max(sum(len(segment.entities) for segment in example) for example in examples)
         batch = Batch.empty(len(examples), length, slots, self.tokenizer.pad_token_id)
         batch.input_ids[:, 0] = self.tokenizer.cls_token_id
@@ -93,12 +114,15 @@ class InputMaker:
             at, slot = 1, 0
             for token_type, (ids, positions, entities) in enumerate(example):
                 stop, own_slots = at + len(ids), slice(slot, slot + len(entities))
-                batch.input_ids[row, at : stop + 1] = [*ids, self.tokenizer.sep_token_id]
-                batch.token_type_ids[row, at : stop + 1] = token_type
+                ending = 1 if token_type == len(example) - 1 else self._separators
+                batch.input_ids[row, at : stop + ending] = (
+                    ids + [self.tokenizer.sep_token_id] * ending
+                )
+                batch.token_type_ids[row, at : stop + ending] = token_type
                 batch.is_text[row, at:stop] = True
                 batch.entity_positions[row, own_slots] = np.add(positions, at)
                 batch.entity_rows[row, own_slots] = entities
-                at, slot = stop + 1, own_slots.stop
+                at, slot = stop + ending, own_slots.stop
             batch.attention_mask[row, :at] = True
             batch.entity_mask[row, :slot] = True
         return batch

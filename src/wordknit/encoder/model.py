@@ -3,19 +3,21 @@
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerFast
 
-from wordknit.encoder.base import Start, quiet_transformers
+from wordknit.encoder.base import quiet_transformers
 from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.network import WordknitErnieModel
+from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
 from wordknit.linking.linker import Linker, Mention
 from wordknit.vectors import Vectors
+
+Network = TypeVar("Network", bound=WordknitErniePreTrainedModel)
 
 _SPECIAL_TOKENS = 2
 _WINDOWS_AT_ONCE = 4
@@ -33,17 +35,17 @@ class Encoding:
 
 class Encoder:
     def __init__(self, network: WordknitErnieModel, maker: InputMaker) -> None:
-        self._network, self._maker = network, maker
+        self.network, self.maker = network, maker
 
     @torch.inference_mode()
     def encode(self, text: str) -> Encoding:
         """Encode all of `text`. What exceeds the model's window is cut into several."""
-        linked = self._maker.read(text)
-        windows = linked.windows(self._network.config.max_position_embeddings - _SPECIAL_TOKENS)
+        linked = self.maker.read(text)
+        windows = linked.windows(self.network.config.max_position_embeddings - _SPECIAL_TOKENS)
         tokens, entities, sums, count = [], [], [], 0
         while some := list(islice(windows, _WINDOWS_AT_ONCE)):
-            batch = self._maker.pad([[window] for window in some])
-            output = self._network(**batch.tensors(self._maker.table))
+            batch = self.maker.pad([[window] for window in some])
+            output = self.network(**batch.tensors(self.maker.table))
             states = output.last_hidden_state.numpy()
             tokens.append(states[batch.is_text])
             entities.append(output.entity_hidden_state.numpy()[batch.entity_mask])
@@ -59,17 +61,19 @@ class Encoder:
         )
 
 
-def save_encoder(trained: Start, folder: Path) -> None:
+def save_network(network: WordknitErniePreTrainedModel, tokenizer: Any, folder: Path) -> None:
     with quiet_transformers():
-        trained.network.save_pretrained(folder)
-        trained.tokenizer.save_pretrained(folder)
+        network.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
 
 
-def load_encoder(folder: Path, linker: Linker, table: Vectors) -> Encoder:
+def load_network(
+    kind: type[Network], folder: Path, linker: Linker | None, table: Vectors
+) -> tuple[Network, InputMaker]:
     """Load by class, not through the Auto classes, so that the folder cannot name code to run."""
     with quiet_transformers():
         config = WordknitErnieConfig.from_json_file(folder / "config.json")
-        loaded: Any = WordknitErnieModel.from_pretrained(
+        loaded: Any = kind.from_pretrained(
             folder,
             config=config,
             use_safetensors=True,
@@ -80,4 +84,4 @@ def load_encoder(folder: Path, linker: Linker, table: Vectors) -> Encoder:
     network, report = loaded
     if report["missing_keys"]:
         raise ValueError(f"{len(report['missing_keys'])} weights are missing")
-    return Encoder(network.eval(), InputMaker(tokenizer, linker, table))
+    return network.eval(), InputMaker(tokenizer, linker, table, config.pair_separators)

@@ -17,6 +17,8 @@ from wordknit.encoder.passages import Passages
 from wordknit.errors import InputError
 
 _SPECIAL_TOKENS = 3
+_MOST_HELD_OUT_PAIRS = 192
+_HELD_OUT_BATCH = 8
 _POOL_PAIRS = 2_048  # shuffled together, so that a batch draws on many passages
 
 
@@ -64,9 +66,9 @@ def pools(
     while True:
         pairs: list[Pair] = []
         characters, yielded = 0, False
-        for index in generator.permutation(len(passages)):
+        for index in generator.permutation(passages.for_training):
             passage = passages[index]
-            pairs += true_pairs(maker.read(passage), max_length)
+            pairs += true_pairs(maker.read(passage), _as_for_bert(max_length, maker))
             characters += len(passage)
             if len(pairs) >= size:
                 yield Pool(with_random_seconds(pairs, generator), characters)
@@ -75,6 +77,23 @@ def pools(
             yield Pool(with_random_seconds(pairs, generator), characters)
         elif not yielded:
             raise InputError("The corpus has too little text to pretrain an encoder on.")
+
+
+def held_out_batches(
+    passages: Passages, maker: InputMaker, max_length: int
+) -> list[dict[str, Tensor]]:
+    """The same for every seed and batch size, so that runs can be compared."""
+    generator, room = np.random.default_rng(0), _as_for_bert(max_length, maker)
+    pairs = [
+        pair for at in passages.held_out for pair in true_pairs(maker.read(passages[at]), room)
+    ]
+    some = [pairs[at] for at in generator.permutation(len(pairs))[:_MOST_HELD_OUT_PAIRS]]
+    pool = Pool(with_random_seconds(some, generator), 0)
+    return list(batches(pool, maker, _HELD_OUT_BATCH, generator)) if some else []
+
+
+def _as_for_bert(max_length: int, maker: InputMaker) -> int:
+    return max_length - maker.special_tokens(2) + _SPECIAL_TOKENS
 
 
 def with_random_seconds(pairs: Sequence[Pair], generator: np.random.Generator) -> list[Pair]:

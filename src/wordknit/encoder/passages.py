@@ -1,11 +1,16 @@
 """A corpus as passages of neighbouring sentences, kept on disk and read in any order."""
 
+import gzip
+import json
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
+
+import numpy as np
 
 from wordknit.corpus import Document
 from wordknit.progress import Bar
@@ -13,6 +18,9 @@ from wordknit.text.characters import well_formed
 from wordknit.text.sentences import next_sentence_start, pieces
 
 _PASSAGE_CHARACTERS = 2_000
+_PASSAGES_PER_HELD_OUT = 20
+_MOST_HELD_OUT = 100
+_SAVED = "passages.jsonl.gz"
 
 
 class Passages:
@@ -25,13 +33,29 @@ class Passages:
                 self._offsets.append(self._offsets[-1] + file.write(well_formed(passage).encode()))
                 self.characters += len(passage)
                 bar.advance(len(passage))
+        held = min(len(self) // _PASSAGES_PER_HELD_OUT, _MOST_HELD_OUT)
+        order = np.random.default_rng(0).permutation(len(self))
+        self.held_out, self.for_training = order[:held], np.sort(order[held:])
+        self._was_read = np.zeros(len(self), bool)
 
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
     def __getitem__(self, index: int) -> str:
+        self._was_read[index] = True
         self._file.seek(self._offsets[index])
         return self._file.read(self._offsets[index + 1] - self._offsets[index]).decode()
+
+    def save_those_trained_on(self, folder: Path) -> None:
+        """A comparison pretrains its controls on them."""
+        with gzip.open(folder / _SAVED, "wt", 1, encoding="utf-8") as file:
+            for index in self.for_training[self._was_read[self.for_training]]:
+                file.write(json.dumps(self[index], ensure_ascii=False) + "\n")
+
+
+def saved_passages(folder: Path) -> Iterator[Document]:
+    with gzip.open(folder / _SAVED, "rt", encoding="utf-8") as file:
+        yield from (Document(json.loads(line)) for line in file)
 
 
 @contextmanager

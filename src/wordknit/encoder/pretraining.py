@@ -2,151 +2,195 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import get_linear_schedule_with_warmup
 
+from wordknit.checkpoint import Checkpoint
+from wordknit.compute.budget import allowance, share_of_the_rest
 from wordknit.compute.devices import torch_run
-from wordknit.corpus import Document
+from wordknit.compute.threads import deferred_interrupt
 from wordknit.encoder.base import Start
-from wordknit.encoder.fresh_heads import start_fresh_heads
-from wordknit.encoder.heads import WordknitErnieForPreTraining
+from wordknit.encoder.fresh_heads import held_steps, start_fresh_heads
+from wordknit.encoder.heads import LOSSES, ErniePreTrainingOutput, WordknitErnieForPreTraining
+from wordknit.encoder.held_out import held_out_figures
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.pairs import Pool, batches, pools
-from wordknit.encoder.passages import stored_passages
-from wordknit.errors import check_converged
+from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
+from wordknit.encoder.pairs import Pool, batches, held_out_batches, pools
+from wordknit.encoder.passages import Passages
+from wordknit.encoder.resuming import restore_progress, save_progress
 from wordknit.linking.linker import Linker
 from wordknit.progress import Bar, counted, duration, note
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.vectors import Vectors
 
-LOSSES = ("mlm", "nsp", "entity")
-
 _DEFAULT_SECONDS = 600
 _MOST_DEFAULT_PASSES = 20  # more would only memorise a small corpus
 _TIMED_STEPS = 4
-_FRESH_RATE_FACTOR = 10  # new weights have further to go than the base's
-_WARMUP_SHARE = 0.1
-_WEIGHT_DECAY = 0.01
+_PLANNED_SHARE = 0.8  # of a budget, since the timing leaves out the optimiser and the linking
+_TRAINING_SHARE = 0.97  # the rest is for saving
 _SHOWN_STEPS = 20  # the progress bar averages this many
 
 
 class Pretrained(NamedTuple):
     settings: dict[str, Any]  # with the values chosen for this run filled in
     losses: dict[str, list[float]]  # each of LOSSES at every step
+    held_out: dict[str, Any] | None  # `before` and `after`; None for a tiny corpus
+
+
+@dataclass
+class _Progress:
+    steps: int
+    before: dict[str, Any] | None
+    history: list[list[float]]
 
 
 def pretrain(
     start: Start,
-    documents: Iterable[Document],
-    linker: Linker,
+    passages: Passages,
+    linker: Linker | None,
     table: Vectors,
     settings: EncoderSettings,
     *,
     seed: int,
     threads: int,
     device: str,
+    checkpoint: Checkpoint | None = None,
 ) -> Pretrained:
     """Train `start.network` in place on masked tokens, next sentences and masked entities."""
     network, config = start.network, start.network.config
-    maker = InputMaker(start.tokenizer, linker, table)
-    max_length = min(settings.max_length, config.max_position_embeddings)
+    maker = InputMaker(start.tokenizer, linker, table, config.pair_separators)
     generator = np.random.default_rng(seed)
     network.bert.entity_scaler.fit(torch.tensor(table.matrix))
-    with stored_passages(documents) as passages, torch_run(device, threads, seed) as place:
-        endless_pools = pools(passages, maker, max_length, settings.batch_size, generator)
+    with torch_run(device, threads, seed) as place:
+        chosen = {
+            "base": start.base,
+            "knowledge_layers": config.num_hidden_layers - config.text_layers,
+            "max_length": min(settings.max_length, config.max_position_embeddings),
+            "precision": chosen_precision(settings.precision, place, config.hidden_size),
+        }
+        settings = settings.model_copy(update=chosen)
+        endless_pools = pools(passages, maker, settings.max_length, settings.batch_size, generator)
         first_pool = next(endless_pools)
         start_fresh_heads(start, first_pool)
-        network.to(place).train()
+        network.to(place)
+        unseen = (
+            held_out_batches(passages, maker, settings.max_length) if settings.steps != 0 else []
+        )
+
+        def figures() -> dict[str, Any] | None:
+            with computing_in(settings.precision, place):
+                return held_out_figures(network, unseen) if unseen else None
+
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size
-        steps = settings.steps
-        if steps is None:
-            seconds = _seconds_per_step(network, first_pool, maker, settings.batch_size)
-            steps = _default_steps(seconds, corpus_steps)
-            note(f"encoder: chose encoder.steps={steps}, about {duration(steps * seconds)} here")
+        if saved := checkpoint and checkpoint.position():
+            progress = _Progress(**saved)
+            note(f"encoder: resuming a cut-off run at {len(progress.history) / progress.steps:.0%}")
+        else:
+            before = figures()
+            steps = _chosen_steps(network, first_pool, maker, settings, corpus_steps)
+            progress = _Progress(steps, before, [])
         note(
-            f"encoder: {counted(steps, 'step')} on the {'GPU' if place.type == 'cuda' else 'CPU'}, "
-            f"about {steps / max(corpus_steps, 1):.2g} passes over the corpus"
+            f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
+            f"{'GPU' if place.type == 'cuda' else 'CPU'}, "
+            f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )
         endless_batches = chain.from_iterable(
             batches(pool, maker, settings.batch_size, generator)
             for pool in chain([first_pool], endless_pools)
         )
         torch.manual_seed(seed)  # so that timing the steps or giving them makes the same run
-        losses = _optimise(start, endless_batches, steps, settings.learning_rate)
+        _optimise(start, endless_batches, progress, settings, checkpoint)
+        held_out = {"before": progress.before, "after": figures()} if progress.before else None
     network.cpu().eval()
-    chosen = {
-        "base": start.base,
-        "steps": steps,
-        "knowledge_layers": config.num_hidden_layers - config.text_layers,
-        "max_length": max_length,
-    }
-    return Pretrained(settings.model_dump() | chosen, losses)
+    losses = {name: [own[at] for own in progress.history] for at, name in enumerate(LOSSES)}
+    return Pretrained(settings.model_dump() | {"steps": len(progress.history)}, losses, held_out)
 
 
-def _backward(network: WordknitErnieForPreTraining, batch: dict[str, Tensor]) -> list[float]:
-    output = network(**{name: tensor.to(network.device) for name, tensor in batch.items()})
-    output.loss.backward()
-    return [output[f"{name}_loss"].item() for name in LOSSES]
+def _forward(
+    network: WordknitErnieForPreTraining, batch: dict[str, Tensor], settings: EncoderSettings
+) -> ErniePreTrainingOutput:
+    with computing_in(settings.precision, network.device):
+        output: ErniePreTrainingOutput = network.train()(
+            **{name: tensor.to(network.device) for name, tensor in batch.items()}
+        )
+    return output
+
+
+def _chosen_steps(
+    network: WordknitErnieForPreTraining,
+    pool: Pool,
+    maker: InputMaker,
+    settings: EncoderSettings,
+    corpus_steps: float,
+) -> int:
+    has_budget = math.isfinite(allowance().seconds)
+    if settings.steps == 0 or (settings.steps and not has_budget):
+        return settings.steps
+    seconds = _seconds_per_step(network, pool, maker, settings)
+    allowed = _PLANNED_SHARE * allowance().seconds_left() if has_budget else _DEFAULT_SECONDS
+    most = settings.steps or _MOST_DEFAULT_PASSES * math.ceil(corpus_steps)
+    steps = min(max(round(allowed / seconds), 1), most)
+    if has_budget and steps < (settings.steps or min(most, _DEFAULT_SECONDS / seconds)):
+        allowance().mark_short()
+    note(f"encoder: chose encoder.steps={steps}, about {duration(steps * seconds)} here")
+    return steps
 
 
 def _seconds_per_step(
-    network: WordknitErnieForPreTraining, pool: Pool, maker: InputMaker, batch_size: int
+    network: WordknitErnieForPreTraining, pool: Pool, maker: InputMaker, settings: EncoderSettings
 ) -> float:
     """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
-    rates = []
-    for batch in islice(batches(pool, maker, batch_size, np.random.default_rng(0)), _TIMED_STEPS):
+    rates, size = [], settings.batch_size
+    for batch in islice(batches(pool, maker, size, np.random.default_rng(0)), _TIMED_STEPS):
         began = time.perf_counter()
-        _backward(network, batch)
+        loss = _forward(network, batch, settings)["loss"]
+        loss.backward()
+        loss.item()  # waits for a GPU
         rates.append((time.perf_counter() - began) / batch["input_ids"].numel())
         network.zero_grad()
     mean_length = np.mean([pair.length() for pair in pool.pairs])
-    return float(min(rates) * mean_length * min(batch_size, len(pool.pairs)))
-
-
-def _default_steps(seconds_per_step: float, corpus_steps: float) -> int:
-    in_time = max(round(_DEFAULT_SECONDS / seconds_per_step), 1)
-    return min(in_time, _MOST_DEFAULT_PASSES * math.ceil(corpus_steps))
+    return float(min(rates) * mean_length * min(size, len(pool.pairs)))
 
 
 def _optimise(
-    start: Start, endless_batches: Iterator[dict[str, Tensor]], steps: int, learning_rate: float
-) -> dict[str, list[float]]:
-    network = start.network
-    optimiser = _adamw(start, learning_rate)
-    schedule = get_linear_schedule_with_warmup(optimiser, int(_WARMUP_SHARE * steps), steps)
-    history: list[list[float]] = []
-    with Bar("encoder", "steps", total=steps) as bar:
-        for step, batch in enumerate(islice(endless_batches, steps), 1):
-            losses = _backward(network, batch)
-            gradient_norm = torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).item()
-            check_converged(
-                math.isfinite(sum(losses) + gradient_norm), "encoder", f"step {step}", learning_rate
-            )
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-            history.append(losses)
+    start: Start,
+    endless_batches: Iterator[dict[str, Tensor]],
+    progress: _Progress,
+    settings: EncoderSettings,
+    checkpoint: Checkpoint | None,
+) -> None:
+    network, steps, history = start.network, progress.steps, progress.history
+    optimiser = Optimiser(
+        network,
+        start.fresh_weights.__contains__,
+        section=settings.section,
+        learning_rate=settings.learning_rate,
+        steps=steps,
+        held_steps=held_steps(start, steps),
+    )
+    if checkpoint and history:
+        restore_progress(checkpoint, optimiser, network.device)
+    allowed = share_of_the_rest(_TRAINING_SHARE)
+    with (
+        Bar("encoder", "steps", steps, len(history)) as bar,
+        deferred_interrupt() as was_interrupted,
+    ):
+        # The batches of the finished steps are drawn again, which brings the generator along.
+        for batch in islice(endless_batches, len(history), steps):
+            output = _forward(network, batch, settings)
+            optimiser.take_step(len(history), output["loss"])
+            history.append([round(output[f"{name}_loss"].item(), 5) for name in LOSSES])
             recent = zip(LOSSES, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
             bar.advance(1, "loss " + " ".join(f"{name} {mean:.2f}" for name, mean in recent))
-    return {name: [round(losses[i], 5) for losses in history] for i, name in enumerate(LOSSES)}
-
-
-def _adamw(start: Start, learning_rate: float) -> torch.optim.AdamW:
-    groups: dict[tuple[float, float], list[Tensor]] = {}
-    for name, weight in start.network.named_parameters():
-        rate = learning_rate * (_FRESH_RATE_FACTOR if name in start.fresh_weights else 1)
-        groups.setdefault((rate, _WEIGHT_DECAY if weight.ndim > 1 else 0.0), []).append(weight)
-    return torch.optim.AdamW(
-        [
-            {"params": weights, "lr": rate, "weight_decay": decay}
-            for (rate, decay), weights in groups.items()
-        ],
-        fused=True,
-    )
+            is_stopping = was_interrupted()
+            if checkpoint and (is_stopping or checkpoint.is_due()):
+                save_progress(checkpoint, optimiser, network.device, asdict(progress))
+            if is_stopping or (len(history) < steps and allowed.has_run_out()):
+                break

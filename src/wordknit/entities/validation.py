@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wordknit.compute.budget import allowance
 from wordknit.compute.epochs import Checkpoints
 from wordknit.entities.evaluation import headline
 from wordknit.entities.fitting import Fitter
@@ -77,6 +78,8 @@ def _settle(fitter: Fitter, lesson: Lesson, stopping: EarlyStopping, losses: lis
     A run that stopped early never saw its rate fall, which is worth more than its last epochs were.
     So it gets a short stretch down to zero, whose losses are added to `losses`.
     """
+    if allowance().was_short and stopping.is_beaten():  # perhaps before the first check
+        return len(losses)
     best, planned = stopping.restore_best(), fitter.settings.epochs
     if best < planned:
         note(f"entities: going back to epoch {best} of {len(losses)}, whose MRR was the best")

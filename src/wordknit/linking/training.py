@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from wordknit.compute.budget import share_of_the_rest
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_linker
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from wordknit.linking.joint_training import Annotated
 
 _CHARACTERS_FOR_CASING = 10_000_000
+_BUDGET_SHARE = 0.35  # of what is left, for each pass over the corpus
 _SURE_SCORE = 0.6  # a link that the vectors learn from
 
 
@@ -88,10 +90,13 @@ def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
 
 
 def _reading(text: CheckedCorpus, characters: int, title: str) -> Iterator[Document]:
+    allowed = share_of_the_rest(_BUDGET_SHARE)
     with Bar(f"linker: {title}", "documents") as bar:
         for document in text.sample(characters):
             yield document
             bar.advance(1)
+            if allowed.has_run_out():
+                return
 
 
 def _annotated(document: Document, found: list[Mention], rows: dict[str, int]) -> "Annotated":

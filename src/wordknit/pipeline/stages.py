@@ -1,5 +1,6 @@
 """The stages. Each knows what it is made from, and saves its part as it ends."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from wordknit import store
+from wordknit.compute.budget import allowance
 from wordknit.corpus import CheckedCorpus
 from wordknit.entities.model import EntityModel, save_entities
 from wordknit.graph import Graph, graph_fingerprint
@@ -93,6 +95,9 @@ class Stage(ABC):
     @contextmanager
     def _saving(self, **results: Any) -> Iterator[Path]:
         project = self.run.folder
+        if allowance().was_short:
+            note(f"{self.part}: cut short to fit --budget")
+            results["hurried"] = True
         with store.replacing_part(project.path / self.part, self._record() | results) as folder:
             yield folder
         store.remove_part(project.checkpoint(self.part))
@@ -203,24 +208,29 @@ class EncoderStage(Stage):
         self._start = start_from_base(self._base, self.run.settings.encoder, dim, self.run.seed)
 
     def train(self) -> None:
-        from wordknit.encoder.model import save_encoder
+        from wordknit.encoder.model import save_network
+        from wordknit.encoder.passages import stored_passages
         from wordknit.encoder.pretraining import pretrain
 
         assert self._start is not None, "prepare() comes first"
         run, linker = self.run, self.run.folder.linker()
         self._warn_of_few_links(linker)
-        result = pretrain(
-            self._start,
-            self._corpus.documents,
-            linker,
-            run.folder.entities().vectors,
-            run.settings.encoder,
-            seed=run.seed,
-            threads=run.threads,
-            device=run.device,
-        )
-        with self._saving(settings=result.settings, losses=result.losses) as folder:
-            save_encoder(self._start, folder)
+        start, settings = self._start, run.settings.encoder
+        with stored_passages(self._corpus.documents) as passages:
+            began = time.monotonic()
+            result = pretrain(
+                *(start, passages, linker, run.folder.entities().vectors, settings),
+                seed=run.seed,
+                threads=run.threads,
+                device=run.device,
+                checkpoint=self._resumable(None).checkpoint(settings, run.seed),
+            )
+            with self._saving(
+                **result._asdict(), seconds=round(time.monotonic() - began, 1)
+            ) as folder:
+                save_network(start.network, start.tokenizer, folder)
+                if result.settings["steps"]:
+                    passages.save_those_trained_on(folder)
 
     @cached_property
     def _base(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from wordknit.compute.budget import parse_budget, share_of_the_rest, within
 from wordknit.compute.devices import check_device
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
@@ -25,11 +26,15 @@ from wordknit.pipeline.stages import (
     WordStage,
 )
 from wordknit.pipeline.updates import updates
-from wordknit.progress import note, warn
+from wordknit.progress import duration, note, warn
 from wordknit.project.folder import CATCH_UP, PART_INPUTS, PARTS, ProjectFolder
 from wordknit.project.project import Project
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
+
+# What one part leaves of its share goes to the later ones.
+_BUDGET_SHARES = {"words": 2, "entities": 3, "linker": 2, "encoder": 4}
+_TOLERATED_OVERRUN = 0.1
 
 
 def train(
@@ -44,6 +49,7 @@ def train(
     overrides: PathLike | None = None,
     only: str | Iterable[str] | None = None,
     update: bool = False,
+    budget: str | None = None,
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
@@ -55,10 +61,11 @@ def train(
     """Train every part that the inputs allow into the folder `path`, and return the project.
 
     Parts that are up to date are skipped. With `update`, the saved parts go on training on the new
-    `corpus` and `graph`. Other keywords are settings, and override those of the TOML file `config`:
+    `corpus` and `graph`. `budget`, such as "10m", shortens the training to fit that time.
+    Other keywords are settings, and override those of the TOML file `config`:
     `words={"dim": 50}`, or `**{"words.dim": 50}`.
     """
-    parts = _parse_parts(only)
+    parts, allowed = _parse_parts(only), parse_budget(budget)
     gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
     check_device(device)
     folder = ProjectFolder(Path(path).expanduser())
@@ -88,10 +95,17 @@ def train(
         is_unasked = (
             knowledge and knowledge.is_extracted and not (parts or gathered.encoder.given())
         )
-        stages = _outdated(_possible_stages(run, inputs, parts), bool(is_unasked))
-    with folder.writing():
-        for stage in stages:
-            stage.train()
+        stages = _outdated(_possible_stages(run, inputs, parts), bool(is_unasked), bool(budget))
+    with folder.writing(), within(allowed):
+        for at, stage in enumerate(stages):
+            shares = [_BUDGET_SHARES[own.part] for own in stages[at:]]
+            with within(share_of_the_rest(shares[0] / sum(shares))):
+                stage.train()
+    if allowed.seconds_left() < -_TOLERATED_OVERRUN * allowed.seconds:
+        warn(
+            f"the run took {duration(-allowed.seconds_left())} more than its budget. Reading, "
+            "loading, compiling and saving cannot be shortened."
+        )
     if folder.has("encoder") and not folder.encoder_is_current():
         warn(f"the encoder is now out of date. {CATCH_UP}")
     return Project(path)
@@ -134,13 +148,15 @@ def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[S
     return stages
 
 
-def _outdated(stages: list[Stage], may_skip_encoder: bool) -> list[Stage]:
+def _outdated(stages: list[Stage], may_skip_encoder: bool, has_budget: bool) -> list[Stage]:
     outdated: list[Stage] = []
     for stage in stages:
         if stage.run.folder.has(stage.part):
             beneath = [other.part for other in outdated if other.part != "words"]
             rebuilt = isinstance(stage, EncoderStage) and beneath
             changes = [f"new {part}" for part in beneath] if rebuilt else stage.changes()
+            if not has_budget and stage.run.folder.manifest(stage.part).get("hurried"):
+                changes.append("--budget cut it short")
             if not changes:
                 note(f"{stage.part}: up to date")
                 continue

@@ -55,6 +55,7 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
             for text, mentions in _spread(rich or linked)
         ]
     if "encoder" in parts:
+        parts["encoder"]["held_out"] = folder.manifest("encoder").get("held_out")
         parts["encoder"]["out_of_date"] = not folder.encoder_is_current()
     return {"project": str(project.path), "parts": parts}
 

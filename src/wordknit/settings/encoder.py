@@ -1,7 +1,7 @@
 """The `encoder.*` settings."""
 
 import os
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
@@ -9,6 +9,8 @@ from wordknit.settings.section import Section
 
 ENGLISH_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 CHINESE_BASE = "google-bert/bert-base-chinese"
+
+Precision: TypeAlias = Literal["auto", "float32", "bfloat16"]
 
 
 def _read_path(value: Any) -> Any:
@@ -27,3 +29,4 @@ class EncoderSettings(Section):
     learning_rate: float = Field(1e-4, gt=0)
     batch_size: int = Field(8, ge=1, le=4_096)
     max_length: int = Field(128, ge=8)
+    precision: Precision = "auto"

@@ -10,10 +10,18 @@ from wordknit.errors import InputError, SettingsError, suggestion
 from wordknit.settings.corpus import CorpusSettings
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import EntitySettings
+from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.words import WordSettings
 
-SECTIONS = (CorpusSettings, WordSettings, EntitySettings, LinkerSettings, EncoderSettings)
+SECTIONS = (
+    CorpusSettings,
+    WordSettings,
+    EntitySettings,
+    LinkerSettings,
+    EncoderSettings,
+    FinetuneSettings,
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,7 @@ class RunSettings:
     entities: EntitySettings
     linker: LinkerSettings
     encoder: EncoderSettings
+    finetune: FinetuneSettings
 
 
 def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSettings:
@@ -43,6 +52,7 @@ def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSet
         EntitySettings.parse(values["entities"]),
         LinkerSettings.parse(values["linker"]),
         EncoderSettings.parse(values["encoder"]),
+        FinetuneSettings.parse(values["finetune"]),
     )
 
 

@@ -1,0 +1,75 @@
+"""`--budget`, on a clock that the test moves, and the encoder's resuming."""
+
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import wordknit as wk
+from wordknit.checkpoint import Checkpoint
+from wordknit.compute import budget
+from wordknit.encoder import pretraining
+from wordknit.project.folder import PARTS, ProjectFolder
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90s", 90), ("10m", 600), ("1h30m", 5400), (" 1.5 Hours", 5400)]
+)
+def test_a_budget_is_a_time(text, seconds):
+    assert budget.parse_budget(text).seconds == seconds
+
+
+@pytest.mark.parametrize("text", ["10", "0m", "-5m", "10ms", "soon"])
+def test_anything_else_is_refused(text):
+    with pytest.raises(wk.WordknitError, match="such as 90s"):
+        budget.parse_budget(text)
+
+
+def test_every_part_ends_within_the_budget_and_is_done_properly_later(
+    world, tmp_path, monkeypatch, capsys
+):
+    ticks = itertools.count()
+    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
+    endless = {
+        **{"words": {"dim": 16, "epochs": 10**6}, "linker": {"dim": 16, "epochs": 10**6}},
+        "entities": {"dim": 10, "epochs": 10**6},
+        "encoder": {"base": world.base, "steps": 10**6},
+    }
+    project = wk.train(tmp_path, budget="200s", **world.arguments(**endless))
+    assert next(ticks) < 220
+    assert all(ProjectFolder(tmp_path).manifest(part)["hurried"] for part in PARTS)
+    assert np.isfinite(project.encode("Ansa lives in Port Elwin").entities).all()
+    wk.train(tmp_path, only="words", **world.arguments())
+    assert "--budget cut it short" in capsys.readouterr().err
+
+
+def test_an_ample_budget_cuts_nothing(world, tmp_path):
+    wk.train(tmp_path, budget="100h", **world.arguments())
+    assert not any("hurried" in ProjectFolder(tmp_path).manifest(part) for part in PARTS)
+    assert ProjectFolder(tmp_path).manifest("encoder")["settings"]["steps"] == 5
+
+
+def test_a_resumed_encoder_equals_one_that_never_stopped(world, tmp_path, monkeypatch, capsys):
+    arguments = world.arguments(encoder={"base": world.base, "steps": 40})  # more than one pass
+    wk.train(tmp_path / "whole", **arguments)
+    save = pretraining.save_progress
+
+    def save_then_fail(checkpoint, optimiser, place, position):
+        if len(position["history"]) == 33:
+            save(checkpoint, optimiser, place, position)
+            raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "is_due", lambda self: self._section == "encoder")
+        patch.setattr(pretraining, "save_progress", save_then_fail)
+        with pytest.raises(SystemExit):
+            wk.train(tmp_path / "cut", **arguments)
+    wk.train(tmp_path / "cut", **arguments)
+    assert "encoder: resuming a cut-off run at 82%" in capsys.readouterr().err
+    whole, cut = (
+        load_file(tmp_path / own / "encoder/model.safetensors") for own in ("whole", "cut")
+    )
+    np.testing.assert_equal(cut, whole)
+    assert not (tmp_path / "cut/encoder.unfinished").exists()
