@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from wordknit.entities.training import train_entities
     from wordknit.errors import WordknitError
     from wordknit.formats.corpora import read_corpus
+    from wordknit.formats.examples.reading import read_examples
     from wordknit.formats.graphs import read_graph
     from wordknit.graph import Graph
     from wordknit.pipeline.extracting import extract
     from wordknit.pipeline.training import train
+    from wordknit.project.comparing import compare
     from wordknit.project.project import Project, load
+    from wordknit.project.tasks import finetune
     from wordknit.text.tokens import tokenize
     from wordknit.vectors import Vectors
     from wordknit.words.training import train_words
@@ -26,9 +29,12 @@ __all__ = [
     "Project",
     "Vectors",
     "WordknitError",
+    "compare",
     "extract",
+    "finetune",
     "load",
     "read_corpus",
+    "read_examples",
     "read_graph",
     "tokenize",
     "train",
@@ -41,9 +47,12 @@ _HOMES = {
     "Project": "project.project",
     "Vectors": "vectors",
     "WordknitError": "errors",
+    "compare": "project.comparing",
     "extract": "pipeline.extracting",
+    "finetune": "project.tasks",
     "load": "project.project",
     "read_corpus": "formats.corpora",
+    "read_examples": "formats.examples.reading",
     "read_graph": "formats.graphs",
     "tokenize": "text.tokens",
     "train": "pipeline.training",

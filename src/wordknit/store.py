@@ -121,6 +121,13 @@ def find_part(folder: Path) -> Path | None:
     return next((path for path in (folder, _previous(folder)) if path.is_dir()), None)
 
 
+def part_names(parent: Path) -> list[str]:
+    """Return the names of the complete parts in a folder."""
+    names = {path.name for path in parent.glob("*")}
+    names |= {path.name[1:].removesuffix(".old") for path in parent.glob(".*.old")}
+    return sorted(name for name in names if not name.startswith(".") and find_part(parent / name))
+
+
 def remove_part(folder: Path) -> None:
     for path in (_draft(folder), _previous(folder), folder):
         shutil.rmtree(path, ignore_errors=True)

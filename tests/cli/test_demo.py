@@ -5,6 +5,7 @@ import wordknit as wk
 
 def test_the_demo_trains_on_plain_files_with_the_command_that_it_prints(wordknit, world, tmp_path):
     quick = [f"encoder.base={world.base}", "encoder.steps=2", "words.epochs=1", "entities.epochs=1"]
+    quick += ["finetune.epochs=1", "finetune.learning_rate=0.001", "linker.epochs=1"]
     result = wordknit("demo", tmp_path, *(word for setting in quick for word in ("--set", setting)))
     assert "Human Phenotype Ontology" in result.stderr
     assert sum(1 for _ in wk.read_corpus(tmp_path / "data/corpus.txt")) > 15_000
@@ -13,6 +14,11 @@ def test_the_demo_trains_on_plain_files_with_the_command_that_it_prints(wordknit
         ["HP", "OMIM", "NCBIGene"],
         ["HP", "ORPHA", "NCBIGene"],
     )
+    assert "Verdict: the graph" in result.stdout
+    train, test = (
+        wk.read_examples(tmp_path / f"data/systems-{own}.tsv") for own in ("train", "test")
+    )
+    assert {own.text for own in train}.isdisjoint(own.text for own in test)
     _, *command = shlex.split(result.stdout.splitlines()[-1])
     assert wordknit(*command).stderr.count("up to date") == 4
 

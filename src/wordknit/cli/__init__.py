@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from wordknit import __version__
-from wordknit.cli import evaluation, extraction, queries, training, vectors
+from wordknit.cli import comparison, evaluation, extraction, queries, tasks, training, vectors
 from wordknit.cli.output import show
 from wordknit.errors import WordknitError
 
@@ -57,6 +57,9 @@ for command in (
     evaluation.evaluate,
     queries.link,
     queries.encode,
+    tasks.finetune,
+    tasks.predict,
+    comparison.compare,
     queries.export,
 ):
     main.add_command(command)

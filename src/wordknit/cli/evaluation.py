@@ -16,6 +16,7 @@ from wordknit.cli.options import (
     threads_option,
 )
 from wordknit.cli.output import labelled, show, show_json
+from wordknit.cli.tasks import show_figures
 from wordknit.progress import counted
 
 _SHOWN_RELATIONS = 20
@@ -40,11 +41,13 @@ _SHOWN_RELATIONS = 20
     help="True triples to pass over in ranking, beside those given to `train`. Repeatable.",
 )
 @click.option("--links", metavar="FILE", type=PATH, help="JSON Lines of text with gold mentions.")
+@click.option("--task", metavar="NAME", help="A fine-tuned task, to score on --test.")
+@click.option("--test", metavar="FILE", type=PATH, help="Labelled examples.")
 @threads_option
 @reading_options
 @json_option
 def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
-    """Score the word vectors, the entity vectors or the linker on a test set.
+    """Score the word vectors, the entity vectors, the linker or a task on a test set.
 
     Example: wordknit evaluate out --pairs wordsim353.tsv
     """
@@ -52,6 +55,8 @@ def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
     result = wordknit.load(folder).evaluate(**options)
     if as_json:
         show_json(result)
+    elif "metric" in result:
+        show_figures(result, "test example")
     elif "mrr" in result:
         _show_ranking(result)
     elif "f1" in result:

@@ -48,7 +48,26 @@ def reading_options(command: Command) -> Command:
             multiple=True,
             callback=_assignments,
             help="The header or number of the column for a role: "
-            "text, head, relation, tail, id, name, alias, word1 to word4 or score. Repeatable.",
+            "text, head, relation, tail, id, name, alias, label and others. Repeatable.",
+        ),
+    )(command)
+
+
+def example_options(command: Command) -> Command:
+    return _together(
+        click.option(
+            "--train",
+            metavar="FILE",
+            type=PATH,
+            multiple=True,
+            required=True,
+            help="Labelled examples: CSV, TSV, JSON, CoNLL or SemEval-2010. Repeatable.",
+        ),
+        click.option(
+            "--valid",
+            metavar="FILE",
+            type=PATH,
+            help="Examples to stop early on.  [default: a tenth of --train]",
         ),
     )(command)
 

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import wordknit
+from wordknit.cli.comparison import compare, compared, show_comparison
 from wordknit.cli.options import (
     PATH,
     json_option,
@@ -63,15 +64,20 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
 @click.option(
     "--update", is_flag=True, help="Go on from the saved parts with a new --corpus or --graph."
 )
+@click.option("--budget", metavar="TIME", help="Fit the run into this time, such as 10m or 1h30m.")
 @training_options
 @reading_options
 @json_option
 def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Train every part that the inputs allow into DIR.
 
-    Parts that are up to date are skipped, and word and entity vectors that were cut off resume.
+    Parts that are up to date are skipped, and those that were cut off resume.
     Given a corpus and no graph, it extracts one. Files may be compressed.
     """
+    (show_json if as_json else show_summary)(_trained(folder, settings, **options))
+
+
+def _trained(folder: Path, settings: dict[str, Any], **options: Any) -> dict[str, Any]:
     from wordknit.formats.corpora import read_corpus
     from wordknit.project.summary import summarise
     from wordknit.settings.run import gather_settings
@@ -83,8 +89,7 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
     given = {name: value for name, value in options.items() if value not in (None, ())}
     project = wordknit.train(folder, **given | settings)
     documents = islice(options["corpus"], _DOCUMENTS_FOR_EXAMPLES)
-    summary = summarise(project, (document.text for document in documents))
-    (show_json if as_json else show_summary)(summary)
+    return summarise(project, (document.text for document in documents))
 
 
 @click.command()
@@ -95,19 +100,38 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
 def demo(
     context: click.Context, /, folder: Path, settings: dict[str, str], as_json: bool, **options: Any
 ) -> None:
-    """Train all four parts on the Human Phenotype Ontology, in a few minutes."""
-    from wordknit.demo import DEMO_SETTINGS, write_demo_files
+    """Train on the Human Phenotype Ontology and test whether its graph helps, in a few minutes."""
+    from wordknit.demo import DEMO_SETTINGS, task_files, write_demo_files
 
-    arguments = [str(folder)]
-    for flag, value in (write_demo_files(folder) | options).items():
-        arguments += [] if value is None else [f"--{flag}", str(value)]
     # The user's own config file takes the place of the demo's settings.
-    for name, value in (({} if options["config"] else DEMO_SETTINGS) | settings).items():
-        arguments += ["--set", f"{name}={value}"]
-    command = command_line("train", *arguments)
-    show(f"\nRunning:\n  {command}\n", err=True)
-    with train.make_context("train", arguments + ["--json"] * as_json, parent=context) as inner:
-        train.invoke(inner)
+    chosen = ({} if options["config"] else DEMO_SETTINGS) | settings
+    for_task = {name: own for name, own in chosen.items() if name.lower().startswith("finetune.")}
+    for_training = {name: own for name, own in chosen.items() if name not in for_task}
+    commands = []
+
+    def run(
+        command: click.Command, flags: dict[str, Any], values: dict[str, str]
+    ) -> dict[str, Any]:
+        """Print the command, and return its arguments as it would parse them."""
+        arguments = [str(folder)]
+        for flag, value in (flags | options).items():
+            arguments += [] if value is None else [f"--{flag}", str(value)]
+        for name, value in values.items():
+            arguments += ["--set", f"{name}={value}"]
+        commands.append(command_line(command.name, *arguments))
+        show(f"\nRunning:\n  {commands[-1]}\n", err=True)
+        parsed = command.make_context(command.name, arguments, parent=context).params
+        return {name: value for name, value in parsed.items() if name != "as_json"}
+
+    summary = _trained(**run(train, write_demo_files(folder), for_training))
     if not as_json:
-        show("\nTo bring your own text and graph, change the files in the command that ran:")
+        show_summary(summary)
+        show("\nDoes the graph help to tell the body system of a term that was not trained on?")
+    comparison = compared(**run(compare, {**task_files(folder), "seeds": 1}, for_task))
+    if as_json:
+        show_json(summary | {"comparison": comparison})
+        return
+    show_comparison(comparison)
+    show("\nTo bring your own examples, text and graph, change the files in the commands that ran:")
+    for command in reversed(commands):
         show(f"  {command}")

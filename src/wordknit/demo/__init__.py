@@ -1,14 +1,23 @@
 """The demo's data, written out as the plain files that a user would bring."""
 
+import random
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 
-from wordknit.demo.phenotypes import CREDIT, read_phenotypes
+from wordknit.demo.phenotypes import CREDIT, Phenotypes, read_phenotypes
 from wordknit.errors import ProjectError
 from wordknit.progress import note
 from wordknit.project.folder import PARTS, ProjectFolder
 
-DEMO_SETTINGS = {"encoder.steps": "300"}
+DEMO_SETTINGS = {"encoder.steps": "200", "finetune.epochs": "4"}
+
+_TASK_SIZES = {"train": 800, "valid": 300, "test": 1_000}
+
+
+def task_files(path: Path) -> dict[str, Path]:
+    """Return the file for each flag of `compare`: terms, labelled with their body system."""
+    return {flag: path.expanduser() / f"data/systems-{flag}.tsv" for flag in _TASK_SIZES}
 
 
 def write_demo_files(path: Path) -> dict[str, Path]:
@@ -32,8 +41,18 @@ def write_demo_files(path: Path) -> dict[str, Path]:
         _write_rows(files["graph"], [("head", "relation", "tail"), *phenotypes.triples])
         _write_rows(files["names"], [("id", "name"), *phenotypes.names.items()])
         _write_rows(files["aliases"], [("id", "alias"), *phenotypes.aliases])
-    note(f"{CREDIT}\nWrote its definitions and its graph as plain files into {data}")
+        _write_task(phenotypes, task_files(path))
+    note(f"{CREDIT}\nWrote its definitions, its graph and a task as plain files into {data}")
     return files
+
+
+def _write_task(phenotypes: Phenotypes, files: dict[str, Path]) -> None:
+    """No term is in two of the files."""
+    names, systems = phenotypes.names, phenotypes.systems
+    terms = iter(random.Random(0).sample(list(systems), sum(_TASK_SIZES.values())))
+    for flag, size in _TASK_SIZES.items():
+        rows = [(names[term], names[systems[term]]) for term in islice(terms, size)]
+        _write_rows(files[flag], [("text", "label"), *rows])
 
 
 def _write_rows(path: Path, rows: Iterable[Sequence[str]]) -> None:

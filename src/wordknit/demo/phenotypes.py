@@ -24,6 +24,8 @@ class Phenotypes:
     triples: list[tuple[str, str, str]] = field(default_factory=list)
     names: dict[str, str] = field(default_factory=dict)
     aliases: list[tuple[str, str]] = field(default_factory=list)
+    #: Each term that lies under just one body system, with that system.
+    systems: dict[str, str] = field(default_factory=dict)
 
 
 def read_phenotypes() -> Phenotypes:
@@ -37,6 +39,10 @@ def read_phenotypes() -> Phenotypes:
     def is_abnormality(key: str) -> bool:
         return key == _ABNORMALITY or any(map(is_abnormality, parents.get(key, [])))
 
+    def systems_of(key: str) -> set[str]:
+        above = parents.get(key, [])
+        return {key} if _ABNORMALITY in above else set().union(*map(systems_of, above))
+
     for key, term in terms.items():
         name = term["name"][0]
         found.definitions += [f"{name}. {text}" for text, _ in map(_quoted, term.get("def", []))]
@@ -45,6 +51,8 @@ def read_phenotypes() -> Phenotypes:
             found.triples += [
                 (key, "is_a", parent) for parent in parents[key] if is_abnormality(parent)
             ]
+            if len(systems := systems_of(key) - {key}) == 1:
+                found.systems[key] = systems.pop()
             synonyms = map(_quoted, term.get("synonym", []))
             found.aliases += [(key, text) for text, scope in synonyms if scope == "EXACT"]
     for row in _table(data / "phenotype.hpoa"):

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
+from wordknit.compute.devices import torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
 from wordknit.entities.model import EntityModel
-from wordknit.errors import InputError, ProjectError, SettingsError, UnknownKeyError, excerpt
+from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
+from wordknit.examples import Example, Examples
+from wordknit.formats.examples.reading import read_unlabelled
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.links import read_links
 from wordknit.formats.word2vec import write_word2vec
@@ -20,12 +23,15 @@ from wordknit.linking.bulk import link_documents
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.nearby import entities_near_word, words_near_entity
-from wordknit.project.folder import CATCH_UP, PARTS, ProjectFolder, check_linker_fits
+from wordknit.project.encoders import current_encoder
+from wordknit.project.folder import PARTS, ProjectFolder
+from wordknit.project.tasks import as_examples, load_task, task_names
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder, Encoding
+    from wordknit.encoder.tasks.predicting import Prediction, Task
     from wordknit.entities.completion import Completion
 
 Among: TypeAlias = Literal["words", "entities"] | None
@@ -43,6 +49,10 @@ class Project:
         self.path = Path(path).expanduser()
         ProjectFolder(self.path).check_is_project()
         self._folder = ProjectFolder(self.path.absolute())  # parts may load after a chdir
+        self._tasks: dict[str, Task] = {}
+
+    def __fspath__(self) -> str:
+        return str(self._folder.path)
 
     def __repr__(self) -> str:
         return f"<Project {self.path}: {', '.join(self.parts) or 'empty'}>"
@@ -51,6 +61,11 @@ class Project:
     def parts(self) -> list[str]:
         """Which of words, entities, linker and encoder have been trained."""
         return [part for part in PARTS if self._folder.has(part)]
+
+    @property
+    def tasks(self) -> list[str]:
+        """The names of the fine-tuned tasks."""
+        return task_names(self._folder)
 
     @cached_property
     def words(self) -> WordModel:
@@ -127,21 +142,29 @@ class Project:
         triples: Graph | Paths | None = None,
         known: Graph | Paths | None = None,
         links: Paths | None = None,
+        task: str | None = None,
+        test: Examples | Paths | None = None,
         threads: int | None = None,
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
-        """Score the words on pairs or analogies, the entities on triples, or the linker."""
-        if sum(given is not None for given in (pairs, analogies, triples, links)) != 1:
+        """Score the words on pairs or analogies, the entities on triples, the linker or a task."""
+        if sum(given is not None for given in (pairs, analogies, triples, links, test)) != 1:
             raise SettingsError(
                 "Give one file to evaluate on: --pairs or --analogies for the words, "
-                "--triples for the entities, or --links for the linker."
+                "--triples for the entities, --links for the linker, or --test for a --task."
             )
+        if (task is None) != (test is None):
+            raise SettingsError("--task and --test go together.")
         reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
         if triples is not None:
             return self.entities.evaluate(triples=triples, known=known, threads=threads, **reading)
         if known:
             raise SettingsError("--known goes with --triples.")
+        if task is not None and test is not None:
+            examples, tuned = as_examples(test, **reading), self._task(task)
+            with torch_run("cpu", thread_count(threads), 0):
+                return tuned.evaluate(examples)
         if links is not None:
             return evaluate_links(self._linker, read_links(links, encoding))
         return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)
@@ -162,6 +185,40 @@ class Project:
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return ERNIE's vectors for its tokens, its mentions and the whole."""
         return self._encoder.encode(_one_text(text))
+
+    def predict(
+        self, task: str, text: str, text2: str | None = None, *, explain: bool = True
+    ) -> "Prediction":
+        """Label a text. Mark a mention, or a head and then a tail, as [[Bob Dylan]]."""
+        texts = [_one_text(text) if text2 is None else (text, text2)]
+        return next(self.predict_many(task, texts, explain=explain))
+
+    def predict_many(
+        self,
+        task: str,
+        texts: Iterable[str | tuple[str, str]] | None = None,
+        *,
+        file: Paths | None = None,
+        explain: bool = True,
+        encoding: str = "utf-8",
+        columns: Mapping[str, str] | None = None,
+    ) -> Iterator["Prediction"]:
+        """Yield what `predict` gives for each text or pair, or for each example of a file."""
+        if isinstance(texts, str) or (texts is None) == (file is None):
+            raise InputError(
+                "predict_many takes a list of texts, or file=. For one text, use predict."
+            )
+        tuned = self._task(task)
+        if file is None:
+            given = (own if isinstance(own, tuple | list) else [own] for own in texts or ())
+            return tuned.predict((tuned.question(_example(*own)) for own in given), explain)
+        questions = []
+        for place, kind, example in read_unlabelled(file, tuned.scorer.kind, encoding, columns):
+            try:
+                questions.append(tuned.question(example, kind))
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+        return tuned.predict(questions, explain)
 
     def export(
         self,
@@ -238,17 +295,17 @@ class Project:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        with self._folder.reading("encoder") as (folder, _):
-            table = self.entities.vectors
-            if not self._folder.encoder_is_current(table):
-                raise ProjectError(
-                    f"The encoder of {self.path} is out of date: the entity vectors have changed "
-                    f"since it was trained.\n{CATCH_UP}"
-                )
-            check_linker_fits(self.path, self._linker.entities, table.keys)
-            from wordknit.encoder.model import load_encoder
+        self._folder.manifest("encoder")  # its absence is the first thing to report
+        return current_encoder(self._folder, self._linker, self.entities.vectors)
 
-            return load_encoder(folder, self._linker, table)
+    def _task(self, name: str) -> "Task":
+        if name not in self._tasks:
+            self._tasks[name] = load_task(self._folder, name)
+        return self._tasks[name]
+
+
+def _example(text: str, second: str | None = None) -> Example:
+    return Example(_one_text(text), second=None if second is None else _one_text(second))
 
 
 def _one_text(text: str) -> str:

@@ -1,0 +1,135 @@
+"""The commands that fine-tune a task and predict with it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wordknit
+from wordknit.cli.options import (
+    PATH,
+    example_options,
+    json_option,
+    project_argument,
+    reading_options,
+    training_options,
+)
+from wordknit.cli.output import command_line, labelled, show, show_json
+from wordknit.progress import counted
+
+if TYPE_CHECKING:
+    from wordknit.encoder.tasks.predicting import Prediction
+
+_SHOWN_LABELS = 20
+_SHOWN_RIVALS = 3
+_TEXTS_TO_TRY = {
+    "pair": ["TEXT", "TEXT2"],
+    "typing": ["TEXT with a [[mention]]"],
+    "relation": ["TEXT with a [[head]] and a [[tail]]"],
+}
+
+_task_option = click.option(
+    "--task", metavar="NAME", required=True, help="Its name in the project."
+)
+
+
+@click.command()
+@project_argument
+@_task_option
+@example_options
+@training_options
+@reading_options
+@json_option
+def finetune(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
+    """Fine-tune the encoder on labelled examples, and save it as a task.
+
+    The file tells the kind: classifying texts or pairs, typing a mention, classifying a relation,
+    or tagging.
+
+    Example: wordknit finetune out --task topics --train topics.csv
+    """
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    result = wordknit.finetune(folder, **given | settings)
+    if as_json:
+        show_json(result)
+        return
+    epoch = result["best_epoch"]
+    show(f"\nSaved the task {result['task']} in {folder}, as it was after epoch {epoch}.")
+    show_figures(result, "validation example")
+    texts, task = _TEXTS_TO_TRY.get(result["kind"], ["TEXT"]), ["--task", result["task"]]
+    show("\nThese examples chose the epoch, so a test file gives a fairer figure. Try next:")
+    show(f"  {command_line('predict', folder, *task, *texts)}")
+    show(f"  {command_line('evaluate', folder, *task, '--test', 'FILE')}")
+    show(f"  {command_line('compare', folder, '--train', options['train'][0], '--test', 'FILE')}")
+
+
+def show_figures(result: Mapping[str, Any], noun: str) -> None:
+    title = "F1" if result["metric"] == "f1" else "Accuracy"
+    show(f"{title} {result[result['metric']]:.3f} on {counted(result['examples'], noun)}.")
+    if result["metric"] == "f1":
+        show(f"Precision {result['precision']:.3f}, recall {result['recall']:.3f}.")
+    if result["no_relation"]:
+        show(f"{' and '.join(result['no_relation'])} means no relation, and counts as no hit.")
+    show("\n   F1  precision  recall  support  label")
+    for label, own in islice(result["labels"].items(), _SHOWN_LABELS):
+        rates = f"{own['f1']:.3f}  {own['precision']:9.3f}  {own['recall']:6.3f}"
+        show(f"{rates}  {own['support']:7,}  {label}")
+    show(f"{result['macro_f1']:.3f}  the mean over all labels")
+    if (hidden := len(result["labels"]) - _SHOWN_LABELS) > 0:
+        show(f"--json has {counted(hidden, 'more label')}.")
+
+
+@click.command()
+@project_argument
+@_task_option
+@click.argument("text", required=False)
+@click.argument("text2", required=False)
+@click.option(
+    "--file",
+    type=PATH,
+    help="Examples as in training, or a text on each line. With --json, print JSON Lines.",
+)
+@click.option(
+    "--explain/--no-explain",
+    default=True,
+    help="Score the answer without each entity, at one more pass for each.  [default: explain]",
+)
+@reading_options
+@json_option
+def predict(
+    folder: Path, task: str, text: str | None, text2: str | None, as_json: bool, **options: Any
+) -> None:
+    """Label a text with a fine-tuned task. Mark a mention, or a head and a tail, as [[Bob Dylan]].
+
+    Example: wordknit predict out --task relations "[[Bob Dylan]] was born in [[Duluth]]"
+    """
+    if (text is None) == (options["file"] is None):
+        raise click.UsageError("Give either TEXT or --file.")
+    texts = None if text is None else [text if text2 is None else (text, text2)]
+    for prediction in wordknit.load(folder).predict_many(task, texts, **options):
+        if as_json:
+            show_json(asdict(prediction))
+        else:
+            _show_prediction(prediction)
+
+
+def _show_prediction(prediction: "Prediction") -> None:
+    show(prediction.text)
+    for at, (label, score) in enumerate(prediction.scores.items()):
+        if label in prediction.labels or at < _SHOWN_RIVALS:
+            show(f"{'>' if label in prediction.labels else ' '} {score:.3f}  {label}")
+    for span in prediction.spans:
+        show(f"> {span.score:.3f}  {span.label}: {prediction.text[span.start : span.end]}")
+    if prediction.label is None and not prediction.spans:
+        show("  nothing to tag")
+    for used in {own.entity: own for own in prediction.entities}.values():
+        name, without = labelled(used.entity, used.name), used.score_without
+        change = (
+            "" if without is None else f": {prediction.score:.3f} with it, {without:.3f} without"
+        )
+        show(f"  uses {name}{change}")
+    if not prediction.entities:
+        show("  uses no entity")

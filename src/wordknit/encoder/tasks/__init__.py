@@ -1,0 +1,1 @@
+"""Fine-tuning the encoder on labelled examples, and predicting with the result."""

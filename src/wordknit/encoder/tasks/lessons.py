@@ -1,0 +1,131 @@
+"""Checking a task's examples, holding some out, and turning them into windows."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.tasks.scoring import Scorer
+from wordknit.encoder.tasks.training import Lesson, Split
+from wordknit.encoder.tasks.windows import NO_SLOT, Window, windows_of
+from wordknit.errors import InputError, excerpt
+from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
+from wordknit.progress import counted, note, warn
+
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 1_000
+_FEWEST_TO_DOUBT_THE_LABELS = 20
+
+
+def lesson_of(
+    train: Examples, valid: Examples | None, maker: InputMaker, max_length: int
+) -> Lesson:
+    _check_labels(train)
+    scorer, labels = Scorer.of(train), train.labels
+    note(
+        f"task: {KIND_NAMES[train.kind]}, {counted(len(train), 'example')}, {len(labels):,} labels"
+    )
+    if valid is None:
+        train, valid = _held_out(train)
+        note(f"task: holding out {len(valid):,} of them to stop early on; --valid gives others")
+    check_fits(valid, scorer, labels, "validation")
+    splits = [split_of(examples, maker, max_length) for examples in (train, valid)]
+    linked, cut = linked_examples(splits[0]).mean(), sum(own.is_cut for own in splits[0].windows)
+    where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
+    note(f"task: {linked:.0%} of the training examples have {where}")
+    if cut:
+        note(f"task: {counted(cut, 'text')} cut to {max_length} subwords (finetune.max_length)")
+    return Lesson(maker, splits[0], splits[1], labels, scorer)
+
+
+def split_of(examples: Examples, maker: InputMaker, max_length: int) -> Split:
+    given = [
+        span.entity
+        for own in examples
+        for span in (*own.spans, *(own.mentions or ()))
+        if span.entity
+    ]
+    if len(given) >= _FEWEST_TO_DOUBT_THE_LABELS and not any(own in maker.table for own in given):
+        warn(
+            f"none of the examples' entities, such as {excerpt(given[0])}, is in the graph, whose "
+            f"ids look like {excerpt(maker.table.keys[0])}. The linker supplies them instead."
+        )
+        examples = replace(examples, items=list(map(_without_entities, examples)))
+    return Split(examples, windows_of(examples, maker, max_length))
+
+
+def linked_examples(split: Split) -> np.ndarray:
+    """Tell which examples have a link: where the task marks spans, on one of those."""
+
+    def is_linked(window: Window) -> bool:
+        if split.examples.kind in MARKED_SPANS:
+            return any(slot != NO_SLOT for slot in window.slots)
+        return bool(window.mentions)
+
+    linked = np.zeros(len(split.examples), bool)
+    linked[[window.example for window in split.windows if is_linked(window)]] = True
+    return linked
+
+
+def check_fits(examples: Examples, scorer: Scorer, labels: list[str], role: str) -> None:
+    check_kind(examples.kind, scorer.kind, f"The {role} examples are")
+    if not scorer.has_several and Scorer.of(examples).has_several:
+        raise InputError(
+            f"Some {role} examples have several labels or none, and the task gives exactly one."
+        )
+    unknown = sorted(set(examples.labels).difference(labels))
+    if unknown and unknown == examples.labels:
+        raise InputError(
+            f"None of the {role} labels, such as {excerpt(unknown[0])}, is a training label, such "
+            f"as {excerpt(labels[0])}.\nSpell them alike in both files."
+        )
+    if unknown:
+        warn(
+            f"the {role} examples have {counted(len(unknown), 'label')} that no training example "
+            f"has, such as {excerpt(unknown[0])}. They count as missed."
+        )
+
+
+def check_kind(found: Kind, wanted: Kind, subject: str) -> None:
+    if found != wanted:
+        raise InputError(
+            f"{subject} of {KIND_NAMES[found]}, and the task is {KIND_NAMES[wanted]}.\n"
+            "Lay them out as the training examples are."
+        )
+
+
+def _check_labels(examples: Examples) -> None:
+    labels = examples.labels
+    if len(labels) < 2:
+        raise InputError(f"A task needs two labels or more, and the examples have only {labels}.")
+    counts = Counter(label for own in examples for label in own.labels)
+    if len(examples) >= _FEWEST_TO_DOUBT_THE_LABELS and len(labels) > 0.8 * counts.total():
+        raise InputError(
+            f"Nearly every example has a label of its own, such as {excerpt(labels[0])}.\n"
+            "Say which column holds the labels with --columns label=NAME --columns text=NAME."
+        )
+    spellings = Counter(label.lower() for label in labels)
+    if alike := [label for label in labels if spellings[label.lower()] > 1]:
+        twins = " and ".join(excerpt(own) for own in alike if own.lower() == alike[0].lower())
+        warn(f"the labels {twins} differ only in letter case, and count as different.")
+
+
+def _held_out(examples: Examples) -> tuple[Examples, Examples]:
+    """Examples of one text stay together. The seed plays no part, so all runs share the split."""
+    texts = list(dict.fromkeys(own.texts() for own in examples))
+    if len(texts) < 2:
+        raise InputError("All the examples have the same text. Add others, or give --valid.")
+    size = np.clip(
+        round(len(texts) * min(_HELD_OUT_SHARE, _MOST_HELD_OUT / len(examples))), 1, None
+    )
+    held = {texts[at] for at in np.random.default_rng(0).permutation(len(texts))[:size]}
+    return (
+        replace(examples, items=[own for own in examples if own.texts() not in held]),
+        replace(examples, items=[own for own in examples if own.texts() in held]),
+    )
+
+
+def _without_entities(example: Example) -> Example:
+    spans = tuple(span._replace(entity=None) for span in example.spans)
+    return example._replace(spans=spans, mentions=None)

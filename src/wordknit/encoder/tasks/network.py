@@ -1,0 +1,89 @@
+"""ERNIE with a task's head."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
+from wordknit.examples import Kind
+
+_DROPOUT = 0.1
+
+
+class WordknitErnieForTask(WordknitErniePreTrainedModel):
+    """One linear layer over the token and the entity outputs, as `config.task` picks them."""
+
+    def __init__(self, config: WordknitErnieConfig) -> None:
+        super().__init__(config)
+        self.bert = WordknitErnieModel(config)
+        width = (config.hidden_size + config.entity_dim) * (1 + (config.task == "relation"))
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.classifier = nn.Linear(width, len(self.labels))
+        self.post_init()
+
+    @classmethod
+    def on(
+        cls, encoder: WordknitErnieModel, kind: Kind, labels: Sequence[str], has_several: bool
+    ) -> Self:
+        """Put a new head on a copy of `encoder`."""
+        config = deepcopy(encoder.config)
+        config.task, config.id2label = kind, dict(enumerate(labels))
+        config.label2id = {label: number for number, label in enumerate(labels)}
+        config.problem_type = (
+            "multi_label_classification" if has_several else "single_label_classification"
+        )
+        network = cls(config)
+        network.bert.load_state_dict(encoder.state_dict())
+        return network
+
+    @property
+    def labels(self) -> list[str]:
+        names: dict[int, str] = self.config.id2label  # type: ignore[assignment]
+        return [names[number] for number in range(len(names))]
+
+    @property
+    def has_several_labels(self) -> bool:
+        return self.config.problem_type == "multi_label_classification"
+
+    def forward(self, anchors: Tensor, anchor_slots: Tensor, **inputs: Tensor) -> Tensor:
+        """Return a row of logits for each text or, in tagging, for each anchor.
+
+        `anchors` (batch, spans) are the tokens to read, and `anchor_slots` their entities. Both
+        are -1 where there is none. Without anchors, the head reads the means of both outputs.
+        """
+        output = self.bert(**inputs)
+        tokens, entities = output.last_hidden_state, output.entity_hidden_state
+        if anchors.shape[1]:
+            or_zeros = functional.pad(entities, (0, 0, 1, 0))
+            parts = [
+                tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1),
+                or_zeros.take_along_dim(anchor_slots[..., None] + 1, dim=1),
+            ]
+        else:
+            parts = [
+                _mean(tokens, inputs["attention_mask"]),
+                _mean(entities, inputs["entity_mask"]),
+            ]
+        read = torch.cat(parts, dim=-1)
+        rows = read[anchors >= 0] if self.config.task == "tagging" else read.flatten(1)
+        logits: Tensor = self.classifier(self.dropout(rows))
+        return logits.float()
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """`targets` has a 1 for each row's labels."""
+        if self.has_several_labels:
+            losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
+            return losses / len(logits)
+        return functional.cross_entropy(logits, targets)
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        return logits.sigmoid() if self.has_several_labels else logits.softmax(dim=-1)
+
+
+def _mean(rows: Tensor, mask: Tensor) -> Tensor:
+    return (rows * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(min=1)

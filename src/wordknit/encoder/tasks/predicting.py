@@ -1,0 +1,159 @@
+"""A fine-tuned task: its answers, and what each entity adds to them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from wordknit.encoder.tasks.lessons import check_fits, check_kind, split_of
+from wordknit.encoder.tasks.running import Runner
+from wordknit.encoder.tasks.scoring import Scorer, chunks
+from wordknit.encoder.tasks.windows import Window, windows_of
+from wordknit.errors import InputError, excerpt
+from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
+from wordknit.formats.examples.spans import unmarked
+from wordknit.text.characters import WORD_CHARACTER
+
+_WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
+_EXAMPLES_AT_ONCE = 256
+_LISTED_SCORES = 5
+_HOW_TO_MARK = {
+    "typing": "one mention, as in '[[Bob Dylan]] sang'",
+    "relation": "the head and then the tail, as in '[[Bob Dylan]] was born in [[Duluth]]'",
+}
+
+
+@dataclass(frozen=True)
+class UsedEntity:
+    start: int
+    end: int
+    entity: str
+    name: str
+    in_second: bool  # of a pair's texts
+    score_without: float | None  # what the same answer scores when this entity is hidden
+
+
+@dataclass(frozen=True)
+class TaggedSpan:
+    start: int
+    end: int
+    label: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    text: str  # without its marks; all spans count in this
+    label: str | None  # the likeliest; None in tagging
+    score: float  # its probability; in tagging, the mean of the words' tags'
+    labels: list[str]  # all that are given; in tagging, one for each word
+    scores: dict[str, float]  # of the likeliest labels
+    spans: list[TaggedSpan]
+    entities: list[UsedEntity]
+
+
+@dataclass(frozen=True)
+class Task:
+    runner: Runner
+    scorer: Scorer
+    max_length: int
+
+    def evaluate(self, examples: Examples) -> dict[str, Any]:
+        check_fits(examples, self.scorer, self.runner.network.labels, "test")
+        windows = split_of(examples, self.runner.maker, self.max_length).windows
+        return self.scorer.figures(examples, self.runner.answers(windows, len(examples)))
+
+    def question(self, example: Example, found: Kind | None = None) -> Example:
+        """Complete a plain text as this kind of task needs it. `found` is a file's own kind."""
+        kind = self.scorer.kind
+        if found not in (None, "text") and kind == "text" and example.second is None:
+            return example._replace(spans=())
+        if found not in (None, "text"):
+            check_kind(found, kind, "This is an example")
+        if (example.second is None) == (kind == "pair"):
+            count = "two texts" if kind == "pair" else "one text"
+            raise InputError(f"The task is {KIND_NAMES[kind]}, which takes {count}.")
+        if not example.text.strip():
+            raise InputError("The text is empty.")
+        if kind == "tagging" and not example.spans:
+            words = _WORD.finditer(example.text)
+            return example._replace(spans=tuple(Span(*word.span()) for word in words))
+        if kind in MARKED_SPANS and not example.spans:
+            example = unmarked(example)
+            if len(example.spans) != MARKED_SPANS[kind]:
+                raise InputError(
+                    f"The task is {KIND_NAMES[kind]}, and {excerpt(example.text)} marks "
+                    f"{len(example.spans)} of its spans.\nMark {_HOW_TO_MARK[kind]}."
+                )
+        return example
+
+    def predict(self, questions: Iterable[Example], explain: bool) -> Iterator[Prediction]:
+        waiting = iter(questions)
+        while some := list(islice(waiting, _EXAMPLES_AT_ONCE)):
+            windows = windows_of(
+                Examples(self.scorer.kind, some), self.runner.maker, self.max_length
+            )
+            rows = self.runner.probabilities(windows)
+            losses = self._losses(windows, rows) if explain else None
+            pairs = zip(windows, rows, strict=True)
+            for number, own in groupby(pairs, lambda pair: pair[0].example):
+                own_windows, own_rows = zip(*own, strict=True)
+                yield self._prediction(some[number], own_windows, np.concatenate(own_rows), losses)
+
+    def _losses(
+        self, windows: list[Window], rows: list[NDArray[np.float32]]
+    ) -> dict[tuple[int, str], float]:
+        """Sum what the likeliest labels of each example lose without each of its entities."""
+        trials = [
+            (at, entity)
+            for at, window in enumerate(windows)
+            for entity in dict.fromkeys(mention.entity for mention in window.mentions)
+        ]
+        shown = [
+            np.array([own.entity != key for own in windows[at].mentions]) for at, key in trials
+        ]
+        changed = self.runner.probabilities([windows[at] for at, _ in trials], shown)
+        losses = defaultdict[tuple[int, str], float](float)
+        for (at, entity), without in zip(trials, changed, strict=True):
+            likeliest = rows[at].argmax(axis=1, keepdims=True)
+            lost = np.take_along_axis(rows[at] - without, likeliest, axis=1).sum()
+            losses[windows[at].example, entity] += float(lost)
+        return losses
+
+    def _prediction(
+        self,
+        example: Example,
+        windows: Sequence[Window],
+        rows: NDArray[np.float32],
+        losses: dict[tuple[int, str], float] | None,
+    ) -> Prediction:
+        names, best = self.runner.network.labels, rows.max(axis=1)
+        labels, score = [names[at] for at in self.runner.chosen(rows)], float(best.mean())
+        entities = [
+            UsedEntity(
+                *mention[:4],
+                in_second=slot >= len(window.segments[0].entities),
+                score_without=None
+                if losses is None
+                else score - losses[window.example, mention.entity] / len(rows),
+            )
+            for window in windows
+            for slot, mention in enumerate(window.mentions)
+        ]
+        if self.scorer.kind == "tagging":
+            words = example.spans
+            spans = [
+                TaggedSpan(
+                    words[first].start, words[stop - 1].end, label, float(best[first:stop].mean())
+                )
+                for label, first, stop in chunks(labels)
+            ]
+            return Prediction(example.text, None, score, labels, {}, spans, entities)
+        order = np.argsort(-rows[0], kind="stable")[: max(_LISTED_SCORES, len(labels))]
+        scores = {names[at]: float(rows[0, at]) for at in order}
+        return Prediction(example.text, names[order[0]], score, labels, scores, [], entities)

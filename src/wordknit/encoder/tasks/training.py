@@ -1,0 +1,224 @@
+"""Fine-tuning, keeping the epoch that does best on the validation examples."""
+
+import time
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.network import WordknitErnieModel
+from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
+from wordknit.encoder.tasks.network import WordknitErnieForTask
+from wordknit.encoder.tasks.running import Runner
+from wordknit.encoder.tasks.scoring import Scorer, micro_f1
+from wordknit.encoder.tasks.windows import Window
+from wordknit.examples import Examples
+from wordknit.progress import Bar
+from wordknit.settings.encoder import Precision
+from wordknit.settings.finetune import FinetuneSettings
+from wordknit.vectors import Vectors
+
+_DROPPED_LINKS = 0.15  # so that the text alone stays enough where the graph has no entity
+_STEPS_IN_ALL = 500  # what the default epochs aim at
+_PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
+_LENGTH_JITTER = 0.1
+_TIMED_STEPS = 4
+
+
+class Split(NamedTuple):
+    examples: Examples
+    windows: list[Window]
+
+
+class Plan(NamedTuple):
+    """The settings, with every default filled in."""
+
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    max_length: int
+    precision: Precision
+
+    def describe(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self._asdict().items())
+
+
+class Lesson(NamedTuple):
+    maker: InputMaker
+    train: Split
+    valid: Split
+    labels: list[str]
+    scorer: Scorer
+
+
+class Tuned(NamedTuple):
+    runner: Runner
+    losses: list[float]  # of each epoch
+    scores: list[float]  # on the validation examples, after each epoch
+
+
+def planned(
+    settings: FinetuneSettings, lesson: Lesson, width: int, max_length: int, place: torch.device
+) -> Plan:
+    size = len(lesson.train.windows)
+    batch_size = settings.batch_size or (32 if size >= 2_000 else 16)
+    return Plan(
+        settings.epochs or int(np.clip(round(_STEPS_IN_ALL * batch_size / size), 3, 30)),
+        settings.learning_rate or default_rate(width),
+        batch_size,
+        max_length,
+        chosen_precision(settings.precision, place, width),
+    )
+
+
+def default_rate(width: int) -> float:
+    """A wider model takes smaller steps: 0.00015 for MiniLM, and a third of it for BERT-base."""
+    return float(f"{min(1.5e-4 * (384 / width) ** 1.5, 1e-3):.2g}")
+
+
+def fine_tune(
+    encoder: WordknitErnieModel,
+    table: Vectors | None,
+    lesson: Lesson,
+    plan: Plan,
+    *,
+    seed: int,
+    place: torch.device,
+    title: str,
+) -> Tuned:
+    """Train a copy of `encoder`. Without a table, it sees no entities."""
+    generator = np.random.default_rng(seed)
+    runner, steps = _new_runner(encoder, table, lesson, seed, place), _steps(lesson, plan)
+    network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
+    targets, best = _targets(lesson), {}
+    losses, scores, step = list[float](), list[float](), 0
+    with Bar(title, "steps", steps) as bar:
+        for epoch in range(plan.epochs):
+            own = []
+            for group in _batches(lesson.train.windows, plan.batch_size, generator):
+                loss = _loss(runner, lesson, targets, group, plan, generator)
+                optimiser.take_step(step, loss)
+                own.append(loss.item())
+                step += 1
+                so_far = f", {lesson.scorer.metric} {max(scores):.3f}" if scores else ""
+                bar.advance(1, f"loss {np.mean(own):.3f}{so_far}")
+            losses.append(float(np.mean(own)))
+            answers = answers_to(lesson.valid, runner, plan)
+            scores.append(
+                float(micro_f1(lesson.scorer.tallies(lesson.valid.examples, answers).sum(0)))
+            )
+            bar.advance(0, f"loss {losses[-1]:.3f}, {lesson.scorer.metric} {max(scores):.3f}")
+            if scores[-1] == max(scores):
+                best = deepcopy(network.state_dict())
+            elif epoch - max(best_epoch(scores) - 1, plan.epochs // 2) >= _PATIENCE:
+                break
+    network.load_state_dict(best)
+    return Tuned(runner, losses, scores)
+
+
+def best_epoch(scores: Sequence[float]) -> int:
+    """Count from 1. Of equals, the last has settled most."""
+    return len(scores) - int(np.argmax(scores[::-1]))
+
+
+def answers_to(split: Split, runner: Runner, plan: Plan) -> list[tuple[str, ...]]:
+    with computing_in(plan.precision, runner.network.device):
+        return runner.answers(split.windows, len(split.examples))
+
+
+def seconds_per_run(
+    encoder: WordknitErnieModel,
+    lesson: Lesson,
+    plan: Plan,
+    tested: Sequence[Window],
+    place: torch.device,
+) -> float:
+    """Time a few steps on a copy. Reading a text without learning costs about a third."""
+    runner = _new_runner(encoder, lesson.maker.table, lesson, 0, place)
+    optimiser, targets = _optimiser(runner.network, plan, _TIMED_STEPS), _targets(lesson)
+    generator, windows, rates = np.random.default_rng(0), lesson.train.windows, []
+    groups = sorted(
+        _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
+    )
+    group = groups[len(groups) // 2]
+    for step in range(_TIMED_STEPS):
+        began = time.perf_counter()
+        optimiser.take_step(step, _loss(runner, lesson, targets, group, plan, generator))
+        rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
+    read = plan.epochs * _subwords(lesson.valid.windows) + _subwords(tested)
+    return float(np.median(rates)) * (plan.epochs * _subwords(windows) + read / 3)
+
+
+def _subwords(windows: Sequence[Window]) -> int:
+    return sum(window.length() + 2 for window in windows)
+
+
+def _steps(lesson: Lesson, plan: Plan) -> int:
+    return plan.epochs * -(-len(lesson.train.windows) // plan.batch_size)
+
+
+def _new_runner(
+    encoder: WordknitErnieModel,
+    table: Vectors | None,
+    lesson: Lesson,
+    seed: int,
+    place: torch.device,
+) -> Runner:
+    torch.manual_seed(seed)
+    scorer = lesson.scorer
+    network = WordknitErnieForTask.on(encoder, scorer.kind, lesson.labels, scorer.has_several)
+    # Half of a small model's weights, of which a task's examples touch few.
+    network.bert.embeddings.word_embeddings.requires_grad_(False)
+    return Runner(network.to(place), lesson.maker, table)
+
+
+def _optimiser(network: WordknitErnieForTask, plan: Plan, steps: int) -> Optimiser:
+    return Optimiser(
+        network,
+        lambda name: name.startswith("classifier") or ".entity_" in name,
+        section="finetune",
+        learning_rate=plan.learning_rate,
+        steps=steps,
+    )
+
+
+def _targets(lesson: Lesson) -> list[list[list[int]]]:
+    """Return for each window the labels of each of its rows."""
+    numbers, examples = {label: at for at, label in enumerate(lesson.labels)}, lesson.train.examples
+    if examples.kind != "tagging":
+        return [[[numbers[label] for label in own.labels]] for own in examples]
+    tags = (numbers[tag] for own in examples for tag in own.labels)
+    return [[[next(tags)] for _ in window.anchors] for window in lesson.train.windows]
+
+
+def _batches(
+    windows: Sequence[Window], batch_size: int, generator: np.random.Generator
+) -> Iterator[list[int]]:
+    """Group windows of about one length, and not the same ones in every epoch."""
+    lengths = np.array([window.length() for window in windows], float)
+    order = np.argsort(lengths * generator.uniform(1, 1 + _LENGTH_JITTER, len(lengths)))
+    groups = np.array_split(order, -(-len(order) // batch_size))
+    return (groups[at].tolist() for at in generator.permutation(len(groups)))
+
+
+def _loss(
+    runner: Runner,
+    lesson: Lesson,
+    targets: list[list[list[int]]],
+    group: list[int],
+    plan: Plan,
+    generator: np.random.Generator,
+) -> Tensor:
+    network, windows = runner.network, [lesson.train.windows[at] for at in group]
+    network.train()
+    shown = [generator.random(len(window.mentions)) >= _DROPPED_LINKS for window in windows]
+    with computing_in(plan.precision, network.device):
+        logits = runner.logits(windows, shown)
+    wanted = np.zeros(logits.shape, np.float32)
+    for row, labels in enumerate(own for at in group for own in targets[at]):
+        wanted[row, labels] = 1
+    return network.loss(logits, torch.from_numpy(wanted).to(network.device))

@@ -1,0 +1,137 @@
+"""From examples to what the network reads: linked, marked, and cut to its window."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
+from wordknit.examples import Example, Examples, Span
+from wordknit.linking.linker import Mention
+
+NO_SLOT = -1
+
+# Punctuation that the base knows serves as well as new tokens would (Zhou and Chen, 2022).
+_MARKERS = "@#"
+
+
+class Window(NamedTuple):
+    """One row of a batch. Only in tagging does an example have several."""
+
+    example: int
+    segments: tuple[Segment, ...]
+    mentions: list[Mention]  # one for each entity slot
+    anchors: Sequence[int] = ()  # the subwords of the first segment that the head reads
+    slots: Sequence[int] = ()  # each anchor's entity, or NO_SLOT
+    is_cut: bool = False
+
+    def length(self) -> int:
+        return sum(len(segment.ids) for segment in self.segments)
+
+
+def windows_of(examples: Examples, maker: InputMaker, max_length: int) -> list[Window]:
+    """Return the windows in the order of the examples."""
+    room = max_length - maker.special_tokens(1 + (examples.kind == "pair"))
+    windows: list[Window] = []
+    markers = [maker.read(marker, []).whole.ids[-1] for marker in _MARKERS]
+    for number, example in enumerate(examples):
+        text = maker.read(example.text, _mentions(example, maker))
+        if examples.kind == "tagging":
+            windows += _tagging(number, text, example.spans, room)
+        elif example.spans:
+            windows.append(_marked(number, text, example.spans, markers, room))
+        else:
+            texts = [text] if example.second is None else [text, maker.read(example.second)]
+            windows.append(_openings(number, texts, room))
+    return windows
+
+
+def _mentions(example: Example, maker: InputMaker) -> list[Mention]:
+    """What the file gives overrules the linker, even where the graph lacks that entity."""
+    given = {span for span in (*example.spans, *(example.mentions or ())) if span.entity}
+    found = maker.link(example.text) if example.mentions is None else []
+    table = maker.table
+    return sorted(
+        [own for own in found if not any(_overlap(own, span) for span in given)]
+        + [
+            Mention(start, end, entity, table.names[table.row(entity)], 1.0)
+            for start, end, entity in given
+            if entity and entity in table
+        ]
+    )
+
+
+def _overlap(mention: Mention, span: Span) -> int:
+    return max(min(mention.end, span.end) - max(mention.start, span.start), 0)
+
+
+def _openings(number: int, texts: list[LinkedText], room: int) -> Window:
+    """Of two texts that are too long, the longer gives way first."""
+    shortest = min(map(len, texts)) if len(texts) > 1 else 0
+    longest = max(room - shortest, room // len(texts))
+    segments = tuple(text.segment(0, longest) for text in texts)
+    mentions = [
+        mention
+        for text, segment in zip(texts, segments, strict=True)
+        for mention in text.mentions[: len(segment.entities)]
+    ]
+    return Window(number, segments, mentions, is_cut=max(map(len, texts)) > longest)
+
+
+def _marked(
+    number: int, text: LinkedText, spans: Sequence[Span], markers: list[int], room: int
+) -> Window:
+    """Wrap each span in its marker. Of a long text, keep what lies nearest to the spans."""
+    edges = np.array([text.subwords_of(span.start, span.end) for span in spans]).ravel()
+    ids = np.insert(np.array(text.whole.ids, np.int64), edges, np.repeat(markers[: len(spans)], 2))
+
+    def moved(places: Sequence[int] | np.ndarray) -> np.ndarray:
+        return np.searchsorted(np.sort(edges), places, side="right") + np.asarray(places, np.intp)
+
+    anchors, positions = np.minimum(moved(edges[::2]), len(ids) - 1), moved(text.whole.positions)
+    distances = np.abs(np.arange(len(ids))[:, None] - anchors).min(axis=1)
+    kept = np.sort(np.argsort(distances, kind="stable")[:room])
+    shown = np.flatnonzero(np.isin(positions, kept)).tolist()
+    mentions = [text.mentions[at] for at in shown]
+    segment = Segment(
+        ids[kept].tolist(),
+        np.searchsorted(kept, positions[shown]).tolist(),
+        [text.whole.entities[at] for at in shown],
+    )
+    slots = [_slot(mentions, span) for span in spans]
+    places = np.searchsorted(kept, anchors).tolist()
+    return Window(number, (segment,), mentions, places, slots, len(ids) > room)
+
+
+def _slot(mentions: list[Mention], span: Span) -> int:
+    """Return the mention that is most nearly this span."""
+
+    def likeness(at: int) -> tuple[int, int]:
+        return _overlap(mentions[at], span), mentions[at].start - mentions[at].end
+
+    fitting = [
+        at
+        for at, mention in enumerate(mentions)
+        if _overlap(mention, span) and span.entity in (None, mention.entity)
+    ]
+    return max(fitting, key=likeness, default=NO_SLOT)
+
+
+def _tagging(number: int, text: LinkedText, words: Sequence[Span], room: int) -> Iterator[Window]:
+    """Each word is read at its first subword, with the entity of a mention that it lies in."""
+    firsts = [text.subwords_of(word.start, word.end)[0] for word in words]
+    start = passed = 0
+    for segment in text.windows(room):
+        stop = start + len(segment.ids)
+        mentions = text.mentions[passed : passed + len(segment.entities)]
+        own = range(bisect_left(firsts, start), bisect_left(firsts, max(stop, 1)))
+        starts = [mention.start for mention in mentions]
+        before = [(at, bisect_right(starts, words[at].end - 1) - 1) for at in own]
+        slots = [
+            slot if slot >= 0 and _overlap(mentions[slot], words[at]) else NO_SLOT
+            for at, slot in before
+        ]
+        if own:
+            yield Window(number, (segment,), mentions, [firsts[at] - start for at in own], slots)
+        start, passed = stop, passed + len(mentions)

@@ -1,0 +1,65 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordknit.encoder.tasks.windows import NO_SLOT, windows_of
+from wordknit.examples import Example, Examples, Span
+from wordknit.formats.examples.spans import joined
+
+WORDS = st.lists(
+    st.sampled_from(["Ansa", "Brin", "ferry", "xyz", ".", "\u200b"]), min_size=2, max_size=60
+)
+
+
+def test_the_file_s_entities_overrule_the_linker_s(maker):
+    spans = (Span(0, 4, "Corvo"), Span(5, 9, "not in the graph"))
+    [window] = windows_of(Examples("relation", [Example("Ansa Brin Dela", (), spans)]), maker, 64)
+    assert [mention.entity for mention in window.mentions] == ["Corvo", "Dela"]
+    assert window.slots == [0, NO_SLOT]
+    pieces = maker.tokenizer.convert_ids_to_tokens(window.segments[0].ids)
+    assert pieces == [
+        "[UNK]",
+        "ansa",
+        "[UNK]",
+        "[UNK]",
+        "brin",
+        "[UNK]",
+        "dela",
+    ]  # it has no @ or #
+
+
+@given(WORDS, st.data())
+def test_however_far_apart_both_marked_spans_are_read_with_their_entities(maker, words, data):
+    text, places = joined(words)
+    chosen = data.draw(st.lists(st.sampled_from(range(len(words))), min_size=2, max_size=2))
+    example = Example(text, (), tuple(places[at] for at in chosen))
+    [window] = windows_of(Examples("relation", [example]), maker, 16)
+    [segment] = window.segments
+    assert len(segment.ids) <= 14
+    for at, anchor, slot in zip(chosen, window.anchors, window.slots, strict=True):
+        assert 0 <= anchor < len(segment.ids)
+        if words[at] in ("Ansa", "Brin"):
+            assert maker.tokenizer.convert_ids_to_tokens(segment.ids[anchor]) == words[at].lower()
+            assert (segment.positions[slot], window.mentions[slot].entity) == (anchor, words[at])
+        else:
+            assert slot == NO_SLOT
+
+
+@given(WORDS)
+def test_tagging_reads_every_word_once(maker, words):
+    text, places = joined(words)
+    windows = windows_of(Examples("tagging", [Example(text, (), places)]), maker, 16)
+    entities = [
+        None if slot == NO_SLOT else window.mentions[slot].entity
+        for window in windows
+        for slot in window.slots
+    ]
+    assert entities == [word if word in ("Ansa", "Brin") else None for word in words]
+    assert max(window.length() for window in windows) <= 14
+
+
+@given(WORDS, WORDS)
+def test_a_pair_fills_the_window_and_no_more(maker, first, second):
+    texts = " ".join(first), " ".join(second)
+    [window] = windows_of(Examples("pair", [Example(texts[0], second=texts[1])]), maker, 17)
+    assert window.length() == min(sum(len(maker.read(text)) for text in texts), 14)
+    assert len(window.mentions) == sum(len(own.entities) for own in window.segments)

@@ -1,0 +1,144 @@
+import json
+import shutil
+
+import pytest
+
+import wordknit as wk
+from invented import TOWNS
+from processes import run_python
+
+RECORDS = {
+    "text": lambda person, town: {"text": f"{person} is there", "label": town},
+    "pair": lambda person, town: {"text": "the mill", "text2": person, "label": town},
+    "typing": lambda person, town: {
+        "text": f"Bama and {person} are there",
+        "start": 9,
+        "end": 13,
+        "labels": [town, "person"],
+    },
+    "relation": lambda person, town: {"text": f"the [[goat]] by [[{person}]]", "label": town},
+    "tagging": lambda person, town: {
+        "tokens": ["by", person, "."],
+        "tags": ["O", f"B-{town}", "O"],
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def tuned(land):
+    files = {kind: land.files(kind, record) for kind, record in RECORDS.items()}
+    for kind, own in files.items():
+        assert wk.finetune(land.path, task=kind, train=own["train"], **land.quick)["kind"] == kind
+    return wk.load(land.path), files
+
+
+@pytest.mark.parametrize("kind", RECORDS)
+def test_each_kind_learns_from_the_graph_what_no_text_says(tuned, kind):
+    project, files = tuned
+    figures = project.evaluate(task=kind, test=files[kind]["test"])
+    assert figures["metric"] == ("f1" if kind in ("typing", "tagging") else "accuracy")
+    assert figures[figures["metric"]] > 0.9
+    assert figures["labels"].keys() >= TOWNS.keys()
+    predictions = project.predict_many(kind, file=files[kind]["test"], explain=False)
+    pairs = zip(predictions, wk.read_examples(files[kind]["test"]), strict=True)
+    assert sum(sorted(own.labels) == sorted(example.labels) for own, example in pairs) > 85
+
+
+def test_a_prediction_tells_what_it_would_score_without_each_entity(tuned, land):
+    project, person = tuned[0], land.people[-1]
+    prediction = project.predict("text", f"{person} is there")
+    [used] = prediction.entities
+    assert (prediction.label, used.entity, used.start, used.end) == (
+        land.homes[person],
+        person,
+        0,
+        4,
+    )
+    unlinked = {"text": f"{person} is there", "mentions": []}
+    (path := land.path.parent / "unlinked.jsonl").write_text(json.dumps(unlinked))
+    [alone] = project.predict_many("text", file=path)
+    assert alone.entities == []
+    assert used.score_without == pytest.approx(alone.scores[prediction.label], abs=1e-5)
+    assert used.score_without < prediction.score - 0.2
+
+
+def test_marks_pairs_and_raw_text_are_read_as_the_task_needs(tuned, land):
+    project, person = tuned[0], land.people[-1]
+    town = land.homes[person]
+    assert project.predict("relation", f"the [[goat]] by [[{person}]]").label == town
+    assert set(project.predict("typing", f"Bama and [[{person}]] are there").labels) == {
+        town,
+        "person",
+    }
+    assert [own.in_second for own in project.predict("pair", "Bama", person).entities] == [
+        False,
+        True,
+    ]
+    long = project.predict("tagging", f"by {person}. " * 40)
+    assert len(long.labels) == 120
+    assert {long.text[span.start : span.end] for span in long.spans} >= {person}
+    assert project.predict("relation", "[[Nobody]] by [[青]]").entities == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("relation", "[[Bama]] alone"), "the head and then the tail"),
+        (("pair", "one"), "takes two texts"),
+        (("text", "one", "two"), "takes one text"),
+        (("text", " "), "empty"),
+        (("txet", "one"), "Did you mean 'text'"),
+        (("../encoder", "one"), "cannot be called"),
+    ],
+)
+def test_a_question_that_does_not_fit_is_explained(tuned, arguments, message):
+    with pytest.raises(wk.WordknitError, match=message):
+        tuned[0].predict(*arguments)
+
+
+def test_a_task_is_not_trained_twice_and_refuses_other_entity_vectors(
+    tuned, land, tmp_path, capsys
+):
+    copy, files = shutil.copytree(land.path, tmp_path / "copy"), tuned[1]
+    wk.finetune(wk.load(copy), task="text", train=files["text"]["train"], **land.quick)
+    assert "text is up to date" in capsys.readouterr().err
+    assert wk.load(copy).tasks == sorted(RECORDS)
+    with pytest.raises(wk.WordknitError, match="are of tagging, and the task is text"):
+        wk.load(copy).evaluate(task="text", test=files["tagging"]["test"])
+    wk.train(copy, graph=wk.Graph([("a", "r", "b")]), entities={"epochs": 1})
+    with pytest.raises(wk.WordknitError, match="out of date"):
+        wk.load(copy).predict("text", "Bama")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["a,same", "b,same"], "two labels or more"),
+        ([f"yes,text number {n}" for n in range(30)], "a label of its own"),
+    ],
+)
+def test_labels_that_make_no_task_are_refused(land, write, rows, message):
+    with pytest.raises(wk.WordknitError, match=message):
+        wk.finetune(land.path, task="bad", train=write("a.csv", "\n".join(rows)))
+
+
+def test_the_best_epoch_is_the_one_that_is_kept(land, tmp_path):
+    copy, towns = shutil.copytree(land.path, tmp_path / "copy"), list(TOWNS)
+    train = land.files("text", RECORDS["text"])["train"]
+    misleading = land.files(
+        "misleading", lambda person, town: RECORDS["text"](person, towns[towns.index(town) - 1])
+    )["test"]
+    settings = {"epochs": 12, "learning_rate": 0.0003}
+    result = wk.finetune(
+        copy, task="t", train=train, valid=misleading, finetune=settings, threads=1
+    )
+    scores = json.loads((copy / "tasks/t/manifest.json").read_text())["scores"]
+    assert len(scores) < 12
+    assert scores[-1] < max(scores) == scores[result["best_epoch"] - 1]
+    assert wk.load(copy).evaluate(task="t", test=misleading)["accuracy"] == max(scores)
+
+
+def test_the_command_line_prints_a_prediction_as_json(tuned, land):
+    person = land.people[-1]
+    command = ["-m", "wordknit", "predict", land.path, "--task", "text", f"{person} is there"]
+    assert json.loads(run_python(*command, "--json"))["label"] == land.homes[person]
