@@ -12,6 +12,7 @@ BENCHMARKS = (
     *("word_speed", "word_scaling", "word_kernels", "word_quality"),
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads"),
     *("link_quality", "link_speed", "extraction"),
+    *("encoder_cost", "encoder_choices", "task_quality"),
 )
 
 
@@ -20,7 +21,8 @@ def main():
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
-    parser.add_argument("--keep", type=Path, help="a folder of gensim's vectors, for word_quality")
+    parser.add_argument("--keep", type=Path, help="a folder for gensim's vectors and task projects")
+    parser.add_argument("--device", default="cpu", help="for the encoder")
     parser.add_argument(
         "--no-fasttext", dest="fasttext", action="store_false", help="the slowest peer"
     )

@@ -1,0 +1,32 @@
+"""What pretraining, the entity model and the number of aggregators add, on Wiki80's spare rows."""
+
+import shutil
+
+import wordknit as wk
+from measure import print_header, print_row
+from tasks import PRETRAINING_STEPS, running, trained, wiki80
+
+VARIANTS = {
+    "start": {},
+    "pretrained": {"encoder.steps": PRETRAINING_STEPS},
+    "one aggregator": {"encoder.knowledge_layers": 1},
+    "six aggregators": {"encoder.knowledge_layers": 6},
+    "complex": {"entities.model": "complex"},
+}
+
+
+def compare(options, folder):
+    print_header("Accuracy on Wiki80, one seed", "Variant", "Validation rows", "Spare rows")
+    for variant in VARIANTS:
+        print_row(variant, *accuracies(options, variant))
+
+
+def accuracies(options, variant):
+    start = trained(options, "wikidata", "start", **{"encoder.steps": 0})
+    if not (options.keep / variant).exists():  # so that variants share the very same vectors
+        shutil.copytree(start, options.keep / variant, ignore=shutil.ignore_patterns("tasks"))
+    project = trained(options, "wikidata", variant, **{"encoder.steps": 0} | VARIANTS[variant])
+    examples = {split: wiki80(options, split) for split in ("train", "valid")}
+    valid = wk.finetune(project, task="wiki80", **examples, **running(options))
+    spare = project.evaluate(task="wiki80", test=wiki80(options, "spare"), threads=options.threads)
+    return [f"{own['accuracy']:.3f}" for own in (valid, spare)]

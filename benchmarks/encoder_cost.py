@@ -1,0 +1,88 @@
+"""ERNIE's time beside its base model's in `transformers`, on the same linked sentences."""
+
+import time
+from statistics import median
+
+import torch
+from transformers import AutoModel
+
+from measure import in_new_process, print_header, print_row
+from tasks import trained, wiki80
+from wordknit.compute.devices import torch_run
+from wordknit.encoder.optimising import computing_in
+from wordknit.encoder.tasks.windows import windows_of
+from wordknit.project.encoders import current_encoder
+from wordknit.project.folder import ProjectFolder
+from wordknit.settings.encoder import ENGLISH_BASE
+
+BATCH_SIZE, BATCHES, ROUNDS = 32, 6, 5
+
+
+def compare(options, folder):
+    print_header(
+        f"Milliseconds for a batch of {BATCH_SIZE}", "Work", "Precision", "Base", "ERNIE", "Ratio"
+    )
+    for row in in_new_process(timings, options):
+        print_row(*row)
+
+
+def timings(options):
+    project = trained(options, "wikidata", "start", **{"encoder.steps": 0})
+    encoder, rows = current_encoder(ProjectFolder(project.path)), []
+    with torch_run(options.device, options.threads, 0) as place:
+        linked = batches(options, encoder.maker, place)
+        plain = [{name: own[name] for name in own if "entity" not in name} for own in linked]
+        base = AutoModel.from_pretrained(ENGLISH_BASE, attn_implementation="sdpa")
+        sides = [(base.to(place), plain), (encoder.network.to(place), linked)]
+        for work in (training, inference):
+            for precision in ("float32", "bfloat16"):
+                steps = [(work(network, precision), inputs) for network, inputs in sides]
+                theirs, ours = milliseconds(steps)
+                figures = f"{theirs:.0f}", f"{ours:.0f}", f"{ours / theirs:.2f}"
+                rows.append([work.__name__, precision, *figures])
+    return rows
+
+
+def batches(options, maker, place):
+    """Batches from all lengths, bucketed as in fine-tuning."""
+    windows = sorted(windows_of(wiki80(options, "train"), maker, 256), key=lambda w: w.length())
+    stride = len(windows) // BATCHES
+    groups = (windows[at : at + BATCH_SIZE] for at in range(stride // 2, len(windows), stride))
+    padded = (maker.pad([own.segments for own in group]).tensors(maker.table) for group in groups)
+    return [{name: tensor.to(place) for name, tensor in batch.items()} for batch in padded]
+
+
+def training(network, precision):
+    network.embeddings.word_embeddings.requires_grad_(False)  # as in fine-tuning
+    optimiser = torch.optim.AdamW(network.parameters(), lr=1e-6, fused=True)
+
+    def step(batch):
+        with computing_in(precision, network.device):
+            output = network.train()(**batch)
+        loss = sum(own.square().mean() for name, own in output.items() if "hidden" in name)
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        return loss.item()
+
+    return step
+
+
+def inference(network, precision):
+    def step(batch):
+        with torch.no_grad(), computing_in(precision, network.device):
+            return network.eval()(**batch).last_hidden_state[0, 0, 0].item()
+
+    return step
+
+
+def milliseconds(sides):
+    """The sides take turns at each batch. Each batch counts by its median, after a warm-up."""
+    seconds = [[[] for _ in range(BATCHES)] for _ in sides]
+    for _ in range(1 + ROUNDS):
+        for at in range(BATCHES):
+            for (step, inputs), own in zip(sides, seconds, strict=True):
+                began = time.perf_counter()
+                step(inputs[at])
+                own[at].append(time.perf_counter() - began)
+    return [1000 * sum(median(times[1:]) for times in own) / BATCHES for own in seconds]
