@@ -3,6 +3,7 @@ import json
 import pytest
 
 import wordknit as wk
+from wordknit.formats.examples.reading import read_unlabelled
 
 TEXT = "Ansa met Port Elwin"
 TOKENS = TEXT.split()
@@ -37,7 +38,15 @@ def test_texts(write, name, contents):
 
 
 @pytest.mark.parametrize(
-    "header", ["text1,text2", "Premise,Hypothesis", "text_a,text_b", "text,text2"]
+    "header",
+    [
+        "text1,text2",
+        "Premise,Hypothesis",
+        "text_a,text_b",
+        "text,text2",
+        "question,sentence",
+        "sentence,sentence2",
+    ],
 )
 def test_pairs(write, header):
     assert read(write("a.csv", f"{header},label\none,two,yes\n")) == ("pair", "one", "two", ["yes"])
@@ -136,6 +145,11 @@ def test_brackets_in_a_few_texts_stay_text(write):
     ("name", "contents", "message"),
     [
         ("a.csv", "text,label\none,a\ntwo,\n", "line 3: this example has no label"),
+        ("a.csv", "text,label\none,a\ntwo words,\n", "line 3: this example has no label"),
+        ("a.csv", "id,question1,question2,same\n1,a,b,0\n", "holds the label. Found"),
+        ("a.jsonl", lines({"text": "a", "labels": [0, 1, 1]}), "ones and zeros"),
+        ("a.jsonl", '{"text": "a", "label" "a"}\n{"text": "a", "label": "a"}', "line 1: this is"),
+        ("a.json", json.dumps({own: [{"text": "a"}] for own in ("train", "test")}), "each split"),
         ("a.csv", "text,label\n,a\n", "line 2: the text is empty"),
         ("a.csv", "text,label\n", "holds no examples"),
         ("a.csv", "text,mention,label\none,two,a\n", "line 2: the text lacks the mention 'two'"),
@@ -169,3 +183,145 @@ def test_brackets_in_a_few_texts_stay_text(write):
 def test_a_fault_is_named_with_its_line(write, name, contents, message):
     with pytest.raises(wk.WordknitError, match=message):
         wk.read_examples(write(name, contents))
+
+
+TAGS = ["B-P", "O", "B-L", "I-L"]
+ROWS = list(zip(TOKENS, TAGS, strict=True))
+
+
+def sentences(row, header="", between="\n"):
+    one = "".join(row.format(word, tag, at) + "\n" for at, (word, tag) in enumerate(ROWS, 1))
+    return header + between.join([one] * 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("a.jsonl", lines(*[{"tokens": TOKENS, "label": TAGS}] * 3)),
+        ("a.jsonl", lines(*[{"text": TOKENS, "labels": TAGS}] * 3)),
+        ("a.jsonl", lines(*[{"text": "raw", "tokens": TOKENS, "tags": TAGS}] * 3)),
+        ("a.csv", sentences("{},{}", "token,tag\n")),
+        ("a.csv", sentences("{};{}", between=";\n")),
+        ("a.tsv", sentences("{2}\t{0}\t{1}")),
+        ("a.txt", sentences("{}\t{}", "My tagged words\n\nWord\tLabel\n")),
+        ("a.conll", sentences("{} {}", "My tagged words\n", "\u3000 O\n\n")),
+        ("a.txt", sentences("{} {}").replace(" B-", " b-").replace(" O", " o")),
+        (
+            "a.csv",
+            "Sentence #,Word,POS,Tag\n"
+            + "".join(f"{n},{word},NN,{tag}\n" for n in range(3) for word, tag in ROWS),
+        ),
+        ("a.csv", "tokens,tags\n" + f"{TEXT},{' '.join(TAGS)}\n" * 3),
+        ("a.csv", "tokens,ner_tags\n" + f'"{TOKENS}","{TAGS}"\n' * 3),
+    ],
+)
+def test_tagging_as_other_tools_save_it(write, name, contents):
+    examples = wk.read_examples(write(name, contents))
+    assert examples.kind == "tagging"
+    assert [(own.text, list(own.labels)) for own in examples] == [(TEXT, TAGS)] * 3
+
+
+def test_words_with_spaces_and_tags_without_spans(write):
+    assert read(write("a.conll", "New York\tB-L\nis\tO\n"))[2] == ["New York", "is"]
+    assert read(write("a.txt", "the DT\nmill NN\n\n" * 3))[::3] == ("tagging", ["DT", "NN"])
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("a.tsv", "text\tlabel\nthe old mill\tO\nthe new ferry\tB-x\nin a town\tO\n"),
+        ("a.tsv", "good\tup\nfine\tup\n\nbad\tdown\npoor\tdown\n\nso\tflat\n"),
+        ("a.csv", "text,tags\nold mill,a\nnew ferry,b\n"),
+        ("a.jsonl", lines({"tokens": TOKENS, "labels": ["a"]}, {"tokens": ["a"], "labels": ["b"]})),
+        ("a.csv", "subject,text,label\nHello,old mill,a\n"),
+    ],
+)
+def test_texts_that_resemble_other_kinds(write, name, contents):
+    assert wk.read_examples(write(name, contents)).kind == "text"
+
+
+@pytest.mark.parametrize(
+    ("name", "contents"),
+    [
+        ("a.csv", "remark,verdict\none,a\ntwo,b\nthree,a\nfour,b\n"),
+        ("a.json", '{"text": ["one", "two", "three", "four"], "label": ["a", "b", "a", "b"]}'),
+        ("a.json", json.dumps({"text": dict(enumerate("wxyz")), "label": dict(enumerate("abab"))})),
+        ("a.json", json.dumps({"version": 1, "data": [{"text": "x", "label": n} for n in "abab"]})),
+        ("a.txt", json.dumps([{"text": "x", "label": own} for own in "abab"], indent=1)),
+        ("a.jsonl", lines(*(["x", own] for own in "abab"))),
+    ],
+)
+def test_other_wrappings(write, name, contents):
+    assert [own.labels for own in wk.read_examples(write(name, contents))] == [("a",), ("b",)] * 2
+
+
+@pytest.mark.parametrize("cell", ["a|b", "\"['a', 'b']\"", '"[""a"",""b""]"'])
+def test_several_labels_in_a_cell(write, cell):
+    assert read(write("a.csv", f"text,labels\none,{cell}\n"))[3] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("record", "spans"),
+    [
+        ({"text": "let us see the US", "mention": "US"}, [(15, 17, None)]),
+        (
+            {"text": "Tarn Inn in Tarn", "head": "Tarn", "tail": "Tarn Inn"},
+            [(12, 16, None), (0, 8, None)],
+        ),
+        ({"text": TEXT, "start": 0, "end": 4, "entity": "Q1"}, [(0, 4, "Q1")]),
+        (
+            {"text": TEXT, "h": [0, 4, "Q1"], "t": {"name": "met", "id": "Q2"}},
+            [(0, 4, "Q1"), (5, 8, "Q2")],
+        ),
+        (
+            {"text": TEXT, "h": [0, 4], "t": "met", "head_id": "Q1", "tail_id": None},
+            [(0, 4, "Q1"), (5, 8, None)],
+        ),
+        (
+            {"token": TOKENS, "subj_start": 0, "subj_end": 0, "obj_start": 2, "obj_end": 3},
+            [(0, 4, None), (9, 19, None)],
+        ),
+    ],
+)
+def test_spans_point_at_the_right_words(write, record, spans):
+    [example] = wk.read_examples(write("a.jsonl", lines(record | {"label": "r"})))
+    assert list(example.spans) == spans
+
+
+def test_mentions_move_with_the_marks(write):
+    mentions = [{"start": 2, "end": 6, "entity": "Q1"}, {"start": 13, "end": 23, "entity": "Q2"}]
+    record = {"text": "[[Ansa]] met Port Elwin", "mentions": mentions, "label": "a"}
+    [example] = wk.read_examples(write("a.jsonl", lines(record)))
+    assert (example.text, example.mentions) == (TEXT, ((0, 4, "Q1"), (9, 19, "Q2")))
+
+
+def test_ends_that_are_included_get_a_warning(write, capsys):
+    wk.read_examples(write("a.csv", f"text,start,end,label\n{TEXT},0,3,a\n"))
+    assert "inside a word, such as 'Ans'" in capsys.readouterr().err
+
+
+def test_columns_that_mark_no_span_can_be_switched_off(write):
+    path = write("a.csv", f"start,end,text,label\n9:00,9:30,{TEXT},a\n")
+    with pytest.raises(wk.WordknitError, match="--columns start=none"):
+        wk.read_examples(path)
+    assert read(path, columns={"start": "none"}) == ("text", TEXT, [], ["a"])
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "kind"),
+    [
+        ("a.csv", f"text,label\n{TEXT},\n", "text"),
+        ("a.txt", f"text\tlabel\n{TEXT}\ta\n", "text"),
+        ("a.tsv", f"{TEXT}\ta\n", "text"),
+        ("a.csv", f"remark,label\n{TEXT},a\n", "text"),
+        ("a.txt", f"\n{TEXT}\n", "text"),
+        ("a.tsv", f"{TEXT}\tother words\n", "pair"),
+        ("a.tsv", f"{TEXT}\tother words\tyes\n", "pair"),
+        ("a.txt", sentences("{}"), "tagging"),
+        ("a.csv", f'tokens\n"{TOKENS}"\n', "tagging"),
+        ("a.csv", f"text\n{TEXT}\n", "tagging"),
+    ],
+)
+def test_a_file_to_predict_needs_no_labels_and_may_have_them(write, name, contents, kind):
+    found = {own.texts() for *_, own in read_unlabelled(write(name, contents), kind, "utf-8", None)}
+    assert found == {(TEXT, "other words" if kind == "pair" else None)}

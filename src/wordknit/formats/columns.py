@@ -147,45 +147,69 @@ PAIRS = Roles(
     }
 )  # fmt: skip
 ANALOGIES = Roles(_WORDS)
-_TEXT = {"text": (*TEXTS.headers["text"], "sent", "review", "tweet", "message", "token", "tokens")}
+_TEXT = {
+    "text": (
+        *TEXTS.headers["text"], "sent", "review", "tweet", "message", "comment", "token", "tokens",
+        "句子", "评论",
+    )
+}  # fmt: skip
 _LABEL = {
     "label": (
         "label", "class", "labels", "gold label", "category", "relation", "target", "sentiment",
-        "type", "types", "topic", "intent", "tag", "tags", "y", "标签", "类别", "关系",
+        "type", "types", "topic", "intent", "tag", "tags", "y", "标签", "类别", "关系", "情感",
     )
 }  # fmt: skip
 _SIDES = {
     "head": ("head", "subject", "h", "subj", "e1"),
     "tail": ("tail", "object", "t", "obj", "e2"),
 }
-_TWO_TEXTS = ("text", "sentence", "question", "句子", "文本")
+
+
+def _of_each_side(**parts: Sequence[str]) -> dict[str, Sequence[str]]:
+    return {
+        f"{side}_{part}": [f"{name} {ending}" for name in names for ending in endings]
+        for side, names in _SIDES.items()
+        for part, endings in parts.items()
+    }
+
+
+def _with_ids_or_not(
+    ids: Mapping[str, Sequence[str]], *spans: Mapping[str, Sequence[str]]
+) -> list[Roles]:
+    return [Roles({**_TEXT, **own, **more, **_LABEL}) for own in spans for more in (ids, {})]
+
+
+_TWO_TEXTS = ("text", "sentence", "question", "sent", "句子", "文本")
+TEXT_PAIRS = Roles(
+    {
+        "text": (*(own + n for n in ("1", "a", "") for own in _TWO_TEXTS), "premise", "query"),
+        "text2": (*(own + n for n in "2b" for own in _TWO_TEXTS), "hypothesis", "text pair"),
+    }
+    | _LABEL
+)
+TAGGED_WORDS = Roles(
+    {
+        "tokens": ("token", "word", "tokens", "words", "form", "text", "sentence"),
+        "tags": ("tag", "ner", "tags", "ner tags", "ner tag", "labels", "label"),
+    }
+)
+PLAIN_EXAMPLES = Roles(_TEXT | _LABEL)
 #: The first that a file has all the roles of tells its kind of task.
 EXAMPLE_LAYOUTS = [
-    Roles(
-        _TEXT
-        | {
-            f"{side}_{edge}": [f"{name} {edge}" for name in _SIDES[side]]
-            for side in _SIDES
-            for edge in ("start", "end")
-        }
-        | _LABEL
+    *_with_ids_or_not(
+        _of_each_side(entity=["id", "entity"]),
+        _of_each_side(start=["start"], end=["end"]),
+        {side: (*_SIDES[side], f"entity{n}", f"实体{n}") for n, side in enumerate(_SIDES, 1)},
     ),
-    Roles(
-        _TEXT
-        | {side: (*_SIDES[side], f"entity{n}", f"实体{n}") for n, side in enumerate(_SIDES, 1)}
-        | _LABEL
+    TAGGED_WORDS,
+    *_with_ids_or_not(
+        {"entity": ("entity", "entity id", "qid")},
+        {"start": ("start", "begin"), "end": ("end", "stop")},
+        {"mention": ("mention", "span")},
     ),
-    Roles({"tokens": ("tokens", "words"), "tags": ("tags", "ner tags", "ner", "labels")}),
-    Roles(_TEXT | {"start": ("start", "begin"), "end": ("end", "stop")} | _LABEL),
-    Roles(_TEXT | {"mention": ("mention", "span")} | _LABEL),
-    Roles(
-        {
-            "text": (*(own + n for n in "1a" for own in _TWO_TEXTS), "premise", "query", "text"),
-            "text2": (*(own + n for n in "2b" for own in _TWO_TEXTS), "hypothesis", "text pair"),
-        }
-        | _LABEL
-    ),
-    Roles(_TEXT | _LABEL),
+    TEXT_PAIRS,
+    Roles({"text": ("question", "query"), "text2": ("answer", "passage", *_TEXT["text"])} | _LABEL),
+    PLAIN_EXAMPLES,
 ]
 ALL_ROLES = list(
     dict.fromkeys(

@@ -21,13 +21,12 @@ def read_links(paths: Paths, encoding: str) -> list[LinkedDocument]:
         own = list(_documents(path, encoding))
         if not any(document.mentions for document in own):
             raise InputError(f"{path} holds no mentions. A line looks like this:\n{_EXAMPLE}")
-        _check_offsets(own, path)
+        check_offsets([(one.text, *span[:2]) for one in own for span in one.mentions], path)
         documents += own
     return documents
 
 
-def _check_offsets(documents: list[LinkedDocument], path: Path) -> None:
-    spans = [(own.text, start, end) for own in documents for start, end, _ in own.mentions]
+def check_offsets(spans: list[tuple[str, int, int]], path: Path) -> None:
     cut = [text[start:end] for text, start, end in spans if cuts_a_word(text, start, end)]
     if len(cut) > _MOST_CUT_WORDS * len(spans):
         warn(

@@ -50,6 +50,7 @@ def table_rows(
 def _data_rows(
     rows: Iterator[Row], layout: Layout, dialect: Dialect, path: Path, roles: Roles
 ) -> Iterator[Row]:
+    starts_with_text = layout.positions[0] == 0 and not {"text", "tokens"}.isdisjoint(roles.headers)
     for number, cells in rows:
         if number < layout.first_line or cells == layout.header:
             continue
@@ -57,7 +58,10 @@ def _data_rows(
             if is_comment(cells):
                 continue
             # An empty last cell looks the same as a missing one, and is the caller's to judge.
-            if len(cells) > layout.width or (len(cells) == 1 and _has_other_separator(cells[0])):
+            is_mistyped = (
+                len(cells) == 1 and not starts_with_text and _has_other_separator(cells[0])
+            )
+            if len(cells) > layout.width or is_mistyped:
                 raise InputError.at(path, number, _wrong_width(cells, layout.width, dialect, roles))
             cells += [""] * (layout.width - len(cells))
         yield number, [cells[position] for position in layout.positions]

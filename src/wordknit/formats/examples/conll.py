@@ -1,44 +1,109 @@
 """CoNLL: a word on each line with its tag last, and a blank line between sentences."""
 
+import csv
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import dropwhile, groupby
 from pathlib import Path
+from statistics import fmean, median
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example, Kind
+from wordknit.formats.columns import TAGGED_WORDS
+from wordknit.formats.delimited import Row, usual_width
+from wordknit.formats.examples.fields import tag_of
 from wordknit.formats.examples.spans import joined
+from wordknit.formats.lines import file_type
 
-_TAG = re.compile(r"O|[BIESLUM][-_]\S+")
-_SAMPLE_LINES = 2_000
+_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
 _COMMENT = re.compile(r"-DOCSTART-|# *[\w .]+ = |# \S+ \S+.* (?!(O|[BIESLUM]-\S+)\s*$)\S+\s*$")
+_SAMPLE_LINES = 2_000
+_MOST_TITLE_ROWS = 5
+_NEARLY_ALL = 0.75
+_LONGEST_USUAL_WORD = 8
+_FEWEST_SENTENCES = 3  # to go by their blank lines alone
 
 
-def looks_like_conll(lines: list[str]) -> bool:
-    rows = [cells for _, cells in _rows(lines[:_SAMPLE_LINES]) if cells]
-    is_tagged = [len(cells) > 1 and bool(_TAG.fullmatch(cells[-1])) for cells in rows]
-    return sum(is_tagged) > 0.9 * len(rows) and any(cells[-1] == "O" for cells in rows)
+def looks_like_conll(lines: list[str], path: Path, is_labelled: bool) -> bool:
+    """Go by the tags, or else by blank lines between runs of short words."""
+    sentences = _sentences(lines[:_SAMPLE_LINES], path)
+    rows = [row for sentence in sentences for row in sentence]
+    words, width = [cells[0] for _, cells in rows], usual_width(rows)
+    are_single = [" " not in cells[0] and len(cells) == width for _, cells in rows]
+    if not rows or fmean(are_single) < _NEARLY_ALL:
+        return False
+    if width > 1 and _has_span_tags(rows) and any(cells[-1] in ("O", "o") for _, cells in rows):
+        return True
+    if len(sentences) < _FEWEST_SENTENCES or median(map(len, words)) > _LONGEST_USUAL_WORD:
+        return False
+    are_mixed = [len({cells[-1] for _, cells in sentence}) > 1 for sentence in sentences]
+    return fmean(are_mixed) > 0.5 and (width > 1 or not is_labelled)
 
 
 def read_conll(
     lines: list[str], path: Path, is_labelled: bool
 ) -> Iterator[tuple[str, Kind, Example]]:
-    for is_sentence, group in groupby(_rows(lines), lambda row: bool(row[1])):
-        if not is_sentence:
-            continue
-        rows = list(group)
+    for rows in _sentences(lines, path):
         for number, cells in rows:
-            if is_labelled and len(cells) < 2:
+            if is_labelled and (len(cells) < 2 or not cells[-1]):
                 problem = f"expected a word and its tag, found only {excerpt(cells[0])}."
-                raise InputError.at(
-                    path, number, f"{problem}\nSeparate them with a tab or a space."
-                )
+                advice = "Separate them with a tab or a space."
+                raise InputError.at(path, number, f"{problem}\n{advice}")
         text, words = joined([cells[0] for _, cells in rows])
-        tags = tuple(cells[-1] for _, cells in rows if is_labelled)
+        tags = tuple(tag_of(cells[-1]) for _, cells in rows if is_labelled)
         yield f"line {rows[0][0]}", "tagging", Example(text, tags, words)
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-    for number, line in enumerate(lines, 1):
-        if not _COMMENT.match(line):
-            yield number, line.split()
+def _sentences(lines: list[str], path: Path) -> list[list[Row]]:
+    """Return rows that start with the word and end with the tag. A blank word is left out."""
+    rows = [
+        (number, _cells(line, path))
+        for number, line in enumerate(lines, 1)
+        if not _COMMENT.match(line)
+    ]
+    for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if len(found := TAGGED_WORDS.recognise(cells)) == len(TAGGED_WORDS):
+            rows = list(_by_header(rows[at + 1 :], cells, found))
+            break
+    else:
+        rows = _without_title_or_index(rows)
+    groups = (group for _, group in groupby(rows, lambda row: bool(row[1])))
+    sentences = ([row for row in group if row[1] and row[1][0]] for group in groups)
+    return list(filter(None, sentences))
+
+
+def _cells(line: str, path: Path) -> list[str]:
+    if "\t" in line:
+        cells = line.rstrip().split("\t")
+    elif file_type(path) == ".csv":
+        cells = next(
+            csv.reader([line], delimiter="," if line.count(",") > line.count(";") else ";")
+        )
+    else:
+        cells = re.findall(r"[^ \r\n]+", line)
+    return list(map(str.strip, cells)) if "".join(cells).strip() else []
+
+
+def _by_header(rows: list[Row], header: list[str], found: dict[str, int]) -> Iterator[Row]:
+    """A column of sentence numbers may take the place of blank lines."""
+    numbering = [at for at, name in enumerate(header) if name.lower().startswith("sent")][:1]
+    current: list[str] = []
+    for number, cells in rows:
+        whole = cells + [""] * len(header)
+        if any(sentence := [whole[at] for at in numbering]) and sentence != current:
+            current = sentence
+            yield number, []
+        yield number, [whole[at] for at in (found["tokens"], found["tags"]) if cells]
+
+
+def _without_title_or_index(rows: list[Row]) -> list[Row]:
+    filled = [row for row in rows if row[1]]
+    if filled and fmean(len(own) > 2 and own[0].isdecimal() for _, own in filled) > _NEARLY_ALL:
+        rows = [(number, cells[1:]) for number, cells in rows]
+    if filled and _has_span_tags(filled):
+        rows = list(dropwhile(lambda row: not (row[1] and _TAG.fullmatch(row[1][-1])), rows))
+    return rows
+
+
+def _has_span_tags(rows: list[Row]) -> bool:
+    return fmean(bool(_TAG.fullmatch(cells[-1])) for _, cells in rows) > _NEARLY_ALL

@@ -1,30 +1,60 @@
 """An example from named fields: the keys of a record, or the columns of a table."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Kind, Span
 from wordknit.formats.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles
-from wordknit.formats.examples.spans import joined, of_name, of_words
+from wordknit.formats.examples.spans import apart, joined, of_name, of_words
 from wordknit.formats.links import character_span, fields_of
 from wordknit.text.characters import well_formed
+
+_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^\s,]+)""")
+_TAG_START = re.compile(r"o$|[bieslum][-_](?=.)")
+
+
+def switched_off(columns: Mapping[str, str] | None) -> set[str]:
+    """Return the roles that the user says no column plays."""
+    return {role for role, name in (columns or {}).items() if str(name).lower() == "none"}
 
 
 def layouts(columns: Mapping[str, str] | None, is_labelled: bool) -> list[Roles]:
     """Return the layouts that have every role the user named, the plainest last."""
-    every = {role for layout in EXAMPLE_LAYOUTS for role in layout.headers}
-    named = every.intersection(columns or {})
-    fitting = [own for own in EXAMPLE_LAYOUTS if named <= own.headers.keys()] or EXAMPLE_LAYOUTS
-    if not is_labelled:
-        fitting = [
-            replace(
-                own, headers={k: v for k, v in own.headers.items() if k not in ("label", "tags")}
-            )
-            for own in fitting
-        ]
-    return [own.choosing(columns) for own in fitting]
+    every, off = {role for own in EXAMPLE_LAYOUTS for role in own.headers}, switched_off(columns)
+    named = every.intersection(columns or {}) - off
+    fitting = [own for own in EXAMPLE_LAYOUTS if named <= own.headers.keys() - off]
+    fitting = [own for own in fitting if off.isdisjoint(own.headers)] or EXAMPLE_LAYOUTS
+    return [(own if is_labelled else without_labels(own)).choosing(columns) for own in fitting]
+
+
+def without_labels(roles: Roles) -> Roles:
+    def rest(by_role: Mapping[str, Any]) -> dict[str, Any]:
+        return {role: own for role, own in by_role.items() if role not in ("label", "tags")}
+
+    return replace(roles, headers=rest(roles.headers), numbered=rest(roles.numbered))
+
+
+def items_of(cell: str) -> list[str]:
+    """Split a cell at its spaces, or as the list that JSON, pandas or NumPy wrote into it."""
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return cell.split()
+    return [re.sub(r"\\(.)", r"\1", "".join(own)) for own in _ITEM.findall(cell[1:-1])]
+
+
+def are_tagged(pairs: Sequence[Sequence[Any]]) -> bool:
+    """Tell whether nearly all texts of several tokens have as many tags."""
+    lists = [own for own in pairs if all(isinstance(part, list) for part in own)]
+    fits = [len(tokens) == len(tags) for tokens, tags in lists if len(tokens) > 1]
+    return sum(fits) > 0.9 * len(fits)
+
+
+def tag_of(given: str) -> str:
+    """Spell `o` and `b-per` as `O` and `B-per`."""
+    start = _TAG_START.match(given)
+    return given[0].upper() + given[1:] if start else given
 
 
 def example_of(fields: Mapping[str, Any]) -> tuple[Kind, Example]:
@@ -34,12 +64,12 @@ def example_of(fields: Mapping[str, Any]) -> tuple[Kind, Example]:
     if not text.strip():
         raise ValueError("the text is empty")
     if "tokens" in fields:
-        tags = _strings(fields["tags"]) if "tags" in fields else []
+        tags = list(map(tag_of, _strings(fields["tags"]))) if "tags" in fields else []
         if not words or ("tags" in fields and len(tags) != len(words)):
             raise ValueError("tokens and tags must be lists of the same length")
         return "tagging", Example(text, tuple(tags), words)
     kind, spans = _spans(fields, text, words)
-    labels = labels_of(fields["label"], kind) if "label" in fields else ()
+    labels = _labels(fields["label"]) if "label" in fields else ()
     if "text2" in fields:
         return "pair", Example(text, labels, second=_string(fields["text2"]))
     return kind, Example(text, labels, spans)
@@ -59,42 +89,54 @@ def mentions_of(record: object, text: str) -> tuple[Span, ...] | None:
 def _spans(
     fields: Mapping[str, Any], text: str, words: tuple[Span, ...]
 ) -> tuple[Kind, tuple[Span, ...]]:
-    def span(given: Any, taken: Span | None = None) -> Span:
-        if isinstance(given, str):
-            return of_name(text, given, taken)
-        if isinstance(given, list) and len(given) == 3:  # FewRel: name, id, each mention's tokens
-            _, entity, [places, *_] = given
-            given = {"id": entity, "pos": [places[0], int(places[-1]) + 1]}
-        own = fields_of(given)
-        if "pos" in own:
-            own["start"], own["end"] = own["pos"]
-        own, entity = fields_of(own, "start", "end"), own.get("entity") or own.get("id")
-        if words:
-            place = of_words(words, int(own["start"]), int(own["end"]))
-        else:
-            place = Span(*character_span(own, text))
-        return place._replace(entity=_string(entity) or None)
+    def places(role: str, prefix: str) -> list[Span]:
+        edges = {edge: fields.get(prefix + edge) for edge in ("start", "end")}
+        own = _span_fields(fields.get(role, edges))
+        entity = _string(own.get("entity") or own.get("id") or fields.get(f"{prefix}entity"))
+        try:
+            return [place._replace(entity=entity or None) for place in _places(own, text, words)]
+        except ValueError as error:
+            column = role if role in fields else f"{prefix}start"
+            advice = f"If that field marks no span, add --columns {column}=none"
+            raise ValueError(f"{error}.\n{advice}") from None
 
-    if "head" in fields:
-        head = span(fields["head"])
-        return "relation", (head, span(fields["tail"], head))
-    if "head_start" in fields:
-        return "relation", tuple(
-            span({edge: fields[f"{side}_{edge}"] for edge in ("start", "end")})
-            for side in ("head", "tail")
-        )
-    if "start" in fields or "mention" in fields:
-        return "typing", (span(fields.get("mention", dict(fields))),)
+    if "head" in fields or "head_start" in fields:
+        return "relation", apart(places("head", "head_"), places("tail", "tail_"))
+    if "mention" in fields or "start" in fields:
+        return "typing", (places("mention", "")[0],)
     return "text", ()
 
 
-def labels_of(given: Any, kind: Kind) -> tuple[str, ...]:
-    if isinstance(given, list):
-        labels = _strings(given)
-    else:
-        labels = _string(given).split(LIST_SEPARATOR) if kind == "typing" else [_string(given)]
+def _span_fields(given: Any) -> dict[str, Any]:
+    match given:
+        case [_, entity, [[first, *_] as tokens, *_]]:  # FewRel: name, id, each mention's tokens
+            return {"entity": entity, "start": first, "end": int(tokens[-1]) + 1}
+        case [_, _] | [_, _, _]:
+            return dict(zip(("start", "end", "entity"), given, strict=False))
+        case {"pos": [start, end]}:
+            return fields_of(given) | {"start": start, "end": end}
+        case dict():
+            return fields_of(given)
+    return {"name": given}
+
+
+def _places(span: dict[str, Any], text: str, words: tuple[Span, ...]) -> list[Span]:
+    if "start" not in span:
+        return of_name(text, _string(span.get("name") or span.get("text")))
+    fields_of(span, "end")
+    if words:
+        return [of_words(words, int(span["start"]), int(span["end"]))]
+    return [Span(*character_span(span, text))]
+
+
+def _labels(given: Any) -> tuple[str, ...]:
+    if isinstance(given, str) and re.fullmatch(r"""\[(['"].*['"]|[\d., ]*)\]""", given):
+        given = items_of(given)
+    labels = _strings(given) if isinstance(given, list) else _string(given).split(LIST_SEPARATOR)
     if labels and not any(map(str.strip, labels)):
         raise ValueError("this example has no label. Give it one, or remove it")
+    if len(set(labels)) < len(labels) and {"0", "1", "0.0", "1.0"}.issuperset(labels):
+        raise ValueError("the labels are a row of ones and zeros. List the names of the ones")
     return tuple(dict.fromkeys(filter(None, map(str.strip, labels))))
 
 

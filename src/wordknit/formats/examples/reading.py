@@ -1,23 +1,24 @@
 """Telling a file's format and its kind of task."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
-from wordknit.formats.columns import LIST_SEPARATOR
 from wordknit.formats.examples.conll import looks_like_conll, read_conll
-from wordknit.formats.examples.fields import labels_of, layouts
+from wordknit.formats.examples.fields import layouts, switched_off
 from wordknit.formats.examples.records import read_records
-from wordknit.formats.examples.semeval import looks_like_semeval, read_semeval
+from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
 from wordknit.formats.examples.tables import read_rows
 from wordknit.formats.jsonl import looks_like_record
 from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
+from wordknit.formats.links import check_offsets
 from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
-_MOSTLY_MARKED = 0.9
+_MOSTLY_MARKED = 0.6
 
 Placed = tuple[str, Kind, Example]
 
@@ -39,9 +40,9 @@ def read_unlabelled(
 
 
 def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Placed]:
-    """Brackets in some texts are just text. In nearly all, they mark the spans of a task."""
+    """Brackets in some texts are just text. In most, they mark the spans of a task."""
     placed = _read(path, encoding, columns, None)
-    if any(kind != "text" or example.mentions for _, kind, example in placed):
+    if "mention" in switched_off(columns) or any(kind != "text" for _, kind, _ in placed):
         return placed
     marked = [(place, unmarked(example)) for place, _, example in placed]
     for kind, count in MARKED_SPANS.items():
@@ -50,16 +51,11 @@ def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) ->
                 if len(own.spans) != count:
                     raise InputError(
                         f"{place}: the other texts mark {count} of their spans, and "
-                        f"{excerpt(own.text)} marks {len(own.spans)}.\nMark each as [[Bob Dylan]]."
+                        f"{excerpt(own.text)} marks {len(own.spans)}.\nMark each as [[Bob Dylan]]. "
+                        "If the brackets are just text, add --columns mention=none."
                     )
-            return [(place, kind, _with_labels_split(own, kind)) for place, own in marked]
+            return [(place, kind, own) for place, own in marked]
     return placed
-
-
-def _with_labels_split(example: Example, kind: Kind) -> Example:
-    if len(example.labels) != 1 or not example.labels[0].strip(f"{LIST_SEPARATOR} "):
-        return example
-    return example._replace(labels=labels_of(example.labels[0], kind))
 
 
 def _read(
@@ -71,6 +67,8 @@ def _read(
     placed: list[Placed] = [(f"{path}, {place}", kind, own) for place, kind, own in parsed]
     if not placed:
         raise InputError(f"{path} holds no examples. Give rows of a text and its label.")
+    marked = [own for _, kind, own in placed if kind in MARKED_SPANS]
+    check_offsets([(own.text, start, end) for own in marked for start, end, _ in own.spans], path)
     return placed
 
 
@@ -86,14 +84,18 @@ def _parse(
     ] or layouts(columns, is_labelled)
     if not first:
         return iter(())
-    if ending in RECORD_TYPES or looks_like_record(first):
+    if ending in RECORD_TYPES or looks_like_record(first) or re.match(r"\[\s*(\{|$)", first):
         return read_records(lines, path, possible)
-    if looks_like_semeval(first):
+    if first_sentence(lines) is not None:
         return read_semeval(lines, path, is_labelled)
-    if ending in _CONLL_TYPES or looks_like_conll(lines):
+    may_be_tagged = asked in (None, "tagging") and not columns
+    if ending in _CONLL_TYPES or (may_be_tagged and looks_like_conll(lines, path, is_labelled)):
         return read_conll(lines, path, is_labelled)
-    if is_labelled or columns or ending in DELIMITED_TYPES:
-        return read_rows(lines, path, possible)
+    has_tabs = 2 * sum("\t" in line.strip() for line in lines) > sum(
+        map(bool, map(str.strip, lines))
+    )
+    if is_labelled or columns or ending in DELIMITED_TYPES or has_tabs:
+        return read_rows(lines, path, possible, asked)
     texts = enumerate(map(str.strip, lines), 1)
     return ((f"line {number}", "text", Example(text)) for number, text in texts if text)
 

@@ -11,14 +11,17 @@ from wordknit.formats.examples.spans import unmarked
 _SENTENCE = re.compile(r'\d+\s+"(.*<e[12]>.*)"')
 
 
-def looks_like_semeval(first_line: str) -> bool:
-    return _SENTENCE.fullmatch(first_line) is not None
+def first_sentence(lines: list[str]) -> int | None:
+    """Return where the examples start, under any title, or None for another format."""
+    found = (at for at, line in enumerate(lines[:10]) if _SENTENCE.fullmatch(line.strip()))
+    return next(found, None)
 
 
 def read_semeval(
     lines: list[str], path: Path, is_labelled: bool
 ) -> Iterator[tuple[str, Kind, Example]]:
-    rows = [(at, line.strip()) for at, line in enumerate(lines, 1) if line.strip()]
+    numbered = list(enumerate(lines, 1))[first_sentence(lines) :]
+    rows = [(at, line.strip()) for at, line in numbered if line.strip()]
     rows = [row for row in rows if not row[1].lower().startswith("comment")][::-1]
     while rows:
         number, line = rows.pop()

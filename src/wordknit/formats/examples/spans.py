@@ -1,8 +1,9 @@
 """The ways in which files and people point at a part of a text. A fault raises ValueError."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, product
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Span
@@ -15,14 +16,24 @@ _MARK = re.compile(
 
 def unmarked(example: Example) -> Example:
     """Turn [[Bob Dylan]], or <e1>Bob Dylan</e1>, into a span. The head comes first, or is e1."""
-    pieces, spans, at, length = [], [], 0, 0
-    for mark in _MARK.finditer(example.text):
-        before, words = example.text[at : mark.start()], mark["plain"] or mark["own"]
-        pieces += [before, words]
-        at, length = mark.end(), length + len(before) + len(words)
-        spans.append((mark[2] or "", Span(length - len(words), length)))
-    text = "".join([*pieces, example.text[at:]])
-    return example._replace(text=text, spans=tuple(span for _, span in sorted(spans)))
+    marks = [(own, "plain" if own["plain"] else "own") for own in _MARK.finditer(example.text)]
+    signs = [
+        edges
+        for mark, words in marks
+        for edges in [(mark.start(), mark.start(words)), (mark.end(words), mark.end())]
+    ]
+    starts, passed = [start for start, _ in signs], [0, *accumulate(b - a for a, b in signs)]
+
+    def moved(span: Span) -> Span:
+        start, end = (at - passed[bisect_left(starts, at)] for at in span[:2])
+        return Span(max(start, 0), end, span.entity)
+
+    in_order = sorted(marks, key=lambda own: own[0][2] or "")
+    return example._replace(
+        text=_MARK.sub(lambda mark: mark["plain"] or mark["own"], example.text),
+        spans=tuple(moved(Span(*mark.span(words))) for mark, words in in_order),
+        mentions=example.mentions and tuple(map(moved, example.mentions)),
+    )
 
 
 def joined(words: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
@@ -39,14 +50,19 @@ def of_words(words: Sequence[Span], first: int, stop: int) -> Span:
     return Span(words[first].start, words[stop - 1].end)
 
 
-def of_name(text: str, name: str, taken: Span | None = None) -> Span:
-    """Find the first place where the text has these words, other than within `taken`."""
+def of_name(text: str, name: str) -> list[Span]:
+    """Return the first few places with these words: whole words first, then in this letter case."""
     places = [Span(*own.span()) for own in re.finditer(re.escape(name), text, re.IGNORECASE)]
     if not (name and places):
         raise ValueError(f"the text lacks the mention {excerpt(name)}")
 
     def doubts(span: Span) -> tuple[bool, bool]:
-        is_taken = bool(taken and taken.start <= span.start < taken.end)
-        return is_taken, cuts_a_word(text, span.start, span.end)
+        return cuts_a_word(text, span.start, span.end), text[span.start : span.end] != name
 
-    return min(places, key=doubts)
+    return sorted(places, key=doubts)[:10]
+
+
+def apart(heads: Sequence[Span], tails: Sequence[Span]) -> tuple[Span, Span]:
+    """Return the first head and tail that don't overlap, if any."""
+    pairs = list(product(heads, tails))
+    return next(((a, b) for a, b in pairs if a.end <= b.start or b.end <= a.start), pairs[0])

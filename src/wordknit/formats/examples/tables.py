@@ -1,31 +1,84 @@
 """Examples in CSV and TSV, whose header tells the kind of task."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from wordknit.errors import InputError
 from wordknit.examples import Example, Kind
-from wordknit.formats.columns import Roles
-from wordknit.formats.delimited import MOST_TITLE_ROWS, find_dialect
-from wordknit.formats.examples.fields import example_of
+from wordknit.formats.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles
+from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, find_dialect, usual_width
+from wordknit.formats.examples.fields import are_tagged, example_of, items_of, without_labels
 from wordknit.formats.table import SAMPLE_LINES, table_rows
+from wordknit.progress import warn
 
 
 def read_rows(
-    lines: list[str], path: Path, layouts: list[Roles]
+    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
 ) -> Iterator[tuple[str, Kind, Example]]:
-    flat = [roles for roles in layouts if "tokens" not in roles.headers] or layouts
-    roles = next((own for own in flat if _has_header(lines, path, own)), flat[-1])
-    for number, cells in table_rows(iter(lines), path, roles):
+    """`asked` is the kind of a file whose labels, if it has any, are not needed."""
+    for number, fields in _fields(lines, path, layouts, asked):
+        if asked:
+            fields.pop("label", None)
         try:
-            yield f"line {number}", *example_of(dict(zip(roles.headers, cells, strict=True)))
+            yield f"line {number}", *example_of(fields)
         except ValueError as error:
             raise InputError.at(path, number, f"{error}.") from None
 
 
+def _fields(
+    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
+) -> list[tuple[int, dict[str, Any]]]:
+    def read(roles: Roles) -> list[tuple[int, dict[str, Any]]]:
+        rows = table_rows(iter(lines), path, roles)
+        return [(number, dict(zip(roles.headers, cells, strict=True))) for number, cells in rows]
+
+    for roles in layouts:
+        if not _has_header(lines, path, roles):
+            continue
+        rows = read(roles)
+        if "tokens" not in roles.headers:
+            return rows
+        listed = [(at, {role: items_of(own[role]) for role in own}) for at, own in rows]
+        if asked:
+            if all(own["tokens"].startswith("[") for _, own in rows):
+                return listed
+        elif are_tagged([(own["tokens"], own["tags"]) for _, own in listed]):
+            return listed
+    rows = read(_without_a_whole_header(lines, path, layouts, asked))
+    return _without_own_header(rows, path) if rows and "label" in rows[0][1] else rows
+
+
+def _without_a_whole_header(
+    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
+) -> Roles:
+    """Return the layout that takes the columns by position, or else gives the best advice."""
+    flat = [own for own in layouts if "tokens" not in own.headers] or layouts
+    if asked and not flat[-1].chosen and not flat[-1].numbered:
+        labelled = TEXT_PAIRS if asked == "pair" else PLAIN_EXAMPLES
+        has_labels = usual_width(_opening(lines, path, labelled)) == len(labelled)
+        return labelled if has_labels else without_labels(labelled)
+    return next((own for own in flat if _has_header(lines, path, without_labels(own))), flat[-1])
+
+
+def _without_own_header(
+    rows: list[tuple[int, dict[str, Any]]], path: Path
+) -> list[tuple[int, dict[str, Any]]]:
+    """A header in the user's own words shows by a label that, unlike all others, never recurs."""
+    (number, first), counts = rows[0], Counter(own["label"] for _, own in rows[1:])
+    if number > 1 or first["label"] in counts or min(counts.values(), default=0) < 2:
+        return rows
+    warn(f"{path}: taking line 1 for a header, since no other row is labelled {first['label']!r}.")
+    return rows[1:]
+
+
+def _opening(lines: list[str], path: Path, roles: Roles) -> list[Row]:
+    return find_dialect(lines[:SAMPLE_LINES], path, roles)[1]
+
+
 def _has_header(lines: list[str], path: Path, roles: Roles) -> bool:
-    _, rows = find_dialect(lines[:SAMPLE_LINES], path, roles)
     return any(
         len(roles.with_numbered(roles.recognise(cells))) == len(roles)
-        for _, cells in rows[:MOST_TITLE_ROWS]
+        for _, cells in _opening(lines, path, roles)[:MOST_TITLE_ROWS]
     )
