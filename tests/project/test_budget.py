@@ -41,8 +41,28 @@ def test_every_part_ends_within_the_budget_and_is_done_properly_later(
     assert next(ticks) < 220
     assert all(ProjectFolder(tmp_path).manifest(part)["hurried"] for part in PARTS)
     assert np.isfinite(project.encode("Ansa lives in Port Elwin").entities).all()
-    wk.train(tmp_path, only="words", **world.arguments())
+    wk.train(tmp_path, only="words", budget="200s", **world.arguments(**endless))
+    assert "words: up to date" in capsys.readouterr().err
+    wk.train(tmp_path, only="words", budget="300s", **world.arguments(**endless))
     assert "--budget cut it short" in capsys.readouterr().err
+
+
+def test_a_shortened_run_is_not_resumed_once_there_is_time(world, tmp_path, monkeypatch):
+    arguments = world.arguments(encoder={"base": world.base, "steps": 30})
+    save = pretraining.save_progress
+
+    def save_then_fail(*everything):
+        save(*everything)
+        raise SystemExit
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "is_due", lambda self: self._section == "encoder")
+        patch.setattr(pretraining, "save_progress", save_then_fail)
+        patch.setattr(pretraining, "_seconds_per_step", lambda *_: 600)
+        with pytest.raises(SystemExit):
+            wk.train(tmp_path, budget="1h", **arguments)
+    wk.train(tmp_path, **arguments)
+    assert ProjectFolder(tmp_path).manifest("encoder")["settings"]["steps"] == 30
 
 
 def test_an_ample_budget_cuts_nothing(world, tmp_path):

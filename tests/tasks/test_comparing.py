@@ -7,7 +7,7 @@ import pytest
 import wordknit as wk
 from invented import TOWNS
 from wordknit.cli.comparison import show_comparison
-from wordknit.encoder.comparison import arms
+from wordknit.encoder.comparison import arms, evidence
 from wordknit.encoder.comparison.evidence import gain, verdict
 
 
@@ -42,6 +42,8 @@ def test_knowledge_wins_where_only_the_graph_knows_and_a_cut_off_run_goes_on(
     printed = capsys.readouterr()
     assert "Verdict: the graph helps" in printed.out
     assert "5 runs to go, and pretraining: about" in printed.err
+    wk.compare(copy, **files, seeds=2, seed=1, **land.quick)
+    assert "3 runs to go: about" in capsys.readouterr().err
 
 
 def test_with_random_labels_it_does_not_and_each_arm_tries_several_rates(land, copy):
@@ -71,7 +73,7 @@ def tallies(is_right):
 
 
 def test_with_one_seed_the_interval_is_that_of_a_paired_mean():
-    ours, control = np.random.default_rng(0).random((2, 1, 2000)) < [[[0.8]], [[0.7]]]
+    ours, control = np.random.default_rng(1).random((2, 1, 2000)) < [[[0.8]], [[0.7]]]
     differences = ours.astype(float) - control
     margin = 1.96 * differences.std() / np.sqrt(2000)
     found = gain(tallies(ours), tallies(control), np.arange(2000))
@@ -83,11 +85,21 @@ def test_with_one_seed_the_interval_is_that_of_a_paired_mean():
     assert twice == pytest.approx(found)  # a text that comes again is no new evidence
 
 
-def test_seeds_that_disagree_widen_the_interval():
-    control = np.random.default_rng(0).random((3, 2000)) < 0.7
-    ours = control | [[True], [False], [False]]
-    found = gain(tallies(ours), tallies(control), np.arange(2000))
-    assert found["low"] <= 0 < 0.05 < found["gain"]
+@pytest.mark.parametrize("spread", [0.0, 0.02, 0.05])
+def test_equal_arms_seldom_seem_to_differ_however_the_seeds_do(spread, monkeypatch):
+    monkeypatch.setattr(evidence, "_RESAMPLINGS", 100)
+    generator, false_alarms = np.random.default_rng(0), 0
+    for _ in range(200):
+        skills = 0.7 + spread * generator.standard_normal((2, 3, 1))
+        found = gain(*tallies(generator.random((2, 3, 400)) < skills), np.arange(400))
+        false_alarms += not found["low"] <= 0 <= found["high"]
+    assert false_alarms / 200 <= 0.1
+
+
+@pytest.mark.parametrize(("texts", "is_clear"), [(1, False), (4, False), (8, True)])
+def test_winning_on_a_few_texts_is_no_evidence(texts, is_clear):
+    wins = np.ones((3, 40), bool)
+    assert (gain(tallies(wins), tallies(~wins), np.arange(40) % texts)["low"] > 0) == is_clear
 
 
 @pytest.mark.parametrize(

@@ -142,3 +142,33 @@ def test_the_command_line_prints_a_prediction_as_json(tuned, land):
     person = land.people[-1]
     command = ["-m", "wordknit", "predict", land.path, "--task", "text", f"{person} is there"]
     assert json.loads(run_python(*command, "--json"))["label"] == land.homes[person]
+
+
+def test_foreign_ids_give_way_to_the_linker_in_every_split_and_in_predictions(land, tmp_path):
+    def record(person, town):
+        mention = {"start": 0, "end": 4, "entity": f"other:{person}"}
+        return {"text": f"{person} is there", "mention": mention, "label": town}
+
+    copy, files = shutil.copytree(land.path, tmp_path / "copy"), land.files("foreign", record)
+    assert wk.finetune(copy, task="t", train=files["train"], **land.quick)["accuracy"] > 0.9
+    (tmp_path / "one.jsonl").write_text(json.dumps(record(land.people[-1], "")))
+    [prediction] = wk.load(copy).predict_many("t", file=tmp_path / "one.jsonl")
+    assert [own.entity for own in prediction.entities] == land.people[-1:]
+
+
+def test_an_open_project_follows_its_tasks_and_tells_of_a_new_linker(land, tmp_path, capsys):
+    project = wk.load(shutil.copytree(land.path, tmp_path / "copy"))
+    quick = {"task": "t", "threads": 1, "finetune": {"epochs": 1, "no_relation": "a"}}
+    for labels in ("ab", "ac"):
+        (train := tmp_path / "train.tsv").write_text(
+            "".join(f"{n}\t{labels[n % 2]}\n" for n in range(9))
+        )
+        assert wk.finetune(project, train=train, **quick)["no_relation"] == ["a"]
+        assert project.predict("t", "Bama").scores.keys() == set(labels)
+    graph = wk.Graph([(person, "lives_in", town) for person, town in land.homes.items()])
+    wk.train(project, graph=graph, only="linker", linker={"threshold": 0.9})
+    wk.load(project).predict("t", "Bama")
+    assert "the linker has changed" in capsys.readouterr().err
+    wk.train(project, graph=graph, only="entities", entities={"dim": 16, "epochs": 1})
+    with pytest.raises(wk.WordknitError, match="out of date"):
+        wk.finetune(project, train=train, **quick)

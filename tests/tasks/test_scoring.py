@@ -57,3 +57,8 @@ def test_tags_make_spans(tags, spans):
 def test_a_span_counts_only_whole():
     result = figures("tagging", [["B-a", "I-a", "B-b", "O"]], [["B-a", "O", "B-b", "O"]])
     assert (result["f1"], result["accuracy"], result["labels"]["b"]["f1"]) == (0.5, 0.75, 1)
+
+
+def test_tags_without_spans_count_word_by_word():
+    result = figures("tagging", [["0", "0", "0", "1"]], [["0", "0", "1", "1"]])
+    assert (result["metric"], result["accuracy"], result["f1"]) == ("accuracy", 0.75, 0.75)

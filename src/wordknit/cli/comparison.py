@@ -59,7 +59,7 @@ def show_comparison(result: Mapping[str, Any]) -> None:
     title, seeds = "F1" if result["metric"] == "f1" else "Accuracy", len(result["seeds"])
     show(f"\n{title} on {counted(result['examples'], 'test example')}, {counted(seeds, 'seed')}:")
     show(f"\n{'':10}   mean  spread     rate")
-    show(f"{'majority':10}  {result['majority']:.3f}{'':19}always the commonest label")
+    show(f"{'majority':10}  {result['majority']:.3f}{'':19}always the commonest label that counts")
     for name, own in result["arms"].items():
         spread = "-" if own["std"] is None else f"{own['std']:.3f}"
         show(f"{name:10}  {own['mean']:.3f}  {spread:>6}  {own['learning_rate']:7g}  {_ARMS[name]}")

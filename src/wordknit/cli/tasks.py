@@ -63,7 +63,12 @@ def finetune(folder: Path, settings: dict[str, Any], as_json: bool, **options: A
     show("\nThese examples chose the epoch, so a test file gives a fairer figure. Try next:")
     show(f"  {command_line('predict', folder, *task, *texts)}")
     show(f"  {command_line('evaluate', folder, *task, '--test', 'FILE')}")
-    show(f"  {command_line('compare', folder, '--train', options['train'][0], '--test', 'FILE')}")
+    flags = [word for path in options["train"] for word in ("--train", path)]
+    flags += ["--valid", options["valid"]] if options["valid"] else []
+    for role, name in (options["columns"] or {}).items():
+        flags += ["--columns", f"{role}={name}"]
+    flags += [] if options["encoding"] == "utf-8" else ["--encoding", options["encoding"]]
+    show(f"  {command_line('compare', folder, *flags, '--test', 'FILE')}")
 
 
 def show_figures(result: Mapping[str, Any], noun: str) -> None:

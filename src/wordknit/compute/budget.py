@@ -24,6 +24,9 @@ class Allowance:
     def seconds_left(self) -> float:
         return self.began + self.seconds - time.monotonic()
 
+    def whole_budget(self) -> float:
+        return self.outer.whole_budget() if self.outer else self.seconds
+
     def share_left(self) -> float:
         return max(self.seconds_left() / self.seconds, 0) if math.isfinite(self.seconds) else 1.0
 

@@ -24,7 +24,7 @@ _SAVED = "passages.jsonl.gz"
 
 
 class Passages:
-    def __init__(self, file: IO[bytes], documents: Iterable[Document]) -> None:
+    def __init__(self, file: IO[bytes], documents: Iterable[Document], holds_out: bool) -> None:
         self._file = file
         self._offsets = array("q", [0])
         self.characters = 0
@@ -33,7 +33,7 @@ class Passages:
                 self._offsets.append(self._offsets[-1] + file.write(well_formed(passage).encode()))
                 self.characters += len(passage)
                 bar.advance(len(passage))
-        held = min(len(self) // _PASSAGES_PER_HELD_OUT, _MOST_HELD_OUT)
+        held = min(len(self) // _PASSAGES_PER_HELD_OUT, _MOST_HELD_OUT) if holds_out else 0
         order = np.random.default_rng(0).permutation(len(self))
         self.held_out, self.for_training = order[:held], np.sort(order[held:])
         self._was_read = np.zeros(len(self), bool)
@@ -59,9 +59,9 @@ def saved_passages(folder: Path) -> Iterator[Document]:
 
 
 @contextmanager
-def stored_passages(documents: Iterable[Document]) -> Iterator[Passages]:
+def stored_passages(documents: Iterable[Document], holds_out: bool = True) -> Iterator[Passages]:
     with TemporaryFile() as file:
-        yield Passages(file, documents)
+        yield Passages(file, documents, holds_out)
 
 
 def split_passages(texts: Iterable[str]) -> Iterator[str]:

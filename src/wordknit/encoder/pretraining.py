@@ -48,6 +48,7 @@ class _Progress:
     steps: int
     before: dict[str, Any] | None
     history: list[list[float]]
+    budget: float | None  # the one that shortened `steps`
 
 
 def pretrain(
@@ -89,13 +90,14 @@ def pretrain(
 
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size
-        if saved := checkpoint and checkpoint.position():
-            progress = _Progress(**saved)
+        if progress := _resumed(checkpoint):
             note(f"encoder: resuming a cut-off run at {len(progress.history) / progress.steps:.0%}")
         else:
             before = figures()
             steps = _chosen_steps(network, first_pool, maker, settings, corpus_steps)
-            progress = _Progress(steps, before, [])
+            progress = _Progress(
+                steps, before, [], allowance().whole_budget() if allowance().was_short else None
+            )
         note(
             f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
             f"{'GPU' if place.type == 'cuda' else 'CPU'}, "
@@ -111,6 +113,18 @@ def pretrain(
     network.cpu().eval()
     losses = {name: [own[at] for own in progress.history] for at, name in enumerate(LOSSES)}
     return Pretrained(settings.model_dump() | {"steps": len(progress.history)}, losses, held_out)
+
+
+def _resumed(checkpoint: Checkpoint | None) -> _Progress | None:
+    """A run that a budget shortened goes on only under a budget that is no larger."""
+    if not (checkpoint and (saved := checkpoint.position())):
+        return None
+    progress = _Progress(**saved)
+    if progress.budget is not None:
+        if progress.budget < allowance().whole_budget():
+            return None
+        allowance().mark_short()
+    return progress
 
 
 def _forward(

@@ -97,7 +97,7 @@ class Stage(ABC):
         project = self.run.folder
         if allowance().was_short:
             note(f"{self.part}: cut short to fit --budget")
-            results["hurried"] = True
+            results["hurried"] = allowance().whole_budget()
         with store.replacing_part(project.path / self.part, self._record() | results) as folder:
             yield folder
         store.remove_part(project.checkpoint(self.part))
@@ -225,9 +225,10 @@ class EncoderStage(Stage):
                 device=run.device,
                 checkpoint=self._resumable(None).checkpoint(settings, run.seed),
             )
-            with self._saving(
-                **result._asdict(), seconds=round(time.monotonic() - began, 1)
-            ) as folder:
+            facts: dict[str, Any] = {"seconds": round(time.monotonic() - began, 1)}
+            if Path(start.base).is_dir():  # `compare` may run from elsewhere
+                facts["base_folder"] = str(Path(start.base).resolve())
+            with self._saving(**result._asdict(), **facts) as folder:
                 save_network(start.network, start.tokenizer, folder)
                 if result.settings["steps"]:
                     passages.save_those_trained_on(folder)

@@ -95,7 +95,7 @@ def train(
         is_unasked = (
             knowledge and knowledge.is_extracted and not (parts or gathered.encoder.given())
         )
-        stages = _outdated(_possible_stages(run, inputs, parts), bool(is_unasked), bool(budget))
+        stages = _outdated(_possible_stages(run, inputs, parts), bool(is_unasked), allowed.seconds)
     with folder.writing(), within(allowed):
         for at, stage in enumerate(stages):
             shares = [_BUDGET_SHARES[own.part] for own in stages[at:]]
@@ -148,14 +148,14 @@ def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[S
     return stages
 
 
-def _outdated(stages: list[Stage], may_skip_encoder: bool, has_budget: bool) -> list[Stage]:
+def _outdated(stages: list[Stage], may_skip_encoder: bool, budget: float) -> list[Stage]:
     outdated: list[Stage] = []
     for stage in stages:
         if stage.run.folder.has(stage.part):
             beneath = [other.part for other in outdated if other.part != "words"]
             rebuilt = isinstance(stage, EncoderStage) and beneath
             changes = [f"new {part}" for part in beneath] if rebuilt else stage.changes()
-            if not has_budget and stage.run.folder.manifest(stage.part).get("hurried"):
+            if stage.run.folder.manifest(stage.part).get("hurried", budget) < budget:
                 changes.append("--budget cut it short")
             if not changes:
                 note(f"{stage.part}: up to date")

@@ -63,11 +63,12 @@ def compare(
 
         lesson, plan = request.prepared(encoder, place)
         check_fits(tested, lesson.scorer, lesson.labels, "test")
-        recipe = json.dumps([request.recipe()["inputs"], examples_fingerprint(tested), plan])
+        inputs = request.recipe()["inputs"] | {"test": examples_fingerprint(tested)}
+        recipe = json.dumps([inputs, plan, lesson.scorer])
         trial = Trial(
             request.folder.path / _COMPARISONS / store.fingerprint([recipe])[:12],
             lesson,
-            split_of(tested, encoder.maker, plan.max_length),
+            split_of(tested, encoder.maker, plan.max_length, lesson.has_foreign_ids),
             plan,
             range(first, first + seeds),
             request.settings.learning_rate is None,

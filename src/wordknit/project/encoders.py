@@ -1,5 +1,6 @@
 """A project's encoder, and the controls that a comparison holds it against."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -89,7 +90,7 @@ class Controls:
             recipe, unfinished = {"encoder": self._identity}, self._folder.checkpoint(part)
             with self._folder.reading("encoder") as (place, _):
                 documents = saved_passages(place)
-            with stored_passages(documents) as passages:
+            with stored_passages(documents, holds_out=False) as passages:
                 result = pretrain(
                     *(start, passages, maker.linker if table else None, table or maker.table),
                     settings=settings,
@@ -98,7 +99,7 @@ class Controls:
                     device=device,
                     checkpoint=Checkpoint(unfinished, name, recipe),
                 )
-            manifest = {"inputs": recipe, "held_out": result.held_out}
+            manifest = {"inputs": recipe, "losses": result.losses}
             with store.replacing_part(self._folder.path / part, manifest) as draft:
                 save_network(start.network, start.tokenizer, draft)
             store.remove_part(unfinished)
@@ -114,8 +115,14 @@ class Controls:
         from wordknit.encoder.base import start_from_base
 
         dim, seed = self._encoder.maker.table.dim, self._manifest["seed"]
+        folder = self._manifest.get("base_folder")
         try:
-            return start_from_base(str(settings.base), settings, dim, seed)
+            return start_from_base(
+                folder if folder and Path(folder).is_dir() else str(settings.base),
+                settings,
+                dim,
+                seed,
+            )
         except SettingsError as error:
             raise ProjectError(
                 f"{first_line(error)}\nThe controls start from the encoder's base model. "

@@ -25,7 +25,7 @@ from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.nearby import entities_near_word, words_near_entity
 from wordknit.project.encoders import current_encoder
 from wordknit.project.folder import PARTS, ProjectFolder
-from wordknit.project.tasks import as_examples, load_task, task_names
+from wordknit.project.tasks import as_examples, load_task, task_names, task_version
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
 
@@ -49,7 +49,7 @@ class Project:
         self.path = Path(path).expanduser()
         ProjectFolder(self.path).check_is_project()
         self._folder = ProjectFolder(self.path.absolute())  # parts may load after a chdir
-        self._tasks: dict[str, Task] = {}
+        self._tasks: dict[str, tuple[str | None, Task]] = {}
 
     def __fspath__(self) -> str:
         return str(self._folder.path)
@@ -210,8 +210,7 @@ class Project:
             )
         tuned = self._task(task)
         if file is None:
-            given = (own if isinstance(own, tuple | list) else [own] for own in texts or ())
-            return tuned.predict((tuned.question(_example(*own)) for own in given), explain)
+            return tuned.predict(map(tuned.question, map(_example, texts or ())), explain)
         questions = []
         for place, kind, example in read_unlabelled(file, tuned.scorer.kind, encoding, columns):
             try:
@@ -299,13 +298,18 @@ class Project:
         return current_encoder(self._folder, self._linker, self.entities.vectors)
 
     def _task(self, name: str) -> "Task":
-        if name not in self._tasks:
-            self._tasks[name] = load_task(self._folder, name)
-        return self._tasks[name]
+        version = task_version(self._folder, name)  # `finetune` may have replaced it
+        if name not in self._tasks or self._tasks[name][0] != version:
+            self._tasks[name] = version, load_task(self._folder, name)
+        return self._tasks[name][1]
 
 
-def _example(text: str, second: str | None = None) -> Example:
-    return Example(_one_text(text), second=None if second is None else _one_text(second))
+def _example(given: str | tuple[str, str]) -> Example:
+    if isinstance(given, tuple | list) and len(given) == 2:
+        return Example(_one_text(given[0]), second=_one_text(given[1]))
+    if not isinstance(given, str):
+        raise InputError(f"Expected a text or a pair of texts, not {excerpt(str(given))}.")
+    return Example(given)
 
 
 def _one_text(text: str) -> str:

@@ -14,7 +14,7 @@ from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.examples.reading import read_examples
 from wordknit.formats.lines import PathLike, Paths, existing_paths
-from wordknit.progress import duration, note
+from wordknit.progress import duration, note, warn
 from wordknit.project.encoders import current_encoder
 from wordknit.project.folder import ProjectFolder, check_linker_fits
 from wordknit.settings.finetune import FinetuneSettings
@@ -57,7 +57,9 @@ class Request:
 
         config = encoder.network.config
         max_length = min(self.settings.max_length, config.max_position_embeddings)
-        lesson = lesson_of(self.train, self.valid, encoder.maker, max_length)
+        lesson = lesson_of(
+            self.train, self.valid, encoder.maker, max_length, self.settings.no_relation
+        )
         return lesson, planned(self.settings, lesson, config.hidden_size, max_length, place)
 
 
@@ -117,7 +119,8 @@ def finetune(
     )
     folder, recipe = request.folder, request.recipe() | {"seed": seed}
     with folder.writing():
-        if folder.has(part) and recipe.items() <= folder.manifest(part).items():
+        is_saved = folder.has(part) and recipe.items() <= folder.manifest(part).items()
+        if is_saved and folder.encoder_is_current():
             note(f"task: {task} is up to date")
         else:
             if folder.has(part):
@@ -144,6 +147,7 @@ def _fine_tune(request: Request, part: str, recipe: dict[str, Any], place: "torc
     manifest = recipe | {
         **{"settings": plan._asdict(), "losses": losses, "scores": scores},
         **{"best_epoch": best_epoch(scores), "validation": figures},
+        **{"scorer": lesson.scorer._asdict(), "foreign_ids": lesson.has_foreign_ids},
     }
     (request.folder.path / _TASKS).mkdir(exist_ok=True)
     with store.replacing_part(request.folder.path / part, manifest) as draft:
@@ -170,6 +174,11 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
                 "since it was trained.\nTrain the encoder again, and then run `wordknit finetune`."
             )
         check_linker_fits(folder.path, linker.entities, table.keys)
+        if manifest["inputs"]["linker"] != made_from(folder, "linker"):
+            warn(
+                f"the linker has changed since the task {name} was trained, and its links may "
+                "differ from those that the task learned from. `wordknit finetune` catches up."
+            )
         from wordknit.encoder.model import load_network
         from wordknit.encoder.tasks.network import WordknitErnieForTask
         from wordknit.encoder.tasks.predicting import Task
@@ -177,9 +186,12 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
         from wordknit.encoder.tasks.scoring import Scorer
 
         network, maker = load_network(WordknitErnieForTask, place, linker, table)
-        figures = manifest["validation"]
-        scorer = Scorer(figures["kind"], network.has_several_labels, figures["no_relation"])
-        return Task(Runner(network, maker, table), scorer, manifest["settings"]["max_length"])
+        runner, scorer = Runner(network, maker, table), Scorer(**manifest["scorer"])
+        return Task(runner, scorer, manifest["settings"]["max_length"], manifest["foreign_ids"])
+
+
+def task_version(folder: ProjectFolder, name: str) -> str | None:
+    return made_from(folder, part) if folder.has(part := _part(name)) else None
 
 
 def _part(name: str) -> str:

@@ -14,3 +14,4 @@ class FinetuneSettings(Section):
     batch_size: int | None = Field(None, ge=1, le=4_096)
     max_length: int = Field(256, ge=16)
     precision: Precision = "auto"
+    no_relation: str | None = None

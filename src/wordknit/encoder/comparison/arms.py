@@ -41,8 +41,8 @@ class Trial:
 
     def runs_left(self, name: str) -> int:
         """Count the least that an arm still needs."""
-        runs = len(self.seeds) + self.tunes_rate * (len(FIRST_RATES) - 1)
-        return max(runs - len(list(self.folder.glob(f"{name}-*.json"))), 0)
+        first, *others = (len(list(self.folder.glob(f"{name}-*-{own}.json"))) for own in self.seeds)
+        return max((len(FIRST_RATES) if self.tunes_rate else 1) - first, 0) + others.count(0)
 
     def results(self, arm: Arm) -> tuple[dict[str, Any], Tallies]:
         arm = arm._replace(encoder=cache(arm.encoder))

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from wordknit.encoder.tasks.training import Split
 from wordknit.encoder.tasks.windows import NO_SLOT
 from wordknit.examples import Examples
+from wordknit.progress import counted
 
-_FEWEST_TEST_EXAMPLES = 200
+_FEWEST_TEST_TEXTS = 200
 _FEWEST_LINKED = 0.1
 
 
@@ -37,8 +38,8 @@ def cautions(
         )
     if is_linked.mean() < _FEWEST_LINKED:
         yield f"only {is_linked.sum():,} of the {size:,} test examples have a link."
-    if size < _FEWEST_TEST_EXAMPLES:
-        yield f"with {size:,} test examples, only a large gain can stand out from the noise."
+    if (texts := len({example.texts() for example in test.examples})) < _FEWEST_TEST_TEXTS:
+        yield f"with {counted(texts, 'test text')}, only a large gain can stand out from the noise."
 
 
 def _joined(test: Split, triples: NDArray[np.int32]) -> int:

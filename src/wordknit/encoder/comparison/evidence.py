@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from wordknit.encoder.tasks.scoring import micro_f1
 
@@ -13,27 +14,37 @@ Tallies: TypeAlias = NDArray[np.int64]
 
 _RESAMPLINGS = 2_000
 _AT_ONCE = 50
-_QUANTILES = (0.025, 0.975)
 
 
 def gain(ours: Tallies, control: Tallies, texts: NDArray[np.intp]) -> dict[str, float]:
-    """Return the mean gain, with its 95% interval by the Multi-Bootstrap (Sellam et al., 2022).
+    """Return the mean gain, with a 95% interval for other test texts and other seeds.
 
-    Each round draws the test texts and the seeds anew, the same ones for both arms. `texts` numbers
-    each example's text: examples of one sentence are no independent evidence.
+    `texts` numbers each example's text: examples of one sentence are no independent evidence.
+    Resampling a few seeds would understate their spread, so Welch's t adds the two variances.
     """
+    gains, size = scores_of(ours) - scores_of(control), len(np.unique(texts))
+    # As if each arm had won one more text, since a few texts may all agree by chance.
+    by_texts = _resampled_gains(ours, control, texts).var() + 2 / size**2
+    by_seeds = gains.var(ddof=1) / len(gains) if len(gains) > 1 else 0.0
+    variance, mean = by_texts + by_seeds, float(gains.mean())
+    freedom = variance**2 / (by_texts**2 / max(size - 1, 1) + by_seeds**2 / max(len(gains) - 1, 1))
+    margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
+    return {"gain": mean, "low": max(mean - margin, -1.0), "high": min(mean + margin, 1.0)}
+
+
+def _resampled_gains(
+    ours: Tallies, control: Tallies, texts: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Draw the texts anew, the same ones for both arms and all seeds."""
     distinct, which = np.unique(texts, return_inverse=True)
-    seeds, size = len(ours), len(distinct)
-    by_text = np.zeros((size, 2, seeds, 3))
+    size, generator, gains = len(distinct), np.random.default_rng(0), []
+    by_text = np.zeros((size, 2, len(ours), 3))
     np.add.at(by_text, which, np.stack([ours, control]).transpose(2, 0, 1, 3))
-    generator, gains = np.random.default_rng(0), []
     for _ in range(_RESAMPLINGS // _AT_ONCE):
         weights = generator.multinomial(size, np.full(size, 1 / size), _AT_ONCE)
         scores = micro_f1(np.tensordot(weights.astype(float), by_text, axes=1))
-        drawn = generator.integers(seeds, size=(_AT_ONCE, seeds))
-        gains.append(np.take_along_axis(scores[:, 0] - scores[:, 1], drawn, axis=1).mean(axis=1))
-    low, high = np.quantile(gains, _QUANTILES).tolist()
-    return {"gain": float(np.mean(scores_of(ours) - scores_of(control))), "low": low, "high": high}
+        gains.append((scores[:, 0] - scores[:, 1]).mean(axis=1))
+    return np.concatenate(gains)
 
 
 def scores_of(tallies: Tallies) -> NDArray[np.float64]:

@@ -9,20 +9,27 @@ from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.training import Lesson, Split
 from wordknit.encoder.tasks.windows import NO_SLOT, Window, windows_of
-from wordknit.errors import InputError, excerpt
-from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
+from wordknit.errors import InputError, SettingsError, excerpt, suggestion
+from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
+from wordknit.formats.columns import LIST_SEPARATOR
 from wordknit.progress import counted, note, warn
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 1_000
-_FEWEST_TO_DOUBT_THE_LABELS = 20
+_FEWEST_TO_DOUBT = 20
 
 
 def lesson_of(
-    train: Examples, valid: Examples | None, maker: InputMaker, max_length: int
+    train: Examples,
+    valid: Examples | None,
+    maker: InputMaker,
+    max_length: int,
+    no_relation: str | None,
 ) -> Lesson:
     _check_labels(train)
-    scorer, labels = Scorer.of(train), train.labels
+    scorer, labels = _scorer(train, no_relation), train.labels
+    if foreign := _foreign_ids(train, maker):
+        warn(f"{foreign} The linker supplies them instead.")
     note(
         f"task: {KIND_NAMES[train.kind]}, {counted(len(train), 'example')}, {len(labels):,} labels"
     )
@@ -30,29 +37,59 @@ def lesson_of(
         train, valid = _held_out(train)
         note(f"task: holding out {len(valid):,} of them to stop early on; --valid gives others")
     check_fits(valid, scorer, labels, "validation")
-    splits = [split_of(examples, maker, max_length) for examples in (train, valid)]
+    splits = [split_of(own, maker, max_length, bool(foreign)) for own in (train, valid)]
     linked, cut = linked_examples(splits[0]).mean(), sum(own.is_cut for own in splits[0].windows)
     where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
     note(f"task: {linked:.0%} of the training examples have {where}")
     if cut:
         note(f"task: {counted(cut, 'text')} cut to {max_length} subwords (finetune.max_length)")
-    return Lesson(maker, splits[0], splits[1], labels, scorer)
+    return Lesson(maker, splits[0], splits[1], labels, scorer, bool(foreign))
 
 
-def split_of(examples: Examples, maker: InputMaker, max_length: int) -> Split:
-    given = [
-        span.entity
-        for own in examples
-        for span in (*own.spans, *(own.mentions or ()))
-        if span.entity
-    ]
-    if len(given) >= _FEWEST_TO_DOUBT_THE_LABELS and not any(own in maker.table for own in given):
-        warn(
-            f"none of the examples' entities, such as {excerpt(given[0])}, is in the graph, whose "
-            f"ids look like {excerpt(maker.table.keys[0])}. The linker supplies them instead."
-        )
-        examples = replace(examples, items=list(map(_without_entities, examples)))
+def split_of(
+    examples: Examples, maker: InputMaker, max_length: int, has_foreign_ids: bool
+) -> Split:
+    if has_foreign_ids:
+        examples = replace(examples, items=[_without_foreign_ids(own, maker) for own in examples])
+    elif len(examples) >= _FEWEST_TO_DOUBT and (foreign := _foreign_ids(examples, maker)):
+        warn(f"{foreign} Leave them out to have the linker supply them.")
     return Split(examples, windows_of(examples, maker, max_length))
+
+
+def _foreign_ids(examples: Examples, maker: InputMaker) -> str | None:
+    """Say so if the examples give entities, and none is the graph's."""
+    spans = (span for own in examples for span in (*own.spans, *(own.mentions or ())))
+    given = [span.entity for span in spans if span.entity]
+    if not given or any(own in maker.table for own in given):
+        return None
+    return (
+        f"none of the examples' entities, such as {excerpt(given[0])}, is in the graph, whose "
+        f"ids look like {excerpt(maker.table.keys[0])}."
+    )
+
+
+def _without_foreign_ids(example: Example, maker: InputMaker) -> Example:
+    def is_known(span: Span) -> bool:
+        return span.entity is not None and span.entity in maker.table
+
+    spans = tuple(span if is_known(span) else Span(*span[:2]) for span in example.spans)
+    is_linked = example.mentions == () or any(map(is_known, example.mentions or ()))
+    return example._replace(spans=spans, mentions=example.mentions if is_linked else None)
+
+
+def _scorer(train: Examples, no_relation: str | None) -> Scorer:
+    named = None if no_relation is None else list(filter(None, no_relation.split(LIST_SEPARATOR)))
+    for label in named or ():
+        if label not in train.labels:
+            hint = suggestion(label, train.labels, most=1)
+            raise SettingsError(f"finetune.no_relation names {label!r}, which is no label.{hint}")
+    scorer = Scorer.of(train, named)
+    if train.kind == "tagging" and all(map(str.isdecimal, train.labels)):
+        warn(
+            "the tags are numbers, which don't say where a span starts, so they are scored word by "
+            "word. For the F1 of whole spans, give their names, such as B-PER and O."
+        )
+    return scorer
 
 
 def linked_examples(split: Split) -> np.ndarray:
@@ -100,7 +137,7 @@ def _check_labels(examples: Examples) -> None:
     if len(labels) < 2:
         raise InputError(f"A task needs two labels or more, and the examples have only {labels}.")
     counts = Counter(label for own in examples for label in own.labels)
-    if len(examples) >= _FEWEST_TO_DOUBT_THE_LABELS and len(labels) > 0.8 * counts.total():
+    if len(examples) >= _FEWEST_TO_DOUBT and len(labels) > 0.8 * counts.total():
         raise InputError(
             f"Nearly every example has a label of its own, such as {excerpt(labels[0])}.\n"
             "Say which column holds the labels with --columns label=NAME --columns text=NAME."
@@ -124,8 +161,3 @@ def _held_out(examples: Examples) -> tuple[Examples, Examples]:
         replace(examples, items=[own for own in examples if own.texts() not in held]),
         replace(examples, items=[own for own in examples if own.texts() in held]),
     )
-
-
-def _without_entities(example: Example) -> Example:
-    spans = tuple(span._replace(entity=None) for span in example.spans)
-    return example._replace(spans=spans, mentions=None)

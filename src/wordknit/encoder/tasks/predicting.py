@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from wordknit.encoder.tasks.lessons import check_fits, check_kind, split_of
 from wordknit.encoder.tasks.running import Runner
-from wordknit.encoder.tasks.scoring import Scorer, chunks
-from wordknit.encoder.tasks.windows import Window, windows_of
+from wordknit.encoder.tasks.scoring import Scorer
+from wordknit.encoder.tasks.windows import Window
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
 from wordknit.formats.examples.spans import unmarked
@@ -62,10 +62,11 @@ class Task:
     runner: Runner
     scorer: Scorer
     max_length: int
+    has_foreign_ids: bool
 
     def evaluate(self, examples: Examples) -> dict[str, Any]:
         check_fits(examples, self.scorer, self.runner.network.labels, "test")
-        windows = split_of(examples, self.runner.maker, self.max_length).windows
+        windows = self._windows(examples)
         return self.scorer.figures(examples, self.runner.answers(windows, len(examples)))
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
@@ -95,15 +96,16 @@ class Task:
     def predict(self, questions: Iterable[Example], explain: bool) -> Iterator[Prediction]:
         waiting = iter(questions)
         while some := list(islice(waiting, _EXAMPLES_AT_ONCE)):
-            windows = windows_of(
-                Examples(self.scorer.kind, some), self.runner.maker, self.max_length
-            )
+            windows = self._windows(Examples(self.scorer.kind, some))
             rows = self.runner.probabilities(windows)
             losses = self._losses(windows, rows) if explain else None
             pairs = zip(windows, rows, strict=True)
             for number, own in groupby(pairs, lambda pair: pair[0].example):
                 own_windows, own_rows = zip(*own, strict=True)
                 yield self._prediction(some[number], own_windows, np.concatenate(own_rows), losses)
+
+    def _windows(self, examples: Examples) -> list[Window]:
+        return split_of(examples, self.runner.maker, self.max_length, self.has_foreign_ids).windows
 
     def _losses(
         self, windows: list[Window], rows: list[NDArray[np.float32]]
@@ -151,7 +153,7 @@ class Task:
                 TaggedSpan(
                     words[first].start, words[stop - 1].end, label, float(best[first:stop].mean())
                 )
-                for label, first, stop in chunks(labels)
+                for label, first, stop in self.scorer.items(labels)
             ]
             return Prediction(example.text, None, score, labels, {}, spans, entities)
         order = np.argsort(-rows[0], kind="stable")[: max(_LISTED_SCORES, len(labels))]

@@ -13,7 +13,7 @@ from wordknit.examples import Examples, Kind, has_several_labels
 Answer: TypeAlias = Sequence[str]
 Item: TypeAlias = tuple[str, int, int]
 
-_NO_RELATION = re.compile(r"n/?a|none|no[ _-]?relation|other|negative|无|无关系", re.IGNORECASE)
+_NO_RELATION = re.compile(r"n/?a|none|no[ _-]?relation|other|无|无关系", re.IGNORECASE)
 _TAG = re.compile(r"([BIESLUM])[-_](.+)")
 _DIRECTION = re.compile(r"\(e[12], ?e[12]\)$")
 
@@ -22,17 +22,26 @@ class Scorer(NamedTuple):
     kind: Kind
     has_several: bool
     no_relation: Sequence[str]  # the labels that are no hit
+    has_spans: bool  # false for tags such as parts of speech, which count word by word
 
     @classmethod
-    def of(cls, examples: Examples) -> Self:
-        negative = filter(_NO_RELATION.fullmatch, examples.labels * (examples.kind == "relation"))
-        return cls(examples.kind, has_several_labels(examples), list(negative))
+    def of(cls, examples: Examples, no_relation: Sequence[str] | None = None) -> Self:
+        kind, labels = examples.kind, examples.labels
+        if no_relation is None:
+            no_relation = list(filter(_NO_RELATION.fullmatch, labels)) if kind == "relation" else []
+        has_spans = kind == "tagging" and any(own == "O" or _TAG.fullmatch(own) for own in labels)
+        return cls(kind, has_several_labels(examples), no_relation, has_spans)
 
     @property
     def metric(self) -> Literal["accuracy", "f1"]:
-        return (
-            "f1" if self.kind == "tagging" or self.has_several or self.no_relation else "accuracy"
-        )
+        return "f1" if self.has_spans or self.has_several or self.no_relation else "accuracy"
+
+    def items(self, answer: Answer) -> list[Item]:
+        if self.has_spans:
+            return list(chunks(answer))
+        step = self.kind == "tagging"
+        found = [(label, at * step, at * step + 1) for at, label in enumerate(answer)]
+        return [item for item in found if item[0] not in self.no_relation]
 
     def tallies(self, examples: Examples, answers: Iterable[Answer]) -> NDArray[np.int64]:
         """Count each example's right, given and gold items. `micro_f1` makes the metric of them."""
@@ -73,12 +82,7 @@ class Scorer(NamedTuple):
         self, examples: Examples, answers: Iterable[Answer]
     ) -> Iterator[tuple[set[Item], set[Item]]]:
         for example, answer in zip(examples, answers, strict=True):
-            yield self._items(example.labels), self._items(answer)
-
-    def _items(self, answer: Answer) -> set[Item]:
-        if self.kind == "tagging":
-            return set(chunks(answer))
-        return {(label, 0, 0) for label in answer if label not in self.no_relation}
+            yield set(self.items(example.labels)), set(self.items(answer))
 
 
 def chunks(tags: Sequence[str]) -> Iterator[Item]:

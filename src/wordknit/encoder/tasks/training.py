@@ -53,6 +53,7 @@ class Lesson(NamedTuple):
     valid: Split
     labels: list[str]
     scorer: Scorer
+    has_foreign_ids: bool  # none is the graph's, so the linker supplies the entities
 
 
 class Tuned(NamedTuple):
