@@ -1,4 +1,4 @@
-"""ERNIE's time beside its base model's in `transformers`, on the same linked sentences."""
+"""The time of ERNIE and ZEN beside their base model's, on the same linked sentences."""
 
 import time
 from statistics import median
@@ -6,10 +6,11 @@ from statistics import median
 import torch
 from transformers import AutoModel
 
+import wordknit as wk
 from measure import in_new_process, print_header, print_row
 from tasks import trained, wiki80
 from wordknit.compute.devices import torch_run
-from wordknit.encoder.optimising import computing_in
+from wordknit.encoder.optimising import chosen_precision, computing_in
 from wordknit.encoder.tasks.windows import windows_of
 from wordknit.project.encoders import current_encoder
 from wordknit.project.folder import ProjectFolder
@@ -20,7 +21,7 @@ BATCH_SIZE, BATCHES, ROUNDS = 32, 6, 5
 
 def compare(options, folder):
     print_header(
-        f"Milliseconds for a batch of {BATCH_SIZE}", "Work", "Precision", "Base", "ERNIE", "Ratio"
+        f"Milliseconds for a batch of {BATCH_SIZE}", "Work", "Precision", "Base", "ERNIE", "ZEN"
     )
     for row in in_new_process(timings, options):
         print_row(*row)
@@ -28,18 +29,25 @@ def compare(options, folder):
 
 def timings(options):
     project = trained(options, "wikidata", "start", **{"encoder.steps": 0})
+    zen = wk.train(
+        options.keep / "zen-start",
+        corpus=options.data / "wikidata/text.jsonl.gz",
+        only="encoder",
+        encoder={"architecture": "zen", "steps": 0, "ngram_start": "random"},
+    )
     encoder, rows = current_encoder(ProjectFolder(project.path)), []
     with torch_run(options.device, options.threads, 0) as place:
         linked = batches(options, encoder.maker, place)
         plain = [{name: own[name] for name in own if "entity" not in name} for own in linked]
         base = AutoModel.from_pretrained(ENGLISH_BASE, attn_implementation="sdpa")
         sides = [(base.to(place), plain), (encoder.network.to(place), linked)]
+        sides.append((current_encoder(ProjectFolder(zen.path)).network.to(place), plain))
         for work in (training, inference):
-            for precision in ("float32", "bfloat16"):
+            for precision in dict.fromkeys(["float32", chosen_precision("auto", place, 384)]):
                 steps = [(work(network, precision), inputs) for network, inputs in sides]
-                theirs, ours = milliseconds(steps)
-                figures = f"{theirs:.0f}", f"{ours:.0f}", f"{ours / theirs:.2f}"
-                rows.append([work.__name__, precision, *figures])
+                theirs, *ours = milliseconds(steps)
+                figures = (f"{own:.0f} ({own / theirs:.2f}×)" for own in ours)
+                rows.append([work.__name__, precision, f"{theirs:.0f}", *figures])
     return rows
 
 

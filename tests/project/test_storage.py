@@ -116,6 +116,18 @@ def test_saved_entities_of_the_softmax_loss_still_give_their_answers_and_go_on_t
     assert len(updated.triples) == len(project.entities.triples) + 1
 
 
+@pytest.mark.parametrize("name", ["ernie-task", "zen-task"])
+def test_a_saved_task_with_its_encoder_and_linker_still_gives_its_answers(name):
+    saved = Path(__file__).parent / "saved"
+    project = wk.load(saved / f"format-1-{name}")
+    answers = json.loads((saved / f"format-1-{name}-answers.json").read_bytes())
+    prediction = project.predict("towns", answers["text"])
+    assert prediction.scores == pytest.approx(answers["scores"], abs=1e-4)
+    assert [own.entity for own in prediction.entities] == answers["entities"]
+    sentence = project.encode(answers["text"]).sentence
+    np.testing.assert_allclose(sentence, answers["sentence"], atol=1e-4)
+
+
 def test_words_of_the_first_release_go_on_training():
     start = wk.load(Path(__file__).parent / "saved/format-1").words
     updated = wk.train_words(["a kayak and a ferry"], start=start)

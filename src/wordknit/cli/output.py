@@ -36,3 +36,8 @@ def with_links(text: str, mentions: Iterable[Mapping[str, Any]]) -> str:
         marked += [text[at : mention["start"]], f"[{written}{target}]"]
         at = mention["end"]
     return "".join([*marked, text[at:]])
+
+
+def encoder_title(settings: Mapping[str, Any]) -> str:
+    masking = "" if settings["masking"] == "token" else f" with {settings['masking']} masking"
+    return f"{settings['architecture'].upper()}{masking}"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wordknit.cli.audit import show_audit
-from wordknit.cli.output import command_line, show, with_links
+from wordknit.cli.output import command_line, encoder_title, show, with_links
 
 
 def show_summary(summary: dict[str, Any]) -> None:
@@ -28,9 +28,8 @@ def show_summary(summary: dict[str, Any]) -> None:
             show(f"  {with_links(example['text'], example['mentions'])}")
     if part := parts.get("encoder"):
         settings = part["settings"]
-        show(
-            f"\nEncoder: ERNIE from {settings['base']}, {settings['steps']:,} steps{_losses(part)}"
-        )
+        steps = f"{settings['steps']:,} steps{_losses(part)}"
+        show(f"\nEncoder: {encoder_title(settings)} from {settings['base']}, {steps}")
         if part["held_out"]:
             _show_held_out(**part["held_out"])
         if part["out_of_date"]:
@@ -41,10 +40,12 @@ def show_summary(summary: dict[str, Any]) -> None:
 
 
 def _show_held_out(before: dict[str, Any], after: dict[str, Any]) -> None:
-    names = [name for name in ("mlm", "nsp", "entity") if after[name] is not None]
+    names = [name for name in ("mlm", "nsp", "entity") if after.get(name) is not None]
     losses = ", ".join(f"{name} {before[name]:.2f} → {after[name]:.2f}" for name in names)
     show(f"  on held-out text: {losses}")
-    if rates := {name: own for name, own in after["entity_accuracy"].items() if own is not None}:
+    if rates := {
+        name: own for name, own in after.get("entity_accuracy", {}).items() if own is not None
+    }:
         listed = ", ".join(f"{name} {own:.2f}" for name, own in rates.items())
         show(f"  share of its entities guessed right: {listed}")
 
@@ -74,6 +75,8 @@ def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
         commands.append(["link", project, text])
         if "encoder" in parts and not parts["encoder"]["out_of_date"]:
             commands.append(["encode", project, text])
+    elif "encoder" in parts:
+        commands.append(["encode", project, "Your text"])
     for table in ("words", "entities"):
         if table in parts:
             return [*commands, ["export", project, table, f"{table}.txt"]]

@@ -1,13 +1,23 @@
-"""ERNIE as a `transformers` model. Importing this package registers it with the Auto classes."""
+"""ERNIE and ZEN as `transformers` models. Importing this registers them with the Auto classes."""
 
 from transformers import AutoConfig, AutoModel, AutoModelForPreTraining
 
-from wordknit.encoder.config import WordknitErnieConfig
-from wordknit.encoder.heads import WordknitErnieForPreTraining
+from wordknit.encoder.architectures import ARCHITECTURES
+from wordknit.encoder.config import WordknitErnieConfig, WordknitZenConfig
+from wordknit.encoder.heads import WordknitErnieForPreTraining, WordknitZenForPreTraining
 from wordknit.encoder.network import WordknitErnieModel
+from wordknit.encoder.zen import WordknitZenModel
 
-__all__ = ["WordknitErnieConfig", "WordknitErnieForPreTraining", "WordknitErnieModel"]
+__all__ = [
+    "WordknitErnieConfig",
+    "WordknitErnieForPreTraining",
+    "WordknitErnieModel",
+    "WordknitZenConfig",
+    "WordknitZenForPreTraining",
+    "WordknitZenModel",
+]
 
-AutoConfig.register(WordknitErnieConfig.model_type, WordknitErnieConfig, exist_ok=True)
-AutoModel.register(WordknitErnieConfig, WordknitErnieModel, exist_ok=True)
-AutoModelForPreTraining.register(WordknitErnieConfig, WordknitErnieForPreTraining, exist_ok=True)
+for _own in (ARCHITECTURES["ernie"], ARCHITECTURES["zen"]):
+    AutoConfig.register(_own.config.model_type, _own.config, exist_ok=True)
+    AutoModel.register(_own.config, _own.body, exist_ok=True)
+    AutoModelForPreTraining.register(_own.config, _own.pretraining, exist_ok=True)

@@ -11,6 +11,7 @@ from torch.nn import functional
 from transformers.models.bert.modeling_bert import BertAttention, BertIntermediate, BertOutput
 
 from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.layers import ZeroStartLinear
 
 
 class Alignment(NamedTuple):
@@ -27,10 +28,6 @@ class Alignment(NamedTuple):
     def spread(self, rows: Tensor) -> Tensor:
         """Put a row for each slot in use back in its slot, with zeros in the others."""
         return rows.new_zeros(*self.mask.shape, rows.shape[-1]).index_put((self.mask,), rows)
-
-
-class ZeroStartLinear(nn.Linear):
-    """Starts at zero, unless a checkpoint has it. `_init_weights` knows it by this class."""
 
 
 class EntityAttention(nn.Module):

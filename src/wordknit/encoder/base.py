@@ -1,4 +1,4 @@
-"""Starting ERNIE from a pretrained BERT or RoBERTa."""
+"""Starting an encoder from a pretrained BERT or RoBERTa."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,17 +11,18 @@ from transformers import AutoConfig, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from wordknit.encoder import roberta
-from wordknit.encoder.config import WordknitErnieConfig
-from wordknit.encoder.heads import WordknitErnieForPreTraining
+from wordknit.encoder.architectures import ARCHITECTURES
+from wordknit.encoder.config import extended
+from wordknit.encoder.heads import ForPreTraining
 from wordknit.errors import SettingsError, WordknitError, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
 
 
 class Start(NamedTuple):
-    """An ERNIE that has not been pretrained yet."""
+    """An encoder that has not been pretrained yet."""
 
     base: str
-    network: WordknitErnieForPreTraining
+    network: ForPreTraining
     tokenizer: Any
     fresh_weights: set[str]  # the names of those that the base did not have
 
@@ -42,7 +43,7 @@ def quiet_transformers() -> Iterator[None]:
 
 
 def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed: int) -> Start:
-    """Load `base`, a hub name or a folder, into a new ERNIE."""
+    """Load `base`, a hub name or a folder, into a new encoder. Only ERNIE has `entity_dim`."""
     source = str(Path(base).expanduser()) if base.startswith("~") else base
     is_path = base.startswith((".", "~")) or Path(base).is_absolute() or base.count("/") > 1
     if is_path and not Path(source).is_dir():
@@ -52,15 +53,15 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
             torch.manual_seed(seed)
             own = _base_config(source)
             is_bert = own.model_type == "bert"
-            config = WordknitErnieConfig.from_bert(
+            classes = ARCHITECTURES[settings.architecture]
+            config = extended(
+                classes.config,
                 own if is_bert else roberta.bert_config(own),
                 pair_separators=1 if is_bert else 2,
-                entity_dim=entity_dim,
-                knowledge_layers=settings.knowledge_layers,
-                fusion=settings.fusion,
+                **_shape(settings, entity_dim),
             )
             tokenizer = _load_tokenizer(source, config)
-            loaded: Any = WordknitErnieForPreTraining.from_pretrained(
+            loaded: Any = classes.pretraining.from_pretrained(
                 source if is_bert else None,
                 state_dict=None if is_bert else roberta.bert_weights(source),
                 config=config,
@@ -78,15 +79,24 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
     return Start(base, network, tokenizer, fresh)
 
 
+def _shape(settings: EncoderSettings, entity_dim: int) -> dict[str, Any]:
+    layers = settings.knowledge_layers
+    if settings.architecture == "ernie":
+        return {"entity_dim": entity_dim, "knowledge_layers": layers, "fusion": settings.fusion}
+    return {"ngram_layers": layers} if settings.architecture == "zen" else {}
+
+
 def _base_config(source: str) -> Any:
     config = AutoConfig.from_pretrained(source, trust_remote_code=False)
     if config.model_type not in ("bert", *roberta.FAMILY):
-        reason = f"It is a {config.model_type} model, and ERNIE starts from a BERT or a RoBERTa."
+        reason = (
+            f"It is a {config.model_type} model, and an encoder starts from a BERT or a RoBERTa."
+        )
         raise _unusable(source, reason)
     return config
 
 
-def _load_tokenizer(source: str, config: WordknitErnieConfig) -> Any:
+def _load_tokenizer(source: str, config: Any) -> Any:
     tokenizer: Any = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     vocabulary = tokenizer.get_vocab()
     # Without its files, the library quietly makes a tokenizer of the special tokens alone.

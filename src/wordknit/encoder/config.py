@@ -1,8 +1,18 @@
-"""ERNIE's configuration: BERT's, and the shape of the K-Encoder."""
+"""The configurations of ERNIE and ZEN: BERT's, and the shape of what each adds."""
 
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from transformers import BertConfig
+
+Config = TypeVar("Config", bound=BertConfig)
+
+
+def extended(kind: type[Config], bert: BertConfig, **more: Any) -> Config:
+    """All architectures get `pair_separators`: RoBERTa puts two between the texts of a pair."""
+    inherited = bert.to_dict()
+    for name in ("model_type", "architectures", "auto_map", "transformers_version"):
+        inherited.pop(name, None)
+    return kind(**inherited | more)
 
 
 class WordknitErnieConfig(BertConfig):
@@ -15,17 +25,11 @@ class WordknitErnieConfig(BertConfig):
     knowledge_layers: int | None = None
     #: "residual" keeps BERT's residuals and LayerNorms around the fusion; "paper" has neither.
     fusion: str = "residual"
-    #: RoBERTa puts two separators between the texts of a pair.
     pair_separators: int = 1
-    #: The kind of task, in a fine-tuned model.
-    task: str | None = None
 
     @classmethod
     def from_bert(cls, bert: BertConfig, **knowledge: Any) -> Self:
-        inherited = bert.to_dict()
-        for name in ("model_type", "architectures", "auto_map", "transformers_version"):
-            inherited.pop(name, None)
-        return cls(**inherited | knowledge)
+        return extended(cls, bert, **knowledge)
 
     @property
     def text_layers(self) -> int:
@@ -33,3 +37,13 @@ class WordknitErnieConfig(BertConfig):
         if self.knowledge_layers is None:
             return self.num_hidden_layers // 2
         return self.num_hidden_layers - self.knowledge_layers
+
+
+class WordknitZenConfig(BertConfig):
+    model_type = "wordknit-zen"
+
+    ngram_count: int = 0
+    ngram_dim: int = 128
+    #: The depth of the n-gram encoder. None is half of the base's.
+    ngram_layers: int | None = None
+    pair_separators: int = 1

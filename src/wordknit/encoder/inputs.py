@@ -2,7 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -15,7 +16,10 @@ from torch import Tensor
 from wordknit.linking.linker import Linker, Mention
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import sentence_starts
+from wordknit.text.tokens import chinese_words
 from wordknit.vectors import Vectors
+
+STARTS_WORD, IN_MENTION, STARTS_MENTION = 1, 2, 4
 
 
 class Segment(NamedTuple):
@@ -24,6 +28,7 @@ class Segment(NamedTuple):
     ids: list[int]
     positions: list[int]
     entities: list[int]  # rows of the entity table
+    marks: Sequence[int] = ()  # for masking: each subword's sum of the flags above
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,10 @@ class LinkedText:
         return first, min(max(stop, first + 1), len(self))
 
     def segment(self, start: int, stop: int) -> Segment:
-        ids, positions, entities = self.whole
+        ids, positions, entities, marks = self.whole
         own = slice(bisect_left(positions, start), bisect_left(positions, stop))
-        return Segment(ids[start:stop], [at - start for at in positions[own]], entities[own])
+        moved = [at - start for at in positions[own]]
+        return Segment(ids[start:stop], moved, entities[own], marks[start:stop])
 
     def windows(self, longest: int) -> Iterator[Segment]:
         """Cut the text into segments that hold all of it, at sentence ends wherever possible."""
@@ -67,12 +73,28 @@ class LinkedText:
         words = (at for at in range(limit, after, -1) if self.words[at] != self.words[at - 1])
         return next(words, limit)
 
+    def with_marks(self, text: str) -> "LinkedText":
+        """A tokenizer takes each Chinese character, or a whole clause, for a word: segment it."""
+        is_edge = {
+            at: at in (start, end)
+            for start, end in chinese_words(text)
+            for at in range(start, end + 1)
+        }
+        marks = np.full(len(self), STARTS_WORD, np.uint8)
+        for at, ((before, _), (start, _)) in enumerate(pairwise(self.spans), 1):
+            marks[at] = start > before and is_edge.get(start, self.words[at] != self.words[at - 1])
+        for mention in self.mentions:
+            first, stop = self.subwords_of(mention.start, mention.end)
+            marks[first:stop] |= IN_MENTION
+            marks[first] |= STARTS_MENTION
+        return replace(self, whole=self.whole._replace(marks=marks.tolist()))
+
 
 class InputMaker:
-    """Holds what turns text into tensors: a tokenizer, a linker and the frozen entity table."""
+    """Holds what turns text into tensors: a tokenizer, a linker, and for ERNIE the entity table."""
 
     def __init__(
-        self, tokenizer: Any, linker: Linker | None, table: Vectors, pair_separators: int = 1
+        self, tokenizer: Any, linker: Linker | None, table: Vectors | None, pair_separators: int = 1
     ) -> None:
         self.tokenizer, self.linker, self.table = tokenizer, linker, table
         self._separators = pair_separators
@@ -89,17 +111,27 @@ class InputMaker:
     def special_tokens(self, segments: int) -> int:
         return 2 + self._separators * (segments - 1)
 
-    def read(self, text: str, mentions: list[Mention] | None = None) -> LinkedText:
+    def are_wordlike(self) -> NDArray[np.bool_]:
+        """Tell for each id whether it is text, and neither punctuation nor space."""
+        pieces = self._subwords.decode_batch([[own] for own in range(len(self.tokenizer))])
+        is_wordlike = np.array([any(map(str.isalnum, own)) or "\ufffd" in own for own in pieces])
+        is_wordlike[self.tokenizer.all_special_ids] = False
+        return is_wordlike
+
+    def read(
+        self, text: str, mentions: list[Mention] | None = None, marks_units: bool = False
+    ) -> LinkedText:
         """Take the `mentions` from left to right, or else the linker's."""
         encoding = self._subwords.encode(well_formed(text), add_special_tokens=False)
         spans = encoding.offsets
         ends = [end for _, end in spans]
         mentions = (self.link(text) if mentions is None else mentions) if spans else []
         positions = [min(bisect_right(ends, mention.start), len(ends) - 1) for mention in mentions]
-        rows = [self.table.row(mention.entity) for mention in mentions]
+        rows = [self.table.row(mention.entity) if self.table else 0 for mention in mentions]
         starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})
         whole = Segment(encoding.ids, positions, rows)
-        return LinkedText(whole, mentions, encoding.tokens, spans, starts, encoding.word_ids)
+        linked = LinkedText(whole, mentions, encoding.tokens, spans, starts, encoding.word_ids)
+        return linked.with_marks(text) if marks_units else linked
 
     def pad(self, examples: Sequence[Sequence[Segment]]) -> "Batch":
         """Lay out each example, of one segment or two, as [CLS] first [SEP] second [SEP]."""
@@ -112,7 +144,7 @@ class InputMaker:
         batch.input_ids[:, 0] = self.tokenizer.cls_token_id
         for row, example in enumerate(examples):
             at, slot = 1, 0
-            for token_type, (ids, positions, entities) in enumerate(example):
+            for token_type, (ids, positions, entities, marks) in enumerate(example):
                 stop, own_slots = at + len(ids), slice(slot, slot + len(entities))
                 ending = 1 if token_type == len(example) - 1 else self._separators
                 batch.input_ids[row, at : stop + ending] = (
@@ -120,6 +152,7 @@ class InputMaker:
                 )
                 batch.token_type_ids[row, at : stop + ending] = token_type
                 batch.is_text[row, at:stop] = True
+                batch.marks[row, at : at + len(marks)] = marks
                 batch.entity_positions[row, own_slots] = np.add(positions, at)
                 batch.entity_rows[row, own_slots] = entities
                 at, slot = stop + ending, own_slots.stop
@@ -134,6 +167,7 @@ class Batch:
     token_type_ids: NDArray[np.int64]
     attention_mask: NDArray[np.bool_]
     is_text: NDArray[np.bool_]  # false for special tokens and padding
+    marks: NDArray[np.uint8]
     entity_rows: NDArray[np.int64]
     entity_positions: NDArray[np.int64]
     entity_mask: NDArray[np.bool_]
@@ -146,18 +180,20 @@ class Batch:
             token_type_ids=np.zeros(tokens, np.int64),
             attention_mask=np.zeros(tokens, np.bool_),
             is_text=np.zeros(tokens, np.bool_),
+            marks=np.zeros(tokens, np.uint8),
             entity_rows=np.zeros(entities, np.int64),
             entity_positions=np.zeros(entities, np.int64),
             entity_mask=np.zeros(entities, np.bool_),
         )
 
-    def tensors(self, table: Vectors) -> dict[str, Tensor]:
-        """Return the keyword arguments of `WordknitErnieModel.forward`."""
-        return {
-            "input_ids": torch.from_numpy(self.input_ids),
-            "attention_mask": torch.from_numpy(self.attention_mask),
-            "token_type_ids": torch.from_numpy(self.token_type_ids),
-            "entity_vectors": torch.from_numpy(table.matrix[self.entity_rows]),
-            "entity_positions": torch.from_numpy(self.entity_positions),
-            "entity_mask": torch.from_numpy(self.entity_mask),
+    def tensors(self, table: Vectors | None) -> dict[str, Tensor]:
+        """Return the keyword arguments of a BERT, and with a table those of ERNIE."""
+        arrays: dict[str, NDArray[Any]] = {
+            "input_ids": self.input_ids,
+            "attention_mask": self.attention_mask,
+            "token_type_ids": self.token_type_ids,
         }
+        if table is not None:
+            arrays["entity_vectors"] = table.matrix[self.entity_rows]
+            arrays |= {"entity_positions": self.entity_positions, "entity_mask": self.entity_mask}
+        return {name: torch.from_numpy(own) for name, own in arrays.items()}

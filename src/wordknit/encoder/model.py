@@ -3,21 +3,19 @@
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import PreTrainedTokenizerFast
+from transformers import BertPreTrainedModel, PreTrainedTokenizerFast
 
+from wordknit import store
+from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.base import quiet_transformers
-from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
 from wordknit.linking.linker import Linker, Mention
 from wordknit.vectors import Vectors
-
-Network = TypeVar("Network", bound=WordknitErniePreTrainedModel)
 
 _SPECIAL_TOKENS = 2
 _WINDOWS_AT_ONCE = 4
@@ -34,12 +32,15 @@ class Encoding:
 
 
 class Encoder:
-    def __init__(self, network: WordknitErnieModel, maker: InputMaker) -> None:
+    def __init__(self, network: BertPreTrainedModel, maker: InputMaker) -> None:
         self.network, self.maker = network, maker
 
     @torch.inference_mode()
     def encode(self, text: str) -> Encoding:
-        """Encode all of `text`. What exceeds the model's window is cut into several."""
+        """Encode all of `text`. What exceeds the model's window is cut into several.
+
+        Without an entity table, a mention's vector is the mean of its tokens'.
+        """
         linked = self.maker.read(text)
         windows = linked.windows(self.network.config.max_position_embeddings - _SPECIAL_TOKENS)
         tokens, entities, sums, count = [], [], [], 0
@@ -48,32 +49,37 @@ class Encoder:
             output = self.network(**batch.tensors(self.maker.table))
             states = output.last_hidden_state.numpy()
             tokens.append(states[batch.is_text])
-            entities.append(output.entity_hidden_state.numpy()[batch.entity_mask])
+            if self.maker.table is not None:
+                entities.append(output.entity_hidden_state.numpy()[batch.entity_mask])
             sums.append(states[batch.attention_mask].sum(axis=0))
             count += int(batch.attention_mask.sum())
+        rows = np.concatenate(tokens)
+        if self.maker.table is None:
+            spans = (linked.subwords_of(own.start, own.end) for own in linked.mentions)
+            entities = [
+                rows[:0],
+                *(rows[first:stop].mean(0, keepdims=True) for first, stop in spans),
+            ]
+        sentence = np.sum(sums, axis=0) / count
         return Encoding(
-            linked.pieces,
-            linked.spans,
-            np.concatenate(tokens),
-            linked.mentions,
-            np.concatenate(entities),
-            np.sum(sums, axis=0) / count,
+            linked.pieces, linked.spans, rows, linked.mentions, np.concatenate(entities), sentence
         )
 
 
-def save_network(network: WordknitErniePreTrainedModel, tokenizer: Any, folder: Path) -> None:
+def save_network(network: BertPreTrainedModel, tokenizer: Any, folder: Path) -> None:
     with quiet_transformers():
         network.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
 
 
 def load_network(
-    kind: type[Network], folder: Path, linker: Linker | None, table: Vectors
-) -> tuple[Network, InputMaker]:
+    role: Literal["body", "task"], folder: Path, linker: Linker | None, table: Vectors | None
+) -> tuple[Any, InputMaker]:
     """Load by class, not through the Auto classes, so that the folder cannot name code to run."""
+    classes = BY_MODEL_TYPE[store.read_json(folder / "config.json")["model_type"]]
     with quiet_transformers():
-        config = WordknitErnieConfig.from_json_file(folder / "config.json")
-        loaded: Any = kind.from_pretrained(
+        config = classes.config.from_json_file(folder / "config.json")
+        loaded: Any = getattr(classes, role).from_pretrained(
             folder,
             config=config,
             use_safetensors=True,

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from transformers import BertPreTrainedModel
 from transformers import initialization as init
 from transformers.models.bert.modeling_bert import BertEmbeddings, BertLayer, BertPooler
 from transformers.utils.generic import ModelOutput, can_return_tuple
 
-from wordknit.encoder.aggregators import AGGREGATORS, Alignment, ZeroStartLinear
+from wordknit.encoder.aggregators import AGGREGATORS, Alignment
 from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.layers import ExtendedBert, attention_bias
 from wordknit.errors import SettingsError
 
 
@@ -43,18 +43,13 @@ class EntityScaler(nn.Module):
         return (vectors - self.mean) / self.scale
 
 
-class WordknitErniePreTrainedModel(BertPreTrainedModel):
+class WordknitErniePreTrainedModel(ExtendedBert):
     config: WordknitErnieConfig
     config_class = WordknitErnieConfig
-    supports_gradient_checkpointing = False
-    _supports_flash_attn = _supports_flex_attn = False
 
     def _init_weights(self, module: nn.Module) -> None:
-        """Start what a checkpoint lacks. `init` leaves alone the weights that were loaded."""
         super()._init_weights(module)
-        if isinstance(module, ZeroStartLinear):
-            init.zeros_(module.weight)
-        elif isinstance(module, EntityScaler):
+        if isinstance(module, EntityScaler):
             init.zeros_(module.mean)
             init.ones_(module.scale)
 
@@ -134,10 +129,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel):
         if entity_mask is None:
             entity_mask = torch.ones_like(entity_positions)
         alignment = Alignment.of(entity_positions, entity_mask.bool(), tokens.shape[1])
-        token_bias = None
-        if attention_mask is not None:
-            is_padding = attention_mask[:, None, None, :] == 0
-            token_bias = is_padding.to(tokens.dtype) * torch.finfo(tokens.dtype).min
+        token_bias = attention_bias(attention_mask, tokens.dtype)
         entities = self.entity_scaler(entity_vectors.to(tokens.dtype))
         earlier = []
         for output in self.encoder.outputs(tokens, token_bias, entities, alignment):

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
-from wordknit.encoder.masking import masked_tensors
+from wordknit.encoder.masking import TOKENS, Units, masked_tensors
 from wordknit.encoder.passages import Passages
 from wordknit.errors import InputError
 
@@ -68,7 +68,9 @@ def pools(
         characters, yielded = 0, False
         for index in generator.permutation(passages.for_training):
             passage = passages[index]
-            pairs += true_pairs(maker.read(passage), _as_for_bert(max_length, maker))
+            pairs += true_pairs(
+                maker.read(passage, marks_units=True), _as_for_bert(max_length, maker)
+            )
             characters += len(passage)
             if len(pairs) >= size:
                 yield Pool(with_random_seconds(pairs, generator), characters)
@@ -82,7 +84,7 @@ def pools(
 def held_out_batches(
     passages: Passages, maker: InputMaker, max_length: int
 ) -> list[dict[str, Tensor]]:
-    """The same for every seed and batch size, so that runs can be compared."""
+    """The same for every seed, batch size and masking, so that runs can be compared."""
     generator, room = np.random.default_rng(0), _as_for_bert(max_length, maker)
     pairs = [
         pair for at in passages.held_out for pair in true_pairs(maker.read(passages[at]), room)
@@ -107,9 +109,16 @@ def with_random_seconds(pairs: Sequence[Pair], generator: np.random.Generator) -
 
 
 def batches(
-    pool: Pool, maker: InputMaker, batch_size: int, generator: np.random.Generator
+    pool: Pool,
+    maker: InputMaker,
+    batch_size: int,
+    generator: np.random.Generator,
+    units: Iterator[Units] | None = None,
 ) -> Iterator[dict[str, Tensor]]:
-    """Yield the pretraining model's arguments, for every pair of the pool once."""
+    """Yield the pretraining model's arguments, for every pair of the pool once.
+
+    Each batch masks the next of `units`.
+    """
     by_length = sorted(
         generator.permutation(len(pool.pairs)), key=lambda at: pool.pairs[at].length()
     )
@@ -118,4 +127,6 @@ def batches(
         pairs = [pool.pairs[at] for at in groups[group]]
         batch = maker.pad([(pair.first, pair.second) for pair in pairs])
         is_random = torch.tensor([pair.is_random for pair in pairs], dtype=torch.long)
-        yield masked_tensors(batch, maker, generator) | {"next_sentence_label": is_random}
+        yield masked_tensors(batch, maker, generator, next(units) if units else TOKENS) | {
+            "next_sentence_label": is_random
+        }

@@ -43,6 +43,10 @@ class Passages:
 
     def __getitem__(self, index: int) -> str:
         self._was_read[index] = True
+        return self.peek(index)
+
+    def peek(self, index: int) -> str:
+        """Read a passage without counting it as trained on."""
         self._file.seek(self._offsets[index])
         return self._file.read(self._offsets[index + 1] - self._offsets[index]).decode()
 

@@ -1,4 +1,4 @@
-"""Pretraining ERNIE on a linked corpus."""
+"""Pretraining an encoder of any architecture."""
 
 import math
 import time
@@ -17,13 +17,17 @@ from wordknit.compute.devices import torch_run
 from wordknit.compute.threads import deferred_interrupt
 from wordknit.encoder.base import Start
 from wordknit.encoder.fresh_heads import held_steps, start_fresh_heads
-from wordknit.encoder.heads import LOSSES, ErniePreTrainingOutput, WordknitErnieForPreTraining
+from wordknit.encoder.heads import ForPreTraining, PreTrainingOutput
 from wordknit.encoder.held_out import held_out_figures
 from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.masking import Units
+from wordknit.encoder.network import WordknitErnieModel
+from wordknit.encoder.ngrams import Ngrams, lexicon_of
 from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
 from wordknit.encoder.pairs import Pool, batches, held_out_batches, pools
 from wordknit.encoder.passages import Passages
 from wordknit.encoder.resuming import restore_progress, save_progress
+from wordknit.encoder.zen import WordknitZenModel
 from wordknit.linking.linker import Linker
 from wordknit.progress import Bar, counted, duration, note
 from wordknit.settings.encoder import EncoderSettings
@@ -39,7 +43,7 @@ _SHOWN_STEPS = 20  # the progress bar averages this many
 
 class Pretrained(NamedTuple):
     settings: dict[str, Any]  # with the values chosen for this run filled in
-    losses: dict[str, list[float]]  # each of LOSSES at every step
+    losses: dict[str, list[float]]  # each loss at every step
     held_out: dict[str, Any] | None  # `before` and `after`; None for a tiny corpus
 
 
@@ -55,23 +59,25 @@ def pretrain(
     start: Start,
     passages: Passages,
     linker: Linker | None,
-    table: Vectors,
+    table: Vectors | None,
     settings: EncoderSettings,
     *,
     seed: int,
     threads: int,
     device: str,
     checkpoint: Checkpoint | None = None,
+    phrases: Ngrams | None = None,
 ) -> Pretrained:
-    """Train `start.network` in place on masked tokens, next sentences and masked entities."""
+    """Train `start.network` in place. Only ERNIE takes a `table`."""
     network, config = start.network, start.network.config
     maker = InputMaker(start.tokenizer, linker, table, config.pair_separators)
     generator = np.random.default_rng(seed)
-    network.bert.entity_scaler.fit(torch.tensor(table.matrix))
+    if table is not None:
+        network.bert.entity_scaler.fit(torch.tensor(table.matrix))
     with torch_run(device, threads, seed) as place:
         chosen = {
             "base": start.base,
-            "knowledge_layers": config.num_hidden_layers - config.text_layers,
+            "knowledge_layers": _knowledge_layers(network.bert),
             "max_length": min(settings.max_length, config.max_position_embeddings),
             "precision": chosen_precision(settings.precision, place, config.hidden_size),
         }
@@ -103,16 +109,24 @@ def pretrain(
             f"{'GPU' if place.type == 'cuda' else 'CPU'}, "
             f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )
+        units = Units(settings.masking, None if phrases is None else lexicon_of(phrases))
+        by_step = (units.at(step / progress.steps) for step in range(progress.steps))
         endless_batches = chain.from_iterable(
-            batches(pool, maker, settings.batch_size, generator)
+            batches(pool, maker, settings.batch_size, generator, by_step)
             for pool in chain([first_pool], endless_pools)
         )
         torch.manual_seed(seed)  # so that timing the steps or giving them makes the same run
         _optimise(start, endless_batches, progress, settings, checkpoint)
         held_out = {"before": progress.before, "after": figures()} if progress.before else None
     network.cpu().eval()
-    losses = {name: [own[at] for own in progress.history] for at, name in enumerate(LOSSES)}
+    losses = {name: [own[at] for own in progress.history] for at, name in enumerate(network.losses)}
     return Pretrained(settings.model_dump() | {"steps": len(progress.history)}, losses, held_out)
+
+
+def _knowledge_layers(body: Any) -> int | None:
+    if isinstance(body, WordknitErnieModel):
+        return body.config.num_hidden_layers - body.config.text_layers
+    return len(body.ngram_encoder.layer) if isinstance(body, WordknitZenModel) else None
 
 
 def _resumed(checkpoint: Checkpoint | None) -> _Progress | None:
@@ -128,17 +142,17 @@ def _resumed(checkpoint: Checkpoint | None) -> _Progress | None:
 
 
 def _forward(
-    network: WordknitErnieForPreTraining, batch: dict[str, Tensor], settings: EncoderSettings
-) -> ErniePreTrainingOutput:
+    network: ForPreTraining, batch: dict[str, Tensor], settings: EncoderSettings
+) -> PreTrainingOutput:
     with computing_in(settings.precision, network.device):
-        output: ErniePreTrainingOutput = network.train()(
+        output: PreTrainingOutput = network.train()(
             **{name: tensor.to(network.device) for name, tensor in batch.items()}
         )
     return output
 
 
 def _chosen_steps(
-    network: WordknitErnieForPreTraining,
+    network: ForPreTraining,
     pool: Pool,
     maker: InputMaker,
     settings: EncoderSettings,
@@ -158,7 +172,7 @@ def _chosen_steps(
 
 
 def _seconds_per_step(
-    network: WordknitErnieForPreTraining, pool: Pool, maker: InputMaker, settings: EncoderSettings
+    network: ForPreTraining, pool: Pool, maker: InputMaker, settings: EncoderSettings
 ) -> float:
     """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
     rates, size = [], settings.batch_size
@@ -200,8 +214,8 @@ def _optimise(
         for batch in islice(endless_batches, len(history), steps):
             output = _forward(network, batch, settings)
             optimiser.take_step(len(history), output["loss"])
-            history.append([round(output[f"{name}_loss"].item(), 5) for name in LOSSES])
-            recent = zip(LOSSES, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
+            history.append([round(output[f"{name}_loss"].item(), 5) for name in network.losses])
+            recent = zip(network.losses, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
             bar.advance(1, "loss " + " ".join(f"{name} {mean:.2f}" for name, mean in recent))
             is_stopping = was_interrupted()
             if checkpoint and (is_stopping or checkpoint.is_due()):

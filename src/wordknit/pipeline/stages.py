@@ -1,11 +1,9 @@
 """The stages. Each knows what it is made from, and saves its part as it ends."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,24 +12,16 @@ from wordknit.compute.budget import allowance
 from wordknit.corpus import CheckedCorpus
 from wordknit.entities.model import EntityModel, save_entities
 from wordknit.graph import Graph, graph_fingerprint
-from wordknit.linking.audit import linked_share
-from wordknit.linking.linker import Linker
 from wordknit.pipeline.inputs import CheckedGraph
-from wordknit.progress import note, warn
-from wordknit.project.folder import ProjectFolder, check_linker_fits
-from wordknit.settings.encoder import CHINESE_BASE, ENGLISH_BASE
+from wordknit.progress import note
+from wordknit.project.folder import ProjectFolder
 from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
-from wordknit.text.characters import is_chinese
 from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.words.model import WordModel, save_words
 
 if TYPE_CHECKING:
     from wordknit.checkpoint import Resumable
-    from wordknit.encoder.base import Start
-
-_FEWEST_LINKED_SENTENCES = 0.05
-_NO_LINKS = "none of the graph's names occurs"
 
 
 @dataclass(frozen=True)
@@ -167,83 +157,3 @@ class EntityStage(GraphStage):
         results = {"losses": model.losses, "validation": model.validation}
         with self._saving(settings=model.settings, **results) as folder:
             save_entities(model, folder)
-
-
-class EncoderStage(Stage):
-    """Builds on the entity vectors and the linker as they are saved."""
-
-    part = "encoder"
-
-    def __init__(self, run: Run, corpus: CheckedCorpus) -> None:
-        super().__init__(run)
-        self._corpus = corpus
-        self._start: Start | None = None
-
-    def recipe(self) -> dict[str, Any]:
-        runs = store.runs_of(self.run.folder.manifest("linker"))
-        made_from = [digest for run in runs for digest in run["inputs"].values()]
-        made_from += [f"{run['asked']} {run['seed']}" for run in runs if "seed" in run]
-        return self._seeded(
-            self.run.settings.encoder,
-            corpus=self._corpus.survey.fingerprint,
-            entities=vectors_fingerprint(self.run.folder.entities().vectors),
-            linker=store.fingerprint(made_from),
-        )
-
-    def prepare(self, earlier: list[Stage]) -> None:
-        """Find out now, before `earlier` stages run, whether this one can follow them."""
-        folder = self.run.folder
-        graphs = {
-            stage.part: stage.given.graph for stage in earlier if isinstance(stage, GraphStage)
-        }
-        if "entities" in graphs:
-            keys, dim = graphs["entities"].entities, self.run.settings.entities.chosen_dim()
-        else:
-            table = folder.entities().vectors
-            keys, dim = table.keys, table.dim
-        check_linker_fits(folder.path, (graphs.get("linker") or folder.linker()).entities, keys)
-        note(f"encoder: loading the base model {self._base}")
-        from wordknit.encoder.base import start_from_base
-
-        self._start = start_from_base(self._base, self.run.settings.encoder, dim, self.run.seed)
-
-    def train(self) -> None:
-        from wordknit.encoder.model import save_network
-        from wordknit.encoder.passages import stored_passages
-        from wordknit.encoder.pretraining import pretrain
-
-        assert self._start is not None, "prepare() comes first"
-        run, linker = self.run, self.run.folder.linker()
-        self._warn_of_few_links(linker)
-        start, settings = self._start, run.settings.encoder
-        with stored_passages(self._corpus.documents) as passages:
-            began = time.monotonic()
-            result = pretrain(
-                *(start, passages, linker, run.folder.entities().vectors, settings),
-                seed=run.seed,
-                threads=run.threads,
-                device=run.device,
-                checkpoint=self._resumable(None).checkpoint(settings, run.seed),
-            )
-            facts: dict[str, Any] = {"seconds": round(time.monotonic() - began, 1)}
-            if Path(start.base).is_dir():  # `compare` may run from elsewhere
-                facts["base_folder"] = str(Path(start.base).resolve())
-            with self._saving(**result._asdict(), **facts) as folder:
-                save_network(start.network, start.tokenizer, folder)
-                if result.settings["steps"]:
-                    passages.save_those_trained_on(folder)
-
-    @cached_property
-    def _base(self) -> str:
-        default = CHINESE_BASE if is_chinese(" ".join(self._corpus.survey.sample)) else ENGLISH_BASE
-        return self.run.settings.encoder.base or default
-
-    def _warn_of_few_links(self, linker: Linker) -> None:
-        share = linked_share(linker, self._corpus.survey.sample)
-        if share < _FEWEST_LINKED_SENTENCES:
-            found = f"only {share:.1%} of the sentences have a link" if share else _NO_LINKS
-            warn(
-                f"{found} in a sample of the corpus, so the encoder can learn little from the "
-                f"graph. The names look like {linker.names[0]!r}; give others with --names or "
-                "--aliases."
-            )

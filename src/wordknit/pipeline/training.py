@@ -15,11 +15,11 @@ from wordknit.formats.overrides import read_overrides
 from wordknit.graph import Graph
 from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.overrides import resolved
+from wordknit.pipeline.encoder_stage import EncoderStage
 from wordknit.pipeline.extracting import own_graph
 from wordknit.pipeline.inputs import Inputs, open_corpus, open_graph
 from wordknit.pipeline.linker_stage import LinkerStage
 from wordknit.pipeline.stages import (
-    EncoderStage,
     EntityStage,
     Run,
     Stage,
@@ -79,7 +79,8 @@ def train(
     rules = [] if overrides is None else read_overrides(overrides, encoding)
     knowledge = open_graph(graph, names, aliases, valid_triples, links, encoding, columns)
     text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
-    wants_graph = not update and not {"entities", "linker"}.isdisjoint(parts or PARTS)
+    wanted = parts or gathered.encoder.builds_on()
+    wants_graph = not update and not {"entities", "linker"}.isdisjoint(wanted)
     if text and not knowledge and wants_graph:
         knowledge = own_graph(folder, text, run.threads)
     if overrides is not None and not knowledge:
@@ -95,7 +96,9 @@ def train(
         is_unasked = (
             knowledge and knowledge.is_extracted and not (parts or gathered.encoder.given())
         )
-        stages = _outdated(_possible_stages(run, inputs, parts), bool(is_unasked), allowed.seconds)
+        stages = _outdated(
+            _possible_stages(run, inputs, parts, encoding), bool(is_unasked), allowed.seconds
+        )
     with folder.writing(), within(allowed):
         for at, stage in enumerate(stages):
             shares = [_BUDGET_SHARES[own.part] for own in stages[at:]]
@@ -124,7 +127,9 @@ def _parse_parts(only: str | Iterable[str] | None) -> list[str] | None:
     return parts
 
 
-def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[Stage]:
+def _possible_stages(
+    run: Run, inputs: Inputs, only: list[str] | None, encoding: str
+) -> list[Stage]:
     corpus, graph = inputs.corpus, inputs.graph
     stages: list[Stage] = []
     if corpus:
@@ -133,14 +138,15 @@ def _possible_stages(run: Run, inputs: Inputs, only: list[str] | None) -> list[S
         stages += [EntityStage(run, graph), LinkerStage(run, graph, corpus)]
     stages = [stage for stage in stages if stage.part in (only or PARTS)]
     coming = {stage.part for stage in stages}
-    has_knowledge = all(part in coming or run.folder.has(part) for part in ("entities", "linker"))
+    beneath = run.settings.encoder.builds_on()
+    has_knowledge = all(part in coming or run.folder.has(part) for part in beneath)
     if corpus and has_knowledge and "encoder" in (only or PARTS):
-        stages.append(EncoderStage(run, corpus))
+        stages.append(EncoderStage(run, corpus, encoding))
         coming.add("encoder")
     for part in PARTS:
         needs = f"needs {PART_INPUTS[part]}"
         if part == "encoder" and corpus and graph:
-            needs = "needs the entities and the linker: add them to --only"
+            needs = f"needs the {' and the '.join(beneath)}: add them to --only"
         if only and part in only and part not in coming:
             raise SettingsError(f"Training the {part} {needs}.")
         if not only and part not in coming and not run.folder.has(part):
@@ -152,9 +158,9 @@ def _outdated(stages: list[Stage], may_skip_encoder: bool, budget: float) -> lis
     outdated: list[Stage] = []
     for stage in stages:
         if stage.run.folder.has(stage.part):
-            beneath = [other.part for other in outdated if other.part != "words"]
-            rebuilt = isinstance(stage, EncoderStage) and beneath
-            changes = [f"new {part}" for part in beneath] if rebuilt else stage.changes()
+            beneath = stage.builds_on if isinstance(stage, EncoderStage) else []
+            changes = [f"new {own.part}" for own in outdated if own.part in beneath]
+            changes = changes or stage.changes()
             if stage.run.folder.manifest(stage.part).get("hurried", budget) < budget:
                 changes.append("--budget cut it short")
             if not changes:

@@ -1,36 +1,33 @@
 """`wordknit compare`."""
 
-import json
-from collections import Counter
-from collections.abc import Mapping
-from functools import partial
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from wordknit import store
 from wordknit.compute.devices import check_device, torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError
-from wordknit.examples import Examples, examples_fingerprint
+from wordknit.examples import Examples
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.progress import counted, duration, note, warn
-from wordknit.project.encoders import Controls, current_encoder, shuffled
-from wordknit.project.tasks import Request, as_examples, checked_request, made_from
+from wordknit.project.tasks import as_examples, checked_request, with_an_encoder
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 
 if TYPE_CHECKING:
-    from wordknit.encoder.comparison.arms import Arm, Trial
-    from wordknit.encoder.model import Encoder
-    from wordknit.encoder.tasks.training import Lesson
+    from wordknit.encoder.comparison.evidence import Tallies
+    from wordknit.project.comparison import Comparison
 
-_COMPARISONS = "comparisons"
 _MOST_SEEDS = 100
+
+_Outcome = tuple[dict[str, Any], "Tallies"]
 
 
 def compare(
-    path: PathLike,
+    path: PathLike | Sequence[PathLike],
     *,
     train: Examples | Paths,
     test: Examples | Paths,
@@ -45,113 +42,84 @@ def compare(
     columns: Mapping[str, str] | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Tell whether the project's graph helps a task, against the plain and the shuffled model.
+    """Tell whether a project's knowledge helps a task, against controls that lack it.
 
-    `pretrained_arm` adds the plain model after the same pretraining. Finished runs are kept.
+    Given a list of projects, rank their encoders. `pretrained_arm` holds ERNIE against the plain
+    model after the same pretraining too. Finished runs are kept.
     """
     if not (isinstance(seeds, Integral) and 1 <= seeds <= _MOST_SEEDS):
         raise SettingsError(f"--seeds must be from 1 to {_MOST_SEEDS}, not {seeds!r}.")
     first, workers = checked_seed(seed), thread_count(threads)
     check_device(device)
     reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
-    request = checked_request(path, train, valid, config, settings, **reading)
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    if not paths or len({Path(own).expanduser().resolve() for own in paths}) < len(paths):
+        raise SettingsError("Give one project folder or several, each of them once.")
+    folders = list(map(with_an_encoder, paths))
+    request = checked_request(paths[0], train, valid, config, settings, **reading)
     tested = as_examples(test, **reading)
-    with request.folder.writing(), torch_run(device, workers, first) as place:
-        encoder = current_encoder(request.folder)
-        from wordknit.encoder.comparison.arms import Trial
-        from wordknit.encoder.tasks.lessons import check_fits, split_of
+    with ExitStack() as stack:
+        for folder in folders:
+            stack.enter_context(folder.writing())
+        place = stack.enter_context(torch_run(device, workers, first))
+        from wordknit.project.comparison import Comparison
 
-        lesson, plan = request.prepared(encoder, place)
-        check_fits(tested, lesson.scorer, lesson.labels, "test")
-        inputs = request.recipe()["inputs"] | {"test": examples_fingerprint(tested)}
-        recipe = json.dumps([inputs, plan, lesson.scorer])
-        trial = Trial(
-            request.folder.path / _COMPARISONS / store.fingerprint([recipe])[:12],
-            lesson,
-            split_of(tested, encoder.maker, plan.max_length, lesson.has_foreign_ids),
-            plan,
-            range(first, first + seeds),
-            request.settings.learning_rate is None,
-            place,
-        )
-        controls = Controls(request.folder, encoder, made_from(request.folder, "encoder"))
-        arms = _arms(encoder, controls, pretrained_arm, workers, device)
-        return _compare(request, trial, arms, encoder, controls)
+        comparisons = [
+            Comparison(replace(request, folder=folder), tested, range(first, first + seeds), place)
+            for folder in folders
+        ]
+        for warning in dict.fromkeys(text for own in comparisons for text in own.warnings):
+            warn(warning)
+        outcomes = _outcomes(comparisons, pretrained_arm)
+    if isinstance(path, str | os.PathLike):
+        return outcomes[0][0]
+    return _ranked([str(folder.path) for folder in folders], outcomes, tested)
 
 
-def _arms(
-    encoder: "Encoder", controls: Controls, has_fourth: bool, threads: int, device: str
-) -> list["Arm"]:
-    from wordknit.encoder.comparison.arms import Arm
-
-    table = encoder.maker.table
-    tables = {"shuffled": shuffled(table)} | ({"pretrained": None} if has_fourth else {})
-    return [
-        Arm("plain", controls.plain, None),
-        Arm("knowledge", lambda: encoder.network, table),
-        *(
-            Arm(name, partial(controls.pretrained, name, own, threads, device), own)
-            for name, own in tables.items()
-        ),
+def _outcomes(comparisons: list["Comparison"], has_pretrained_arm: bool) -> list[_Outcome]:
+    """Projects of one base share the plain arm, which the first of them trains and keeps."""
+    bases = [(own.controls.base, own.trial.plan) for own in comparisons]
+    waiting = [
+        [
+            arm
+            for arm in own.arms(has_pretrained_arm)
+            if arm.name != "plain" or base not in bases[:at]
+        ]
+        for at, (own, base) in enumerate(zip(comparisons, bases, strict=True))
     ]
-
-
-def _compare(
-    request: Request, trial: "Trial", arms: list["Arm"], encoder: "Encoder", controls: Controls
-) -> dict[str, Any]:
-    from wordknit.encoder.comparison.cautions import cautions
-    from wordknit.encoder.comparison.evidence import gains_over_controls, verdict
-    from wordknit.encoder.tasks.lessons import linked_examples
-
-    lesson, test, is_linked = trial.lesson, trial.test, linked_examples(trial.test)
-    seen = [lesson.train.examples, lesson.valid.examples]
-    warnings = list(cautions(seen, test, is_linked, request.folder.entities().triples))
-    for warning in warnings:
-        warn(warning)
-    _announce(trial, arms, encoder, controls)
-    trial.folder.mkdir(parents=True, exist_ok=True)
-    results = {arm.name: trial.results(arm) for arm in arms}
-    numbers: dict[object, int] = {}
-    texts = np.array([numbers.setdefault(own.texts(), len(numbers)) for own in test.examples])
-    gains = gains_over_controls({name: own for name, (_, own) in results.items()}, texts, is_linked)
-    result = {
-        **{"kind": lesson.scorer.kind, "metric": lesson.scorer.metric, "seeds": list(trial.seeds)},
-        **{"examples": len(test.examples), "majority": _majority(lesson, test.examples)},
-        "arms": {name: figures for name, (figures, _) in results.items()},
-        "gains": gains,
-        **dict(zip(("verdict", "reason"), verdict(gains), strict=True)),
-        "warnings": warnings,
-        "settings": trial.plan._asdict(),
-    }
-    with store.replacing_file(trial.folder / "result.json") as draft:
-        store.write_json(draft, {"format": store.FORMAT_VERSION} | result, indent=2)
-    return result
-
-
-def _announce(trial: "Trial", arms: list["Arm"], encoder: "Encoder", controls: Controls) -> None:
-    from wordknit.encoder.tasks.training import seconds_per_run
-
-    left = {arm.name: trial.runs_left(arm.name) for arm in arms}
-    if not (runs := sum(left.values())):
+    costs = [own.seconds_for(arms) for own, arms in zip(comparisons, waiting, strict=True)]
+    runs, tuning, pretraining = map(sum, zip(*costs, strict=True))
+    if runs:
+        for plan in dict.fromkeys(plan for _, plan in bases):
+            note(f"compare: {plan.describe()}")
+        note(
+            f"compare: {counted(runs, 'run')} to go{', and pretraining' if pretraining else ''}: "
+            f"about {duration(tuning + pretraining)} here. Finished runs are kept if you stop it."
+        )
+    else:
         note("compare: using the runs that were kept")
-        return
-    each = seconds_per_run(
-        encoder.network, trial.lesson, trial.plan, trial.test.windows, trial.place
-    )
-    pretraining = sum(controls.seconds_to_pretrain(arm.name) for arm in arms[2:] if left[arm.name])
-    note(f"compare: {trial.plan.describe()}")
-    note(
-        f"compare: {counted(runs, 'run')} to go{', and pretraining' if pretraining else ''}: about "
-        f"{duration(runs * each + pretraining)} here. Finished runs are kept if you stop it."
-    )
+    plain, outcomes = dict[object, _Outcome](), []
+    for comparison, base, arms in zip(comparisons, bases, waiting, strict=True):
+        if len(comparisons) > 1:
+            note(f"compare: {comparison.trial.folder.parent.parent}")
+        results = {arm.name: comparison.trial.results(arm) for arm in arms}
+        if "plain" in results:
+            plain[base] = results["plain"]
+        result = comparison.concluded({"plain": plain[base]} | results)
+        outcomes.append((result, results["knowledge"][1]))
+    return outcomes
 
 
-def _majority(lesson: "Lesson", test: Examples) -> float:
-    """Score always giving the commonest label, of those that count as a hit."""
-    from wordknit.encoder.tasks.scoring import micro_f1
+def _ranked(names: list[str], outcomes: list[_Outcome], test: Examples) -> dict[str, Any]:
+    from wordknit.encoder.comparison.evidence import gain
+    from wordknit.project.comparison import text_numbers
 
-    counts = Counter(label for own in lesson.train.examples for label in own.labels)
-    hits = (label for label, _ in counts.most_common() if label not in lesson.scorer.no_relation)
-    label = next(hits, lesson.labels[0])
-    answers = ([label] * (len(own.spans) if test.kind == "tagging" else 1) for own in test)
-    return float(micro_f1(lesson.scorer.tallies(test, answers).sum(axis=0)))
+    order = sorted(range(len(names)), key=lambda at: -outcomes[at][0]["arms"]["knowledge"]["mean"])
+    best, texts = outcomes[order[0]][1], text_numbers(test)
+    return {
+        "ranking": [
+            {"project": names[at], **outcomes[at][0]}
+            | {"against_first": gain(outcomes[at][1], best, texts) if rank else None}
+            for rank, at in enumerate(order)
+        ]
+    }

@@ -14,28 +14,30 @@ from wordknit.settings.encoder import EncoderSettings
 from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
+    import torch
+    from transformers import BertPreTrainedModel
+
     from wordknit.encoder.base import Start
     from wordknit.encoder.model import Encoder
-    from wordknit.encoder.network import WordknitErnieModel
 
 _CONTROLS = "controls"
 
 
-def current_encoder(
-    folder: ProjectFolder, linker: Linker | None = None, table: Vectors | None = None
-) -> "Encoder":
-    with folder.reading("encoder") as (place, _):
-        table, linker = table or folder.entities().vectors, linker or folder.linker()
-        if not folder.encoder_is_current(table):
-            raise ProjectError(
-                f"The encoder of {folder.path} is out of date: the entity vectors have changed "
-                f"since it was trained.\n{CATCH_UP}"
-            )
-        check_linker_fits(folder.path, linker.entities, table.keys)
+def current_encoder(folder: ProjectFolder, linker: Linker | None = None) -> "Encoder":
+    """An encoder that takes no entities has a linker only if it is given one."""
+    with folder.reading("encoder") as (place, manifest):
+        table = folder.entities().vectors if "entities" in manifest["inputs"] else None
+        if table is not None:
+            linker = linker or folder.linker()
+            if not folder.encoder_is_current(table):
+                raise ProjectError(
+                    f"The encoder of {folder.path} is out of date: the entity vectors have changed "
+                    f"since it was trained.\n{CATCH_UP}"
+                )
+            check_linker_fits(folder.path, linker.entities, table.keys)
         from wordknit.encoder.model import Encoder, load_network
-        from wordknit.encoder.network import WordknitErnieModel
 
-        return Encoder(*load_network(WordknitErnieModel, place, linker, table))
+        return Encoder(*load_network("body", place, linker, table))
 
 
 def shuffled(table: Vectors) -> Vectors:
@@ -45,22 +47,29 @@ def shuffled(table: Vectors) -> Vectors:
 
 
 class Controls:
-    """Encoders that went the project's own way, but for the graph."""
+    """Encoders that went the project's own way, but for its knowledge."""
 
-    def __init__(self, folder: ProjectFolder, encoder: "Encoder", identity: str) -> None:
+    def __init__(
+        self, folder: ProjectFolder, encoder: "Encoder", identity: str, place: "torch.device"
+    ) -> None:
+        self._place = place
         self._folder, self._encoder, self._identity = folder, encoder, identity
         self._manifest = folder.manifest("encoder")
-        self._settings = EncoderSettings.parse(self._manifest["settings"])
+        self.settings = EncoderSettings.parse(self._manifest["settings"])
+        folder_of_base = self._manifest.get("base_folder")
+        is_there = folder_of_base and Path(folder_of_base).is_dir()
+        self.base = str(folder_of_base if is_there else self.settings.base)
+        self._as_bert = self.settings.model_copy(
+            update={"architecture": "bert", "masking": "token"}
+        )
 
-    def plain(self) -> "WordknitErnieModel":
-        """Given no entities, an untrained ERNIE of the residual form is its base model."""
-        if self._settings.steps == 0 and self._settings.fusion == "residual":
-            return self._encoder.network
-        return self._start(self._settings.model_copy(update={"fusion": "residual"})).network.bert
+    def plain(self) -> "BertPreTrainedModel":
+        body: BertPreTrainedModel = self._start(self._as_bert).network.bert
+        return body
 
     def seconds_to_pretrain(self, name: str) -> float:
         """Return what the project's own pretraining took, or 0 if this control needs none."""
-        if self._settings.steps == 0 or self._is_saved(name):
+        if self.settings.steps == 0 or self._is_saved(name):
             return 0.0
         if "seconds" not in self._manifest:
             raise ProjectError(
@@ -69,42 +78,44 @@ class Controls:
             )
         return float(self._manifest["seconds"])
 
-    def pretrained(
-        self, name: str, table: Vectors | None, threads: int, device: str
-    ) -> "WordknitErnieModel":
-        """Pretrain the base on the same text, with `table` or with no entities. It is kept."""
+    def pretrained(self, name: str, table: Vectors | None) -> "BertPreTrainedModel":
+        """Pretrain the base on the same text: as ERNIE with `table`, or else as a plain BERT."""
+        import torch
+
         from wordknit.checkpoint import Checkpoint
+        from wordknit.encoder.lexicons import saved_phrases
         from wordknit.encoder.model import load_network, save_network
-        from wordknit.encoder.network import WordknitErnieModel
         from wordknit.encoder.passages import saved_passages, stored_passages
         from wordknit.encoder.pretraining import pretrain
 
-        if self._settings.steps == 0:
+        if self.settings.steps == 0:
             return self._encoder.network if table else self.plain()
-        maker, part, seed = self._encoder.maker, f"{_CONTROLS}/{name}", self._manifest["seed"]
+        part, settings = f"{_CONTROLS}/{name}", self.settings if table else self._as_bert
         if not self._is_saved(name):
             note(f"{name}: pretraining it as the project's encoder was")
             (self._folder.path / _CONTROLS).mkdir(exist_ok=True)
-            fusion = self._settings.fusion if table else "residual"
-            start = self._start(settings := self._settings.model_copy(update={"fusion": fusion}))
+            start = self._start(settings)
             recipe, unfinished = {"encoder": self._identity}, self._folder.checkpoint(part)
             with self._folder.reading("encoder") as (place, _):
                 documents = saved_passages(place)
+                phrases = saved_phrases(place) if settings.masks_phrases() else None
             with stored_passages(documents, holds_out=False) as passages:
                 result = pretrain(
-                    *(start, passages, maker.linker if table else None, table or maker.table),
+                    *(start, passages, self._encoder.maker.linker if table else None, table),
                     settings=settings,
-                    seed=seed,
-                    threads=threads,
-                    device=device,
+                    seed=self._manifest["seed"],
+                    threads=torch.get_num_threads(),
+                    device=self._place.type,
                     checkpoint=Checkpoint(unfinished, name, recipe),
+                    phrases=phrases,
                 )
             manifest = {"inputs": recipe, "losses": result.losses}
             with store.replacing_part(self._folder.path / part, manifest) as draft:
                 save_network(start.network, start.tokenizer, draft)
             store.remove_part(unfinished)
         with self._folder.reading(part) as (place, _):
-            return load_network(WordknitErnieModel, place, None, maker.table)[0]
+            body: BertPreTrainedModel = load_network("body", place, None, None)[0]
+            return body
 
     def _is_saved(self, name: str) -> bool:
         part = f"{_CONTROLS}/{name}"
@@ -114,15 +125,9 @@ class Controls:
     def _start(self, settings: EncoderSettings) -> "Start":
         from wordknit.encoder.base import start_from_base
 
-        dim, seed = self._encoder.maker.table.dim, self._manifest["seed"]
-        folder = self._manifest.get("base_folder")
+        table, seed = self._encoder.maker.table, self._manifest["seed"]
         try:
-            return start_from_base(
-                folder if folder and Path(folder).is_dir() else str(settings.base),
-                settings,
-                dim,
-                seed,
-            )
+            return start_from_base(self.base, settings, table.dim if table else 0, seed)
         except SettingsError as error:
             raise ProjectError(
                 f"{first_line(error)}\nThe controls start from the encoder's base model. "

@@ -115,10 +115,18 @@ class ProjectFolder:
 
     def encoder_is_current(self, table: Vectors | None = None) -> bool:
         """Tell whether the encoder was trained with `table`, by default the saved entity table."""
+        if "entities" not in self.manifest("encoder")["inputs"]:
+            return True
         if table is None and not self.has("entities"):
             return False
         fingerprint = vectors_fingerprint(table or self.entities().vectors)
         return bool(self.manifest("encoder")["inputs"]["entities"] == fingerprint)
+
+    def knowledge_of(self, part: str) -> tuple[Linker | None, Vectors | None]:
+        """Return the linker and the entity table, if the encoder or task `part` takes entities."""
+        if "entities" not in self.manifest(part)["inputs"]:
+            return None, None
+        return self.linker(), self.entities().vectors
 
     def linker(self) -> Linker:
         with self.reading("linker") as (folder, manifest):

@@ -183,7 +183,7 @@ class Project:
         return (own for _, own in link_documents(self._linker, documents, thread_count(threads)))
 
     def encode(self, text: str) -> "Encoding":
-        """Link `text`, and return ERNIE's vectors for its tokens, its mentions and the whole."""
+        """Link `text`, and return vectors for its tokens, its mentions and the whole."""
         return self._encoder.encode(_one_text(text))
 
     def predict(
@@ -295,7 +295,7 @@ class Project:
     @cached_property
     def _encoder(self) -> "Encoder":
         self._folder.manifest("encoder")  # its absence is the first thing to report
-        return current_encoder(self._folder, self._linker, self.entities.vectors)
+        return current_encoder(self._folder, self._linker if "linker" in self.parts else None)
 
     def _task(self, name: str) -> "Task":
         version = task_version(self._folder, name)  # `finetune` may have replaced it

@@ -14,13 +14,14 @@ from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.examples.reading import read_examples
 from wordknit.formats.lines import PathLike, Paths, existing_paths
+from wordknit.linking.linker import Linker
 from wordknit.progress import duration, note, warn
 from wordknit.project.encoders import current_encoder
 from wordknit.project.folder import ProjectFolder, check_linker_fits
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
-from wordknit.vectors import vectors_fingerprint
+from wordknit.vectors import Vectors, vectors_fingerprint
 
 if TYPE_CHECKING:
     import torch
@@ -45,8 +46,9 @@ class Request:
 
     def recipe(self) -> dict[str, Any]:
         """Return all that a run depends on, but for its seed."""
-        inputs = {part: made_from(self.folder, part) for part in ("encoder", "linker")}
-        inputs["entities"] = self.folder.manifest("encoder")["inputs"]["entities"]
+        inputs = {"encoder": made_from(self.folder, "encoder")}
+        if table := self.folder.manifest("encoder")["inputs"].get("entities"):
+            inputs |= {"linker": made_from(self.folder, "linker"), "entities": table}
         given = {"train": self.train, "valid": self.valid}
         inputs |= {name: examples_fingerprint(own) for name, own in given.items() if own}
         return {"inputs": inputs, "asked": self.settings.model_dump(exclude_defaults=True)}
@@ -78,11 +80,16 @@ def checked_request(
                 f"{', '.join(FinetuneSettings.names())}."
             )
     own = gather_settings(existing_paths(config)[0] if config else None, settings).finetune
+    folder = with_an_encoder(path)
+    held_out = None if valid is None else as_examples(valid, **reading)
+    return Request(folder, as_examples(train, **reading), held_out, own)
+
+
+def with_an_encoder(path: PathLike) -> ProjectFolder:
     folder = ProjectFolder(Path(path).expanduser())
     folder.check_is_project()
     folder.manifest("encoder")
-    held_out = None if valid is None else as_examples(valid, **reading)
-    return Request(folder, as_examples(train, **reading), held_out, own)
+    return folder
 
 
 def as_examples(given: Examples | Paths, **reading: Any) -> Examples:
@@ -166,28 +173,34 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
             f"{folder.path} has no task {excerpt(name)}.{suggestion(name, names, 1) or known}\n"
             "`wordknit finetune` makes one."
         )
-    table, linker = folder.entities().vectors, folder.linker()
+    linker, table = folder.knowledge_of(part)
     with folder.reading(part) as (place, manifest):
-        if manifest["inputs"]["entities"] != vectors_fingerprint(table):
-            raise ProjectError(
-                f"The task {name} of {folder.path} is out of date: the entity vectors have changed "
-                "since it was trained.\nTrain the encoder again, and then run `wordknit finetune`."
-            )
-        check_linker_fits(folder.path, linker.entities, table.keys)
-        if manifest["inputs"]["linker"] != made_from(folder, "linker"):
-            warn(
-                f"the linker has changed since the task {name} was trained, and its links may "
-                "differ from those that the task learned from. `wordknit finetune` catches up."
-            )
+        if linker and table:
+            _check_knowledge(folder, name, manifest["inputs"], linker, table)
         from wordknit.encoder.model import load_network
-        from wordknit.encoder.tasks.network import WordknitErnieForTask
         from wordknit.encoder.tasks.predicting import Task
         from wordknit.encoder.tasks.running import Runner
         from wordknit.encoder.tasks.scoring import Scorer
 
-        network, maker = load_network(WordknitErnieForTask, place, linker, table)
+        network, maker = load_network("task", place, linker, table)
         runner, scorer = Runner(network, maker, table), Scorer(**manifest["scorer"])
         return Task(runner, scorer, manifest["settings"]["max_length"], manifest["foreign_ids"])
+
+
+def _check_knowledge(
+    folder: ProjectFolder, name: str, inputs: dict[str, str], linker: Linker, table: Vectors
+) -> None:
+    if inputs["entities"] != vectors_fingerprint(table):
+        raise ProjectError(
+            f"The task {name} of {folder.path} is out of date: the entity vectors have changed "
+            "since it was trained.\nTrain the encoder again, and then run `wordknit finetune`."
+        )
+    check_linker_fits(folder.path, linker.entities, table.keys)
+    if inputs["linker"] != made_from(folder, "linker"):
+        warn(
+            f"the linker has changed since the task {name} was trained, and its links may "
+            "differ from those that the task learned from. `wordknit finetune` catches up."
+        )
 
 
 def task_version(folder: ProjectFolder, name: str) -> str | None:

@@ -11,6 +11,7 @@ ENGLISH_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 CHINESE_BASE = "google-bert/bert-base-chinese"
 
 Precision: TypeAlias = Literal["auto", "float32", "bfloat16"]
+Masking: TypeAlias = Literal["token", "word", "phrase", "entity", "mixed", "staged"]
 
 
 def _read_path(value: Any) -> Any:
@@ -21,12 +22,27 @@ class EncoderSettings(Section):
     section = "encoder"
 
     base: Annotated[str | None, BeforeValidator(_read_path)] = Field(None, min_length=1)
-    architecture: Literal["ernie"] = "ernie"
+    architecture: Literal["ernie", "zen", "bert"] = "ernie"
     fusion: Literal["residual", "paper"] = "residual"
-    masking: Literal["token"] = "token"
+    masking: Masking = "token"
     knowledge_layers: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=0)
     learning_rate: float = Field(1e-4, gt=0)
     batch_size: int = Field(8, ge=1, le=4_096)
     max_length: int = Field(128, ge=8)
     precision: Precision = "auto"
+    lexicon: Annotated[str | None, BeforeValidator(_read_path)] = Field(None, min_length=1)
+    ngrams: int = Field(30_000, ge=1)
+    ngram_start: Literal["skipgram", "random"] = "skipgram"
+
+    def masks_phrases(self) -> bool:
+        return self.masking in ("phrase", "mixed", "staged")
+
+    def uses_ngrams(self) -> bool:
+        return self.architecture == "zen" or self.masks_phrases()
+
+    def builds_on(self) -> list[str]:
+        """Return the parts of a project that this encoder needs."""
+        if self.architecture == "ernie":
+            return ["entities", "linker"]
+        return ["linker"] if self.masking in ("entity", "mixed", "staged") else []

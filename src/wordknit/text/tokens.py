@@ -1,7 +1,8 @@
 """Cutting text into the words that word training counts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import accumulate, pairwise
 
 import regex
 
@@ -41,6 +42,12 @@ def tokenize(text: str, *, simplify: bool = False) -> list[str]:
         else:
             words.extend(_segmenter()(simplified(chinese) if simplify else chinese))
     return words
+
+
+def chinese_words(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the span of each word in the Chinese parts of `text`."""
+    for run in regex.finditer(f"{HAN}+", text, regex.VERSION1):
+        yield from pairwise(accumulate(map(len, _segmenter()(run[0])), initial=run.start()))
 
 
 @cache

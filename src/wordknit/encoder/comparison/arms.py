@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from transformers import BertPreTrainedModel
 
 from wordknit import store
 from wordknit.encoder.comparison.evidence import Tallies, scores_of
-from wordknit.encoder.network import WordknitErnieModel
 from wordknit.encoder.tasks.training import Lesson, Plan, Split, answers_to, fine_tune
 from wordknit.errors import reporting_damage
 from wordknit.vectors import Vectors
@@ -23,7 +23,7 @@ _MOST_RATES = 4
 
 class Arm(NamedTuple):
     name: str
-    encoder: Callable[[], WordknitErnieModel]  # called only if a run is missing
+    encoder: Callable[[], BertPreTrainedModel]  # called only if a run is missing
     table: Vectors | None
 
 
@@ -45,6 +45,7 @@ class Trial:
         return max((len(FIRST_RATES) if self.tunes_rate else 1) - first, 0) + others.count(0)
 
     def results(self, arm: Arm) -> tuple[dict[str, Any], Tallies]:
+        self.folder.mkdir(parents=True, exist_ok=True)
         arm = arm._replace(encoder=cache(arm.encoder))
         tried = self._tried_rates(arm)
         rate = max(tried, key=tried.__getitem__)

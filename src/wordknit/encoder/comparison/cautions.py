@@ -17,7 +17,7 @@ _FEWEST_LINKED = 0.1
 def cautions(
     seen: list[Examples],
     test: Split,
-    is_linked: NDArray[np.bool_],
+    is_linked: NDArray[np.bool_] | None,
     triples: NDArray[np.int32] | None,
 ) -> Iterator[str]:
     size = len(test.examples)
@@ -36,7 +36,7 @@ def cautions(
             f"the graph joins the head and tail of {joined:,} of the {size:,} test examples "
             "directly, and may give their labels away."
         )
-    if is_linked.mean() < _FEWEST_LINKED:
+    if is_linked is not None and is_linked.mean() < _FEWEST_LINKED:
         yield f"only {is_linked.sum():,} of the {size:,} test examples have a link."
     if (texts := len({example.texts() for example in test.examples})) < _FEWEST_TEST_TEXTS:
         yield f"with {counted(texts, 'test text')}, only a large gain can stand out from the noise."

@@ -52,17 +52,17 @@ def scores_of(tallies: Tallies) -> NDArray[np.float64]:
 
 
 def gains_over_controls(
-    arms: Mapping[str, Tallies], texts: NDArray[np.intp], is_linked: NDArray[np.bool_]
+    arms: Mapping[str, Tallies], texts: NDArray[np.intp], is_linked: NDArray[np.bool_] | None
 ) -> dict[str, dict[str, Any]]:
-    def on(chosen: NDArray[np.bool_], control: Tallies) -> dict[str, float] | None:
-        if not chosen.any():
+    def on(links: bool, control: Tallies) -> dict[str, float] | None:
+        if is_linked is None or not (chosen := is_linked == links).any():
             return None
         figures = gain(arms["knowledge"][:, chosen], control[:, chosen], texts[chosen])
         return figures | {"examples": int(chosen.sum())}
 
     return {
         name: gain(arms["knowledge"], control, texts)
-        | {"with_links": on(is_linked, control), "without_links": on(~is_linked, control)}
+        | {"with_links": on(True, control), "without_links": on(False, control)}
         for name, control in arms.items()
         if name != "knowledge"
     }
@@ -75,14 +75,14 @@ def verdict(gains: Mapping[str, Mapping[str, Any]]) -> tuple[str, str]:
         return "hurts", "The plain model is better, by more than the noise."
     if not is_above["plain"]:
         return "no clear effect", "The difference from the plain model is within the noise."
-    if not is_above["shuffled"]:
+    if not is_above.get("shuffled", True):
         return "no clear effect", (
             "It beats the plain model, but not the same network with shuffled entity vectors. "
             "So the gain may come from the links or the pretraining, not from the graph's facts."
         )
     if not is_above.get("pretrained", True):
         return "no clear effect", (
-            "It beats the plain and the shuffled model, but not the plain model after the same "
-            "pretraining. So the gain may come from the corpus."
+            "It beats the plain model, but not once that has had as much pretraining. "
+            "So the gain may come from the corpus."
         )
     return "helps", "It beats every control by more than the noise."

@@ -40,7 +40,8 @@ def lesson_of(
     splits = [split_of(own, maker, max_length, bool(foreign)) for own in (train, valid)]
     linked, cut = linked_examples(splits[0]).mean(), sum(own.is_cut for own in splits[0].windows)
     where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
-    note(f"task: {linked:.0%} of the training examples have {where}")
+    if maker.table is not None:
+        note(f"task: {linked:.0%} of the training examples have {where}")
     if cut:
         note(f"task: {counted(cut, 'text')} cut to {max_length} subwords (finetune.max_length)")
     return Lesson(maker, splits[0], splits[1], labels, scorer, bool(foreign))
@@ -60,7 +61,7 @@ def _foreign_ids(examples: Examples, maker: InputMaker) -> str | None:
     """Say so if the examples give entities, and none is the graph's."""
     spans = (span for own in examples for span in (*own.spans, *(own.mentions or ())))
     given = [span.entity for span in spans if span.entity]
-    if not given or any(own in maker.table for own in given):
+    if not given or maker.table is None or any(own in maker.table for own in given):
         return None
     return (
         f"none of the examples' entities, such as {excerpt(given[0])}, is in the graph, whose "
@@ -70,7 +71,7 @@ def _foreign_ids(examples: Examples, maker: InputMaker) -> str | None:
 
 def _without_foreign_ids(example: Example, maker: InputMaker) -> Example:
     def is_known(span: Span) -> bool:
-        return span.entity is not None and span.entity in maker.table
+        return span.entity is not None and span.entity in (maker.table or ())
 
     spans = tuple(span if is_known(span) else Span(*span[:2]) for span in example.spans)
     is_linked = example.mentions == () or any(map(is_known, example.mentions or ()))

@@ -1,34 +1,39 @@
-"""ERNIE with a task's head."""
+"""An encoder with a task's head."""
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers import BertConfig, BertModel, BertPreTrainedModel
 
-from wordknit.encoder.config import WordknitErnieConfig
+from wordknit.encoder.layers import ExtendedBert
 from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
+from wordknit.encoder.zen import WordknitZenModel, WordknitZenPreTrainedModel
 from wordknit.examples import Kind
 
 _DROPOUT = 0.1
 
 
-class WordknitErnieForTask(WordknitErniePreTrainedModel):
-    """One linear layer over the token and the entity outputs, as `config.task` picks them."""
+class ForTask(ExtendedBert):
+    """One linear layer over the token and any entity outputs, as `config.task` picks them."""
 
-    def __init__(self, config: WordknitErnieConfig) -> None:
+    body: ClassVar[type[BertPreTrainedModel]]
+
+    def __init__(self, config: BertConfig) -> None:
         super().__init__(config)
-        self.bert = WordknitErnieModel(config)
-        width = (config.hidden_size + config.entity_dim) * (1 + (config.task == "relation"))
+        self.bert = self.body(config)
+        width = config.hidden_size + getattr(config, "entity_dim", 0)
+        width *= 2 if config.task == "relation" else 1
         self.dropout = nn.Dropout(_DROPOUT)
         self.classifier = nn.Linear(width, len(self.labels))
         self.post_init()
 
     @classmethod
     def on(
-        cls, encoder: WordknitErnieModel, kind: Kind, labels: Sequence[str], has_several: bool
+        cls, encoder: BertPreTrainedModel, kind: Kind, labels: Sequence[str], has_several: bool
     ) -> Self:
         """Put a new head on a copy of `encoder`."""
         config = deepcopy(encoder.config)
@@ -57,18 +62,16 @@ class WordknitErnieForTask(WordknitErniePreTrainedModel):
         are -1 where there is none. Without anchors, the head reads the means of both outputs.
         """
         output = self.bert(**inputs)
-        tokens, entities = output.last_hidden_state, output.entity_hidden_state
+        tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
         if anchors.shape[1]:
-            or_zeros = functional.pad(entities, (0, 0, 1, 0))
-            parts = [
-                tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1),
-                or_zeros.take_along_dim(anchor_slots[..., None] + 1, dim=1),
-            ]
+            parts = [tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1)]
+            if entities is not None:
+                or_zeros = functional.pad(entities, (0, 0, 1, 0))
+                parts.append(or_zeros.take_along_dim(anchor_slots[..., None] + 1, dim=1))
         else:
-            parts = [
-                _mean(tokens, inputs["attention_mask"]),
-                _mean(entities, inputs["entity_mask"]),
-            ]
+            parts = [_mean(tokens, inputs["attention_mask"])]
+            if entities is not None:
+                parts.append(_mean(entities, inputs["entity_mask"]))
         read = torch.cat(parts, dim=-1)
         rows = read[anchors >= 0] if self.config.task == "tagging" else read.flatten(1)
         logits: Tensor = self.classifier(self.dropout(rows))
@@ -83,6 +86,20 @@ class WordknitErnieForTask(WordknitErniePreTrainedModel):
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.sigmoid() if self.has_several_labels else logits.softmax(dim=-1)
+
+
+class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
+    body = WordknitErnieModel
+
+
+class WordknitZenForTask(WordknitZenPreTrainedModel, ForTask):
+    body = WordknitZenModel
+
+
+class WordknitBertForTask(ForTask):
+    config: BertConfig
+    config_class = BertConfig
+    body = BertModel
 
 
 def _mean(rows: Tensor, mask: Tensor) -> Tensor:

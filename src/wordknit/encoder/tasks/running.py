@@ -1,7 +1,6 @@
 """Passing windows through a task's network."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.tasks.network import WordknitErnieForTask
+from wordknit.encoder.tasks.network import ForTask
 from wordknit.encoder.tasks.windows import NO_SLOT, Window
 from wordknit.vectors import Vectors
 
@@ -18,9 +17,9 @@ _SUBWORDS_AT_ONCE = 2_048
 
 
 class Runner(NamedTuple):
-    network: WordknitErnieForTask
+    network: ForTask
     maker: InputMaker
-    table: Vectors | None  # None shows the network no entities
+    table: Vectors | None  # for ERNIE
 
     def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]] = ()) -> Tensor:
         """`shown` tells for each window which of its entities the network gets; by default all."""
@@ -30,17 +29,7 @@ class Runner(NamedTuple):
             anchors[:, row, : len(window.anchors)] = np.add(window.anchors, 1), window.slots
         for row, own in enumerate(shown):
             batch.entity_mask[row, : len(own)] = own
-        if self.table is None:
-            anchors[1] = NO_SLOT
-            rows, positions, mask = batch.entity_rows, batch.entity_positions, batch.entity_mask
-            batch = replace(
-                batch,
-                entity_rows=rows[:, :0],
-                entity_positions=positions[:, :0],
-                entity_mask=mask[:, :0],
-            )
-        place = self.network.device
-        inputs = batch.tensors(self.table or self.maker.table)
+        place, inputs = self.network.device, batch.tensors(self.table)
         logits: Tensor = self.network(
             *torch.from_numpy(anchors).to(place),
             **{name: tensor.to(place) for name, tensor in inputs.items()},

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from transformers import BertPreTrainedModel
 
+from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.network import WordknitErnieModel
 from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
-from wordknit.encoder.tasks.network import WordknitErnieForTask
+from wordknit.encoder.tasks.network import ForTask
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer, micro_f1
 from wordknit.encoder.tasks.windows import Window
@@ -82,7 +83,7 @@ def default_rate(width: int) -> float:
 
 
 def fine_tune(
-    encoder: WordknitErnieModel,
+    encoder: BertPreTrainedModel,
     table: Vectors | None,
     lesson: Lesson,
     plan: Plan,
@@ -91,7 +92,7 @@ def fine_tune(
     place: torch.device,
     title: str,
 ) -> Tuned:
-    """Train a copy of `encoder`. Without a table, it sees no entities."""
+    """Train a copy of `encoder`. Only ERNIE takes a table."""
     generator = np.random.default_rng(seed)
     runner, steps = _new_runner(encoder, table, lesson, seed, place), _steps(lesson, plan)
     network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
@@ -132,7 +133,7 @@ def answers_to(split: Split, runner: Runner, plan: Plan) -> list[tuple[str, ...]
 
 
 def seconds_per_run(
-    encoder: WordknitErnieModel,
+    encoder: BertPreTrainedModel,
     lesson: Lesson,
     plan: Plan,
     tested: Sequence[Window],
@@ -163,7 +164,7 @@ def _steps(lesson: Lesson, plan: Plan) -> int:
 
 
 def _new_runner(
-    encoder: WordknitErnieModel,
+    encoder: BertPreTrainedModel,
     table: Vectors | None,
     lesson: Lesson,
     seed: int,
@@ -171,16 +172,17 @@ def _new_runner(
 ) -> Runner:
     torch.manual_seed(seed)
     scorer = lesson.scorer
-    network = WordknitErnieForTask.on(encoder, scorer.kind, lesson.labels, scorer.has_several)
+    kind = BY_MODEL_TYPE[encoder.config.model_type].task
+    network = kind.on(encoder, scorer.kind, lesson.labels, scorer.has_several)
     # Half of a small model's weights, of which a task's examples touch few.
-    network.bert.embeddings.word_embeddings.requires_grad_(False)
+    network.get_input_embeddings().requires_grad_(False)
     return Runner(network.to(place), lesson.maker, table)
 
 
-def _optimiser(network: WordknitErnieForTask, plan: Plan, steps: int) -> Optimiser:
+def _optimiser(network: ForTask, plan: Plan, steps: int) -> Optimiser:
     return Optimiser(
         network,
-        lambda name: name.startswith("classifier") or ".entity_" in name,
+        lambda name: any(own in name for own in ("classifier.", ".entity_", ".ngram_")),
         section="finetune",
         learning_rate=plan.learning_rate,
         steps=steps,

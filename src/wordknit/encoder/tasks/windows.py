@@ -42,16 +42,19 @@ def windows_of(examples: Examples, maker: InputMaker, max_length: int) -> list[W
         elif example.spans:
             windows.append(_marked(number, text, example.spans, markers, room))
         else:
-            texts = [text] if example.second is None else [text, maker.read(example.second)]
+            texts = [text]
+            if example.second is not None:
+                texts.append(maker.read(example.second, _mentions(Example(example.second), maker)))
             windows.append(_openings(number, texts, room))
     return windows
 
 
 def _mentions(example: Example, maker: InputMaker) -> list[Mention]:
     """What the file gives overrules the linker, even where the graph lacks that entity."""
+    if (table := maker.table) is None:
+        return []
     given = {span for span in (*example.spans, *(example.mentions or ())) if span.entity}
     found = maker.link(example.text) if example.mentions is None else []
-    table = maker.table
     return sorted(
         [own for own in found if not any(_overlap(own, span) for span in given)]
         + [

@@ -1,0 +1,53 @@
+"""Giving a run its lexicon, and keeping the one that it masked phrases by."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from wordknit import store
+from wordknit.encoder.base import Start
+from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.ngrams import Ngrams, listed_ngrams, mined_ngrams, sample_of, skipgram_vectors
+from wordknit.encoder.passages import Passages
+from wordknit.encoder.zen import WordknitZenModel
+from wordknit.progress import counted, note
+from wordknit.settings.encoder import EncoderSettings
+
+_SAVED = "phrases.npy"
+_SHOWN = 5
+
+
+def prepared_lexicon(
+    start: Start,
+    passages: Passages,
+    entries: Sequence[str] | None,
+    settings: EncoderSettings,
+    seed: int,
+    threads: int,
+) -> Ngrams | None:
+    """Return the n-grams of `entries`, or else of the corpus. A ZEN gets them, with embeddings."""
+    if not settings.uses_ngrams():
+        return None
+    maker, body = InputMaker(start.tokenizer, None, None), start.network.bert
+    sample = cache(partial(sample_of, passages, maker))
+    ngrams = listed_ngrams(entries, maker) if entries else mined_ngrams(sample(), settings.ngrams)
+    some = (start.tokenizer.decode(row[row >= 0]).strip() for row in ngrams[:_SHOWN])
+    note(f"encoder: {counted(len(ngrams), 'n-gram')}: {', '.join(some)}")
+    if isinstance(body, WordknitZenModel):
+        shape, spread = (len(ngrams), body.config.ngram_dim), body.config.initializer_range
+        vectors = np.random.default_rng(seed).normal(0, spread, shape).astype(np.float32)
+        if settings.ngram_start == "skipgram":
+            vectors = skipgram_vectors(ngrams, sample(), vectors, seed, threads)
+        body.set_lexicon(ngrams, torch.from_numpy(vectors))
+    return ngrams
+
+
+def save_phrases(ngrams: Ngrams, folder: Path) -> None:
+    store.write_array(folder / _SAVED, ngrams)
+
+
+def saved_phrases(folder: Path) -> Ngrams:
+    return np.array(store.read_array(folder / _SAVED))

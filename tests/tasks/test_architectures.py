@@ -1,0 +1,134 @@
+"""Knowledge masking and ZEN, from `train` to `compare`."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, AutoTokenizer, BertForPreTraining
+
+import wordknit as wk
+from invented import SENTENCE, TOWNS, documents
+from wordknit.cli.comparison import _show_ranking
+from wordknit.encoder.comparison import arms
+from wordknit.project.folder import ProjectFolder
+
+ENCODERS = {
+    "zen": {"architecture": "zen", "masking": "phrase"},
+    "bert": {"architecture": "bert", "masking": "staged"},
+    "ernie": {"masking": "mixed"},
+}
+QUICK = {"threads": 1, "finetune": {"epochs": 10, "learning_rate": 0.003}}
+
+
+@pytest.fixture(scope="module")
+def projects(world, tmp_path_factory):
+    folder, shared = tmp_path_factory.mktemp("three"), {"steps": 30, "learning_rate": 0.002}
+    only = {"zen": None, "bert": "linker,encoder", "ernie": "entities,linker,encoder"}
+    return {
+        name: wk.train(
+            folder / name,
+            **world.arguments(encoder={"base": world.base} | shared | own, linker={"dim": 0})
+            | {"graph": None if name == "zen" else world.graph, "only": only[name]},
+        )
+        for name, own in ENCODERS.items()
+    }
+
+
+@pytest.fixture(scope="module")
+def towns(tmp_path_factory):
+    path = tmp_path_factory.mktemp("towns") / "towns.tsv"
+    rows = (
+        f"{text}\t{town}\n"
+        for text in documents(120, seed=2)
+        for town in TOWNS
+        if town.replace("_", " ") in text
+    )
+    path.write_text("".join(rows), encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize("name", ENCODERS)
+def test_each_pretrains_encodes_and_learns_a_task(projects, towns, name):
+    project = projects[name]
+    figures = ProjectFolder(project.path).manifest("encoder")["held_out"]
+    assert figures["after"]["mlm"] < 0.8 * figures["before"]["mlm"]
+    output = project.encode(SENTENCE)
+    assert len(output.entities) == len(output.mentions) == (0 if name == "zen" else 2)
+    assert wk.finetune(project, task="towns", train=towns, **QUICK)["accuracy"] > 0.9
+    prediction = wk.load(project).predict("towns", SENTENCE)
+    assert (prediction.label, bool(prediction.entities)) == ("Port_Elwin", name == "ernie")
+
+
+def test_zen_needs_no_graph_and_takes_a_bert_s_arguments(projects):
+    project = projects["zen"]
+    assert project.parts == ["words", "encoder"]
+    network = AutoModel.from_pretrained(project.path / "encoder")
+    tokens = AutoTokenizer.from_pretrained(project.path / "encoder")(SENTENCE, return_tensors="pt")
+    assert (network.match(tokens["input_ids"])[0] >= 0).any()
+    found = network(**tokens).last_hidden_state[0, 1:-1].detach()
+    np.testing.assert_allclose(found, project.encode(SENTENCE).tokens, atol=1e-5)
+
+
+def test_bert_is_saved_as_a_stock_checkpoint(projects):
+    folder = projects["bert"].path / "encoder"
+    config = json.loads((folder / "config.json").read_text())
+    assert (config["model_type"], config["architectures"]) == ("bert", ["BertForPreTraining"])
+    network, report = BertForPreTraining.from_pretrained(folder, output_loading_info=True)
+    assert not any(report.values())
+    with torch.no_grad():
+        tokens = network.bert(
+            **AutoTokenizer.from_pretrained(folder)(SENTENCE, return_tensors="pt")
+        )
+    output = projects["bert"].encode(SENTENCE)
+    np.testing.assert_allclose(tokens.last_hidden_state[0, 1:-1], output.tokens, atol=1e-5)
+    np.testing.assert_allclose(output.entities[1], output.tokens[3:5].mean(axis=0), atol=1e-6)
+
+
+def test_a_lexicon_file_is_an_input(world, write, tmp_path, capsys):
+    def train(entries, **settings):
+        encoder = {"base": world.base, "steps": 0, "lexicon": write("lexicon.txt", entries)}
+        wk.train(tmp_path / "out", corpus=world.corpus, only="encoder", encoder=encoder | settings)
+        return capsys.readouterr().err
+
+    assert "2 n-grams: port elwin, by the" in train(
+        "Port Elwin\n\nby the\nmill\n", architecture="zen"
+    )
+    assert "will be replaced (other lexicon)" in train("by the\n", architecture="zen")
+    with pytest.raises(wk.WordknitError, match="has 2 to 7 subwords"):
+        train("mill\n", architecture="zen")
+    with pytest.raises(wk.WordknitError, match="has no use here"):
+        train("by the\n", architecture="bert")
+    with pytest.raises(wk.WordknitError, match="needs"):
+        train("by the\n", architecture="bert", masking="mixed")
+
+
+def test_several_projects_are_ranked_each_with_its_controls(
+    projects, towns, tmp_path, monkeypatch, capsys
+):
+    copies = [shutil.copytree(own.path, tmp_path / name) for name, own in projects.items()]
+    fine_tune, trained = arms.fine_tune, []
+
+    def noting(encoder, *arguments, title, **options):
+        trained.append((title.split(",")[0], encoder.config.model_type))
+        return fine_tune(encoder, *arguments, title=title, **options)
+
+    monkeypatch.setattr(arms, "fine_tune", noting)
+    quick = {"threads": 1, "finetune": {"epochs": 1, "learning_rate": 0.001}}
+    result = wk.compare(copies, train=towns, test=towns, seeds=1, **quick)
+    assert trained == [
+        *[("plain", "bert"), ("knowledge", "wordknit-zen"), ("pretrained", "bert")],
+        *[("knowledge", "bert"), ("pretrained", "bert")],
+        *[("knowledge", "wordknit-ernie"), ("shuffled", "wordknit-ernie")],
+    ]
+    means = [own["arms"]["knowledge"]["mean"] for own in result["ranking"]]
+    assert means == sorted(means, reverse=True)
+    behind = [own["against_first"]["gain"] for own in result["ranking"][1:]]
+    assert behind == pytest.approx(np.subtract(means[1:], means[0]))
+    _show_ranking(result)
+    printed = capsys.readouterr()
+    assert "7 runs to go" in printed.err
+    assert "BERT with staged masking, 30 steps" in printed.out
+    with pytest.raises(wk.WordknitError, match="each of them once"):
+        wk.compare([copies[0]] * 2, train=towns, test=towns)
