@@ -202,6 +202,8 @@ def sentences(row, header="", between="\n"):
         ("a.jsonl", lines(*[{"text": "raw", "tokens": TOKENS, "tags": TAGS}] * 3)),
         ("a.csv", sentences("{},{}", "token,tag\n")),
         ("a.csv", sentences("{};{}", between=";\n")),
+        ("a.txt", sentences("{} NN B-NP\t{}")),
+        ("a.txt", sentences("\t{} {}\t")),
         ("a.tsv", sentences("{2}\t{0}\t{1}")),
         ("a.txt", sentences("{}\t{}", "My tagged words\n\nWord\tLabel\n")),
         ("a.conll", sentences("{} {}", "My tagged words\n", "\u3000 O\n\n")),
@@ -224,6 +226,17 @@ def test_tagging_as_other_tools_save_it(write, name, contents):
 def test_words_with_spaces_and_tags_without_spans(write):
     assert read(write("a.conll", "New York\tB-L\nis\tO\n"))[2] == ["New York", "is"]
     assert read(write("a.txt", "the DT\nmill NN\n\n" * 3))[::3] == ("tagging", ["DT", "NN"])
+    assert read(write("a.conll", "河水 n\n哗哗 o\n"))[3] == ["n", "o"]
+    assert read(write("a.conll", "Bob PER\n" + "is O\n" * 9))[3][0] == "PER"
+    assert read(write("a.csv", "Ansa,B-P\n;,O\nA;B,O\n"))[2] == ["Ansa", ";", "A;B"]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"), [("Word,POS,Tag\n", {"tags": "pos"}), ("", {"tokens": "1", "tags": "2"})]
+)
+def test_another_column_of_tags_can_be_chosen(write, header, columns):
+    path = write("a.csv", header + "the,DT,O\nmill,NN,B-L\n\n" * 3)
+    assert read(path, columns=columns)[1:] == ("the mill", ["the", "mill"], ["DT", "NN"])
 
 
 @pytest.mark.parametrize(
@@ -233,6 +246,10 @@ def test_words_with_spaces_and_tags_without_spans(write):
         ("a.tsv", "good\tup\nfine\tup\n\nbad\tdown\npoor\tdown\n\nso\tflat\n"),
         ("a.csv", "text,tags\nold mill,a\nnew ferry,b\n"),
         ("a.jsonl", lines({"tokens": TOKENS, "labels": ["a"]}, {"tokens": ["a"], "labels": ["b"]})),
+        ("a.tsv", "房间很干净\t好\n太吵了\t差\n\n" * 3),
+        ("a.csv", "text,label\n很好,very good\n不好,very bad\n用 iPhone,very good\n"),
+        ("a.csv", "text,label\nBob Dylan,folk singer\nNew York,big city\n"),
+        ("a.json", json.dumps({"content": [{"text": "a", "label": "b"}]})),
         ("a.csv", "subject,text,label\nHello,old mill,a\n"),
     ],
 )

@@ -98,8 +98,10 @@ def test_a_lexicon_file_is_an_input(world, write, tmp_path, capsys):
     assert "will be replaced (other lexicon)" in train("by the\n", architecture="zen")
     with pytest.raises(wk.WordknitError, match="has 2 to 7 subwords"):
         train("mill\n", architecture="zen")
-    with pytest.raises(wk.WordknitError, match="has no use here"):
-        train("by the\n", architecture="bert")
+    assert "lexicon has no effect" in train("by the\n", architecture="bert")
+    counted = "Port Elwin,12\nby the\t40\n青岚镇 3 n"
+    assert "3 n-grams: port elwin, by the, 青 岚 镇\n" in train(counted, architecture="zen")
+    assert "no entry of encoder.lexicon occurs" in train("mill mill", architecture="zen")
     with pytest.raises(wk.WordknitError, match="needs"):
         train("by the\n", architecture="bert", masking="mixed")
 

@@ -22,7 +22,6 @@ _ARMS = {
     "shuffled": "ERNIE with its entity vectors shuffled",
     "pretrained": "the base model after the same pretraining",
 }
-_SUBJECTS = {"ernie": "the graph", "zen": "the n-gram encoder", "bert": "the masking"}
 _VERDICTS = {"helps": "helps", "hurts": "hurts", "no clear effect": "has no clear effect"}
 
 
@@ -107,9 +106,7 @@ def _show_doubts(results: list[Mapping[str, Any]]) -> None:
 
 
 def _verdict(result: Mapping[str, Any]) -> str:
-    encoder = result["encoder"]
-    is_plain = (encoder["architecture"], encoder["masking"]) == ("bert", "token")
-    subject = "the pretraining" if is_plain else _SUBJECTS[encoder["architecture"]]
+    subject = "the graph" if result["encoder"]["architecture"] == "ernie" else "this encoder"
     return f"{subject} {_VERDICTS[result['verdict']]}"
 
 

@@ -1,6 +1,5 @@
 """Giving a run its lexicon, and keeping the one that it masked phrases by."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -10,10 +9,10 @@ import torch
 from wordknit import store
 from wordknit.encoder.base import Start
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.ngrams import Ngrams, listed_ngrams, mined_ngrams, sample_of, skipgram_vectors
+from wordknit.encoder.ngrams import Ngrams, lexicon_of, mined_ngrams, sample_of, skipgram_vectors
 from wordknit.encoder.passages import Passages
 from wordknit.encoder.zen import WordknitZenModel
-from wordknit.progress import counted, note
+from wordknit.progress import counted, note, warn
 from wordknit.settings.encoder import EncoderSettings
 
 _SAVED = "phrases.npy"
@@ -23,19 +22,21 @@ _SHOWN = 5
 def prepared_lexicon(
     start: Start,
     passages: Passages,
-    entries: Sequence[str] | None,
+    listed: Ngrams | None,
     settings: EncoderSettings,
     seed: int,
     threads: int,
 ) -> Ngrams | None:
-    """Return the n-grams of `entries`, or else of the corpus. A ZEN gets them, with embeddings."""
+    """Return the `listed` n-grams, or else the corpus's. A ZEN gets them, with embeddings."""
     if not settings.uses_ngrams():
         return None
     maker, body = InputMaker(start.tokenizer, None, None), start.network.bert
     sample = cache(partial(sample_of, passages, maker))
-    ngrams = listed_ngrams(entries, maker) if entries else mined_ngrams(sample(), settings.ngrams)
-    some = (start.tokenizer.decode(row[row >= 0]).strip() for row in ngrams[:_SHOWN])
-    note(f"encoder: {counted(len(ngrams), 'n-gram')}: {', '.join(some)}")
+    ngrams = mined_ngrams(sample(), settings.ngrams) if listed is None else listed
+    if some := [start.tokenizer.decode(row[row >= 0]).strip() for row in ngrams[:_SHOWN]]:
+        note(f"encoder: {counted(len(ngrams), 'n-gram')}: {', '.join(some)}")
+    if listed is not None and not len(lexicon_of(listed).find(sample().ids).starts):
+        warn("no entry of encoder.lexicon occurs in a sample of the corpus.")
     if isinstance(body, WordknitZenModel):
         shape, spread = (len(ngrams), body.config.ngram_dim), body.config.initializer_range
         vectors = np.random.default_rng(seed).normal(0, spread, shape).astype(np.float32)

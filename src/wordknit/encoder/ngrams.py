@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.budget import share_of_the_rest, within
+from wordknit.compute.budget import allowance, share_of_the_rest, within
 from wordknit.encoder.inputs import STARTS_WORD, InputMaker
 from wordknit.encoder.passages import Passages
 from wordknit.errors import InputError
@@ -19,9 +19,10 @@ Ngrams: TypeAlias = NDArray[np.int32]
 LONGEST = 7
 
 _SAMPLE_SUBWORDS = 4_000_000
+_SUBWORDS_PER_BUDGET_SECOND = 5_000  # not by the clock, so that a resumed run mines the same
 _THRESHOLD = 0.3
 _SMALL_SAMPLE = 100_000  # subwords; under that, fewer occurrences will do
-_BUDGET_SHARE = 0.1  # of what is left, for reading the sample and again for its vectors
+_BUDGET_SHARE = 0.1  # of what is left, for the Skip-Gram vectors
 _SKIPGRAM_EPOCHS = 5
 _SKIPGRAM_SPREAD = 0.1  # wide enough that the first steps of Adam don't wash the vectors out
 _SKIPGRAM_LINE = 1_000
@@ -33,7 +34,8 @@ class Sample(NamedTuple):
 
 
 def sample_of(passages: Passages, maker: InputMaker) -> Sample:
-    ids, marks, allowed = [], [], share_of_the_rest(_BUDGET_SHARE)
+    ids, marks = [], []
+    most = max(_SUBWORDS_PER_BUDGET_SECOND * allowance().whole_budget(), _SMALL_SAMPLE)
     is_wordlike, size = maker.are_wordlike(), 0
     with Bar("encoder: reading for n-grams", "subwords") as bar:
         for index in np.random.default_rng(0).permutation(passages.for_training):
@@ -42,24 +44,27 @@ def sample_of(passages: Passages, maker: InputMaker) -> Sample:
             ids.append(np.append(np.where(is_wordlike[own], own, -1), -1).astype(np.int32))
             marks.append(np.array([*text.marks, STARTS_WORD], np.uint8))
             bar.advance(len(own))
-            if (size := size + len(own)) >= _SAMPLE_SUBWORDS or allowed.has_run_out():
+            if (size := size + len(own)) >= min(most, _SAMPLE_SUBWORDS):
+                if most < _SAMPLE_SUBWORDS:
+                    allowance().mark_short()
                 break
     return Sample(np.concatenate(ids), np.concatenate(marks) & STARTS_WORD > 0)
 
 
 def mined_ngrams(sample: Sample, most: int) -> Ngrams:
-    """Keep the commonest of those that mostly begin and end where words do."""
+    """Keep the commonest, counting only where they begin and end as words do."""
+    min_count = 3 if len(sample.ids) < _SMALL_SAMPLE else 5
     phrases = mine_phrases(
         lambda: [sample.ids],
         np.bincount(sample.ids[sample.ids >= 0]),
         longest=LONGEST,
-        min_count=3 if len(sample.ids) < _SMALL_SAMPLE else 5,
+        min_count=min_count,
         threshold=_THRESHOLD,
     )
     starts, stops, numbers = Lexicon([own.tokens for own in phrases]).find(sample.ids)
     is_whole = sample.starts_word[starts] & sample.starts_word[stops]
     whole = np.bincount(numbers[is_whole], minlength=len(phrases))
-    fitting = np.flatnonzero(2 * whole >= [own.occurrences for own in phrases])
+    fitting = np.flatnonzero(whole >= min_count)
     kept = fitting[np.argsort(-whole[fitting], kind="stable")][:most]
     if not len(kept):
         warn("no n-gram recurs in the corpus. Give more text, or a file as encoder.lexicon.")

@@ -149,7 +149,7 @@ PAIRS = Roles(
 ANALOGIES = Roles(_WORDS)
 _TEXT = {
     "text": (
-        *TEXTS.headers["text"], "sent", "review", "tweet", "message", "comment", "token", "tokens",
+        *TEXTS.headers["text"], "sent", "review", "tweet", "message", "token", "tokens",
         "句子", "评论",
     )
 }  # fmt: skip

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from wordknit import store
 from wordknit.corpus import CheckedCorpus
-from wordknit.errors import SettingsError
-from wordknit.formats.corpora import read_names
-from wordknit.formats.lines import existing_paths
+from wordknit.formats.lexicons import read_lexicon
 from wordknit.linking.audit import linked_share
 from wordknit.linking.linker import Linker
 from wordknit.pipeline.stages import GraphStage, Run, Stage
@@ -20,6 +18,7 @@ from wordknit.vectors import vectors_fingerprint
 
 if TYPE_CHECKING:
     from wordknit.encoder.base import Start
+    from wordknit.encoder.ngrams import Ngrams
 
 _FEWEST_LINKED_SENTENCES = 0.05
 _NO_LINKS = "none of the graph's names occurs"
@@ -36,13 +35,11 @@ class EncoderStage(Stage):
         self._start: Start | None = None
         self._settings = settings = run.settings.encoder
         self.builds_on = settings.builds_on()
-        if settings.lexicon and not settings.uses_ngrams():
-            raise SettingsError(
-                "encoder.lexicon has no use here. It serves encoder.architecture=zen, and "
-                "encoder.masking=phrase, mixed or staged."
-            )
-        paths = existing_paths(settings.lexicon) if settings.lexicon else []
-        self._lexicon = read_names(paths[0], encoding, None) if paths else None
+        for name in settings.unused():
+            warn(f"encoder.{name} has no effect with this architecture, masking and lexicon.")
+        path = settings.lexicon if settings.uses_ngrams() else None
+        self._lexicon = read_lexicon(path, encoding) if path else None
+        self._listed: Ngrams | None = None
 
     def recipe(self) -> dict[str, Any]:
         folder, inputs = self.run.folder, {"corpus": self._corpus.survey.fingerprint}
@@ -53,7 +50,7 @@ class EncoderStage(Stage):
             made_from = [digest for run in runs for digest in run["inputs"].values()]
             made_from += [f"{run['asked']} {run['seed']}" for run in runs if "seed" in run]
             inputs["linker"] = store.fingerprint(made_from)
-        if self._lexicon:
+        if self._lexicon is not None:
             inputs["lexicon"] = store.fingerprint(self._lexicon)
         return self._seeded(self._settings, **inputs)
 
@@ -65,8 +62,14 @@ class EncoderStage(Stage):
             base, why = CHINESE_BASE, ", since the corpus is Chinese"
         note(f"encoder: loading the base model {base}{why}")
         from wordknit.encoder.base import start_from_base
+        from wordknit.encoder.inputs import InputMaker
+        from wordknit.encoder.ngrams import listed_ngrams
 
         self._start = start_from_base(base, self._settings, dim, self.run.seed)
+        if self._lexicon is not None:
+            self._listed = listed_ngrams(
+                self._lexicon, InputMaker(self._start.tokenizer, None, None)
+            )
 
     def train(self) -> None:
         from wordknit.encoder.lexicons import prepared_lexicon, save_phrases
@@ -81,7 +84,7 @@ class EncoderStage(Stage):
             self._warn_of_few_links(linker)
         with stored_passages(self._corpus.documents) as passages:
             ngrams = prepared_lexicon(
-                start, passages, self._lexicon, settings, run.seed, run.threads
+                start, passages, self._listed, settings, run.seed, run.threads
             )
             mined = (
                 {} if ngrams is None else {"ngrams": store.fingerprint(map(str, ngrams.tolist()))}

@@ -145,7 +145,11 @@ def _possible_stages(
         coming.add("encoder")
     for part in PARTS:
         needs = f"needs {PART_INPUTS[part]}"
-        if part == "encoder" and corpus and graph:
+        if part == "encoder" and not beneath:
+            needs = "needs --corpus"
+        elif part == "encoder" and corpus and not graph and beneath == ["linker"]:
+            needs = "needs --graph to mask entities; encoder.masking=phrase needs none"
+        elif part == "encoder" and corpus and graph:
             needs = f"needs the {' and the '.join(beneath)}: add them to --only"
         if only and part in only and part not in coming:
             raise SettingsError(f"Training the {part} {needs}.")

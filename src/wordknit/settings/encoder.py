@@ -41,6 +41,19 @@ class EncoderSettings(Section):
     def uses_ngrams(self) -> bool:
         return self.architecture == "zen" or self.masks_phrases()
 
+    def unused(self) -> list[str]:
+        """Return the settings that differ from their default, and yet have no effect."""
+        has_effect = {
+            "fusion": self.architecture == "ernie",
+            "knowledge_layers": self.architecture != "bert",
+            "lexicon": self.uses_ngrams(),
+            "ngrams": self.uses_ngrams() and not self.lexicon,
+            "ngram_start": self.architecture == "zen",
+        }
+        return [
+            own for own in self.model_dump(exclude_defaults=True) if not has_effect.get(own, True)
+        ]
+
     def builds_on(self) -> list[str]:
         """Return the parts of a project that this encoder needs."""
         if self.architecture == "ernie":

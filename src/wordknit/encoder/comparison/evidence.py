@@ -72,7 +72,10 @@ def verdict(gains: Mapping[str, Mapping[str, Any]]) -> tuple[str, str]:
     """Return the verdict, and its reason in plain words."""
     is_above = {name: own["low"] > 0 for name, own in gains.items()}
     if gains["plain"]["high"] < 0:
-        return "hurts", "The plain model is better, by more than the noise."
+        reason = "The plain model is better, by more than the noise."
+        if "pretrained" in gains and gains["pretrained"]["high"] >= 0:
+            reason += " As much pretraining without the knowledge does no better, so try less."
+        return "hurts", reason
     if not is_above["plain"]:
         return "no clear effect", "The difference from the plain model is within the noise."
     if not is_above.get("shuffled", True):

@@ -28,7 +28,8 @@ class ForTask(ExtendedBert):
         width = config.hidden_size + getattr(config, "entity_dim", 0)
         width *= 2 if config.task == "relation" else 1
         self.dropout = nn.Dropout(_DROPOUT)
-        self.classifier = nn.Linear(width, len(self.labels))
+        # Called `classifier`, it would load into the stock class, which reads other outputs.
+        self.task_head = nn.Linear(width, len(self.labels))
         self.post_init()
 
     @classmethod
@@ -74,7 +75,7 @@ class ForTask(ExtendedBert):
                 parts.append(_mean(entities, inputs["entity_mask"]))
         read = torch.cat(parts, dim=-1)
         rows = read[anchors >= 0] if self.config.task == "tagging" else read.flatten(1)
-        logits: Tensor = self.classifier(self.dropout(rows))
+        logits: Tensor = self.task_head(self.dropout(rows))
         return logits.float()
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:

@@ -93,7 +93,8 @@ def fine_tune(
     title: str,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    generator = np.random.default_rng(seed)
+    # Apart, so that arms with and without links get the same batches.
+    generator, hiding = np.random.default_rng(seed).spawn(2)
     runner, steps = _new_runner(encoder, table, lesson, seed, place), _steps(lesson, plan)
     network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
     targets, best = _targets(lesson), {}
@@ -102,7 +103,7 @@ def fine_tune(
         for epoch in range(plan.epochs):
             own = []
             for group in _batches(lesson.train.windows, plan.batch_size, generator):
-                loss = _loss(runner, lesson, targets, group, plan, generator)
+                loss = _loss(runner, lesson, targets, group, plan, hiding)
                 optimiser.take_step(step, loss)
                 own.append(loss.item())
                 step += 1
@@ -182,7 +183,7 @@ def _new_runner(
 def _optimiser(network: ForTask, plan: Plan, steps: int) -> Optimiser:
     return Optimiser(
         network,
-        lambda name: any(own in name for own in ("classifier.", ".entity_", ".ngram_")),
+        lambda name: any(own in name for own in ("task_head.", ".entity_", ".ngram_")),
         section="finetune",
         learning_rate=plan.learning_rate,
         steps=steps,

@@ -2,35 +2,34 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import dropwhile, groupby
 from pathlib import Path
 from statistics import fmean, median
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example, Kind
-from wordknit.formats.columns import TAGGED_WORDS
+from wordknit.formats.columns import Roles
 from wordknit.formats.delimited import Row, usual_width
-from wordknit.formats.examples.fields import tag_of
+from wordknit.formats.examples.fields import SPAN_TAG
 from wordknit.formats.examples.spans import joined
 from wordknit.formats.lines import file_type
 
-_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
 _COMMENT = re.compile(r"-DOCSTART-|# *[\w .]+ = |# \S+ \S+.* (?!(O|[BIESLUM]-\S+)\s*$)\S+\s*$")
 _SAMPLE_LINES = 2_000
 _MOST_TITLE_ROWS = 5
 _NEARLY_ALL = 0.75
-_LONGEST_USUAL_WORD = 8
+_LONGEST_USUAL_WORD = 8  # in bytes, which makes two Chinese characters
 _FEWEST_SENTENCES = 3  # to go by their blank lines alone
 
 
-def looks_like_conll(lines: list[str], path: Path, is_labelled: bool) -> bool:
+def looks_like_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bool) -> bool:
     """Go by the tags, or else by blank lines between runs of short words."""
-    sentences = _sentences(lines[:_SAMPLE_LINES], path)
+    sentences = _sentences(lines[:_SAMPLE_LINES], path, roles)
     rows = [row for sentence in sentences for row in sentence]
-    words, width = [cells[0] for _, cells in rows], usual_width(rows)
+    words, width = [cells[0].encode() for _, cells in rows], usual_width(rows)
     are_single = [" " not in cells[0] and len(cells) == width for _, cells in rows]
-    if not rows or fmean(are_single) < _NEARLY_ALL:
+    if not rows or fmean(are_single) <= 0.5:
         return False
     if width > 1 and _has_span_tags(rows) and any(cells[-1] in ("O", "o") for _, cells in rows):
         return True
@@ -41,29 +40,31 @@ def looks_like_conll(lines: list[str], path: Path, is_labelled: bool) -> bool:
 
 
 def read_conll(
-    lines: list[str], path: Path, is_labelled: bool
+    lines: list[str], path: Path, roles: Roles, is_labelled: bool
 ) -> Iterator[tuple[str, Kind, Example]]:
-    for rows in _sentences(lines, path):
+    for rows in _sentences(lines, path, roles):
         for number, cells in rows:
             if is_labelled and (len(cells) < 2 or not cells[-1]):
                 problem = f"expected a word and its tag, found only {excerpt(cells[0])}."
                 advice = "Separate them with a tab or a space."
                 raise InputError.at(path, number, f"{problem}\n{advice}")
         text, words = joined([cells[0] for _, cells in rows])
-        tags = tuple(tag_of(cells[-1]) for _, cells in rows if is_labelled)
+        tags = tuple(cells[-1] for _, cells in rows if is_labelled)
         yield f"line {rows[0][0]}", "tagging", Example(text, tags, words)
 
 
-def _sentences(lines: list[str], path: Path) -> list[list[Row]]:
+def _sentences(lines: list[str], path: Path, roles: Roles) -> list[list[Row]]:
     """Return rows that start with the word and end with the tag. A blank word is left out."""
-    rows = [
-        (number, _cells(line, path))
+    split = _splitter(lines[:_SAMPLE_LINES], path)
+    stripped = (
+        (number, list(map(str.strip, split(line))))
         for number, line in enumerate(lines, 1)
         if not _COMMENT.match(line)
-    ]
+    )
+    rows = [(number, cells if any(cells) else []) for number, cells in stripped]
     for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if len(found := TAGGED_WORDS.recognise(cells)) == len(TAGGED_WORDS):
-            rows = list(_by_header(rows[at + 1 :], cells, found))
+        if len(found := roles.with_numbered(named := roles.recognise(cells))) == len(roles):
+            rows = list(_by_header(rows[at + bool(named) :], cells if named else [], found))
             break
     else:
         rows = _without_title_or_index(rows)
@@ -72,16 +73,19 @@ def _sentences(lines: list[str], path: Path) -> list[list[Row]]:
     return list(filter(None, sentences))
 
 
-def _cells(line: str, path: Path) -> list[str]:
-    if "\t" in line:
-        cells = line.rstrip().split("\t")
-    elif file_type(path) == ".csv":
-        cells = next(
-            csv.reader([line], delimiter="," if line.count(",") > line.count(";") else ";")
-        )
-    else:
-        cells = re.findall(r"[^ \r\n]+", line)
-    return list(map(str.strip, cells)) if "".join(cells).strip() else []
+def _splitter(sample: list[str], path: Path) -> Callable[[str], list[str]]:
+    """A word may hold a space where tabs part it from its tag, but most words don't."""
+    openings = [line.split("\t")[0] for line in map(str.strip, sample) if "\t" in line]
+    if file_type(path) == ".csv" and not openings:
+        separator = max(",;", key="".join(sample).count)
+        return lambda line: next(csv.reader([line], delimiter=separator))
+    by_tabs = sum(" " in own for own in openings) <= _NEARLY_ALL * len(openings)
+
+    def split(line: str) -> list[str]:
+        line = line.strip("\t\r\n")
+        return re.split("\t+", line) if by_tabs and "\t" in line else re.findall("[^ \t]+", line)
+
+    return split
 
 
 def _by_header(rows: list[Row], header: list[str], found: dict[str, int]) -> Iterator[Row]:
@@ -89,7 +93,7 @@ def _by_header(rows: list[Row], header: list[str], found: dict[str, int]) -> Ite
     numbering = [at for at, name in enumerate(header) if name.lower().startswith("sent")][:1]
     current: list[str] = []
     for number, cells in rows:
-        whole = cells + [""] * len(header)
+        whole = cells + [""] * max(len(header), *found.values())
         if any(sentence := [whole[at] for at in numbering]) and sentence != current:
             current = sentence
             yield number, []
@@ -100,10 +104,14 @@ def _without_title_or_index(rows: list[Row]) -> list[Row]:
     filled = [row for row in rows if row[1]]
     if filled and fmean(len(own) > 2 and own[0].isdecimal() for _, own in filled) > _NEARLY_ALL:
         rows = [(number, cells[1:]) for number, cells in rows]
-    if filled and _has_span_tags(filled):
-        rows = list(dropwhile(lambda row: not (row[1] and _TAG.fullmatch(row[1][-1])), rows))
+    if (
+        filled
+        and _has_span_tags(filled)
+        and any(own[-1][:2].upper() in ("B-", "I-") for _, own in filled)
+    ):
+        rows = list(dropwhile(lambda row: not (row[1] and SPAN_TAG.fullmatch(row[1][-1])), rows))
     return rows
 
 
 def _has_span_tags(rows: list[Row]) -> bool:
-    return fmean(bool(_TAG.fullmatch(cells[-1])) for _, cells in rows) > _NEARLY_ALL
+    return fmean(bool(SPAN_TAG.fullmatch(cells[-1])) for _, cells in rows) > _NEARLY_ALL

@@ -12,8 +12,9 @@ from wordknit.formats.examples.spans import apart, joined, of_name, of_words
 from wordknit.formats.links import character_span, fields_of
 from wordknit.text.characters import well_formed
 
+SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
+
 _ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^\s,]+)""")
-_TAG_START = re.compile(r"o$|[bieslum][-_](?=.)")
 
 
 def switched_off(columns: Mapping[str, str] | None) -> set[str]:
@@ -45,16 +46,13 @@ def items_of(cell: str) -> list[str]:
 
 
 def are_tagged(pairs: Sequence[Sequence[Any]]) -> bool:
-    """Tell whether nearly all texts of several tokens have as many tags."""
+    """Tell whether nearly all texts have as many tags as tokens, and not just by chance."""
     lists = [own for own in pairs if all(isinstance(part, list) for part in own)]
-    fits = [len(tokens) == len(tags) for tokens, tags in lists if len(tokens) > 1]
-    return sum(fits) > 0.9 * len(fits)
-
-
-def tag_of(given: str) -> str:
-    """Spell `o` and `b-per` as `O` and `B-per`."""
-    start = _TAG_START.match(given)
-    return given[0].upper() + given[1:] if start else given
+    fitting = [tags for tokens, tags in lists if len(tokens) == len(tags)]
+    lengths = set(map(len, fitting))
+    if len(fitting) <= 0.9 * len(pairs) or max(lengths) < 2:
+        return False
+    return len(lengths) > 2 or all(SPAN_TAG.fullmatch(str(tag)) for own in fitting for tag in own)
 
 
 def example_of(fields: Mapping[str, Any]) -> tuple[Kind, Example]:
@@ -64,7 +62,7 @@ def example_of(fields: Mapping[str, Any]) -> tuple[Kind, Example]:
     if not text.strip():
         raise ValueError("the text is empty")
     if "tokens" in fields:
-        tags = list(map(tag_of, _strings(fields["tags"]))) if "tags" in fields else []
+        tags = _strings(fields["tags"]) if "tags" in fields else []
         if not words or ("tags" in fields and len(tags) != len(words)):
             raise ValueError("tokens and tags must be lists of the same length")
         return "tagging", Example(text, tuple(tags), words)
@@ -92,9 +90,10 @@ def _spans(
     def places(role: str, prefix: str) -> list[Span]:
         edges = {edge: fields.get(prefix + edge) for edge in ("start", "end")}
         own = _span_fields(fields.get(role, edges))
-        entity = _string(own.get("entity") or own.get("id") or fields.get(f"{prefix}entity"))
+        ids = own.get("entity"), own.get("id"), fields.get(f"{prefix}entity")
+        entity = next((key for key in ids if key and isinstance(key, str)), None)
         try:
-            return [place._replace(entity=entity or None) for place in _places(own, text, words)]
+            return [place._replace(entity=entity) for place in _places(own, text, words)]
         except ValueError as error:
             column = role if role in fields else f"{prefix}start"
             advice = f"If that field marks no span, add --columns {column}=none"
@@ -125,8 +124,14 @@ def _places(span: dict[str, Any], text: str, words: tuple[Span, ...]) -> list[Sp
         return of_name(text, _string(span.get("name") or span.get("text")))
     fields_of(span, "end")
     if words:
-        return [of_words(words, int(span["start"]), int(span["end"]))]
+        return [of_words(words, *(_number(span[edge]) for edge in ("start", "end")))]
     return [Span(*character_span(span, text))]
+
+
+def _number(given: Any) -> int:
+    if not (spelt := str(given).removesuffix(".0")).isdecimal():
+        raise ValueError(f"a span counts tokens, and {excerpt(str(given))} is no number")
+    return int(spelt)
 
 
 def _labels(given: Any) -> tuple[str, ...]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
+from wordknit.formats.columns import TAGGED_WORDS
 from wordknit.formats.examples.conll import looks_like_conll, read_conll
-from wordknit.formats.examples.fields import layouts, switched_off
+from wordknit.formats.examples.fields import SPAN_TAG, layouts, switched_off
 from wordknit.formats.examples.records import read_records
 from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
@@ -88,9 +89,12 @@ def _parse(
         return read_records(lines, path, possible)
     if first_sentence(lines) is not None:
         return read_semeval(lines, path, is_labelled)
-    may_be_tagged = asked in (None, "tagging") and not columns
-    if ending in _CONLL_TYPES or (may_be_tagged and looks_like_conll(lines, path, is_labelled)):
-        return read_conll(lines, path, is_labelled)
+    words = TAGGED_WORDS.choosing(columns)
+    may_be_tagged = asked in (None, "tagging") and any("tokens" in own.headers for own in possible)
+    if ending in _CONLL_TYPES or (
+        may_be_tagged and looks_like_conll(lines, path, words, is_labelled)
+    ):
+        return read_conll(lines, path, words, is_labelled)
     has_tabs = 2 * sum("\t" in line.strip() for line in lines) > sum(
         map(bool, map(str.strip, lines))
     )
@@ -108,4 +112,16 @@ def _of_one_kind(placed: list[Placed]) -> Examples:
                 f"{place}: this is an example of {KIND_NAMES[other]}, and {first_place} is one of "
                 f"{KIND_NAMES[kind]}.\nGive all examples the same fields."
             )
-    return Examples(kind, [example for *_, example in placed])
+    examples = Examples(kind, [example for *_, example in placed])
+    return _with_capital_tags(examples) if kind == "tagging" else examples
+
+
+def _with_capital_tags(examples: Examples) -> Examples:
+    """Spell `b-per` as `B-per`, and beside those `o` as `O`. Alone, it is a part of speech."""
+    spelt = {tag: tag[0].upper() + tag[1:] for tag in examples.labels if SPAN_TAG.fullmatch(tag)}
+    if spelt.keys() <= {"o", "O"}:
+        return examples
+    return Examples(
+        examples.kind,
+        [own._replace(labels=tuple(spelt.get(tag, tag) for tag in own.labels)) for own in examples],
+    )

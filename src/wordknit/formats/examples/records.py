@@ -81,13 +81,13 @@ def _records(lines: list[str], path: Path) -> list[tuple[str, Any]]:
 
 def _unwrapped(whole: dict[str, Any], path: Path) -> list[Any]:
     """Return the records of a file that is one object."""
-    if "text" in PLAIN_EXAMPLES.recognise(tuple(whole)):
+    lists = {key: own for key, own in whole.items() if _is_list_of_records(own)}
+    if "text" in PLAIN_EXAMPLES.recognise([key for key in whole if key not in lists]):
         columns = [own.values() if isinstance(own, dict) else own for own in whole.values()]
         sizes = {len(own) if isinstance(own, list | dict) else None for own in whole.values()}
         if None in sizes or len(sizes) > 1 or _TOKEN_KEYS.intersection(whole):
             return [whole]
         return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
-    lists = {key: own for key, own in whole.items() if _is_list_of_records(own)}
     if lists and all("h" in own[0] and "relation" not in own[0] for own in lists.values()):
         return [own | {"relation": key} for key, listed in lists.items() for own in listed]
     if len(lists) > 1:

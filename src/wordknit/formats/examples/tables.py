@@ -47,14 +47,19 @@ def _fields(
         elif are_tagged([(own["tokens"], own["tags"]) for _, own in listed]):
             return listed
     rows = read(_without_a_whole_header(lines, path, layouts, asked))
-    return _without_own_header(rows, path) if rows and "label" in rows[0][1] else rows
+    return _without_own_header(rows, path) if rows and not asked else rows
 
 
 def _without_a_whole_header(
     lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
 ) -> Roles:
     """Return the layout that takes the columns by position, or else gives the best advice."""
-    flat = [own for own in layouts if "tokens" not in own.headers] or layouts
+    flat = [own for own in layouts if "tokens" not in own.headers]
+    if not flat:
+        raise InputError(
+            f"{path} has no columns of tokens and as many tags under those names.\n"
+            "Give each row a list of each, or a word and its tag with blank rows between sentences."
+        )
     if asked and not flat[-1].chosen and not flat[-1].numbered:
         labelled = TEXT_PAIRS if asked == "pair" else PLAIN_EXAMPLES
         has_labels = usual_width(_opening(lines, path, labelled)) == len(labelled)
