@@ -14,6 +14,8 @@ _helpers = b"".join(path.read_bytes() for path in _files)
 _cache = ROOT / ".pytest_cache" / "numba" / hashlib.sha256(_helpers).hexdigest()[:12]
 os.environ["NUMBA_CACHE_DIR"] = str(_cache)
 os.environ["HF_HUB_OFFLINE"] = "1"
+# Or a test that gives only a corpus would pretrain the default base, wherever that is downloaded.
+os.environ["HF_HUB_CACHE"] = str(ROOT / ".pytest_cache" / "no-models")
 
 hypothesis.settings.register_profile(
     "quick",

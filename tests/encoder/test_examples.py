@@ -46,8 +46,8 @@ def test_windows_hold_every_token_and_entity_once(maker, text, longest):
     assert all(len(window.ids) <= longest for window in windows)
     assert [token for window in windows for token in window.ids] == linked.whole.ids
     assert [
-        (window.ids[at], row) for window in windows for at, row in zip(*window[1:], strict=True)
-    ] == [(linked.whole.ids[at], row) for at, row in zip(*linked.whole[1:], strict=True)]
+        (window.ids[at], row) for window in windows for at, row in zip(*window[1:3], strict=True)
+    ] == [(linked.whole.ids[at], row) for at, row in zip(*linked.whole[1:3], strict=True)]
 
 
 def test_windows_end_with_a_sentence_where_they_can(maker):
