@@ -24,7 +24,8 @@ def test_each_part_records_how_it_was_made_and_holds_no_pickle(trained):
         manifest = json.loads((trained.path / part / "manifest.json").read_text())
         assert manifest["format"] == 1
         assert manifest.keys() >= {"settings", "inputs", "losses"}
-    assert {path.suffix for path in trained.path.glob("*/*")} == {".json", ".npy", ".safetensors"}
+    endings = {path.name.partition(".")[2] for path in trained.path.glob("*/*")}
+    assert endings == {"json", "jsonl.gz", "npy", "safetensors"}
     assert len({path.stat().st_mode for path in trained.path.glob("*/*")}) == 1
     assert len(trained.words.losses) == trained.words.settings["epochs"] == 20
 
