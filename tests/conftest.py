@@ -12,7 +12,8 @@ ROOT = Path(__file__).parent.parent
 _files = [*sorted(ROOT.glob("src/wordknit/compute/*.py")), ROOT / "src/wordknit/words/decisions.py"]
 _helpers = b"".join(path.read_bytes() for path in _files)
 _cache = ROOT / ".pytest_cache" / "numba" / hashlib.sha256(_helpers).hexdigest()[:12]
-os.environ["NUMBA_CACHE_DIR"] = str(_cache)
+# Nor is it safe for two processes that compile at once.
+os.environ["NUMBA_CACHE_DIR"] = str(_cache / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))
 os.environ["HF_HUB_OFFLINE"] = "1"
 # Or a test that gives only a corpus would pretrain the default base, wherever that is downloaded.
 os.environ["HF_HUB_CACHE"] = str(ROOT / ".pytest_cache" / "no-models")
