@@ -16,7 +16,8 @@ def compare(options, folder):
 
 def on_wiki80(options):
     examples = {split: wiki80(options, split) for split in SPLITS}
-    show_comparison(wk.compare(trained(options, "wikidata"), **examples, **running(options)))
+    project = trained(options, "wikidata", "start", **{"encoder.steps": 0})
+    show_comparison(wk.compare(project, **examples, **running(options)))
 
 
 def on_relations(options):
