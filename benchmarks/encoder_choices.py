@@ -4,7 +4,7 @@ import shutil
 
 import wordknit as wk
 from measure import print_header, print_row
-from tasks import PRETRAINING_STEPS, running, trained, wiki80
+from tasks import PRETRAINING_STEPS, running, trained, unpretrained_wikidata, wiki80
 
 VARIANTS = {
     "start": {},
@@ -22,7 +22,7 @@ def compare(options, folder):
 
 
 def accuracies(options, variant):
-    start = trained(options, "wikidata", "start", **{"encoder.steps": 0})
+    start = unpretrained_wikidata(options)
     if not (options.keep / variant).exists():  # so that variants share the very same vectors
         shutil.copytree(start, options.keep / variant, ignore=shutil.ignore_patterns("tasks"))
     project = trained(options, "wikidata", variant, **{"encoder.steps": 0} | VARIANTS[variant])

@@ -1,7 +1,7 @@
 """Whether the graph helps on Wiki80, BC5CDR's relations and Wikispeedia's topics; and tagging."""
 
 import wordknit as wk
-from tasks import running, trained, wiki80
+from tasks import running, trained, unpretrained_wikidata, wiki80
 from wordknit.cli.comparison import show_comparison
 from wordknit.cli.tasks import show_figures
 
@@ -16,7 +16,7 @@ def compare(options, folder):
 
 def on_wiki80(options):
     examples = {split: wiki80(options, split) for split in SPLITS}
-    project = trained(options, "wikidata", "start", **{"encoder.steps": 0})
+    project = unpretrained_wikidata(options)
     show_comparison(wk.compare(project, **examples, **running(options)))
 
 

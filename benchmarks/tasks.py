@@ -26,6 +26,10 @@ def trained(options, name, title=None, **settings):
     )
 
 
+def unpretrained_wikidata(options):
+    return trained(options, "wikidata", "start", **{"encoder.steps": 0})
+
+
 def wiki80(options, split):
     folder = options.data / "wikidata/relations"
     if split == "test":

@@ -60,6 +60,12 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return contents
 
 
+def replace_versioned(path: Path, contents: dict[str, Any], indent: int | None = None) -> None:
+    """Write, whole or not at all, what `read_versioned` reads."""
+    with replacing_file(path) as draft:
+        write_json(draft, {"format": FORMAT_VERSION} | contents, indent=indent)
+
+
 def runs_of(manifest: dict[str, Any]) -> list[dict[str, Any]]:
     """Return the recipes of a part's first run and of its updates."""
     return [manifest, *manifest.get("updates", [])]

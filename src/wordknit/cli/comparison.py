@@ -10,6 +10,7 @@ import wordknit
 from wordknit.cli.options import (
     PATH,
     example_options,
+    given_options,
     json_option,
     reading_options,
     training_options,
@@ -53,8 +54,9 @@ def compare(
 
 
 def compared(folders: tuple[Path, ...], settings: dict[str, Any], **options: Any) -> dict[str, Any]:
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    return wordknit.compare(folders if len(folders) > 1 else folders[0], **given | settings)
+    return wordknit.compare(
+        folders if len(folders) > 1 else folders[0], **given_options(options) | settings
+    )
 
 
 def show_comparison(result: Mapping[str, Any]) -> None:

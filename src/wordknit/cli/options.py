@@ -1,6 +1,6 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +28,11 @@ def _assignments(
         if not equals:
             raise click.BadParameter(f"{key!r} should have the form {option.metavar}.")
     return {key.strip(): value.strip() for key, _equals, value in pairs}
+
+
+def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out the flags that were not given, so that the library's defaults hold."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

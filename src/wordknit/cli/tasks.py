@@ -12,6 +12,7 @@ import wordknit
 from wordknit.cli.options import (
     PATH,
     example_options,
+    given_options,
     json_option,
     project_argument,
     reading_options,
@@ -51,8 +52,7 @@ def finetune(folder: Path, settings: dict[str, Any], as_json: bool, **options: A
 
     Example: wordknit finetune out --task topics --train topics.csv
     """
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    result = wordknit.finetune(folder, **given | settings)
+    result = wordknit.finetune(folder, **given_options(options) | settings)
     if as_json:
         show_json(result)
         return

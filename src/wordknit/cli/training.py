@@ -10,6 +10,7 @@ import wordknit
 from wordknit.cli.comparison import compare, compared, show_comparison
 from wordknit.cli.options import (
     PATH,
+    given_options,
     json_option,
     project_argument,
     reading_options,
@@ -86,8 +87,7 @@ def _trained(folder: Path, settings: dict[str, Any], **options: Any) -> dict[str
     if options["corpus"]:
         reading = {name: options[name] for name in ("encoding", "columns")}
         options["corpus"] = read_corpus(options["corpus"], document=document, **reading)
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    project = wordknit.train(folder, **given | settings)
+    project = wordknit.train(folder, **given_options(options) | settings)
     documents = islice(options["corpus"], _DOCUMENTS_FOR_EXAMPLES)
     return summarise(project, (document.text for document in documents))
 

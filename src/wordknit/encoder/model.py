@@ -17,7 +17,6 @@ from wordknit.encoder.inputs import InputMaker
 from wordknit.linking.linker import Linker, Mention
 from wordknit.vectors import Vectors
 
-_SPECIAL_TOKENS = 2
 _WINDOWS_AT_ONCE = 4
 
 
@@ -42,7 +41,8 @@ class Encoder:
         Without an entity table, a mention's vector is the mean of its tokens'.
         """
         linked = self.maker.read(text)
-        windows = linked.windows(self.network.config.max_position_embeddings - _SPECIAL_TOKENS)
+        room = self.network.config.max_position_embeddings - self.maker.special_tokens(1)
+        windows = linked.windows(room)
         tokens, entities, sums, count = [], [], [], 0
         while some := list(islice(windows, _WINDOWS_AT_ONCE)):
             batch = self.maker.pad([[window] for window in some])

@@ -95,12 +95,6 @@ class WordknitErnieModel(WordknitErniePreTrainedModel):
         self.pooler = BertPooler(config)
         self.post_init()
 
-    def get_input_embeddings(self) -> nn.Module:
-        return self.embeddings.word_embeddings
-
-    def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
-        self.embeddings.word_embeddings = value
-
     @can_return_tuple  # type: ignore[untyped-decorator]
     def forward(
         self,

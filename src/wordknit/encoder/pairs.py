@@ -60,6 +60,7 @@ def pools(
     max_length: int,
     batch_size: int,
     generator: np.random.Generator,
+    marks_units: bool = False,
 ) -> Iterator[Pool]:
     """Go through the passages again and again, each time in a new order."""
     size = max(_POOL_PAIRS, 8 * batch_size)
@@ -69,7 +70,7 @@ def pools(
         for index in generator.permutation(passages.for_training):
             passage = passages[index]
             pairs += true_pairs(
-                maker.read(passage, marks_units=True), _as_for_bert(max_length, maker)
+                maker.read(passage, marks_units=marks_units), _as_for_bert(max_length, maker)
             )
             characters += len(passage)
             if len(pairs) >= size:

@@ -82,7 +82,14 @@ def pretrain(
             "precision": chosen_precision(settings.precision, place, config.hidden_size),
         }
         settings = settings.model_copy(update=chosen)
-        endless_pools = pools(passages, maker, settings.max_length, settings.batch_size, generator)
+        endless_pools = pools(
+            passages,
+            maker,
+            settings.max_length,
+            settings.batch_size,
+            generator,
+            marks_units=settings.masking != "token",
+        )
         first_pool = next(endless_pools)
         start_fresh_heads(start, first_pool)
         network.to(place)

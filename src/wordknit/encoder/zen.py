@@ -88,12 +88,6 @@ class WordknitZenModel(WordknitZenPreTrainedModel):
         self._lexicon: Lexicon | None = None
         self.post_init()
 
-    def get_input_embeddings(self) -> nn.Module:
-        return self.embeddings.word_embeddings
-
-    def set_input_embeddings(self, value: nn.Embedding) -> None:  # type: ignore[override]
-        self.embeddings.word_embeddings = value
-
     def set_lexicon(self, ngrams: Ngrams, vectors: Tensor) -> None:
         self.config.ngram_count, self._lexicon = len(ngrams), None
         self.ngram_encoder.tokens = torch.from_numpy(ngrams)

@@ -33,11 +33,14 @@ def _figures(
         gold, optional = set(document.mentions), set(document.unlinked)
         found = {own for own in link(document.text) if own in gold or own[:2] not in optional}
         right, links, mentions = right + len(found & gold), links + len(found), mentions + len(gold)
+    return precision_recall_f1(right, links, mentions) | {"links": links}
+
+
+def precision_recall_f1(right: int, given: int, gold: int) -> dict[str, float]:
     return {
-        "precision": right / max(links, 1),
-        "recall": right / mentions,
-        "f1": 2 * right / (links + mentions),
-        "links": links,
+        "precision": right / max(given, 1),
+        "recall": right / max(gold, 1),
+        "f1": 2 * right / max(given + gold, 1),
     }
 
 

@@ -13,7 +13,6 @@ from wordknit.encoder.comparison.arms import Arm, Trial
 from wordknit.encoder.comparison.cautions import cautions
 from wordknit.encoder.comparison.evidence import Tallies, gains_over_controls, verdict
 from wordknit.encoder.tasks.lessons import check_fits, linked_examples, split_of
-from wordknit.encoder.tasks.scoring import micro_f1
 from wordknit.encoder.tasks.training import seconds_per_run
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.project.encoders import Controls, current_encoder, shuffled
@@ -25,7 +24,7 @@ _COMPARISONS = "comparisons"
 
 class Comparison:
     def __init__(self, request: Request, test: Examples, seeds: range, place: torch.device) -> None:
-        self._folder = folder = request.folder
+        folder = request.folder
         self._encoder = encoder = current_encoder(folder)
         lesson, plan = request.prepared(encoder, place)
         check_fits(test, lesson.scorer, lesson.labels, "test")
@@ -85,8 +84,7 @@ class Comparison:
             "warnings": self.warnings,
             "settings": trial.plan._asdict(),
         }
-        with store.replacing_file(trial.folder / "result.json") as draft:
-            store.write_json(draft, {"format": store.FORMAT_VERSION} | result, indent=2)
+        store.replace_versioned(trial.folder / "result.json", result, indent=2)
         return result
 
     def _control(self, name: str, table: Vectors | None) -> Arm:
@@ -101,7 +99,7 @@ class Comparison:
         )
         label = next(hits, lesson.labels[0])
         answers = ([label] * (len(own.spans) if test.kind == "tagging" else 1) for own in test)
-        return float(micro_f1(lesson.scorer.tallies(test, answers).sum(axis=0)))
+        return lesson.scorer.score(test, answers)
 
 
 def text_numbers(examples: Examples) -> np.ndarray:

@@ -23,12 +23,13 @@ if TYPE_CHECKING:
 _CONTROLS = "controls"
 
 
-def current_encoder(folder: ProjectFolder, linker: Linker | None = None) -> "Encoder":
+def current_encoder(
+    folder: ProjectFolder, linker: Linker | None = None, table: Vectors | None = None
+) -> "Encoder":
     """An encoder that takes no entities has a linker only if it is given one."""
     with folder.reading("encoder") as (place, manifest):
-        table = folder.entities().vectors if "entities" in manifest["inputs"] else None
-        if table is not None:
-            linker = linker or folder.linker()
+        if "entities" in manifest["inputs"]:
+            table, linker = table or folder.entities().vectors, linker or folder.linker()
             if not folder.encoder_is_current(table):
                 raise ProjectError(
                     f"The encoder of {folder.path} is out of date: the entity vectors have changed "

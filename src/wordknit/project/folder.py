@@ -71,8 +71,7 @@ class ProjectFolder:
             raise ProjectError(f"Cannot write to {self.path}: {error.strerror}.") from None
         try:
             if not (self.path / _MARKER).exists():
-                with store.replacing_file(self.path / _MARKER) as draft:
-                    store.write_json(draft, {"format": store.FORMAT_VERSION})
+                store.replace_versioned(self.path / _MARKER, {})
             yield
         finally:
             lock.release()

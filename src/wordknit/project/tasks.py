@@ -140,17 +140,17 @@ def finetune(
 
 def _fine_tune(request: Request, part: str, recipe: dict[str, Any], place: "torch.device") -> None:
     from wordknit.encoder.model import save_network
-    from wordknit.encoder.tasks.training import answers_to, best_epoch, fine_tune, seconds_per_run
+    from wordknit.encoder.tasks.training import best_epoch, fine_tune, seconds_per_run
 
     encoder = current_encoder(request.folder)
     lesson, plan = request.prepared(encoder, place)
     seconds = seconds_per_run(encoder.network, lesson, plan, [], place)
     note(f"task: {plan.describe()}; about {duration(seconds)} here")
     table, seed = encoder.maker.table, recipe["seed"]
-    runner, losses, scores = fine_tune(
+    runner, losses, scores, answers = fine_tune(
         encoder.network, table, lesson, plan, seed=seed, place=place, title="task"
     )
-    figures = lesson.scorer.figures(lesson.valid.examples, answers_to(lesson.valid, runner, plan))
+    figures = lesson.scorer.figures(lesson.valid.examples, answers)
     manifest = recipe | {
         **{"settings": plan._asdict(), "losses": losses, "scores": scores},
         **{"best_epoch": best_epoch(scores), "validation": figures},

@@ -94,8 +94,6 @@ class Trial:
                 title=title,
             )
             answers = answers_to(self.test, tuned.runner, plan)
-            with store.replacing_file(path) as draft:
-                run = {"validation": tuned.scores, "answers": answers}
-                store.write_json(draft, {"format": store.FORMAT_VERSION} | run)
+            store.replace_versioned(path, {"validation": tuned.scores, "answers": answers})
         with reporting_damage(f"{path} is damaged", "Delete it to train that run again."):
             return store.read_versioned(path)

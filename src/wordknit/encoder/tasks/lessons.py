@@ -10,7 +10,15 @@ from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.training import Lesson, Split
 from wordknit.encoder.tasks.windows import NO_SLOT, Window, windows_of
 from wordknit.errors import InputError, SettingsError, excerpt, suggestion
-from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
+from wordknit.examples import (
+    KIND_NAMES,
+    MARKED_SPANS,
+    Example,
+    Examples,
+    Kind,
+    Span,
+    has_several_labels,
+)
 from wordknit.formats.columns import LIST_SEPARATOR
 from wordknit.progress import counted, note, warn
 
@@ -108,7 +116,7 @@ def linked_examples(split: Split) -> np.ndarray:
 
 def check_fits(examples: Examples, scorer: Scorer, labels: list[str], role: str) -> None:
     check_kind(examples.kind, scorer.kind, f"The {role} examples are")
-    if not scorer.has_several and Scorer.of(examples).has_several:
+    if not scorer.has_several and has_several_labels(examples):
         raise InputError(
             f"Some {role} examples have several labels or none, and the task gives exactly one."
         )

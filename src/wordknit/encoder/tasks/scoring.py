@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.examples import Examples, Kind, has_several_labels
+from wordknit.linking.evaluation import precision_recall_f1
 
 Answer: TypeAlias = Sequence[str]
 Item: TypeAlias = tuple[str, int, int]
@@ -48,6 +49,9 @@ class Scorer(NamedTuple):
         pairs = self._paired(examples, answers)
         return np.array([(len(gold & given), len(given), len(gold)) for gold, given in pairs])
 
+    def score(self, examples: Examples, answers: Iterable[Answer]) -> float:
+        return float(micro_f1(self.tallies(examples, answers).sum(axis=0)))
+
     def figures(self, examples: Examples, answers: Sequence[Answer]) -> dict[str, Any]:
         _, given, gold = counts = Counter[str](), Counter[str](), Counter[str]()
         for wanted, found in self._paired(examples, answers):
@@ -59,7 +63,9 @@ class Scorer(NamedTuple):
             groups.setdefault(_DIRECTION.sub("", label), []).append(label)
 
         def rates(some: Sequence[str]) -> dict[str, float]:
-            return _rates(*(sum(counter[label] for label in some) for counter in counts))
+            return precision_recall_f1(
+                *(sum(counter[label] for label in some) for counter in counts)
+            )
 
         return {
             "kind": self.kind,
@@ -103,11 +109,3 @@ def chunks(tags: Sequence[str]) -> Iterator[Item]:
 def micro_f1(totals: NDArray[Any]) -> NDArray[np.float64]:
     """Take right, given and gold along the last axis. With one label each, it is the accuracy."""
     return np.asarray(2 * totals[..., 0] / np.maximum(totals[..., 1] + totals[..., 2], 1), float)
-
-
-def _rates(right: int, given: int, gold: int) -> dict[str, float]:
-    return {
-        "precision": right / max(given, 1),
-        "recall": right / max(gold, 1),
-        "f1": 2 * right / max(given + gold, 1),
-    }

@@ -15,7 +15,7 @@ from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
 from wordknit.encoder.tasks.network import ForTask
 from wordknit.encoder.tasks.running import Runner
-from wordknit.encoder.tasks.scoring import Scorer, micro_f1
+from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.windows import Window
 from wordknit.examples import Examples
 from wordknit.progress import Bar
@@ -61,6 +61,7 @@ class Tuned(NamedTuple):
     runner: Runner
     losses: list[float]  # of each epoch
     scores: list[float]  # on the validation examples, after each epoch
+    answers: list[tuple[str, ...]]  # to those, from the epoch that was kept
 
 
 def planned(
@@ -97,7 +98,7 @@ def fine_tune(
     generator, hiding = np.random.default_rng(seed).spawn(2)
     runner, steps = _new_runner(encoder, table, lesson, seed, place), _steps(lesson, plan)
     network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
-    targets, best = _targets(lesson), {}
+    targets, best, best_answers = _targets(lesson), {}, []
     losses, scores, step = list[float](), list[float](), 0
     with Bar(title, "steps", steps) as bar:
         for epoch in range(plan.epochs):
@@ -111,16 +112,14 @@ def fine_tune(
                 bar.advance(1, f"loss {np.mean(own):.3f}{so_far}")
             losses.append(float(np.mean(own)))
             answers = answers_to(lesson.valid, runner, plan)
-            scores.append(
-                float(micro_f1(lesson.scorer.tallies(lesson.valid.examples, answers).sum(0)))
-            )
+            scores.append(lesson.scorer.score(lesson.valid.examples, answers))
             bar.advance(0, f"loss {losses[-1]:.3f}, {lesson.scorer.metric} {max(scores):.3f}")
             if scores[-1] == max(scores):
-                best = deepcopy(network.state_dict())
+                best, best_answers = deepcopy(network.state_dict()), answers
             elif epoch - max(best_epoch(scores) - 1, plan.epochs // 2) >= _PATIENCE:
                 break
     network.load_state_dict(best)
-    return Tuned(runner, losses, scores)
+    return Tuned(runner, losses, scores, best_answers)
 
 
 def best_epoch(scores: Sequence[float]) -> int:

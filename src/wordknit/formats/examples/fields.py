@@ -26,8 +26,11 @@ def layouts(columns: Mapping[str, str] | None, is_labelled: bool) -> list[Roles]
     """Return the layouts that have every role the user named, the plainest last."""
     every, off = {role for own in EXAMPLE_LAYOUTS for role in own.headers}, switched_off(columns)
     named = every.intersection(columns or {}) - off
-    fitting = [own for own in EXAMPLE_LAYOUTS if named <= own.headers.keys() - off]
-    fitting = [own for own in fitting if off.isdisjoint(own.headers)] or EXAMPLE_LAYOUTS
+    fitting = [
+        own
+        for own in EXAMPLE_LAYOUTS
+        if named <= own.headers.keys() and off.isdisjoint(own.headers)
+    ] or EXAMPLE_LAYOUTS
     return [(own if is_labelled else without_labels(own)).choosing(columns) for own in fitting]
 
 
