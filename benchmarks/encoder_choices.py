@@ -1,14 +1,12 @@
 """What pretraining, the entity model and the number of aggregators add, on Wiki80's spare rows."""
 
-import shutil
-
 import wordknit as wk
 from measure import print_header, print_row
-from tasks import PRETRAINING_STEPS, running, trained, unpretrained_wikidata, wiki80
+from tasks import running, trained, variant_of, wiki80
 
 VARIANTS = {
     "start": {},
-    "pretrained": {"encoder.steps": PRETRAINING_STEPS},
+    "pretrained": {"encoder.steps": 1_000},
     "one aggregator": {"encoder.knowledge_layers": 1},
     "six aggregators": {"encoder.knowledge_layers": 6},
     "complex": {"entities.model": "complex"},
@@ -22,10 +20,8 @@ def compare(options, folder):
 
 
 def accuracies(options, variant):
-    start = unpretrained_wikidata(options)
-    if not (options.keep / variant).exists():  # so that variants share the very same vectors
-        shutil.copytree(start, options.keep / variant, ignore=shutil.ignore_patterns("tasks"))
-    project = trained(options, "wikidata", variant, **{"encoder.steps": 0} | VARIANTS[variant])
+    variant_of(trained(options, "wikidata"), variant)
+    project = trained(options, "wikidata", variant, **VARIANTS[variant])
     examples = {split: wiki80(options, split) for split in ("train", "valid")}
     valid = wk.finetune(project, task="wiki80", **examples, **running(options))
     spare = project.evaluate(task="wiki80", test=wiki80(options, "spare"), threads=options.threads)

@@ -8,7 +8,7 @@ from transformers import AutoModel
 
 import wordknit as wk
 from measure import in_new_process, print_header, print_row
-from tasks import unpretrained_wikidata, wiki80
+from tasks import trained, wiki80
 from wordknit.compute.devices import torch_run
 from wordknit.encoder.optimising import chosen_precision, computing_in
 from wordknit.encoder.tasks.windows import windows_of
@@ -28,7 +28,7 @@ def compare(options, folder):
 
 
 def timings(options):
-    project = unpretrained_wikidata(options)
+    project = trained(options, "wikidata")
     zen = wk.train(
         options.keep / "zen-start",
         corpus=options.data / "wikidata/text.jsonl.gz",

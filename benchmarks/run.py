@@ -12,7 +12,7 @@ BENCHMARKS = (
     *("word_speed", "word_scaling", "word_kernels", "word_quality"),
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads"),
     *("link_quality", "link_speed", "extraction"),
-    *("encoder_cost", "encoder_choices", "task_quality"),
+    *("encoder_cost", "encoder_choices", "task_quality", "encoder_kinds"),
 )
 
 

@@ -1,11 +1,11 @@
 """Whether the graph helps on Wiki80, BC5CDR's relations and Wikispeedia's topics; and tagging."""
 
 import wordknit as wk
-from tasks import running, trained, unpretrained_wikidata, wiki80
+from tasks import SPLITS, running, splits, trained, wiki80
 from wordknit.cli.comparison import show_comparison
 from wordknit.cli.tasks import show_figures
 
-SPLITS = ("train", "valid", "test")
+_SHORT = {"seeds": 1, "finetune.epochs": 2, "finetune.learning_rate": 1.5e-4}
 
 
 def compare(options, folder):
@@ -16,23 +16,23 @@ def compare(options, folder):
 
 def on_wiki80(options):
     examples = {split: wiki80(options, split) for split in SPLITS}
-    project = unpretrained_wikidata(options)
-    show_comparison(wk.compare(project, **examples, **running(options)))
+    show_comparison(wk.compare(trained(options, "wikidata"), **examples, **running(options)))
 
 
 def on_relations(options):
-    files = {split: options.data / f"bc5cdr/relations/{split}.jsonl.gz" for split in SPLITS}
-    show_comparison(wk.compare(trained(options, "bc5cdr"), **files, **running(options)))
+    examples = splits(options.data / "bc5cdr/relations", "jsonl", valid=1_000)
+    project = trained(options, "bc5cdr")
+    show_comparison(wk.compare(project, **examples, **_SHORT, **running(options)))
 
 
 def on_topics(options):
-    files = {split: options.data / f"wikispeedia/topics/{split}.jsonl.gz" for split in SPLITS}
-    project = trained(options, "wikispeedia")
-    show_comparison(wk.compare(project, **files, **running(options)))
+    examples = splits(options.data / "wikispeedia/topics", "jsonl")
+    project, short = trained(options, "wikispeedia"), _SHORT | {"finetune.max_length": 64}
+    show_comparison(wk.compare(project, **examples, **short, **running(options)))
 
 
 def on_tagging(options):
-    files = {split: options.data / f"bc5cdr/ner/{split}.conll.gz" for split in SPLITS}
-    project, test = trained(options, "bc5cdr"), files.pop("test")
-    wk.finetune(project, task="ner", **files, **running(options))
+    examples = splits(options.data / "bc5cdr/ner", "conll", valid=1_000)
+    project, test = trained(options, "bc5cdr"), examples.pop("test")
+    wk.finetune(project, task="ner", **examples, **running(options))
     show_figures(project.evaluate(task="ner", test=test, threads=options.threads), "sentence")

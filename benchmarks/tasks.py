@@ -1,9 +1,11 @@
 """The projects and examples that the task benchmarks share. All are kept in `--keep`."""
 
+import shutil
+
 import wordknit as wk
 from wordknit.examples import Examples
 
-PRETRAINING_STEPS = 1_000
+SPLITS = ("train", "valid", "test")
 _WIKI80_ROWS = {"train": (0, 3_920), "valid": (3_920, 5_520), "spare": (5_520, 9_520)}
 _CORPORA = {"wikidata": "text", "bc5cdr": "corpus", "wikispeedia": "corpus"}
 
@@ -13,7 +15,7 @@ def running(options):
 
 
 def trained(options, name, title=None, **settings):
-    """Train a data set's project, unless it is up to date."""
+    """Train a data set's project, unless it is up to date. It is pretrained only if asked."""
     data = options.data / name
     files = {own: data / f"{own}.tsv.gz" for own in ("graph", "names", "aliases")}
     return wk.train(
@@ -22,12 +24,25 @@ def trained(options, name, title=None, **settings):
         **{own: path for own, path in files.items() if path.exists()},
         only="entities,linker,encoder",
         **running(options),
-        **{"encoder.steps": PRETRAINING_STEPS} | settings,
+        **{"encoder.steps": 0} | settings,
     )
 
 
-def unpretrained_wikidata(options):
-    return trained(options, "wikidata", "start", **{"encoder.steps": 0})
+def variant_of(start, title):
+    """Copy a project, so that its variants share the very same vectors and linker."""
+    if not (copy := start.path.with_name(title)).exists():
+        shutil.copytree(start.path, copy, ignore=shutil.ignore_patterns("tasks", "comparisons"))
+    return copy
+
+
+def splits(folder, ending, **most):
+    """Read a task. Cut each split named in `most` to that many rows, evenly spaced."""
+    read = {split: wk.read_examples(folder / f"{split}.{ending}.gz") for split in SPLITS}
+    for split, count in most.items():
+        rows = read[split].items
+        kept = [rows[at * len(rows) // count] for at in range(count)]
+        read[split] = Examples(read[split].kind, kept)
+    return read
 
 
 def wiki80(options, split):
