@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from wordknit.formats.corpora import read_corpus
     from wordknit.formats.examples.reading import read_examples
     from wordknit.formats.graphs import read_graph
+    from wordknit.formats.vector_files import read_vectors
     from wordknit.graph import Graph
     from wordknit.pipeline.extracting import extract
     from wordknit.pipeline.training import train
     from wordknit.project.comparing import compare
+    from wordknit.project.inspecting import inspect
     from wordknit.project.project import Project, load
     from wordknit.project.tasks import finetune
     from wordknit.text.tokens import tokenize
@@ -32,10 +34,12 @@ __all__ = [
     "compare",
     "extract",
     "finetune",
+    "inspect",
     "load",
     "read_corpus",
     "read_examples",
     "read_graph",
+    "read_vectors",
     "tokenize",
     "train",
     "train_entities",
@@ -50,10 +54,12 @@ _HOMES = {
     "compare": "project.comparing",
     "extract": "pipeline.extracting",
     "finetune": "project.tasks",
+    "inspect": "project.inspecting",
     "load": "project.project",
     "read_corpus": "formats.corpora",
     "read_examples": "formats.examples.reading",
     "read_graph": "formats.graphs",
+    "read_vectors": "formats.vector_files",
     "tokenize": "text.tokens",
     "train": "pipeline.training",
     "train_entities": "entities.training",

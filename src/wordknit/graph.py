@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +78,19 @@ def graph_of_rows(
     graph.entities, graph.relations, graph.rows = entities, relations, rows
     graph._names, graph.aliases = names, aliases
     return graph
+
+
+def named(graph: Graph, names: Mapping[str, str], aliases: list[tuple[str, str]]) -> Graph:
+    """Return the graph with other names and aliases, as far as they are of its ids."""
+    keys = chain(graph.entities, graph.relations)
+    entities = set(graph.entities if aliases else ())
+    return graph_of_rows(
+        graph.entities,
+        graph.relations,
+        graph.rows,
+        {key: names[key] for key in keys if key in names},
+        [(entity, alias) for entity, alias in aliases if entity in entities],
+    )
 
 
 def given_names(graph: Graph) -> dict[str, str]:

@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from wordknit.errors import ProjectError, WordknitError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+
+Loaded = TypeVar("Loaded")
 
 
 def fingerprint(*pieces: NDArray[Any] | Iterable[str]) -> str:
@@ -124,7 +126,30 @@ def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
 
 def find_part(folder: Path) -> Path | None:
     """Return where the last complete version of a part lies, if there is one."""
-    return next((path for path in (folder, _previous(folder)) if path.is_dir()), None)
+    places = folder, _previous(folder), folder  # a swap may end between the first two looks
+    return next((path for path in places if path.is_dir()), None)
+
+
+def read_part(folder: Path, load: Callable[[Path, dict[str, Any]], Loaded]) -> Loaded:
+    """Call `load` with a part's place and manifest, and again if a writer swapped it meanwhile."""
+    while True:
+        before = _version(place := find_part(folder) or folder)
+        try:
+            loaded = load(place, read_versioned(place / MANIFEST))
+        except Exception:
+            if _version(place) == before and place == (find_part(folder) or folder):
+                raise
+        else:
+            if _version(place) == before:
+                return loaded
+
+
+def _version(place: Path) -> tuple[int, int] | None:
+    try:
+        status = (place / MANIFEST).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
 
 
 def part_names(parent: Path) -> list[str]:
@@ -135,8 +160,12 @@ def part_names(parent: Path) -> list[str]:
 
 
 def remove_part(folder: Path) -> None:
-    for path in (_draft(folder), _previous(folder), folder):
-        shutil.rmtree(path, ignore_errors=True)
+    """It becomes a draft first, so that a removal that is cut off leaves no half of it."""
+    for path in (_previous(folder), folder):
+        shutil.rmtree(_draft(folder), ignore_errors=True)
+        if path.exists():
+            path.rename(_draft(folder))
+    shutil.rmtree(_draft(folder), ignore_errors=True)
 
 
 def _draft(folder: Path) -> Path:

@@ -130,7 +130,8 @@ def test_data_that_looks_like_layout_is_data(write, text, triples):
         ("a.csv", "source,target,weight\na,b,0.5\nb,c,2\n", "holds the relation"),
         ("a.csv", "Source,Target,Type,Label\na,b,Directed,near\n", "holds the relation"),
         ("a.csv", "Old Mill,is in,Tarn\nTarn, Lower,is in,Elwin\n", "a.csv, line"),
-        ("a.xlsx", b"PK", "spreadsheet"),
+        ("a.xlsx", b"PK", "Cannot read"),
+        ("a.xls", b"PK", "spreadsheet"),
     ],
     ids=lambda value: str(value)[:20],
 )

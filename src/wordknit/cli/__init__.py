@@ -7,7 +7,16 @@ from typing import Any
 import click
 
 from wordknit import __version__
-from wordknit.cli import comparison, evaluation, extraction, queries, tasks, training, vectors
+from wordknit.cli import (
+    comparison,
+    evaluation,
+    extraction,
+    inspection,
+    queries,
+    tasks,
+    training,
+    vectors,
+)
 from wordknit.cli.output import show
 from wordknit.errors import WordknitError
 
@@ -48,6 +57,7 @@ def main() -> None:
 
 for command in (
     training.demo,
+    inspection.inspect,
     training.train,
     extraction.extract,
     vectors.similar,

@@ -13,6 +13,9 @@ PATH = click.Path(path_type=Path)
 project_argument = click.argument("folder", metavar="DIR", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 threads_option = click.option("--threads", type=int, help="[default: all cores]")
+language_option = click.option(
+    "--language", metavar="CODE", help="Of the names in an RDF or Wikidata graph.  [default: en]"
+)
 device_option = click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
@@ -66,7 +69,7 @@ def example_options(command: Command) -> Command:
             type=PATH,
             multiple=True,
             required=True,
-            help="Labelled examples: CSV, TSV, JSON, CoNLL or SemEval-2010. Repeatable.",
+            help="Labelled examples: a table, JSON, CoNLL or SemEval-2010. Repeatable.",
         ),
         click.option(
             "--valid",

@@ -12,6 +12,7 @@ from wordknit.cli.options import (
     PATH,
     given_options,
     json_option,
+    language_option,
     project_argument,
     reading_options,
     training_options,
@@ -29,19 +30,26 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
     metavar="PATH",
     type=PATH,
     multiple=True,
-    help="Text, JSON Lines, TSV or CSV, or a folder of them. Repeatable.",
+    help="Text, a table, a folder of those, or MediaWiki XML. Repeatable.",
 )
 @click.option(
     "--graph",
     metavar="FILE",
     type=PATH,
     multiple=True,
-    help="Rows of head, relation and tail. Repeatable.",
+    help="Rows of head, relation and tail; or RDF, OBO, Wikidata JSON or OpenKE. Repeatable.",
 )
 @click.option(
     "--names", metavar="FILE", type=PATH, help="Rows of id and name. Without it, ids are names."
 )
 @click.option("--aliases", metavar="FILE", type=PATH, help="Rows of id and another name.")
+@language_option
+@click.option(
+    "--entity-vectors",
+    metavar="FILE",
+    type=PATH,
+    help="Vectors from elsewhere, in a word2vec format, to use instead of training them.",
+)
 @click.option(
     "--valid-triples",
     metavar="FILE",

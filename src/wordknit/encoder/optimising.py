@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from wordknit.compute.memory import check_memory
 from wordknit.errors import check_converged
 from wordknit.settings.encoder import Precision
 
@@ -84,6 +85,21 @@ def _share(step: int, steps: int) -> float:
         return 0.0
     warmup = int(_WARMUP_SHARE * steps)
     return (step + 1) / (warmup + 1) if step < warmup else (steps - step) / (steps - warmup)
+
+
+def check_step_fits(
+    network: Any, section: str, batch_size: int, length: int, precision: Precision
+) -> None:
+    """Count each weight's gradient and two moments, and what the layers keep for going back."""
+    config, size = network.config, 2 if precision == "bfloat16" else 4
+    weights = sum(own.numel() for own in network.parameters() if own.requires_grad)
+    kept = config.num_hidden_layers * (8 * config.hidden_size + 2 * config.intermediate_size)
+    if network.device.type == "cpu":
+        check_memory(
+            3 * 4 * weights + size * batch_size * length * kept,
+            f"A step on {batch_size:,} texts of {length:,} subwords",
+            f"Lower {section}.batch_size or {section}.max_length.",
+        )
 
 
 def chosen_precision(asked: Precision, place: torch.device, width: int) -> Precision:

@@ -23,7 +23,7 @@ from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.masking import Units
 from wordknit.encoder.network import WordknitErnieModel
 from wordknit.encoder.ngrams import Ngrams, lexicon_of
-from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
+from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.pairs import Pool, batches, held_out_batches, pools
 from wordknit.encoder.passages import Passages
 from wordknit.encoder.resuming import restore_progress, save_progress
@@ -93,6 +93,10 @@ def pretrain(
         first_pool = next(endless_pools)
         start_fresh_heads(start, first_pool)
         network.to(place)
+        if settings.steps != 0:
+            lengths = [pair.length() for pair in first_pool.pairs]
+            size, length = min(settings.batch_size, len(lengths)), round(np.mean(lengths))
+            check_step_fits(network, settings.section, size, length, settings.precision)
         unseen = (
             held_out_batches(passages, maker, settings.max_length) if settings.steps != 0 else []
         )

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from wordknit import store
 from wordknit.entities.labels import Labels
 from wordknit.entities.triples import NO_TRIPLES, Triples
-from wordknit.formats.graphs import as_graph
-from wordknit.formats.lines import Paths
+from wordknit.errors import ProjectError
+from wordknit.formats.graphs import Rows, as_graph
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted
@@ -21,6 +21,8 @@ from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 if TYPE_CHECKING:
     from wordknit.entities.completion import Completion
+
+IMPORTED = "imported"  # in place of a model's name
 
 _OPTIONAL_ARRAYS = ("inverse_relations", "triples", "valid_triples", "squares")
 _TELLING_SHARE = 0.1
@@ -47,13 +49,14 @@ class EntityModel:
         """Return the likeliest values for the one that is "?" or None. Others are ids or names."""
         from wordknit.entities.completion import complete
 
+        check_has_relations(self)
         return complete(self, head, relation, tail, top)
 
     def evaluate(
         self,
         *,
-        triples: Graph | Paths,
-        known: Graph | Paths | None = None,
+        triples: Graph | Rows,
+        known: Graph | Rows | None = None,
         threads: int | None = None,
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
@@ -61,7 +64,9 @@ class EntityModel:
         """Rank the head and the tail of each triple, passing over those trained on or `known`."""
         from wordknit.entities.evaluation import evaluate
 
-        others = None if known in (None, (), []) else as_graph(known, encoding, columns)
+        check_has_relations(self)
+        is_empty = isinstance(known, list | tuple) and not known
+        others = None if known is None or is_empty else as_graph(known, encoding, columns)
         return evaluate(self, as_graph(triples, encoding, columns), others, threads)
 
     @cached_property
@@ -71,6 +76,14 @@ class EntityModel:
     @cached_property
     def relation_labels(self) -> Labels:
         return Labels(self.relations)
+
+
+def check_has_relations(model: EntityModel) -> None:
+    if model.settings["model"] == IMPORTED:
+        raise ProjectError(
+            "These entity vectors came from --entity-vectors, without relations or a way to score "
+            "triples.\nTo complete, evaluate or update them, train on --graph without that flag."
+        )
 
 
 def described(figures: Mapping[str, Any]) -> str:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table
 from wordknit.entities.interactions import Interaction
-from wordknit.entities.model import EntityModel
+from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.entities.naming import in_model_ids
 from wordknit.entities.triples import Sizes, is_among, renumbered
 from wordknit.entities.weights import Adagrad, Sgd, Weights
@@ -18,6 +19,7 @@ _FIRST_BOUND = 0.03
 
 def extended_graph(start: EntityModel, graph: Graph) -> Graph:
     """Return the model's graph, with its numbering, followed by whatever `graph` adds."""
+    check_has_relations(start)
     if not len(start.triples) and not set(graph.entities).issuperset(start.vectors.keys):
         raise InputError(
             "These entity vectors were saved without their triples, which an update needs.\n"
@@ -41,6 +43,12 @@ def first_weights(
     generator: np.random.Generator,
 ) -> Weights:
     dim, relation_dim = interaction.dim, interaction.relation_dim
+    copies = 1 if settings.loss == "margin" else 2  # Adagrad has a sum for each value
+    check_memory(
+        4 * copies * (sizes.entities * dim + copies * sizes.relations * relation_dim),
+        f"Training {sizes.entities:,} entity vectors of dim {dim:,}",
+        "Lower entities.dim.",
+    )
     if settings.loss == "margin":
         weights = Weights(
             Sgd(uniform_table(sizes.entities, dim, 1, generator), dim, unit_length=True),

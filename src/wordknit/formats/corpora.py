@@ -1,4 +1,4 @@
-"""Reading a corpus from text files, tables and folders."""
+"""Reading a corpus from text files, tables, wikis and folders."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
@@ -8,16 +8,27 @@ from pathlib import Path
 from wordknit.corpus import Corpus, Document
 from wordknit.errors import InputError
 from wordknit.formats.columns import NAME_LISTS, QUERIES, TEXTS, Roles
+from wordknit.formats.detection import Format, detect_format
+from wordknit.formats.findings import findings, read_as
 from wordknit.formats.jsonl import looks_like_record, whole_records
-from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
+from wordknit.formats.lines import SHEET_TYPES, Paths, existing_paths, file_type
 from wordknit.formats.links import annotated
-from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, read_table
+from wordknit.formats.mediawiki import Wiki
+from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, read_table, table_lines
 from wordknit.progress import counted, warn
 from wordknit.settings.corpus import CorpusSettings, DocumentUnit
 
 _TABLE_TYPES = RECORD_TYPES | DELIMITED_TYPES
-# A .json file in a folder is more often metadata than JSON Lines.
-_FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"}
+# In a folder, a .json file or a workbook is more often a list of its files than more text.
+_FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"} - SHEET_TYPES
+
+
+class WikiCorpus(Corpus):
+    """A corpus whose links make a graph."""
+
+    def __init__(self, read: Callable[[], Iterable[Document]], wiki: Wiki) -> None:
+        super().__init__(read)
+        self.wiki = wiki
 
 
 def read_corpus(
@@ -27,7 +38,7 @@ def read_corpus(
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
 ) -> Corpus:
-    """Open one or more text, JSON Lines, TSV or CSV files, or folders of them, as a corpus.
+    """Open one or more text files, tables or MediaWiki exports, or folders of them, as a corpus.
 
     `document` is what one document of a text file is: by default a line, but in a folder a file.
     In a table it is a row, and `columns={"text": "abstract"}` says which column to read.
@@ -36,18 +47,31 @@ def read_corpus(
     roles = TEXTS.choosing(columns)
     sources = [(path, _files_in(path)) for path in existing_paths(paths)]
     warn_once = cache(warn)  # not on every pass
+    exports = [own for own, _ in sources if detect_format(own, encoding) == Format.MEDIAWIKI]
+    wiki = Wiki(exports, encoding)
 
     def documents_of(source: Path, files: list[Path]) -> Iterator[Document]:
         unit = asked or ("line" if files == [source] else "file")
         documents = chain.from_iterable(
-            _documents(file, unit, roles, encoding, warn_once) for file in files
+            wiki.documents(file)
+            if file in exports
+            else _documents(file, unit, roles, encoding, warn_once)
+            for file in files
         )
-        return (own for own in documents if own.text and not own.text.isspace())
+        for own in documents:
+            if own.text and not own.text.isspace():
+                yield own
+            else:
+                findings().skipped["blank documents"] += 1
 
     for source, files in sources:
         if next(documents_of(source, files), None) is None:
             raise InputError(f"{source} is empty: it holds no text.")
-    return Corpus(lambda: chain.from_iterable(documents_of(*source) for source in sources))
+
+    def documents() -> Iterator[Document]:
+        return chain.from_iterable(documents_of(*source) for source in sources)
+
+    return WikiCorpus(documents, wiki) if exports else Corpus(documents)
 
 
 def read_queries(path: Path, encoding: str, columns: Mapping[str, str] | None) -> Iterator[str]:
@@ -64,20 +88,26 @@ def read_names(path: Path, encoding: str, columns: Mapping[str, str] | None) -> 
     raise InputError(f"{path} is empty: it holds no names.")
 
 
+def files_of(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Return the files in and below a folder that are read, and those of other types."""
+    read, skipped = list[Path](), list[Path]()
+    for file in sorted(folder.rglob("*")):
+        # Office keeps a "~$" file beside each one that is open.
+        if file.is_file() and not any(
+            part.startswith((".", "~$")) for part in file.relative_to(folder).parts
+        ):
+            (read if file_type(file) in _FOLDER_TYPES else skipped).append(file)
+    return read, skipped
+
+
 def _files_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    visible = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
-    if skipped := [file.name for file in visible if file_type(file) not in _FOLDER_TYPES]:
+    read, skipped = files_of(path) if path.is_dir() else ([path], [])
+    if skipped:
         warn(
             f"{path}: skipped {counted(len(skipped), 'file')} of other types, such as "
-            f"{skipped[0]}. Give a file's own path to have it read."
+            f"{skipped[0].name}. Give a file's own path to have it read."
         )
-    return [file for file in visible if file_type(file) in _FOLDER_TYPES]
+    return read
 
 
 def _documents(
@@ -85,12 +115,13 @@ def _documents(
 ) -> Iterable[Document]:
     if file_type(path) in DELIMITED_TYPES:
         return (Document(text) for _, (text,) in read_table(path, roles, encoding, remark))
-    rest = read_lines(path, encoding)
+    rest = table_lines(path, encoding, [roles], remark)
     opening = list(islice(rest, 1))
     lines = chain(opening, rest)
     if file_type(path) in RECORD_TYPES or any(map(looks_like_record, opening)):
         records = whole_records(lines, path, roles)
         return (annotated(text, record, remark) for _, (text,), record in records)
+    read_as(f"plain text, a document to a {unit}")
     return map(Document, _split_text(lines, unit))
 
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from wordknit.errors import InputError
 from wordknit.formats.columns import Roles
-from wordknit.formats.lines import LONGEST_LINE, file_type
+from wordknit.formats.lines import LONGEST_LINE, SHEET_TYPES, file_type
 
 Row: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its cells
 
@@ -29,7 +29,9 @@ class Dialect:
     separator: str
     name: str
 
-    def rows(self, lines: Iterable[str], path: Path) -> Iterator[Row]:
+    def rows(
+        self, lines: Iterable[str], path: Path, skipped: Counter[str] | None = None
+    ) -> Iterator[Row]:
         """Yield the rows that hold anything, each cell trimmed and trailing empty ones removed."""
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         rows: Iterable[Row]
@@ -37,6 +39,8 @@ class Dialect:
             rows = _tab_rows(iter(lines))
         elif self == _SPACES:
             rows = enumerate(map(str.split, lines), 1)
+        elif self == _SHEET:
+            rows = enumerate((line.split(self.separator) for line in lines), 1)
         else:
             rows = _csv_rows(lines, self.separator, path)
         for number, untrimmed in rows:
@@ -45,6 +49,8 @@ class Dialect:
                 cells.pop()
             if cells:
                 yield number, cells
+            elif skipped is not None:
+                skipped["blank rows"] += 1
 
 
 _TABS = Dialect("\t", "tabs")
@@ -52,10 +58,13 @@ _COMMAS = Dialect(",", "commas")
 _SEMICOLONS = Dialect(";", "semicolons")
 _BARS = Dialect("|", "bars")
 _SPACES = Dialect(" ", "spaces")
+_SHEET = Dialect("\t", "columns")  # its cells hold no tab, and no quotes protect them
 
 
 def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Dialect, list[Row]]:
     """Return the dialect under which a file's first lines make the most sense, and their rows."""
+    if file_type(path) in SHEET_TYPES:
+        return _SHEET, _sample_rows(_SHEET, sample, path)
     expected = _COMMAS if file_type(path) == ".csv" else _TABS
     candidates = [expected, _TABS, _SEMICOLONS, _BARS, _COMMAS]  # a tie goes to the earlier
     parsed = {dialect: _sample_rows(dialect, sample, path) for dialect in candidates}

@@ -1,48 +1,71 @@
 """Reading a graph, with its names and aliases."""
 
-import unicodedata
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from wordknit.errors import InputError, excerpt
+from wordknit.formats.columnar import memory_lines
 from wordknit.formats.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Roles
-from wordknit.formats.lines import PathLike, Paths, existing_paths
+from wordknit.formats.delimited import Row
+from wordknit.formats.detection import Format, detect_format
+from wordknit.formats.findings import findings
+from wordknit.formats.jsonl import read_records
+from wordknit.formats.lines import Paths, existing_paths
+from wordknit.formats.mediawiki import Wiki
+from wordknit.formats.naming import Naming, Triple, tidy
+from wordknit.formats.obo import read_obo
+from wordknit.formats.openke import read_openke
+from wordknit.formats.rdf import read_rdf
 from wordknit.formats.table import read_table
-from wordknit.graph import Graph, degrees
+from wordknit.formats.wikidata import read_wikidata
+from wordknit.graph import Graph, degrees, named
 from wordknit.progress import warn
 
+#: Files, or a table in memory: a pandas frame, or rows as tuples or dicts.
+Rows: TypeAlias = Paths | Iterable[Any]
+
+DEFAULT_LANGUAGE = "en"
+
+_IN_MEMORY = Path("The given table")
 _FEWEST_TRIPLES_TO_DOUBT_A_HEADER = 8
 
 
 def read_graph(
-    paths: Paths,
+    paths: Rows,
     *,
-    names: PathLike | None = None,
-    aliases: PathLike | None = None,
+    names: Rows | None = None,
+    aliases: Rows | None = None,
+    language: str = DEFAULT_LANGUAGE,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
 ) -> Graph:
-    """Read (head, relation, tail) rows from one or more TSV, CSV or JSON Lines files.
+    """Read (head, relation, tail) triples from files of any format, a pandas frame or a list.
 
-    `names` is a file of (id, name) rows, and `aliases` one of (id, another name) rows.
-    `columns` says which column plays a role where headers don't: `{"head": "drug"}`.
+    `names` holds (id, name) rows, and `aliases` (id, another name) rows. RDF and Wikidata bring
+    their own, in `language`. `columns` says which column plays a role: `{"head": "drug"}`.
     """
-    files, roles = existing_paths(paths), GRAPH.choosing(columns)
-    name_pairs = _read_pairs(names, NAMES.choosing(columns), encoding)
-    alias_pairs = _read_pairs(aliases, ALIASES.choosing(columns), encoding)
-    first_names = dict(reversed(name_pairs))
-    further_names = [(key, name) for key, name in name_pairs if name != first_names[key]]
-    triples = (triple for path in files for triple in _read_triples(path, roles, encoding))
-    graph = Graph(triples, first_names, further_names + alias_pairs)
-    _check_ids_match(graph, names, name_pairs)
-    _check_ids_match(graph, aliases, alias_pairs)
-    _warn_of_unfamiliar_header(graph, files[0])
+    (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
+    labels = GivenLabels(names, aliases, encoding, columns)
+    formats, naming = {own: detect_format(own, encoding) for own in files}, Naming(language)
+    wiki = Wiki([own for own in files if formats[own] == Format.MEDIAWIKI], encoding)
+    sources = [_file_triples(own, formats[own], roles, encoding, naming, wiki) for own in files]
+    if not files:
+        sources = [_table_triples(_memory_rows(table, roles), _IN_MEMORY, roles)]
+    graph = labels.put_on(Graph(_checked(chain.from_iterable(sources), files)), naming)
+    findings().skipped["repeated triples"] -= len(graph)
+    if files:
+        naming.warn_of_other_languages(files[0])
+    if files and not formats[files[0]]:
+        _warn_of_unfamiliar_header(graph, files[0])
     return graph
 
 
-def as_graph(source: Graph | Paths, encoding: str, columns: Mapping[str, str] | None) -> Graph:
+def as_graph(source: Graph | Rows, encoding: str, columns: Mapping[str, str] | None) -> Graph:
     return (
         source
         if isinstance(source, Graph)
@@ -50,14 +73,89 @@ def as_graph(source: Graph | Paths, encoding: str, columns: Mapping[str, str] | 
     )
 
 
-def _label(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip().replace("\N{NO-BREAK SPACE}", " "))
+class GivenLabels:
+    """The user's names and aliases, which come before those of the graph's own file."""
+
+    def __init__(
+        self,
+        names: Rows | None,
+        aliases: Rows | None,
+        encoding: str,
+        columns: Mapping[str, str] | None,
+    ) -> None:
+        self._names = read_pairs(names, NAMES.choosing(columns), encoding)
+        self._aliases = read_pairs(aliases, ALIASES.choosing(columns), encoding)
+
+    def put_on(self, graph: Graph, own: Naming) -> Graph:
+        for title, pairs in (self._names, self._aliases):
+            if pairs and {key for key, _ in pairs}.isdisjoint([*graph.entities, *graph.relations]):
+                raise InputError(
+                    f"None of the ids in {title} is in the graph: it has {excerpt(pairs[0][0])} "
+                    f"where the graph has ids like {excerpt(graph.entities[0])}.\nPut the graph's "
+                    "id in the first column, or name its column with --columns id=NAME."
+                )
+        first = dict(reversed(self._names[1]))
+        further = [(key, name) for key, name in self._names[1] if name != first[key]]
+        aliases = further + self._aliases[1] + list(dict.fromkeys(own.aliases))
+        return named(graph, own.names() | first, aliases)
 
 
-def _read_triples(path: Path, roles: Roles, encoding: str) -> Iterator[tuple[str, str, str]]:
+def read_pairs(
+    given: Rows | None, roles: Roles, encoding: str
+) -> tuple[Path | None, list[tuple[str, str]]]:
+    if given is None:
+        return None, []
+    files, table = _files_or_table(given)
+    rows = [read_table(own, roles, encoding) for own in files] or [_memory_rows(table, roles)]
+    labelled = (
+        (tidy(key), tidy(name))
+        for _, (key, cell) in chain.from_iterable(rows)
+        for name in (cell.split(LIST_SEPARATOR) if roles.has_lists else [cell])
+    )
+    title, pairs = next(iter(files), _IN_MEMORY), [own for own in labelled if all(own)]
+    if not pairs:
+        raise InputError(f"{title} is empty: it has no rows of {roles}.")
+    return title, pairs
+
+
+def _files_or_table(source: Any) -> tuple[list[Path], Any]:
+    if isinstance(source, Mapping) or hasattr(source, "itertuples"):
+        return [], source
+    if isinstance(source, str | os.PathLike) or not isinstance(source, Iterable):
+        return existing_paths([source]), None
+    rest = iter(source)
+    first = list(islice(rest, 1))
+    if all(isinstance(own, str | os.PathLike) for own in first):
+        return existing_paths([*first, *rest]), None
+    return [], chain(first, rest)
+
+
+def _memory_rows(table: Any, roles: Roles) -> Iterator[Row]:
+    return read_records(memory_lines(table, _IN_MEMORY, roles, warn), _IN_MEMORY, roles)
+
+
+def _file_triples(
+    path: Path, format: Format | None, roles: Roles, encoding: str, naming: Naming, wiki: Wiki
+) -> Iterator[Triple]:
+    match format:
+        case None:
+            return _table_triples(read_table(path, roles, encoding), path, roles)
+        case Format.OBO:
+            return read_obo(path, encoding, naming)
+        case Format.WIKIDATA:
+            return read_wikidata(path, encoding, naming)
+        case Format.OPENKE:
+            return read_openke(path, encoding)
+        case Format.MEDIAWIKI:
+            return wiki.triples(path, naming)
+        case _:
+            return read_rdf(path, format, encoding, naming)
+
+
+def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Triple]:
     number = 0
-    for number, cells in read_table(path, roles, encoding):
-        head, relation, tail = labels = list(map(_label, cells))
+    for number, cells in rows:
+        head, relation, tail = labels = list(map(tidy, cells))
         if not (head and relation and tail):
             role = list(roles.headers)[labels.index("")]
             raise InputError.at(
@@ -71,28 +169,15 @@ def _read_triples(path: Path, roles: Roles, encoding: str) -> Iterator[tuple[str
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
 
 
-def _read_pairs(given: PathLike | None, roles: Roles, encoding: str) -> list[tuple[str, str]]:
-    if given is None:
-        return []
-    [path] = existing_paths(given)
-    labelled = (
-        (_label(key), _label(name))
-        for _, (key, cell) in read_table(path, roles, encoding)
-        for name in (cell.split(LIST_SEPARATOR) if roles.has_lists else [cell])
-    )
-    pairs = [(key, name) for key, name in labelled if key and name]
-    if not pairs:
-        raise InputError(f"{path} is empty: it has no rows of {roles}.")
-    return pairs
-
-
-def _check_ids_match(graph: Graph, path: PathLike | None, pairs: list[tuple[str, str]]) -> None:
-    if pairs and {key for key, _ in pairs}.isdisjoint([*graph.entities, *graph.relations]):
-        raise InputError(
-            f"None of the ids in {path} is in the graph: it has {excerpt(pairs[0][0])} where the "
-            f"graph has ids like {excerpt(graph.entities[0])}.\n"
-            "Put the graph's id in the first column, or name its column with --columns id=NAME."
-        )
+def _checked(triples: Iterable[Triple], files: list[Path]) -> Iterator[Triple]:
+    """One of several files may hold nothing but names, as DBpedia's labels do."""
+    count = 0
+    for triple in triples:
+        count += 1
+        yield triple
+    if not count:
+        raise InputError(f"{files[0]} is empty as a graph: nothing in it joins two entities.")
+    findings().skipped["repeated triples"] += count
 
 
 def _warn_of_unfamiliar_header(graph: Graph, path: Path) -> None:

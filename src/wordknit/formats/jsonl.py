@@ -1,19 +1,28 @@
-"""JSON Lines: one object on each line, or one list of values in their usual order."""
+"""JSON Lines: one object on each line, or one list of values in their usual order.
+
+A file that is one JSON list of such records is read too, though not streamed.
+"""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.columns import LIST_SEPARATOR, Roles
+from wordknit.formats.findings import read_as
+from wordknit.formats.lines import PARQUET_TYPES, file_type
 from wordknit.text.characters import well_formed
 
 # Numbers are ids here, and keep their spelling.
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
+_LIST_OF_RECORDS = re.compile(r"\s*\[\s*([{[]|$)")
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
 def looks_like_record(line: str) -> bool:
@@ -32,11 +41,8 @@ def whole_records(
     lines: Iterable[str], path: Path, roles: Roles
 ) -> Iterator[tuple[int, list[str], object]]:
     """Yield what `read_records` does, and the record itself."""
-    recognise = lru_cache(roles.recognise)
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        record = decode_record(line, path, number)
+    recognise, seen = lru_cache(roles.recognise), read_as(record_format(path))
+    for number, line, record in _records(lines, path):
         keys: tuple[str, ...] = ()
         values = record if isinstance(record, list) else [record]
         if isinstance(record, dict):
@@ -46,12 +52,49 @@ def whole_records(
             if len(found) < len(roles) or not all(0 <= at < len(values) for at in found.values()):
                 raise InputError.at(path, number, roles.advice(keys))
             values = [values[found[role]] for role in roles.headers]
+            if keys and not seen.columns:
+                seen.columns = {role: keys[found[role]] for role in roles.headers}
         if roles.has_lists:
             values = [LIST_SEPARATOR.join(value) if _is_list(value) else value for value in values]
         if len(values) != len(roles) or not all(isinstance(value, str | None) for value in values):
             problem = f"expected a JSON object with a string for each of: {roles}."
             raise InputError.at(path, number, f"{problem}\nThe line is {excerpt(line.strip())}.")
         yield number, [well_formed(value or "") for value in values], record
+
+
+def first_keys(sample: list[str]) -> list[str]:
+    """Return the keys of the first object in a file's opening, which may break off anywhere."""
+    text = "".join(sample).lstrip("[ \t\n")
+    try:
+        return list(_DECODER.raw_decode(text)[0]) if text.startswith("{") else []
+    except (ValueError, RecursionError):
+        return re.findall(r'"([^"]+)":', text)[:1]
+
+
+def record_format(path: Path) -> str:
+    return "Parquet" if file_type(path) in PARQUET_TYPES else "JSON"
+
+
+def _records(lines: Iterable[str], path: Path) -> Iterator[tuple[int, str, Any]]:
+    """Yield each record with the number of the line that it starts on, and its text."""
+    numbered, is_first = enumerate(lines, 1), True
+    for number, line in numbered:
+        if is_first and _LIST_OF_RECORDS.match(line):
+            rest = (own for _, own in numbered)
+            yield from _listed("".join(chain("\n" * (number - 1), [line], rest)), path)
+        elif line.strip():
+            is_first = False
+            yield number, line, decode_record(line, path, number)
+
+
+def _listed(text: str, path: Path) -> Iterator[tuple[int, str, Any]]:
+    number, start, end = 1, 0, text.index("[") + 1
+    for _ in decode_document(text, path):
+        gap = _BETWEEN_RECORDS.match(text, end)
+        assert gap, "it matches anywhere"
+        number, start = number + text.count("\n", start, gap.end()), gap.end()
+        record, end = _DECODER.raw_decode(text, start)
+        yield number, text[start:end], record
 
 
 def _is_list(value: Any) -> bool:

@@ -11,8 +11,7 @@ from typing import NamedTuple
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.columns import ANALOGIES, PAIRS, Roles
 from wordknit.formats.delimited import Row
-from wordknit.formats.lines import read_lines
-from wordknit.formats.table import table_rows
+from wordknit.formats.table import table_lines, table_rows
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 
@@ -34,7 +33,8 @@ class Analogy(NamedTuple):
 
 def read_pairs(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Pair]:
     pairs: list[Pair] = []
-    rows = _rows(list(read_lines(path, encoding)), path, PAIRS.choosing(columns))
+    roles = PAIRS.choosing(columns)
+    rows = _rows(list(table_lines(path, encoding, [roles])), path, roles)
     for place, (line, (*words, written)) in enumerate(rows):
         score = _number(written)
         if all(words) and math.isfinite(score):
@@ -62,7 +62,7 @@ def _number(written: str) -> float:
 
 def read_analogies(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Analogy]:
     """Read rows of four words. A line such as ": capitals" names the rows under it."""
-    lines = list(read_lines(path, encoding))
+    lines = list(table_lines(path, encoding, [ANALOGIES.choosing(columns)]))
     first_lines, sections = [0], [""]
     for place, line in enumerate(lines):
         if line.lstrip(' \t"').startswith(":"):

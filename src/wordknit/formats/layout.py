@@ -21,6 +21,13 @@ class Layout(NamedTuple):
     positions: list[int]  # of each role's column
     remarks: list[str]  # on what was skipped or guessed
 
+    def columns(self, roles: Roles) -> dict[str, str]:
+        """Return each role's header, or else its column's number."""
+        return {
+            role: _cell(self.header or [], at) or str(at + 1)
+            for role, at in zip(roles.headers, self.positions, strict=True)
+        }
+
 
 def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
     width = usual_width(rows)

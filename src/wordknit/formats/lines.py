@@ -1,29 +1,32 @@
-"""The one place where a user's file becomes lines of text."""
+"""The one place where a user's file is opened, and becomes lines of text."""
 
 import io
 import os
+import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from tempfile import TemporaryFile
+from typing import BinaryIO, TypeAlias
 
 from xopen import xopen
 
-from wordknit.errors import InputError, excerpt, suggestion
+from wordknit.errors import InputError, WordknitError, excerpt, first_line, suggestion
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 LONGEST_LINE = 1 << 28
+SHEET_TYPES = {".xlsx", ".xlsm"}
+PARQUET_TYPES = {".parquet", ".pq"}
+BINARY_TABLES = SHEET_TYPES | PARQUET_TYPES
 
 _LONGEST_NAME = 255
-_COMPRESSED = {".gz", ".bz2", ".xz", ".zst"}
+_COMPRESSED = {".gz", ".gzip", ".bz2", ".xz", ".zst"}
 _UNREADABLE = {
-    **dict.fromkeys([".xlsx", ".xls", ".ods"], "a spreadsheet"),
-    **dict.fromkeys([".nt", ".ttl", ".rdf", ".owl", ".obo"], "an ontology file"),
-    **dict.fromkeys([".pdf", ".doc", ".docx"], "a formatted document"),
-    **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "an archive"),
-    ".parquet": "a Parquet file",
-    ".xml": "an XML file",
+    **dict.fromkeys([".xls", ".xlsb", ".ods"], ("a spreadsheet", "Save it as .xlsx or CSV.")),
+    **dict.fromkeys([".pdf", ".doc", ".docx"], ("a formatted document", "Save it as plain text.")),
+    **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], ("an archive", "Unpack it.")),
 }
 _ENCODING_ADVICE = "Name its encoding with --encoding, such as gbk, utf-16 or cp1252."
 
@@ -49,39 +52,63 @@ def file_type(path: Path) -> str:
     return (Path(name.stem) if name.suffix in _COMPRESSED else name).suffix
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Yield each line with its end, which is "\\n" whatever the file uses."""
+@contextmanager
+def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    """Unpack a file as it is read. What fails inside the block is reported as the file's fault."""
     _check_readable(path)
-    number = 0
     try:
-        with io.TextIOWrapper(xopen(path, "rb", threads=0), encoding=encoding) as file:
-            while line := file.readline(LONGEST_LINE + 1):
-                number += 1
-                _check_line(line, path, number, encoding)
-                yield line.removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        number += 1 + error.object[: error.start].count(b"\n")
-        raise InputError.at(
-            path, number, f"this is not {encoding} text.\n{_ENCODING_ADVICE}"
-        ) from None
-    except LookupError:
-        raise InputError(f"{encoding!r} is not a text encoding. {_ENCODING_ADVICE}") from None
-    except InputError:
+        with xopen(path, "rb", threads=0) as file:
+            yield file
+    except (WordknitError, MemoryError):
         raise
-    except Exception as error:  # each decompressor has an exception class of its own
+    except Exception as error:  # each decompressor and parser has exception classes of its own
         raise InputError(
-            f"Cannot read {path}: {error}.\nCheck that it is whole and that you may read it."
+            f"Cannot read {path}: {first_line(error).rstrip('.')}.\n"
+            "Check that it is whole, that it is what its name says and that you may read it."
         ) from error
+
+
+@contextmanager
+def open_seekable(path: Path) -> Iterator[BinaryIO]:
+    with open_bytes(path) as file:
+        if path.suffix.lower() not in _COMPRESSED:
+            yield file
+            return
+        with TemporaryFile() as unpacked:
+            shutil.copyfileobj(file, unpacked)
+            yield unpacked
+
+
+def read_lines(path: Path, encoding: str, *, is_verbatim: bool = False) -> Iterator[str]:
+    """Yield each line with its end, which is "\\n" whatever the file uses.
+
+    Joined files leave byte-order marks on later lines. Those go too, unless `is_verbatim`.
+    """
+    number = 0
+    with open_bytes(path) as raw:
+        try:
+            with io.TextIOWrapper(raw, encoding=encoding) as file:
+                while line := file.readline(LONGEST_LINE + 1):
+                    number += 1
+                    is_kept = is_verbatim and number > 1
+                    if not is_kept or len(line) > LONGEST_LINE:
+                        _check_line(line, path, number, encoding)
+                    yield line if is_kept else line.removeprefix("\ufeff")
+        except UnicodeDecodeError as error:
+            number += 1 + error.object[: error.start].count(b"\n")
+            raise InputError.at(
+                path, number, f"this is not {encoding} text.\n{_ENCODING_ADVICE}"
+            ) from None
+        except LookupError:
+            raise InputError(f"{encoding!r} is not a text encoding. {_ENCODING_ADVICE}") from None
 
 
 def _check_readable(path: Path) -> None:
     if not path.is_file():
         raise InputError(f"{path} is a folder or a pipe. Give the path of an ordinary file.")
-    if kind := _UNREADABLE.get(file_type(path)):
-        raise InputError(
-            f"{path} is {kind}, which wordknit does not read.\n"
-            "Save it as plain text, TSV, CSV or JSON Lines."
-        )
+    if file_type(path) in _UNREADABLE:
+        kind, advice = _UNREADABLE[file_type(path)]
+        raise InputError(f"{path} is {kind} of a kind that wordknit does not read.\n{advice}")
 
 
 def _check_line(line: str, path: Path, number: int, encoding: str) -> None:

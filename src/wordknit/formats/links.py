@@ -7,7 +7,8 @@ from typing import Any
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.jsonl import decode_record
-from wordknit.formats.lines import Paths, existing_paths, read_lines
+from wordknit.formats.lines import Paths, existing_paths
+from wordknit.formats.table import table_lines
 from wordknit.progress import warn
 from wordknit.text.characters import cuts_a_word, well_formed
 
@@ -36,7 +37,7 @@ def check_offsets(spans: list[tuple[str, int, int]], path: Path) -> None:
 
 
 def _documents(path: Path, encoding: str) -> Iterator[LinkedDocument]:
-    for number, line in enumerate(read_lines(path, encoding), 1):
+    for number, line in enumerate(table_lines(path, encoding), 1):
         if line.strip():
             record = decode_record(line, path, number)
             try:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from wordknit.formats.lines import PathLike, existing_paths, read_lines
+from wordknit.formats.lines import PathLike, existing_paths
+from wordknit.formats.table import table_lines
 
 
 class OverrideLine(NamedTuple):
@@ -16,7 +17,7 @@ class OverrideLine(NamedTuple):
 def read_overrides(given: PathLike, encoding: str) -> list[OverrideLine]:
     [path] = existing_paths(given)
     lines = []
-    for number, whole in enumerate(read_lines(path, encoding), 1):
+    for number, whole in enumerate(table_lines(path, encoding), 1):
         line = whole.partition(" # ")[0].strip()
         if line and line.split()[0].strip("#"):  # "#tag" is a name, and "# tag" a comment
             separator = next((own for own in ("\t", " = ", "=", "＝") if own in line), None)

@@ -1,19 +1,23 @@
-"""The table reader that graphs, names, corpora and test sets share."""
+"""The table reader that graphs, names, corpora, tasks and test sets share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
+from wordknit.formats.columnar import parquet_lines
 from wordknit.formats.columns import Roles
 from wordknit.formats.delimited import Dialect, Row, find_dialect, is_comment
+from wordknit.formats.detection import Format, detect_format
+from wordknit.formats.findings import findings, read_as
 from wordknit.formats.jsonl import looks_like_record, read_records
 from wordknit.formats.layout import Layout, find_layout
-from wordknit.formats.lines import file_type, read_lines
+from wordknit.formats.lines import PARQUET_TYPES, SHEET_TYPES, file_type, read_lines
+from wordknit.formats.sheets import sheet_lines
 from wordknit.progress import warn
 
-RECORD_TYPES = {".jsonl", ".ndjson", ".json"}
-DELIMITED_TYPES = {".tsv", ".csv", ".tab"}
+RECORD_TYPES = {".jsonl", ".ndjson", ".json"} | PARQUET_TYPES
+DELIMITED_TYPES = {".tsv", ".csv", ".tab"} | SHEET_TYPES
 
 SAMPLE_LINES = 500
 
@@ -22,7 +26,21 @@ def read_table(
     path: Path, roles: Roles, encoding: str, remark: Callable[[str], None] = warn
 ) -> Iterator[Row]:
     """Yield each data row's line number and its cell for each role. A cell may be empty."""
-    return table_rows(read_lines(path, encoding), path, roles, remark)
+    return table_rows(table_lines(path, encoding, [roles], remark), path, roles, remark)
+
+
+def table_lines(
+    path: Path, encoding: str, kinds: Sequence[Roles] = (), remark: Callable[[str], None] = warn
+) -> Iterator[str]:
+    """Yield a text file's lines, or a line for each row of a workbook or a Parquet file."""
+    if file_type(path) in SHEET_TYPES:
+        return sheet_lines(path, kinds, remark)
+    if file_type(path) in PARQUET_TYPES:
+        return parquet_lines(path, kinds, remark)
+    if format := detect_format(path, encoding):
+        flags = "--corpus or --graph" if format == Format.MEDIAWIKI else "--graph"
+        raise InputError(f"{path} is {format}, and no table or plain text. It goes with {flags}.")
+    return read_lines(path, encoding)
 
 
 def table_rows(
@@ -32,30 +50,43 @@ def table_rows(
     while (more := list(islice(lines, SAMPLE_LINES))) and not "".join(more).strip():
         sample += more
     sample += more
-    opening = next((line.strip() for line in more if line.strip()), "")
-    if file_type(path) in RECORD_TYPES or looks_like_record(opening):
+    if has_records(more, path):
         yield from read_records(chain(sample, lines), path, roles)
-    elif opening:
+    elif more:
         dialect, first_rows = find_dialect(sample, path, roles)
-        rows = dialect.rows(chain(sample, lines), path)
+        is_sheet = file_type(path) in SHEET_TYPES
+        found = read_as("Excel" if is_sheet else f"text separated by {dialect.name}")
+        rows = dialect.rows(chain(sample, lines), path, found.skipped)
         if first_rows:
             layout = find_layout(first_rows, path, roles)
             for message in layout.remarks:
                 remark(message)
+            found.columns = layout.columns(roles)
             yield from _data_rows(rows, layout, dialect, path, roles)
         else:
             next(rows, None)  # raises the error that left the sample without rows, if one did
+
+
+def has_records(sample: list[str], path: Path) -> bool:
+    opening = next(filter(None, map(str.strip, sample)), "")
+    return file_type(path) in RECORD_TYPES or looks_like_record(opening)
 
 
 def _data_rows(
     rows: Iterator[Row], layout: Layout, dialect: Dialect, path: Path, roles: Roles
 ) -> Iterator[Row]:
     starts_with_text = layout.positions[0] == 0 and not {"text", "tokens"}.isdisjoint(roles.headers)
+    skipped = findings().skipped
     for number, cells in rows:
-        if number < layout.first_line or cells == layout.header:
+        if cells == layout.header:
+            skipped["repeats of the header"] += number >= layout.first_line
+            continue
+        if number < layout.first_line:
+            skipped["titles and comments"] += 1
             continue
         if len(cells) != layout.width:
             if is_comment(cells):
+                skipped["titles and comments"] += 1
                 continue
             # An empty last cell looks the same as a missing one, and is the caller's to judge.
             is_mistyped = (

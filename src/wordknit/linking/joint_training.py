@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.compute.epochs import Chunk, run_epochs
+from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.graph import Graph, degrees
 from wordknit.linking.joint import JointVectors
@@ -93,6 +94,11 @@ class _Streams:
         self, text: _Text, graph: Graph, dim: int, epochs: int, generator: np.random.Generator
     ) -> None:
         words, entities = len(text.words), len(graph.entities)
+        check_memory(
+            2 * 4 * (words + entities) * dim,
+            f"Training {words + entities:,} joint vectors of dim {dim:,}",
+            "Lower linker.dim.",
+        )
         inputs = uniform_table(words + entities, dim, 0.5 / dim, generator)
         self._to_words = Weights(inputs, zero_table(words, dim), dim)
         self._to_entities = Weights(inputs, zero_table(entities, dim), dim)

@@ -110,15 +110,16 @@ class EncoderStage(Stage):
 
     def _entity_dim(self, earlier: list[Stage]) -> int:
         folder = self.run.folder
-        graphs = {
-            stage.part: stage.given.graph for stage in earlier if isinstance(stage, GraphStage)
-        }
+        graphs = {stage.part: stage.given for stage in earlier if isinstance(stage, GraphStage)}
         if "entities" in graphs:
-            keys, dim = graphs["entities"].entities, self.run.settings.entities.chosen_dim()
+            given, asked = graphs["entities"], self.run.settings.entities
+            keys = given.graph.entities
+            dim = given.vectors.dim if given.vectors else asked.chosen_dim()
         else:
             table = folder.entities().vectors
             keys, dim = table.keys, table.dim
-        check_linker_fits(folder.path, (graphs.get("linker") or folder.linker()).entities, keys)
+        linkable = graphs["linker"].graph if "linker" in graphs else folder.linker()
+        check_linker_fits(folder.path, linkable.entities, keys)
         return dim
 
     def _warn_of_few_links(self, linker: Linker) -> None:

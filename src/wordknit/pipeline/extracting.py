@@ -105,8 +105,7 @@ def _extract_into(folder: ProjectFolder, corpus: CheckedCorpus, threads: int) ->
 
 
 def _saved_file(folder: ProjectFolder) -> Path:
-    with folder.reading(_PART) as (place, _):
-        return place / _FILE
+    return folder.read(_PART, lambda place, _: place / _FILE)
 
 
 def _digest(graph: Path) -> str:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from wordknit import store
 from wordknit.compute.budget import allowance
 from wordknit.corpus import CheckedCorpus
-from wordknit.entities.model import EntityModel, save_entities
+from wordknit.entities.model import IMPORTED, EntityModel, save_entities
 from wordknit.graph import Graph, graph_fingerprint
 from wordknit.pipeline.inputs import CheckedGraph
-from wordknit.progress import note
+from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
@@ -157,3 +159,26 @@ class EntityStage(GraphStage):
         results = {"losses": model.losses, "validation": model.validation}
         with self._saving(settings=model.settings, **results) as folder:
             save_entities(model, folder)
+
+
+class ImportedEntityStage(GraphStage):
+    part = "entities"
+
+    @property
+    def table(self) -> Vectors:
+        assert self.given.vectors is not None, "this stage is made for them"
+        return self.given.vectors
+
+    def recipe(self) -> dict[str, Any]:
+        digest = store.fingerprint([vectors_fingerprint(self.table)], self.table.names)
+        return {"inputs": {"entity-vectors": digest}, "asked": {}}
+
+    def train(self) -> None:
+        if unused := list(self.run.settings.entities.given()):
+            warn(f"entities.{unused[0]} has no effect with --entity-vectors.")
+        dim = self.table.dim
+        settings = {"model": IMPORTED, "loss": None, "epochs": 0, "dim": dim}
+        model = EntityModel(self.table, Vectors([], np.empty((0, dim))), settings, losses=[])
+        with self._saving(settings=settings, losses=[], validation=None) as folder:
+            save_entities(model, folder)
+        note(f"entities: {counted(len(self.table), 'vector')} of dim {dim} taken as they are")

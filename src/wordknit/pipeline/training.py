@@ -1,5 +1,6 @@
 """Choosing the stages that a run needs, and running them."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,8 @@ from wordknit.compute.devices import check_device
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, first_line, suggestion
+from wordknit.formats.corpora import WikiCorpus, read_corpus
+from wordknit.formats.graphs import DEFAULT_LANGUAGE, Rows
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.formats.overrides import read_overrides
 from wordknit.graph import Graph
@@ -17,10 +20,11 @@ from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.overrides import resolved
 from wordknit.pipeline.encoder_stage import EncoderStage
 from wordknit.pipeline.extracting import own_graph
-from wordknit.pipeline.inputs import Inputs, open_corpus, open_graph
+from wordknit.pipeline.inputs import GraphSources, Inputs, open_corpus, open_graph
 from wordknit.pipeline.linker_stage import LinkerStage
 from wordknit.pipeline.stages import (
     EntityStage,
+    ImportedEntityStage,
     Run,
     Stage,
     WordStage,
@@ -31,6 +35,7 @@ from wordknit.project.folder import CATCH_UP, PART_INPUTS, PARTS, ProjectFolder
 from wordknit.project.project import Project
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
+from wordknit.vectors import Vectors
 
 # What one part leaves of its share goes to the later ones.
 _BUDGET_SHARES = {"words": 2, "entities": 3, "linker": 2, "encoder": 4}
@@ -41,10 +46,12 @@ def train(
     path: PathLike,
     *,
     corpus: Corpus | Paths | None = None,
-    graph: Graph | Paths | None = None,
-    names: PathLike | None = None,
-    aliases: PathLike | None = None,
-    valid_triples: Graph | Paths | None = None,
+    graph: Graph | Rows | None = None,
+    names: Rows | None = None,
+    aliases: Rows | None = None,
+    language: str = DEFAULT_LANGUAGE,
+    entity_vectors: Vectors | PathLike | None = None,
+    valid_triples: Graph | Rows | None = None,
     links: Paths | None = None,
     overrides: PathLike | None = None,
     only: str | Iterable[str] | None = None,
@@ -71,16 +78,23 @@ def train(
     folder = ProjectFolder(Path(path).expanduser())
     folder.check_can_train()
     run = Run(folder, gathered, checked_seed(seed), thread_count(threads), device)
-    if corpus is None and graph is None:
+    if corpus is None and graph is None and entity_vectors is None:
         raise SettingsError("There is nothing to train on. Give --corpus, --graph or both.")
-    for given in (corpus, graph, names, aliases, valid_triples, links, overrides):
-        if given is not None and not isinstance(given, Corpus | Graph):
-            existing_paths(given)  # all at once, since reading one can take a while
+    if update and entity_vectors is not None:
+        raise SettingsError("--entity-vectors replaces the entities, so leave out --update.")
+    _check_paths(corpus, graph, names, aliases, entity_vectors, valid_triples, links, overrides)
     rules = [] if overrides is None else read_overrides(overrides, encoding)
-    knowledge = open_graph(graph, names, aliases, valid_triples, links, encoding, columns)
-    text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
+    if not isinstance(corpus, Corpus | None):
+        unit = gathered.corpus.document
+        corpus = read_corpus(corpus, document=unit, encoding=encoding, columns=columns)
     wanted = parts or gathered.encoder.builds_on()
     wants_graph = not update and not {"entities", "linker"}.isdisjoint(wanted)
+    if graph is None and isinstance(corpus, WikiCorpus) and wants_graph:
+        note("graph: none was given, so the wiki's links make one")
+        graph = corpus.wiki.paths
+    sources = GraphSources(graph, names, aliases, entity_vectors, valid_triples, links)
+    knowledge = open_graph(sources, language, encoding, columns)
+    text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
     if text and not knowledge and wants_graph:
         knowledge = own_graph(folder, text, run.threads)
     if overrides is not None and not knowledge:
@@ -109,9 +123,18 @@ def train(
             f"the run took {duration(-allowed.seconds_left())} more than its budget. Reading, "
             "loading, compiling and saving cannot be shortened."
         )
-    if folder.has("encoder") and not folder.encoder_is_current():
+    if folder.has("encoder") and not folder.is_current("encoder"):
         warn(f"the encoder is now out of date. {CATCH_UP}")
     return Project(path)
+
+
+def _check_paths(*inputs: object) -> None:
+    """All at once, since reading one can take a while."""
+    for given in inputs:
+        for own in given if isinstance(given, list | tuple) else [given]:
+            if not isinstance(own, str | os.PathLike):
+                break
+            existing_paths(own)
 
 
 def _parse_parts(only: str | Iterable[str] | None) -> list[str] | None:
@@ -135,7 +158,8 @@ def _possible_stages(
     if corpus:
         stages.append(WordStage(run, corpus))
     if graph:
-        stages += [EntityStage(run, graph), LinkerStage(run, graph, corpus)]
+        entities = ImportedEntityStage if graph.vectors else EntityStage
+        stages += [entities(run, graph), LinkerStage(run, graph, corpus)]
     stages = [stage for stage in stages if stage.part in (only or PARTS)]
     coming = {stage.part for stage in stages}
     beneath = run.settings.encoder.builds_on()

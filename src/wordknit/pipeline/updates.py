@@ -3,6 +3,7 @@
 from typing import Any
 
 from wordknit import store
+from wordknit.entities.model import check_has_relations
 from wordknit.errors import SettingsError
 from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.linker import aliases_of
@@ -51,6 +52,7 @@ class WordUpdate(Update, WordStage):
 
 class EntityUpdate(Update, EntityStage):
     def is_done(self) -> bool:
+        check_has_relations(self.run.folder.entities())
         self.run.settings.entities.after(
             self.run.folder.manifest(self.part)["settings"], {}
         )  # checks

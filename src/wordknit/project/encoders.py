@@ -1,7 +1,7 @@
 """A project's encoder, and the controls that a comparison holds it against."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from wordknit.linking.linker import Linker
 from wordknit.progress import note
 from wordknit.project.folder import CATCH_UP, ProjectFolder, check_linker_fits
 from wordknit.settings.encoder import EncoderSettings
-from wordknit.vectors import Vectors
+from wordknit.vectors import Vectors, vectors_fingerprint
 
 if TYPE_CHECKING:
     import torch
@@ -27,18 +27,22 @@ def current_encoder(
     folder: ProjectFolder, linker: Linker | None = None, table: Vectors | None = None
 ) -> "Encoder":
     """An encoder that takes no entities has a linker only if it is given one."""
-    with folder.reading("encoder") as (place, manifest):
+
+    def load(place: Path, manifest: dict[str, Any]) -> "Encoder":
+        own_linker, own_table = linker, None
         if "entities" in manifest["inputs"]:
-            table, linker = table or folder.entities().vectors, linker or folder.linker()
-            if not folder.encoder_is_current(table):
+            own_linker, own_table = linker or folder.linker(), table or folder.entities().vectors
+            if manifest["inputs"]["entities"] != vectors_fingerprint(own_table):
                 raise ProjectError(
                     f"The encoder of {folder.path} is out of date: the entity vectors have changed "
                     f"since it was trained.\n{CATCH_UP}"
                 )
-            check_linker_fits(folder.path, linker.entities, table.keys)
+            check_linker_fits(folder.path, own_linker.entities, own_table.keys)
         from wordknit.encoder.model import Encoder, load_network
 
-        return Encoder(*load_network("body", place, linker, table))
+        return Encoder(*load_network("body", place, own_linker, own_table))
+
+    return folder.read("encoder", load)
 
 
 def shuffled(table: Vectors) -> Vectors:
@@ -97,9 +101,13 @@ class Controls:
             (self._folder.path / _CONTROLS).mkdir(exist_ok=True)
             start = self._start(settings)
             recipe, unfinished = {"encoder": self._identity}, self._folder.checkpoint(part)
-            with self._folder.reading("encoder") as (place, _):
-                documents = saved_passages(place)
-                phrases = saved_phrases(place) if settings.masks_phrases() else None
+            documents, phrases = self._folder.read(
+                "encoder",
+                lambda place, _: (
+                    saved_passages(place),
+                    saved_phrases(place) if settings.masks_phrases() else None,
+                ),
+            )
             with stored_passages(documents, holds_out=False) as passages:
                 result = pretrain(
                     *(start, passages, self._encoder.maker.linker if table else None, table),
@@ -114,9 +122,10 @@ class Controls:
             with store.replacing_part(self._folder.path / part, manifest) as draft:
                 save_network(start.network, start.tokenizer, draft)
             store.remove_part(unfinished)
-        with self._folder.reading(part) as (place, _):
-            body: BertPreTrainedModel = load_network("body", place, None, None)[0]
-            return body
+        body: BertPreTrainedModel = self._folder.read(
+            part, lambda place, _: load_network("body", place, None, None)[0]
+        )
+        return body
 
     def _is_saved(self, name: str) -> bool:
         part = f"{_CONTROLS}/{name}"

@@ -1,6 +1,7 @@
 """A project folder on disk: its marker, its one writer, and its saved parts."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,12 +35,16 @@ class ProjectFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def is_project(self) -> bool:
+        return (self.path / _MARKER).is_file()
+
     def check_is_project(self) -> None:
         marker = self.path / _MARKER
-        if not marker.is_file():
+        if not self.is_project():
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
             raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
         with reporting_damage(f"{marker} is damaged", 'It should hold {"format": 1}.'):
+            self._check_stays_inside([marker])
             store.read_versioned(marker)
 
     def check_can_train(self) -> None:
@@ -59,6 +64,7 @@ class ProjectFolder:
     def writing(self) -> Iterator[None]:
         """Make the folder a project if need be, and keep other writers out."""
         self.check_can_train()
+        self._check_stays_inside(_entries(self.path))  # a writer reads checkpoints too
         lock = FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -83,43 +89,38 @@ class ProjectFolder:
         """Return where a part lies while its training is unfinished."""
         return self.path / f"{part}.unfinished"
 
-    @contextmanager
-    def reading(self, part: str) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """Yield a part's folder and manifest. A failure to load from it is reported as damage."""
-        folder = store.find_part(self.path / part)
-        if folder is None and self.checkpoint(part).exists():
+    def read(self, part: str, load: Callable[[Path, dict[str, Any]], store.Loaded]) -> store.Loaded:
+        """Call `load` with a part's folder and manifest. A failure is reported as damage."""
+        if not self.has(part) and self.checkpoint(part).exists():
             raise ProjectError(
                 f"{self.path} has no {part} yet: their training is under way, or was cut off.\n"
                 "The same `wordknit train` command goes on from where it stopped."
             )
-        if folder is None:
+        if not self.has(part):
             raise ProjectError(
                 f"{self.path} has no {part} yet. "
                 f"Run `wordknit train` on it with {PART_INPUTS[part]}."
             )
+        folder = self.path / part
         with reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
-            yield folder, store.read_versioned(folder / store.MANIFEST)
+            place = store.find_part(folder) or folder
+            self._check_stays_inside([place, *_entries(place)])
+            return store.read_part(folder, load)
 
     def manifest(self, part: str) -> dict[str, Any]:
-        with self.reading(part) as (_, manifest):
-            return manifest
+        return self.read(part, _checked_manifest)
 
     def words(self) -> WordModel:
-        with self.reading("words") as (folder, manifest):
-            return load_words(folder, manifest)
+        return self.read("words", load_words)
 
     def entities(self) -> EntityModel:
-        with self.reading("entities") as (folder, manifest):
-            return load_entities(folder, manifest)
+        return self.read("entities", load_entities)
 
-    def encoder_is_current(self, table: Vectors | None = None) -> bool:
-        """Tell whether the encoder was trained with `table`, by default the saved entity table."""
-        if "entities" not in self.manifest("encoder")["inputs"]:
+    def is_current(self, part: str) -> bool:
+        """Tell whether a part that takes entities was trained with the saved table."""
+        if (wanted := self.manifest(part)["inputs"].get("entities")) is None:
             return True
-        if table is None and not self.has("entities"):
-            return False
-        fingerprint = vectors_fingerprint(table or self.entities().vectors)
-        return bool(self.manifest("encoder")["inputs"]["entities"] == fingerprint)
+        return self.has("entities") and wanted == vectors_fingerprint(self.entities().vectors)
 
     def knowledge_of(self, part: str) -> tuple[Linker | None, Vectors | None]:
         """Return the linker and the entity table, if the encoder or task `part` takes entities."""
@@ -128,8 +129,28 @@ class ProjectFolder:
         return self.linker(), self.entities().vectors
 
     def linker(self) -> Linker:
-        with self.reading("linker") as (folder, manifest):
-            return load_linker(folder, manifest)
+        return self.read("linker", load_linker)
+
+    def _check_stays_inside(self, paths: Iterable[Path]) -> None:
+        """Someone else's project could hold a link to any file of the user's."""
+        root = os.path.realpath(self.path)
+        for path in paths:
+            if not Path(os.path.realpath(path)).is_relative_to(root):
+                raise ProjectError(
+                    f"{path} leads out of the project, which is read from its own folder alone.\n"
+                    "If you trust it, put a copy of what it links to in its place."
+                )
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Unlike `rglob`, this passes over a folder that a writer takes away meanwhile."""
+    return [Path(top, name) for top, inner, files in os.walk(folder) for name in inner + files]
+
+
+def _checked_manifest(_: Path, manifest: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(manifest["inputs"], dict):
+        raise ValueError("its manifest has no inputs")
+    return manifest
 
 
 def check_linker_fits(project: Path, linkable: Iterable[str], with_vectors: Iterable[str]) -> None:

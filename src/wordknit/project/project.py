@@ -11,10 +11,11 @@ import numpy as np
 from wordknit.compute.devices import torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
-from wordknit.entities.model import EntityModel
+from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
 from wordknit.examples import Example, Examples
 from wordknit.formats.examples.reading import read_unlabelled
+from wordknit.formats.graphs import Rows
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.links import read_links
 from wordknit.formats.word2vec import write_word2vec
@@ -139,8 +140,8 @@ class Project:
         *,
         pairs: PathLike | None = None,
         analogies: PathLike | None = None,
-        triples: Graph | Paths | None = None,
-        known: Graph | Paths | None = None,
+        triples: Graph | Rows | None = None,
+        known: Graph | Rows | None = None,
         links: Paths | None = None,
         task: str | None = None,
         test: Examples | Paths | None = None,
@@ -159,7 +160,7 @@ class Project:
         reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
         if triples is not None:
             return self.entities.evaluate(triples=triples, known=known, threads=threads, **reading)
-        if known:
+        if known is not None and not (isinstance(known, list | tuple) and not known):
             raise SettingsError("--known goes with --triples.")
         if task is not None and test is not None:
             examples, tuned = as_examples(test, **reading), self._task(task)
@@ -239,6 +240,7 @@ class Project:
         if name == "entities":
             return self.entities.vectors
         if name == "relations":
+            check_has_relations(self.entities)
             return self.entities.relations
         raise SettingsError(f"The table must be 'words', 'entities' or 'relations', not {name!r}.")
 

@@ -56,7 +56,7 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
         ]
     if "encoder" in parts:
         parts["encoder"]["held_out"] = folder.manifest("encoder").get("held_out")
-        parts["encoder"]["out_of_date"] = not folder.encoder_is_current()
+        parts["encoder"]["out_of_date"] = not folder.is_current("encoder")
     return {"project": str(project.path), "parts": parts}
 
 

@@ -127,7 +127,7 @@ def finetune(
     folder, recipe = request.folder, request.recipe() | {"seed": seed}
     with folder.writing():
         is_saved = folder.has(part) and recipe.items() <= folder.manifest(part).items()
-        if is_saved and folder.encoder_is_current():
+        if is_saved and folder.is_current("encoder"):
             note(f"task: {task} is up to date")
         else:
             if folder.has(part):
@@ -174,7 +174,8 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
             "`wordknit finetune` makes one."
         )
     linker, table = folder.knowledge_of(part)
-    with folder.reading(part) as (place, manifest):
+
+    def load(place: Path, manifest: dict[str, Any]) -> "Task":
         if linker and table:
             _check_knowledge(folder, name, manifest["inputs"], linker, table)
         from wordknit.encoder.model import load_network
@@ -185,6 +186,8 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
         network, maker = load_network("task", place, linker, table)
         runner, scorer = Runner(network, maker, table), Scorer(**manifest["scorer"])
         return Task(runner, scorer, manifest["settings"]["max_length"], manifest["foreign_ids"])
+
+    return folder.read(part, load)
 
 
 def _check_knowledge(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.checkpoint import Checkpoint, Resumable
+from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
@@ -139,6 +140,11 @@ def _tree(
 def _first_weights(
     words: int, dim: int, start: WordModel | None, threads: int, generator: np.random.Generator
 ) -> Weights:
+    check_memory(
+        3 * 4 * words * dim,  # both tables, and a copy of one as they are sorted
+        f"Training {words:,} word vectors of dim {dim:,}",
+        "Lower words.dim, or raise words.min_count.",
+    )
     inputs = uniform_table(words, dim, 0.5 / dim, generator)
     outputs = zero_table(words + threads * MOST_HOT_ROWS, dim)
     if start:

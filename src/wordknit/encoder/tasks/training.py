@@ -12,7 +12,7 @@ from transformers import BertPreTrainedModel
 
 from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.optimising import Optimiser, chosen_precision, computing_in
+from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.tasks.network import ForTask
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
@@ -146,7 +146,8 @@ def seconds_per_run(
     groups = sorted(
         _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
     )
-    group = groups[len(groups) // 2]
+    group, longest = groups[len(groups) // 2], max(own.length() for own in windows)
+    check_step_fits(runner.network, "finetune", len(groups[-1]), longest, plan.precision)
     for step in range(_TIMED_STEPS):
         began = time.perf_counter()
         optimiser.take_step(step, _loss(runner, lesson, targets, group, plan, generator))

@@ -13,10 +13,11 @@ from wordknit.formats.examples.records import read_records
 from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
 from wordknit.formats.examples.tables import read_rows
+from wordknit.formats.findings import read_as
 from wordknit.formats.jsonl import looks_like_record
-from wordknit.formats.lines import Paths, existing_paths, file_type, read_lines
+from wordknit.formats.lines import Paths, existing_paths, file_type
 from wordknit.formats.links import check_offsets
-from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES
+from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, table_lines
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
 _MOSTLY_MARKED = 0.6
@@ -38,6 +39,15 @@ def read_unlabelled(
 ) -> list[Placed]:
     """Read what a task of this kind is to predict: its files, or a text on each line."""
     return [own for path in existing_paths(paths) for own in _read(path, encoding, columns, kind)]
+
+
+def has_a_task_format(sample: list[str], path: Path) -> bool:
+    """Tell whether a file opens as CoNLL or SemEval, which only examples do."""
+    return (
+        file_type(path) in _CONLL_TYPES
+        or first_sentence(sample) is not None
+        or looks_like_conll(sample, path, TAGGED_WORDS, True)
+    )
 
 
 def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Placed]:
@@ -63,7 +73,7 @@ def _read(
     path: Path, encoding: str, columns: Mapping[str, str] | None, asked: Kind | None
 ) -> list[Placed]:
     """`asked` is the kind of an unlabelled file."""
-    lines = list(read_lines(path, encoding))
+    lines = list(table_lines(path, encoding, layouts(columns, asked is None)))
     parsed = _parse(lines, path, columns, asked)
     placed: list[Placed] = [(f"{path}, {place}", kind, own) for place, kind, own in parsed]
     if not placed:
@@ -88,12 +98,14 @@ def _parse(
     if ending in RECORD_TYPES or looks_like_record(first) or re.match(r"\[\s*(\{|$)", first):
         return read_records(lines, path, possible)
     if first_sentence(lines) is not None:
+        read_as("SemEval-2010")
         return read_semeval(lines, path, is_labelled)
     words = TAGGED_WORDS.choosing(columns)
     may_be_tagged = asked in (None, "tagging") and any("tokens" in own.headers for own in possible)
     if ending in _CONLL_TYPES or (
         may_be_tagged and looks_like_conll(lines, path, words, is_labelled)
     ):
+        read_as("CoNLL")
         return read_conll(lines, path, words, is_labelled)
     has_tabs = 2 * sum("\t" in line.strip() for line in lines) > sum(
         map(bool, map(str.strip, lines))

@@ -9,7 +9,8 @@ from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example, Kind
 from wordknit.formats.columns import PLAIN_EXAMPLES, Roles
 from wordknit.formats.examples.fields import are_tagged, example_of, mentions_of, without_labels
-from wordknit.formats.jsonl import decode_document, decode_record, looks_like_record
+from wordknit.formats.findings import read_as
+from wordknit.formats.jsonl import decode_document, decode_record, looks_like_record, record_format
 from wordknit.formats.lines import file_type
 
 _TOKEN_KEYS = {"tokens", "token", "words"}
@@ -22,10 +23,13 @@ def read_records(
     records = [(place, _standard(record)) for place, record in _records(lines, path)]
     possible = [own for own in layouts if "tokens" not in own.headers or _has_tokens(records, own)]
 
+    seen = read_as(record_format(path))
+
     @lru_cache
     def positions(keys: tuple[str, ...]) -> dict[str, int]:
         for roles in possible:
             if found := _whole(roles, keys):
+                seen.columns = seen.columns or {role: keys[at] for role, at in found.items()}
                 return found
         nearest = next((own for own in possible if _whole(without_labels(own), keys)), layouts[-1])
         raise ValueError(nearest.advice(keys).removesuffix("."))

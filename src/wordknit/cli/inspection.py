@@ -1,0 +1,72 @@
+"""The command that shows how a file is read, or what a project holds."""
+
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+import click
+
+import wordknit
+from wordknit.cli.options import PATH, given_options, json_option, language_option, reading_options
+from wordknit.cli.output import show, show_json
+from wordknit.errors import excerpt
+
+_KINDS = ["graph", "names", "aliases", "corpus", "examples", "vectors"]
+_TELLING_SETTINGS = ("architecture", "objective", "model", "dim", "base", "steps", "epochs")
+
+
+@click.command()
+@click.argument("path", type=PATH)
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice(_KINDS, case_sensitive=False),
+    help="What to read it as.  [default: what it looks like]",
+)
+@language_option
+@reading_options
+@json_option
+def inspect(path: Path, as_json: bool, **options: Any) -> None:
+    """Show how a file is read and what is skipped, or what a project holds.
+
+    Example: wordknit inspect graph.xlsx
+    """
+    result = wordknit.inspect(path, **given_options(options))
+    (show_json if as_json else _show_project if result["kind"] == "project" else _show_file)(result)
+
+
+def _show_file(result: dict[str, Any]) -> None:
+    task = f" of {result['task']}" if "task" in result else ""
+    show(f"{result['path']}: {result['kind']}{task}, read as {result['format']}")
+    if result["columns"]:
+        show("Columns: " + ", ".join(f"{role} = {own}" for role, own in result["columns"].items()))
+    show("Counts: " + ", ".join(f"{what} {count:,}" for what, count in result["counts"].items()))
+    show("\nFirst rows:")
+    for row in result["rows"]:
+        show("  " + "  ".join(map(_cell, row.values())))
+    show("\nSkipped:" if result["skipped"] else "\nNothing was skipped.")
+    for reason, count in result["skipped"].items():
+        show(f"  {reason}: {count:,}")
+
+
+def _cell(value: str | list[object]) -> str:
+    if isinstance(value, str):
+        return excerpt(value)
+    return f"({', '.join(map(str, value[:12]))}{', …' * (len(value) > 12)})"
+
+
+def _show_project(result: dict[str, Any]) -> None:
+    show(f"{result['path']}: a project")
+    tasks = {f"task {name}": own for name, own in result["tasks"].items()}
+    for name, own in (result["parts"] | tasks).items():
+        facts = [own["state"]]
+        if "count" in own:
+            facts.append(f"{own['count']:,} {'words' if name == 'words' else 'entities'}")
+        if settings := own.get("settings"):
+            facts += [f"{key} {settings[key]}" for key in _TELLING_SETTINGS if settings.get(key)]
+            facts.append(f"{own['bytes'] / 1e6:,.1f} MB")
+        show(f"  {name}: {', '.join(facts)}")
+        if "problem" in own:
+            show(indent(own["problem"], "    "))
+        if own["has_checkpoint"]:
+            show("    Its training is under way, or was cut off: the same command goes on with it.")

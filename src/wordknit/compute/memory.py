@@ -1,0 +1,31 @@
+"""Refusing work that would not fit into memory, before any of it is allocated."""
+
+from pathlib import Path
+
+from wordknit.errors import SettingsError
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_NEGLIGIBLE = 1 << 26
+
+
+def check_memory(needed: float, work: str, advice: str) -> None:
+    """`needed` should err on the low side, so that no run is refused that would have fitted."""
+    if needed > _NEGLIGIBLE and needed > (free := free_memory()):
+        raise SettingsError(
+            f"{work} needs at least {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
+            f"are free.\n{advice}"
+        )
+
+
+def free_memory() -> int:
+    """Return the least of what the machine, a container and `ulimit -v` leave to this process."""
+    import psutil
+
+    process, swap = psutil.Process(), psutil.swap_memory().free
+    used, room = process.memory_info(), [psutil.virtual_memory().available + swap]
+    for path in map(Path, _CONTAINER_LIMITS):
+        if path.exists() and (limit := path.read_text().strip()).isdecimal():
+            room.append(int(limit) + swap - used.rss + getattr(used, "shared", 0))
+    if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+        room.append(cap - used.vms)
+    return max(min(room), 0)

@@ -1,0 +1,122 @@
+"""MediaWiki XML exports. An article is a document, and its links are mentions and triples."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
+
+from wordknit.corpus import Document
+from wordknit.formats.detection import Format
+from wordknit.formats.findings import read_as
+from wordknit.formats.lines import read_lines
+from wordknit.formats.naming import Naming, Triple, tidy
+from wordknit.formats.rdf import invalid_xml
+from wordknit.formats.wikitext import linked_titles, prose_of
+
+RELATION = "links_to"
+
+# These hold on every wiki, beside the namespaces that its export lists.
+_NAMESPACES = {
+    *("category", "file", "help", "image", "media", "special", "talk", "template", "user"),
+    *("commons", "wikibooks", "wikinews", "wikiquote", "wikisource", "wikt", "wiktionary", "wp"),
+}
+_OTHER_WIKI = re.compile(r"[a-z]{1,3}(-[a-z]+)*|simple")  # as in [[de:Albedo]]
+_REDIRECT = re.compile(r"\s*#REDIRECT\W*\[\[([^]|]+)", re.IGNORECASE)
+_MOST_HOPS = 10
+
+
+class _Page(NamedTuple):
+    title: str
+    redirect: str | None
+    markup: str
+
+
+class Wiki:
+    """The files of one export, whose links may lead through each other's redirects."""
+
+    def __init__(self, paths: list[Path], encoding: str) -> None:
+        self.paths, self.encoding = paths, encoding
+        self._namespaces, self._capitalises = set(_NAMESPACES), True
+
+    def documents(self, path: Path) -> Iterator[Document]:
+        for page in self._articles(path):
+            text, mentions = prose_of(page.markup, self._article_of)
+            yield Document(text, page.title, mentions)
+
+    def triples(self, path: Path, naming: Naming) -> Iterator[Triple]:
+        """A redirect's title becomes an alias, unless it leads to a section of another topic."""
+        for page in self._articles(path):
+            for target in map(self._article_of, linked_titles(page.markup)):
+                if target and target != page.title:
+                    yield page.title, RELATION, target
+        if path == self.paths[-1]:
+            for title, written in self._redirects.items():
+                if "#" not in written and (target := self._article_of(title)):
+                    naming.add_alias(target, title)
+
+    def _articles(self, path: Path) -> Iterator[_Page]:
+        redirects = self._redirects  # found in a pass of their own
+        return (page for page in self._pages(path) if page.title not in redirects)
+
+    @cached_property
+    def _redirects(self) -> dict[str, str]:
+        pages = (page for path in self.paths for page in self._pages(path))
+        return {page.title: page.redirect for page in pages if page.redirect}
+
+    def _article_of(self, link: str) -> str | None:
+        """Return None for a link to a file, a category or another wiki."""
+        for _ in range(_MOST_HOPS):
+            title = tidy(" ".join(link.partition("#")[0].replace("_", " ").split()).lstrip(":"))
+            prefix, colon, _rest = title.partition(":")
+            if colon and (prefix.lower() in self._namespaces or _OTHER_WIKI.fullmatch(prefix)):
+                return None
+            if self._capitalises:
+                title = title[:1].upper() + title[1:]
+            if title not in self._redirects:
+                break
+            link = self._redirects[title]
+        return title
+
+    def _pages(self, path: Path) -> Iterator[_Page]:
+        skipped, markup = read_as(Format.MEDIAWIKI).skipped, ""
+        for name, element in _elements(read_lines(path, self.encoding), path):
+            if name == "namespace" and element.text:
+                self._namespaces.add(element.text.lower())
+            elif name == "case":
+                self._capitalises = element.text != "case-sensitive"
+            elif name == "revision":  # the last is the newest
+                markup = element.findtext("{*}text") or ""
+                element.clear()
+            elif name == "page" and element.findtext("{*}ns", "0").strip() != "0":
+                skipped["pages that are no articles"] += 1
+            elif name == "page":
+                redirect = _redirect(element, markup)
+                skipped["redirects, which links follow"] += bool(redirect)
+                yield _Page(tidy(element.findtext("{*}title", "")), redirect, markup)
+
+
+def _redirect(page: Element, markup: str) -> str | None:
+    """Only the markup names the section, and only the element is the same in every language."""
+    if written := _REDIRECT.match(markup):
+        return written[1]
+    return next((own.get("title") for own in page.iterfind("{*}redirect")), None)
+
+
+def _elements(lines: Iterable[str], path: Path) -> Iterator[tuple[str, Element]]:
+    """Yield each element as it ends, and keep no page after its own turn."""
+    parser: Any = XMLPullParser(["start", "end"])
+    root = None
+    try:
+        for line in lines:
+            parser.feed(line)
+            for event, element in parser.read_events():
+                root = element if root is None else root
+                if event == "end":
+                    yield (name := element.tag.rpartition("}")[2]), element
+                    if name == "page":
+                        root.clear()
+        parser.close()
+    except ParseError as error:
+        raise invalid_xml(path, error.position[0], error.code) from None

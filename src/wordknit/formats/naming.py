@@ -1,0 +1,58 @@
+"""The names and aliases that a graph's own file gives, in one language."""
+
+import unicodedata
+from collections import Counter
+from pathlib import Path
+from typing import TypeAlias
+
+from wordknit.progress import warn
+
+Triple: TypeAlias = tuple[str, str, str]
+
+_ANY_LANGUAGE = ("", "mul")
+
+
+def tidy(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip().replace("\N{NO-BREAK SPACE}", " "))
+
+
+class Naming:
+    """Filled while the triples are read. Of an id's names the best counts; others are aliases."""
+
+    def __init__(self, language: str) -> None:
+        self._language = language.strip().lower().replace("_", "-")
+        self._best: dict[str, tuple[int, str]] = {}
+        self._tags = Counter[str]()
+        self.aliases: list[tuple[str, str]] = []
+        self.makeshift: dict[str, str] = {}  # for the ids that get no name
+
+    def add_name(self, key: str, text: str, tag: str = "", is_preferred: bool = True) -> None:
+        if (distance := self._distance(tag)) is None or not (text := tidy(text)):
+            return
+        own = (2 * distance + (not is_preferred), text)
+        best, other = sorted([self._best.get(key, own), own], key=lambda pair: pair[0])
+        self._best[key] = best
+        if other[1] != best[1]:
+            self.aliases.append((key, other[1]))
+
+    def add_alias(self, key: str, text: str, tag: str = "") -> None:
+        if self._distance(tag) is not None and (text := tidy(text)):
+            self.aliases.append((key, text))
+
+    def names(self) -> dict[str, str]:
+        return self.makeshift | {key: text for key, (_, text) in self._best.items()}
+
+    def warn_of_other_languages(self, path: Path) -> None:
+        tags = [tag for tag, _ in self._tags.most_common() if tag not in _ANY_LANGUAGE]
+        if tags and all(self._distance(tag) is None for tag in tags):
+            warn(
+                f"{path} has no names in the language {self._language!r}. "
+                f"Choose with --language among those it has: {', '.join(tags[:8])}."
+            )
+
+    def _distance(self, tag: str) -> int | None:
+        """The language itself comes first, then its other variants, then text for any language."""
+        self._tags[tag := tag.lower()] += 1
+        if tag.partition("-")[0] == self._language.partition("-")[0]:
+            return int(tag != self._language)
+        return 2 if tag in _ANY_LANGUAGE else None

@@ -1,0 +1,66 @@
+"""An article's prose and links, out of its wiki markup."""
+
+import re
+from collections.abc import Callable, Iterator
+from html import unescape
+from typing import Any
+
+_NO_PROSE = {
+    *("ref", "references", "table", "gallery", "imagemap", "timeline", "graph", "score"),
+    *("math", "chem", "syntaxhighlight", "source", "pre", "includeonly"),
+}
+_LINK_TRAIL = re.compile(r"[a-z]*")  # [[bus]]es shows as one link
+_STYLE = re.compile(r"'{2,}|__[A-Z]+__")
+
+
+def linked_titles(markup: str) -> list[str]:
+    """Those in templates, tables and captions count too."""
+    titles = (str(link.title) for link in _parsed(markup).ifilter_wikilinks())
+    return [unescape(title) for title in titles if "{" not in title]
+
+
+def prose_of(
+    markup: str, article_of: Callable[[str], str | None]
+) -> tuple[str, list[tuple[int, int, str]]]:
+    """Return the text without templates, tables, notes and headings, and the spans of its links."""
+    texts, spans, length = list[str](), list[tuple[int, int, str]](), 0
+    for text, target in _pieces(_parsed(markup), article_of):
+        if not length:
+            text = text.lstrip()
+        if target and text.strip():
+            start = length + len(text) - len(text.lstrip())
+            spans.append((start, length + len(text.rstrip()), target))
+        texts.append(text)
+        length += len(text)
+    whole = "".join(texts).rstrip()
+    trails = (_LINK_TRAIL.match(whole, end) for _, end, _ in spans)
+    return whole, [
+        (start, trail.end() if trail else end, target)
+        for (start, end, target), trail in zip(spans, trails, strict=True)
+    ]
+
+
+def _parsed(markup: str) -> Any:
+    from mwparserfromhell import parse
+
+    return parse(markup, skip_style_tags=True)  # one stray '' would hide the markup after it
+
+
+def _pieces(code: Any, article_of: Callable[[str], str | None]) -> Iterator[tuple[str, str | None]]:
+    from mwparserfromhell import nodes
+
+    for node in code.nodes if code else ():
+        if isinstance(node, nodes.Text):
+            yield _STYLE.sub("", node.value), None
+        elif isinstance(node, nodes.HTMLEntity):
+            yield unescape(str(node)), None
+        elif isinstance(node, nodes.ExternalLink):
+            yield from _pieces(node.title, article_of)
+        elif isinstance(node, nodes.Tag) and (tag := str(node.tag).lower()) not in _NO_PROSE:
+            yield from [(" ", None)] if tag == "br" else _pieces(node.contents, article_of)
+        elif isinstance(node, nodes.Wikilink):
+            target = article_of(unescape(title := str(node.title)))
+            # A link to a sister wiki stands in a sentence; a picture or a category does not.
+            if target is not None or title.lower().startswith((":", "wikt")):
+                shown = "".join(text for text, _ in _pieces(node.text or node.title, article_of))
+                yield shown, None if "{" in title else target
