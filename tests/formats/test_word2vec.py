@@ -54,3 +54,26 @@ def test_two_keys_never_merge(tmp_path, binary):
         write_word2vec(vectors, tmp_path / "out.txt", binary=binary, underscores=True)
     with pytest.raises(wk.WordknitError, match="the key ' '"):
         write_word2vec(wk.Vectors([" "], [[1]]), tmp_path / "out.txt", binary=binary)
+
+
+@given(
+    st.lists(KEYS, min_size=3, max_size=3, unique=True),
+    arrays(np.float32, (3, 4), elements=VALUES),
+    st.sampled_from(["out", "out.bin", "out.txt.gz"]),
+    st.booleans(),
+)
+def test_what_is_exported_reads_back_the_same(tmp_path, keys, matrix, name, binary):
+    write_word2vec(wk.Vectors(keys, matrix), tmp_path / name, binary=binary)
+    loaded = wk.read_vectors(tmp_path / name)
+    assert loaded.keys == keys
+    np.testing.assert_array_equal(loaded.matrix, matrix)
+
+
+@pytest.mark.parametrize("layout", [{}, {"binary": True}, {"write_header": False}], ids=str)
+def test_what_gensim_saves_is_read(tmp_path, layout):
+    theirs = KeyedVectors(5)
+    theirs.add_vectors(["7", "东京", "1.5", "a"], np.random.default_rng(0).normal(size=(4, 5)))
+    theirs.save_word2vec_format(str(tmp_path / "theirs"), **layout)
+    ours = wk.read_vectors(tmp_path / "theirs")
+    assert ours.keys == theirs.index_to_key
+    np.testing.assert_array_equal(ours.matrix, theirs.vectors)

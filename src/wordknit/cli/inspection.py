@@ -11,7 +11,8 @@ from wordknit.cli.options import PATH, given_options, json_option, language_opti
 from wordknit.cli.output import show, show_json
 from wordknit.errors import excerpt
 
-_KINDS = ["graph", "names", "aliases", "corpus", "examples", "vectors"]
+_KINDS = ["graph", "names", "aliases", "corpus", "examples", "vectors", "pairs", "analogies"]
+_LONGEST_ID = 50
 _TELLING_SETTINGS = ("architecture", "objective", "model", "dim", "base", "steps", "epochs")
 
 
@@ -43,16 +44,20 @@ def _show_file(result: dict[str, Any]) -> None:
     show("Counts: " + ", ".join(f"{what} {count:,}" for what, count in result["counts"].items()))
     show("\nFirst rows:")
     for row in result["rows"]:
-        show("  " + "  ".join(map(_cell, row.values())))
+        show("  " + "  ".join(_cell(role, value) for role, value in row.items()))
     show("\nSkipped:" if result["skipped"] else "\nNothing was skipped.")
     for reason, count in result["skipped"].items():
         show(f"  {reason}: {count:,}")
 
 
-def _cell(value: str | list[object]) -> str:
-    if isinstance(value, str):
-        return excerpt(value)
-    return f"({', '.join(map(str, value[:12]))}{', …' * (len(value) > 12)})"
+def _cell(role: str, value: str | float | list[object]) -> str:
+    if isinstance(value, list):
+        return f"({', '.join(map(str, value[:12]))}{', …' * (len(value) > 12)})"
+    if isinstance(value, float):
+        return str(value)
+    if role in ("head", "relation", "tail", "id") and len(value) > _LONGEST_ID:
+        value = f"{value[:15]}…{value[15 - _LONGEST_ID :]}"  # IRIs differ in their ends
+    return excerpt(value)
 
 
 def _show_project(result: dict[str, Any]) -> None:

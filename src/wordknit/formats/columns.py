@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 from wordknit.errors import SettingsError, excerpt, suggestion
@@ -14,6 +15,7 @@ GRAPH_FROM_NAMES = (
 )
 
 _SURE_HEADERS = 2
+_LONGEST_HEADER = 1_000
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,14 @@ class Roles:
 
     def recognise(self, header: Sequence[str]) -> dict[str, int]:
         """Return the position of each role that `header` names clearly. No column plays two."""
-        plain = [_plain(cell) for cell in header]
+        plain: dict[str, int] = {}
+        for place, cell in enumerate(header):
+            if len(cell) <= _LONGEST_HEADER:
+                plain.setdefault(_plain(cell), place)
         found: dict[str, int] = {}
         for role in sorted(self.headers, key=lambda role: role not in self.chosen):
             names = [self.chosen[role]] if role in self.chosen else self.headers[role]
-            places = dict.fromkeys(
-                plain.index(name) for name in map(_plain, names) if name in plain
-            )
+            places = [plain[name] for name in _plain_names(tuple(names)) if name in plain]
             free = [place for place in places if place not in found.values()]
             sure = [place for place in free if self.is_sure(role, header[place])]
             if sure or len(free) == 1:
@@ -90,6 +93,11 @@ class Roles:
 
 def _plain(header: str) -> str:
     return re.sub(r"[\W_]+", "", header).lower()
+
+
+@lru_cache(maxsize=1_024)
+def _plain_names(names: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(map(_plain, names)))
 
 
 def _ending(*names: str) -> list[str]:

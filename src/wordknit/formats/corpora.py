@@ -1,8 +1,9 @@
 """Reading a corpus from text files, tables, wikis and folders."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from pathlib import Path
 
 from wordknit.corpus import Corpus, Document
@@ -10,14 +11,23 @@ from wordknit.errors import InputError
 from wordknit.formats.columns import NAME_LISTS, QUERIES, TEXTS, Roles
 from wordknit.formats.detection import Format, detect_format
 from wordknit.formats.findings import findings, read_as
-from wordknit.formats.jsonl import looks_like_record, whole_records
+from wordknit.formats.jsonl import whole_records
 from wordknit.formats.lines import SHEET_TYPES, Paths, existing_paths, file_type
 from wordknit.formats.links import annotated
 from wordknit.formats.mediawiki import Wiki
-from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, read_table, table_lines
+from wordknit.formats.table import (
+    DELIMITED_TYPES,
+    RECORD_TYPES,
+    has_records,
+    read_table,
+    sample_of,
+    table_lines,
+    table_rows,
+)
 from wordknit.progress import counted, warn
 from wordknit.settings.corpus import CorpusSettings, DocumentUnit
 
+_LONGEST_HEADER_LINE = 10_000
 _TABLE_TYPES = RECORD_TYPES | DELIMITED_TYPES
 # In a folder, a .json file or a workbook is more often a list of its files than more text.
 _FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"} - SHEET_TYPES
@@ -116,13 +126,21 @@ def _documents(
     if file_type(path) in DELIMITED_TYPES:
         return (Document(text) for _, (text,) in read_table(path, roles, encoding, remark))
     rest = table_lines(path, encoding, [roles], remark)
-    opening = list(islice(rest, 1))
+    opening = sample_of(rest)
     lines = chain(opening, rest)
-    if file_type(path) in RECORD_TYPES or any(map(looks_like_record, opening)):
+    if has_records(opening, path):
         records = whole_records(lines, path, roles)
         return (annotated(text, record, remark) for _, (text,), record in records)
+    if opening and _is_a_header(opening[0], roles):
+        return (Document(text) for _, (text,) in table_rows(lines, path, roles, remark))
     read_as(f"plain text, a document to a {unit}")
     return map(Document, _split_text(lines, unit))
+
+
+def _is_a_header(line: str, roles: Roles) -> bool:
+    """A table may be named .txt. Prose has commas too, so those need the user's word."""
+    cells = re.split("[\t,;|]" if roles.chosen else "\t", line[:_LONGEST_HEADER_LINE].strip())
+    return len(cells) > 1 and bool(roles.numbered or roles.recognise(cells))
 
 
 def _split_text(lines: Iterable[str], unit: DocumentUnit) -> Iterator[str]:

@@ -11,11 +11,13 @@ from typing import TypeAlias
 
 from wordknit.errors import InputError
 from wordknit.formats.columns import Roles
-from wordknit.formats.lines import LONGEST_LINE, SHEET_TYPES, file_type
+from wordknit.formats.lines import SHEET_TYPES, file_type
 
 Row: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its cells
 
 MOST_TITLE_ROWS = 50
+MOST_COLUMNS = 65_536
+LONGEST_CELL = 1 << 26
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _QUOTED_CELL = re.compile(_QUOTED)
@@ -33,7 +35,7 @@ class Dialect:
         self, lines: Iterable[str], path: Path, skipped: Counter[str] | None = None
     ) -> Iterator[Row]:
         """Yield the rows that hold anything, each cell trimmed and trailing empty ones removed."""
-        csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+        allow_long_cells()
         rows: Iterable[Row]
         if self == _TABS:
             rows = _tab_rows(iter(lines))
@@ -44,6 +46,9 @@ class Dialect:
         else:
             rows = _csv_rows(lines, self.separator, path)
         for number, untrimmed in rows:
+            if len(untrimmed) > MOST_COLUMNS:
+                problem = f"the row has over {MOST_COLUMNS:,} cells. Put each row on its own line."
+                raise InputError.at(path, number, problem)
             cells = list(map(str.strip, untrimmed))
             while cells and not cells[-1]:
                 cells.pop()
@@ -59,6 +64,10 @@ _SEMICOLONS = Dialect(";", "semicolons")
 _BARS = Dialect("|", "bars")
 _SPACES = Dialect(" ", "spaces")
 _SHEET = Dialect("\t", "columns")  # its cells hold no tab, and no quotes protect them
+
+
+def allow_long_cells() -> None:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
 
 
 def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Dialect, list[Row]]:
@@ -101,7 +110,8 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def is_comment(cells: Sequence[str]) -> bool:
-    return len(cells) == 1 and cells[0].startswith("#")
+    """Markdown's fences count too, which come along when a table is pasted."""
+    return len(cells) == 1 and cells[0].startswith(("#", "```")) and "\n" not in cells[0]
 
 
 def _evenness(rows: Sequence[Row], width: int) -> float:
@@ -123,11 +133,12 @@ def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]
         for cells in reader:
             yield number, cells
             number = reader.line_num + 1
-    except csv.Error:
+    except csv.Error as error:
+        within = f"within {LONGEST_CELL:,} characters" if "limit" in str(error) else "at its end"
         raise InputError.at(
             path,
             number,
-            "a cell opens with a quote that does not close at its end.\n"
+            f"a cell opens with a quote that does not close {within}.\n"
             'Wrap the whole cell in quotes, and double each quote inside it ("").',
         ) from None
 
@@ -170,7 +181,7 @@ def _lines_until_quotes_close(line: str, ahead: deque[str], lines: Iterator[str]
 def _mended_row(joined: list[str], width: int) -> list[str] | None:
     if all(line.count("\t") + 1 == width for line in joined if line.strip()):
         return None
-    if not _QUOTED_TSV_ROW.fullmatch("".join(joined)):
+    if len(row := "".join(joined)) > LONGEST_CELL or not _QUOTED_TSV_ROW.fullmatch(row):
         return None
     cells = next(csv.reader(joined, delimiter="\t"))
     return cells if len(cells) == width else None

@@ -4,38 +4,24 @@ from collections import Counter
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, get_args
 
 from wordknit.errors import InputError, SettingsError
 from wordknit.examples import KIND_NAMES
-from wordknit.formats.columns import ALIASES, EXAMPLE_LAYOUTS, GRAPH, NAMES, TEXTS, Roles
+from wordknit.formats import judgements
+from wordknit.formats.columns import ALIASES, ANALOGIES, GRAPH, NAMES, PAIRS
 from wordknit.formats.corpora import files_of, read_corpus
-from wordknit.formats.delimited import MOST_TITLE_ROWS, find_dialect, usual_width
-from wordknit.formats.detection import Format, detect_format
-from wordknit.formats.examples.reading import has_a_task_format, read_examples
+from wordknit.formats.examples.reading import read_examples
 from wordknit.formats.findings import keeping_findings
 from wordknit.formats.graphs import read_graph, read_pairs
-from wordknit.formats.jsonl import first_keys
-from wordknit.formats.lines import BINARY_TABLES, file_type
-from wordknit.formats.table import DELIMITED_TYPES, SAMPLE_LINES, has_records, table_lines
-from wordknit.formats.vector_files import looks_like_vectors, read_vectors
+from wordknit.formats.kinds import FileKind as FileKind
+from wordknit.formats.kinds import likeliest_kind
+from wordknit.formats.vector_files import read_vectors
 from wordknit.graph import given_names
-
-FileKind: TypeAlias = Literal["graph", "names", "aliases", "corpus", "examples", "vectors"]
 
 _FIRST_ROWS = 5
 _FIRST_VALUES = 4
 _LONGEST_CELL = 200
-_LEAST_WORDS_IN_A_TEXT = 5
-# A file has the first kind whose roles its header names.
-_HEADERS: list[tuple[FileKind, Roles]] = [
-    *(("examples", roles) for roles in EXAMPLE_LAYOUTS if len(roles) > len(GRAPH)),
-    ("graph", GRAPH),
-    *(("examples", roles) for roles in EXAMPLE_LAYOUTS),
-    ("corpus", TEXTS),
-    ("names", NAMES),
-    ("aliases", ALIASES),
-]
 
 _Contents = tuple[dict[str, int], list[dict[str, Any]]]  # counts, and the first rows
 
@@ -49,7 +35,7 @@ def describe_file(
 ) -> dict[str, Any]:
     if kind not in (None, *get_args(FileKind)):
         raise SettingsError(f"kind must be one of {', '.join(get_args(FileKind))}, not {kind!r}.")
-    chosen, more = kind or _likeliest_kind(path, encoding, columns), dict[str, Any]()
+    chosen, more = kind or likeliest_kind(path, encoding, columns), dict[str, Any]()
     with keeping_findings() as found:
         try:
             counts, rows = _contents(path, chosen, more, language, encoding, columns)
@@ -87,6 +73,21 @@ def _contents(
             shown = zip(table.keys[:_FIRST_ROWS], table.matrix[:, :_FIRST_VALUES], strict=False)
             rows = [{"key": key, "values": [float(str(own)) for own in row]} for key, row in shown]
             return {"vectors": len(table), "dimensions": table.dim}, rows
+        case "pairs":
+            scored = judgements.read_pairs(path, encoding, columns)
+            cells = ([*own.words, own.score] for own in scored[:_FIRST_ROWS])
+            return {kind: len(scored)}, [
+                dict(zip(PAIRS.headers, own, strict=True)) for own in cells
+            ]
+        case "analogies":
+            asked = judgements.read_analogies(path, encoding, columns)
+            counts = Counter(
+                analogies=len(asked), sections=len({own.section for own in asked} - {""})
+            )
+            first = asked[:_FIRST_ROWS]
+            return dict(+counts), [
+                dict(zip(ANALOGIES.headers, own.words, strict=True)) for own in first
+            ]
         case "names" | "aliases":
             roles = (NAMES if kind == "names" else ALIASES).choosing(columns)
             pairs = read_pairs(path, roles, encoding)[1]
@@ -135,43 +136,3 @@ def _examples(
             row["spans"] = [own.text[start:end] for start, end, _ in own.spans]
         rows.append(row | {"labels": list(own.labels)})
     return {"examples": len(examples), "labels": len(examples.labels)}, rows
-
-
-def _likeliest_kind(path: Path, encoding: str, columns: Mapping[str, str] | None) -> FileKind:
-    if path.is_dir():
-        return "graph" if detect_format(path, encoding) else "corpus"
-    if file_type(path) not in BINARY_TABLES:
-        if looks_like_vectors(path):
-            return "vectors"
-        if format := detect_format(path, encoding):
-            return "corpus" if format == Format.MEDIAWIKI else "graph"
-    kinds = [(kind, roles.choosing(columns)) for kind, roles in _HEADERS]
-    lines = table_lines(path, encoding, [roles for _, roles in kinds], lambda _: None)
-    sample = list(islice(lines, SAMPLE_LINES))
-    is_records = has_records(sample, path)
-    for kind, roles in kinds:
-        rows = [] if is_records else find_dialect(sample, path, roles)[1]
-        headers = [first_keys(sample)] if is_records else [own for _, own in rows[:MOST_TITLE_ROWS]]
-        is_a_table = is_records or len(roles) > 1 or file_type(path) in DELIMITED_TYPES
-        if is_a_table and any(
-            len(roles.with_numbered(roles.recognise(own))) == len(roles) for own in headers
-        ):
-            return kind
-    if is_records:
-        return "examples" if first_keys(sample) else "graph"
-    return "examples" if has_a_task_format(sample, path) else _kind_without_a_header(sample, path)
-
-
-def _kind_without_a_header(sample: list[str], path: Path) -> FileKind:
-    dialect, rows = find_dialect(sample, path, GRAPH)
-    width = usual_width(rows)
-    is_even = 10 * sum(len(cells) == width for _, cells in rows) >= 6 * len(rows)
-    is_wordy = 2 * sum(len(own[0].split()) >= _LEAST_WORDS_IN_A_TEXT for _, own in rows) > len(rows)
-    is_a_table = file_type(path) in DELIMITED_TYPES or dialect.separator == "\t"
-    if width < 2 or not is_even or (not is_a_table and (is_wordy or width != len(GRAPH))):
-        return "corpus"
-    if width > 2:
-        return "graph"
-    has_labels = 2 * len({cells[-1] for _, cells in rows}) <= len(rows)
-    is_repeating = len({cells[0] for _, cells in rows}) < len(rows)
-    return "examples" if is_wordy or has_labels else "aliases" if is_repeating else "names"

@@ -32,6 +32,11 @@ _OPENKE_FILES = re.compile(r"(train|valid|test)2id\.txt(\.\w+)?", re.IGNORECASE)
 _WIKIDATA_ENTITY = re.compile(r'"mainsnak":|"labels":\s*\{\s*"[\w-]+":\s*\{\s*"language":')
 _XML_ROOT = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)[\s>]")
 _COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
+_BY_OPENING = {
+    Format.N_TRIPLES: re.compile(r'<\w+:[^>\s]*>\s+<\w+:[^>\s]*>\s+[<"_].*\.[ \t]*$', re.MULTILINE),
+    Format.TURTLE: re.compile(r"(#.*\s+)*+(@prefix|PREFIX)\s+[\w.-]*:\s*<"),
+    Format.OBO: re.compile(r"format-version: *\d"),
+}
 _OPENING_LINES = 200
 _OPENING_CHARACTERS = 100_000
 
@@ -54,9 +59,11 @@ def detect_format(path: Path, encoding: str) -> Format | None:
         return Format.RDF_XML if root == "RDF" else Format.MEDIAWIKI
     if ending in _RDF_ENDINGS and (root == "Ontology" or re.match(r"(Prefix|Ontology)\b", opening)):
         raise InputError(f"{path} is OWL in a syntax of its own. Save it as RDF/XML or Turtle.")
+    if format := next((own for own, start in _BY_OPENING.items() if start.match(opening)), None):
+        return Format.TURTLE if ending in _RDF_ENDINGS else format
     if ending in _RDF_ENDINGS:
         return Format.RDF_XML if opening.startswith("<?xml") or root else Format.TURTLE
-    if ending == ".xml":
+    if ending == ".xml" and opening:
         raise InputError(
             f"{path} is XML, but neither a MediaWiki export nor RDF.\n"
             "Save it as plain text, CSV or JSON Lines."

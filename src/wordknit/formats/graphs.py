@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from io import IOBase
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.columnar import memory_lines
+from wordknit.formats.cells import is_list_of_strings, items_of
+from wordknit.formats.columnar import IN_MEMORY, is_frame, memory_lines
 from wordknit.formats.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Roles
 from wordknit.formats.delimited import Row
 from wordknit.formats.detection import Format, detect_format
@@ -17,7 +19,7 @@ from wordknit.formats.findings import findings
 from wordknit.formats.jsonl import read_records
 from wordknit.formats.lines import Paths, existing_paths
 from wordknit.formats.mediawiki import Wiki
-from wordknit.formats.naming import Naming, Triple, tidy
+from wordknit.formats.naming import Naming, Triple, tidy, warn_of_twins
 from wordknit.formats.obo import read_obo
 from wordknit.formats.openke import read_openke
 from wordknit.formats.rdf import read_rdf
@@ -31,7 +33,6 @@ Rows: TypeAlias = Paths | Iterable[Any]
 
 DEFAULT_LANGUAGE = "en"
 
-_IN_MEMORY = Path("The given table")
 _FEWEST_TRIPLES_TO_DOUBT_A_HEADER = 8
 
 
@@ -55,13 +56,15 @@ def read_graph(
     wiki = Wiki([own for own in files if formats[own] == Format.MEDIAWIKI], encoding)
     sources = [_file_triples(own, formats[own], roles, encoding, naming, wiki) for own in files]
     if not files:
-        sources = [_table_triples(_memory_rows(table, roles), _IN_MEMORY, roles)]
+        sources = [_table_triples(_memory_rows(table, roles, encoding), IN_MEMORY, roles)]
     graph = labels.put_on(Graph(_checked(chain.from_iterable(sources), files)), naming)
     findings().skipped["repeated triples"] -= len(graph)
     if files:
         naming.warn_of_other_languages(files[0])
     if files and not formats[files[0]]:
         _warn_of_unfamiliar_header(graph, files[0])
+        _warn_of_another_order(graph, files[0])
+        warn_of_twins(graph.relations, "relations", files[0])
     return graph
 
 
@@ -106,32 +109,38 @@ def read_pairs(
     if given is None:
         return None, []
     files, table = _files_or_table(given)
-    rows = [read_table(own, roles, encoding) for own in files] or [_memory_rows(table, roles)]
+    rows = [read_table(own, roles, encoding) for own in files]
     labelled = (
         (tidy(key), tidy(name))
-        for _, (key, cell) in chain.from_iterable(rows)
-        for name in (cell.split(LIST_SEPARATOR) if roles.has_lists else [cell])
+        for _, (key, cell) in (chain(*rows) if files else _memory_rows(table, roles, encoding))
+        for name in (_listed(cell) if roles.has_lists else [cell])
     )
-    title, pairs = next(iter(files), _IN_MEMORY), [own for own in labelled if all(own)]
+    title, pairs = next(iter(files), IN_MEMORY), [own for own in labelled if all(own)]
     if not pairs:
         raise InputError(f"{title} is empty: it has no rows of {roles}.")
     return title, pairs
 
 
+def _listed(cell: str) -> list[str]:
+    return items_of(cell) if is_list_of_strings(cell) else cell.split(LIST_SEPARATOR)
+
+
 def _files_or_table(source: Any) -> tuple[list[Path], Any]:
-    if isinstance(source, Mapping) or hasattr(source, "itertuples"):
+    if is_frame(source):
         return [], source
-    if isinstance(source, str | os.PathLike) or not isinstance(source, Iterable):
-        return existing_paths([source]), None
+    if isinstance(source, str | bytes | os.PathLike | IOBase) or not isinstance(source, Iterable):
+        return existing_paths([source]), None  # type: ignore[list-item]
     rest = iter(source)
     first = list(islice(rest, 1))
-    if all(isinstance(own, str | os.PathLike) for own in first):
+    if not first:
+        raise InputError("The given list is empty: it has no rows and no paths.")
+    if isinstance(first[0], str | os.PathLike):
         return existing_paths([*first, *rest]), None
     return [], chain(first, rest)
 
 
-def _memory_rows(table: Any, roles: Roles) -> Iterator[Row]:
-    return read_records(memory_lines(table, _IN_MEMORY, roles, warn), _IN_MEMORY, roles)
+def _memory_rows(table: Any, roles: Roles, encoding: str) -> Iterator[Row]:
+    return read_records(memory_lines(table, roles, encoding, warn), IN_MEMORY, roles)
 
 
 def _file_triples(
@@ -178,6 +187,16 @@ def _checked(triples: Iterable[Triple], files: list[Path]) -> Iterator[Triple]:
     if not count:
         raise InputError(f"{files[0]} is empty as a graph: nothing in it joins two entities.")
     findings().skipped["repeated triples"] += count
+
+
+def _warn_of_another_order(graph: Graph, path: Path) -> None:
+    """Some collections put the relation last, and then most "relations" are heads too."""
+    shared = set(graph.relations).intersection(graph.entities)
+    if 2 * len(shared) > len(graph.relations) > len(np.unique(graph.rows[:, 2])):
+        warn(
+            f"{path} has more relations than tails, and most of them are entities too. If its rows "
+            "are head, tail, relation, say so with --columns tail=2 --columns relation=3."
+        )
 
 
 def _warn_of_unfamiliar_header(graph: Graph, path: Path) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
+from wordknit.formats.columnar import IN_MEMORY
 from wordknit.formats.columns import LIST_SEPARATOR, Roles
 from wordknit.formats.findings import read_as
 from wordknit.formats.lines import PARQUET_TYPES, file_type
@@ -21,7 +22,7 @@ from wordknit.text.characters import well_formed
 _DECODER = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
-_LIST_OF_RECORDS = re.compile(r"\s*\[\s*([{[]|$)")
+_LIST_OF_RECORDS = re.compile(r"\s*+\[\s*+([{[]|$)")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
@@ -42,8 +43,13 @@ def whole_records(
 ) -> Iterator[tuple[int, list[str], object]]:
     """Yield what `read_records` does, and the record itself."""
     recognise, seen = lru_cache(roles.recognise), read_as(record_format(path))
-    for number, line, record in _records(lines, path):
-        keys: tuple[str, ...] = ()
+    is_a_list = len(roles) == 1 and not roles.numbered and file_type(path) == ".json"
+    header: tuple[str, ...] = ()
+    for place, (number, line, record) in enumerate(_records(lines, path, is_a_list)):
+        if place == 0 and _is_header(record, roles):
+            header = tuple(record)
+            continue
+        keys = header if isinstance(record, list) and len(record) == len(header) else ()
         values = record if isinstance(record, list) else [record]
         if isinstance(record, dict):
             keys, values = tuple(record), list(record.values())
@@ -54,12 +60,24 @@ def whole_records(
             values = [values[found[role]] for role in roles.headers]
             if keys and not seen.columns:
                 seen.columns = {role: keys[found[role]] for role in roles.headers}
+        values = [str(value).lower() if isinstance(value, bool) else value for value in values]
         if roles.has_lists:
             values = [LIST_SEPARATOR.join(value) if _is_list(value) else value for value in values]
         if len(values) != len(roles) or not all(isinstance(value, str | None) for value in values):
-            problem = f"expected a JSON object with a string for each of: {roles}."
+            is_json = path != IN_MEMORY and file_type(path) not in PARQUET_TYPES
+            wanted = "a JSON object with a string" if is_json else "one value"
+            problem = f"expected {wanted} for each of: {roles}."
             raise InputError.at(path, number, f"{problem}\nThe line is {excerpt(line.strip())}.")
         yield number, [well_formed(value or "") for value in values], record
+
+
+def _is_header(record: object, roles: Roles) -> bool:
+    """Rows that came from a CSV may still have their header."""
+    if not (isinstance(record, list) and len(record) > 1 and _is_list(record)):
+        return False
+    found = roles.recognise(record)
+    is_sure = any(roles.is_sure(role, record[at]) for role, at in found.items())
+    return is_sure and len(found) == len(roles)
 
 
 def first_keys(sample: list[str]) -> list[str]:
@@ -75,11 +93,11 @@ def record_format(path: Path) -> str:
     return "Parquet" if file_type(path) in PARQUET_TYPES else "JSON"
 
 
-def _records(lines: Iterable[str], path: Path) -> Iterator[tuple[int, str, Any]]:
+def _records(lines: Iterable[str], path: Path, is_a_list: bool) -> Iterator[tuple[int, str, Any]]:
     """Yield each record with the number of the line that it starts on, and its text."""
     numbered, is_first = enumerate(lines, 1), True
     for number, line in numbered:
-        if is_first and _LIST_OF_RECORDS.match(line):
+        if is_first and (_LIST_OF_RECORDS.match(line) or (is_a_list and line.startswith("["))):
             rest = (own for _, own in numbered)
             yield from _listed("".join(chain("\n" * (number - 1), [line], rest)), path)
         elif line.strip():

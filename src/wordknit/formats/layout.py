@@ -32,15 +32,15 @@ class Layout(NamedTuple):
 def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
     width = usual_width(rows)
     remarks: list[str] = []
-    start = _find_full_header(rows, width, roles)
+    start = find_full_header(rows, width, roles)
     if start is None:
         start = _first_data_row(rows, width, roles)
         remarks += [
             f"{path}, line {number}: skipped as a title: {excerpt(' '.join(cells))}."
             for number, cells in rows[:start]
-            if not cells[0].startswith("#")
+            if not cells[0].startswith(("#", "```"))
         ]
-        is_header = _is_partial_header(rows[start:], roles)
+        is_header = _is_partial_header(rows[start:], roles) or _is_pandas_header(rows[start:])
     else:
         is_header, width = True, len(rows[start][1])
     number, first = rows[start]
@@ -73,7 +73,7 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
     return Layout(number + is_header, first if is_header else None, width, positions, remarks)
 
 
-def _find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:
+def find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:
     """Return the place of the row that names every role. The rows above it are titles."""
     full_rows = 0
     for at, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
@@ -110,6 +110,19 @@ def _is_partial_header(rows: Sequence[Row], roles: Roles) -> bool:
     return bool(later) and (is_sure or len(names) > 1)
 
 
+def _is_pandas_header(rows: Sequence[Row]) -> bool:
+    """pandas numbers the columns that have no name, and leaves its index without one."""
+    first = rows[0][1]
+    has_words = any(not cell.isdecimal() for _, cells in rows[1:2] for cell in cells)
+    return _has_index(rows) or (has_words and first == list(map(str, range(len(first)))))
+
+
+def _has_index(rows: Sequence[Row]) -> bool:
+    numbers = [cells[0] for _, cells in rows[1:]]
+    is_counting = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
+    return not rows[0][1][0] and bool(numbers) and is_counting
+
+
 def _place_the_rest(
     rows: Sequence[Row], width: int, placed: dict[str, int], roles: Roles, is_header: bool
 ) -> dict[str, int] | None:
@@ -117,6 +130,8 @@ def _place_the_rest(
     unplaced = [role for role in roles.headers if role not in placed]
     used = {at for _, cells in rows for at, cell in enumerate(cells[:width]) if cell}
     spare = sorted(used - set(placed.values()))
+    if len(spare) > len(unplaced) and spare[0] == 0 and _has_index(rows):
+        del spare[0]
     rest = dict(zip(unplaced, spare, strict=False))
     # Numbers under an unfamiliar header are more likely weights than relations.
     has_weights = (

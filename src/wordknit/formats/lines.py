@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TextIO, TypeAlias
 
 from xopen import xopen
 
@@ -16,17 +16,25 @@ from wordknit.errors import InputError, WordknitError, excerpt, first_line, sugg
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
-LONGEST_LINE = 1 << 28
+LONGEST_LINE = 1 << 28  # bytes, as UTF-8
+DEEPEST_NESTING = 1_000
 SHEET_TYPES = {".xlsx", ".xlsm"}
 PARQUET_TYPES = {".parquet", ".pq"}
 BINARY_TABLES = SHEET_TYPES | PARQUET_TYPES
 
+_BLOCK = 1 << 20  # characters
 _LONGEST_NAME = 255
 _COMPRESSED = {".gz", ".gzip", ".bz2", ".xz", ".zst"}
 _UNREADABLE = {
     **dict.fromkeys([".xls", ".xlsb", ".ods"], ("a spreadsheet", "Save it as .xlsx or CSV.")),
     **dict.fromkeys([".pdf", ".doc", ".docx"], ("a formatted document", "Save it as plain text.")),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], ("an archive", "Unpack it.")),
+}
+_SIGNATURES = {
+    b"PK\x03\x04": "a workbook or an archive. Rename it to end in .xlsx, or unpack it",
+    b"PAR1": "a Parquet file. Rename it to end in .parquet",
+    b"\xd0\xcf\x11\xe0": "an old Office file. Save it as .xlsx, CSV or plain text",
+    b"\x93NUM": "a NumPy array, which has no keys. Save it in word2vec's format",
 }
 _ENCODING_ADVICE = "Name its encoding with --encoding, such as gbk, utf-16 or cp1252."
 
@@ -84,23 +92,39 @@ def read_lines(path: Path, encoding: str, *, is_verbatim: bool = False) -> Itera
 
     Joined files leave byte-order marks on later lines. Those go too, unless `is_verbatim`.
     """
-    number = 0
+    number, piece = 0, min(_BLOCK, LONGEST_LINE)
     with open_bytes(path) as raw:
         try:
             with io.TextIOWrapper(raw, encoding=encoding) as file:
-                while line := file.readline(LONGEST_LINE + 1):
+                while line := file.readline(piece):
+                    is_kept = is_verbatim and number > 0
+                    if len(line) == piece:
+                        line = _whole_line(line, file, path, number + 1)
                     number += 1
-                    is_kept = is_verbatim and number > 1
-                    if not is_kept or len(line) > LONGEST_LINE:
-                        _check_line(line, path, number, encoding)
+                    if "\0" in line and not is_kept:
+                        problem = f"it holds NUL characters, so it is not {encoding} text."
+                        raise _not_text(path, number, problem)
                     yield line if is_kept else line.removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             number += 1 + error.object[: error.start].count(b"\n")
-            raise InputError.at(
-                path, number, f"this is not {encoding} text.\n{_ENCODING_ADVICE}"
-            ) from None
+            raise _not_text(path, number, f"this is not {encoding} text.") from None
+        except UnicodeError:
+            problem = f"it has no byte-order mark, as {encoding} must. Try {encoding}-le."
+            raise _not_text(path, 1, problem) from None
         except LookupError:
             raise InputError(f"{encoding!r} is not a text encoding. {_ENCODING_ADVICE}") from None
+
+
+def in_blocks(lines: Iterable[str]) -> Iterator[str]:
+    """Join lines for a parser that starts an unfinished token again whenever it is fed."""
+    block, length = list[str](), 0
+    for line in lines:
+        block.append(line)
+        if (length := length + len(line)) >= _BLOCK:
+            yield "".join(block)
+            block, length = [], 0
+    if block:
+        yield "".join(block)
 
 
 def _check_readable(path: Path) -> None:
@@ -111,14 +135,19 @@ def _check_readable(path: Path) -> None:
         raise InputError(f"{path} is {kind} of a kind that wordknit does not read.\n{advice}")
 
 
-def _check_line(line: str, path: Path, number: int, encoding: str) -> None:
-    if len(line) > LONGEST_LINE:
-        raise InputError.at(
-            path, number, f"the line is over {LONGEST_LINE:,} characters long. Break it up."
-        )
-    if "\0" in line:
-        raise InputError.at(
-            path,
-            number,
-            f"it holds NUL characters, so it is not {encoding} text.\n{_ENCODING_ADVICE}",
-        )
+def _whole_line(opening: str, file: TextIO, path: Path, number: int) -> str:
+    """Gather a long line as bytes: one emoji would make all of it four times the size as text."""
+    line = bytearray(opening.encode())
+    while not line.endswith(b"\n") and (more := file.readline(_BLOCK)):
+        line += more.encode()
+        if len(line) > LONGEST_LINE:
+            problem = f"the line is over {LONGEST_LINE:,} bytes long. Break it up."
+            raise InputError.at(path, number, problem)
+    return line.decode()
+
+
+def _not_text(path: Path, number: int, problem: str) -> InputError:
+    with open_bytes(path) as file:
+        if kind := _SIGNATURES.get(file.read(4)):
+            return InputError(f"{path} is {kind}.")
+    return InputError.at(path, number, f"{problem}\n{_ENCODING_ADVICE}")

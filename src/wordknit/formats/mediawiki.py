@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from wordknit.corpus import Document
 from wordknit.formats.detection import Format
-from wordknit.formats.findings import read_as
-from wordknit.formats.lines import read_lines
+from wordknit.formats.findings import findings, read_as
+from wordknit.formats.markup import checked_xml, invalid_xml
 from wordknit.formats.naming import Naming, Triple, tidy
-from wordknit.formats.rdf import invalid_xml
-from wordknit.formats.wikitext import linked_titles, prose_of
+from wordknit.formats.wikitext import is_too_tangled, linked_titles, prose_of
+from wordknit.progress import warn
 
 RELATION = "links_to"
 
@@ -39,6 +39,7 @@ class Wiki:
     def __init__(self, paths: list[Path], encoding: str) -> None:
         self.paths, self.encoding = paths, encoding
         self._namespaces, self._capitalises = set(_NAMESPACES), True
+        self._warn_once = cache(warn)
 
     def documents(self, path: Path) -> Iterator[Document]:
         for page in self._articles(path):
@@ -58,7 +59,12 @@ class Wiki:
 
     def _articles(self, path: Path) -> Iterator[_Page]:
         redirects = self._redirects  # found in a pass of their own
-        return (page for page in self._pages(path) if page.title not in redirects)
+        for page in self._pages(path):
+            if is_too_tangled(page.markup):
+                findings().skipped["pages whose markup is nested too deeply"] += 1
+                self._warn_once(f"{path}: skipped {page.title!r}: its markup is nested too deeply.")
+            elif page.title not in redirects:
+                yield page
 
     @cached_property
     def _redirects(self) -> dict[str, str]:
@@ -81,7 +87,7 @@ class Wiki:
 
     def _pages(self, path: Path) -> Iterator[_Page]:
         skipped, markup = read_as(Format.MEDIAWIKI).skipped, ""
-        for name, element in _elements(read_lines(path, self.encoding), path):
+        for name, element in _elements(checked_xml(path, self.encoding), path):
             if name == "namespace" and element.text:
                 self._namespaces.add(element.text.lower())
             elif name == "case":
@@ -89,12 +95,18 @@ class Wiki:
             elif name == "revision":  # the last is the newest
                 markup = element.findtext("{*}text") or ""
                 element.clear()
-            elif name == "page" and element.findtext("{*}ns", "0").strip() != "0":
-                skipped["pages that are no articles"] += 1
             elif name == "page":
-                redirect = _redirect(element, markup)
-                skipped["redirects, which links follow"] += bool(redirect)
-                yield _Page(tidy(element.findtext("{*}title", "")), redirect, markup)
+                title = tidy(element.findtext("{*}title", ""))
+                # Old exports tell a page's namespace only by its title.
+                prefix = title.rpartition(":")[0].partition(":")[0].lower()
+                namespace = element.findtext("{*}ns", str(int(prefix in self._namespaces)))
+                if title and namespace.strip() == "0":
+                    redirect = _redirect(element, markup)
+                    skipped["redirects, which links follow"] += bool(redirect)
+                    yield _Page(title, redirect, markup)
+                else:
+                    skipped["pages that are no articles"] += 1
+                markup = ""
 
 
 def _redirect(page: Element, markup: str) -> str | None:
@@ -104,13 +116,13 @@ def _redirect(page: Element, markup: str) -> str | None:
     return next((own.get("title") for own in page.iterfind("{*}redirect")), None)
 
 
-def _elements(lines: Iterable[str], path: Path) -> Iterator[tuple[str, Element]]:
+def _elements(blocks: Iterable[str], path: Path) -> Iterator[tuple[str, Element]]:
     """Yield each element as it ends, and keep no page after its own turn."""
     parser: Any = XMLPullParser(["start", "end"])
     root = None
     try:
-        for line in lines:
-            parser.feed(line)
+        for block in blocks:
+            parser.feed(block)
             for event, element in parser.read_events():
                 root = element if root is None else root
                 if event == "end":

@@ -2,10 +2,14 @@
 
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
 
+from wordknit.errors import excerpt
+from wordknit.formats.findings import findings
 from wordknit.progress import warn
+from wordknit.text.characters import fold
 
 Triple: TypeAlias = tuple[str, str, str]
 
@@ -13,14 +17,30 @@ _ANY_LANGUAGE = ("", "mul")
 
 
 def tidy(label: str) -> str:
-    return unicodedata.normalize("NFC", label.strip().replace("\N{NO-BREAK SPACE}", " "))
+    if label.isascii():
+        return label.strip()
+    trimmed = label.strip().strip("\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
+    return unicodedata.normalize("NFC", trimmed.replace("\N{NO-BREAK SPACE}", " "))
+
+
+def warn_of_twins(labels: Iterable[str], what: str, path: Path) -> None:
+    """Typed by hand, one class or relation often has two spellings."""
+    first: dict[str, str] = {}
+    for label in labels:
+        plain = fold(label).removesuffix(".0").rstrip(".。")
+        if plain and (twin := first.setdefault(plain, label)) != label:
+            warn(
+                f"{path}: {excerpt(twin)} and {excerpt(label)} are read as two {what}. "
+                "If they are one, spell them alike."
+            )
+            return
 
 
 class Naming:
     """Filled while the triples are read. Of an id's names the best counts; others are aliases."""
 
     def __init__(self, language: str) -> None:
-        self._language = language.strip().lower().replace("_", "-")
+        self.language = language.strip().lower().replace("_", "-")
         self._best: dict[str, tuple[int, str]] = {}
         self._tags = Counter[str]()
         self.aliases: list[tuple[str, str]] = []
@@ -44,15 +64,20 @@ class Naming:
 
     def warn_of_other_languages(self, path: Path) -> None:
         tags = [tag for tag, _ in self._tags.most_common() if tag not in _ANY_LANGUAGE]
-        if tags and all(self._distance(tag) is None for tag in tags):
+        others = [tag for tag in tags if not self._is_own(tag)]
+        findings().skipped["names in other languages"] += sum(self._tags[tag] for tag in others)
+        if tags and others == tags:
             warn(
-                f"{path} has no names in the language {self._language!r}. "
+                f"{path} has no names in the language {self.language!r}. "
                 f"Choose with --language among those it has: {', '.join(tags[:8])}."
             )
+
+    def _is_own(self, tag: str) -> bool:
+        return tag.partition("-")[0] == self.language.partition("-")[0]
 
     def _distance(self, tag: str) -> int | None:
         """The language itself comes first, then its other variants, then text for any language."""
         self._tags[tag := tag.lower()] += 1
-        if tag.partition("-")[0] == self._language.partition("-")[0]:
-            return int(tag != self._language)
+        if self._is_own(tag):
+            return int(tag != self.language)
         return 2 if tag in _ANY_LANGUAGE else None

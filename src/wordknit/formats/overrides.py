@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from wordknit.formats.lines import PathLike, existing_paths
-from wordknit.formats.table import table_lines
+from wordknit.errors import InputError
+from wordknit.formats.lines import PathLike, existing_paths, file_type
+from wordknit.formats.table import RECORD_TYPES, table_lines
 
 
 class OverrideLine(NamedTuple):
@@ -16,6 +17,8 @@ class OverrideLine(NamedTuple):
 
 def read_overrides(given: PathLike, encoding: str) -> list[OverrideLine]:
     [path] = existing_paths(given)
+    if file_type(path) in RECORD_TYPES:
+        raise InputError(f"{path} should be a text file, with NAME or NAME = ENTITY on each line.")
     lines = []
     for number, whole in enumerate(table_lines(path, encoding), 1):
         line = whole.partition(" # ")[0].strip()

@@ -1,25 +1,25 @@
 """RDF. A statement between two IRIs is a triple, and a label or a synonym is a name."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-from xml.parsers import expat
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.detection import Format
 from wordknit.formats.findings import read_as
-from wordknit.formats.lines import read_lines
+from wordknit.formats.lines import DEEPEST_NESTING, in_blocks, read_lines
+from wordknit.formats.markup import checked_xml
 from wordknit.formats.naming import Naming, Triple, tidy
 
 # By the last part of their IRI, since RDFS, SKOS, schema.org, FOAF and OBO agree on those.
 _NAMES = {"prefLabel", "label", "name"}
 _ALIASES = {"altLabel", "hiddenLabel", "alternateName", "hasExactSynonym", "hasRelatedSynonym"}
 _DECLARED_ENCODING = re.compile(r"""^(<\?xml[^>]*?)\s+encoding\s*=\s*["'][^"']*["']""")
-_LONGEST_ENTITY = 1_000
-_DEEPEST_XML = 1_000
+_TRIPLE_TERM = re.compile(r"<<\(|\)>>")
 
 
 def read_rdf(path: Path, format: Format, encoding: str, naming: Naming) -> Iterator[Triple]:
@@ -29,6 +29,9 @@ def read_rdf(path: Path, format: Format, encoding: str, naming: Naming) -> Itera
     for subject, predicate, value, _ in _statements(path, format, encoding):
         if isinstance(subject, NamedNode) and isinstance(value, NamedNode):
             triple = tidy(subject.value), tidy(predicate.value), tidy(value.value)
+            if not all(triple):
+                skipped["statements about the file itself"] += 1
+                continue
             for iri in triple:
                 if iri not in naming.makeshift:
                     naming.makeshift[iri] = unquote(_last_part(iri)).replace("_", " ")
@@ -54,8 +57,11 @@ def _statements(path: Path, format: Format, encoding: str) -> Iterator[Any]:
 
     lines = read_lines(path, encoding)
     if format == Format.RDF_XML:
-        _check_xml(path, encoding)
+        # The RDF parser expands entities without a limit, and takes a cut-off file for a whole one.
+        deque(checked_xml(path, encoding), maxlen=0)
         lines = chain([_DECLARED_ENCODING.sub(r"\1", next(lines, ""))], lines)
+    else:
+        lines = _within_depth(in_blocks(lines), path)
     syntax = getattr(RdfFormat, format.name)
     source: Any = _Stream(lines)
     try:
@@ -64,10 +70,28 @@ def _statements(path: Path, format: Format, encoding: str) -> Iterator[Any]:
         cause = re.sub(r"^Parser error [^:]*: ", "", error.msg)
         problem = f"this is not valid {format}: {excerpt(cause, 160)}.\nMend it, or save it again."
         raise InputError.at(path, error.lineno or source.line, problem) from None
+    except MemoryError as error:
+        if "buffer" not in str(error):
+            raise
+        raise InputError(
+            f"{path} has an IRI or a value of over 16 MB.\nIs a closing quote or bracket missing?"
+        ) from None
+
+
+def _within_depth(blocks: Iterator[str], path: Path) -> Iterator[str]:
+    """Statements nested in statements would overflow the parser's stack."""
+    depth = 0
+    for block in blocks:
+        for mark in _TRIPLE_TERM.finditer(block) if depth or "<<(" in block else ():
+            if (depth := max(0, depth + (1 if mark[0] == "<<(" else -1))) > DEEPEST_NESTING:
+                raise InputError(
+                    f"The statements of {path} are nested over {DEEPEST_NESTING:,} deep."
+                )
+        yield block
 
 
 class _Stream:
-    """Lines as the file of UTF-8 that the parser reads. It gets one line at a time."""
+    """Text as the file of UTF-8 that the parser reads. Its errors in XML name no line."""
 
     def __init__(self, lines: Iterator[str]) -> None:
         self._lines, self._rest, self.line = lines, memoryview(b""), 0
@@ -78,37 +102,3 @@ class _Stream:
             self.line += bool(self._rest)
         some, self._rest = self._rest[:size], self._rest[size:]
         return bytes(some)
-
-
-def _check_xml(path: Path, encoding: str) -> None:
-    """The RDF parser expands entities without a limit, and takes a cut-off file for a whole one."""
-    parser, lengths, depth = expat.ParserCreate(), dict[str, int](), 0
-
-    def refuse(problem: str) -> InputError:
-        return InputError.at(path, parser.CurrentLineNumber, f"{problem}.\nSave it as Turtle.")
-
-    def declare(name: str, _: object, value: str | None, *__: object) -> None:
-        inner = re.findall(r"&([^;&]+);", value or "")
-        lengths[name] = len(value or "") + sum(lengths.get(own, 0) for own in inner)
-        if lengths[name] > _LONGEST_ENTITY:
-            raise refuse(f"an XML entity stands for over {_LONGEST_ENTITY:,} characters")
-
-    def descend(levels: int) -> None:
-        nonlocal depth
-        if (depth := depth + levels) > _DEEPEST_XML:
-            raise refuse(f"the XML is nested over {_DEEPEST_XML:,} deep")
-
-    parser.EntityDeclHandler = declare
-    parser.StartElementHandler = lambda *_: descend(1)
-    parser.EndElementHandler = lambda _: descend(-1)
-    try:
-        for line in read_lines(path, encoding):
-            parser.Parse(line)
-        parser.Parse("", True)
-    except expat.ExpatError as error:
-        raise invalid_xml(path, error.lineno, error.code) from None
-
-
-def invalid_xml(path: Path, line: int, code: int) -> InputError:
-    problem = f"this is not valid XML ({expat.ErrorString(code)})."
-    return InputError.at(path, line, f"{problem}\nCheck that the file is whole.")

@@ -64,4 +64,4 @@ def _shown(value: object) -> str:
         return f"{value:.15g}"  # the digits that Excel keeps
     if isinstance(value, datetime) and value.time() == time():
         return str(value.date())
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).replace("_x000D_", "")  # Excel's carriage return

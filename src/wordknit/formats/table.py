@@ -1,7 +1,8 @@
 """The table reader that graphs, names, corpora, tasks and test sets share."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
@@ -21,6 +22,9 @@ DELIMITED_TYPES = {".tsv", ".csv", ".tab"} | SHEET_TYPES
 
 SAMPLE_LINES = 500
 
+_SAMPLE_CHARACTERS = 1 << 22
+_RULE = re.compile(r"[-:= ]{3,}|")  # under the header, in Markdown and in a database's printout
+
 
 def read_table(
     path: Path, roles: Roles, encoding: str, remark: Callable[[str], None] = warn
@@ -36,7 +40,7 @@ def table_lines(
     if file_type(path) in SHEET_TYPES:
         return sheet_lines(path, kinds, remark)
     if file_type(path) in PARQUET_TYPES:
-        return parquet_lines(path, kinds, remark)
+        return parquet_lines(path, encoding, kinds, remark)
     if format := detect_format(path, encoding):
         flags = "--corpus or --graph" if format == Format.MEDIAWIKI else "--graph"
         raise InputError(f"{path} is {format}, and no table or plain text. It goes with {flags}.")
@@ -46,13 +50,10 @@ def table_lines(
 def table_rows(
     lines: Iterator[str], path: Path, roles: Roles, remark: Callable[[str], None] = warn
 ) -> Iterator[Row]:
-    sample: list[str] = []
-    while (more := list(islice(lines, SAMPLE_LINES))) and not "".join(more).strip():
-        sample += more
-    sample += more
-    if has_records(more, path):
+    sample = sample_of(lines)
+    if has_records(sample, path):
         yield from read_records(chain(sample, lines), path, roles)
-    elif more:
+    elif any(map(str.strip, sample)):
         dialect, first_rows = find_dialect(sample, path, roles)
         is_sheet = file_type(path) in SHEET_TYPES
         found = read_as("Excel" if is_sheet else f"text separated by {dialect.name}")
@@ -67,6 +68,18 @@ def table_rows(
             next(rows, None)  # raises the error that left the sample without rows, if one did
 
 
+def sample_of(lines: Iterator[str]) -> list[str]:
+    """Take a file's first lines, of which the blank ones above its contents don't count."""
+    sample, count, length = [], 0, 0
+    for line in lines:
+        sample.append(line)
+        if count or line.strip():
+            count, length = count + 1, length + len(line)
+        if count == SAMPLE_LINES or (count > 2 and length > _SAMPLE_CHARACTERS):
+            break
+    return sample
+
+
 def has_records(sample: list[str], path: Path) -> bool:
     opening = next(filter(None, map(str.strip, sample)), "")
     return file_type(path) in RECORD_TYPES or looks_like_record(opening)
@@ -77,15 +90,19 @@ def _data_rows(
 ) -> Iterator[Row]:
     starts_with_text = layout.positions[0] == 0 and not {"text", "tokens"}.isdisjoint(roles.headers)
     skipped = findings().skipped
+    header = [cell.lower() for cell in layout.header or ()]
     for number, cells in rows:
-        if cells == layout.header:
-            skipped["repeats of the header"] += number >= layout.first_line
-            continue
         if number < layout.first_line:
+            skipped["titles and comments"] += cells != layout.header
+            continue
+        if cells[0].lower() in header and _repeats_header(cells, layout, path, number):
+            skipped["repeats of the header"] += 1
+            continue
+        if header and number == layout.first_line and all(map(_RULE.fullmatch, cells)):
             skipped["titles and comments"] += 1
             continue
         if len(cells) != layout.width:
-            if is_comment(cells):
+            if _is_remark(cells, starts_with_text):
                 skipped["titles and comments"] += 1
                 continue
             # An empty last cell looks the same as a missing one, and is the caller's to judge.
@@ -96,6 +113,22 @@ def _data_rows(
                 raise InputError.at(path, number, _wrong_width(cells, layout.width, dialect, roles))
             cells += [""] * (layout.width - len(cells))
         yield number, [cells[position] for position in layout.positions]
+
+
+def _repeats_header(cells: list[str], layout: Layout, path: Path, number: int) -> bool:
+    """Files that were joined bring their headers along."""
+    own, header = ([cell.lower() for cell in row] for row in (cells, layout.header or ()))
+    if own != header and sorted(own) == sorted(header) and len(layout.positions) > 2:
+        problem = "the header comes again in another order. Save each table as a file of its own."
+        raise InputError.at(path, number, problem)
+    return cells == layout.header or (own == header and len(own) > 1)
+
+
+def _is_remark(cells: list[str], starts_with_text: bool) -> bool:
+    """A text may open with a hashtag, and a comment may hold the separator."""
+    if starts_with_text:
+        return is_comment(cells) and not re.match(r"#\w", cells[0])
+    return is_comment(cells) or cells[0].startswith("# ")
 
 
 def _has_other_separator(cell: str) -> bool:

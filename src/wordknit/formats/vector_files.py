@@ -21,7 +21,7 @@ MOST_VECTORS = 2_000_000_000
 LONGEST_KEY = 1 << 20  # bytes, in a binary file
 
 _HEADER = re.compile(rb"\s*(\d{1,40})[ \t]+(\d{1,40})[ \t\r]*(?:\n|\Z)")
-_NUMBER = re.compile(rb"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(rb"[-+]?(\d++[.,]?\d*+|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _PRECISE_NUMBER = re.compile(rb"[-+]?\d\.\d{3,}(e[-+]?\d+)?")  # unlike the end of "Web 2.0"
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _MODELS = {
@@ -139,7 +139,7 @@ def _entry(line: bytes, dim: int) -> _Entry:
     if len(numbers) < dim or any(map(_PRECISE_NUMBER.fullmatch, key.split()[1:][-1:])):
         raise ValueError(f"expected a key and {dim} numbers, found {_numbers_at_the_end(line)}")
     if b"," in line[len(key) :]:
-        raise ValueError("the numbers hold commas. Write decimal points, and spaces between")
+        raise ValueError("the numbers hold commas, and need decimal points with spaces between")
     try:
         with np.errstate(over="ignore"):
             values = np.array(numbers, "<f4")

@@ -30,11 +30,15 @@ def read_wikidata(path: Path, encoding: str, naming: Naming) -> Iterator[Triple]
 
 
 def _take_names(entity: dict[str, Any], naming: Naming) -> None:
-    for tag, label in _items(entity, "labels"):
-        naming.add_name(entity["id"], well_formed(label["value"]), tag)
-    for tag, aliases in _items(entity, "aliases"):
-        for alias in aliases:
-            naming.add_alias(entity["id"], well_formed(alias["value"]), tag)
+    """Labels in `en-gb` and `en-ca` mostly repeat the one in `en`, so they only stand in for it."""
+    labels, key = dict(_items(entity, "labels")), _id(entity["id"])
+    names = [(tag, own, naming.add_name) for tag, own in labels.items()]
+    aliases = [
+        (tag, own, naming.add_alias) for tag, listed in _items(entity, "aliases") for own in listed
+    ]
+    for tag, own, add in [*names, *aliases]:
+        if not (naming.language in labels and tag.startswith(f"{naming.language}-")):
+            add(key, well_formed(own["value"]), tag)
 
 
 def _triples(entity: dict[str, Any], skipped: Counter[str]) -> Iterator[Triple]:
@@ -48,7 +52,14 @@ def _triples(entity: dict[str, Any], skipped: Counter[str]) -> Iterator[Triple]:
             elif entity.get("type", "item") != "item":
                 skipped["statements about properties and lexemes"] += 1
             else:
-                yield entity["id"], relation, value.get("id") or f"Q{value['numeric-id']}"
+                tail = value.get("id") or f"Q{value['numeric-id']}"
+                yield _id(entity["id"]), _id(relation), _id(tail)
+
+
+def _id(given: object) -> str:
+    if not (isinstance(given, str) and given.isprintable() and given):
+        raise TypeError
+    return given
 
 
 def _items(entity: dict[str, Any], key: str) -> Any:

@@ -11,6 +11,21 @@ _NO_PROSE = {
 }
 _LINK_TRAIL = re.compile(r"[a-z]*")  # [[bus]]es shows as one link
 _STYLE = re.compile(r"'{2,}|__[A-Z]+__")
+# Tags such as <br> and <li> need no end.
+_OPEN_OR_CLOSE = re.compile(
+    r"([\[{]|<!--|<(?!(?:[bh]r|wbr|li|d[dt]|t[dhr])\b)[a-z])|[]}]|-->|</|/>", re.IGNORECASE
+)
+
+MOST_OPEN_MARKS = 300
+
+
+def is_too_tangled(markup: str) -> bool:
+    """The parser reads to the page's end again for each bracket or tag that is never closed."""
+    depth = 0
+    for opening in _OPEN_OR_CLOSE.findall(markup):
+        if (depth := max(0, depth + (1 if opening else -1))) > MOST_OPEN_MARKS:
+            return True
+    return False
 
 
 def linked_titles(markup: str) -> list[str]:

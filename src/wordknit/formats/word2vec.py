@@ -7,6 +7,7 @@ from xopen import xopen
 
 from wordknit import store
 from wordknit.errors import WordknitError, excerpt
+from wordknit.text.characters import well_formed
 from wordknit.vectors import Vectors
 
 _SPACE = re.compile(r"\s")
@@ -35,9 +36,12 @@ def _writable_keys(keys: list[str], underscores: bool) -> list[str]:
                 f"The word2vec format cannot hold the space in the key {excerpt(key)}.\n"
                 "Add --underscores to write spaces as underscores."
             )
-        if originals.setdefault(written, key) != key:
+        if well_formed(key) != key:
+            raise WordknitError(f"The key {excerpt(key)} holds half a character. Rename it.")
+        if written in originals:
             raise WordknitError(
                 f"The keys {excerpt(originals[written])} and {excerpt(key)} would both be written "
                 f"as {excerpt(written)}.\nRename one of them and train again."
             )
+        originals[written] = key
     return list(originals)

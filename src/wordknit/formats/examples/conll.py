@@ -10,12 +10,12 @@ from statistics import fmean, median
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example, Kind
 from wordknit.formats.columns import Roles
-from wordknit.formats.delimited import Row, usual_width
+from wordknit.formats.delimited import LONGEST_CELL, Row, allow_long_cells, usual_width
 from wordknit.formats.examples.fields import SPAN_TAG
 from wordknit.formats.examples.spans import joined
 from wordknit.formats.lines import file_type
 
-_COMMENT = re.compile(r"-DOCSTART-|# *[\w .]+ = |# \S+ \S+.* (?!(O|[BIESLUM]-\S+)\s*$)\S+\s*$")
+_METADATA = re.compile(r"-DOCSTART-|#[\w .]{1,200} = ")
 _SAMPLE_LINES = 2_000
 _MOST_TITLE_ROWS = 5
 _NEARLY_ALL = 0.75
@@ -55,11 +55,11 @@ def read_conll(
 
 def _sentences(lines: list[str], path: Path, roles: Roles) -> list[list[Row]]:
     """Return rows that start with the word and end with the tag. A blank word is left out."""
-    split = _splitter(lines[:_SAMPLE_LINES], path)
+    split = _splitter(lines[:_SAMPLE_LINES], path, roles)
     stripped = (
         (number, list(map(str.strip, split(line))))
         for number, line in enumerate(lines, 1)
-        if not _COMMENT.match(line)
+        if not _is_comment(line)
     )
     rows = [(number, cells if any(cells) else []) for number, cells in stripped]
     for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
@@ -73,12 +73,22 @@ def _sentences(lines: list[str], path: Path, roles: Roles) -> list[list[Row]]:
     return list(filter(None, sentences))
 
 
-def _splitter(sample: list[str], path: Path) -> Callable[[str], list[str]]:
+def _is_comment(line: str) -> bool:
+    """The word "#" has a tag after it, and a comment several words."""
+    words = line.split(" ") if line.startswith("# ") else []
+    is_prose = len(words) > 3 and not SPAN_TAG.fullmatch(line.split()[-1])
+    return is_prose or bool(_METADATA.match(line))
+
+
+def _splitter(sample: list[str], path: Path, roles: Roles) -> Callable[[str], list[str]]:
     """A word may hold a space where tabs part it from its tag, but most words don't."""
+    if any(len(roles.recognise(own.split("\t"))) > 1 for own in sample[:_MOST_TITLE_ROWS]):
+        return lambda line: line.split("\t")  # under a header, an empty cell keeps its place
     openings = [line.split("\t")[0] for line in map(str.strip, sample) if "\t" in line]
     if file_type(path) == ".csv" and not openings:
         separator = max(",;", key="".join(sample).count)
-        return lambda line: next(csv.reader([line], delimiter=separator))
+        allow_long_cells()
+        return lambda line: next(csv.reader([line[:LONGEST_CELL]], delimiter=separator))
     by_tabs = sum(" " in own for own in openings) <= _NEARLY_ALL * len(openings)
 
     def split(line: str) -> list[str]:

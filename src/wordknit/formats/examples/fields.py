@@ -7,14 +7,14 @@ from typing import Any
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Kind, Span
+from wordknit.formats.cells import items_of
 from wordknit.formats.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles
 from wordknit.formats.examples.spans import apart, joined, of_name, of_words
 from wordknit.formats.links import character_span, fields_of
+from wordknit.formats.naming import tidy
 from wordknit.text.characters import well_formed
 
 SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
-
-_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^\s,]+)""")
 
 
 def switched_off(columns: Mapping[str, str] | None) -> set[str]:
@@ -39,13 +39,6 @@ def without_labels(roles: Roles) -> Roles:
         return {role: own for role, own in by_role.items() if role not in ("label", "tags")}
 
     return replace(roles, headers=rest(roles.headers), numbered=rest(roles.numbered))
-
-
-def items_of(cell: str) -> list[str]:
-    """Split a cell at its spaces, or as the list that JSON, pandas or NumPy wrote into it."""
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return cell.split()
-    return [re.sub(r"\\(.)", r"\1", "".join(own)) for own in _ITEM.findall(cell[1:-1])]
 
 
 def are_tagged(pairs: Sequence[Sequence[Any]]) -> bool:
@@ -141,11 +134,11 @@ def _labels(given: Any) -> tuple[str, ...]:
     if isinstance(given, str) and re.fullmatch(r"""\[(['"].*['"]|[\d., ]*)\]""", given):
         given = items_of(given)
     labels = _strings(given) if isinstance(given, list) else _string(given).split(LIST_SEPARATOR)
-    if labels and not any(map(str.strip, labels)):
+    if labels and not any(map(tidy, labels)):
         raise ValueError("this example has no label. Give it one, or remove it")
     if len(set(labels)) < len(labels) and {"0", "1", "0.0", "1.0"}.issuperset(labels):
         raise ValueError("the labels are a row of ones and zeros. List the names of the ones")
-    return tuple(dict.fromkeys(filter(None, map(str.strip, labels))))
+    return tuple(dict.fromkeys(filter(None, map(tidy, labels))))
 
 
 def _strings(given: Any) -> list[str]:

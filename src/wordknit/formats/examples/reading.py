@@ -17,6 +17,7 @@ from wordknit.formats.findings import read_as
 from wordknit.formats.jsonl import looks_like_record
 from wordknit.formats.lines import Paths, existing_paths, file_type
 from wordknit.formats.links import check_offsets
+from wordknit.formats.naming import warn_of_twins
 from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, table_lines
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
@@ -29,9 +30,11 @@ def read_examples(
     paths: Paths, *, encoding: str = "utf-8", columns: Mapping[str, str] | None = None
 ) -> Examples:
     """Read labelled examples. Their layout tells the kind of task."""
-    return _of_one_kind(
-        [own for path in existing_paths(paths) for own in _marks_read(path, encoding, columns)]
-    )
+    files = existing_paths(paths)
+    examples = _of_one_kind([own for path in files for own in _marks_read(path, encoding, columns)])
+    if examples.kind != "tagging":
+        warn_of_twins(examples.labels, "labels", files[0])
+    return examples
 
 
 def read_unlabelled(

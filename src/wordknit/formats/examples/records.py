@@ -1,5 +1,6 @@
 """Examples in JSON: a record on each line, a list of records, or FewRel's lists by relation."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from wordknit.formats.jsonl import decode_document, decode_record, looks_like_re
 from wordknit.formats.lines import file_type
 
 _TOKEN_KEYS = {"tokens", "token", "words"}
+_POSITION = re.compile(r"\d{1,9}")
 
 
 def read_records(
@@ -66,7 +68,7 @@ def _standard(record: Any) -> Any:
     if isinstance(record, list) and len(record) == len(PLAIN_EXAMPLES):
         return dict(zip(PLAIN_EXAMPLES.headers, record, strict=True))
     if isinstance(record, dict) and isinstance(record.get("token"), list):
-        ends = [key for key in ("subj_end", "obj_end") if str(record.get(key)).isdecimal()]
+        ends = [key for key in ("subj_end", "obj_end") if _POSITION.fullmatch(str(record.get(key)))]
         return record | {key: str(int(record[key]) + 1) for key in ends}
     return record
 

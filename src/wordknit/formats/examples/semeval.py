@@ -8,7 +8,7 @@ from wordknit.errors import InputError
 from wordknit.examples import Example, Kind
 from wordknit.formats.examples.spans import unmarked
 
-_SENTENCE = re.compile(r'\d+\s+"(.*<e[12]>.*)"')
+_SENTENCE = re.compile(r'\d+\s+"((?>.*?<e[12]>).*)"')
 
 
 def first_sentence(lines: list[str]) -> int | None:

@@ -1,17 +1,16 @@
 """Examples in CSV and TSV, whose header tells the kind of task."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from wordknit.errors import InputError
 from wordknit.examples import Example, Kind
+from wordknit.formats.cells import items_of
 from wordknit.formats.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles
 from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, find_dialect, usual_width
-from wordknit.formats.examples.fields import are_tagged, example_of, items_of, without_labels
-from wordknit.formats.table import SAMPLE_LINES, table_rows
-from wordknit.progress import warn
+from wordknit.formats.examples.fields import are_tagged, example_of, without_labels
+from wordknit.formats.examples.positions import Fields, check_labels_are_last, mended, without_total
+from wordknit.formats.table import sample_of, table_rows
 
 
 def read_rows(
@@ -27,27 +26,35 @@ def read_rows(
             raise InputError.at(path, number, f"{error}.") from None
 
 
-def _fields(
-    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
-) -> list[tuple[int, dict[str, Any]]]:
-    def read(roles: Roles) -> list[tuple[int, dict[str, Any]]]:
+def _fields(lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None) -> Fields:
+    def read(roles: Roles) -> Fields:
         rows = table_rows(iter(lines), path, roles)
         return [(number, dict(zip(roles.headers, cells, strict=True))) for number, cells in rows]
 
     for roles in layouts:
         if not _has_header(lines, path, roles):
             continue
-        rows = read(roles)
         if "tokens" not in roles.headers:
-            return rows
+            return without_total(read(roles), path)
+        try:
+            rows = read(roles)
+        except InputError:
+            if roles is layouts[-1]:
+                raise
+            continue  # a later layout has the same fault, and names the likelier roles
         listed = [(at, {role: items_of(own[role]) for role in own}) for at, own in rows]
         if asked:
             if all(own["tokens"].startswith("[") for _, own in rows):
                 return listed
         elif are_tagged([(own["tokens"], own["tags"]) for _, own in listed]):
             return listed
-    rows = read(_without_a_whole_header(lines, path, layouts, asked))
-    return _without_own_header(rows, path) if rows and not asked else rows
+    rows = read(roles := _without_a_whole_header(lines, path, layouts, asked))
+    if not rows or "label" not in roles.headers:
+        return rows
+    rows = mended(rows, path, roles)
+    if asked and "label" not in roles.recognise(_opening(lines, path, roles)[0][1]):
+        check_labels_are_last(rows, path)
+    return rows
 
 
 def _without_a_whole_header(
@@ -67,19 +74,8 @@ def _without_a_whole_header(
     return next((own for own in flat if _has_header(lines, path, without_labels(own))), flat[-1])
 
 
-def _without_own_header(
-    rows: list[tuple[int, dict[str, Any]]], path: Path
-) -> list[tuple[int, dict[str, Any]]]:
-    """A header in the user's own words shows by a label that, unlike all others, never recurs."""
-    (number, first), counts = rows[0], Counter(own["label"] for _, own in rows[1:])
-    if number > 1 or first["label"] in counts or min(counts.values(), default=0) < 2:
-        return rows
-    warn(f"{path}: taking line 1 for a header, since no other row is labelled {first['label']!r}.")
-    return rows[1:]
-
-
 def _opening(lines: list[str], path: Path, roles: Roles) -> list[Row]:
-    return find_dialect(lines[:SAMPLE_LINES], path, roles)[1]
+    return find_dialect(sample_of(iter(lines)), path, roles)[1]
 
 
 def _has_header(lines: list[str], path: Path, roles: Roles) -> bool:

@@ -1,0 +1,111 @@
+"""RDF, OBO, Wikidata, OpenKE and MediaWiki."""
+
+import bz2
+
+import pytest
+from pyoxigraph import RdfFormat, parse, serialize
+
+import wordknit as wk
+from samples import OBO, TURTLE, WIKI, WIKIDATA, wiki_of
+
+
+def in_names(graph):
+    return [tuple(map(graph.name, triple)) for triple in graph.triples()]
+
+
+@pytest.mark.parametrize("ending", ["nt", "nq", "ttl", "rdf"])
+@pytest.mark.parametrize("name", ["g.{}", "g.{}.bz2"])
+def test_rdf_gives_triples_names_and_aliases_in_every_syntax(write, ending, name):
+    text = serialize(parse(TURTLE, RdfFormat.TURTLE), format=RdfFormat.from_extension(ending))
+    path = write(name.format(ending), bz2.compress(text) if "bz2" in name else text)
+    graph = wk.read_graph(path)
+    assert in_names(graph) == [("Ansa", "lives in", "Port Elwin")]
+    assert sorted(graph.aliases) == [
+        ("http://example.org/q1", own) for own in ("Annie", "Ansa Berg")
+    ]
+    assert in_names(wk.read_graph(path, language="zh"))[0][0] == "安莎"
+
+
+def test_a_language_that_the_file_lacks_is_told_those_it_has(write, capsys):
+    wk.read_graph(write("g.ttl", TURTLE), language="fi")
+    assert "among those it has: en-gb, zh, en" in capsys.readouterr().err
+
+
+def test_labels_may_have_a_file_of_their_own_and_the_users_names_come_first(write):
+    edges = write("edges.nt", "<a:1> <a:near> <a:2> .\n")
+    labels = write("labels.nt", '<a:1> <a:/label> "One" .\n<a:2> <a:/label> "Two" .\n')
+    graph = wk.read_graph([edges, labels], names={"a:2": "Deux"})
+    assert list(map(graph.name, graph.entities)) == ["One", "Deux"]
+
+
+def test_obo_leaves_out_obsolete_terms_and_broader_synonyms(write):
+    graph = wk.read_graph(write("g.obo", OBO))
+    assert in_names(graph) == [("ferry", "is a", "boat"), ("ferry", "part of", "T:3")]
+    assert list(graph.aliases) == [("T:1", 'ferry "boat"!')]
+
+
+def test_wikidata_keeps_the_valid_statements_between_items(write):
+    graph = wk.read_graph(path := write("dump.json", WIKIDATA))
+    assert (list(graph.triples()), list(graph.aliases)) == ([("Q1", "P5", "Q2")], [("Q1", "Annie")])
+    assert in_names(graph) == [("Ansa", "lives in", "Port Elwin")]
+    assert in_names(wk.read_graph(path, language="zh")) == [("安莎", "P5", "Port Elwin")]
+
+
+@pytest.mark.parametrize(
+    ("ending", "text"), {"ttl": TURTLE, "obo": OBO, "json": WIKIDATA, "xml": WIKI}.items(), ids=len
+)
+def test_a_format_shows_by_its_opening_and_is_never_read_as_a_table(write, ending, text):
+    path, named = write("download.txt", text), write(f"g.{ending}", text)
+    assert in_names(wk.read_graph(path)) == in_names(wk.read_graph(named))
+    with pytest.raises(wk.WordknitError, match="It goes with --"):
+        wk.read_examples(path)
+
+
+def test_openke_puts_the_relation_last(write):
+    write("kg/entity2id.txt", "2\nPort Elwin\t1\nAnsa\t0\n")
+    write("kg/relation2id.txt", "2\nlives_in\t0\nhome_of\t1\n")
+    folder, test = (
+        write("kg/train2id.txt", "1\n0 1 0\n").parent,
+        write("kg/test2id.txt", "1\n1 0 1"),
+    )
+    assert list(wk.read_graph(folder).triples()) == [("Ansa", "lives_in", "Port Elwin")]
+    assert list(wk.read_graph(test).triples()) == [("Port Elwin", "home_of", "Ansa")]
+    with pytest.raises(wk.WordknitError, match=r"valid2id\.txt, line 2"):
+        wk.read_graph(write("kg/valid2id.txt", "1\n0 5 0"))
+
+
+def test_a_wikis_links_are_mentions_and_edges_through_its_redirects(write):
+    [article] = wk.read_corpus(path := write("wiki.xml", WIKI))
+    assert (article.entity, article.text) == ("Ansa", "Ansa left home on two rafts.")
+    assert [(article.text[start:end], own) for start, end, own in article.mentions] == [
+        ("home", "Port Elwin"),
+        ("rafts", "Raft"),
+    ]
+    graph = wk.read_graph(path)
+    assert [tail for *_, tail in graph.triples()] == ["Brin", "Port Elwin", "Raft"]
+    assert list(graph.aliases) == [("Port Elwin", "The harbour"), ("Port Elwin", "Elwin")]
+
+
+def test_a_wiki_alone_trains_a_linker_on_its_own_graph(write, tmp_path):
+    project = wk.train(tmp_path / "out", corpus=write("wiki.xml", WIKI), only="linker")
+    assert [own.entity for own in project.link("Brin saw Elwin")] == ["Brin", "Port Elwin"]
+
+
+def test_redirects_that_circle_end(write):
+    pages = [("A", "#REDIRECT [[B]]", 0), ("B", "#REDIRECT [[A]]", 0), ("C", "See [[A]].", 0)]
+    assert [own.text for own in wk.read_corpus(write("wiki.xml", wiki_of(*pages)))] == ["See A."]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("g.ttl", TURTLE + ":a :b\n:c :d .", 5),
+        ("g.obo", OBO.replace("part_of T:3", "T:3"), 9),
+        ("g.json", WIKIDATA[:-40], 4),
+        ("g.xml", WIKI[:-40], 5),
+    ],
+    ids=["ttl", "obo", "json", "xml"],
+)
+def test_a_fault_is_named_by_its_line(write, name, text, line):
+    with pytest.raises(wk.WordknitError, match=f"{name}, line {line}: "):
+        wk.read_graph(write(name, text))

@@ -1,0 +1,85 @@
+"""A small file of each format that is no table."""
+
+import json
+
+RDFS, SKOS = "http://www.w3.org/2000/01/rdf-schema#", "http://www.w3.org/2004/02/skos/core#"
+TURTLE = f"""\
+@prefix : <http://example.org/> . @prefix rdfs: <{RDFS}> . @prefix skos: <{SKOS}> .
+:q1 :lives_in :Port_Elwin ; :age 30 ; :owns [ :colour "red" ] ;
+    rdfs:label "Ansa Berg"@en-GB, "安莎"@zh ; skos:prefLabel "Ansa"@en ; skos:altLabel "Annie" .
+"""
+OBO = """\
+format-version: 1.2
+
+[Term]
+id: T:1
+name: ferry ! a comment
+synonym: "ferry \\"boat\\"!" EXACT []
+synonym: "vessel" BROAD []
+is_a: T:2 {source="x"} ! boat
+relationship: part_of T:3
+[Term]
+id: T:2
+name: boat
+
+[Term]
+id: T:9
+is_a: T:2
+is_obsolete: true
+
+[Typedef]
+id: part_of
+name: part of
+is_a: overlaps
+"""
+
+
+def _statement(value, rank="normal"):
+    return {"mainsnak": {"datavalue": {"value": value}}, "rank": rank}
+
+
+def _terms(**texts):
+    return {tag: {"language": tag, "value": text} for tag, text in texts.items()}
+
+
+_ITEMS = [
+    {
+        "id": "Q1",
+        "labels": _terms(en="Ansa", zh="安莎"),
+        "aliases": {"en": [{"language": "en", "value": "Annie"}]},
+        "claims": {
+            "P5": [
+                _statement({"entity-type": "item", "numeric-id": 2}),
+                _statement({"entity-type": "item", "id": "Q3"}, "deprecated"),
+                _statement("a string"),
+            ]
+        },
+    },
+    {"id": "Q2", "labels": _terms(mul="Port Elwin"), "aliases": [], "claims": []},
+    {"id": "P5", "type": "property", "labels": _terms(en="lives in")},
+]
+WIKIDATA = "[\n" + ",\n".join(map(json.dumps, _ITEMS)) + "\n]\n"
+
+
+def wiki_of(*pages):
+    """A page is a title, its markup and its namespace."""
+    written = (
+        f"<page><title>{title}</title><ns>{space}</ns><revision><text>{text}</text></revision></page>"
+        for title, text, space in pages
+    )
+    opening = '<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.10/">'
+    return "\n".join([opening, *written, "</mediawiki>"])
+
+
+WIKI = wiki_of(
+    (
+        "Ansa",
+        "{{Person|friend=[[Brin]]}}'''Ansa''' left [[the_harbour|home]]"
+        "&lt;ref&gt;a note&lt;/ref&gt; on two [[raft]]s."
+        "[[File:Ansa.png|thumb|Her]][[Category:People]][[de:Ansa]]",
+        0,
+    ),
+    ("The harbour", "#REDIRECT [[Elwin]]", 0),
+    ("Elwin", "#redirect [[Port Elwin]]", 0),
+    ("Talk:Ansa", "Is [[Brin]] real?", 1),
+)
