@@ -20,3 +20,8 @@ def cut_off(monkeypatch, epochs, path, **arguments):
         patch.setattr(Checkpoint, "save", save_then_fail)
         with pytest.raises(SystemExit):
             wk.train(path, **arguments)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -5,8 +5,9 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -44,7 +45,10 @@ def read_json(path: Path) -> Any:
 
 
 def write_array(path: Path, array: NDArray[Any]) -> None:
-    np.save(path, array, allow_pickle=False)
+    with path.open("wb") as file:
+        # Given a real file, NumPy writes through C's buffer, and misses a full disk on closing it.
+        sink: Any = SimpleNamespace(write=file.write)
+        np.save(sink, array, allow_pickle=False)
 
 
 def read_array(path: Path) -> NDArray[Any]:
@@ -107,18 +111,22 @@ def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
     draft, previous = _draft(folder), _previous(folder)
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        draft.mkdir()
+        draft.mkdir(parents=True)
         yield draft
         write_json(draft / MANIFEST, {"format": FORMAT_VERSION, **manifest}, indent=2)
         for path in draft.iterdir():
             shutil.copymode(draft / MANIFEST, path)  # safetensors writes for its owner alone
             _flush(path)
+        _flush(draft)
         if folder.exists():
             shutil.rmtree(previous, ignore_errors=True)
             folder.rename(previous)
         draft.rename(folder)
+        _flush(folder.parent)
         shutil.rmtree(previous, ignore_errors=True)
-    except OSError as error:
+    except Exception as error:  # safetensors and tokenizers report a full disk in their own classes
+        if not isinstance(error, OSError) and "os error" not in str(error):
+            raise
         raise _write_error(folder, error) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -168,6 +176,18 @@ def remove_part(folder: Path) -> None:
     shutil.rmtree(_draft(folder), ignore_errors=True)
 
 
+def remove_leftovers(folder: Path) -> None:
+    """Remove the draft and the replaced version that a killed writer may have left."""
+    shutil.rmtree(_draft(folder), ignore_errors=True)
+    if folder.exists():
+        shutil.rmtree(_previous(folder), ignore_errors=True)
+
+
+def saved_at(folder: Path) -> int:
+    version = _version(find_part(folder) or folder)
+    return version[1] if version else 0
+
+
 def _draft(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.new")
 
@@ -177,12 +197,22 @@ def _previous(folder: Path) -> Path:
 
 
 def _flush(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+    """A power cut must not keep a rename and lose what was renamed."""
+    if path.is_file():
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+        return
+    with suppress(OSError):  # Windows and some network drives cannot flush a folder
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
-def _write_error(path: Path, error: OSError) -> WordknitError:
+def _write_error(path: Path, error: Exception) -> WordknitError:
+    cause = getattr(error, "strerror", None) or error
     return WordknitError(
-        f"Cannot write {path}: {error.strerror or error}. What was there is unchanged.\n"
+        f"Cannot write {path}: {cause}. What was there is unchanged.\n"
         "Check that its folder exists, can be written to and has room."
     )

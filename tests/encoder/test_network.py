@@ -3,7 +3,14 @@ import math
 import pytest
 import torch
 from torch.nn.functional import gelu, layer_norm
-from transformers import AutoModel, AutoModelForMaskedLM, BertConfig, BertForPreTraining, BertModel
+from transformers import (
+    AutoModel,
+    AutoModelForPreTraining,
+    AutoModelForMaskedLM,
+    BertConfig,
+    BertForPreTraining,
+    BertModel,
+)
 
 import wordknit as wk
 from invented import write_tiny_bert
@@ -217,3 +224,14 @@ def test_the_upper_half_of_the_layers_are_aggregators():
 def test_more_aggregators_than_layers_is_refused(world):
     with pytest.raises(wk.WordknitError, match=r"knowledge_layers.*1 to 2"):
         start_from_base(str(world.base), EncoderSettings(knowledge_layers=3), 6, 0)
+
+
+def test_a_grown_vocabulary_keeps_its_head_tied_and_saves(trained, tmp_path):
+    network = AutoModelForPreTraining.from_pretrained(trained.path / "encoder")
+    size = network.config.vocab_size + 3
+    network.resize_token_embeddings(size, mean_resizing=False)
+    network.save_pretrained(tmp_path)
+    loaded = AutoModelForPreTraining.from_pretrained(tmp_path)
+    head = loaded.get_output_embeddings()
+    assert head.weight is loaded.get_input_embeddings().weight
+    assert head.bias.shape == (size,)

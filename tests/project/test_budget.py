@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
 import wordknit as wk
 from wordknit.checkpoint import Checkpoint
 from wordknit.compute import budget
 from wordknit.encoder import pretraining
+from wordknit.encoder.resuming import Steps
 from wordknit.project.folder import PARTS, ProjectFolder
 
 
@@ -49,15 +49,15 @@ def test_every_part_ends_within_the_budget_and_is_done_properly_later(
 
 def test_a_shortened_run_is_not_resumed_once_there_is_time(world, tmp_path, monkeypatch):
     arguments = world.arguments(encoder={"base": world.base, "steps": 30})
-    save = pretraining.save_progress
+    save = Steps._save
 
-    def save_then_fail(*everything):
-        save(*everything)
+    def save_then_fail(state):
+        save(state)
         raise SystemExit
 
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoint, "is_due", lambda self: self._section == "encoder")
-        patch.setattr(pretraining, "save_progress", save_then_fail)
+        patch.setattr(Steps, "_save", save_then_fail)
         patch.setattr(pretraining, "_seconds_per_step", lambda *_: 600)
         with pytest.raises(SystemExit):
             wk.train(tmp_path, budget="1h", **arguments)
@@ -69,27 +69,3 @@ def test_an_ample_budget_cuts_nothing(world, tmp_path):
     wk.train(tmp_path, budget="100h", **world.arguments())
     assert not any("hurried" in ProjectFolder(tmp_path).manifest(part) for part in PARTS)
     assert ProjectFolder(tmp_path).manifest("encoder")["settings"]["steps"] == 5
-
-
-def test_a_resumed_encoder_equals_one_that_never_stopped(world, tmp_path, monkeypatch, capsys):
-    arguments = world.arguments(encoder={"base": world.base, "steps": 40})  # more than one pass
-    wk.train(tmp_path / "whole", **arguments)
-    save = pretraining.save_progress
-
-    def save_then_fail(checkpoint, optimiser, place, position):
-        if len(position["history"]) == 33:
-            save(checkpoint, optimiser, place, position)
-            raise SystemExit
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Checkpoint, "is_due", lambda self: self._section == "encoder")
-        patch.setattr(pretraining, "save_progress", save_then_fail)
-        with pytest.raises(SystemExit):
-            wk.train(tmp_path / "cut", **arguments)
-    wk.train(tmp_path / "cut", **arguments)
-    assert "encoder: resuming a cut-off run at 82%" in capsys.readouterr().err
-    whole, cut = (
-        load_file(tmp_path / own / "encoder/model.safetensors") for own in ("whole", "cut")
-    )
-    np.testing.assert_equal(cut, whole)
-    assert not (tmp_path / "cut/encoder.unfinished").exists()

@@ -139,3 +139,8 @@ def test_only_a_project_loads(tmp_path):
         wk.load(tmp_path)
     with pytest.raises(wk.WordknitError, match="does not exist"):
         wk.load(tmp_path / "nothing")
+
+
+def test_saved_vectors_from_elsewhere_still_give_their_answers():
+    [near] = wk.load(Path(__file__).parent / "saved/format-1-imported").similar("Ansa")
+    assert (near.key, near.name, near.score) == ("Q2", "Port Elwin", pytest.approx(0.8))

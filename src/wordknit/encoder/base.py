@@ -12,7 +12,7 @@ from transformers.utils import logging as transformers_logging
 
 from wordknit.encoder import roberta
 from wordknit.encoder.architectures import ARCHITECTURES
-from wordknit.encoder.config import extended
+from wordknit.encoder.config import extended, without_extras
 from wordknit.encoder.heads import ForPreTraining
 from wordknit.errors import SettingsError, WordknitError, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
@@ -63,7 +63,7 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
             tokenizer = _load_tokenizer(source, config)
             loaded: Any = classes.pretraining.from_pretrained(
                 source if is_bert else None,
-                state_dict=None if is_bert else roberta.bert_weights(source),
+                state_dict=None if is_bert else roberta.bert_weights(source, own),
                 config=config,
                 dtype=torch.float32,
                 output_loading_info=True,
@@ -93,7 +93,7 @@ def _base_config(source: str) -> Any:
             f"It is a {config.model_type} model, and an encoder starts from a BERT or a RoBERTa."
         )
         raise _unusable(source, reason)
-    return config
+    return without_extras(type(config), config.to_dict())
 
 
 def _load_tokenizer(source: str, config: Any) -> Any:

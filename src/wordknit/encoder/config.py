@@ -15,6 +15,12 @@ def extended(kind: type[Config], bert: BertConfig, **more: Any) -> Config:
     return kind(**inherited | more)
 
 
+def without_extras(kind: Any, values: dict[str, Any], *wanted: str) -> Any:
+    """Keep the settings of the class itself. Others can name a file to read or a kernel to run."""
+    known = {*kind().to_dict(), *wanted} - {"model_type", "transformers_version"}
+    return kind(**{name: value for name, value in values.items() if name in known})
+
+
 class WordknitErnieConfig(BertConfig):
     # The Auto classes go by this and by the class's name. Plain "ernie" is Baidu's model to them.
     model_type = "wordknit-ernie"

@@ -46,6 +46,10 @@ class ForPreTraining(ExtendedBert):
     def get_output_embeddings(self) -> nn.Module:
         return self.cls.predictions.decoder
 
+    def set_output_embeddings(self, new_embeddings: nn.Linear) -> None:
+        self.cls.predictions.decoder = new_embeddings
+        self.cls.predictions.bias = new_embeddings.bias
+
     def _text_losses(
         self, encoded: Any, labels: Tensor, next_sentence_label: Tensor
     ) -> PreTrainingOutput:

@@ -1,21 +1,15 @@
-"""A trained encoder: raw text in, vectors out. And its saved form."""
+"""A trained encoder: raw text in, vectors out."""
 
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import BertPreTrainedModel, PreTrainedTokenizerFast
+from transformers import BertPreTrainedModel
 
-from wordknit import store
-from wordknit.encoder.architectures import BY_MODEL_TYPE
-from wordknit.encoder.base import quiet_transformers
 from wordknit.encoder.inputs import InputMaker
-from wordknit.linking.linker import Linker, Mention
-from wordknit.vectors import Vectors
+from wordknit.linking.linker import Mention
 
 _WINDOWS_AT_ONCE = 4
 
@@ -64,30 +58,3 @@ class Encoder:
         return Encoding(
             linked.pieces, linked.spans, rows, linked.mentions, np.concatenate(entities), sentence
         )
-
-
-def save_network(network: BertPreTrainedModel, tokenizer: Any, folder: Path) -> None:
-    with quiet_transformers():
-        network.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-
-
-def load_network(
-    role: Literal["body", "task"], folder: Path, linker: Linker | None, table: Vectors | None
-) -> tuple[Any, InputMaker]:
-    """Load by class, not through the Auto classes, so that the folder cannot name code to run."""
-    classes = BY_MODEL_TYPE[store.read_json(folder / "config.json")["model_type"]]
-    with quiet_transformers():
-        config = classes.config.from_json_file(folder / "config.json")
-        loaded: Any = getattr(classes, role).from_pretrained(
-            folder,
-            config=config,
-            use_safetensors=True,
-            attn_implementation="sdpa",
-            output_loading_info=True,
-        )
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
-    network, report = loaded
-    if report["missing_keys"]:
-        raise ValueError(f"{len(report['missing_keys'])} weights are missing")
-    return network.eval(), InputMaker(tokenizer, linker, table, config.pair_separators)

@@ -14,7 +14,6 @@ from torch import Tensor
 from wordknit.checkpoint import Checkpoint
 from wordknit.compute.budget import allowance, share_of_the_rest
 from wordknit.compute.devices import torch_run
-from wordknit.compute.threads import deferred_interrupt
 from wordknit.encoder.base import Start
 from wordknit.encoder.fresh_heads import held_steps, start_fresh_heads
 from wordknit.encoder.heads import ForPreTraining, PreTrainingOutput
@@ -26,7 +25,7 @@ from wordknit.encoder.ngrams import Ngrams, lexicon_of
 from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.pairs import Pool, batches, held_out_batches, pools
 from wordknit.encoder.passages import Passages
-from wordknit.encoder.resuming import restore_progress, save_progress
+from wordknit.encoder.resuming import Steps
 from wordknit.encoder.zen import WordknitZenModel
 from wordknit.linking.linker import Linker
 from wordknit.progress import Bar, counted, duration, note
@@ -214,22 +213,19 @@ def _optimise(
         steps=steps,
         held_steps=held_steps(start, steps),
     )
-    if checkpoint and history:
-        restore_progress(checkpoint, optimiser, network.device)
+    state = Steps(network, optimiser, checkpoint, lambda: asdict(progress))
+    if history:
+        state.restore()
+    # The batches of the finished steps are drawn again, which brings the generator along.
+    next(islice(endless_batches, len(history), len(history)), None)
     allowed = share_of_the_rest(_TRAINING_SHARE)
-    with (
-        Bar("encoder", "steps", steps, len(history)) as bar,
-        deferred_interrupt() as was_interrupted,
-    ):
-        # The batches of the finished steps are drawn again, which brings the generator along.
-        for batch in islice(endless_batches, len(history), steps):
+    with Bar("encoder", "steps", steps, len(history)) as bar, state.running():
+        for batch in islice(endless_batches, steps - len(history)):
             output = _forward(network, batch, settings)
             optimiser.take_step(len(history), output["loss"])
             history.append([round(output[f"{name}_loss"].item(), 5) for name in network.losses])
             recent = zip(network.losses, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
             bar.advance(1, "loss " + " ".join(f"{name} {mean:.2f}" for name, mean in recent))
-            is_stopping = was_interrupted()
-            if checkpoint and (is_stopping or checkpoint.is_due()):
-                save_progress(checkpoint, optimiser, network.device, asdict(progress))
-            if is_stopping or (len(history) < steps and allowed.has_run_out()):
+            state.count_one()
+            if len(history) < steps and allowed.has_run_out():
                 break

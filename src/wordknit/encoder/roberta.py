@@ -25,10 +25,10 @@ def bert_config(config: Any) -> BertConfig:
     return BertConfig(**shared, max_position_embeddings=positions, type_vocab_size=2)
 
 
-def bert_weights(source: str) -> dict[str, Tensor]:
+def bert_weights(source: str, config: Any) -> dict[str, Tensor]:
     """Return the weights that the checkpoint has. Its one token type serves for both of BERT's."""
     loaded: Any = AutoModelForMaskedLM.from_pretrained(
-        source, trust_remote_code=False, output_loading_info=True
+        source, config=config, trust_remote_code=False, output_loading_info=True
     )
     model, report = loaded
     weights = {

@@ -9,8 +9,10 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain
+from multiprocessing import resource_tracker
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
@@ -64,7 +66,8 @@ def _with_helpers(
         try:
             for batch in batches:
                 if sum(_is_running(work) for _, work in ordered) < _BATCHES_PER_HELPER * helpers:
-                    ordered.append((batch, pool.submit(_help, saved, batch)))
+                    with _deaf_children():
+                        ordered.append((batch, pool.submit(_help, saved, batch)))
                 else:
                     ordered.append((batch, _linked(linker, batch)))
                 while ordered and (len(ordered) > _MOST_WAITING or not _is_running(ordered[0][1])):
@@ -78,6 +81,20 @@ def _with_helpers(
             ) from None
         finally:
             pool.shutdown(kill_workers=bool(ordered))
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """A helper that is still starting would answer Ctrl-C with a traceback. It inherits a mask."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would clear the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit import store
+from wordknit.checkpoint import Resumable
 from wordknit.compute.epochs import Chunk, run_epochs
 from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table, zero_table
@@ -62,7 +64,12 @@ class _Text(NamedTuple):
 
 
 def train_joint(
-    documents: Iterable[Annotated], graph: Graph, settings: LinkerSettings, seed: int, threads: int
+    documents: Iterable[Annotated],
+    graph: Graph,
+    settings: LinkerSettings,
+    seed: int,
+    threads: int,
+    resumable: Resumable | None = None,
 ) -> Trained | None:
     """Return None for a corpus that has too few words to learn from."""
     generator, text = np.random.default_rng(seed), _numbered(documents, graph)
@@ -70,6 +77,10 @@ def train_joint(
         return None
     epochs = settings.epochs or int(np.clip(round(_WORDS_IN_ALL / text.corpus_length), 3, 30))
     streams = _Streams(text, graph, settings.dim, epochs, generator)
+    # A budget may have cut the reading short, and then the same inputs give another text.
+    checkpoint = resumable and resumable.checkpoint(
+        settings, seed, text=store.fingerprint(text.stream, text.anchors)
+    )
     losses = run_epochs(
         streams.train,
         streams.tables,
@@ -81,6 +92,7 @@ def train_joint(
         learning_rate=_LEARNING_RATE,
         threads=threads,
         generator=generator,
+        checkpoints=checkpoint,
     )
     words, entities = np.split(streams.tables[0][:, : settings.dim], [len(text.words)])
     # What all words share, and what all entities share, says nothing of any one of them.

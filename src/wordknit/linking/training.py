@@ -23,6 +23,7 @@ from wordknit.progress import Bar, counted, note
 from wordknit.settings.linker import LinkerSettings
 
 if TYPE_CHECKING:
+    from wordknit.checkpoint import Resumable
     from wordknit.linking.joint_training import Annotated
 
 _CHARACTERS_FOR_CASING = 10_000_000
@@ -44,7 +45,13 @@ class Result(NamedTuple):
     audit: dict[str, Any] | None
 
 
-def train_linker(lessons: Lessons, settings: LinkerSettings, seed: int, threads: int) -> Result:
+def train_linker(
+    lessons: Lessons,
+    settings: LinkerSettings,
+    seed: int,
+    threads: int,
+    resumable: "Resumable | None" = None,
+) -> Result:
     linker, losses = _without_vectors(lessons, settings), list[float]()
     if lessons.text is None:
         return Result(linker, losses, None)
@@ -54,7 +61,7 @@ def train_linker(lessons: Lessons, settings: LinkerSettings, seed: int, threads:
         documents = _reading(lessons.text, settings.sample, "reading")
         linked = link_documents(linker, documents, threads)
         annotated = (_annotated(document, found, linker.rows) for document, found in linked)
-        if trained := train_joint(annotated, lessons.graph, settings, seed, threads):
+        if trained := train_joint(annotated, lessons.graph, settings, seed, threads, resumable):
             linker = replace(linker, chooser=linker.chooser._replace(vectors=trained.vectors))
             losses = trained.losses
     documents = _reading(lessons.text, settings.sample, "auditing")

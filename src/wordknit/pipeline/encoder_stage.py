@@ -73,9 +73,9 @@ class EncoderStage(Stage):
 
     def train(self) -> None:
         from wordknit.encoder.lexicons import prepared_lexicon, save_phrases
-        from wordknit.encoder.model import save_network
         from wordknit.encoder.passages import stored_passages
         from wordknit.encoder.pretraining import pretrain
+        from wordknit.encoder.saving import save_network
 
         assert self._start is not None, "prepare() comes first"
         run, start, settings = self.run, self._start, self._settings

@@ -61,7 +61,8 @@ class LinkerStage(GraphStage):
     ) -> None:
         run, overrides = self.run, resolved(self.given.overrides, graph)
         lessons = Lessons(graph, self._corpus, links, overrides, earlier)
-        linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads)
+        resumable = self._resumable(None) if self._corpus else None
+        linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads, resumable)
         warn_of_idle_blocks(self.given.overrides, linker.dictionary)
         if audit:
             note(

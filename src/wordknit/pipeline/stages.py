@@ -92,7 +92,7 @@ class Stage(ABC):
             results["hurried"] = allowance().whole_budget()
         with store.replacing_part(project.path / self.part, self._record() | results) as folder:
             yield folder
-        store.remove_part(project.checkpoint(self.part))
+        project.drop_checkpoint(self.part)
 
 
 class WordStage(Stage):

@@ -114,6 +114,8 @@ def train(
             _possible_stages(run, inputs, parts, encoding), bool(is_unasked), allowed.seconds
         )
     with folder.writing(), within(allowed):
+        for part in PARTS:
+            folder.tidy(part)
         for at, stage in enumerate(stages):
             shares = [_BUDGET_SHARES[own.part] for own in stages[at:]]
             with within(share_of_the_rest(shares[0] / sum(shares))):

@@ -23,22 +23,21 @@ if TYPE_CHECKING:
 _CONTROLS = "controls"
 
 
-def current_encoder(
-    folder: ProjectFolder, linker: Linker | None = None, table: Vectors | None = None
-) -> "Encoder":
+def current_encoder(folder: ProjectFolder, linker: Linker | None = None) -> "Encoder":
     """An encoder that takes no entities has a linker only if it is given one."""
 
     def load(place: Path, manifest: dict[str, Any]) -> "Encoder":
         own_linker, own_table = linker, None
         if "entities" in manifest["inputs"]:
-            own_linker, own_table = linker or folder.linker(), table or folder.entities().vectors
+            own_linker, own_table = linker or folder.linker(), folder.entities().vectors
             if manifest["inputs"]["entities"] != vectors_fingerprint(own_table):
                 raise ProjectError(
                     f"The encoder of {folder.path} is out of date: the entity vectors have changed "
                     f"since it was trained.\n{CATCH_UP}"
                 )
             check_linker_fits(folder.path, own_linker.entities, own_table.keys)
-        from wordknit.encoder.model import Encoder, load_network
+        from wordknit.encoder.model import Encoder
+        from wordknit.encoder.saving import load_network
 
         return Encoder(*load_network("body", place, own_linker, own_table))
 
@@ -89,16 +88,15 @@ class Controls:
 
         from wordknit.checkpoint import Checkpoint
         from wordknit.encoder.lexicons import saved_phrases
-        from wordknit.encoder.model import load_network, save_network
         from wordknit.encoder.passages import saved_passages, stored_passages
         from wordknit.encoder.pretraining import pretrain
+        from wordknit.encoder.saving import load_network, save_network
 
         if self.settings.steps == 0:
             return self._encoder.network if table else self.plain()
         part, settings = f"{_CONTROLS}/{name}", self.settings if table else self._as_bert
         if not self._is_saved(name):
             note(f"{name}: pretraining it as the project's encoder was")
-            (self._folder.path / _CONTROLS).mkdir(exist_ok=True)
             start = self._start(settings)
             recipe, unfinished = {"encoder": self._identity}, self._folder.checkpoint(part)
             documents, phrases = self._folder.read(
@@ -121,7 +119,7 @@ class Controls:
             manifest = {"inputs": recipe, "losses": result.losses}
             with store.replacing_part(self._folder.path / part, manifest) as draft:
                 save_network(start.network, start.tokenizer, draft)
-            store.remove_part(unfinished)
+            self._folder.drop_checkpoint(part)
         body: BertPreTrainedModel = self._folder.read(
             part, lambda place, _: load_network("body", place, None, None)[0]
         )

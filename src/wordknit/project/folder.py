@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -87,7 +87,20 @@ class ProjectFolder:
 
     def checkpoint(self, part: str) -> Path:
         """Return where a part lies while its training is unfinished."""
-        return self.path / f"{part}.unfinished"
+        kind, _, name = part.partition("/")
+        return self.path / f"{kind}.unfinished" / name
+
+    def drop_checkpoint(self, part: str) -> None:
+        store.remove_part(folder := self.checkpoint(part))
+        if folder.parent != self.path:
+            with suppress(OSError):  # it holds another task's
+                folder.parent.rmdir()
+
+    def tidy(self, part: str) -> None:
+        """End a save that was killed. A checkpoint that is newer than the part is another run's."""
+        store.remove_leftovers(self.path / part)
+        if store.saved_at(self.checkpoint(part)) <= store.saved_at(self.path / part):
+            self.drop_checkpoint(part)
 
     def read(self, part: str, load: Callable[[Path, dict[str, Any]], store.Loaded]) -> store.Loaded:
         """Call `load` with a part's folder and manifest. A failure is reported as damage."""

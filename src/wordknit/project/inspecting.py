@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from wordknit import store
 from wordknit.errors import ProjectError
 from wordknit.formats.describing import FileKind, describe_file
 from wordknit.formats.graphs import DEFAULT_LANGUAGE
@@ -29,7 +30,8 @@ def inspect(
 
 def _describe_project(folder: ProjectFolder) -> dict[str, Any]:
     folder.check_is_project()
-    tasks = {name: f"tasks/{name}" for name in task_names(folder)}
+    unfinished = store.part_names(folder.checkpoint("tasks"))
+    tasks = {name: f"tasks/{name}" for name in sorted({*task_names(folder), *unfinished})}
     started = [own for own in PARTS if folder.has(own) or folder.checkpoint(own).exists()]
     return {
         **{"path": str(folder.path), "kind": "project"},

@@ -296,11 +296,7 @@ class Project:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        takes_entities = "entities" in self._folder.manifest("encoder")["inputs"]
-        linker = self._linker if "linker" in self.parts else None
-        return current_encoder(
-            self._folder, linker, self.entities.vectors if takes_entities else None
-        )
+        return current_encoder(self._folder, self._linker if "linker" in self.parts else None)
 
     def _task(self, name: str) -> "Task":
         version = task_version(self._folder, name)  # `finetune` may have replaced it

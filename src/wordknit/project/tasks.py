@@ -126,6 +126,7 @@ def finetune(
     )
     folder, recipe = request.folder, request.recipe() | {"seed": seed}
     with folder.writing():
+        folder.tidy(part)
         is_saved = folder.has(part) and recipe.items() <= folder.manifest(part).items()
         if is_saved and folder.is_current("encoder"):
             note(f"task: {task} is up to date")
@@ -139,7 +140,8 @@ def finetune(
 
 
 def _fine_tune(request: Request, part: str, recipe: dict[str, Any], place: "torch.device") -> None:
-    from wordknit.encoder.model import save_network
+    from wordknit.checkpoint import Checkpoint
+    from wordknit.encoder.saving import save_network
     from wordknit.encoder.tasks.training import best_epoch, fine_tune, seconds_per_run
 
     encoder = current_encoder(request.folder)
@@ -147,8 +149,16 @@ def _fine_tune(request: Request, part: str, recipe: dict[str, Any], place: "torc
     seconds = seconds_per_run(encoder.network, lesson, plan, [], place)
     note(f"task: {plan.describe()}; about {duration(seconds)} here")
     table, seed = encoder.maker.table, recipe["seed"]
+    checkpoint = Checkpoint(request.folder.checkpoint(part), "task", recipe | plan._asdict())
     runner, losses, scores, answers = fine_tune(
-        encoder.network, table, lesson, plan, seed=seed, place=place, title="task"
+        encoder.network,
+        table,
+        lesson,
+        plan,
+        seed=seed,
+        place=place,
+        title="task",
+        checkpoint=checkpoint,
     )
     figures = lesson.scorer.figures(lesson.valid.examples, answers)
     manifest = recipe | {
@@ -156,9 +166,9 @@ def _fine_tune(request: Request, part: str, recipe: dict[str, Any], place: "torc
         **{"best_epoch": best_epoch(scores), "validation": figures},
         **{"scorer": lesson.scorer._asdict(), "foreign_ids": lesson.has_foreign_ids},
     }
-    (request.folder.path / _TASKS).mkdir(exist_ok=True)
     with store.replacing_part(request.folder.path / part, manifest) as draft:
         save_network(runner.network.cpu(), encoder.maker.tokenizer, draft)
+    request.folder.drop_checkpoint(part)
 
 
 def task_names(folder: ProjectFolder) -> list[str]:
@@ -178,7 +188,7 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
     def load(place: Path, manifest: dict[str, Any]) -> "Task":
         if linker and table:
             _check_knowledge(folder, name, manifest["inputs"], linker, table)
-        from wordknit.encoder.model import load_network
+        from wordknit.encoder.saving import load_network
         from wordknit.encoder.tasks.predicting import Task
         from wordknit.encoder.tasks.running import Runner
         from wordknit.encoder.tasks.scoring import Scorer

@@ -11,6 +11,7 @@ import torch
 from transformers import BertPreTrainedModel
 
 from wordknit import store
+from wordknit.checkpoint import Checkpoint
 from wordknit.encoder.comparison.evidence import Tallies, scores_of
 from wordknit.encoder.tasks.training import Lesson, Plan, Split, answers_to, fine_tune
 from wordknit.errors import reporting_damage
@@ -79,6 +80,7 @@ class Trial:
 
     def _run(self, arm: Arm, rate: float, seed: int) -> dict[str, Any]:
         path = self.folder / f"{arm.name}-{rate:g}-{seed}.json"
+        unfinished = path.with_suffix(".unfinished")
         if not path.exists():
             plan, title = (
                 self.plan._replace(learning_rate=rate),
@@ -92,8 +94,10 @@ class Trial:
                 seed=seed,
                 place=self.place,
                 title=title,
+                checkpoint=Checkpoint(unfinished, title, {}),
             )
             answers = answers_to(self.test, tuned.runner, plan)
             store.replace_versioned(path, {"validation": tuned.scores, "answers": answers})
+        store.remove_part(unfinished)
         with reporting_damage(f"{path} is damaged", "Delete it to train that run again."):
             return store.read_versioned(path)

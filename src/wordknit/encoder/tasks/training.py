@@ -3,22 +3,27 @@
 import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import asdict, dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from transformers import BertPreTrainedModel
 
+from wordknit.checkpoint import Checkpoint
 from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
+from wordknit.encoder.resuming import Steps
 from wordknit.encoder.tasks.network import ForTask
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.windows import Window
 from wordknit.examples import Examples
-from wordknit.progress import Bar
+from wordknit.progress import Bar, note
 from wordknit.settings.encoder import Precision
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.vectors import Vectors
@@ -28,6 +33,8 @@ _STEPS_IN_ALL = 500  # what the default epochs aim at
 _PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
 _LENGTH_JITTER = 0.1
 _TIMED_STEPS = 4
+
+_Shown = NDArray[np.bool_]  # for each of a window's links
 
 
 class Split(NamedTuple):
@@ -64,6 +71,13 @@ class Tuned(NamedTuple):
     answers: list[tuple[str, ...]]  # to those, from the epoch that was kept
 
 
+@dataclass
+class _Progress:
+    losses: list[float] = field(default_factory=list)  # of each step
+    scores: list[float] = field(default_factory=list)
+    answers: Sequence[Sequence[str]] = ()
+
+
 def planned(
     settings: FinetuneSettings, lesson: Lesson, width: int, max_length: int, place: torch.device
 ) -> Plan:
@@ -92,34 +106,43 @@ def fine_tune(
     seed: int,
     place: torch.device,
     title: str,
+    checkpoint: Checkpoint | None = None,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    # Apart, so that arms with and without links get the same batches.
-    generator, hiding = np.random.default_rng(seed).spawn(2)
     runner, steps = _new_runner(encoder, table, lesson, seed, place), _steps(lesson, plan)
     network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
-    targets, best, best_answers = _targets(lesson), {}, []
-    losses, scores, step = list[float](), list[float](), 0
-    with Bar(title, "steps", steps) as bar:
-        for epoch in range(plan.epochs):
-            own = []
-            for group in _batches(lesson.train.windows, plan.batch_size, generator):
-                loss = _loss(runner, lesson, targets, group, plan, hiding)
+    progress = _Progress(**(checkpoint and checkpoint.position()) or {})
+    state = Steps(network, optimiser, checkpoint, lambda: asdict(progress))
+    losses, scores, per_epoch = progress.losses, progress.scores, steps // plan.epochs
+    if losses:
+        note(f"{title}: resuming a cut-off run at {len(losses) / steps:.0%}")
+        state.restore()
+    # The batches of the finished steps are drawn again, which brings the generators along.
+    batches, targets = islice(_draws(lesson, plan, seed), len(losses), None), _targets(lesson)
+    with Bar(title, "steps", steps, len(losses)) as bar, state.running():
+        while len(scores) < plan.epochs and not _has_stalled(scores, plan):
+            first = len(scores) * per_epoch
+            for step in range(len(losses), first + per_epoch):
+                loss = _loss(runner, lesson, targets, *next(batches), plan)
                 optimiser.take_step(step, loss)
-                own.append(loss.item())
-                step += 1
+                losses.append(loss.item())
+                state.count_one()
                 so_far = f", {lesson.scorer.metric} {max(scores):.3f}" if scores else ""
-                bar.advance(1, f"loss {np.mean(own):.3f}{so_far}")
-            losses.append(float(np.mean(own)))
+                bar.advance(1, f"loss {np.mean(losses[first:]):.3f}{so_far}")
             answers = answers_to(lesson.valid, runner, plan)
             scores.append(lesson.scorer.score(lesson.valid.examples, answers))
-            bar.advance(0, f"loss {losses[-1]:.3f}, {lesson.scorer.metric} {max(scores):.3f}")
+            best = f"{lesson.scorer.metric} {max(scores):.3f}"
+            bar.advance(0, f"loss {np.mean(losses[first:]):.3f}, {best}")
             if scores[-1] == max(scores):
-                best, best_answers = deepcopy(network.state_dict()), answers
-            elif epoch - max(best_epoch(scores) - 1, plan.epochs // 2) >= _PATIENCE:
-                break
-    network.load_state_dict(best)
-    return Tuned(runner, losses, scores, best_answers)
+                state.best, progress.answers = deepcopy(network.state_dict()), answers
+    network.load_state_dict(state.best)
+    means = np.reshape(losses, (len(scores), -1)).mean(axis=1).tolist()
+    return Tuned(runner, means, scores, list(map(tuple, progress.answers)))
+
+
+def _has_stalled(scores: Sequence[float], plan: Plan) -> bool:
+    last_hope = max(best_epoch(scores), plan.epochs // 2 + 1) if scores else 0
+    return len(scores) - last_hope >= _PATIENCE
 
 
 def best_epoch(scores: Sequence[float]) -> int:
@@ -148,9 +171,10 @@ def seconds_per_run(
     )
     group, longest = groups[len(groups) // 2], max(own.length() for own in windows)
     check_step_fits(runner.network, "finetune", len(groups[-1]), longest, plan.precision)
+    shown = _shown_links([windows[at] for at in group], generator)
     for step in range(_TIMED_STEPS):
         began = time.perf_counter()
-        optimiser.take_step(step, _loss(runner, lesson, targets, group, plan, generator))
+        optimiser.take_step(step, _loss(runner, lesson, targets, group, shown, plan))
         rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
     read = plan.epochs * _subwords(lesson.valid.windows) + _subwords(tested)
     return float(np.median(rates)) * (plan.epochs * _subwords(windows) + read / 3)
@@ -199,6 +223,20 @@ def _targets(lesson: Lesson) -> list[list[list[int]]]:
     return [[[next(tags)] for _ in window.anchors] for window in lesson.train.windows]
 
 
+def _draws(lesson: Lesson, plan: Plan, seed: int) -> Iterator[tuple[list[int], list[_Shown]]]:
+    """Yield each step's windows, and which of their links it shows."""
+    # Apart, so that arms with and without links get the same batches.
+    generator, hiding = np.random.default_rng(seed).spawn(2)
+    windows = lesson.train.windows
+    for _ in range(plan.epochs):
+        for group in _batches(windows, plan.batch_size, generator):
+            yield group, _shown_links([windows[at] for at in group], hiding)
+
+
+def _shown_links(windows: Sequence[Window], generator: np.random.Generator) -> list[_Shown]:
+    return [generator.random(len(window.mentions)) >= _DROPPED_LINKS for window in windows]
+
+
 def _batches(
     windows: Sequence[Window], batch_size: int, generator: np.random.Generator
 ) -> Iterator[list[int]]:
@@ -214,12 +252,11 @@ def _loss(
     lesson: Lesson,
     targets: list[list[list[int]]],
     group: list[int],
+    shown: list[_Shown],
     plan: Plan,
-    generator: np.random.Generator,
 ) -> Tensor:
     network, windows = runner.network, [lesson.train.windows[at] for at in group]
     network.train()
-    shown = [generator.random(len(window.mentions)) >= _DROPPED_LINKS for window in windows]
     with computing_in(plan.precision, network.device):
         logits = runner.logits(windows, shown)
     wanted = np.zeros(logits.shape, np.float32)
