@@ -5,8 +5,8 @@ import torch
 from torch.nn.functional import gelu, layer_norm
 from transformers import (
     AutoModel,
-    AutoModelForPreTraining,
     AutoModelForMaskedLM,
+    AutoModelForPreTraining,
     BertConfig,
     BertForPreTraining,
     BertModel,
