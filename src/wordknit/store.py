@@ -17,6 +17,7 @@ from wordknit.errors import ProjectError, WordknitError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+PROJECT_MARKER = "wordknit.json"
 
 Loaded = TypeVar("Loaded")
 
@@ -181,11 +182,6 @@ def remove_leftovers(folder: Path) -> None:
     shutil.rmtree(_draft(folder), ignore_errors=True)
     if folder.exists():
         shutil.rmtree(_previous(folder), ignore_errors=True)
-
-
-def saved_at(folder: Path) -> int:
-    version = _version(find_part(folder) or folder)
-    return version[1] if version else 0
 
 
 def _draft(folder: Path) -> Path:

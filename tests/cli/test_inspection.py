@@ -62,6 +62,18 @@ def test_a_project_shows_which_parts_are_stale_or_damaged(wordknit, world, proje
         assert state in printed
 
 
+@pytest.mark.parametrize("name", ["model.safetensors", "config.json", "tokenizer.json"])
+def test_a_damaged_encoder_is_not_called_ready(project_copy, name):
+    path = project_copy / "encoder" / name
+    path.write_bytes(path.read_bytes()[:-9])
+    assert wk.inspect(project_copy)["parts"]["encoder"]["state"] == "unreadable"
+
+
+def test_nor_is_one_whose_linker_has_another_graph(project_copy):
+    wk.train(project_copy, graph=[("Ivo", "knows", "Ansa")], only="linker")
+    assert wk.inspect(project_copy)["parts"]["encoder"]["state"] == "out of date"
+
+
 def test_train_takes_a_language_and_vectors_from_elsewhere(wordknit, write, tmp_path):
     vectors = write("v.txt", "http://example.org/q1 1 0.5\nPort_Elwin 0.5 1\n")
     flags = ["--graph", write("g.ttl", TURTLE), "--language", "zh", "--entity-vectors", vectors]

@@ -31,7 +31,9 @@ def test_after_a_kill_each_part_is_the_old_or_the_new_and_training_goes_on(world
         versions = zip(answers(project), old, new, strict=True)
         seen.add(tuple(both.index(own) for own, *both in versions))
         kills.train(project, world.corpus, world.graph, 1)
-        assert contents(project) == contents(tmp_path / "new"), project
+        for part in ("words", "entities", "linker"):
+            assert contents(project / part) == contents(tmp_path / "new" / part), project
+            assert not (project / f".{part}.old").exists()
     assert seen == {(0, 0, 0), (1, 0, 0), (1, 1, 0), (1, 1, 1)}
 
 
@@ -114,7 +116,7 @@ with ProjectFolder(pathlib.Path(sys.argv[1])).writing():
     with subprocess.Popen([sys.executable, "-c", script, project_copy], **pipes) as writer:
         writer.stdout.readline()
         with pytest.raises(wk.WordknitError, match="Another run is training"):
-            wk.train(project_copy, **world.arguments(only="words", seed=1))
+            wk.train(project_copy, corpus="is never looked for")
         assert answers(project_copy) == answers(trained)
         writer.kill()
     wk.train(project_copy, **world.arguments(only="words", seed=1))

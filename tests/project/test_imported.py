@@ -41,6 +41,11 @@ def test_a_name_matches_unless_two_entities_share_it(world, tmp_path, capsys):
     assert "2 of the graph's 3 entities have no vector" in capsys.readouterr().err
 
 
+def test_a_key_that_is_an_id_serves_no_other_entity_as_a_name(world, tmp_path):
+    graph = wk.Graph([("Ansa", "r", "b")], {"Ansa": "Ansa Berg", "b": "Ansa"})
+    assert imported(world, tmp_path, graph=graph).entities.vectors.keys == ["Ansa"]
+
+
 def test_without_a_graph_the_keys_are_the_entities(world, tmp_path):
     project = imported(world, tmp_path, graph=None, aliases=[("Port_Elwin", "the harbour town")])
     assert project.entities.vectors.keys == KEYS

@@ -27,7 +27,8 @@ def parquet_lines(
 
     with open_seekable(path) as file:
         table = ParquetFile(file, pre_buffer=False)
-        names = _wanted(table.schema_arrow.names, kinds)
+        names = _wanted(every := table.schema_arrow.names, kinds)
+        _remark_on_doubts([own for own in every if _PANDAS_INDEX not in own], path, kinds, remark)
         batches = table.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False)
         yield from _lines(names, _arrow_rows(batches), path, encoding, kinds, remark)
 
@@ -82,6 +83,17 @@ def _wanted(every: list[str], kinds: Sequence[Roles]) -> list[str]:
         for own in names
         if own.strip().lower() in _ANNOTATIONS or any(roles.recognise([own]) for roles in kinds)
     ]
+
+
+def _remark_on_doubts(
+    names: list[str], path: Path, kinds: Sequence[Roles], remark: Callable[[str], None]
+) -> None:
+    """Here, since the reader of the lines sees only the wanted columns."""
+    for roles in kinds:
+        if len(found := roles.recognise(names)) == len(roles):
+            if doubt := roles.doubt(names, found):
+                remark(f"{path}: {doubt}")
+            return
 
 
 def _lines(

@@ -16,6 +16,7 @@ GRAPH_FROM_NAMES = (
 
 _SURE_HEADERS = 2
 _LONGEST_HEADER = 1_000
+_BOOKKEEPING = re.compile(r"|id|idx|index|weight|score|confidence|url|entity|mentions|unnamed\d+")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,30 @@ class Roles:
         """Tell whether a header that fits the role is beyond doubt, as "head_id" is."""
         stems = tuple(self.headers[role][:_SURE_HEADERS])
         return role in self.chosen or _plain(header).startswith(stems)
+
+    def doubt(self, header: Sequence[str], found: Mapping[str, int]) -> str | None:
+        """Name the choices that a column left out could rival: "source" may be a citation."""
+        spare = [
+            cell
+            for at, cell in enumerate(header)
+            if at not in found.values() and not _BOOKKEEPING.fullmatch(_plain(cell))
+        ]
+        doubtful = [
+            f"{excerpt(header[at])} as the {role}"
+            for role, at in found.items()
+            if role not in {**self.chosen, **self.numbered}
+            and _plain(header[at]) != _plain(self.headers[role][0])
+            and (not self.is_sure(role, header[at]) or self._fits_any(role, spare))
+        ]
+        if not (spare and doubtful):
+            return None
+        return (
+            f"reading the column {' and '.join(doubtful)}, and leaving out "
+            f"{excerpt(', '.join(spare))}. --columns can say otherwise."
+        )
+
+    def _fits_any(self, role: str, cells: Sequence[str]) -> bool:
+        return not set(_plain_names(tuple(self.headers[role]))).isdisjoint(map(_plain, cells))
 
     def with_numbered(self, found: Mapping[str, int]) -> dict[str, int]:
         """Let the columns that the user chose by number overrule those that were `found`."""

@@ -26,8 +26,11 @@ from wordknit.formats.table import (
 )
 from wordknit.progress import counted, warn
 from wordknit.settings.corpus import CorpusSettings, DocumentUnit
+from wordknit.store import PROJECT_MARKER
 
 _LONGEST_HEADER_LINE = 10_000
+_MOST_WORDS_IN_A_HEADER = 3
+_HEADINGS = {"abstract", "article", "contents", "document", "paragraph"}
 _TABLE_TYPES = RECORD_TYPES | DELIMITED_TYPES
 # In a folder, a .json file or a workbook is more often a list of its files than more text.
 _FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"} - SHEET_TYPES
@@ -101,7 +104,10 @@ def read_names(path: Path, encoding: str, columns: Mapping[str, str] | None) -> 
 def files_of(folder: Path) -> tuple[list[Path], list[Path]]:
     """Return the files in and below a folder that are read, and those of other types."""
     read, skipped = list[Path](), list[Path]()
+    projects = {own.parent for own in folder.glob(f"*/**/{PROJECT_MARKER}")}
     for file in sorted(folder.rglob("*")):
+        if projects and not projects.isdisjoint(file.parents):
+            continue
         # Office keeps a "~$" file beside each one that is open.
         if file.is_file() and not any(
             part.startswith((".", "~$")) for part in file.relative_to(folder).parts
@@ -129,7 +135,7 @@ def _documents(
     opening = sample_of(rest)
     lines = chain(opening, rest)
     if has_records(opening, path):
-        records = whole_records(lines, path, roles)
+        records = whole_records(lines, path, roles, remark)
         return (annotated(text, record, remark) for _, (text,), record in records)
     if opening and _is_a_header(opening[0], roles):
         return (Document(text) for _, (text,) in table_rows(lines, path, roles, remark))
@@ -138,9 +144,13 @@ def _documents(
 
 
 def _is_a_header(line: str, roles: Roles) -> bool:
-    """A table may be named .txt. Prose has commas too, so those need the user's word."""
+    """A table may be named .txt. But prose has commas too, and "Abstract" before a tab."""
     cells = re.split("[\t,;|]" if roles.chosen else "\t", line[:_LONGEST_HEADER_LINE].strip())
-    return len(cells) > 1 and bool(roles.numbered or roles.recognise(cells))
+    if len(cells) < 2 or roles.numbered or roles.chosen:
+        return len(cells) > 1 and bool(roles.numbered or roles.recognise(cells))
+    is_terse = all(len(cell.split()) <= _MOST_WORDS_IN_A_HEADER for cell in cells)
+    named = [cells[at].lower() for at in roles.recognise(cells).values()]
+    return is_terse and any(own not in _HEADINGS for own in named)
 
 
 def _split_text(lines: Iterable[str], unit: DocumentUnit) -> Iterator[str]:

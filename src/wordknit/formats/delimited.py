@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from wordknit.errors import InputError
+from wordknit.formats.cells import items_of
 from wordknit.formats.columns import Roles
 from wordknit.formats.lines import SHEET_TYPES, file_type
 
@@ -22,6 +23,10 @@ LONGEST_CELL = 1 << 26
 _QUOTED = r'"(?:[^"]++|"")*+"'
 _QUOTED_CELL = re.compile(_QUOTED)
 _QUOTED_TSV_ROW = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:\t|\n?\Z))++')
+_SPACED_CELL = re.compile(rf"{_QUOTED}(?!\S)|\S+")
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_STRINGS = re.compile(rf"{_STRING}(?:, *{_STRING})+")
+_SPACE_AFTER_A_ROW = re.compile(r'(?<=") +$')
 _MOST_LINES_IN_A_TSV_CELL = 10_000
 _LEAST_EVENNESS = 0.6
 
@@ -40,7 +45,9 @@ class Dialect:
         if self == _TABS:
             rows = _tab_rows(iter(lines))
         elif self == _SPACES:
-            rows = enumerate(map(str.split, lines), 1)
+            rows = enumerate(map(_between_spaces, lines), 1)
+        elif self == _LITERALS:
+            rows = enumerate((items_of(f"[{_unwrapped(line)}]") for line in lines), 1)
         elif self == _SHEET:
             rows = enumerate((line.split(self.separator) for line in lines), 1)
         else:
@@ -63,6 +70,7 @@ _COMMAS = Dialect(",", "commas")
 _SEMICOLONS = Dialect(";", "semicolons")
 _BARS = Dialect("|", "bars")
 _SPACES = Dialect(" ", "spaces")
+_LITERALS = Dialect(",", "commas, in Python's quotes")
 _SHEET = Dialect("\t", "columns")  # its cells hold no tab, and no quotes protect them
 
 
@@ -74,6 +82,8 @@ def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Diale
     """Return the dialect under which a file's first lines make the most sense, and their rows."""
     if file_type(path) in SHEET_TYPES:
         return _SHEET, _sample_rows(_SHEET, sample, path)
+    if _are_literals(sample):
+        return _LITERALS, _sample_rows(_LITERALS, sample, path)
     expected = _COMMAS if file_type(path) == ".csv" else _TABS
     candidates = [expected, _TABS, _SEMICOLONS, _BARS, _COMMAS]  # a tie goes to the earlier
     parsed = {dialect: _sample_rows(dialect, sample, path) for dialect in candidates}
@@ -94,7 +104,9 @@ def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Diale
     if not (is_headed or is_table):
         spaced = _sample_rows(_SPACES, sample, path)
         splits_every_line = all(len(cells) > 1 for _, cells in parsed[best])
-        if usual_width(spaced) == len(roles) > 1 and parsed[expected] and not splits_every_line:
+        is_named = bool(spaced) and len(roles.recognise(spaced[0][1])) == len(spaced[0][1])
+        fits = usual_width(spaced) - len(roles) in (0, int(is_named))  # R adds row numbers
+        if fits and len(roles) > 1 and parsed[expected] and not splits_every_line:
             return _SPACES, spaced
         if len(roles) == 1 or not evenness:
             best = expected
@@ -126,8 +138,24 @@ def _sample_rows(dialect: Dialect, sample: Sequence[str], path: Path) -> list[Ro
     return rows
 
 
+def _are_literals(sample: Sequence[str]) -> bool:
+    """Rows such as ('a', 'b'), as Python prints them. With double quotes alone, it is CSV."""
+    rows = [line for line in sample if _unwrapped(line)]
+    is_csv = all(line.lstrip().startswith('"') for line in rows)
+    return not is_csv and all(_STRINGS.fullmatch(_unwrapped(line)) for line in rows)
+
+
+def _unwrapped(line: str) -> str:
+    return line.strip().lstrip("[(").rstrip(",)]")
+
+
+def _between_spaces(line: str) -> list[str]:
+    return list(map(_unquote, _SPACED_CELL.findall(line))) if '"' in line else line.split()
+
+
 def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    trimmed = (_SPACE_AFTER_A_ROW.sub("", own) if own.endswith(" \n") else own for own in lines)
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:
@@ -179,12 +207,14 @@ def _lines_until_quotes_close(line: str, ahead: deque[str], lines: Iterator[str]
 
 
 def _mended_row(joined: list[str], width: int) -> list[str] | None:
-    if all(line.count("\t") + 1 == width for line in joined if line.strip()):
+    widths = {line.count("\t") + 1 for line in joined if line.strip()}
+    is_even = widths == {width} or (not width and len(widths) == 1)  # 0 for the first row
+    if is_even and not (width == 1 and len(joined) > 1):
         return None
     if len(row := "".join(joined)) > LONGEST_CELL or not _QUOTED_TSV_ROW.fullmatch(row):
         return None
     cells = next(csv.reader(joined, delimiter="\t"))
-    return cells if len(cells) == width else None
+    return cells if width in (0, len(cells)) else None
 
 
 def _unquote(cell: str) -> str:

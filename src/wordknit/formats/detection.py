@@ -33,8 +33,10 @@ _WIKIDATA_ENTITY = re.compile(r'"mainsnak":|"labels":\s*\{\s*"[\w-]+":\s*\{\s*"l
 _XML_ROOT = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)[\s>]")
 _COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 _BY_OPENING = {
-    Format.N_TRIPLES: re.compile(r'<\w+:[^>\s]*>\s+<\w+:[^>\s]*>\s+[<"_].*\.[ \t]*$', re.MULTILINE),
-    Format.TURTLE: re.compile(r"(#.*\s+)*+(@prefix|PREFIX)\s+[\w.-]*:\s*<"),
+    Format.N_TRIPLES: re.compile(
+        r'(#.*\s+)*+<\w+:[^>\s]*>\s+<\w+:[^>\s]*>\s+[<"_].*\.[ \t]*(\n|$)'
+    ),
+    Format.TURTLE: re.compile(r"(#.*\s+)*+((@prefix|PREFIX)\s+[\w.-]*:|@base|BASE)\s*<"),
     Format.OBO: re.compile(r"format-version: *\d"),
 }
 _OPENING_LINES = 200

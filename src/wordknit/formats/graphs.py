@@ -57,12 +57,14 @@ def read_graph(
     sources = [_file_triples(own, formats[own], roles, encoding, naming, wiki) for own in files]
     if not files:
         sources = [_table_triples(_memory_rows(table, roles, encoding), IN_MEMORY, roles)]
-    graph = labels.put_on(Graph(_checked(chain.from_iterable(sources), files)), naming)
+    firsts: dict[int, Triple] = {}
+    graph = labels.put_on(Graph(_checked(sources, files, firsts)), naming)
     findings().skipped["repeated triples"] -= len(graph)
     if files:
         naming.warn_of_other_languages(files[0])
+    tables = {own: firsts[at] for at, own in enumerate(files) if not formats[own]}
+    _warn_of_unfamiliar_headers(graph, tables)
     if files and not formats[files[0]]:
-        _warn_of_unfamiliar_header(graph, files[0])
         _warn_of_another_order(graph, files[0])
         warn_of_twins(graph.relations, "relations", files[0])
     return graph
@@ -140,7 +142,7 @@ def _files_or_table(source: Any) -> tuple[list[Path], Any]:
 
 
 def _memory_rows(table: Any, roles: Roles, encoding: str) -> Iterator[Row]:
-    return read_records(memory_lines(table, roles, encoding, warn), IN_MEMORY, roles)
+    return read_records(memory_lines(table, roles, encoding, warn), IN_MEMORY, roles, warn)
 
 
 def _file_triples(
@@ -162,7 +164,7 @@ def _file_triples(
 
 
 def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Triple]:
-    number = 0
+    number, has_hashes = 0, False
     for number, cells in rows:
         head, relation, tail = labels = list(map(tidy, cells))
         if not (head and relation and tail):
@@ -173,17 +175,24 @@ def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Tr
                 f"the {role} is missing: {excerpt(' | '.join(labels))}.\n"
                 "Every row needs a head, a relation and a tail. Fill it in or remove the row.",
             )
+        if head.startswith("# ") and not has_hashes:
+            has_hashes = True
+            warn(f"{path}, line {number}: read as a triple. If it is a comment, remove it.")
         yield head, relation, tail
     if not number:
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
 
 
-def _checked(triples: Iterable[Triple], files: list[Path]) -> Iterator[Triple]:
+def _checked(
+    sources: list[Iterator[Triple]], files: list[Path], firsts: dict[int, Triple]
+) -> Iterator[Triple]:
     """One of several files may hold nothing but names, as DBpedia's labels do."""
     count = 0
-    for triple in triples:
-        count += 1
-        yield triple
+    for at, triples in enumerate(sources):
+        for triple in triples:
+            count += 1
+            yield triple
+            firsts.setdefault(at, triple)
     if not count:
         raise InputError(f"{files[0]} is empty as a graph: nothing in it joins two entities.")
     findings().skipped["repeated triples"] += count
@@ -199,16 +208,18 @@ def _warn_of_another_order(graph: Graph, path: Path) -> None:
         )
 
 
-def _warn_of_unfamiliar_header(graph: Graph, path: Path) -> None:
+def _warn_of_unfamiliar_headers(graph: Graph, firsts: dict[Path, Triple]) -> None:
     """A header of the user's own words reads as a triple whose three labels never recur."""
-    head, relation, tail = graph.rows[0]
-    is_isolated = (
-        np.count_nonzero(graph.rows[:, 1] == relation) == 1
-        and degrees(graph)[[head, tail]].max() == 1
-    )
-    if is_isolated and len(graph) >= _FEWEST_TRIPLES_TO_DOUBT_A_HEADER:
-        first = ", ".join(map(excerpt, next(graph.triples())))
-        warn(
-            f"{path}: the first row was read as a triple ({first}). If it is a header, say so with "
-            "--columns head=NAME --columns relation=NAME --columns tail=NAME."
-        )
+    if not firsts or len(graph) < _FEWEST_TRIPLES_TO_DOUBT_A_HEADER:
+        return
+    uses = dict(zip(graph.relations, np.bincount(graph.rows[:, 1]), strict=True))
+    if not (rare := {path: first for path, first in firsts.items() if uses[first[1]] == 1}):
+        return
+    lone = {graph.entities[at] for at in np.flatnonzero(degrees(graph) == 1)}
+    for path, first in rare.items():
+        if lone.issuperset(first[::2]):
+            warn(
+                f"{path}: the first row was read as a triple ({', '.join(map(excerpt, first))}). "
+                "If it is a header, say so with "
+                "--columns head=NAME --columns relation=NAME --columns tail=NAME."
+            )

@@ -60,9 +60,9 @@ def _rows_of(graph: Graph, rows: dict[str, int]) -> dict[str, int]:
     """Match by id, as a vector file can spell it. Else by name, if no other entity has that."""
     loose = {_spelling(key): row for key, row in rows.items()}
     names = [_spelling(graph.name(key)) for key in graph.entities]
-    uses, found = Counter(names), {}
+    uses, found, ids = Counter(names), {}, set(map(_spelling, graph.entities))
     for key, name in zip(graph.entities, names, strict=True):
-        by_name = loose.get(name) if uses[name] == 1 else None
+        by_name = loose.get(name) if uses[name] == 1 and name not in ids else None
         if (row := rows.get(key, loose.get(_spelling(key), by_name))) is not None:
             found[key] = row
     return found

@@ -5,7 +5,7 @@ A file that is one JSON list of such records is read too, though not streamed.
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -33,13 +33,15 @@ def looks_like_record(line: str) -> bool:
         return False
 
 
-def read_records(lines: Iterable[str], path: Path, roles: Roles) -> Iterator[tuple[int, list[str]]]:
+def read_records(
+    lines: Iterable[str], path: Path, roles: Roles, remark: Callable[[str], None]
+) -> Iterator[tuple[int, list[str]]]:
     """Yield each record's line number and its value for each role. Null is empty."""
-    return ((number, values) for number, values, _ in whole_records(lines, path, roles))
+    return ((number, values) for number, values, _ in whole_records(lines, path, roles, remark))
 
 
 def whole_records(
-    lines: Iterable[str], path: Path, roles: Roles
+    lines: Iterable[str], path: Path, roles: Roles, remark: Callable[[str], None]
 ) -> Iterator[tuple[int, list[str], object]]:
     """Yield what `read_records` does, and the record itself."""
     recognise, seen = lru_cache(roles.recognise), read_as(record_format(path))
@@ -58,8 +60,10 @@ def whole_records(
             if len(found) < len(roles) or not all(0 <= at < len(values) for at in found.values()):
                 raise InputError.at(path, number, roles.advice(keys))
             values = [values[found[role]] for role in roles.headers]
-            if keys and not seen.columns:
+            if keys and place == bool(header):
                 seen.columns = {role: keys[found[role]] for role in roles.headers}
+                if file_type(path) not in PARQUET_TYPES and (doubt := roles.doubt(keys, found)):
+                    remark(f"{path}: {doubt}")
         values = [str(value).lower() if isinstance(value, bool) else value for value in values]
         if roles.has_lists:
             values = [LIST_SEPARATOR.join(value) if _is_list(value) else value for value in values]

@@ -29,6 +29,7 @@ FileKind: TypeAlias = Literal[
 ]
 
 _LEAST_WORDS_IN_A_TEXT = 5
+_LONGEST_SAMPLED_LINE = 50_000
 _SCORE = re.compile(r"-?\d+([.,]\d+)?")
 # A file has the first kind whose roles its header names.
 _HEADERS: list[tuple[FileKind, Roles]] = [
@@ -53,6 +54,8 @@ def likeliest_kind(path: Path, encoding: str, columns: Mapping[str, str] | None)
             return "corpus" if format == Format.MEDIAWIKI else "graph"
     kinds = [(kind, roles.choosing(columns)) for kind, roles in _HEADERS]
     sample = sample_of(table_lines(path, encoding, [own for _, own in kinds], lambda _: None))
+    if not has_records(sample, path):  # it is parsed once for each kind and separator
+        sample = [line[:_LONGEST_SAMPLED_LINE] for line in sample]
     for kind, roles in kinds:
         if _has_header(sample, path, roles):
             return kind

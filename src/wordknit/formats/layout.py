@@ -42,6 +42,8 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
         ]
         is_header = _is_partial_header(rows[start:], roles) or _is_pandas_header(rows[start:])
     else:
+        if _has_row_names(rows[start:]):
+            rows = [*rows[:start], (rows[start][0], ["", *rows[start][1]]), *rows[start + 1 :]]
         is_header, width = True, len(rows[start][1])
     number, first = rows[start]
     if width < len(roles):
@@ -69,6 +71,8 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
             remarks.append(
                 f"{path} has no {roles} header, so its first row is read as {roles} too."
             )
+    elif is_header and (doubt := roles.doubt(first, placed)):
+        remarks.append(f"{path}: {doubt}")
     positions = [placed[role] for role in roles.headers]
     return Layout(number + is_header, first if is_header else None, width, positions, remarks)
 
@@ -121,6 +125,13 @@ def _has_index(rows: Sequence[Row]) -> bool:
     numbers = [cells[0] for _, cells in rows[1:]]
     is_counting = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
     return not rows[0][1][0] and bool(numbers) and is_counting
+
+
+def _has_row_names(rows: Sequence[Row]) -> bool:
+    """R numbers the rows, in a column that its header leaves out."""
+    (number, header), *data = rows
+    is_wider = all(len(cells) == len(header) + 1 for _, cells in data)
+    return is_wider and _has_index([(number, [""]), *data])
 
 
 def _place_the_rest(

@@ -42,7 +42,8 @@ _ENCODING_ADVICE = "Name its encoding with --encoding, such as gbk, utf-16 or cp
 def existing_paths(paths: Paths) -> list[Path]:
     """Return one path or several as a list, having checked that each is there."""
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not given or not all(isinstance(path, str | os.PathLike) for path in given):
+    is_a_table = hasattr(paths, "items")  # whose keys would pass for paths
+    if is_a_table or not given or not all(isinstance(path, str | os.PathLike) for path in given):
         raise InputError("Expected the path of a file, or a list of paths.")
     found = [Path(path).expanduser() for path in given]
     for path in found:

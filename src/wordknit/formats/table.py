@@ -52,7 +52,7 @@ def table_rows(
 ) -> Iterator[Row]:
     sample = sample_of(lines)
     if has_records(sample, path):
-        yield from read_records(chain(sample, lines), path, roles)
+        yield from read_records(chain(sample, lines), path, roles, remark)
     elif any(map(str.strip, sample)):
         dialect, first_rows = find_dialect(sample, path, roles)
         is_sheet = file_type(path) in SHEET_TYPES
@@ -93,7 +93,7 @@ def _data_rows(
     header = [cell.lower() for cell in layout.header or ()]
     for number, cells in rows:
         if number < layout.first_line:
-            skipped["titles and comments"] += cells != layout.header
+            skipped["titles and comments"] += not (header and number == layout.first_line - 1)
             continue
         if cells[0].lower() in header and _repeats_header(cells, layout, path, number):
             skipped["repeats of the header"] += 1

@@ -1,6 +1,7 @@
 """Reading vectors: word2vec's text and binary formats, GloVe's and fastText's `.vec`."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
 from itertools import chain, islice, takewhile
@@ -66,7 +67,7 @@ def looks_like_vectors(path: Path) -> bool:
         sample = stream.read(_SAMPLE_BYTES)
     if file_type(path) in (".vec", ".bin") or sample.startswith(tuple(_MODELS)):
         return True
-    first = next(filter(bytes.strip, sample.splitlines()), b"")
+    first = next(filter(bytes.strip, sample.removeprefix(BOM_UTF8).splitlines()), b"")
     return bool(_HEADER.match(first)) or (_numbers_at_the_end(first) > 1 and b"." in first)
 
 
@@ -86,7 +87,7 @@ def _is_wordy(sample: bytes) -> bool:
 
 
 def _numbers_at_the_end(row: bytes) -> int:
-    fields = row.rsplit(maxsplit=MOST_DIMENSIONS + 1)
+    fields = _fields(row, MOST_DIMENSIONS + 1)
     after_key = fields if row.startswith(b" ") else fields[1:]
     return sum(1 for _ in takewhile(_NUMBER.fullmatch, reversed(after_key)))
 
@@ -113,6 +114,9 @@ def _text_entries(path: Path, encoding: str) -> Iterator[_Entry]:
         del opening[0]
     else:
         read_as("GloVe text")
+        _drop_column_numbers(opening)
+        if all(_PRECISE_NUMBER.fullmatch(line.split()[0]) for _, line in opening):
+            raise InputError(f"{path} holds numbers alone. Start each row with its key.")
         widths = [_numbers_at_the_end(line) for _, line in opening]
         promised, dim = 0, max(sorted(widths), key=widths.count)
         if not 0 < dim <= MOST_DIMENSIONS:
@@ -133,8 +137,23 @@ def _text_entries(path: Path, encoding: str) -> Iterator[_Entry]:
         _check_count(promised, count, path)
 
 
+def _drop_column_numbers(opening: list[tuple[int, bytes]]) -> None:
+    """pandas heads its columns 0, 1, 2, and writes its values with a point."""
+    _, *rest = fields = opening[0][1].split()
+    for cells in (fields, rest):
+        if len(opening) > 1 < len(cells) and cells == [b"%d" % at for at in range(len(cells))]:
+            del opening[: b"." in opening[1][1]]
+            return
+
+
+def _fields(row: bytes, most: int) -> list[bytes]:
+    """Where tabs part the numbers, a key may end in a number of its own, as "Apollo 11" does."""
+    has_tabs = row.strip().count(b"\t") > 1
+    return row.rstrip().rsplit(b"\t" if has_tabs else None, most)
+
+
 def _entry(line: bytes, dim: int) -> _Entry:
-    fields = line.rsplit(maxsplit=dim)
+    fields = _fields(line, dim)
     key, *numbers = [b"", *fields] if len(fields) == dim and line.startswith(b" ") else fields
     if len(numbers) < dim or any(map(_PRECISE_NUMBER.fullmatch, key.split()[1:][-1:])):
         raise ValueError(f"expected a key and {dim} numbers, found {_numbers_at_the_end(line)}")

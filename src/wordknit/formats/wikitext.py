@@ -10,6 +10,7 @@ _NO_PROSE = {
     *("math", "chem", "syntaxhighlight", "source", "pre", "includeonly"),
 }
 _LINK_TRAIL = re.compile(r"[a-z]*")  # [[bus]]es shows as one link
+_SISTER = re.compile(r"([a-z]{1,3}|[Cc]ommons|[Ww]iki\w+):")
 _STYLE = re.compile(r"'{2,}|__[A-Z]+__")
 # Tags such as <br> and <li> need no end.
 _OPEN_OR_CLOSE = re.compile(
@@ -76,6 +77,9 @@ def _pieces(code: Any, article_of: Callable[[str], str | None]) -> Iterator[tupl
         elif isinstance(node, nodes.Wikilink):
             target = article_of(unescape(title := str(node.title)))
             # A link to a sister wiki stands in a sentence; a picture or a category does not.
-            if target is not None or title.lower().startswith((":", "wikt")):
+            is_sister = title.lower().startswith((":", "wikt")) or (
+                node.text and _SISTER.match(title)
+            )
+            if target is not None or is_sister:
                 shown = "".join(text for text, _ in _pieces(node.text or node.title, article_of))
                 yield shown, None if "{" in title else target

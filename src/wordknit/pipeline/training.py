@@ -76,7 +76,7 @@ def train(
     gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
     check_device(device)
     folder = ProjectFolder(Path(path).expanduser())
-    folder.check_can_train()
+    folder.check_is_free()
     run = Run(folder, gathered, checked_seed(seed), thread_count(threads), device)
     if corpus is None and graph is None and entity_vectors is None:
         raise SettingsError("There is nothing to train on. Give --corpus, --graph or both.")

@@ -27,7 +27,6 @@ PART_INPUTS = {
 
 CATCH_UP = "Train again with --corpus, --only encoder and the encoder's earlier settings."
 
-_MARKER = "wordknit.json"
 _LOCK = ".lock"
 
 
@@ -36,10 +35,10 @@ class ProjectFolder:
         self.path = path
 
     def is_project(self) -> bool:
-        return (self.path / _MARKER).is_file()
+        return (self.path / store.PROJECT_MARKER).is_file()
 
     def check_is_project(self) -> None:
-        marker = self.path / _MARKER
+        marker = self.path / store.PROJECT_MARKER
         if not self.is_project():
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
             raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
@@ -49,7 +48,7 @@ class ProjectFolder:
 
     def check_can_train(self) -> None:
         """Accept only a project, an empty folder or a new path."""
-        if (self.path / _MARKER).exists():
+        if (self.path / store.PROJECT_MARKER).exists():
             self.check_is_project()
         elif self.path.exists() and (
             not self.path.is_dir()
@@ -59,6 +58,13 @@ class ProjectFolder:
                 f"{self.path} already exists and is not a wordknit project, so it is left alone.\n"
                 "Give a new or empty folder."
             )
+
+    def check_is_free(self) -> None:
+        """Refuse a second writer before it reads its inputs, which can take long."""
+        self.check_can_train()
+        if self.is_project():
+            with self.writing():
+                pass
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -76,8 +82,8 @@ class ProjectFolder:
         except OSError as error:
             raise ProjectError(f"Cannot write to {self.path}: {error.strerror}.") from None
         try:
-            if not (self.path / _MARKER).exists():
-                store.replace_versioned(self.path / _MARKER, {})
+            if not (self.path / store.PROJECT_MARKER).exists():
+                store.replace_versioned(self.path / store.PROJECT_MARKER, {})
             yield
         finally:
             lock.release()
@@ -97,10 +103,7 @@ class ProjectFolder:
                 folder.parent.rmdir()
 
     def tidy(self, part: str) -> None:
-        """End a save that was killed. A checkpoint that is newer than the part is another run's."""
         store.remove_leftovers(self.path / part)
-        if store.saved_at(self.checkpoint(part)) <= store.saved_at(self.path / part):
-            self.drop_checkpoint(part)
 
     def read(self, part: str, load: Callable[[Path, dict[str, Any]], store.Loaded]) -> store.Loaded:
         """Call `load` with a part's folder and manifest. A failure is reported as damage."""

@@ -56,7 +56,7 @@ def _facts(
     folder: ProjectFolder, part: str, place: Path, manifest: dict[str, Any]
 ) -> dict[str, Any]:
     facts = {
-        "state": "ready" if folder.is_current(part) else "out of date",
+        "state": "ready" if _is_ready(folder, part) else "out of date",
         **{name: manifest[name] for name in ("format", "settings")},
         "bytes": sum(own.stat().st_size for own in place.iterdir()),
     }
@@ -64,4 +64,21 @@ def _facts(
         return facts | {"count": len(folder.linker().entities)}
     if part in ("words", "entities"):
         return facts | {"count": len(getattr(folder, part)().vectors)}
+    _check_network_files(place)
     return facts
+
+
+def _is_ready(folder: ProjectFolder, part: str) -> bool:
+    if not folder.is_current(part):
+        return False
+    linker, table = folder.knowledge_of(part)
+    return linker is None or table is None or all(own in table for own in linker.entities)
+
+
+def _check_network_files(place: Path) -> None:
+    """Without loading them, which needs torch."""
+    from safetensors import safe_open
+
+    safe_open(place / "model.safetensors", "numpy")
+    for name in ("config", "tokenizer", "tokenizer_config"):
+        store.read_json(place / f"{name}.json")
