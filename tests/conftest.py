@@ -59,3 +59,17 @@ def trained(world, tmp_path_factory):
 @pytest.fixture
 def project_copy(trained, tmp_path):
     return Path(shutil.copytree(trained.path, tmp_path / "copy"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """The system's Chromium, driven by Playwright."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom its sandbox does not start
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(
+            executable_path=program, chromium_sandbox=not is_root, args=["--disable-gpu"]
+        )
