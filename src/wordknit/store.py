@@ -133,6 +133,27 @@ def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a folder to fill, which appears as `path` once it is complete."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and (target.is_file() or any(target.iterdir()) or target == Path.cwd()):
+        raise WordknitError(f"{path} exists, and is left alone. Name a new folder.")
+    draft = target.with_name(f".{os.getpid()}.{target.name}")
+    try:
+        draft.mkdir()
+        yield draft
+        for own in draft.rglob("*"):
+            _flush(own)
+        if target.exists():
+            target.rmdir()
+        draft.rename(target)
+    except OSError as error:
+        raise _write_error(path, error) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def find_part(folder: Path) -> Path | None:
     """Return where the last complete version of a part lies, if there is one."""
     places = folder, _previous(folder), folder  # a swap may end between the first two looks

@@ -10,6 +10,7 @@ from wordknit import __version__
 from wordknit.cli import (
     comparison,
     evaluation,
+    exporting,
     extraction,
     inspection,
     queries,
@@ -70,6 +71,6 @@ for command in (
     tasks.finetune,
     tasks.predict,
     comparison.compare,
-    queries.export,
+    exporting.export,
 ):
     main.add_command(command)

@@ -1,19 +1,34 @@
 """ERNIE and ZEN as `transformers` models. Importing this registers them with the Auto classes."""
 
-from transformers import AutoConfig, AutoModel, AutoModelForPreTraining
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForPreTraining,
+    AutoModelForSequenceClassification,
+)
 
 from wordknit.encoder.architectures import ARCHITECTURES
+from wordknit.encoder.collator import Collator
 from wordknit.encoder.config import WordknitErnieConfig, WordknitZenConfig
 from wordknit.encoder.heads import WordknitErnieForPreTraining, WordknitZenForPreTraining
 from wordknit.encoder.network import WordknitErnieModel
+from wordknit.encoder.tasks.network import (
+    WordknitBertForTask,
+    WordknitErnieForTask,
+    WordknitZenForTask,
+)
 from wordknit.encoder.zen import WordknitZenModel
 
 __all__ = [
+    "Collator",
+    "WordknitBertForTask",
     "WordknitErnieConfig",
     "WordknitErnieForPreTraining",
+    "WordknitErnieForTask",
     "WordknitErnieModel",
     "WordknitZenConfig",
     "WordknitZenForPreTraining",
+    "WordknitZenForTask",
     "WordknitZenModel",
 ]
 
@@ -21,3 +36,4 @@ for _own in (ARCHITECTURES["ernie"], ARCHITECTURES["zen"]):
     AutoConfig.register(_own.config.model_type, _own.config, exist_ok=True)
     AutoModel.register(_own.config, _own.body, exist_ok=True)
     AutoModelForPreTraining.register(_own.config, _own.pretraining, exist_ok=True)
+    AutoModelForSequenceClassification.register(_own.config, _own.task, exist_ok=True)

@@ -39,14 +39,14 @@ def load_network(
             attn_implementation="sdpa",
             output_loading_info=True,
         )
-        tokenizer = _load_tokenizer(folder)
+        tokenizer = load_tokenizer(folder)
     network, report = loaded
     if report["missing_keys"]:
         raise ValueError(f"{len(report['missing_keys'])} weights are missing")
     return network.eval(), InputMaker(tokenizer, linker, table, config.pair_separators)
 
 
-def _load_tokenizer(folder: Path) -> Any:
+def load_tokenizer(folder: Path) -> Any:
     values = store.read_json(folder / "tokenizer_config.json")
     known = (*PreTrainedTokenizerFast.SPECIAL_TOKENS_ATTRIBUTES, *_TOKENIZER_SETTINGS)
     return PreTrainedTokenizerFast(

@@ -10,6 +10,7 @@ from wordknit.formats.describing import FileKind, describe_file
 from wordknit.formats.graphs import DEFAULT_LANGUAGE
 from wordknit.formats.lines import PathLike, existing_paths
 from wordknit.project.folder import PARTS, ProjectFolder
+from wordknit.project.networks import check_network_files
 from wordknit.project.tasks import task_names
 
 
@@ -64,7 +65,7 @@ def _facts(
         return facts | {"count": len(folder.linker().entities)}
     if part in ("words", "entities"):
         return facts | {"count": len(getattr(folder, part)().vectors)}
-    _check_network_files(place)
+    check_network_files(place)
     return facts
 
 
@@ -73,12 +74,3 @@ def _is_ready(folder: ProjectFolder, part: str) -> bool:
         return False
     linker, table = folder.knowledge_of(part)
     return linker is None or table is None or all(own in table for own in linker.entities)
-
-
-def _check_network_files(place: Path) -> None:
-    """Without loading them, which needs torch."""
-    from safetensors import safe_open
-
-    safe_open(place / "model.safetensors", "numpy")
-    for name in ("config", "tokenizer", "tokenizer_config"):
-        store.read_json(place / f"{name}.json")

@@ -18,13 +18,13 @@ from wordknit.formats.examples.reading import read_unlabelled
 from wordknit.formats.graphs import Rows
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.links import read_links
-from wordknit.formats.word2vec import write_word2vec
 from wordknit.graph import Graph
 from wordknit.linking.bulk import link_documents
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.nearby import entities_near_word, words_near_entity
 from wordknit.project.encoders import current_encoder
+from wordknit.project.exporting import TableFormat, export_model, export_table
 from wordknit.project.folder import PARTS, ProjectFolder
 from wordknit.project.tasks import as_examples, load_task, task_names, task_version
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
@@ -187,6 +187,12 @@ class Project:
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""
         return self._encoder.encode(_one_text(text))
 
+    def encode_many(self, texts: Iterable[str]) -> Iterator["Encoding"]:
+        """Yield what `encode` gives for each text, in order. Texts of like length share a batch."""
+        if isinstance(texts, str):
+            raise InputError("encode_many takes a list of texts. For one text, use encode.")
+        return self._encoder.encode_many(map(_one_text, texts))
+
     def predict(
         self, task: str, text: str, text2: str | None = None, *, explain: bool = True
     ) -> "Prediction":
@@ -222,17 +228,22 @@ class Project:
 
     def export(
         self,
-        table: Literal["words", "entities", "relations"],
+        table: Literal["words", "entities", "relations", "encoder"],
         path: PathLike,
         *,
-        format: Literal["word2vec", "word2vec-binary"] = "word2vec",
+        format: TableFormat = "word2vec",
         underscores: bool = False,
+        task: str | None = None,
     ) -> None:
-        """Write a table for other tools. A key with a space is refused unless `underscores`."""
-        if format not in ("word2vec", "word2vec-binary"):
-            raise SettingsError(f"format must be 'word2vec' or 'word2vec-binary', not {format!r}.")
-        target, binary = Path(path).expanduser(), format == "word2vec-binary"
-        write_word2vec(self._table(table), target, binary=binary, underscores=underscores)
+        """Write a table for other tools, or the encoder or its `task` as a Hugging Face folder."""
+        target = Path(path).expanduser()
+        if table == "encoder":
+            if format != "word2vec":
+                raise SettingsError("The encoder has one format, so leave out --format.")
+            return export_model(self._folder, task, target)
+        if task is not None:
+            raise SettingsError("--task goes with `export DIR encoder OUT`.")
+        return export_table(self._table(table), table, target, format, underscores)
 
     def _table(self, name: str) -> Vectors:
         if name == "words":

@@ -175,7 +175,8 @@ def task_names(folder: ProjectFolder) -> list[str]:
     return store.part_names(folder.path / _TASKS)
 
 
-def load_task(folder: ProjectFolder, name: str) -> "Task":
+def saved_task(folder: ProjectFolder, name: str) -> str:
+    """Return a task's part, having checked that it is there."""
     if not folder.has(part := _part(name)):
         names = task_names(folder)
         known = f" It has: {', '.join(names)}." if names else ""
@@ -183,7 +184,11 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
             f"{folder.path} has no task {excerpt(name)}.{suggestion(name, names, 1) or known}\n"
             "`wordknit finetune` makes one."
         )
-    linker, table = folder.knowledge_of(part)
+    return part
+
+
+def load_task(folder: ProjectFolder, name: str) -> "Task":
+    linker, table = folder.knowledge_of(part := saved_task(folder, name))
 
     def load(place: Path, manifest: dict[str, Any]) -> "Task":
         if linker and table:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import BertConfig, BertModel, BertPreTrainedModel
+from transformers.modeling_outputs import SequenceClassifierOutput
 
 from wordknit.encoder.layers import ExtendedBert
 from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
@@ -21,9 +22,11 @@ class ForTask(ExtendedBert):
     """One linear layer over the token and any entity outputs, as `config.task` picks them."""
 
     body: ClassVar[type[BertPreTrainedModel]]
+    accepts_loss_kwargs = False  # or Trainer would pass more than the inputs
 
     def __init__(self, config: BertConfig) -> None:
         super().__init__(config)
+        config.task = getattr(config, "task", "text")  # for a new head on an exported encoder
         self.bert = self.body(config)
         width = config.hidden_size + getattr(config, "entity_dim", 0)
         width *= 2 if config.task == "relation" else 1
@@ -56,30 +59,45 @@ class ForTask(ExtendedBert):
     def has_several_labels(self) -> bool:
         return self.config.problem_type == "multi_label_classification"
 
-    def forward(self, anchors: Tensor, anchor_slots: Tensor, **inputs: Tensor) -> Tensor:
-        """Return a row of logits for each text or, in tagging, for each anchor.
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor | None = None,
+        *,
+        anchors: Tensor | None = None,
+        anchor_slots: Tensor | None = None,
+        labels: Tensor | None = None,
+        **inputs: Tensor,
+    ) -> SequenceClassifierOutput:
+        """Return a row of logits for each text or, in tagging, for each anchor of each.
 
         `anchors` (batch, spans) are the tokens to read, and `anchor_slots` their entities. Both
         are -1 where there is none. Without anchors, the head reads the means of both outputs.
         """
-        output = self.bert(**inputs)
+        output = self.bert(input_ids, attention_mask=attention_mask, **inputs)
         tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
-        if anchors.shape[1]:
+        if anchors is not None and anchor_slots is not None:
             parts = [tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1)]
             if entities is not None:
                 or_zeros = functional.pad(entities, (0, 0, 1, 0))
                 parts.append(or_zeros.take_along_dim(anchor_slots[..., None] + 1, dim=1))
-        else:
-            parts = [_mean(tokens, inputs["attention_mask"])]
+        elif self.config.task in ("text", "pair"):
+            parts = [_mean(tokens, attention_mask)]
             if entities is not None:
-                parts.append(_mean(entities, inputs["entity_mask"]))
+                parts.append(_mean(entities, inputs.get("entity_mask")))
+        else:
+            raise ValueError("This task reads spans. Make its batch with a Collator.")
         read = torch.cat(parts, dim=-1)
-        rows = read[anchors >= 0] if self.config.task == "tagging" else read.flatten(1)
-        logits: Tensor = self.task_head(self.dropout(rows))
-        return logits.float()
+        rows = read if self.config.task == "tagging" else read.flatten(1)
+        logits = self.task_head(self.dropout(rows)).float()
+        if labels is None:
+            return SequenceClassifierOutput(logits=logits)
+        targets = labels if self.has_several_labels else labels.flatten()
+        loss: Any = self.loss(logits.flatten(0, -2), targets)
+        return SequenceClassifierOutput(loss, logits)
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """`targets` has a 1 for each row's labels."""
+        """`targets` has a 1 for each row's labels, or else the number of its one label."""
         if self.has_several_labels:
             losses = functional.binary_cross_entropy_with_logits(logits, targets, reduction="sum")
             return losses / len(logits)
@@ -103,5 +121,6 @@ class WordknitBertForTask(ForTask):
     body = BertModel
 
 
-def _mean(rows: Tensor, mask: Tensor) -> Tensor:
+def _mean(rows: Tensor, mask: Tensor | None) -> Tensor:
+    mask = rows.new_ones(rows.shape[:2]) if mask is None else mask
     return (rows * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(min=1)

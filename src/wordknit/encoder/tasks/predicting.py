@@ -7,25 +7,17 @@ from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
-from wordknit.encoder.tasks.lessons import check_fits, check_kind, split_of
+from wordknit.encoder.tasks.lessons import check_fits, split_of
+from wordknit.encoder.tasks.questions import question_of
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.windows import Window
-from wordknit.errors import InputError, excerpt
-from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
-from wordknit.formats.examples.spans import unmarked
-from wordknit.text.characters import WORD_CHARACTER
+from wordknit.examples import Example, Examples, Kind
 
-_WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
 _EXAMPLES_AT_ONCE = 256
 _LISTED_SCORES = 5
-_HOW_TO_MARK = {
-    "typing": "one mention, as in '[[Bob Dylan]] sang'",
-    "relation": "the head and then the tail, as in '[[Bob Dylan]] was born in [[Duluth]]'",
-}
 
 
 @dataclass(frozen=True)
@@ -70,28 +62,7 @@ class Task:
         return self.scorer.figures(examples, self.runner.answers(windows, len(examples)))
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
-        """Complete a plain text as this kind of task needs it. `found` is a file's own kind."""
-        kind = self.scorer.kind
-        if found not in (None, "text") and kind == "text" and example.second is None:
-            return example._replace(spans=())
-        if found not in (None, "text"):
-            check_kind(found, kind, "This is an example")
-        if (example.second is None) == (kind == "pair"):
-            count = "two texts" if kind == "pair" else "one text"
-            raise InputError(f"The task is {KIND_NAMES[kind]}, which takes {count}.")
-        if not example.text.strip():
-            raise InputError("The text is empty.")
-        if kind == "tagging" and not example.spans:
-            words = _WORD.finditer(example.text)
-            return example._replace(spans=tuple(Span(*word.span()) for word in words))
-        if kind in MARKED_SPANS and not example.spans:
-            example = unmarked(example)
-            if len(example.spans) != MARKED_SPANS[kind]:
-                raise InputError(
-                    f"The task is {KIND_NAMES[kind]}, and {excerpt(example.text)} marks "
-                    f"{len(example.spans)} of its spans.\nMark {_HOW_TO_MARK[kind]}."
-                )
-        return example
+        return question_of(example, self.scorer.kind, found)
 
     def predict(self, questions: Iterable[Example], explain: bool) -> Iterator[Prediction]:
         waiting = iter(questions)

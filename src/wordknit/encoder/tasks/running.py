@@ -23,18 +23,10 @@ class Runner(NamedTuple):
 
     def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]] = ()) -> Tensor:
         """`shown` tells for each window which of its entities the network gets; by default all."""
-        batch = self.maker.pad([window.segments for window in windows])
-        anchors = np.full((2, len(windows), max(len(own.anchors) for own in windows)), NO_SLOT)
-        for row, window in enumerate(windows):
-            anchors[:, row, : len(window.anchors)] = np.add(window.anchors, 1), window.slots
-        for row, own in enumerate(shown):
-            batch.entity_mask[row, : len(own)] = own
-        place, inputs = self.network.device, batch.tensors(self.table)
-        logits: Tensor = self.network(
-            *torch.from_numpy(anchors).to(place),
-            **{name: tensor.to(place) for name, tensor in inputs.items()},
-        )
-        return logits
+        inputs = inputs_of(windows, self.maker, self.table, shown)
+        inputs = {name: tensor.to(self.network.device) for name, tensor in inputs.items()}
+        logits: Tensor = self.network(**inputs).logits
+        return logits[inputs["anchors"] >= 0] if self.network.config.task == "tagging" else logits
 
     @torch.no_grad()
     def probabilities(
@@ -65,6 +57,24 @@ class Runner(NamedTuple):
         if not self.network.has_several_labels:
             return np.asarray(rows.argmax(axis=1))
         return np.argsort(-rows[0], kind="stable")[: np.count_nonzero(rows >= 0.5)]
+
+
+def inputs_of(
+    windows: Sequence[Window],
+    maker: InputMaker,
+    table: Vectors | None,
+    shown: Sequence[NDArray[np.bool_]] = (),
+) -> dict[str, Tensor]:
+    batch = maker.pad([window.segments for window in windows])
+    for row, own in enumerate(shown):
+        batch.entity_mask[row, : len(own)] = own
+    if not (most := max(len(own.anchors) for own in windows)):
+        return batch.tensors(table)
+    anchors = np.full((2, len(windows), most), NO_SLOT)
+    for row, window in enumerate(windows):
+        anchors[:, row, : len(window.anchors)] = np.add(window.anchors, 1), window.slots
+    places, slots = torch.from_numpy(anchors)
+    return batch.tensors(table) | {"anchors": places, "anchor_slots": slots}
 
 
 def _by_length(windows: Sequence[Window]) -> Iterator[list[int]]:

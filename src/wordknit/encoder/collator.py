@@ -1,0 +1,106 @@
+"""Raw text as the batches of an exported model, for `transformers`' Trainer or a plain call."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from wordknit import store
+from wordknit.encoder.architectures import BY_MODEL_TYPE
+from wordknit.encoder.config import without_extras
+from wordknit.encoder.heads import IGNORED
+from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.saving import load_tokenizer
+from wordknit.encoder.tasks.lessons import split_of
+from wordknit.encoder.tasks.questions import question_of
+from wordknit.encoder.tasks.running import inputs_of
+from wordknit.encoder.tasks.windows import Window
+from wordknit.errors import InputError, excerpt, reporting_damage
+from wordknit.examples import Example, Examples, Kind
+from wordknit.formats.lines import PathLike
+from wordknit.linking.carried import load_carried
+
+
+@dataclass(frozen=True)
+class Collator:
+    _maker: InputMaker
+    _config: Any
+    _max_length: int
+    _has_foreign_ids: bool
+
+    @classmethod
+    def from_pretrained(cls, folder: PathLike, *, config: Any = None) -> Self:
+        """Open what `wordknit export` wrote. After adding a new head, give the model's `config`."""
+        linker, table, reading = load_carried(path := Path(folder).expanduser())
+        with reporting_damage(f"{path} is damaged", "Export the model again."):
+            values = store.read_json(path / "config.json")
+            kind = BY_MODEL_TYPE[values["model_type"]].config
+            saved = without_extras(kind, values, "task", "pair_separators")
+            maker = InputMaker(load_tokenizer(path), linker, table, saved.pair_separators)
+        max_length = reading["max_length"] or saved.max_position_embeddings
+        return cls(maker, config or saved, max_length, reading["foreign_ids"])
+
+    def __call__(self, rows: Sequence[Any]) -> dict[str, Tensor]:
+        """A row is a text, a dict of `text` and maybe `text2` and `label`, or an example."""
+        if isinstance(rows, str | Mapping) or not rows:
+            raise InputError("A collator takes a list of one or more rows.")
+        given = [self._example(row) for row in rows]
+        kind: Kind = getattr(self._config, "task", "text")
+        if kind == "text" and given[0].second is not None:
+            kind = "pair"  # their heads are the same
+        if kind in ("text", "pair") and any(own.spans for own in given):
+            raise InputError(
+                "These examples have spans, and this model reads whole texts.\n"
+                "Run `wordknit finetune` on them, and export that task."
+            )
+        examples = Examples(kind, [question_of(own, kind) for own in given])
+        windows = split_of(examples, self._maker, self._max_length, self._has_foreign_ids).windows
+        inputs = inputs_of(windows, self._maker, self._maker.table)
+        if examples.labels or (isinstance(rows[0], Mapping) and "label" in rows[0]):
+            inputs["labels"] = self._targets(examples, windows)
+        return inputs
+
+    def _example(self, row: Any) -> Example:
+        if isinstance(row, Example | str):
+            return Example(row) if isinstance(row, str) else row
+        if not (isinstance(row, Mapping) and isinstance(row.get("text"), str)):
+            raise InputError(
+                f"Expected a text, or a dict with a `text`, not {excerpt(str(row))}.\n"
+                "Trainer drops that column unless its arguments have remove_unused_columns=False."
+            )
+        label = row.get("label", [])
+        labels = label if isinstance(label, list | tuple) else [label]
+        return Example(row["text"], tuple(map(self._named, labels)), second=row.get("text2"))
+
+    def _named(self, label: object) -> str:
+        """A number that is no label's name is a label's place."""
+        names = self._config.id2label
+        is_place = isinstance(label, Integral) and str(label) not in names.values()
+        return str(names.get(label, label) if is_place else label)
+
+    def _targets(self, examples: Examples, windows: Sequence[Window]) -> Tensor:
+        places = {name: at for at, name in self._config.id2label.items()}
+        if unknown := sorted(set(examples.labels).difference(places)):
+            raise InputError(
+                f"{excerpt(unknown[0])} is none of the labels {excerpt(', '.join(places))}.\n"
+                "Load it with id2label=, and give the collator config=model.config."
+            )
+        numbers = [[places[label] for label in own.labels] for own in examples]
+        if self._config.problem_type == "multi_label_classification":
+            return torch.tensor(
+                [[float(at in own) for at in range(len(places))] for own in numbers]
+            )
+        is_tagging = examples.kind == "tagging"
+        for own in examples:
+            if len(own.labels) != (len(own.spans) if is_tagging else 1):
+                wanted = "a tag for each word" if is_tagging else "one label"
+                raise InputError(f"{excerpt(own.text)} needs {wanted}, and has {len(own.labels)}.")
+        flat = torch.tensor([at for own in numbers for at in own])
+        if not is_tagging:
+            return flat
+        tags = list(flat.split([len(own.anchors) for own in windows]))
+        return torch.nn.utils.rnn.pad_sequence(tags, batch_first=True, padding_value=IGNORED)

@@ -1,0 +1,61 @@
+"""Vectors for data frames, spreadsheets and TensorBoard's projector."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+from xopen import xopen
+
+from wordknit import store
+from wordknit.text.characters import well_formed
+from wordknit.vectors import Vectors
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+_PROJECTOR_CONFIG = """\
+embeddings {{
+  tensor_name: "{title}"
+  tensor_path: "vectors.tsv"
+  metadata_path: "metadata.tsv"
+}}
+"""
+
+
+def write_parquet(vectors: Vectors, path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import write_table
+
+    columns = {
+        "key": pa.array(map(well_formed, vectors.keys), pa.string()),
+        "name": pa.array(map(well_formed, vectors.names), pa.string()),
+        "vector": pa.FixedSizeListArray.from_arrays(np.ravel(vectors.matrix), vectors.dim),
+    }
+    with store.replacing_file(path) as draft, draft.open("wb") as file:
+        write_table(pa.table(columns), file)
+
+
+def write_csv(vectors: Vectors, path: Path) -> None:
+    """Without a byte-order mark, Excel reads UTF-8 as the local code page."""
+    with (
+        store.replacing_file(path) as draft,
+        xopen(draft, "wt", encoding="utf-8", newline="", threads=0) as file,
+    ):
+        file.write("\N{BYTE ORDER MARK}")
+        writer = csv.writer(file)
+        writer.writerow(["key", "name", *range(vectors.dim)])
+        for key, name, row in zip(vectors.keys, vectors.names, vectors.matrix, strict=True):
+            writer.writerow([_as_text(key), _as_text(name), *row.astype(str)])
+
+
+def _as_text(label: str) -> str:
+    """An apostrophe gets one too, so that taking the first off gives every label back."""
+    return "'" * label.lstrip().startswith(_FORMULA_STARTS) + well_formed(label)
+
+
+def write_projector(vectors: Vectors, folder: Path, title: str) -> None:
+    labels = zip(["name", *vectors.names], ["key", *vectors.keys], strict=True)
+    rows = ("\t".join(" ".join(well_formed(own).split()) or "␣" for own in row) for row in labels)
+    with store.new_folder(folder) as draft:
+        with (draft / "vectors.tsv").open("wb") as file:
+            np.savetxt(file, vectors.matrix, "%.9g", "\t")
+        (draft / "metadata.tsv").write_bytes("".join(f"{own}\n" for own in rows).encode())
+        (draft / "projector_config.pbtxt").write_text(_PROJECTOR_CONFIG.format(title=title))

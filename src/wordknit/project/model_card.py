@@ -1,0 +1,90 @@
+"""The README of an exported model."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from wordknit.examples import KIND_NAMES, MARKED_SPANS
+from wordknit.vectors import Vectors
+
+_ARCHITECTURES = {
+    "wordknit-ernie": "ERNIE, a BERT that fuses a knowledge graph's entity vectors into its tokens",
+    "wordknit-zen": "ZEN, a BERT that adds the states of n-grams to its tokens",
+    "bert": "a BERT",
+}
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_SAMPLES = {
+    "pair": '{"text": "Dylan sang", "text2": "He made music"}',
+    "typing": '"[[Bob Dylan]] sang"',
+    "relation": '"[[Bob Dylan]] was born in [[Duluth]]"',
+}
+_CARD = """\
+---
+library_name: transformers
+tags: [wordknit]
+{base_field}---
+
+# {title}
+
+This is {architecture}, trained with wordknit. {origin}
+
+```python
+import wordknit.encoder
+from transformers import AutoModel
+
+model = {loader}.from_pretrained(folder)
+collator = wordknit.encoder.Collator.from_pretrained(folder)
+model(**collator([{sample}])).{output}
+```
+
+`folder` is a local copy of this one. {knowledge}
+
+## Before you share it
+
+Name the training data, its licence and the intended use here. The base model's licence applies too.
+"""
+
+
+def model_card(
+    config: Mapping[str, Any], manifest: Mapping[str, Any], table: Vectors | None
+) -> str:
+    """It holds none of the user's own text, and no path."""
+    kind, settings = config.get("task"), manifest["settings"]
+    base = "" if kind or manifest.get("base_folder") else settings["base"]
+    base = base if _HUB_NAME.fullmatch(base) else ""
+    stem = config["model_type"].removeprefix("wordknit-").title()
+    card = _CARD.format(
+        base_field=f"base_model: {base}\n" if base else "",
+        title=f"A model for {KIND_NAMES[kind]}" if kind else "A text encoder",
+        architecture=_ARCHITECTURES[config["model_type"]],
+        origin=_tuning(config, manifest) if kind else _pretraining(manifest, base),
+        loader=f"wordknit.encoder.Wordknit{stem}ForTask" if kind else "AutoModel",
+        sample=_SAMPLES.get(kind or "", '"Bob Dylan sang"'),
+        output="logits" if kind else "last_hidden_state",
+        knowledge=_knowledge(table) if table else "",
+    )
+    return card.replace("from transformers import AutoModel\n", "") if kind else card
+
+
+def _pretraining(manifest: Mapping[str, Any], base: str) -> str:
+    start = f" from `{base}`" if base else ""
+    losses = " to ".join(f"{own['mlm']:.2f}" for own in (manifest.get("held_out") or {}).values())
+    held_out = f" Its held-out masked-token loss went from {losses}." if losses else ""
+    return f"It was pretrained for {manifest['settings']['steps']:,} steps{start}.{held_out}"
+
+
+def _tuning(config: Mapping[str, Any], manifest: Mapping[str, Any]) -> str:
+    figures = manifest["validation"]
+    marks = " Mark its spans with `[[ ]]`." if config["task"] in MARKED_SPANS else ""
+    return (
+        f"Its {len(config['id2label']):,} labels are in `config.json`.{marks} Its "
+        f"{figures['metric']} is {figures[figures['metric']]:.3f} on the {figures['examples']:,} "
+        "validation examples. Those chose its epoch, so the figure is a little flattered."
+    )
+
+
+def _knowledge(table: Vectors) -> str:
+    return (
+        "Its subfolder `wordknit` holds the linker, with the graph's names and words of the "
+        f"corpus, and the vectors of {len(table):,} entities."
+    )

@@ -1,0 +1,68 @@
+"""Each table format, in the tool that it is for. gensim's is among the formats' tests."""
+
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wordknit as wk
+
+NAMES = ["=A1", "东京", "a\tb\nc", "-2+3", "'quoted", 'NA, "x"']
+KEYS = [f"@{at}" for at in range(len(NAMES))]
+MATRIX = np.random.default_rng(0).normal(size=(len(NAMES), 3)).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    table, names = wk.Vectors(KEYS, MATRIX), dict(zip(KEYS, NAMES, strict=True))
+    folder = tmp_path_factory.mktemp("exports")
+    return wk.train(folder, entity_vectors=table, names=names, only="entities")
+
+
+def test_pandas_reads_the_parquet_file(project, tmp_path):
+    project.export("entities", tmp_path / "e.parquet", format="parquet")
+    frame = pd.read_parquet(tmp_path / "e.parquet")
+    assert (list(frame["key"]), list(frame["name"])) == (KEYS, NAMES)
+    np.testing.assert_array_equal(np.stack(frame["vector"]), MATRIX, strict=True)
+
+
+def test_no_cell_of_the_csv_is_a_formula_and_nothing_is_lost(project, tmp_path):
+    project.export("entities", tmp_path / "e.csv", format="csv")
+    with (tmp_path / "e.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["key", "name", "0", "1", "2"]
+    assert not any(cell.startswith(tuple("=+-@")) for row in rows for cell in row[:2])
+    assert [row[1].removeprefix("'") for row in rows] == NAMES
+    np.testing.assert_array_equal(np.float32([row[2:] for row in rows]), MATRIX)
+
+
+def test_tensorboard_serves_the_projector_files(project, tmp_path):
+    from tensorboard.plugins.base_plugin import TBContext
+    from tensorboard.plugins.projector.projector_plugin import ProjectorPlugin
+    from werkzeug.test import Client
+
+    project.export("entities", tmp_path / "log", format="projector")
+    routes = ProjectorPlugin(TBContext(logdir=str(tmp_path / "log"))).get_plugin_apps()
+
+    def get(route):
+        return Client(routes[route]).get(query_string={"run": ".", "name": "entities"}).data
+
+    assert json.loads(get("/info"))["embeddings"][0]["tensorShape"] == list(MATRIX.shape)
+    assert get("/tensor") == MATRIX.tobytes()
+    assert get("/metadata").decode().splitlines()[:4] == [
+        *("name\tkey", "=A1\t@0", "东京\t@1", "a b c\t@2")
+    ]
+
+
+def test_a_folder_that_holds_something_is_left_alone(project, write):
+    notes = write("log/notes.txt", "mine")
+    with pytest.raises(wk.WordknitError, match="left alone"):
+        project.export("entities", notes.parent, format="projector")
+    assert list(notes.parent.parent.rglob("*")) == [notes.parent, notes]
+
+
+def test_an_ending_that_promises_another_format_gets_a_warning(project, tmp_path, capsys):
+    project.export("entities", tmp_path / "e.parquet")
+    assert "--format parquet" in capsys.readouterr().err
