@@ -1,15 +1,14 @@
-"""Whether the graph helps on Wiki80, BC5CDR's relations and Wikispeedia's topics; and tagging."""
+"""Whether the graph helps on Wiki80, BC5CDR's relations and Wikispeedia's topics."""
 
 import wordknit as wk
 from tasks import SPLITS, running, splits, trained, wiki80
 from wordknit.cli.comparison import show_comparison
-from wordknit.cli.tasks import show_figures
 
 _SHORT = {"seeds": 1, "finetune.epochs": 2, "finetune.learning_rate": 1.5e-4}
 
 
 def compare(options, folder):
-    for run in (on_wiki80, on_relations, on_topics, on_tagging):
+    for run in (on_wiki80, on_relations, on_topics):
         print(f"\n{run.__name__}")
         run(options)
 
@@ -29,10 +28,3 @@ def on_topics(options):
     examples = splits(options.data / "wikispeedia/topics", "jsonl")
     project, short = trained(options, "wikispeedia"), _SHORT | {"finetune.max_length": 64}
     show_comparison(wk.compare(project, **examples, **short, **running(options)))
-
-
-def on_tagging(options):
-    examples = splits(options.data / "bc5cdr/ner", "conll", valid=1_000)
-    project, test = trained(options, "bc5cdr"), examples.pop("test")
-    wk.finetune(project, task="ner", **examples, **running(options))
-    show_figures(project.evaluate(task="ner", test=test, threads=options.threads), "sentence")

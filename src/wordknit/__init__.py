@@ -7,6 +7,8 @@ Each is imported on first use, so that `import wordknit` loads neither torch nor
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wordknit.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from wordknit.entities.training import train_entities
     from wordknit.errors import WordknitError
@@ -21,11 +23,11 @@ if TYPE_CHECKING:
     from wordknit.project.inspecting import inspect
     from wordknit.project.project import Project, load
     from wordknit.project.tasks import finetune
+    from wordknit.reporting.page import report
     from wordknit.text.tokens import tokenize
     from wordknit.vectors import Vectors
     from wordknit.words.training import train_words
 
-__version__ = "0.1.0"
 __all__ = [
     "Graph",
     "Project",
@@ -40,6 +42,7 @@ __all__ = [
     "read_examples",
     "read_graph",
     "read_vectors",
+    "report",
     "tokenize",
     "train",
     "train_entities",
@@ -60,6 +63,7 @@ _HOMES = {
     "read_examples": "formats.examples.reading",
     "read_graph": "formats.graphs",
     "read_vectors": "formats.vector_files",
+    "report": "reporting.page",
     "tokenize": "text.tokens",
     "train": "pipeline.training",
     "train_entities": "entities.training",

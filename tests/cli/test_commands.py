@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -25,6 +26,7 @@ def test_train_ends_with_examples_and_commands_that_work(
     for progress in ("words/s, loss", "triples/s, loss", "steps/s, loss mlm"):
         assert progress in result.stderr
     assert "] lives in [" in result.stdout
+    assert f"browser: {tmp_path / 'my project' / 'report.html'}\n" in result.stdout
     suggested = [shlex.split(line) for line in result.stdout.split("Try next:\n")[1].splitlines()]
     assert [command[1] for command in suggested] == [
         "similar",
@@ -39,7 +41,9 @@ def test_train_ends_with_examples_and_commands_that_work(
 
 
 def test_train_prints_one_json_value(wordknit, train_arguments):
-    parts = json.loads(wordknit(*train_arguments, "--json").stdout)["parts"]
+    printed = json.loads(wordknit(*train_arguments, "--json").stdout)
+    parts = printed["parts"]
+    assert "ERNIE" in Path(printed["report"]).read_text(encoding="utf-8")
     assert list(parts) == ["words", "entities", "linker", "encoder"]
     assert (parts["words"]["settings"]["dim"], parts["encoder"]["settings"]["steps"]) == (16, 4)
 
@@ -48,6 +52,14 @@ def test_the_summary_does_not_offer_an_encoder_that_is_out_of_date(wordknit, wor
     printed = wordknit("train", project_copy, "--graph", world.graph).stdout
     assert "out of date" in printed
     assert "wordknit encode" not in printed
+
+
+def test_a_report_that_cannot_be_written_does_not_fail_the_training(wordknit, world, project_copy):
+    (project_copy / "report.html").mkdir()
+    result = wordknit("train", project_copy, "--graph", world.graph, "--only", "linker", "--json")
+    assert json.loads(result.stdout)["report"] is None
+    assert "the report was not written" in result.stderr
+    assert "is a folder" in wordknit("report", project_copy, status=2).stderr
 
 
 def test_similar(wordknit, trained):
@@ -105,6 +117,7 @@ def test_text_cannot_steer_the_terminal(wordknit, trained):
         ("similar PROJECT zzzz --json", "'zzzz' is not among"),
         ("similar PROJECT ferry --top 0", "top"),
         ("similar nowhere ferry", "nowhere does not exist"),
+        ("report nowhere", "nowhere does not exist"),
         ("link PROJECT", "either TEXT or --file"),
         ("link PROJECT --file nothing.txt", "nothing.txt does not exist"),
         ("export PROJECT words no/folder/out.txt", "Cannot write"),

@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import wordknit as wk
@@ -14,7 +15,9 @@ def test_the_demo_trains_on_plain_files_with_the_command_that_it_prints(wordknit
         ["HP", "OMIM", "NCBIGene"],
         ["HP", "ORPHA", "NCBIGene"],
     )
-    assert "Verdict: the graph" in result.stdout
+    verdict = re.search(r"Verdict: the graph ([a-z ]+)\.", result.stdout)[1]
+    assert result.stdout.count(str(report := tmp_path / "report.html")) == 1
+    assert f"The graph {verdict}." in " ".join(report.read_text(encoding="utf-8").split())
     train, test = (
         wk.read_examples(tmp_path / f"data/systems-{own}.tsv") for own in ("train", "test")
     )

@@ -59,6 +59,15 @@ def test_encode_equals_the_saved_model_called_by_hand(trained):
     assert [SENTENCE[start:end].lower() for start, end in output.spans] == output.pieces
 
 
+def test_encode_many_gives_what_encode_gives_whatever_shares_its_batch(trained):
+    texts = [SENTENCE * 12, "", "Brin", SENTENCE, "the goat and the wool"]
+    for text, own in zip(texts, trained.encode_many(iter(texts)), strict=True):
+        alone = trained.encode(text)
+        assert (own.pieces, own.mentions) == (alone.pieces, alone.mentions)
+        for key in ("tokens", "entities", "sentence"):
+            np.testing.assert_allclose(getattr(own, key), getattr(alone, key), atol=1e-5)
+
+
 def test_text_longer_than_the_window_is_encoded_whole(trained):
     one_window = f"{SENTENCE} " * 6  # 54 of the 62 subwords that fit
     short, long = trained.encode(one_window), trained.encode(one_window * 9)

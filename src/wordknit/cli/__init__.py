@@ -14,6 +14,8 @@ from wordknit.cli import (
     extraction,
     inspection,
     queries,
+    report,
+    serving,
     tasks,
     training,
     vectors,
@@ -71,6 +73,8 @@ for command in (
     tasks.finetune,
     tasks.predict,
     comparison.compare,
+    report.report,
     exporting.export,
+    serving.serve,
 ):
     main.add_command(command)

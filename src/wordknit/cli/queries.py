@@ -1,9 +1,9 @@
-"""The commands that use a trained project on text, and that export from it."""
+"""The commands that use a trained project on text."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -56,7 +56,10 @@ def _linked(text: str, mentions: Sequence["Mention"]) -> dict[str, Any]:
 @_text_or_file
 @threads_option
 def link(folder: Path, as_json: bool, threads: int | None, **source: Any) -> None:
-    """Find the graph's entities in text."""
+    """Find the graph's entities in text.
+
+    Example: wordknit link out "Bob Dylan was born in Duluth"
+    """
     project = wordknit.load(folder)
     texts, ahead = tee(_texts(**source))
     for text, mentions in zip(texts, project.link_many(ahead, threads=threads), strict=True):
@@ -73,10 +76,13 @@ def link(folder: Path, as_json: bool, threads: int | None, **source: Any) -> Non
 @click.command()
 @_text_or_file
 def encode(folder: Path, as_json: bool, **source: Any) -> None:
-    """Turn text into token, entity and sentence vectors."""
+    """Turn text into token, entity and sentence vectors.
+
+    Example: wordknit encode out --file sentences.txt --json
+    """
     project = wordknit.load(folder)
-    for text in _texts(**source):
-        output = project.encode(text)
+    texts, ahead = tee(_texts(**source))
+    for text, output in zip(texts, project.encode_many(ahead), strict=True):
         linked = _linked(text, output.mentions)
         if as_json:
             vectors = {
@@ -91,32 +97,3 @@ def encode(folder: Path, as_json: bool, **source: Any) -> None:
         show(f"  sentence  {len(output.sentence)}: {opening} …")
     if not as_json:
         show("Add --json for all the numbers.", err=True)
-
-
-@click.command()
-@project_argument
-@click.argument(
-    "table", type=click.Choice(["words", "entities", "relations"], case_sensitive=False)
-)
-@click.argument("out", type=PATH)
-@click.option(
-    "--format",
-    type=click.Choice(["word2vec", "word2vec-binary"], case_sensitive=False),
-    default="word2vec",
-    show_default=True,
-)
-@click.option("--underscores", is_flag=True, help="Write the spaces in keys as underscores.")
-@json_option
-def export(
-    folder: Path,
-    table: Literal["words", "entities", "relations"],
-    out: Path,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """Write vectors in a word2vec format, compressed if OUT ends in .gz, .bz2, .xz or .zst."""
-    wordknit.load(folder).export(table, out, **options)
-    if as_json:
-        show_json({"table": table, "format": options["format"], "path": str(out)})
-    else:
-        show(f"Wrote the {table} to {out}")

@@ -4,6 +4,7 @@ from typing import Any
 
 from wordknit.cli.audit import show_audit
 from wordknit.cli.output import command_line, encoder_title, show, with_links
+from wordknit.cli.report import show_report_path
 
 
 def show_summary(summary: dict[str, Any]) -> None:
@@ -34,6 +35,7 @@ def show_summary(summary: dict[str, Any]) -> None:
             _show_held_out(**part["held_out"])
         if part["out_of_date"]:
             show("  It is out of date: the entity vectors have changed since.")
+    show_report_path(summary.get("report"))
     show("\nTry next:")
     for arguments in _next_commands(summary["project"], parts):
         show(f"  {command_line(*arguments)}")

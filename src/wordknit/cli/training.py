@@ -18,6 +18,7 @@ from wordknit.cli.options import (
     training_options,
 )
 from wordknit.cli.output import command_line, show, show_json
+from wordknit.cli.report import closing_report, show_report_path
 from wordknit.cli.summary import show_summary
 
 _DOCUMENTS_FOR_EXAMPLES = 1_000
@@ -82,8 +83,12 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
 
     Parts that are up to date are skipped, and those that were cut off resume.
     Given a corpus and no graph, it extracts one. Files may be compressed.
+    It ends by writing DIR/report.html.
+
+    Example: wordknit train out --corpus docs/ --graph graph.csv
     """
-    (show_json if as_json else show_summary)(_trained(folder, settings, **options))
+    summary = _trained(folder, settings, **options)
+    (show_json if as_json else show_summary)(summary | {"report": closing_report(folder)})
 
 
 def _trained(folder: Path, settings: dict[str, Any], **options: Any) -> dict[str, Any]:
@@ -108,7 +113,10 @@ def _trained(folder: Path, settings: dict[str, Any], **options: Any) -> dict[str
 def demo(
     context: click.Context, /, folder: Path, settings: dict[str, str], as_json: bool, **options: Any
 ) -> None:
-    """Train on the Human Phenotype Ontology and test whether its graph helps, in a few minutes."""
+    """Train on the Human Phenotype Ontology and test whether its graph helps, in a few minutes.
+
+    Example: wordknit demo my-demo
+    """
     from wordknit.demo import DEMO_SETTINGS, task_files, write_demo_files
 
     # The user's own config file takes the place of the demo's settings.
@@ -136,10 +144,12 @@ def demo(
         show_summary(summary)
         show("\nDoes the graph help to tell the body system of a term that was not trained on?")
     comparison = compared(**run(compare, {**task_files(folder), "seeds": 1}, for_task))
+    report = closing_report(folder)
     if as_json:
-        show_json(summary | {"comparison": comparison})
+        show_json(summary | {"comparison": comparison, "report": report})
         return
     show_comparison(comparison)
+    show_report_path(report)
     show("\nTo bring your own examples, text and graph, change the files in the commands that ran:")
     for command in reversed(commands):
         show(f"  {command}")

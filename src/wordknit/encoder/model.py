@@ -1,17 +1,20 @@
 """A trained encoder: raw text in, vectors out."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from transformers import BertPreTrainedModel
 
-from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
 from wordknit.linking.linker import Mention
 
-_WINDOWS_AT_ONCE = 4
+SUBWORDS_READ_AHEAD = 16_384  # enough for windows to find others of their length
+_SUBWORDS_AT_ONCE = 1_024
+_MOST_PADDING = 64  # in a batch; about what one more pass through the network costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,37 +27,87 @@ class Encoding:
     sentence: NDArray[np.float32] = field(repr=False)  # the mean of all tokens, special ones too
 
 
+class _WindowStates(NamedTuple):
+    tokens: NDArray[np.float32]
+    entities: NDArray[np.float32]  # no rows without an entity table
+    total: NDArray[np.float32]  # of all its tokens, special ones too
+
+
 class Encoder:
     def __init__(self, network: BertPreTrainedModel, maker: InputMaker) -> None:
         self.network, self.maker = network, maker
 
-    @torch.inference_mode()
     def encode(self, text: str) -> Encoding:
         """Encode all of `text`. What exceeds the model's window is cut into several.
 
         Without an entity table, a mention's vector is the mean of its tokens'.
         """
-        linked = self.maker.read(text)
-        room = self.network.config.max_position_embeddings - self.maker.special_tokens(1)
-        windows = linked.windows(room)
-        tokens, entities, sums, count = [], [], [], 0
-        while some := list(islice(windows, _WINDOWS_AT_ONCE)):
-            batch = self.maker.pad([[window] for window in some])
-            output = self.network(**batch.tensors(self.maker.table))
-            states = output.last_hidden_state.numpy()
-            tokens.append(states[batch.is_text])
-            if self.maker.table is not None:
-                entities.append(output.entity_hidden_state.numpy()[batch.entity_mask])
-            sums.append(states[batch.attention_mask].sum(axis=0))
-            count += int(batch.attention_mask.sum())
-        rows = np.concatenate(tokens)
+        return next(self.encode_many([text]))
+
+    def encode_many(self, texts: Iterable[str]) -> Iterator[Encoding]:
+        """Yield what `encode` gives for each text, in order, reading only a little ahead."""
+        waiting, subwords = [], 0
+        for text in texts:
+            waiting.append(linked := self.maker.read(text))
+            subwords += len(linked) + self.maker.special_tokens(1)
+            if subwords >= SUBWORDS_READ_AHEAD:
+                yield from self.encode_linked(waiting)
+                waiting, subwords = [], 0
+        yield from self.encode_linked(waiting)
+
+    def encode_linked(self, texts: Sequence[LinkedText]) -> Iterator[Encoding]:
+        """Encode what `maker.read` gave, for a caller that picks texts by their length."""
+        special = self.maker.special_tokens(1)
+        room = self.network.config.max_position_embeddings - special
+        by_text = [list(linked.windows(room)) for linked in texts]
+        windows = [window for own in by_text for window in own]
+        states: dict[int, _WindowStates] = {}
+        for batch in batches_by_length([len(window.ids) + special for window in windows]):
+            states.update(zip(batch, self._run([windows[at] for at in batch]), strict=True))
+        first = 0
+        for linked, own in zip(texts, by_text, strict=True):
+            yield self._joined(linked, [states.pop(at) for at in range(first, first + len(own))])
+            first += len(own)
+
+    # Not on the generators, whose callers would find autograd off between two texts.
+    @torch.inference_mode()
+    def _run(self, windows: Sequence[Segment]) -> list[_WindowStates]:
+        batch = self.maker.pad([[window] for window in windows])
+        output = self.network(**batch.tensors(self.maker.table))
+        has_table = self.maker.table is not None
+        entities = output.entity_hidden_state.numpy() if has_table else None
+        return [
+            _WindowStates(
+                tokens[batch.is_text[row]],
+                tokens[:0].copy() if entities is None else entities[row][batch.entity_mask[row]],
+                tokens[batch.attention_mask[row]].sum(axis=0),
+            )
+            for row, tokens in enumerate(output.last_hidden_state.numpy())
+        ]
+
+    def _joined(self, linked: LinkedText, windows: Sequence[_WindowStates]) -> Encoding:
+        tokens = np.concatenate([window.tokens for window in windows])
+        entities = [window.entities for window in windows]
         if self.maker.table is None:
             spans = (linked.subwords_of(own.start, own.end) for own in linked.mentions)
-            entities = [
-                rows[:0],
-                *(rows[first:stop].mean(0, keepdims=True) for first, stop in spans),
-            ]
-        sentence = np.sum(sums, axis=0) / count
+            entities += [tokens[first:stop].mean(0, keepdims=True) for first, stop in spans]
+        count = len(tokens) + len(windows) * self.maker.special_tokens(1)
+        sentence = np.sum([window.total for window in windows], axis=0) / count
         return Encoding(
-            linked.pieces, linked.spans, rows, linked.mentions, np.concatenate(entities), sentence
+            linked.pieces, linked.spans, tokens, linked.mentions, np.concatenate(entities), sentence
         )
+
+
+def batches_by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Group the indices of like lengths. A batch ends where padding would cost more than a pass."""
+    batch: list[int] = []
+    filled = 0
+    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
+        padded = len(batch) * lengths[at]
+        if batch and (padded - filled > _MOST_PADDING or padded + lengths[at] > _SUBWORDS_AT_ONCE):
+            yield batch
+            batch, filled = [], 0
+        batch.append(at)
+        filled += lengths[at]
+    if batch:
+        yield batch

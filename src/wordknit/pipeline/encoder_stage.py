@@ -9,6 +9,7 @@ from wordknit.corpus import CheckedCorpus
 from wordknit.formats.lexicons import read_lexicon
 from wordknit.linking.audit import linked_share
 from wordknit.linking.linker import Linker
+from wordknit.pipeline.inputs import corpus_sizes
 from wordknit.pipeline.stages import GraphStage, Run, Stage
 from wordknit.progress import note, warn
 from wordknit.project.folder import check_linker_fits
@@ -99,6 +100,7 @@ class EncoderStage(Stage):
                 phrases=ngrams,
             )
             facts: dict[str, Any] = {"seconds": round(time.monotonic() - began, 1)}
+            facts["sizes"] = corpus_sizes(self._corpus)
             if Path(start.base).is_dir():  # `compare` may run from elsewhere
                 facts["base_folder"] = str(Path(start.base).resolve())
             with self._saving(**result._asdict(), **facts) as folder:

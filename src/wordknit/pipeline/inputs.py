@@ -53,6 +53,10 @@ def open_corpus(
     return CheckedCorpus(source, survey)
 
 
+def corpus_sizes(corpus: CheckedCorpus) -> dict[str, int]:
+    return {"documents": corpus.survey.documents, "characters": corpus.survey.characters}
+
+
 @dataclass(frozen=True)
 class GraphSources:
     """What a run is given beside its corpus."""

@@ -12,7 +12,8 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.overrides import resolved, warn_of_idle_blocks
 from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.training import Lessons, train_linker
-from wordknit.pipeline.inputs import CheckedGraph
+from wordknit.pipeline.inputs import CheckedGraph, corpus_sizes
+from wordknit.pipeline.link_examples import link_examples
 from wordknit.pipeline.stages import GraphStage, Run
 from wordknit.progress import counted, note
 from wordknit.settings.linker import LinkerSettings
@@ -64,14 +65,22 @@ class LinkerStage(GraphStage):
         resumable = self._resumable(None) if self._corpus else None
         linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads, resumable)
         warn_of_idle_blocks(self.given.overrides, linker.dictionary)
-        if audit:
+        examples = None
+        if audit and self._corpus:
             note(
                 f"linker: {counted(audit['links'], 'link')}, "
                 f"in {audit['sentences_with_a_link']:.0%} of the sentences"
             )
+            examples = link_examples(linker, audit, self._corpus)
         elif earlier:
-            audit = run.folder.manifest(self.part).get("audit")
+            saved = run.folder.manifest(self.part)
+            audit, examples = saved.get("audit"), saved.get("examples")
+        sizes = {
+            **(corpus_sizes(self._corpus) if self._corpus else {}),
+            **{"entities": len(graph.entities), "aliases": len(graph.aliases)},
+            **{"gold_documents": len(links), "overrides": len(linker.overrides.rules)},
+        }
         used = settings.model_dump() | {"epochs": len(losses) or None}
         results = {"losses": losses, "audit": audit, "holds": pieces_of(linker)}
-        with self._saving(settings=used, **results) as folder:
+        with self._saving(settings=used, **results, sizes=sizes, examples=examples) as folder:
             save_linker(linker, folder)

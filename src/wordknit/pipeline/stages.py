@@ -14,7 +14,7 @@ from wordknit.compute.budget import allowance
 from wordknit.corpus import CheckedCorpus
 from wordknit.entities.model import IMPORTED, EntityModel, save_entities
 from wordknit.graph import Graph, graph_fingerprint
-from wordknit.pipeline.inputs import CheckedGraph
+from wordknit.pipeline.inputs import CheckedGraph, corpus_sizes
 from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.settings.run import RunSettings
@@ -114,7 +114,8 @@ class WordStage(Stage):
         run, documents, asked = self.run, self._corpus.documents, self.run.settings.words
         resumable = self._resumable(start.vectors if start else None)
         model = learn_words(documents, asked, start, run.seed, run.threads, resumable)
-        with self._saving(settings=model.settings, losses=model.losses) as folder:
+        results = {"losses": model.losses, "sizes": corpus_sizes(self._corpus)}
+        with self._saving(settings=model.settings, **results) as folder:
             save_words(model, folder)
 
 

@@ -1,0 +1,64 @@
+"""The command that serves a project over HTTP."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import wordknit
+from wordknit.cli.options import json_option, project_argument
+from wordknit.cli.output import show, show_json
+
+if TYPE_CHECKING:
+    from wordknit.server.service import Service
+
+_TOKEN_VARIABLE = "WORDKNIT_TOKEN"
+_INTERRUPTED = 130
+
+
+@click.command()
+@project_argument
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    default=8000,
+    show_default=True,
+    help="0 takes any free one.",
+)
+@click.option(
+    "--token",
+    help=f"Ask clients for this bearer token. ${_TOKEN_VARIABLE} does the same, and is not shown "
+    "in the list of processes.",
+)
+@click.option("--threads", type=int, help="For the encoder and the tasks.  [default: all cores]")
+@json_option
+def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> None:
+    """Answer queries over HTTP, with a page for trying a sentence.
+
+    The routes are /similar, /complete, /link, /encode and /predict. /docs describes them.
+
+    Example: wordknit serve out --port 8080
+    """
+
+    def announce(url: str, service: "Service") -> None:
+        if as_json:
+            show_json({"url": url, "parts": service.parts, "tasks": service.tasks})
+            return
+        served = [*service.parts, *(f"the task {name}" for name in service.tasks)]
+        show(f"Serving {', '.join(served)}. Ctrl-C stops.")
+        show(f"  Try a sentence  {url}")
+        show(f"  See the routes  {url}/docs")
+
+    # click takes an empty variable for none, and a slip in a script would leave the server open.
+    token = os.environ.get(_TOKEN_VARIABLE) if token is None else token
+    try:
+        project = wordknit.load(folder)
+        from wordknit.server import listening
+
+        listening.serve(project, token=token, on_ready=announce, **options)
+    except KeyboardInterrupt:
+        show("Stopped.", err=True)
+        raise click.exceptions.Exit(_INTERRUPTED) from None

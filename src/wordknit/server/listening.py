@@ -1,0 +1,86 @@
+"""Opening a port, and running the service on it."""
+
+import errno
+import os
+import socket
+from collections.abc import Callable
+from contextlib import closing
+
+import uvicorn
+from fastapi import FastAPI
+
+from wordknit.compute.threads import thread_count
+from wordknit.errors import SettingsError, excerpt
+from wordknit.progress import note, warn
+from wordknit.project.project import Project
+from wordknit.server.access import check_token, is_loopback
+from wordknit.server.app import create_app
+from wordknit.server.service import Service
+
+_SECONDS_TO_FINISH = 10  # for the requests under way at Ctrl-C or SIGTERM
+
+
+def serve(
+    project: Project,
+    *,
+    host: str,
+    port: int,
+    token: str | None,
+    threads: int | None,
+    on_ready: Callable[[str, Service], None],
+) -> None:
+    """Answer until Ctrl-C or SIGTERM. `on_ready` is given the URL, once the project is loaded."""
+    check_token(token)
+    threads = thread_count(threads)
+    with listen(host, port) as listener:  # first, because loading takes a while
+        address, port = listener.getsockname()[:2]
+        is_local = is_loopback(address)
+        if not is_local and token is None:
+            warn(
+                f"{address} can be reached from other machines, and there is no token, so anyone "
+                "there can query the project. Set WORDKNIT_TOKEN, or leave out --host."
+            )
+        note(f"Loading {project.path}")
+        with closing(Service(project, threads)) as service:
+            app = create_app(service, token=token, loopback_name=host if is_local else None)
+            shown = f"[{address}]" if ":" in address else address
+            on_ready(f"http://{shown}:{port}", service)
+            http_server(app).run([listener])
+
+
+def http_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        ws="none",
+        lifespan="off",
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    return uvicorn.Server(config)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any free one."""
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise SettingsError(f"--host {excerpt(host)} is no address or known name.") from None
+    family, *_, address = min(found, key=lambda own: own[0] != socket.AF_INET)
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SettingsError(
+                f"Port {port} of {host} is in use, perhaps by another `wordknit serve`.\n"
+                "Give another with --port, or --port 0 for any free one."
+            ) from None
+        cause = os.strerror(error.errno) if error.errno else error
+        raise SettingsError(
+            f"Cannot listen on port {port} of {host}: {cause}.\n"
+            "--host must be an address of this machine, and a --port below 1024 needs privileges."
+        ) from None
+    # asyncio does this only for its own sockets. Without it, a short answer waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

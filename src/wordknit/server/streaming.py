@@ -1,0 +1,69 @@
+"""Writing JSON a piece at a time, so that a large answer holds up no other request."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from fastapi.responses import Response, StreamingResponse
+from pydantic_core import to_json
+
+_NUMBERS_AT_ONCE = 32_768
+_CHUNK_BYTES = 1_048_576
+_JSON = "application/json"
+
+
+def json_response(answer: Any) -> Response:
+    """Take what JSON can hold, dataclasses, and as the values of a dict NumPy arrays."""
+    chunks = _chunks(_pieces(answer))
+    first = next(chunks)
+    if len(first) < _CHUNK_BYTES:
+        return Response(first, media_type=_JSON)
+    return StreamingResponse(_taking_turns(chain([first], chunks)), media_type=_JSON)
+
+
+async def _taking_turns(chunks: Iterable[bytes]) -> AsyncIterator[bytes]:
+    for chunk in chunks:
+        yield chunk
+        await asyncio.sleep(0)  # sending to a quick reader never pauses of itself
+
+
+def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held, size = [], 0
+    for piece in pieces:
+        held.append(piece)
+        if (size := size + len(piece)) >= _CHUNK_BYTES:
+            yield b"".join(held)
+            held, size = [], 0
+    yield b"".join(held)
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    if isinstance(value, list):
+        yield b"["
+        for at, item in enumerate(value):
+            yield b"," if at else b""
+            yield from _pieces(item)
+        yield b"]"
+    elif isinstance(value, dict) and value:
+        for at, (key, own) in enumerate(value.items()):
+            yield (b"," if at else b"{") + _plain(key) + b":"
+            yield from _array_pieces(own) if isinstance(own, np.ndarray) else [_plain(own)]
+        yield b"}"
+    else:
+        yield _plain(value)
+
+
+def _array_pieces(array: np.ndarray[Any, Any]) -> Iterator[bytes]:
+    rows = max(_NUMBERS_AT_ONCE // max(array[:1].size, 1), 1)
+    yield b"["
+    for start in range(0, len(array), rows):
+        yield b"," if start else b""
+        yield _plain(array[start : start + rows].tolist())[1:-1]
+    yield b"]"
+
+
+def _plain(value: Any) -> bytes:
+    """The standard library takes several times as long over floats."""
+    return to_json(value, inf_nan_mode="null")

@@ -1,0 +1,148 @@
+import html
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wordknit as wk
+from processes import run_python
+from wordknit import store
+from wordknit.reporting import maps
+
+SAVED = sorted(own for own in (Path(__file__).parent.parent / "project/saved").glob("*/"))
+
+
+def sections(project):
+    """Return the text of each section of the report."""
+    page = wk.report(project).read_text(encoding="utf-8")
+    found = re.findall(r'<section id="(.*?)">(.*?)</section>', page, re.DOTALL)
+    return {
+        name: " ".join(html.unescape(re.sub(r"(?s)<script.*?</script>|<.*?>", " ", own)).split())
+        for name, own in found
+    }
+
+
+def change_manifest(part, change):
+    manifest = store.read_json(part / store.MANIFEST)
+    change(manifest)
+    store.write_json(part / store.MANIFEST, manifest)
+
+
+def write_result(project, name, **changes):
+    def gain(low, high, **more):
+        return {"gain": (low + high) / 2, "low": low, "high": high, **more}
+
+    subsets = {"with_links": gain(0.1, 0.3, examples=90), "without_links": gain(0, 0, examples=10)}
+    arm = {"mean": 0.5, "std": None, "learning_rate": 5e-5}
+    result = {
+        "encoder": {"architecture": "ernie", "steps": 5},
+        **{"kind": "text", "metric": "f1", "seeds": [0], "examples": 100, "majority": 0.25},
+        "arms": {"plain": arm, "knowledge": arm | {"mean": 0.7}, "shuffled": arm},
+        "gains": {
+            "plain": gain(0.05, 0.35, **subsets),
+            "shuffled": gain(-0.1, 0.3, with_links=None, without_links=None),
+        },
+        **{"verdict": "no clear effect", "reason": "Why.", "warnings": ["few."], "settings": {}},
+    }
+    (folder := project / "comparisons" / name).mkdir(parents=True)
+    store.replace_versioned(folder / "result.json", result | changes)
+
+
+def test_the_report_tells_what_went_in_and_how_training_went(project_copy):
+    told, project = sections(project_copy), wk.load(project_copy)
+    assert list(told) == ["inputs", "words", "entities", "linker", "encoder"]
+    assert told["inputs"].count("240 documents") == 3
+    assert "12 triples · 12 entities · 2 relations" in told["inputs"]
+    losses = project.words.losses
+    assert f"Loss {losses[0]:.3f} → {losses[-1]:.3f}" in told["words"]
+    assert f"All relations 1 {project.entities.validation['mrr']:.3f}" in told["entities"]
+    assert "480 links in 240 documents" in told["linker"]
+    assert "lives in Port Elwin by the" in told["linker"]
+    assert "Loss: masked entities" in told["encoder"]
+    assert "out of date" not in told["encoder"]
+
+
+def test_link_prediction_is_given_by_relation_shape(project_copy):
+    tested = wk.load(project_copy).evaluate(triples=[("Ansa", "lives_in", "Upper_Tarn")])
+    change_manifest(
+        project_copy / "entities", lambda own: own["validation"].update(shapes=tested["shapes"])
+    )
+    own = tested["shapes"]["N-1"]
+    figures = [own[key] for key in ("mrr", "hits@1", "hits@3", "hits@10")]
+    figures += [own["heads"]["mrr"], own["tails"]["mrr"]]
+    row = " ".join(f"{figure:.3f}" for figure in figures)
+    assert f"Shape N-1 1 {row}" in sections(project_copy)["entities"]
+
+
+@pytest.mark.parametrize("saved", SAVED, ids=lambda own: own.name)
+def test_every_saved_project_has_a_report(saved, tmp_path):
+    project = wk.load(shutil.copytree(saved, tmp_path / "copy"))
+    told = sections(project)
+    assert list(told)[1:] == [*project.parts, *(["task-1"] if project.tasks else [])]
+    assert "Unreadable" not in wk.report(project).read_text(encoding="utf-8")
+    assert not project.tasks or "accuracy 1.000 on 9 validation examples" in told["task-1"]
+
+
+def test_parts_can_be_missing_unfinished_or_damaged(project_copy):
+    (project_copy / "entities").rename(project_copy / "entities.unfinished")
+    (project_copy / "words/words.npy").write_bytes(b"")
+    told = sections(project_copy)
+    assert "cut off" in told["entities"]
+    assert "words is damaged" in told["words"]
+    assert "480 links" in told["linker"]
+    assert "out of date" in told["encoder"]
+    for part in ("words", "entities.unfinished", "linker", "encoder"):
+        shutil.rmtree(project_copy / part)
+    assert "Nothing has been trained yet" in wk.report(project_copy).read_text(encoding="utf-8")
+
+
+def test_each_comparison_has_its_intervals_and_verdict(project_copy):
+    write_result(project_copy, "a")
+    write_result(project_copy, "b", verdict="hurts", encoder={"architecture": "zen"})
+    write_result(project_copy, "c", gains=None)
+    told = [text for name, text in sections(project_copy).items() if name.startswith("comparison")]
+    [current] = [own for own in told if "The graph has no clear effect. Why." in own]
+    assert "over plain +0.200 +0.050 to +0.350 90 with links +0.200 +0.100 to +0.300" in current
+    assert "over shuffled +0.100 −0.100 to +0.300" in current
+    assert "Bear in mind: few." in current
+    assert "earlier encoder" not in current
+    assert sum("earlier encoder" in own and "This encoder hurts." in own for own in told) == 1
+    assert sum("comparisons/c cannot be shown" in own for own in told) == 1
+
+
+def test_links_out_of_the_project_are_neither_read_nor_written(project_copy, tmp_path, write):
+    write_result(tmp_path, "a")
+    (project_copy / "comparisons").symlink_to(tmp_path / "comparisons")
+    assert "leads out of the project" in sections(project_copy)["comparison-1"]
+    (project_copy / "report.html").unlink()
+    (project_copy / "report.html").symlink_to(notes := write("notes.txt", "mine"))
+    with pytest.raises(wk.WordknitError, match="leads out of the project"):
+        wk.report(project_copy)
+    assert notes.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("dim", "name"), [(4, "<漢" * 500), (1_000, "short")], ids=["names", "dim"]
+)
+def test_a_table_takes_a_bounded_number_of_bytes(dim, name, monkeypatch):
+    monkeypatch.setattr(maps, "_BYTES", 50_000)
+    matrix, counts = np.random.default_rng(0).normal(size=(500, dim)), np.arange(500)
+    table = wk.Vectors([f"Q{row}" for row in range(500)], matrix, [name] * 500)
+    described = maps.map_of(table, counts, maps.by_count_and_chance(counts))
+    assert 45_000 < len(maps.script_json(described).encode()) < 55_000
+    assert described["entries"][0][1:] == [499, "Q499"]
+
+
+def test_the_command_imports_neither_torch_nor_numba(project_copy):
+    script = """
+import sys
+from wordknit.cli import main
+main(["report", sys.argv[1], "--json"], standalone_mode=False)
+print(sorted({"torch", "numba"} & set(sys.modules)))
+"""
+    printed, imported = run_python("-c", script, project_copy).splitlines()
+    assert json.loads(printed) == {"path": str(project_copy / "report.html")}
+    assert imported == "[]"

@@ -1,0 +1,112 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+
+import httpx
+import numpy as np
+import pytest
+
+import wordknit as wk
+from invented import SENTENCE, documents
+from wordknit.server import answers
+
+
+def posted(client, route, **body):
+    response = client.post(route, json=body)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def rows(found):
+    return [own._asdict() for own in found]
+
+
+def test_lookups_answer_as_the_library_does(client, served):
+    near = rows(served.similar("Port Elwin", among="entities", top=3))
+    assert posted(client, "/similar", query="Port Elwin", top=3, **{"in": "entities"}) == near
+    assert posted(client, "/similar", queries=["ferry", "zzzz"]) == [
+        {"query": "ferry", "similar": rows(served.similar("ferry"))},
+        {"query": "zzzz", "similar": None},
+    ]
+    homes = rows(served.complete("Ansa", "lives in", "?"))
+    assert posted(client, "/complete", head="Ansa", relation="lives in") == homes
+    triples = [["Ansa", "lives in", "?"], ["zzzz", "lives in", None]]
+    completed = posted(client, "/complete", triples=triples)
+    assert [answers.Completions(**own).model_dump() for own in completed] == [
+        {"triple": triples[0], "completions": homes},
+        {"triple": triples[1], "completions": None},
+    ]
+    linked = {"text": (text := "😀 Dela在青岚镇"), "mentions": rows(served.link(text))}
+    assert [own["start"] for own in linked["mentions"]] == [2, 7]
+    assert posted(client, "/link", texts=[text, ""]) == [linked, {"text": "", "mentions": []}]
+
+
+def test_clients_at_once_each_get_their_own_encoding(client, served):
+    # The last has several windows, and an answer that is sent in pieces.
+    texts = ["", *(own[: 3 * at] for at, own in enumerate(documents(23))), f"{SENTENCE} " * 300]
+    with ThreadPoolExecutor(12) as pool:
+        given = list(pool.map(lambda text: posted(client, "/encode", text=text), texts))
+    for text, own in zip(texts, given, strict=True):
+        expected = served.encode(text)
+        assert answers.Encoded(**own).pieces == list(expected.pieces)
+        for key in ("tokens", "entities", "sentence"):
+            np.testing.assert_allclose(
+                np.ravel(own[key]), getattr(expected, key).ravel(), atol=1e-5
+            )
+    assert "tokens" not in posted(client, "/encode", texts=texts[:2], tokens=False)[1]
+
+
+def test_a_prediction_is_the_librarys(client, served):
+    texts = ["[[Ansa]] lives", *["[[Brin]] is"] * 20]
+    expected = asdict(served.predict("home", texts[0]))
+    given = posted(client, "/predict", task="home", text=texts[0])
+    assert list(given) == list(answers.Prediction.model_fields) == list(expected)
+    assert answers.Prediction(**given).scores == pytest.approx(expected["scores"])
+    many = posted(client, "/predict", task="home", texts=texts, explain=False)
+    assert [own["text"] for own in many] == ["Ansa lives", *["Brin is"] * 20]
+
+
+def test_the_schema_lists_the_routes(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    assert " ".join(paths) == "/health /project /similar /complete /link /encode /predict"
+    assert answers.Contents(**client.get("/project").json()).tasks == {"home": "typing"}
+    assert "openapi.json" in client.get("/docs").text
+
+
+def test_the_parts_that_load_are_served(start, project_copy, caplog):
+    shutil.rmtree(project_copy / "encoder")
+    (project_copy / "words/words.npy").write_bytes(b"")
+    client = start(wk.load(project_copy))
+    assert client.get("/project").json()["parts"] == ["entities", "linker"]
+    refused = client.post("/encode", json={"text": SENTENCE})
+    assert refused.status_code == 409
+    assert refused.json() == {"detail": "This server has no encoder. It has: entities, linker."}
+
+
+def test_the_command_serves_until_ctrl_c_and_takes_its_token_from_the_environment(
+    project_copy, monkeypatch
+):
+    shutil.rmtree(project_copy / "encoder")
+    monkeypatch.setenv("WORDKNIT_TOKEN", "sesame")
+    command = [sys.executable, "-m", "wordknit", "serve", project_copy, "--port", "0", "--json"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        # A shell's background job starts with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            url = json.loads(process.stdout.readline())["url"]
+            assert url.startswith("http://127.0.0.1:")
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                assert client.get("/project").status_code == 401
+                client.headers["Authorization"] = "Bearer sesame"
+                assert len(posted(client, "/link", text=SENTENCE)["mentions"]) == 2
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
