@@ -39,6 +39,12 @@ def test_a_run_ends_with_its_figure_beside_popularity(capsys):
     assert "on 20 held-out triples; popularity alone gets 0." in capsys.readouterr().err
 
 
+def test_the_closing_figure_is_that_of_evaluate_by_shape_too():
+    training, valid = map(wk.Graph, villages())
+    model = wk.train_entities(training, valid_triples=valid, epochs=2, threads=1)
+    assert model.validation["shapes"] == model.evaluate(triples=valid)["shapes"] != {}
+
+
 @pytest.mark.parametrize("loss", ["softmax", "margin"])
 def test_the_figure_comes_before_the_held_out_triples_are_learned(loss, capsys):
     rows = np.random.default_rng(0).integers([100, 3, 100], size=(400, 3)).astype(str)

@@ -66,15 +66,11 @@ def test_the_report_tells_what_went_in_and_how_training_went(project_copy):
 
 
 def test_link_prediction_is_given_by_relation_shape(project_copy):
-    tested = wk.load(project_copy).evaluate(triples=[("Ansa", "lives_in", "Upper_Tarn")])
-    change_manifest(
-        project_copy / "entities", lambda own: own["validation"].update(shapes=tested["shapes"])
-    )
-    own = tested["shapes"]["N-1"]
+    [(shape, own)] = wk.load(project_copy).entities.validation["shapes"].items()
     figures = [own[key] for key in ("mrr", "hits@1", "hits@3", "hits@10")]
     figures += [own["heads"]["mrr"], own["tails"]["mrr"]]
     row = " ".join(f"{figure:.3f}" for figure in figures)
-    assert f"Shape N-1 1 {row}" in sections(project_copy)["entities"]
+    assert f"Shape {shape} 1 {row}" in sections(project_copy)["entities"]
 
 
 @pytest.mark.parametrize("saved", SAVED, ids=lambda own: own.name)

@@ -114,7 +114,7 @@ def test_a_task_is_not_trained_twice_and_refuses_other_entity_vectors(
     ("rows", "message"),
     [
         (["a,same", "b,same"], "two labels or more"),
-        ([f"yes,text number {n}" for n in range(30)], "a label of its own"),
+        ([f"text number {n},id{n}" for n in range(30)], "a label of its own"),
     ],
 )
 def test_labels_that_make_no_task_are_refused(land, write, rows, message):

@@ -69,47 +69,47 @@ def figures(ranks: Ranks, entities: int) -> dict[str, float]:
 def headline(exam: Exam, ranks: Ranks, training: Triples) -> dict[str, Any]:
     entities, count = exam.sizes.entities, len(exam.triples)
     seen = exam.triples[is_seen(exam.triples)]
-    return figures(ranks, entities) | {
+    return _by_side(ranks, entities) | {
         # A triple's two ranks go together, so the triples are the sample.
         "mrr_error": float((1 / ranks).mean(0).std(ddof=1) / count**0.5) if count > 1 else None,
-        "triples": count,
         "queries": 2 * count,
         "unseen": count - len(seen),
         "reversed_in_training": int(is_among(seen[:, ::-2], training[:, ::2]).sum()),
         "popularity": figures(exam.popularity_ranks(training), entities),
+        "shapes": _by_shape(exam, ranks, relation_shapes(training, exam.sizes.relations)),
+    }
+
+
+def _by_side(ranks: Ranks, entities: int) -> dict[str, Any]:
+    sides = {"tails": figures(ranks[0], entities), "heads": figures(ranks[1], entities)}
+    return figures(ranks, entities) | {"triples": ranks.shape[1]} | sides
+
+
+def _by_shape(exam: Exam, ranks: Ranks, shapes: list[str]) -> dict[str, Any]:
+    places = np.flatnonzero(exam.triples[:, 1] != UNSEEN)
+    shape_of = np.array(shapes)[exam.triples[places, 1]]
+    return {
+        shape: _by_side(ranks[:, places[shape_of == shape]], exam.sizes.entities)
+        for shape in SHAPES
+        if shape in shape_of
     }
 
 
 def _full_report(exam: Exam, ranks: Ranks, training: Triples, relations: Vectors) -> dict[str, Any]:
-    def both_sides(chosen: Any) -> dict[str, Any]:
-        own, entities = ranks[:, chosen], exam.sizes.entities
-        sides = {"tails": figures(own[0], entities), "heads": figures(own[1], entities)}
-        return figures(own, entities) | {"triples": own.shape[1]} | sides
-
     triples, seen = exam.triples, exam.triples[is_seen(exam.triples)]
     shapes = relation_shapes(training, len(relations))
     places = np.flatnonzero(triples[:, 1] != UNSEEN)
     groups = grouped_by_relation(triples[places], len(relations))
     tested = [row for row, _ in Counter(triples[places, 1].tolist()).most_common()]
-    shape_of = np.array(shapes)[triples[places, 1]]
-    return (
-        headline(exam, ranks, training)
-        | both_sides(slice(None))
-        | {
-            "ties": "mean rank",
-            "in_training": int(is_among(seen, training).sum()),
-            "shapes": {
-                shape: both_sides(places[shape_of == shape])
-                for shape in SHAPES
-                if shape in shape_of
-            },
-            "relations": {
-                relations.keys[row]: {"name": relations.names[row], "shape": shapes[row]}
-                | both_sides(places[groups[row]])
-                for row in tested
-            },
-        }
-    )
+    return headline(exam, ranks, training) | {
+        "ties": "mean rank",
+        "in_training": int(is_among(seen, training).sum()),
+        "relations": {
+            relations.keys[row]: {"name": relations.names[row], "shape": shapes[row]}
+            | _by_side(ranks[:, places[groups[row]]], exam.sizes.entities)
+            for row in tested
+        },
+    }
 
 
 def relation_shapes(triples: Triples, relations: int) -> list[str]:
