@@ -19,6 +19,7 @@ KINDS = {
 ENGLISH_KINDS = KINDS | {"random zen": KINDS["zen"] | {"encoder.ngram_start": "random"}}
 SEEDS = (1, 2)
 _CHINESE_LAYERS = 2
+_LOSSES = ("mlm", "nsp", "entity")
 
 
 def compare(options, folder):
@@ -26,9 +27,9 @@ def compare(options, folder):
         print_header(run.__name__, "Encoder", "Mean", "Each seed", "Held-out MLM loss")
         for kind in kinds:
             print_row(kind, *run(options, kind, SEEDS))
-    print_header("on_travel", "Encoder", "Held-out MLM loss")
+    print_header("on_travel", "Encoder", *(f"Held-out {own} loss" for own in _LOSSES))
     for kind in ("masking", "zen", "ernie"):
-        print_row(kind, on_travel(options, kind))
+        print_row(kind, *on_travel(options, kind))
 
 
 def on_tagging(options, kind, seeds):
@@ -55,9 +56,8 @@ def on_travel(options, kind):
     inputs = {"corpus": data / "corpus.jsonl.gz", "graph": data / "graph.tsv.gz"} | running(options)
     start = wk.train(options.keep / "travel", **inputs, only="words,entities,linker")
     settings = {"encoder.steps": 30, "encoder.learning_rate": 3e-5} | KINDS[kind]
-    return _mlm_losses(
-        wk.train(variant_of(start, f"travel {kind}"), **inputs, only="encoder", **settings)
-    )
+    project = wk.train(variant_of(start, f"travel {kind}"), **inputs, only="encoder", **settings)
+    return [_held_out(project, loss) for loss in _LOSSES]
 
 
 def _shallow_base(options):
@@ -76,9 +76,9 @@ def _cells(options, project, examples, seeds, metric, **tuning):
         task = f"seed-{seed}"
         wk.finetune(project, task=task, seed=seed, finetune=tuning, **examples, **running(options))
         scores.append(project.evaluate(task=task, test=test, threads=options.threads)[metric])
-    return f"{mean(scores):.3f}", ", ".join(f"{own:.3f}" for own in scores), _mlm_losses(project)
+    return f"{mean(scores):.3f}", ", ".join(f"{own:.3f}" for own in scores), _held_out(project)
 
 
-def _mlm_losses(project):
-    held_out = ProjectFolder(project.path).manifest("encoder")["held_out"]
-    return " to ".join(f"{own['mlm']:.2f}" for own in held_out.values()) if held_out else ""
+def _held_out(project, loss="mlm"):
+    held_out = ProjectFolder(project.path).manifest("encoder")["held_out"] or {}
+    return " to ".join(f"{own[loss]:.2f}" for own in held_out.values() if loss in own)
