@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import wordknit as wk
+from invented import HOMES
 from processes import run_python
 from wordknit import store
 from wordknit.reporting import maps
@@ -38,7 +39,7 @@ def write_result(project, name, **changes):
     subsets = {"with_links": gain(0.1, 0.3, examples=90), "without_links": gain(0, 0, examples=10)}
     arm = {"mean": 0.5, "std": None, "learning_rate": 5e-5}
     result = {
-        "encoder": {"architecture": "ernie", "steps": 5},
+        **{"encoder": {"architecture": "ernie", "steps": 5}, "inputs": {}},
         **{"kind": "text", "metric": "f1", "seeds": [0], "examples": 100, "majority": 0.25},
         "arms": {"plain": arm, "knowledge": arm | {"mean": 0.7}, "shuffled": arm},
         "gains": {
@@ -104,9 +105,20 @@ def test_each_comparison_has_its_intervals_and_verdict(project_copy):
     assert "over plain +0.200 +0.050 to +0.350 90 with links +0.200 +0.100 to +0.300" in current
     assert "over shuffled +0.100 −0.100 to +0.300" in current
     assert "Bear in mind: few." in current
-    assert "earlier encoder" not in current
-    assert sum("earlier encoder" in own and "This encoder hurts." in own for own in told) == 1
+    assert sum("This encoder hurts." in own for own in told) == 1
     assert sum("comparisons/c cannot be shown" in own for own in told) == 1
+
+
+def test_a_verdict_is_marked_once_the_project_is_retrained(world, project_copy, write):
+    rows = write("a.csv", "text,label\n" + "".join(f"{own} lives,{HOMES[own]}\n" for own in HOMES))
+    quick = {"seeds": 1, "threads": 1, "finetune": {"epochs": 1, "learning_rate": 1e-3}}
+    result = wk.compare(project_copy, train=rows, valid=rows, test=rows, **quick)
+    told = sections(project_copy)["comparison-1"]
+    assert result["reason"] in told
+    assert "earlier encoder" not in told
+    for parts in ("entities", "entities,linker,encoder"):
+        wk.train(project_copy, **world.arguments(only=parts, seed=1))
+        assert "earlier encoder" in sections(project_copy)["comparison-1"]
 
 
 def test_links_out_of_the_project_are_neither_read_nor_written(project_copy, tmp_path, write):

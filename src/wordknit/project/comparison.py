@@ -16,7 +16,7 @@ from wordknit.encoder.tasks.lessons import check_fits, linked_examples, split_of
 from wordknit.encoder.tasks.training import seconds_per_run
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.project.encoders import Controls, current_encoder, shuffled
-from wordknit.project.tasks import Request
+from wordknit.project.tasks import Request, encoder_version
 from wordknit.vectors import Vectors
 
 _COMPARISONS = "comparisons"
@@ -26,6 +26,7 @@ class Comparison:
     def __init__(self, request: Request, test: Examples, seeds: range, place: torch.device) -> None:
         folder = request.folder
         self._encoder = encoder = current_encoder(folder)
+        self._version = encoder_version(folder)
         lesson, plan = request.prepared(encoder, place)
         check_fits(test, lesson.scorer, lesson.labels, "test")
         inputs = request.recipe()["inputs"] | {"test": examples_fingerprint(test)}
@@ -84,7 +85,8 @@ class Comparison:
             "warnings": self.warnings,
             "settings": trial.plan._asdict(),
         }
-        store.replace_versioned(trial.folder / "result.json", result, indent=2)
+        saved = result | {"inputs": self._version}
+        store.replace_versioned(trial.folder / "result.json", saved, indent=2)
         return result
 
     def _control(self, name: str, table: Vectors | None) -> Arm:

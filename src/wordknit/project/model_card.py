@@ -49,9 +49,8 @@ def model_card(
     config: Mapping[str, Any], manifest: Mapping[str, Any], table: Vectors | None
 ) -> str:
     """It holds none of the user's own text, and no path."""
-    kind, settings = config.get("task"), manifest["settings"]
-    base = "" if kind or manifest.get("base_folder") else settings["base"]
-    base = base if _HUB_NAME.fullmatch(base) else ""
+    kind = config.get("task")
+    base = manifest.get("base", "") if kind else hub_base(manifest)
     stem = config["model_type"].removeprefix("wordknit-").title()
     card = _CARD.format(
         base_field=f"base_model: {base}\n" if base else "",
@@ -64,6 +63,12 @@ def model_card(
         knowledge=_knowledge(table) if table else "",
     )
     return card.replace("from transformers import AutoModel\n", "") if kind else card
+
+
+def hub_base(encoder: Mapping[str, Any]) -> str:
+    """Return the name of the base in an encoder's manifest, or "" where that is a path."""
+    base: str = encoder["settings"]["base"]
+    return base if _HUB_NAME.fullmatch(base) and not encoder.get("base_folder") else ""
 
 
 def _pretraining(manifest: Mapping[str, Any], base: str) -> str:

@@ -18,6 +18,7 @@ from wordknit.linking.linker import Linker
 from wordknit.progress import duration, note, warn
 from wordknit.project.encoders import current_encoder
 from wordknit.project.folder import ProjectFolder, check_linker_fits
+from wordknit.project.model_card import hub_base
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
@@ -46,9 +47,7 @@ class Request:
 
     def recipe(self) -> dict[str, Any]:
         """Return all that a run depends on, but for its seed."""
-        inputs = {"encoder": made_from(self.folder, "encoder")}
-        if table := self.folder.manifest("encoder")["inputs"].get("entities"):
-            inputs |= {"linker": made_from(self.folder, "linker"), "entities": table}
+        inputs = encoder_version(self.folder)
         given = {"train": self.train, "valid": self.valid}
         inputs |= {name: examples_fingerprint(own) for name, own in given.items() if own}
         return {"inputs": inputs, "asked": self.settings.model_dump(exclude_defaults=True)}
@@ -98,6 +97,14 @@ def as_examples(given: Examples | Paths, **reading: Any) -> Examples:
 
 def made_from(folder: ProjectFolder, part: str) -> str:
     return store.fingerprint([json.dumps(folder.manifest(part))])
+
+
+def encoder_version(folder: ProjectFolder) -> dict[str, str]:
+    """Return the fingerprints of the encoder, and of the linker and table that it reads with."""
+    version = {"encoder": made_from(folder, "encoder")}
+    if table := folder.manifest("encoder")["inputs"].get("entities"):
+        version |= {"linker": made_from(folder, "linker"), "entities": table}
+    return version
 
 
 def finetune(
@@ -165,6 +172,7 @@ def _fine_tune(request: Request, part: str, recipe: dict[str, Any], place: "torc
         **{"settings": plan._asdict(), "losses": losses, "scores": scores},
         **{"best_epoch": best_epoch(scores), "validation": figures},
         **{"scorer": lesson.scorer._asdict(), "foreign_ids": lesson.has_foreign_ids},
+        "base": hub_base(request.folder.manifest("encoder")),
     }
     with store.replacing_part(request.folder.path / part, manifest) as draft:
         save_network(runner.network.cpu(), encoder.maker.tokenizer, draft)

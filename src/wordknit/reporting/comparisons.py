@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from wordknit import store
+from wordknit.errors import ProjectError
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.tasks import encoder_version
 from wordknit.reporting.charts import axis_over
 from wordknit.reporting.rendering import render
 from wordknit.reporting.sections import Section
@@ -21,8 +23,7 @@ def comparison_section(title: str, file: Path, folder: ProjectFolder) -> Section
     result = store.read_versioned(file)
     gains = _gain_rows(result["gains"])
     ends = [0.0, *(row[end] for row in gains for end in ("low", "high"))]
-    settings = folder.manifest("encoder")["settings"] if folder.has("encoder") else {}
-    is_earlier = not result["encoder"].items() <= settings.items()
+    is_earlier = result["inputs"] != _current_version(folder)
     body = render(
         "comparison.html", result=result, gains=gains, axis=axis_over(ends), is_earlier=is_earlier
     )
@@ -30,6 +31,13 @@ def comparison_section(title: str, file: Path, folder: ProjectFolder) -> Section
     caption = f"{plain['gain']:+.3f} over the plain model".replace("-", "−")
     caption += ", with an earlier encoder" if is_earlier else ""
     return Section(title, result["verdict"].capitalize(), caption, body)
+
+
+def _current_version(folder: ProjectFolder) -> dict[str, str] | None:
+    try:
+        return encoder_version(folder) if folder.is_current("encoder") else None
+    except ProjectError:  # the part's own section tells of that
+        return None
 
 
 def _gain_rows(gains: Mapping[str, Any]) -> list[dict[str, Any]]:
