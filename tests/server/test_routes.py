@@ -110,3 +110,24 @@ def test_the_command_serves_until_ctrl_c_and_takes_its_token_from_the_environmen
             assert process.wait(60) == 130
         finally:
             process.kill()
+
+
+def test_a_damaged_table_leaves_the_other_to_search(start, project_copy):
+    (project_copy / "words/words.npy").write_bytes(b"")
+    client = start(wk.load(project_copy))
+    [nearest] = client.post("/similar", json={"query": "Ansa", "top": 1}).json()
+    assert nearest["key"] == wk.load(project_copy).similar("Ansa", among="entities")[0].key
+
+
+def test_a_task_is_served_as_it_was_at_the_start(start, served, tmp_path):
+    client = start(wk.load(shutil.copytree(served.path, tmp_path / "copy")))
+    question = {"task": "home", "text": "[[Ansa]] lives"}
+    before = client.post("/predict", json=question).json()
+    shutil.rmtree(tmp_path / "copy/tasks")
+    assert client.post("/predict", json=question).json()["scores"] == before["scores"]
+
+
+def test_a_probe_may_use_head_and_a_body_must_be_utf8(client):
+    assert client.head("/health").status_code == 200
+    body, headers = '{"text": "故宫"}'.encode("gbk"), {"Content-Type": "application/json"}
+    assert "UTF-8" in client.post("/link", content=body, headers=headers).json()["detail"]

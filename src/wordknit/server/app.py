@@ -54,6 +54,7 @@ def create_app(
     async def page() -> Response:
         return page_response()
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health", response_model=answers.Health)
     async def health() -> Response:
         """Tell that the project is loaded. It needs no token, and waits for no other request."""

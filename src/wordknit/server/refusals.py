@@ -25,6 +25,8 @@ def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 async def on_http_error(_: Request, error: HTTPException) -> Response:
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return refusal(HTTPStatus.BAD_REQUEST, "The body is not JSON in UTF-8.")
     return refusal(error.status_code, error.detail, error.headers)
 
 

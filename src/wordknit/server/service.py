@@ -1,22 +1,25 @@
 """A loaded project that answers questions off the event loop, as the commands' --json does."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from wordknit.errors import InputError, ProjectError, UnknownKeyError, excerpt, suggestion
-from wordknit.examples import Kind
+from wordknit.examples import Example, Kind
 from wordknit.progress import warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
+from wordknit.project.tasks import load_task
 from wordknit.server import questions
 
 if TYPE_CHECKING:
+    from wordknit.encoder.tasks.predicting import Task
     from wordknit.server.batching import Batcher
 
 _PREDICTIONS_AT_ONCE = 16  # then other requests get a turn
+_TABLES: tuple[Literal["words", "entities"], ...] = ("words", "entities")
 
 
 class _Lane(ThreadPoolExecutor):
@@ -36,6 +39,7 @@ class Service:
         """Load everything now: the first request is then quick, and a broken part is told of."""
         self.project, self.parts = project, list[str]()
         self.tasks: dict[str, Kind] = {}
+        self._tuned: dict[str, Task] = {}
         self._lookups, self._networks = _Lane("lookups"), _Lane("networks")
         self._batcher: Batcher
         if "encoder" in project.parts or project.tasks:
@@ -56,13 +60,14 @@ class Service:
             lane.shutdown(wait=False, cancel_futures=True)
 
     async def similar(self, asked: questions.Similar) -> list[Any]:
-        table = asked.among or asked.source
+        served = [own for own in _TABLES if own in self.parts]
+        table = asked.among or asked.source or (served[0] if len(served) == 1 else None)
         if asked.crosses_tables:
             self._need("linker")
         else:
-            self._need(*[table] if table else ["words", "entities"])
+            self._need(*[table] if table else _TABLES)
         if asked.queries is None:
-            options = {"among": asked.among, "source": asked.source, "top": asked.top}
+            options = {"among": table, "source": asked.source, "top": asked.top}
             return _dicts(await self._lookups.run(self.project.similar, asked.query, **options))
         search = partial(self.project.similar_many, asked.queries, among=table, top=asked.top)
         return [
@@ -118,18 +123,15 @@ class Service:
     def _predictions(
         self, asked: questions.Predict, texts: Sequence[str | tuple[str, str]], first: int
     ) -> list[Any]:
-        taken = []
-
-        def taking() -> Iterator[str | tuple[str, str]]:
-            for text in texts:
-                taken.append(text)
-                yield text
-
-        try:
-            return list(self.project.predict_many(asked.task, taking(), explain=asked.explain))
-        except InputError as error:  # each text is checked as it is taken
-            place = "" if asked.texts is None else f"texts[{first + len(taken) - 1}]: "
-            raise InputError(f"{place}{error}") from None
+        task, checked = self._tuned[asked.task], []
+        for at, text in enumerate(texts, first):
+            example = Example(text) if isinstance(text, str) else Example(text[0], second=text[1])
+            try:
+                checked.append(task.question(example))
+            except InputError as error:
+                place = "" if asked.texts is None else f"texts[{at}]: "
+                raise InputError(f"{place}{error}") from None
+        return list(task.predict(checked, asked.explain))
 
     def _need(self, *any_of: str) -> None:
         if not set(any_of) & set(self.parts):
@@ -148,9 +150,8 @@ class Service:
         self.parts.append(part)
 
     def _load_task(self, name: str) -> None:
-        self.project.predict_many(name, [])
-        manifest = ProjectFolder(self.project.path).manifest(f"tasks/{name}")
-        self.tasks[name] = manifest["scorer"]["kind"]
+        self._tuned[name] = load_task(ProjectFolder(self.project.path), name)
+        self.tasks[name] = self._tuned[name].scorer.kind
 
 
 def _use_threads(threads: int) -> None:
