@@ -133,6 +133,13 @@ def test_a_list_of_names_without_triples_is_told_how_to_become_a_graph(write, tm
     assert set(graph.triples()) == {("ferry", "needs", "tide"), ("mill", "needs", "wheat")}
 
 
+def test_a_given_name_that_loses_its_opening_is_told_of(write, tmp_path, capsys):
+    corpus = write("c.txt", "@ansa knows @brin.\nNobody came.\n" * 3)
+    graph = wk.extract(corpus, tmp_path / "graph.tsv", names=write("names.txt", "@ansa\n@brin\n"))
+    assert set(graph.entities) == {"ansa", "brin"}
+    assert "'@ansa' is written as 'ansa'" in capsys.readouterr().err
+
+
 def test_a_model_finds_the_names(world, write, tmp_path):
     """A network rigged so that two words, and no others, are names."""
     import torch

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeAlias
 
 from wordknit.corpus import Corpus, Document
+from wordknit.errors import excerpt
 from wordknit.formats.extracted import Extracted, as_cell
 from wordknit.graph import Graph
 from wordknit.linking.bulk import link_documents
@@ -17,7 +18,7 @@ from wordknit.linking.extraction.edges import UNLABELLED, find_edges
 from wordknit.linking.extraction.variants import merged
 from wordknit.linking.labels import labels_of
 from wordknit.linking.linker import Linker, Mention
-from wordknit.progress import Bar, counted, note
+from wordknit.progress import Bar, counted, note, warn
 from wordknit.settings.words import default_min_count
 
 #: Counts the names in a corpus.
@@ -48,6 +49,11 @@ def extract_edges(
         names = merged(source(), census, 1)
     else:
         names = merged(_found_without_a_model(texts, census, least), census, least)
+    if isinstance(source, list) and (cut := [own for own in source if as_cell(own)[:1] != own[:1]]):
+        warn(
+            f"{excerpt(cut[0])} is written as {excerpt(as_cell(cut[0]))}, since a spreadsheet "
+            "would take its opening for a formula."
+        )
     names = {as_cell(name): others for name, others in names.items() if as_cell(name)}
     note(f"extract: {counted(len(names), 'name')} to pair (min_count {least})")
     if len(names) < 2:
