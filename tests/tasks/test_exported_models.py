@@ -1,5 +1,6 @@
 """Exported encoders and tasks, in `transformers`."""
 
+import pickle
 import shutil
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import numpy as np
 import pytest
 import torch
 from transformers import (
+    AutoConfig,
     AutoModel,
     AutoModelForSequenceClassification,
+    AutoTokenizer,
     Trainer,
     TrainingArguments,
 )
@@ -85,6 +88,7 @@ def test_an_exported_task_answers_as_the_project_and_trains_on(land, tmp_path, k
     project.export("encoder", out := tmp_path / "out", task="t")
     (model, collator), rows = run_card(out), list(wk.read_examples(files["test"]))[:12]
     assert type(AutoModel.from_pretrained(out)) is type(model.bert)
+    assert AutoTokenizer.from_pretrained(out)("a", "b")["token_type_ids"][-1] == 1
     expected = next(project.predict_many("t", file=files["test"]))
     scores = model.probabilities(model(**collator(rows[:1])).logits)
     assert scores.max(dim=-1).values.mean().item() == pytest.approx(expected.score, abs=1e-5)
@@ -111,6 +115,8 @@ def test_the_other_encoders_take_the_same_collator(world, tmp_path, architecture
     [
         ([{"label": 0}], "remove_unused_columns=False"),
         ([{"text": "a", "label": "good"}], "id2label="),
+        ([{"text": "a", "label": 2}], "a number from 0 to 1"),
+        ([{"text": "a", "text2": float("nan")}], "nan, not a text"),
         ("a text", "a list"),
     ],
 )
@@ -118,6 +124,35 @@ def test_the_collator_says_what_is_wrong(trained, tmp_path, rows, advice):
     trained.export("encoder", tmp_path)
     with pytest.raises(wk.WordknitError, match=advice):
         Collator.from_pretrained(tmp_path)(rows)
+
+
+@pytest.mark.parametrize(
+    ("problem", "rows", "expected"),
+    [
+        ("single", [{"label": 0}, {"label": 1}, {"label": "1"}, {"label": "3"}], [0, 1, 0, 2]),
+        ("single", [{"labels": torch.tensor(2)}, {"label": np.int64(1)}], [2, 1]),
+        ("multi", [{"label": [0, 0, 1]}, {"labels": [1.0, 0.0, 0.0]}], [[0, 0, 1], [1, 0, 0]]),
+        ("multi", [{"label": ["1", "3"]}, {"label": []}], [[1, 0, 1], [0, 0, 0]]),
+    ],
+)
+def test_a_string_is_a_name_and_a_number_a_place_in_any_worker(
+    trained, tmp_path, problem, rows, expected
+):
+    trained.export("encoder", tmp_path)
+    config = AutoConfig.from_pretrained(tmp_path, id2label={0: "1", 1: "2", 2: "3"})
+    config.problem_type = f"{problem}_label_classification"
+    collator = pickle.loads(pickle.dumps(Collator.from_pretrained(tmp_path, config=config)))
+    batch = collator([row | {"text": SENTENCE} for row in rows]).to("cpu")
+    assert batch["labels"].tolist() == expected
+    assert "labels" not in collator([{"text": SENTENCE, "label": None}])
+
+
+def test_a_task_warns_of_a_batch_without_entities(trained, tmp_path):
+    trained.export("encoder", tmp_path)
+    model = AutoModelForSequenceClassification.from_pretrained(tmp_path)
+    tokens = AutoTokenizer.from_pretrained(tmp_path)(SENTENCE, return_tensors="pt")
+    with pytest.warns(UserWarning, match="without its graph"):
+        model(**tokens)
 
 
 def test_an_encoder_never_leaves_with_another_table(world, project_copy, tmp_path):

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from functools import partial
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
 
 import torch
 from torch import Tensor
+from transformers import BatchEncoding
 
 from wordknit import store
 from wordknit.encoder.architectures import BY_MODEL_TYPE
@@ -27,6 +29,7 @@ from wordknit.linking.carried import load_carried
 
 @dataclass(frozen=True)
 class Collator:
+    _folder: Path
     _maker: InputMaker
     _config: Any
     _max_length: int
@@ -42,9 +45,13 @@ class Collator:
             saved = without_extras(kind, values, "task", "pair_separators")
             maker = InputMaker(load_tokenizer(path), linker, table, saved.pair_separators)
         max_length = reading["max_length"] or saved.max_position_embeddings
-        return cls(maker, config or saved, max_length, reading["foreign_ids"])
+        return cls(path.resolve(), maker, config or saved, max_length, reading["foreign_ids"])
 
-    def __call__(self, rows: Sequence[Any]) -> dict[str, Tensor]:
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A loader's worker opens the folder again, as a linker cannot be pickled."""
+        return partial(self.from_pretrained, config=self._config), (self._folder,)
+
+    def __call__(self, rows: Sequence[Any]) -> BatchEncoding:
         """A row is a text, a dict of `text` and maybe `text2` and `label`, or an example."""
         if isinstance(rows, str | Mapping) or not rows:
             raise InputError("A collator takes a list of one or more rows.")
@@ -60,9 +67,9 @@ class Collator:
         examples = Examples(kind, [question_of(own, kind) for own in given])
         windows = split_of(examples, self._maker, self._max_length, self._has_foreign_ids).windows
         inputs = inputs_of(windows, self._maker, self._maker.table)
-        if examples.labels or (isinstance(rows[0], Mapping) and "label" in rows[0]):
+        if examples.labels or (isinstance(rows[0], Mapping) and _label_of(rows[0]) is not None):
             inputs["labels"] = self._targets(examples, windows)
-        return inputs
+        return BatchEncoding(inputs)
 
     def _example(self, row: Any) -> Example:
         if isinstance(row, Example | str):
@@ -72,15 +79,29 @@ class Collator:
                 f"Expected a text, or a dict with a `text`, not {excerpt(str(row))}.\n"
                 "Trainer drops that column unless its arguments have remove_unused_columns=False."
             )
-        label = row.get("label", [])
-        labels = label if isinstance(label, list | tuple) else [label]
-        return Example(row["text"], tuple(map(self._named, labels)), second=row.get("text2"))
+        if not isinstance(second := row.get("text2"), str | None):
+            raise InputError(f"The text2 of {excerpt(row['text'])} is {second!r}, not a text.")
+        return Example(row["text"], self._names(_label_of(row)), second=second)
 
-    def _named(self, label: object) -> str:
-        """A number that is no label's name is a label's place."""
+    @property
+    def _has_several_labels(self) -> bool:
+        return bool(self._config.problem_type == "multi_label_classification")
+
+    def _names(self, label: Any) -> tuple[str, ...]:
+        """A string is a label's name. Numbers mean what they do in `transformers`."""
         names = self._config.id2label
-        is_place = isinstance(label, Integral) and str(label) not in names.values()
-        return str(names.get(label, label) if is_place else label)
+        given = label if isinstance(label, list | tuple) else [] if label is None else [label]
+        if not any(isinstance(own, Real) for own in given):
+            return tuple(map(str, given))
+        if self._has_several_labels:
+            if len(given) == len(names) and all(own in (0, 1) for own in given):
+                return tuple(names[at] for at, is_on in enumerate(given) if is_on)
+            wanted = f"a list of names, or a 0 or 1 for each of the {len(names)} labels"
+        elif all(isinstance(own, Integral) and own in names for own in given):
+            return tuple(names[own] for own in given)
+        else:
+            wanted = f"a name as a string, or a number from 0 to {len(names) - 1}"
+        raise InputError(f"A label of this model is {wanted}, not {excerpt(str(label))}.")
 
     def _targets(self, examples: Examples, windows: Sequence[Window]) -> Tensor:
         places = {name: at for at, name in self._config.id2label.items()}
@@ -90,7 +111,7 @@ class Collator:
                 "Load it with id2label=, and give the collator config=model.config."
             )
         numbers = [[places[label] for label in own.labels] for own in examples]
-        if self._config.problem_type == "multi_label_classification":
+        if self._has_several_labels:
             return torch.tensor(
                 [[float(at in own) for at in range(len(places))] for own in numbers]
             )
@@ -104,3 +125,8 @@ class Collator:
             return flat
         tags = list(flat.split([len(own.anchors) for own in windows]))
         return torch.nn.utils.rnn.pad_sequence(tags, batch_first=True, padding_value=IGNORED)
+
+
+def _label_of(row: Mapping[str, Any]) -> Any:
+    label = row.get("label", row.get("labels"))
+    return label.tolist() if hasattr(label, "tolist") else label  # a tensor or an array

@@ -51,5 +51,6 @@ def load_tokenizer(folder: Path) -> Any:
     known = (*PreTrainedTokenizerFast.SPECIAL_TOKENS_ATTRIBUTES, *_TOKENIZER_SETTINGS)
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_file(str(folder / "tokenizer.json")),
+        model_input_names=["input_ids", "token_type_ids", "attention_mask"],
         **{name: values[name] for name in known if name in values},
     )

@@ -19,7 +19,7 @@ from wordknit.vectors import Vectors, vectors_fingerprint
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
 
-_BY_ENDING = {".csv": "csv"} | dict.fromkeys(PARQUET_TYPES, "parquet")
+_BY_ENDING = {".csv": "csv", ".bin": "word2vec-binary"} | dict.fromkeys(PARQUET_TYPES, "parquet")
 
 
 def export_table(

@@ -253,7 +253,7 @@ class Project:
         if name == "relations":
             check_has_relations(self.entities)
             return self.entities.relations
-        raise SettingsError(f"The table must be 'words', 'entities' or 'relations', not {name!r}.")
+        raise SettingsError(f"Export 'words', 'entities', 'relations' or 'encoder', not {name!r}.")
 
     def _parts_to_search(self, among: Among) -> Sequence[str]:
         if among not in (None, *_SEARCHABLE):

@@ -1,5 +1,6 @@
 """An encoder with a task's head."""
 
+import warnings
 from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, ClassVar, Self
@@ -16,6 +17,10 @@ from wordknit.encoder.zen import WordknitZenModel, WordknitZenPreTrainedModel
 from wordknit.examples import Kind
 
 _DROPOUT = 0.1
+_WITHOUT_ENTITIES = (
+    "This batch has no entities, so the model answers without its graph. "
+    "Make batches with wordknit.encoder.Collator, not with a tokenizer or a pipeline."
+)
 
 
 class ForTask(ExtendedBert):
@@ -74,6 +79,8 @@ class ForTask(ExtendedBert):
         `anchors` (batch, spans) are the tokens to read, and `anchor_slots` their entities. Both
         are -1 where there is none. Without anchors, the head reads the means of both outputs.
         """
+        if self.body is WordknitErnieModel and "entity_vectors" not in inputs:
+            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
         output = self.bert(input_ids, attention_mask=attention_mask, **inputs)
         tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
         if anchors is not None and anchor_slots is not None:
@@ -90,11 +97,11 @@ class ForTask(ExtendedBert):
         read = torch.cat(parts, dim=-1)
         rows = read if self.config.task == "tagging" else read.flatten(1)
         logits = self.task_head(self.dropout(rows)).float()
-        if labels is None:
-            return SequenceClassifierOutput(logits=logits)
-        targets = labels if self.has_several_labels else labels.flatten()
-        loss: Any = self.loss(logits.flatten(0, -2), targets)
-        return SequenceClassifierOutput(loss, logits)
+        loss: Any = None
+        if labels is not None:
+            targets = labels if self.has_several_labels else labels.flatten()
+            loss = self.loss(logits.flatten(0, -2), targets)
+        return SequenceClassifierOutput(loss, logits, output.get("hidden_states"))
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """`targets` has a 1 for each row's labels, or else the number of its one label."""
