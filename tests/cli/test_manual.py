@@ -58,7 +58,7 @@ def test_the_readme_runs(follow):
 def test_the_tutorial_runs_and_its_model_goes_on_as_the_page_on_exports_says(follow):
     printed, names = follow("docs/tutorial.md"), {}
     assert "[Dylan → Bob Dylan] met [Joan Baez] in [New York]" in printed["link"]
-    assert "John Coltrane" in printed["predict"]
+    assert "uses Miles Davis" in printed["predict"]
     assert Path("out/report.html").exists()
     Path("genre-model").rename("model")
     exec("".join(blocks("docs/exporting.md", "python")), names)
