@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,6 +26,23 @@ def test_the_file_s_entities_overrule_the_linker_s(maker):
         "[UNK]",
         "dela",
     ]  # it has no @ or #
+
+
+@pytest.mark.parametrize(
+    ("head", "tail", "marked"),
+    [
+        ((0, 4), (5, 9), ". ansa . ferry brin ferry dela"),
+        ((5, 9), (0, 4), "ferry ansa ferry . brin . dela"),
+        ((0, 9), (5, 9), ". ansa ferry brin ferry . dela"),
+        ((0, 4), (0, 9), "ferry . ansa . brin ferry dela"),
+        ((0, 4), (0, 4), ". ferry ansa ferry . brin dela"),
+    ],
+)
+def test_the_markers_of_spans_that_touch_do_not_cross(maker, monkeypatch, head, tail, marked):
+    monkeypatch.setattr("wordknit.encoder.tasks.windows._MARKERS", (".", "ferry"))
+    example = Example("Ansa Brin Dela", (), (Span(*head), Span(*tail)))
+    [window] = windows_of(Examples("relation", [example]), maker, 64)
+    assert maker.tokenizer.convert_ids_to_tokens(window.segments[0].ids) == marked.split()
 
 
 @given(WORDS, st.data())

@@ -87,12 +87,20 @@ def _marked(
 ) -> Window:
     """Wrap each span in its marker. Of a long text, keep what lies nearest to the spans."""
     edges = np.array([text.subwords_of(span.start, span.end) for span in spans]).ravel()
-    ids = np.insert(np.array(text.whole.ids, np.int64), edges, np.repeat(markers[: len(spans)], 2))
+    starts, stops = edges[::2], edges[1::2]
+    # At one place, markers close before others open, and an outer span encloses an inner one.
+    opening = np.lexsort((-stops, starts))
+    closing = opening[::-1]
+    ids = np.insert(
+        np.array(text.whole.ids, np.int64),
+        [*stops[closing], *starts[opening]],
+        [markers[at] for at in (*closing, *opening)],
+    )
 
     def moved(places: Sequence[int] | np.ndarray) -> np.ndarray:
         return np.searchsorted(np.sort(edges), places, side="right") + np.asarray(places, np.intp)
 
-    anchors, positions = np.minimum(moved(edges[::2]), len(ids) - 1), moved(text.whole.positions)
+    anchors, positions = np.minimum(moved(starts), len(ids) - 1), moved(text.whole.positions)
     distances = np.abs(np.arange(len(ids))[:, None] - anchors).min(axis=1)
     kept = np.sort(np.argsort(distances, kind="stable")[:room])
     shown = np.flatnonzero(np.isin(positions, kept)).tolist()
