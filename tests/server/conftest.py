@@ -28,9 +28,9 @@ def start(served):
     """Run uvicorn on a free port of the loopback, and return a client of it."""
     with ExitStack() as stack:
 
-        def start(project=served, **options):
+        def start(project=served, threads=1, **options):
             listener = stack.enter_context(listen("127.0.0.1", 0))
-            service = stack.enter_context(closing(Service(project, 1)))
+            service = stack.enter_context(closing(Service(project, threads)))
             server = http_server(create_app(service, **options))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

@@ -45,12 +45,15 @@ def test_lookups_answer_as_the_library_does(client, served):
     assert posted(client, "/link", texts=[text, ""]) == [linked, {"text": "", "mentions": []}]
 
 
-def test_clients_at_once_each_get_their_own_encoding(client, served):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_clients_at_once_each_get_their_own_encoding(start, served, threads):
+    client = start(threads=threads)
     # The last has several windows, and an answer that is sent in pieces.
     texts = ["", *(own[: 3 * at] for at, own in enumerate(documents(23))), f"{SENTENCE} " * 300]
     with ThreadPoolExecutor(12) as pool:
         given = list(pool.map(lambda text: posted(client, "/encode", text=text), texts))
-    for text, own in zip(texts, given, strict=True):
+    given += posted(client, "/encode", texts=texts)
+    for text, own in zip(texts * 2, given, strict=True):
         expected = served.encode(text)
         assert answers.Encoded(**own).pieces == list(expected.pieces)
         for key in ("tokens", "entities", "sentence"):
@@ -58,6 +61,11 @@ def test_clients_at_once_each_get_their_own_encoding(client, served):
                 np.ravel(own[key]), getattr(expected, key).ravel(), atol=1e-5
             )
     assert "tokens" not in posted(client, "/encode", texts=texts[:2], tokens=False)[1]
+
+
+def test_a_lone_text_s_vectors_read_back_as_the_same_float32(client, served):
+    tokens = np.array(posted(client, "/encode", text=SENTENCE)["tokens"], np.float32)
+    np.testing.assert_array_equal(tokens, served.encode(SENTENCE).tokens)
 
 
 def test_a_prediction_is_the_librarys(client, served):

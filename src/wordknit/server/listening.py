@@ -32,6 +32,8 @@ def serve(
     """Answer until Ctrl-C or SIGTERM. `on_ready` is given the URL, once the project is loaded."""
     check_token(token)
     threads = thread_count(threads)
+    # By default torch keeps kernels for 1,024 shapes of batch, and memory creeps up as they come.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
     with listen(host, port) as listener:  # first, because loading takes a while
         address, port = listener.getsockname()[:2]
         is_local = is_loopback(address)

@@ -41,6 +41,9 @@ class Service:
         self.tasks: dict[str, Kind] = {}
         self._tuned: dict[str, Task] = {}
         self._lookups, self._networks = _Lane("lookups"), _Lane("networks")
+        self._halves = None
+        if threads > 1:
+            self._halves = ThreadPoolExecutor(2, "wordknit-half", _use_threads, (threads // 2,))
         self._batcher: Batcher
         if "encoder" in project.parts or project.tasks:
             self._networks.submit(_use_threads, threads).result()
@@ -56,7 +59,7 @@ class Service:
             raise ProjectError(f"{project.path} has nothing to serve. Run `wordknit train` on it.")
 
     def close(self) -> None:
-        for lane in (self._lookups, self._networks):
+        for lane in filter(None, (self._lookups, self._networks, self._halves)):
             lane.shutdown(wait=False, cancel_futures=True)
 
     async def similar(self, asked: questions.Similar) -> list[Any]:
@@ -142,7 +145,7 @@ class Service:
         if part == "encoder":
             from wordknit.server.batching import Batcher  # with torch
 
-            self._batcher = Batcher(self.project._encoder, self._networks)
+            self._batcher = Batcher(self.project._encoder, self._networks, self._halves)
         elif part == "linker":
             self.project.link("")
         else:
@@ -157,6 +160,7 @@ class Service:
 def _use_threads(threads: int) -> None:
     import torch
 
+    torch.get_num_threads()  # or this thread's first use of torch takes another's latest number
     torch.set_num_threads(threads)
 
 

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import orjson
 from fastapi.responses import Response, StreamingResponse
-from pydantic_core import to_json
 
 _NUMBERS_AT_ONCE = 32_768
 _CHUNK_BYTES = 1_048_576
@@ -60,10 +60,10 @@ def _array_pieces(array: np.ndarray[Any, Any]) -> Iterator[bytes]:
     yield b"["
     for start in range(0, len(array), rows):
         yield b"," if start else b""
-        yield _plain(array[start : start + rows].tolist())[1:-1]
+        yield _plain(np.ascontiguousarray(array[start : start + rows]))[1:-1]
     yield b"]"
 
 
 def _plain(value: Any) -> bytes:
-    """The standard library takes several times as long over floats."""
-    return to_json(value, inf_nan_mode="null")
+    """orjson writes a float32 array as it is, in half the digits of Python's floats."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
