@@ -15,6 +15,8 @@ _cache = ROOT / ".pytest_cache" / "numba" / hashlib.sha256(_helpers).hexdigest()
 # Nor is it safe for two processes that compile at once.
 os.environ["NUMBA_CACHE_DIR"] = str(_cache / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))
 os.environ["HF_HUB_OFFLINE"] = "1"
+if not os.environ.get("WORDKNIT_TEST_GPU"):  # many tests count on repeatable runs
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 # Or a test that gives only a corpus would pretrain the default base, wherever that is downloaded.
 os.environ["HF_HUB_CACHE"] = str(ROOT / ".pytest_cache" / "no-models")
 

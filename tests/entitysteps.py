@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 import wordknit as wk
-from wordknit.compute.epochs import Chunk
+from wordknit.compute.course import Chunk
 from wordknit.compute.tables import uniform_table
 from wordknit.entities.interactions import INTERACTIONS
 from wordknit.entities.model import EntityModel

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordknit import store
-from wordknit.compute.epochs import Position
+from wordknit.compute.cluster import cluster
+from wordknit.compute.course import Position
 from wordknit.compute.tables import Table
 from wordknit.errors import reporting_damage
 from wordknit.progress import note
@@ -46,7 +47,7 @@ class Checkpoint:
             yield folder, store.read_versioned(folder / store.MANIFEST)
 
     def is_due(self) -> bool:
-        return time.monotonic() >= self._due
+        return cluster().is_leader and time.monotonic() >= self._due
 
     @contextmanager
     def saving(self, position: dict[str, Any]) -> Iterator[Path]:
@@ -65,6 +66,8 @@ class Checkpoint:
             return Position(**position)
 
     def save(self, tables: Sequence[Table], position: Position) -> None:
+        if not cluster().is_leader:
+            return
         with self.saving(asdict(position)) as folder:
             for number, table in enumerate(tables):
                 store.write_array(folder / f"{number}.npy", table)

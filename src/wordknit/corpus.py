@@ -3,10 +3,14 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TypeAlias, TypeVar
 
 from wordknit import store
+from wordknit.compute.cluster import cluster
 from wordknit.progress import Bar
 
+_FILES_EACH = 8  # with fewer, their sizes would not even out
 _SAMPLE_DOCUMENTS = 512
 _SAMPLE_CHARACTERS = 2_000
 
@@ -25,14 +29,26 @@ class LinkedDocument(Document):
     unlinked: Sequence[tuple[int, int]] = ()  # spans where any link, or none, is right
 
 
+Reader: TypeAlias = Callable[[], Iterable[Document]]
+Item = TypeVar("Item")
+
+
 class Corpus:
     """Documents read afresh from their source on every pass, so that none is held in memory."""
 
-    def __init__(self, read: Callable[[], Iterable[Document]]) -> None:
-        self._read = read
+    def __init__(self, read: Reader, files: Sequence[Reader] = ()) -> None:
+        self._read, self._files = read, files
 
     def __iter__(self) -> Iterator[Document]:
         return iter(self._read())
+
+
+def own_documents(documents: Iterable[Item]) -> Iterable[Item | Document]:
+    """Return this process's share. Of many files it opens only its own."""
+    rank, size = cluster().rank, cluster().size
+    if size > 1 and isinstance(documents, Corpus) and len(documents._files) >= _FILES_EACH * size:
+        return chain.from_iterable(read() for read in documents._files[rank::size])
+    return islice(documents, rank, None, size)
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,10 @@ class ProjectError(WordknitError):
     """A project folder, or a part of one, that is missing, damaged, busy or out of date."""
 
 
+class ClusterError(WordknitError):
+    """Another process of the job has failed. It has no message if that one has given its own."""
+
+
 class UnknownKeyError(WordknitError, KeyError):
     """A word or entity that has no vector."""
 
@@ -54,7 +58,7 @@ def excerpt(text: str, length: int = 80) -> str:
     return repr(text if len(text) <= length else text[:length] + "…")
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     """Return the gist of a library's error, whose message may run to a page."""
     return str(error).strip().partition("\n")[0]
 

@@ -6,6 +6,8 @@ Raising the level of the `wordknit` logger silences them: WARNING hides notes an
 import logging
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Self
 
@@ -32,6 +34,16 @@ def note(message: str) -> None:
 def warn(message: str) -> None:
     if _logger.level <= logging.WARNING:
         _console.print(f"Warning: {printable(message)}", style="yellow", soft_wrap=True)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    level = _logger.level
+    _logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        _logger.setLevel(level)
 
 
 def counted(number: int, singular: str, plural: str | None = None) -> str:

@@ -5,14 +5,15 @@ from itertools import count, pairwise
 import numpy as np
 import pytest
 
+from wordknit.compute.course import Course, Position
 from wordknit.compute.epochs import run_epochs
 from wordknit.compute.threads import work_in_threads
 
 
 def run(train_chunk, items, chunk_size, epochs=1, threads=1, checkpoints=None):
-    return run_epochs(
-        train_chunk,
-        [],
+    course = Course(
+        train_chunk=train_chunk,
+        tables=[],
         section="words",
         unit="words",
         items=items,
@@ -23,6 +24,7 @@ def run(train_chunk, items, chunk_size, epochs=1, threads=1, checkpoints=None):
         generator=np.random.default_rng(0),
         checkpoints=checkpoints,
     )
+    return run_epochs(course)
 
 
 def test_each_item_is_trained_once_an_epoch_as_the_rate_falls_linearly_to_zero():
@@ -104,5 +106,13 @@ def test_a_run_goes_on_from_any_checkpoint_with_the_chunks_that_were_left(thread
     assert checkpoints.saved
     for position in checkpoints.saved:
         chunks.clear()
-        assert run(train_chunk, 50, 7, 2, threads, EveryChance(position)) == losses
+        assert run(train_chunk, 50, 14, 2, threads, EveryChance(position)) == losses
         assert sorted(chunks) == sorted(unbroken[5 * len(position.losses) + position.chunks :])
+
+
+@pytest.mark.parametrize("size", [0, 1, 40], ids=["several processes", "tiny", "too large"])
+def test_a_run_with_chunks_that_do_not_suit_goes_on_at_the_same_share(size):
+    chunks, saved = [], Position(size, [1.0], chunks=1, items=40, loss=1.0, terms=1)
+    run(lambda chunk: chunks.append(chunk) or (0.0, 1), 100, 10, 2, 1, EveryChance(saved))
+    assert [chunk.stop - chunk.start for chunk in chunks] == [10] * 6
+    assert chunks[0].first_rate == pytest.approx(0.5 * 60 / 200)

@@ -209,7 +209,7 @@ def test_a_text_without_entities_leaves_gradients_finite(fusion):
 @both_forms
 def test_it_saves_and_loads_through_the_auto_classes(fusion, tmp_path):
     network, inputs = random_ernie(fusion), batch()
-    network.entity_scaler.fit(torch.randn(20, 6) * 3 + 1)
+    network.entity_scaler.fit(torch.randn(20, 6).numpy() * 3 + 1)
     network.save_pretrained(tmp_path)
     loaded = AutoModel.from_pretrained(tmp_path)
     assert isinstance(loaded, WordknitErnieModel)

@@ -13,8 +13,8 @@ from invented import documents, write_tiny_bert
 from wordknit.corpus import Document
 from wordknit.encoder import fresh_heads, pretraining
 from wordknit.encoder.base import start_from_base
+from wordknit.encoder.feeding import Feed
 from wordknit.encoder.masking import masked_tensors
-from wordknit.encoder.pairs import pools
 from wordknit.encoder.passages import stored_passages
 from wordknit.settings.encoder import EncoderSettings
 
@@ -69,7 +69,8 @@ def test_held_out_text_shows_the_losses_and_each_fate_of_an_entity_apart(learned
 def test_held_out_passages_are_never_drawn(maker):
     texts = [f"the ferry {number}. The goat." for number in range(60)]
     with stored_passages(map(Document, texts)) as passages:
-        pool = next(pools(passages, maker, 64, 8, np.random.default_rng(0)))
+        feed = Feed(passages, maker, EncoderSettings(max_length=64), np.random.default_rng(0))
+        _, pool = next(feed.pools())
         drawn = {maker.tokenizer.decode(pair.first.ids).replace(" ", "") for pair in pool.pairs}
         assert len(passages.held_out) == 3
         assert drawn == {f"theferry{number}." for number in passages.for_training}

@@ -14,7 +14,7 @@ from torch import nn
 import wordknit as wk
 from interruptions import contents, cut_off
 from invented import HOMES
-from wordknit.encoder.optimising import Optimiser
+from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.tasks import training
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -42,8 +42,8 @@ def pressing_ctrl_c(monkeypatch, owner, name, call):
 
 @pytest.mark.parametrize(
     ("owner", "name", "done"),
-    [(Optimiser, "take_step", "80%"), (nn.utils, "clip_grad_norm_", "82%")],
-    ids=["in the backward pass, which is given up", "in the update, which is finished"],
+    [(Gradients, "add", "80%"), (nn.utils, "clip_grad_norm_", "82%")],
+    ids=["in the forward pass, which is given up", "in the update, which is finished"],
 )
 def test_a_stopped_encoder_ends_as_one_that_never_stopped(
     world, tmp_path, monkeypatch, capsys, owner, name, done

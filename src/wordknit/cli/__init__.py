@@ -37,7 +37,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except (WordknitError, OSError) as error:
-            show(f"Error: {error}", err=True)
+            if str(error):  # or another process of the job has told it
+                show(f"Error: {error}", err=True)
             ctx.exit(_MISTAKE)
         except MemoryError:
             show(

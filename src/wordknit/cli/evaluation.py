@@ -10,6 +10,8 @@ import click
 import wordknit
 from wordknit.cli.options import (
     PATH,
+    device_option,
+    given_options,
     json_option,
     project_argument,
     reading_options,
@@ -44,6 +46,7 @@ _SHOWN_RELATIONS = 20
 @click.option("--task", metavar="NAME", help="A fine-tuned task, to score on --test.")
 @click.option("--test", metavar="FILE", type=PATH, help="Labelled examples.")
 @threads_option
+@device_option
 @reading_options
 @json_option
 def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
@@ -51,8 +54,7 @@ def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
 
     Example: wordknit evaluate out --pairs wordsim353.tsv
     """
-    options["triples"] = options["triples"] or None
-    result = wordknit.load(folder).evaluate(**options)
+    result = wordknit.load(folder).evaluate(**given_options(options))
     if as_json:
         show_json(result)
     elif "metric" in result:

@@ -19,7 +19,7 @@ language_option = click.option(
 device_option = click.option(
     "--device",
     type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
-    help="Where a neural network runs.  [default: auto]",
+    help="auto takes a GPU if there is one.  [default: auto]",
 )
 
 

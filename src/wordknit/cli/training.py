@@ -1,5 +1,6 @@
 """The commands that train."""
 
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -83,26 +84,37 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
 
     Parts that are up to date are skipped, and those that were cut off resume.
     Given a corpus and no graph, it extracts one. Files may be compressed.
-    It ends by writing DIR/report.html.
+    It ends by writing DIR/report.html. Under torchrun, all the processes train together.
 
     Example: wordknit train out --corpus docs/ --graph graph.csv
     """
-    summary = _trained(folder, settings, **options)
-    (show_json if as_json else show_summary)(summary | {"report": closing_report(folder)})
+    from wordknit.compute.cluster import joined
+
+    with joined(True, options["device"] or "auto") as processes:
+        project, documents = _trained(folder, settings, **options)
+    if processes.is_leader:
+        summary = _summary(project, documents) | {"report": closing_report(folder)}
+        (show_json if as_json else show_summary)(summary)
 
 
-def _trained(folder: Path, settings: dict[str, Any], **options: Any) -> dict[str, Any]:
+def _trained(
+    folder: Path, settings: dict[str, Any], **options: Any
+) -> tuple["wordknit.Project", Iterable[Any]]:
+    """Return the project, and the documents of its corpus."""
     from wordknit.formats.corpora import read_corpus
-    from wordknit.project.summary import summarise
     from wordknit.settings.run import gather_settings
 
     document = gather_settings(options["config"], settings).corpus.document
     if options["corpus"]:
         reading = {name: options[name] for name in ("encoding", "columns")}
         options["corpus"] = read_corpus(options["corpus"], document=document, **reading)
-    project = wordknit.train(folder, **given_options(options) | settings)
-    documents = islice(options["corpus"], _DOCUMENTS_FOR_EXAMPLES)
-    return summarise(project, (document.text for document in documents))
+    return wordknit.train(folder, **given_options(options) | settings), options["corpus"]
+
+
+def _summary(project: "wordknit.Project", documents: Iterable[Any]) -> dict[str, Any]:
+    from wordknit.project.summary import summarise
+
+    return summarise(project, (own.text for own in islice(documents, _DOCUMENTS_FOR_EXAMPLES)))
 
 
 @click.command()
@@ -139,7 +151,7 @@ def demo(
         parsed = command.make_context(command.name, arguments, parent=context).params
         return {name: value for name, value in parsed.items() if name != "as_json"}
 
-    summary = _trained(**run(train, write_demo_files(folder), for_training))
+    summary = _summary(*_trained(**run(train, write_demo_files(folder), for_training)))
     if not as_json:
         show_summary(summary)
         show("\nDoes the graph help to tell the body system of a term that was not trained on?")

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from numbers import Integral
 from typing import TypeVar
 
+from wordknit.compute.cluster import cluster
 from wordknit.errors import SettingsError
 
 Job = TypeVar("Job")
@@ -20,11 +21,10 @@ _SECONDS_BETWEEN_PRESSES = 1.0
 
 
 def thread_count(requested: int | None) -> int:
-    """Return `requested`, or else the number of cores that this process may use."""
+    """Return `requested`, or else this process's share of the cores that it may use."""
     if requested is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return max((cores or 1) // cluster().on_this_machine, 1)
     if not isinstance(requested, Integral) or not 1 <= requested <= MOST_THREADS:
         raise SettingsError(f"threads must be from 1 to {MOST_THREADS}, not {requested!r}.")
     return int(requested)

@@ -18,16 +18,23 @@ class Alignment(NamedTuple):
     """Which entity slots of a batch are in use, and the token that each belongs to."""
 
     mask: Tensor  # (batch, slots)
+    used: Tensor  # as indices, since a GPU has to be waited for whenever a mask picks rows
     tokens: Tensor  # for each slot in use, an index into the batch's tokens laid end to end
 
     @classmethod
     def of(cls, positions: Tensor, mask: Tensor, length: int) -> Self:
         offsets = torch.arange(len(positions), device=positions.device)[:, None] * length
-        return cls(mask, (positions + offsets)[mask])
+        used = mask.flatten().nonzero()[:, 0]
+        return cls(mask, used, (positions + offsets).flatten()[used])
+
+    def pick(self, slots: Tensor) -> Tensor:
+        """Return a row for each slot in use."""
+        return slots.flatten(0, 1).index_select(0, self.used)
 
     def spread(self, rows: Tensor) -> Tensor:
         """Put a row for each slot in use back in its slot, with zeros in the others."""
-        return rows.new_zeros(*self.mask.shape, rows.shape[-1]).index_put((self.mask,), rows)
+        slots = rows.new_zeros(self.mask.numel(), rows.shape[-1]).index_copy(0, self.used, rows)
+        return slots.view(*self.mask.shape, rows.shape[-1])
 
 
 class EntityAttention(nn.Module):
@@ -43,8 +50,9 @@ class EntityAttention(nn.Module):
         self.value = nn.Linear(config.entity_dim, inner)
         self.output = nn.Linear(inner, config.entity_dim)
 
-    def forward(self, entities: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, entities: Tensor, alignment: Alignment) -> Tensor:
         """Return a row for each slot in use."""
+        mask = alignment.mask
         query, key, value = (
             project(entities).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for project in (self.query, self.key, self.value)
@@ -56,7 +64,7 @@ class EntityAttention(nn.Module):
         attended = functional.scaled_dot_product_attention(
             query, key, value, visible, self.dropout if self.training else 0.0
         )
-        rows: Tensor = self.output(attended.transpose(1, 2)[mask].flatten(1))
+        rows: Tensor = self.output(alignment.pick(attended.transpose(1, 2)).flatten(1))
         return rows
 
 
@@ -100,8 +108,8 @@ class ResidualAggregator(Aggregator):
         self, tokens: Tensor, token_bias: Tensor | None, entities: Tensor, alignment: Alignment
     ) -> tuple[Tensor, Tensor]:
         tokens = self.attention(tokens, token_bias)[0]
-        attended = self.dropout(self.entity_attention(entities, alignment.mask))
-        entities = self.entity_attention_norm(entities[alignment.mask] + attended)
+        attended = self.dropout(self.entity_attention(entities, alignment))
+        entities = self.entity_attention_norm(alignment.pick(entities) + attended)
         hidden, entity_hidden = self.fuse(tokens, entities, alignment)
         entities = self.entity_output_norm(entities + self.dropout(self.entity_out(entity_hidden)))
         return self.output(hidden, tokens), alignment.spread(entities)
@@ -123,7 +131,7 @@ class PaperAggregator(Aggregator):
         self, tokens: Tensor, token_bias: Tensor | None, entities: Tensor, alignment: Alignment
     ) -> tuple[Tensor, Tensor]:
         tokens = self.attention.output.dense(self.attention.self(tokens, token_bias)[0])
-        entities = self.entity_attention(entities, alignment.mask)
+        entities = self.entity_attention(entities, alignment)
         hidden, entity_hidden = self.fuse(tokens, entities, alignment)
         entities = functional.gelu(self.entity_out(entity_hidden))
         return functional.gelu(self.output.dense(hidden)), alignment.spread(entities)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import initialization as init
 from transformers.models.bert.modeling_bert import BertEmbeddings, BertLayer, BertPooler
@@ -13,6 +15,8 @@ from wordknit.encoder.aggregators import AGGREGATORS, Alignment
 from wordknit.encoder.config import WordknitErnieConfig
 from wordknit.encoder.layers import ExtendedBert, attention_bias
 from wordknit.errors import SettingsError
+
+_ROWS_AT_ONCE = 16_384
 
 
 @dataclass
@@ -34,9 +38,13 @@ class EntityScaler(nn.Module):
         self.register_buffer("mean", torch.zeros(dim))
         self.register_buffer("scale", torch.ones(dim))
 
-    def fit(self, table: Tensor) -> None:
-        self.mean.copy_(table.mean(0))
-        spread = table.std(0, correction=0)
+    def fit(self, table: NDArray[np.float32]) -> None:
+        """Read it in blocks, since it may be a mapped file larger than the memory."""
+        blocks = np.split(table, range(_ROWS_AT_ONCE, len(table), _ROWS_AT_ONCE))
+        mean = sum(block.sum(0, np.float64) for block in blocks) / len(table)
+        squares = sum(np.square(block - mean).sum(0) for block in blocks)
+        spread = torch.tensor(squares / len(table)).sqrt()
+        self.mean.copy_(torch.tensor(mean))
         self.scale.copy_(torch.where(spread > 0, spread, 1))
 
     def forward(self, vectors: Tensor) -> Tensor:

@@ -39,7 +39,7 @@ def sample_of(passages: Passages, maker: InputMaker) -> Sample:
     is_wordlike, size = maker.are_wordlike(), 0
     with Bar("encoder: reading for n-grams", "subwords") as bar:
         for index in np.random.default_rng(0).permutation(passages.for_training):
-            text = maker.read(passages.peek(index), [], marks_units=True).whole
+            text = maker.read(passages[index], [], marks_units=True).whole
             own = np.array(text.ids, np.int32)
             ids.append(np.append(np.where(is_wordlike[own], own, -1), -1).astype(np.int32))
             marks.append(np.array([*text.marks, STARTS_WORD], np.uint8))
@@ -123,7 +123,9 @@ def skipgram_vectors(
     note("encoder: training Skip-Gram vectors to start the n-grams from")
     settings = {"dim": fallback.shape[1], "epochs": _SKIPGRAM_EPOCHS, "min_count": 1}
     with within(share_of_the_rest(_BUDGET_SHARE)):
-        table = train_words(lines(), start=None, seed=seed, threads=threads, **settings).vectors
+        table = train_words(
+            lines(), start=None, seed=seed, threads=threads, device="cpu", **settings
+        ).vectors
     seen = np.unique(numbers)
     learned = table.matrix[[table.row(str(-2 - number)) for number in seen.tolist()]]
     learned = learned - learned.mean(axis=0)

@@ -52,8 +52,12 @@ class Optimiser:
     def take_step(self, step: int, loss: Tensor) -> None:
         """Go down the gradient of `loss`. Steps count from 0."""
         loss.backward()
+        self.descend(step, loss.item())
+
+    def descend(self, step: int, loss: float) -> None:
+        """Go down the gradients that the weights hold."""
         norm = nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()
-        is_sound = math.isfinite(loss.item() + norm)
+        is_sound = math.isfinite(loss + norm)
         check_converged(is_sound, self._section, f"step {step + 1}", self._rate)
         for group in self._adamw.param_groups:
             factor, first = (_FRESH_RATE_FACTOR, 0) if group["fresh"] else (1, self._held)
@@ -98,7 +102,8 @@ def check_step_fits(
         check_memory(
             3 * 4 * weights + size * batch_size * length * kept,
             f"A step on {batch_size:,} texts of {length:,} subwords",
-            f"Lower {section}.batch_size or {section}.max_length.",
+            f"Lower {section}.batch_size or {section}.max_length."
+            + (" Or set encoder.micro_batch_size." if section == "encoder" else ""),
         )
 
 

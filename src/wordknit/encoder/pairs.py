@@ -1,8 +1,4 @@
-"""Pretraining examples: pairs of segments, half of them true neighbours, in batches of like length.
-
-Passages are linked and tokenised as they are drawn. A short run on a large corpus therefore does
-not wait for text that it will never see.
-"""
+"""Pretraining examples: pairs of segments, half of them neighbours, in batches of one length."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -14,12 +10,10 @@ from torch import Tensor
 from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
 from wordknit.encoder.masking import TOKENS, Units, masked_tensors
 from wordknit.encoder.passages import Passages
-from wordknit.errors import InputError
 
 _SPECIAL_TOKENS = 3
 _MOST_HELD_OUT_PAIRS = 192
 _HELD_OUT_BATCH = 8
-_POOL_PAIRS = 2_048  # shuffled together, so that a batch draws on many passages
 
 
 class Pair(NamedTuple):
@@ -54,39 +48,11 @@ def true_pairs(text: LinkedText, max_length: int) -> list[Pair]:
     return [Pair(segments[first], segments[first + 1]) for first in firsts]
 
 
-def pools(
-    passages: Passages,
-    maker: InputMaker,
-    max_length: int,
-    batch_size: int,
-    generator: np.random.Generator,
-    marks_units: bool = False,
-) -> Iterator[Pool]:
-    """Go through the passages again and again, each time in a new order."""
-    size = max(_POOL_PAIRS, 8 * batch_size)
-    while True:
-        pairs: list[Pair] = []
-        characters, yielded = 0, False
-        for index in generator.permutation(passages.for_training):
-            passage = passages[index]
-            pairs += true_pairs(
-                maker.read(passage, marks_units=marks_units), _as_for_bert(max_length, maker)
-            )
-            characters += len(passage)
-            if len(pairs) >= size:
-                yield Pool(with_random_seconds(pairs, generator), characters)
-                pairs, characters, yielded = [], 0, True
-        if pairs:
-            yield Pool(with_random_seconds(pairs, generator), characters)
-        elif not yielded:
-            raise InputError("The corpus has too little text to pretrain an encoder on.")
-
-
 def held_out_batches(
     passages: Passages, maker: InputMaker, max_length: int
 ) -> list[dict[str, Tensor]]:
     """The same for every seed, batch size and masking, so that runs can be compared."""
-    generator, room = np.random.default_rng(0), _as_for_bert(max_length, maker)
+    generator, room = np.random.default_rng(0), as_for_bert(max_length, maker)
     pairs = [
         pair for at in passages.held_out for pair in true_pairs(maker.read(passages[at]), room)
     ]
@@ -95,7 +61,7 @@ def held_out_batches(
     return list(batches(pool, maker, _HELD_OUT_BATCH, generator)) if some else []
 
 
-def _as_for_bert(max_length: int, maker: InputMaker) -> int:
+def as_for_bert(max_length: int, maker: InputMaker) -> int:
     return max_length - maker.special_tokens(2) + _SPECIAL_TOKENS
 
 

@@ -11,7 +11,9 @@ from tempfile import TemporaryFile
 from typing import IO
 
 import numpy as np
+from numpy.typing import NDArray
 
+from wordknit.compute.cluster import cluster
 from wordknit.corpus import Document
 from wordknit.progress import Bar
 from wordknit.text.characters import well_formed
@@ -24,15 +26,10 @@ _SAVED = "passages.jsonl.gz"
 
 
 class Passages:
-    def __init__(self, file: IO[bytes], documents: Iterable[Document], holds_out: bool) -> None:
-        self._file = file
-        self._offsets = array("q", [0])
-        self.characters = 0
-        with Bar("encoder: reading", "characters") as bar:
-            for passage in split_passages(document.text for document in documents):
-                self._offsets.append(self._offsets[-1] + file.write(well_formed(passage).encode()))
-                self.characters += len(passage)
-                bar.advance(len(passage))
+    def __init__(
+        self, file: IO[bytes], offsets: NDArray[np.int64], characters: int, holds_out: bool
+    ) -> None:
+        self._file, self._offsets, self.characters = file, offsets, characters
         held = min(len(self) // _PASSAGES_PER_HELD_OUT, _MOST_HELD_OUT) if holds_out else 0
         order = np.random.default_rng(0).permutation(len(self))
         self.held_out, self.for_training = order[:held], np.sort(order[held:])
@@ -42,13 +39,11 @@ class Passages:
         return len(self._offsets) - 1
 
     def __getitem__(self, index: int) -> str:
-        self._was_read[index] = True
-        return self.peek(index)
-
-    def peek(self, index: int) -> str:
-        """Read a passage without counting it as trained on."""
         self._file.seek(self._offsets[index])
         return self._file.read(self._offsets[index + 1] - self._offsets[index]).decode()
+
+    def count_as_trained_on(self, indices: NDArray[np.int64]) -> None:
+        self._was_read[indices] = True
 
     def save_those_trained_on(self, folder: Path) -> None:
         """A comparison pretrains its controls on them."""
@@ -63,9 +58,38 @@ def saved_passages(folder: Path) -> Iterator[Document]:
 
 
 @contextmanager
-def stored_passages(documents: Iterable[Document], holds_out: bool = True) -> Iterator[Passages]:
-    with TemporaryFile() as file:
-        yield Passages(file, documents, holds_out)
+def stored_passages(
+    documents: Iterable[Document], holds_out: bool = True, shared: Path | None = None
+) -> Iterator[Passages]:
+    """Several processes read one copy, which the leader keeps in the file `shared`."""
+    together = cluster()
+    if together.size == 1 or shared is None:
+        with TemporaryFile() as file:
+            yield Passages(file, *_write(file, documents), holds_out)
+        return
+    offsets, characters = np.empty(0, np.int64), 0
+    try:
+        if together.is_leader:
+            with shared.open("wb") as copy:
+                offsets, characters = _write(copy, documents)
+        offsets, characters = together.gathered_numbers(offsets)[0], together.leaders(characters)
+        with shared.open("rb") as copy:
+            yield Passages(copy, offsets, characters, holds_out)
+        together.wait()
+    finally:
+        if together.is_leader:
+            shared.unlink(missing_ok=True)
+
+
+def _write(file: IO[bytes], documents: Iterable[Document]) -> tuple[NDArray[np.int64], int]:
+    """Return where each passage starts and the last one ends, and their characters in all."""
+    offsets, characters = array("q", [0]), 0
+    with Bar("encoder: reading", "characters") as bar:
+        for passage in split_passages(document.text for document in documents):
+            offsets.append(offsets[-1] + file.write(well_formed(passage).encode()))
+            characters += len(passage)
+            bar.advance(len(passage))
+    return np.frombuffer(offsets, np.int64), characters
 
 
 def split_passages(texts: Iterable[str]) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -13,17 +13,19 @@ from torch import Tensor
 
 from wordknit.checkpoint import Checkpoint
 from wordknit.compute.budget import allowance, share_of_the_rest
+from wordknit.compute.cluster import cluster
 from wordknit.compute.devices import torch_run
 from wordknit.encoder.base import Start
+from wordknit.encoder.feeding import Bookmark, Feed
 from wordknit.encoder.fresh_heads import held_steps, start_fresh_heads
-from wordknit.encoder.heads import ForPreTraining, PreTrainingOutput
+from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.held_out import held_out_figures
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.masking import Units
 from wordknit.encoder.network import WordknitErnieModel
 from wordknit.encoder.ngrams import Ngrams, lexicon_of
 from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
-from wordknit.encoder.pairs import Pool, batches, held_out_batches, pools
+from wordknit.encoder.pairs import Pool, batches, held_out_batches
 from wordknit.encoder.passages import Passages
 from wordknit.encoder.resuming import Steps
 from wordknit.encoder.zen import WordknitZenModel
@@ -35,6 +37,7 @@ from wordknit.vectors import Vectors
 _DEFAULT_SECONDS = 600
 _MOST_DEFAULT_PASSES = 20  # more would only memorise a small corpus
 _TIMED_STEPS = 4
+_MOST_WORKERS = 6
 _PLANNED_SHARE = 0.8  # of a budget, since the timing leaves out the optimiser and the linking
 _TRAINING_SHARE = 0.97  # the rest is for saving
 _SHOWN_STEPS = 20  # the progress bar averages this many
@@ -52,6 +55,7 @@ class _Progress:
     before: dict[str, Any] | None
     history: list[list[float]]
     budget: float | None  # the one that shortened `steps`
+    bookmark: Sequence[Any] | None = None  # of the last step's pool
 
 
 def pretrain(
@@ -70,39 +74,39 @@ def pretrain(
     """Train `start.network` in place. Only ERNIE takes a `table`."""
     network, config = start.network, start.network.config
     maker = InputMaker(start.tokenizer, linker, table, config.pair_separators)
-    generator = np.random.default_rng(seed)
     if table is not None:
-        network.bert.entity_scaler.fit(torch.tensor(table.matrix))
+        network.bert.entity_scaler.fit(table.matrix)
     with torch_run(device, threads, seed) as place:
         chosen = {
             "base": start.base,
             "knowledge_layers": _knowledge_layers(network.bert),
             "max_length": min(settings.max_length, config.max_position_embeddings),
-            "precision": chosen_precision(settings.precision, place, config.hidden_size),
+            "precision": cluster().leaders(
+                chosen_precision(settings.precision, place, config.hidden_size)
+            ),
         }
         settings = settings.model_copy(update=chosen)
-        endless_pools = pools(
-            passages,
-            maker,
-            settings.max_length,
-            settings.batch_size,
-            generator,
-            marks_units=settings.masking != "token",
-        )
-        first_pool = next(endless_pools)
+        workers = min(threads - 1, _MOST_WORKERS) if place.type == "cuda" else 0
+        feed = Feed(passages, maker, settings, np.random.default_rng(seed), workers)
+        pools = feed.pools()
+        first_bookmark, first_pool = next(pools)
         start_fresh_heads(start, first_pool)
         network.to(place)
         if settings.steps != 0:
             lengths = [pair.length() for pair in first_pool.pairs]
-            size, length = min(settings.batch_size, len(lengths)), round(np.mean(lengths))
+            size = math.ceil(min(settings.batch_size, len(lengths)) / cluster().size)
+            size, length = min(size, settings.micro_batch_size or size), round(np.mean(lengths))
             check_step_fits(network, settings.section, size, length, settings.precision)
+        gradients = Gradients(network, settings)
         unseen = (
             held_out_batches(passages, maker, settings.max_length) if settings.steps != 0 else []
         )
 
+        is_leader = cluster().is_leader
+
         def figures() -> dict[str, Any] | None:
             with computing_in(settings.precision, place):
-                return held_out_figures(network, unseen) if unseen else None
+                return held_out_figures(network, unseen) if unseen and is_leader else None
 
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size
@@ -110,23 +114,24 @@ def pretrain(
             note(f"encoder: resuming a cut-off run at {len(progress.history) / progress.steps:.0%}")
         else:
             before = figures()
-            steps = _chosen_steps(network, first_pool, maker, settings, corpus_steps)
+            steps = _chosen_steps(gradients, first_pool, maker, settings, corpus_steps)
             progress = _Progress(
                 steps, before, [], allowance().whole_budget() if allowance().was_short else None
             )
         note(
             f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
-            f"{'GPU' if place.type == 'cuda' else 'CPU'}, "
+            f"{'GPU' if place.type == 'cuda' else 'CPU'}{_in_processes()}, "
             f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )
         units = Units(settings.masking, None if phrases is None else lexicon_of(phrases))
-        by_step = (units.at(step / progress.steps) for step in range(progress.steps))
-        endless_batches = chain.from_iterable(
-            batches(pool, maker, settings.batch_size, generator, by_step)
-            for pool in chain([first_pool], endless_pools)
-        )
+        if mark := progress.bookmark and Bookmark(*progress.bookmark):
+            pools, drawn = feed.pools(mark), range(mark.steps, progress.steps)
+        else:
+            pools, drawn = chain([(first_bookmark, first_pool)], pools), range(progress.steps)
+        # The pool's finished batches are drawn again, which brings the generator along.
+        coming = islice(feed.steps(pools, units, drawn), len(progress.history) - drawn.start, None)
         torch.manual_seed(seed)  # so that timing the steps or giving them makes the same run
-        _optimise(start, endless_batches, progress, settings, checkpoint)
+        _optimise(start, gradients, coming, progress, settings, seed, checkpoint)
         held_out = {"before": progress.before, "after": figures()} if progress.before else None
     network.cpu().eval()
     losses = {name: [own[at] for own in progress.history] for at, name in enumerate(network.losses)}
@@ -151,18 +156,12 @@ def _resumed(checkpoint: Checkpoint | None) -> _Progress | None:
     return progress
 
 
-def _forward(
-    network: ForPreTraining, batch: dict[str, Tensor], settings: EncoderSettings
-) -> PreTrainingOutput:
-    with computing_in(settings.precision, network.device):
-        output: PreTrainingOutput = network.train()(
-            **{name: tensor.to(network.device) for name, tensor in batch.items()}
-        )
-    return output
+def _in_processes() -> str:
+    return f"s of {cluster().size} processes" if cluster().size > 1 else ""
 
 
 def _chosen_steps(
-    network: ForPreTraining,
+    gradients: Gradients,
     pool: Pool,
     maker: InputMaker,
     settings: EncoderSettings,
@@ -171,8 +170,9 @@ def _chosen_steps(
     has_budget = math.isfinite(allowance().seconds)
     if settings.steps == 0 or (settings.steps and not has_budget):
         return settings.steps
-    seconds = _seconds_per_step(network, pool, maker, settings)
+    seconds = _seconds_per_step(gradients, pool, maker, settings)
     allowed = _PLANNED_SHARE * allowance().seconds_left() if has_budget else _DEFAULT_SECONDS
+    seconds, allowed = cluster().leaders([seconds, allowed])
     most = settings.steps or _MOST_DEFAULT_PASSES * math.ceil(corpus_steps)
     steps = min(max(round(allowed / seconds), 1), most)
     if has_budget and steps < (settings.steps or min(most, _DEFAULT_SECONDS / seconds)):
@@ -182,26 +182,26 @@ def _chosen_steps(
 
 
 def _seconds_per_step(
-    network: ForPreTraining, pool: Pool, maker: InputMaker, settings: EncoderSettings
+    gradients: Gradients, pool: Pool, maker: InputMaker, settings: EncoderSettings
 ) -> float:
     """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
     rates, size = [], settings.batch_size
     for batch in islice(batches(pool, maker, size, np.random.default_rng(0)), _TIMED_STEPS):
         began = time.perf_counter()
-        loss = _forward(network, batch, settings)["loss"]
-        loss.backward()
-        loss.item()  # waits for a GPU
+        gradients.add(batch).tolist()  # waits for a GPU
         rates.append((time.perf_counter() - began) / batch["input_ids"].numel())
-        network.zero_grad()
+        gradients.network.zero_grad()
     mean_length = np.mean([pair.length() for pair in pool.pairs])
     return float(min(rates) * mean_length * min(size, len(pool.pairs)))
 
 
 def _optimise(
     start: Start,
-    endless_batches: Iterator[dict[str, Tensor]],
+    gradients: Gradients,
+    coming: Iterator[tuple[Bookmark, dict[str, Tensor]]],
     progress: _Progress,
     settings: EncoderSettings,
+    seed: int,
     checkpoint: Checkpoint | None,
 ) -> None:
     network, steps, history = start.network, progress.steps, progress.history
@@ -213,19 +213,24 @@ def _optimise(
         steps=steps,
         held_steps=held_steps(start, steps),
     )
-    state = Steps(network, optimiser, checkpoint, lambda: asdict(progress))
+    state = Steps(network, optimiser, checkpoint, lambda: vars(progress))
     if history:
         state.restore()
-    # The batches of the finished steps are drawn again, which brings the generator along.
-    next(islice(endless_batches, len(history), len(history)), None)
-    allowed = share_of_the_rest(_TRAINING_SHARE)
+    allowed, together, following = share_of_the_rest(_TRAINING_SHARE), cluster(), next(coming, None)
     with Bar("encoder", "steps", steps, len(history)) as bar, state.running():
-        for batch in islice(endless_batches, steps - len(history)):
-            output = _forward(network, batch, settings)
-            optimiser.take_step(len(history), output["loss"])
-            history.append([round(output[f"{name}_loss"].item(), 5) for name in network.losses])
+        while following:
+            bookmark, batch = following
+            if together.size > 1:  # each has dropout of its own, and only the leader's is saved
+                torch.manual_seed(hash((seed, together.rank, len(history))))
+            own = gradients.add(batch)
+            following = next(coming, None)  # made while a GPU is busy with this one
+            *losses, late = together.summed([*own.tolist(), allowed.seconds_left() <= 0]).tolist()
+            optimiser.descend(len(history), sum(losses))
+            history.append([round(loss, 5) for loss in losses])
+            progress.bookmark = bookmark
             recent = zip(network.losses, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
             bar.advance(1, "loss " + " ".join(f"{name} {mean:.2f}" for name, mean in recent))
             state.count_one()
-            if len(history) < steps and allowed.has_run_out():
+            if following and late:
+                allowed.mark_short()
                 break

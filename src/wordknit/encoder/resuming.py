@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from wordknit.checkpoint import Checkpoint
+from wordknit.compute.cluster import cluster
 from wordknit.compute.threads import deferred_interrupt
 from wordknit.encoder.optimising import Optimiser
 
@@ -36,6 +37,7 @@ class Steps:
         self._device: str = network.device.type
         self._generator: Any = torch.cuda if self._device == "cuda" else torch
         self._random: Tensor = self._generator.get_rng_state()
+        self._was_interrupted: Callable[[], bool] = lambda: False
         self.best: dict[str, Tensor] = {}  # the weights that a fine-tuning will end with
 
     def restore(self) -> None:
@@ -54,19 +56,26 @@ class Steps:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Ctrl-C gives up the step under way, which may take many seconds, and saves the last."""
-        with deferred_interrupt() as was_interrupted:
-            with _stopping_between_layers(self._network, was_interrupted):
+        with deferred_interrupt() as self._was_interrupted:
+            if cluster().size > 1:  # the others would be left waiting, so all stop in `count_one`
                 yield
-            if was_interrupted():
+                return
+            with _stopping_between_layers(self._network, self._was_interrupted):
+                yield
+            if self._was_interrupted():
                 self._save()
 
     def count_one(self) -> None:
         self._random = self._generator.get_rng_state()
+        if cluster().size > 1 and cluster().summed([self._was_interrupted()]).any():
+            self._save()
+            cluster().wait()
+            raise KeyboardInterrupt
         if self._checkpoint and self._checkpoint.is_due():
             self._save()
 
     def _save(self) -> None:
-        if not self._checkpoint:
+        if not self._checkpoint or not cluster().is_leader:
             return
         state = self._optimiser.state() | {f"{_RANDOM}/{self._device}": self._random}
         with self._checkpoint.saving(self._position()) as folder:

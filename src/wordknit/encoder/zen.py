@@ -59,7 +59,9 @@ class NgramEncoder(nn.Module):
     def forward(self, ngram_ids: Tensor) -> list[Tensor]:
         """Return what each token layer gets: the latest states, at the width of the tokens."""
         states = self.dropout(self.norm(self.embeddings(ngram_ids % len(self.embeddings.weight))))
-        bias, widened = attention_bias(ngram_ids >= 0, states.dtype), []
+        # A text without n-grams attends to its padding: fused kernels may give NaN for nothing.
+        visible = (ngram_ids >= 0) | (ngram_ids < 0).all(1, keepdim=True)
+        bias, widened = attention_bias(visible, states.dtype), []
         for depth, widen in enumerate(self.widen):
             if depth < len(self.layer):
                 states = self.layer[depth](states, bias)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wordknit.compute.devices import gpu_for, reporting_a_full_gpu
 from wordknit.compute.threads import thread_count
 from wordknit.entities.model import EntityModel
 from wordknit.entities.naming import in_model_ids
@@ -30,8 +31,9 @@ SHAPES = ("1-1", "1-N", "N-1", "N-N")
 _MANY = 1.5  # per entity, on average
 
 
+@reporting_a_full_gpu()
 def evaluate(
-    model: EntityModel, test: Graph, known: Graph | None, threads: int | None
+    model: EntityModel, test: Graph, known: Graph | None, threads: int | None, device: str
 ) -> dict[str, Any]:
     keys, scorer = (model.vectors.keys, model.relations.keys), scorer_of(model)
     tables = model.vectors, model.relations
@@ -46,9 +48,8 @@ def evaluate(
     if len(training) == 0:  # the nearest that can be told, as `known` may hold the test triples too
         training = others[is_seen(others) & ~is_among(others, triples)]
     exam = Exam(triples, [model.triples, model.valid_triples, others], scorer.sizes)
-    report = _full_report(
-        exam, exam.ranks(scorer, thread_count(threads)), training, model.relations
-    )
+    ranks = exam.ranks(scorer, thread_count(threads), gpu_for(device))
+    report = _full_report(exam, ranks, training, model.relations)
     if repeats := report["in_training"]:
         warn(
             f"the vectors were trained on {repeats:,} of the {len(triples):,} test triples, "

@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from wordknit.compute.epochs import Checkpoints, Chunk, run_epochs
+from wordknit.compute.course import Checkpoints, Chunk, Course
+from wordknit.compute.epochs import run_epochs
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.lessons import Lesson
 from wordknit.entities.margin import MarginLoss
@@ -15,7 +16,11 @@ from wordknit.entities.steps import Steps
 from wordknit.entities.stopping import EarlyStopping
 from wordknit.entities.triples import Sizes, Triples
 from wordknit.entities.weights import Weights
+from wordknit.nearest import row_dots
 from wordknit.settings.entities import ChosenSettings
+
+_MARGIN_BATCHES = 32  # in an epoch on a GPU
+_MOST_MARGIN_STEPS = 65_536
 
 
 class Stepper(Protocol):
@@ -32,6 +37,7 @@ class Fitter:
     settings: ChosenSettings
     threads: int
     generator: np.random.Generator
+    place: str | None = None  # PyTorch's device, or None for the CPU's kernels
 
     def fit(
         self,
@@ -42,36 +48,61 @@ class Fitter:
         rate_share: float = 1,
     ) -> list[float]:
         """Train the weights in place, and return each epoch's mean loss for a query."""
-        stepper = self._stepper(lesson)
-        return run_epochs(
-            lambda chunk: stepper.train(lesson.triples(chunk), chunk),
-            self.weights.state() + (stopping.state() if stopping else []),
+        tables, loss, mirror = self.weights.state(), self._loss(lesson), None
+        stepper: Stepper
+        if self.place:
+            from wordknit.compute.mirrors import Mirror
+            from wordknit.entities.batched import BatchedSteps
+
+            mirror = Mirror(tables, self.place)
+            stepper = BatchedSteps(self.interaction, loss, mirror.tensors, self.settings.penalty)
+        else:
+            stepper = self._kernel_steps(loss)
+        course = Course(
+            train_chunk=lambda chunk: stepper.train(lesson.triples(chunk), chunk),
+            tables=tables,
             section=self.settings.section,
             unit="triples",
             items=len(lesson),
             chunk_size=stepper.chunk_size,
             epochs=epochs,
             learning_rate=rate_share * self.settings.learning_rate,
-            threads=self.threads,
+            threads=1 if mirror else self.threads,
             generator=self.generator,
             checkpoints=checkpoints,
             stops_after=stopping.stops_after if stopping else None,
+            also_saved=stopping.state() if stopping else [],
+            mirror=mirror,
+            tallies=self.weights.tallies(),
         )
+        return run_epochs(course)
 
-    def _stepper(self, lesson: Lesson) -> Stepper:
+    def constrain(self) -> None:
+        """Merged from several processes, a row may lie a little off its sphere or its plane."""
+        entities, relations = self.weights
+        relations.vectors[:] = self.interaction.constrained(relations.vectors)
+        if self.settings.loss == "margin":
+            entities.table /= np.sqrt(row_dots(entities.table, entities.table))
+
+    def _loss(self, lesson: Lesson) -> SoftmaxLoss | MarginLoss:
         settings, sizes = self.settings, self.sizes
         if settings.loss == "softmax":
-            exposure, batch = lesson.exposure(sizes.entities), min(settings.batch_size, len(lesson))
-            softmax = SoftmaxLoss(
+            return SoftmaxLoss(
                 sizes,
-                exposure,
-                batch,
+                lesson.exposure(sizes.entities),
+                min(settings.batch_size, len(lesson)),
                 settings.negatives,
                 self.interaction.source_log_weight,
                 self.generator,
             )
-            return Steps(self.interaction, softmax, self.weights, settings.penalty)
-        if settings.model == "transe":
-            return OriginalSteps(self.weights, settings)
-        margin = MarginLoss(sizes, settings.margin, settings.negatives)
-        return Steps(self.interaction, margin, self.weights, 0)
+        if not self.place:
+            return MarginLoss(sizes, settings.margin, settings.negatives)
+        steps = np.clip(len(lesson) * settings.negatives // _MARGIN_BATCHES, 1, _MOST_MARGIN_STEPS)
+        return MarginLoss(sizes, settings.margin, settings.negatives, int(steps))
+
+    def _kernel_steps(self, loss: SoftmaxLoss | MarginLoss) -> Stepper:
+        if isinstance(loss, SoftmaxLoss):
+            return Steps(self.interaction, loss, self.weights, self.settings.penalty)
+        if self.settings.model == "transe":
+            return OriginalSteps(self.weights, self.settings)
+        return Steps(self.interaction, loss, self.weights, 0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.epochs import Chunk
+from wordknit.compute.course import Chunk
 from wordknit.compute.jit import kernel
 from wordknit.entities.triples import Triples
 

@@ -14,9 +14,11 @@ _STEPS_PER_BATCH = 64  # a block scores every pair, and this loss uses two for e
 
 
 class MarginLoss:
-    def __init__(self, sizes: Sizes, margin: float, negatives: int) -> None:
-        self._sizes, self._margin, self._negatives = sizes, margin, negatives
-        self.triples_per_batch = max(_STEPS_PER_BATCH // negatives, 1)
+    def __init__(
+        self, sizes: Sizes, margin: float, negatives: int, steps: int = _STEPS_PER_BATCH
+    ) -> None:
+        self._sizes, self.margin, self._negatives = sizes, margin, negatives
+        self.triples_per_batch = max(steps // negatives, 1)
         steps = self.triples_per_batch * negatives
         self.block = Block(steps, 2 * steps)
 
@@ -29,7 +31,7 @@ class MarginLoss:
 
     def differentiate(self, batch: Batch, scores: Table, slopes: Table) -> float:
         own, rivals = batch.answers, batch.answers + len(batch.answers)
-        losses = np.maximum(self._margin - scores[own, own] + scores[rivals, own], 0)
+        losses = np.maximum(self.margin - scores[own, own] + scores[rivals, own], 0)
         slopes[:] = 0
         slopes[rivals, own] = losses > 0
         slopes[own, own] = -slopes[rivals, own]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.compute.devices import Device
 from wordknit.entities.labels import Labels
 from wordknit.entities.triples import NO_TRIPLES, Triples
 from wordknit.errors import ProjectError
@@ -58,6 +59,7 @@ class EntityModel:
         triples: Graph | Rows,
         known: Graph | Rows | None = None,
         threads: int | None = None,
+        device: Device = "auto",
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
@@ -67,7 +69,7 @@ class EntityModel:
         check_has_relations(self)
         is_empty = isinstance(known, list | tuple) and not known
         others = None if known is None or is_empty else as_graph(known, encoding, columns)
-        return evaluate(self, as_graph(triples, encoding, columns), others, threads)
+        return evaluate(self, as_graph(triples, encoding, columns), others, threads, device)
 
     @cached_property
     def entity_labels(self) -> Labels:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.epochs import Chunk
+from wordknit.compute.course import Chunk
 from wordknit.compute.jit import inlined, kernel
 from wordknit.compute.simd import LANES, Vector, absolute, fma, load, sign, splat, store, total
 from wordknit.compute.tables import Table, add_to, prefetch_row

@@ -3,11 +3,13 @@
 A tie gets the mean of the places that it spans.
 """
 
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.compute.cluster import cluster
 from wordknit.compute.jit import kernel
 from wordknit.compute.simd import LANES, fma, load, sign, splat, store
 from wordknit.compute.tables import Table, add_to, zero_table
@@ -29,6 +31,13 @@ class _Answers(NamedTuple):
     starts: NDArray[np.intp]
     stops: NDArray[np.intp]
 
+    def pairs(self) -> NDArray[np.int64]:
+        """Return a row of queries over a row of their answers."""
+        counts = self.stops - self.starts
+        queries = np.repeat(np.arange(len(counts)), counts)
+        places = np.arange(len(queries)) + (self.stops - np.cumsum(counts))[queries]
+        return np.stack([queries, self.entities[places]])
+
 
 class Exam:
     """Triples to rank from both sides. They are filtered out too, along with those `known`."""
@@ -38,19 +47,27 @@ class Exam:
         self._queries = both_ways(triples[self._is_seen], sizes.relations)
         self._answers = _known_answers(self._queries, [triples, *known], sizes)
 
-    def ranks(self, scorer: Scorer, threads: int) -> Ranks:
-        ranks = np.empty(len(self._queries))
+    def ranks(self, scorer: Scorer, threads: int, place: str | None = None) -> Ranks:
+        """Rank with the CPU's kernels, or on PyTorch's device `place`. Processes share the work."""
+        leads, (known, starts, stops) = np.zeros(len(self._queries)), self._answers
+        size, leads_of = _BLOCK.queries, partial(_leads, scorer)
+        if place:
+            from wordknit.entities.batched_ranking import BatchedRanker
+
+            ranker = BatchedRanker(scorer, place)
+            size, threads = ranker.queries_at_once, 1
+            leads_of = partial(lambda queries, answers: ranker.leads(queries, answers.pairs()))
 
         def rank_block(first: int) -> None:
-            own = slice(first, first + _BLOCK.queries)
-            known, starts, stops = self._answers
+            own = slice(first, min(first + size, share.stop))
             answers = _Answers(known, starts[own].copy(), stops[own])
             with np.errstate(all="ignore"):
-                ranks[own] = _rank(scorer, self._queries[own], answers)
+                leads[own] = leads_of(self._queries[own], answers)
 
-        blocks = iter(range(0, len(ranks), _BLOCK.queries))
-        work_in_threads(rank_block, blocks, threads, go_on=lambda: True)
-        return self._with_unseen(checked(ranks))
+        share = cluster().share(len(leads))
+        work_in_threads(rank_block, iter(range(len(leads))[share][::size]), threads, lambda: True)
+        rivals = self.sizes.entities - (stops - starts)
+        return self._with_unseen(checked(_mean_rank(rivals, cluster().summed(leads))))
 
     def popularity_ranks(self, training: Triples) -> Ranks:
         """Rank the entities by how often they fill the asked side of the relation in `training`."""
@@ -104,10 +121,9 @@ def _mean_rank(rivals: NDArray[np.intp] | int, lead: Ranks) -> Ranks:
     return 1 + (rivals + lead) / 2
 
 
-def _rank(scorer: Scorer, queries: Triples, known: _Answers) -> NDArray[np.float64]:
+def _leads(scorer: Scorer, queries: Triples, known: _Answers) -> NDArray[np.float64]:
     interaction, entities, relations = scorer
-    count, rivals = len(queries), len(entities) - (known.stops - known.starts)
-    comparison = interaction.comparison(_BLOCK)
+    count, comparison = len(queries), interaction.comparison(_BLOCK)
     comparison.ask(interaction.queries(entities[queries[:, 0]], relations[queries[:, 1]]))
     own, tallies, lead = zero_table(1, count), zero_table(2, count), np.zeros(count)
     own[0, :count] = comparison.scores(entities[queries[:, 2]]).diagonal()[:count]
@@ -115,7 +131,7 @@ def _rank(scorer: Scorer, queries: Triples, known: _Answers) -> NDArray[np.float
         candidates = entities[first : first + _BLOCK.candidates]
         _tally(comparison.scores(candidates), first, len(candidates), own, known, tallies)
         lead += tallies[0, :count]
-    return _mean_rank(rivals, lead) + tallies[1, :count]
+    return lead + tallies[1, :count]
 
 
 @kernel

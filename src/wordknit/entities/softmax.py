@@ -51,10 +51,13 @@ class SoftmaxLoss:
         candidates, places = np.unique(np.append(queries[:, 2], drawn), return_inverse=True)
         return Batch(queries, candidates, places[: len(queries)])
 
+    def offsets(self, batch: Batch) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return each candidate's bonus, and the log of its weight as a rival."""
+        return self._bonuses[batch.candidates], self._log_weights[batch.candidates]
+
     def differentiate(self, batch: Batch, scores: Table, slopes: Table) -> float:
-        bonuses, log_weights = self._bonuses[batch.candidates], self._log_weights[batch.candidates]
         highest, sums = zero_table(2, len(batch.answers))
-        weights = bonuses, log_weights, self._source_log_weight
+        weights = *self.offsets(batch), self._source_log_weight
         return _softmax(scores, *weights, batch.answers, highest, sums, slopes)
 
 

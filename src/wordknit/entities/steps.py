@@ -5,7 +5,7 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.epochs import Chunk
+from wordknit.compute.course import Chunk
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.losses import Batch, Loss
 from wordknit.entities.triples import Triples

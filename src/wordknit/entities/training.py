@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from wordknit.checkpoint import Resumable
+from wordknit.compute.cluster import cluster
+from wordknit.compute.devices import Device, gpu_for, reporting_a_full_gpu
 from wordknit.compute.threads import thread_count
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.interactions import INTERACTIONS
@@ -36,6 +38,7 @@ def train_entities(
     start: EntityModel | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
+    device: Device = "auto",
     **settings: Any,
 ) -> EntityModel:
     """Train entity vectors. Other keywords are the `entities.*` settings, such as `model="rotate"`.
@@ -56,9 +59,10 @@ def train_entities(
         )
     asked, seed, threads = EntitySettings.parse(settings), checked_seed(seed), thread_count(threads)
     whole = extended_graph(start, graph) if start else graph
-    return learn_entities(whole, valid_triples, asked, start, seed, threads)
+    return learn_entities(whole, valid_triples, asked, start, seed, threads, gpu_for(device))
 
 
+@reporting_a_full_gpu()
 def learn_entities(
     graph: Graph,
     valid: Graph | None,
@@ -66,6 +70,7 @@ def learn_entities(
     start: EntityModel | None,
     seed: int,
     threads: int,
+    place: str | None,
     resumable: Resumable | None = None,
 ) -> EntityModel:
     """Do the work of `train_entities`. With `start`, `graph` is what `extended_graph` returns."""
@@ -86,14 +91,14 @@ def learn_entities(
         split = given_split(new, graph, valid)
     else:
         split = own_split(new, old, sizes, _to_hold_out(asked, start, len(new)))
-    settings = asked.for_graph(len(graph), sizes.entities, has_valid_triples=valid is not None)
+    settings = asked.for_graph(len(graph), sizes.entities, valid is not None, on_gpu=bool(place))
     for name, reason in asked.unused(has_valid_triples=valid is not None).items():
         warn(f"entities.{name} has no effect {reason}.")
-    _announce(settings, graph, start, may_stop=can_stop_early(settings, split))
+    _announce(settings, graph, start, can_stop_early(settings, split), place)
 
     interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
     weights = first_weights(interaction, sizes, settings, start, generator)
-    fitter = Fitter(interaction, weights, sizes, settings, threads, generator)
+    fitter = Fitter(interaction, weights, sizes, settings, threads, generator, place)
     earlier_valid = start.valid_triples if start else NO_TRIPLES
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
     outcome = fit_and_measure(fitter, split, old, earlier_valid, checkpoint)
@@ -101,6 +106,8 @@ def learn_entities(
         note(f"entities: going on with the {counted(len(split.valid), 'held-out triple')} put back")
         # Among all the others: drilled more often than those, they would cost up to 0.02 of MRR.
         fitter.fit(Lesson(new, old), math.ceil(_CLOSING_SHARE * outcome.kept_epoch))
+    if cluster().size > 1:
+        fitter.constrain()
 
     also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
     model = _model_of(fitter, graph, also_true[~is_among(also_true, graph.rows)])
@@ -119,7 +126,11 @@ def _to_hold_out(asked: EntitySettings, start: EntityModel | None, new: int) -> 
 
 
 def _announce(
-    settings: ChosenSettings, graph: Graph, start: EntityModel | None, may_stop: bool
+    settings: ChosenSettings,
+    graph: Graph,
+    start: EntityModel | None,
+    may_stop: bool,
+    place: str | None,
 ) -> None:
     if start:
         added = [
@@ -133,7 +144,7 @@ def _announce(
     note(
         f"entities: {INTERACTIONS[settings.model].title} with the {settings.loss} loss, "
         f"dim {settings.dim}, {counted(settings.negatives, 'negative')}, {epochs}, "
-        f"learning_rate {settings.learning_rate:g}"
+        f"learning_rate {settings.learning_rate:g}{', on the GPU' if place else ''}"
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordknit.compute.budget import allowance
-from wordknit.compute.epochs import Checkpoints
+from wordknit.compute.course import Checkpoints
 from wordknit.entities.evaluation import headline
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.lessons import Lesson
@@ -95,7 +95,7 @@ def _ranks(fitter: Fitter, exam: Exam) -> Ranks:
     (entities, relations), interaction = fitter.weights, fitter.interaction
     rows = relations.vectors
     every = rows if len(rows) > fitter.sizes.relations else with_mirrored(interaction, rows)
-    return exam.ranks(Scorer(interaction, entities.vectors, every), fitter.threads)
+    return exam.ranks(Scorer(interaction, entities.vectors, every), fitter.threads, fitter.place)
 
 
 def _affordable_checks(fitter: Fitter, lesson: Lesson, sample: Exam) -> int:

@@ -54,6 +54,10 @@ class Weights(NamedTuple):
     def state(self) -> list[Table]:
         return self.entities.state() + self.relations.state()
 
+    def tallies(self) -> list[int]:
+        """Return where `state` has Adagrad's sums."""
+        return [1, 3] if isinstance(self.entities, Adagrad) else []
+
 
 @kernel
 def _sgd(table: Table, rows: Rows, gradients: Matrix, rate: np.float32) -> None:

@@ -1,12 +1,12 @@
 """Reading a corpus from text files, tables, wikis and folders."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import chain, groupby
 from pathlib import Path
 
-from wordknit.corpus import Corpus, Document
+from wordknit.corpus import Corpus, Document, Reader
 from wordknit.errors import InputError
 from wordknit.formats.columns import NAME_LISTS, QUERIES, TEXTS, Roles
 from wordknit.formats.detection import Format, detect_format
@@ -39,8 +39,8 @@ _FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"} 
 class WikiCorpus(Corpus):
     """A corpus whose links make a graph."""
 
-    def __init__(self, read: Callable[[], Iterable[Document]], wiki: Wiki) -> None:
-        super().__init__(read)
+    def __init__(self, read: Reader, files: Sequence[Reader], wiki: Wiki) -> None:
+        super().__init__(read, files)
         self.wiki = wiki
 
 
@@ -84,7 +84,8 @@ def read_corpus(
     def documents() -> Iterator[Document]:
         return chain.from_iterable(documents_of(*source) for source in sources)
 
-    return WikiCorpus(documents, wiki) if exports else Corpus(documents)
+    each = [partial(documents_of, source, [own]) for source, files in sources for own in files]
+    return WikiCorpus(documents, each, wiki) if exports else Corpus(documents, each)
 
 
 def read_queries(path: Path, encoding: str, columns: Mapping[str, str] | None) -> Iterator[str]:

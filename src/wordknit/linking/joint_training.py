@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.compute.epochs import Chunk, run_epochs
+from wordknit.compute.course import Chunk, Course
+from wordknit.compute.epochs import run_epochs
 from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.graph import Graph, degrees
@@ -81,9 +82,9 @@ def train_joint(
     checkpoint = resumable and resumable.checkpoint(
         settings, seed, text=store.fingerprint(text.stream, text.anchors)
     )
-    losses = run_epochs(
-        streams.train,
-        streams.tables,
+    course = Course(
+        train_chunk=streams.train,
+        tables=streams.tables,
         section=settings.section,
         unit="windows",
         items=streams.items,
@@ -94,6 +95,7 @@ def train_joint(
         generator=generator,
         checkpoints=checkpoint,
     )
+    losses = run_epochs(course)
     words, entities = np.split(streams.tables[0][:, : settings.dim], [len(text.words)])
     # What all words share, and what all entities share, says nothing of any one of them.
     words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)

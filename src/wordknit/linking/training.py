@@ -9,7 +9,6 @@ from wordknit.compute.budget import share_of_the_rest
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_linker
-from wordknit.linking.bulk import link_documents
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary, dictionary_of
@@ -19,6 +18,7 @@ from wordknit.linking.labels import labels_of
 from wordknit.linking.learning import learn_gold, telling_uses, uses_in
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.overrides import Override, Overrides
+from wordknit.linking.sharing import link_together
 from wordknit.progress import Bar, counted, note
 from wordknit.settings.linker import LinkerSettings
 
@@ -58,14 +58,13 @@ def train_linker(
     if settings.dim:
         from wordknit.linking.joint_training import train_joint
 
-        documents = _reading(lessons.text, settings.sample, "reading")
-        linked = link_documents(linker, documents, threads)
+        linked = link_together(linker, _reading(lessons.text, settings.sample, "reading"), threads)
         annotated = (_annotated(document, found, linker.rows) for document, found in linked)
         if trained := train_joint(annotated, lessons.graph, settings, seed, threads, resumable):
             linker = replace(linker, chooser=linker.chooser._replace(vectors=trained.vectors))
             losses = trained.losses
     documents = _reading(lessons.text, settings.sample, "auditing")
-    audit = audit_linker(linker, lessons.graph, link_documents(linker, documents, threads))
+    audit = audit_linker(linker, lessons.graph, link_together(linker, documents, threads))
     return Result(linker, losses, audit)
 
 

@@ -83,7 +83,7 @@ class EncoderStage(Stage):
         table = run.folder.entities().vectors if "entities" in self.builds_on else None
         if linker := run.folder.linker() if "linker" in self.builds_on else None:
             self._warn_of_few_links(linker)
-        with stored_passages(self._corpus.documents) as passages:
+        with stored_passages(self._corpus.documents, shared=run.folder.scratch) as passages:
             ngrams = prepared_lexicon(
                 start, passages, self._listed, settings, run.seed, run.threads
             )
@@ -103,12 +103,15 @@ class EncoderStage(Stage):
             facts["sizes"] = corpus_sizes(self._corpus)
             if Path(start.base).is_dir():  # `compare` may run from elsewhere
                 facts["base_folder"] = str(Path(start.base).resolve())
-            with self._saving(**result._asdict(), **facts) as folder:
+
+            def write(folder: Path) -> None:
                 save_network(start.network, start.tokenizer, folder)
                 if result.settings["steps"]:
                     passages.save_those_trained_on(folder)
                 if ngrams is not None and settings.masks_phrases():
                     save_phrases(ngrams, folder)
+
+            self._save(write, **result._asdict(), **facts)
 
     def _entity_dim(self, earlier: list[Stage]) -> int:
         folder = self.run.folder

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Literal
 
 from wordknit import store
-from wordknit.compute.devices import check_device
+from wordknit.compute.cluster import cluster
+from wordknit.compute.devices import Device, check_device
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import CheckedCorpus, Corpus
 from wordknit.errors import InputError, SettingsError
@@ -35,7 +35,7 @@ def extract(
     min_count: int | None = None,
     sample: int | None = None,
     threads: int | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
 ) -> Graph:
@@ -84,7 +84,7 @@ def own_graph(folder: ProjectFolder, corpus: CheckedCorpus, threads: int) -> Che
         note(f"graph: using {_saved_file(folder)} as you have edited it")
     elif not saved or saved["inputs"]["corpus"] != corpus.survey.fingerprint:
         note("graph: none was given, so one is extracted from the corpus (--only words skips this)")
-        if not _extract_into(folder, corpus, threads):
+        if not cluster().is_leader or not _extract_into(folder, corpus, threads):
             return None
         note(f"graph: saved as {_saved_file(folder)}, which you can edit and train on again")
     path = _saved_file(folder)

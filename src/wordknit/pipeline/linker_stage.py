@@ -3,9 +3,11 @@
 import json
 from collections.abc import Sequence
 from dataclasses import astuple
+from functools import partial
 from typing import Any
 
 from wordknit import store
+from wordknit.compute.cluster import cluster
 from wordknit.corpus import CheckedCorpus, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.linker import Linker
@@ -64,6 +66,8 @@ class LinkerStage(GraphStage):
         lessons = Lessons(graph, self._corpus, links, overrides, earlier)
         resumable = self._resumable(None) if self._corpus else None
         linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads, resumable)
+        if not cluster().is_leader:
+            return
         warn_of_idle_blocks(self.given.overrides, linker.dictionary)
         examples = None
         if audit and self._corpus:
@@ -82,5 +86,5 @@ class LinkerStage(GraphStage):
         }
         used = settings.model_dump() | {"epochs": len(losses) or None}
         results = {"losses": losses, "audit": audit, "holds": pieces_of(linker)}
-        with self._saving(settings=used, **results, sizes=sizes, examples=examples) as folder:
-            save_linker(linker, folder)
+        write = partial(save_linker, linker)
+        self._save(write, settings=used, **results, sizes=sizes, examples=examples)

@@ -1,9 +1,9 @@
 """The stages. Each knows what it is made from, and saves its part as it ends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from wordknit import store
 from wordknit.compute.budget import allowance
+from wordknit.compute.cluster import cluster
+from wordknit.compute.devices import gpu_for
 from wordknit.corpus import CheckedCorpus
 from wordknit.entities.model import IMPORTED, EntityModel, save_entities
 from wordknit.graph import Graph, graph_fingerprint
@@ -84,14 +86,15 @@ class Stage(ABC):
         inputs = self.recipe()["inputs"] | ({"start": vectors_fingerprint(start)} if start else {})
         return Resumable(self.run.folder.checkpoint(self.part), inputs)
 
-    @contextmanager
-    def _saving(self, **results: Any) -> Iterator[Path]:
+    def _save(self, write: Callable[[Path], None], **results: Any) -> None:
+        if not cluster().is_leader:
+            return
         project = self.run.folder
         if allowance().was_short:
             note(f"{self.part}: cut short to fit --budget")
             results["hurried"] = allowance().whole_budget()
         with store.replacing_part(project.path / self.part, self._record() | results) as folder:
-            yield folder
+            write(folder)
         project.drop_checkpoint(self.part)
 
 
@@ -113,10 +116,10 @@ class WordStage(Stage):
 
         run, documents, asked = self.run, self._corpus.documents, self.run.settings.words
         resumable = self._resumable(start.vectors if start else None)
-        model = learn_words(documents, asked, start, run.seed, run.threads, resumable)
+        place = gpu_for(run.device)
+        model = learn_words(documents, asked, start, run.seed, run.threads, place, resumable)
         results = {"losses": model.losses, "sizes": corpus_sizes(self._corpus)}
-        with self._saving(settings=model.settings, **results) as folder:
-            save_words(model, folder)
+        self._save(partial(save_words, model), settings=model.settings, **results)
 
 
 class GraphStage(Stage):
@@ -156,10 +159,10 @@ class EntityStage(GraphStage):
 
         run, valid, asked = self.run, self.given.valid_triples, self.run.settings.entities
         resumable = self._resumable(start.vectors if start else None)
-        model = learn_entities(graph, valid, asked, start, run.seed, run.threads, resumable)
+        place = gpu_for(run.device)
+        model = learn_entities(graph, valid, asked, start, run.seed, run.threads, place, resumable)
         results = {"losses": model.losses, "validation": model.validation}
-        with self._saving(settings=model.settings, **results) as folder:
-            save_entities(model, folder)
+        self._save(partial(save_entities, model), settings=model.settings, **results)
 
 
 class ImportedEntityStage(GraphStage):
@@ -180,6 +183,5 @@ class ImportedEntityStage(GraphStage):
         dim = self.table.dim
         settings = {"model": IMPORTED, "loss": None, "epochs": 0, "dim": dim}
         model = EntityModel(self.table, Vectors([], np.empty((0, dim))), settings, losses=[])
-        with self._saving(settings=settings, losses=[], validation=None) as folder:
-            save_entities(model, folder)
+        self._save(partial(save_entities, model), settings=settings, losses=[], validation=None)
         note(f"entities: {counted(len(self.table), 'vector')} of dim {dim} taken as they are")

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from wordknit.compute.budget import parse_budget, share_of_the_rest, within
-from wordknit.compute.devices import check_device
+from wordknit.compute.budget import Allowance, parse_budget, share_of_the_rest, within
+from wordknit.compute.cluster import cluster, joined
+from wordknit.compute.devices import Device, check_device
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, first_line, suggestion
@@ -18,6 +19,7 @@ from wordknit.formats.overrides import read_overrides
 from wordknit.graph import Graph
 from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.overrides import resolved
+from wordknit.pipeline.agreement import check_all_agree, check_folder_is_shared
 from wordknit.pipeline.encoder_stage import EncoderStage
 from wordknit.pipeline.extracting import own_graph
 from wordknit.pipeline.inputs import GraphSources, Inputs, open_corpus, open_graph
@@ -60,7 +62,8 @@ def train(
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
+    distributed: bool = False,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     **settings: Any,
@@ -71,63 +74,75 @@ def train(
     `corpus` and `graph`. `budget`, such as "10m", shortens the training to fit that time.
     Other keywords are settings, and override those of the TOML file `config`:
     `words={"dim": 50}`, or `**{"words.dim": 50}`.
+    With `distributed`, the processes that torchrun started train together. All must make this call.
     """
-    parts, allowed = _parse_parts(only), parse_budget(budget)
-    gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
-    check_device(device)
-    folder = ProjectFolder(Path(path).expanduser())
-    folder.check_is_free()
-    run = Run(folder, gathered, checked_seed(seed), thread_count(threads), device)
-    if corpus is None and graph is None and entity_vectors is None:
-        raise SettingsError("There is nothing to train on. Give --corpus, --graph or both.")
-    if update and entity_vectors is not None:
-        raise SettingsError("--entity-vectors replaces the entities, so leave out --update.")
-    _check_paths(corpus, graph, names, aliases, entity_vectors, valid_triples, links, overrides)
-    rules = [] if overrides is None else read_overrides(overrides, encoding)
-    if not isinstance(corpus, Corpus | None):
-        unit = gathered.corpus.document
-        corpus = read_corpus(corpus, document=unit, encoding=encoding, columns=columns)
-    wanted = parts or gathered.encoder.builds_on()
-    wants_graph = not update and not {"entities", "linker"}.isdisjoint(wanted)
-    if graph is None and isinstance(corpus, WikiCorpus) and wants_graph:
-        note("graph: none was given, so the wiki's links make one")
-        graph = corpus.wiki.paths
-    sources = GraphSources(graph, names, aliases, entity_vectors, valid_triples, links)
-    knowledge = open_graph(sources, language, encoding, columns)
-    text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
-    if text and not knowledge and wants_graph:
-        knowledge = own_graph(folder, text, run.threads)
-    if overrides is not None and not knowledge:
-        raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
-    if knowledge and not update:  # an update may mention the earlier graph's entities alone
-        check_some_are_known(knowledge.links, knowledge.graph.entities)
-        resolved(rules, knowledge.graph)
-    inputs = Inputs(text, replace(knowledge, overrides=rules) if knowledge else None)
+    with joined(distributed, device):
+        parts, allowed = _parse_parts(only), parse_budget(budget)
+        gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
+        check_device(device)
+        folder = ProjectFolder(Path(path).expanduser())
+        folder.check_is_free()
+        run = Run(folder, gathered, checked_seed(seed), thread_count(threads), device)
+        if corpus is None and graph is None and entity_vectors is None:
+            raise SettingsError("There is nothing to train on. Give --corpus, --graph or both.")
+        if update and entity_vectors is not None:
+            raise SettingsError("--entity-vectors replaces the entities, so leave out --update.")
+        _check_paths(corpus, graph, names, aliases, entity_vectors, valid_triples, links, overrides)
+        rules = [] if overrides is None else read_overrides(overrides, encoding)
+        if not isinstance(corpus, Corpus | None):
+            unit = gathered.corpus.document
+            corpus = read_corpus(corpus, document=unit, encoding=encoding, columns=columns)
+        wanted = parts or gathered.encoder.builds_on()
+        wants_graph = not update and not {"entities", "linker"}.isdisjoint(wanted)
+        if graph is None and isinstance(corpus, WikiCorpus) and wants_graph:
+            note("graph: none was given, so the wiki's links make one")
+            graph = corpus.wiki.paths
+        sources = GraphSources(graph, names, aliases, entity_vectors, valid_triples, links)
+        knowledge = open_graph(sources, language, encoding, columns)
+        text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
+        if text and not knowledge and wants_graph:
+            with cluster().leader_first():
+                knowledge = own_graph(folder, text, run.threads)
+        if overrides is not None and not knowledge:
+            raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
+        if knowledge and not update:  # an update may mention the earlier graph's entities alone
+            check_some_are_known(knowledge.links, knowledge.graph.entities)
+            resolved(rules, knowledge.graph)
+        inputs = Inputs(text, replace(knowledge, overrides=rules) if knowledge else None)
 
-    if update:
-        stages = updates(run, inputs, parts)
-    else:
-        is_unasked = (
-            knowledge and knowledge.is_extracted and not (parts or gathered.encoder.given())
-        )
-        stages = _outdated(
-            _possible_stages(run, inputs, parts, encoding), bool(is_unasked), allowed.seconds
-        )
+        if update:
+            stages = updates(run, inputs, parts)
+        else:
+            is_unasked = (
+                knowledge and knowledge.is_extracted and not (parts or gathered.encoder.given())
+            )
+            stages = _outdated(
+                _possible_stages(run, inputs, parts, encoding), bool(is_unasked), allowed.seconds
+            )
+        check_all_agree(run, inputs, stages, allowed)
+        _run_stages(folder, stages, allowed)
+    return Project(path)
+
+
+def _run_stages(folder: ProjectFolder, stages: list[Stage], allowed: Allowance) -> None:
     with folder.writing(), within(allowed):
-        for part in PARTS:
-            folder.tidy(part)
+        check_folder_is_shared(folder)
+        if cluster().is_leader:
+            for part in PARTS:
+                folder.tidy(part)
+            folder.scratch.unlink(missing_ok=True)
         for at, stage in enumerate(stages):
             shares = [_BUDGET_SHARES[own.part] for own in stages[at:]]
             with within(share_of_the_rest(shares[0] / sum(shares))):
                 stage.train()
+            cluster().wait()  # the next stage may read what the leader has saved
     if allowed.seconds_left() < -_TOLERATED_OVERRUN * allowed.seconds:
         warn(
             f"the run took {duration(-allowed.seconds_left())} more than its budget. Reading, "
             "loading, compiling and saving cannot be shortened."
         )
-    if folder.has("encoder") and not folder.is_current("encoder"):
+    if cluster().is_leader and folder.has("encoder") and not folder.is_current("encoder"):
         warn(f"the encoder is now out of date. {CATCH_UP}")
-    return Project(path)
 
 
 def _check_paths(*inputs: object) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from wordknit import store
+from wordknit.compute.cluster import cluster
 from wordknit.entities.model import EntityModel, load_entities
 from wordknit.errors import ProjectError, reporting_damage
 from wordknit.linking.linker import Linker
@@ -33,6 +34,7 @@ _LOCK = ".lock"
 class ProjectFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.scratch = path / ".shared"  # a file that the processes of one run pass on
 
     def is_project(self) -> bool:
         return (self.path / store.PROJECT_MARKER).is_file()
@@ -61,6 +63,8 @@ class ProjectFolder:
 
     def check_is_free(self) -> None:
         """Refuse a second writer before it reads its inputs, which can take long."""
+        if not cluster().is_leader:
+            return
         self.check_can_train()
         if self.is_project():
             with self.writing():
@@ -69,6 +73,9 @@ class ProjectFolder:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Make the folder a project if need be, and keep other writers out."""
+        if not cluster().is_leader:
+            yield
+            return
         self.check_can_train()
         self._check_stays_inside(_entries(self.path))  # a writer reads checkpoints too
         lock = FileLock(self.path / _LOCK, blocking=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from wordknit.compute.devices import torch_run
+from wordknit.compute.devices import Device, check_device, torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
 from wordknit.entities.model import EntityModel, check_has_relations
@@ -146,6 +146,7 @@ class Project:
         task: str | None = None,
         test: Examples | Paths | None = None,
         threads: int | None = None,
+        device: Device = "auto",
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
@@ -157,9 +158,12 @@ class Project:
             )
         if (task is None) != (test is None):
             raise SettingsError("--task and --test go together.")
+        check_device(device)
         reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
         if triples is not None:
-            return self.entities.evaluate(triples=triples, known=known, threads=threads, **reading)
+            return self.entities.evaluate(
+                triples=triples, known=known, threads=threads, device=device, **reading
+            )
         if known is not None and not (isinstance(known, list | tuple) and not known):
             raise SettingsError("--known goes with --triples.")
         if task is not None and test is not None:

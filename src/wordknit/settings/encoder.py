@@ -29,6 +29,8 @@ class EncoderSettings(Section):
     steps: int | None = Field(None, ge=0)
     learning_rate: float = Field(1e-4, gt=0)
     batch_size: int = Field(8, ge=1, le=4_096)
+    # It changes no gradient, so no manifest or checkpoint records it.
+    micro_batch_size: int | None = Field(None, ge=1, exclude=True)
     max_length: int = Field(128, ge=8)
     precision: Precision = "auto"
     lexicon: Annotated[str | None, BeforeValidator(_read_path)] = Field(None, min_length=1)

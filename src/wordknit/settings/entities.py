@@ -12,6 +12,7 @@ from wordknit.settings.section import Section
 _FIXED_BY_FIRST_RUN = ("model", "loss", "dim", "norm")
 _COMPLEX_MODELS = ("rotate", "complex")
 _PATIENCE = 5
+_BATCHES_ON_GPU = 256  # in an epoch
 
 
 class Recipe(NamedTuple):
@@ -73,7 +74,9 @@ class EntitySettings(Section):
     def chosen_dim(self) -> int:
         return self.dim or RECIPES[self.model].dim
 
-    def for_graph(self, triples: int, entities: int, has_valid_triples: bool) -> "ChosenSettings":
+    def for_graph(
+        self, triples: int, entities: int, has_valid_triples: bool, on_gpu: bool = False
+    ) -> "ChosenSettings":
         """Fill in the defaults that depend on the graph's size, or on another setting."""
         is_margin = self.chosen_loss() == "margin"
         defaults = {
@@ -83,9 +86,10 @@ class EntitySettings(Section):
             # Epochs that were asked for are all run, unless there are triples given to stop on.
             "patience": _PATIENCE if self.epochs is None or has_valid_triples else 0,
         }
-        defaults |= (
-            _margin_defaults(triples) if is_margin else self._softmax_defaults(triples, entities)
-        )
+        if is_margin:
+            defaults |= _margin_defaults(triples)
+        else:
+            defaults |= self._softmax_defaults(triples, entities, on_gpu)
         return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
 
     def unused(self, has_valid_triples: bool) -> dict[str, str]:
@@ -106,9 +110,10 @@ class EntitySettings(Section):
         # A number to hold out suited the earlier graph, and may be most of an update.
         return self.parse({**asked_before, "held_out": None} | fixed | self.given())
 
-    def _softmax_defaults(self, triples: int, entities: int) -> dict[str, Any]:
+    def _softmax_defaults(self, triples: int, entities: int, on_gpu: bool) -> dict[str, Any]:
         recipe = RECIPES[self.model]
         rate, penalty = recipe.learning_rate, recipe.penalty
+        batch, largest_on_gpu = min(max(triples // 32, 16), 128), 4_096
         # A sum of absolute values grows with its number of terms, and the penalty must keep up.
         if self.model == "rotate" or (self.norm == 1 and self.model != "complex"):
             terms, like = (
@@ -116,9 +121,12 @@ class EntitySettings(Section):
                 RECIPES["rotate"],
             )
             rate, penalty = like.learning_rate, like.penalty * terms / (like.dim // 2)
+            largest_on_gpu = 256  # its block of scores holds a value for each dimension
+        if on_gpu:  # which a small batch would leave idle
+            batch = min(max(triples // _BATCHES_ON_GPU, batch), largest_on_gpu)
         return {
             "negatives": recipe.negatives,
-            "batch_size": min(max(triples // 32, 16), 128),
+            "batch_size": batch,
             "epochs": min(max(round(recipe.effort / math.sqrt(triples)), 10), 200),
             "learning_rate": rate,
             "penalty": float(f"{penalty * min(math.sqrt(entities / triples), 0.7):.2g}"),

@@ -38,11 +38,13 @@ def mine_phrases(
     longest: int,
     min_count: int,
     threshold: float,
+    gathered: Callable[[_Numbers], list[_Numbers]] | None = None,
 ) -> list[Phrase]:
     """Return the n-grams that reach `min_count` and `threshold`, the shortest first.
 
     `blocks` is called once for each length. The score is the normalised PMI of an n-gram's two
-    parts, log(p(ab) / (p(a) p(b))) / -log p(ab), at the split where it is lowest.
+    parts, log(p(ab) / (p(a) p(b))) / -log p(ab), at the split where it is lowest. Where each
+    of several processes has some of the blocks, `gathered` returns an array from all of them.
     """
     total = token_counts.sum()
     levels: list[_Numbers] = []
@@ -57,6 +59,8 @@ def mine_phrases(
     for length in range(2, longest + 1):
         is_frequent = counts[-1] >= min_count
         keys, found = _tally(_candidates(levels, is_frequent, block) for block in blocks())
+        if gathered:
+            keys, found = _merged(list(zip(gathered(keys), gathered(found), strict=True)))
         keys, found = keys[found >= min_count], found[found >= min_count]
         if len(keys) == 0:
             break

@@ -6,7 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.epochs import Checkpoints, Chunk, run_epochs
+from wordknit.compute.cluster import cluster
+from wordknit.compute.course import Checkpoints, Chunk, Course
+from wordknit.compute.epochs import run_epochs
 from wordknit.compute.threads import thread_count
 from wordknit.progress import counted, duration, warn
 from wordknit.settings.words import ChosenSettings
@@ -23,6 +25,7 @@ _ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
 _CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
 _LARGEST_BATCH = 48
 _LARGEST_PUSH = 0.5
+_LEAST_CHUNKS_IN_A_SHARD = 64  # so that processes can merge often, even on little text
 _SLOW_SECONDS = 60
 _BLOWN_UP = 10  # times the loss of knowing nothing
 
@@ -34,36 +37,36 @@ def fit(
     counts: NDArray[np.int64],
     settings: ChosenSettings,
     threads: int,
+    place: str | None,
     generator: np.random.Generator,
     checkpoints: Checkpoints | None,
 ) -> list[float]:
     """Train `weights` in place, and return each epoch's mean loss for a predicted word.
 
     `counts` are of all the text that the model has met, so that a short update does not take its
-    few words for frequent ones.
+    few words for frequent ones. `place` is PyTorch's device, or None for the CPU's kernels.
     """
-    architecture = _ARCHITECTURES[settings.architecture]
     sampler = WindowSampler(counts, settings.sample, settings.window)
     centres = settings.epochs * stream.counts * sampler.kept_shares
     objective = _objective(settings, weights, tree, counts, centres, threads)
+    tables = [weights.inputs, weights.outputs[: len(counts) if tree is None else len(counts) - 1]]
+    mirror, train_chunk = None, _by_kernels(objective, sampler, stream, settings)
+    if place:
+        from wordknit.compute.mirrors import Mirror
+        from wordknit.words.batched import BatchedSteps
 
-    def train_chunk(chunk: Chunk) -> tuple[float, int]:
-        windows = sampler.sample(stream.mapped(), chunk.start, chunk.stop, chunk.key)
-        if len(windows.centres) == 0:
-            return 0.0, 0
-        [key] = np.random.SeedSequence([int(chunk.key), chunk.start]).generate_state(1, np.uint64)
-        rates = Rates(chunk.first_rate, chunk.last_rate)
-        return objective.train(architecture, windows, rates, key)
-
-    per_vector = max(weights.dim, 64) * objective.rows_per_window
-    chunk_size = max(int(_CHUNK_OPERATIONS / (per_vector * (settings.window + 1))), 1)
-    if settings.objective == "softmax":  # longer, since a chunk's last batch is seldom full
-        chunk_size = int(np.clip(20 * _CHUNK_OPERATIONS / per_vector, 2 * _LARGEST_BATCH, 4_096))
-        _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
-    output_rows = len(counts) if tree is None else len(counts) - 1
-    return run_epochs(
-        train_chunk,
-        [weights.inputs, weights.outputs[:output_rows]],
+        mirror = Mirror([table[:, : weights.dim] for table in tables], place)
+        steps = BatchedSteps(mirror.tensors, stream, counts, settings)
+        train_chunk, chunk_size, threads = steps.train, steps.chunk_size, 1
+    else:
+        chunk_size = _chunk_size(objective, settings)
+        if settings.objective == "softmax" and len(stream):
+            _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
+        if cluster().size > 1:
+            chunk_size = min(chunk_size, len(stream) // _LEAST_CHUNKS_IN_A_SHARD + 1)
+    course = Course(
+        train_chunk=train_chunk,
+        tables=tables,
         section=settings.section,
         unit="words",
         items=len(stream),
@@ -74,7 +77,30 @@ def fit(
         generator=generator,
         checkpoints=checkpoints,
         highest_loss=_BLOWN_UP * objective.untrained_loss,
+        mirror=mirror,
+        is_shard=True,
     )
+    return run_epochs(course)
+
+
+def _by_kernels(
+    objective: Objective, sampler: WindowSampler, stream: WordStream, settings: ChosenSettings
+) -> Callable[[Chunk], tuple[float, int]]:
+    def train_chunk(chunk: Chunk) -> tuple[float, int]:
+        windows = sampler.sample(stream.mapped(), chunk.start, chunk.stop, chunk.key)
+        if len(windows.centres) == 0:
+            return 0.0, 0
+        rates = Rates(chunk.first_rate, chunk.last_rate)
+        return objective.train(_ARCHITECTURES[settings.architecture], windows, rates, chunk.seed())
+
+    return train_chunk
+
+
+def _chunk_size(objective: Objective, settings: ChosenSettings) -> int:
+    per_vector = max(settings.dim, 64) * objective.rows_per_window
+    if settings.objective == "softmax":  # longer, since a chunk's last batch is seldom full
+        return int(np.clip(20 * _CHUNK_OPERATIONS / per_vector, 2 * _LARGEST_BATCH, 4_096))
+    return max(int(_CHUNK_OPERATIONS / (per_vector * (settings.window + 1))), 1)
 
 
 def _objective(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.compute.cluster import cluster
 from wordknit.text.phrases import Lexicon, mine_phrases
 from wordknit.text.tokens import FUNCTION_WORDS, PHRASE_JOINER
 from wordknit.words.stream import DROPPED, WordStream
@@ -26,7 +27,12 @@ def with_new_phrases(
     """Mine the stream. "bank of england" can be a phrase, but not "such as" or "12 miles"."""
     least = max(min_count, _LEAST_COUNT)
     mined = mine_phrases(
-        stream.blocks, stream.counts, longest=_LONGEST, min_count=least, threshold=threshold
+        stream.blocks,
+        stream.counts,
+        longest=_LONGEST,
+        min_count=least,
+        threshold=threshold,
+        gathered=cluster().gathered_numbers,
     )
     old = set(map(tuple, known))
     spelled = ([stream.words[token] for token in phrase.tokens] for phrase in mined)
@@ -34,7 +40,8 @@ def with_new_phrases(
     # One that mostly loses its words to other phrases would get no vector, and waste the rest.
     lexicon = _lexicon(stream, phrases)
     uses = Counter(phrase for block in stream.blocks() for *_, phrase in _chosen(lexicon, block))
-    return [words for at, words in enumerate(phrases) if at < len(known) or uses[at] >= least]
+    in_all = cluster().summed([uses[at] for at in range(len(phrases))])
+    return [words for at, words in enumerate(phrases) if at < len(known) or in_all[at] >= least]
 
 
 def join_phrases(stream: WordStream, phrases: list[list[str]]) -> None:

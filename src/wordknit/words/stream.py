@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.compute.cluster import cluster
 from wordknit.errors import InputError, excerpt
 from wordknit.progress import Bar
 from wordknit.text.sentences import pieces
@@ -24,7 +25,10 @@ _BLOCK = 1 << 19  # word numbers held in memory at once
 
 
 class WordStream:
-    """Every word of a corpus in order, as its row in `words`."""
+    """Every word of a corpus in order, as its row in `words`.
+
+    With several processes it holds this one's shard, while `words` and `counts` are of them all.
+    """
 
     def __init__(
         self, file: IO[bytes], documents: Iterable[str | Sequence[str]], simplify: bool
@@ -34,7 +38,12 @@ class WordStream:
         with Bar("words: reading", "words") as bar:
             for numbers in _numbered(documents, numbering):
                 bar.advance(file.write(numbers) // 4)
-        self._recount(list(numbering.words))
+        self._file.flush()
+        self._length, self.words = file.tell() // 4, list(numbering.words)
+        if cluster().size > 1:
+            self.keep(sorted(set().union(*cluster().gathered(self.words))))
+        else:
+            self._recount(self.words)
 
     def __len__(self) -> int:
         """Count the words and the boundaries."""
@@ -79,7 +88,7 @@ class WordStream:
         counts = np.zeros(len(words) + 1, np.int64)  # the boundary's is last
         for block in self.blocks():
             np.add.at(counts, block, 1)
-        self.words, self.counts = words, counts[:-1]
+        self.words, self.counts = words, cluster().summed(counts[:-1]).astype(np.int64)
 
 
 def _numbered(

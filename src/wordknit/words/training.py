@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.checkpoint import Checkpoint, Resumable
+from wordknit.compute.devices import Device, gpu_for, reporting_a_full_gpu
 from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.compute.threads import thread_count
-from wordknit.corpus import Document
+from wordknit.corpus import Document, own_documents
 from wordknit.errors import InputError, SettingsError, excerpt
 from wordknit.progress import counted, note, warn
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
@@ -35,6 +36,7 @@ def train_words(
     start: WordModel | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
+    device: Device = "auto",
     **settings: Any,
 ) -> WordModel:
     """Train word vectors. Other keywords are the `words.*` settings, such as `dim=100`.
@@ -48,34 +50,39 @@ def train_words(
             f"start must be what train_words returned, or a project's .words, not a "
             f"{type(start).__name__}. Vectors alone lack the output weights that training needs."
         )
-    asked = WordSettings.parse(settings)
-    return learn_words(corpus, asked, start, checked_seed(seed), thread_count(threads))
+    asked, seed, threads = WordSettings.parse(settings), checked_seed(seed), thread_count(threads)
+    return learn_words(corpus, asked, start, seed, threads, gpu_for(device))
 
 
+@reporting_a_full_gpu()
 def learn_words(
     corpus: Texts,
     asked: WordSettings,
     start: WordModel | None,
     seed: int,
     threads: int,
+    place: str | None,
     resumable: Resumable | None = None,
 ) -> WordModel:
     """Do the work of `train_words`, on arguments that have been checked."""
     asked = asked.after(start.settings, start.asked) if start else asked
+    if place and asked.objective == "hierarchical":
+        note("words: hierarchical softmax trains on the CPU")
+        place = None
     with word_stream(_documents(corpus), asked.simplify) as stream:
         corpus_words = int(stream.counts.sum())
         if corpus_words == 0:
             raise InputError("The corpus is empty: it has no words.")
         settings = asked.for_corpus(corpus_words, int(start.counts.sum()) if start else 0)
         phrases = settle_vocabulary(stream, settings, start)
-        _announce(settings, corpus_words, len(stream.words), start)
+        _announce(settings, corpus_words, len(stream.words), start, place)
         generator, tree = np.random.default_rng(seed), _tree(settings, stream.counts, start)
         weights = _first_weights(len(stream.words), settings.dim, start, threads, generator)
         checkpoint = _checkpoint(resumable, stream, settings, seed) if resumable else None
         counts = stream.counts.copy()
         if start:
             counts[: len(start.counts)] += start.counts
-        losses = fit(weights, tree, stream, counts, settings, threads, generator, checkpoint)
+        losses = fit(weights, tree, stream, counts, settings, threads, place, generator, checkpoint)
     _check_trained(losses)
     used, own = settings.model_dump(), asked.model_dump(exclude_defaults=True)
     order = np.argsort(-counts, kind="stable")
@@ -97,7 +104,7 @@ def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
             "train_words takes documents, not a single string or path. "
             "Pass wordknit.read_corpus(path), or a list of strings."
         )
-    for number, document in enumerate(corpus, 1):
+    for number, document in enumerate(own_documents(corpus), 1):
         if not isinstance(document, Document | Iterable) or isinstance(document, Mapping | bytes):
             raise InputError(
                 f"Document {number} is {excerpt(str(document))}, not text or a list of tokens."
@@ -105,7 +112,9 @@ def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
         yield document.text if isinstance(document, Document) else document
 
 
-def _announce(settings: ChosenSettings, read: int, kept: int, start: WordModel | None) -> None:
+def _announce(
+    settings: ChosenSettings, read: int, kept: int, start: WordModel | None, place: str | None
+) -> None:
     vocabulary = f"{kept:,} distinct ones kept"
     if start:
         known = len(start.vectors)
@@ -114,7 +123,7 @@ def _announce(settings: ChosenSettings, read: int, kept: int, start: WordModel |
     note(
         f"words: architecture {settings.architecture}, objective {settings.objective}, "
         f"{counted(settings.epochs, 'epoch')}, sample {settings.sample:g}, "
-        f"learning_rate {settings.learning_rate:g}"
+        f"learning_rate {settings.learning_rate:g}{', on the GPU' if place else ''}"
     )
 
 

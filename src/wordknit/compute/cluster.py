@@ -1,0 +1,92 @@
+"""The processes that train together. Alone, a process is a cluster of one, and needs no torch.
+
+All of them run the same code, and must reach the calls that they share in the same order.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Value = TypeVar("Value")
+
+
+class Cluster:
+    rank, size = 0, 1
+    on_this_machine = 1
+
+    @property
+    def is_leader(self) -> bool:
+        """The leader alone writes and prints."""
+        return self.rank == 0
+
+    def gathered(self, value: Any) -> list[Any]:
+        """Return each process's value, which is of JSON's types. It waits for a slow process."""
+        return [value]
+
+    def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+        """Do what `gathered` does, for a long vector."""
+        return [numbers]
+
+    def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
+        """Add up each process's numbers. It is for processes that work in step."""
+        return np.array(numbers, np.float64)
+
+    def leaders(self, value: Value) -> Value:
+        """Return the leader's value, for a choice that a clock or the hardware sways."""
+        chosen: Value = self.gathered(value if self.is_leader else None)[0]
+        return chosen
+
+    def wait(self) -> None:
+        self.gathered(None)
+
+    @contextmanager
+    def leader_first(self) -> Iterator[None]:
+        """The others enter the block when the leader has left it."""
+        if not self.is_leader:
+            self.wait()
+        yield
+        if self.is_leader:
+            self.wait()
+
+    def share(self, items: int) -> slice:
+        """Return this process's part of a sequence."""
+        return slice(items * self.rank // self.size, items * (self.rank + 1) // self.size)
+
+
+def interleaved(parts: Sequence[Sequence[Value]]) -> list[Value]:
+    """Put together again what was dealt out to the processes in turn."""
+    return [own[at] for at in range(max(map(len, parts))) for own in parts if at < len(own)]
+
+
+_ALONE = Cluster()
+_current: ContextVar[Cluster] = ContextVar("cluster", default=_ALONE)
+
+
+def cluster() -> Cluster:
+    return _current.get()
+
+
+def is_launched() -> bool:
+    """Tell whether torchrun, or a scheduler that does as it does, started several processes."""
+    return "MASTER_ADDR" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
+
+
+@contextmanager
+def joined(is_wanted: bool, device: str) -> Iterator[Cluster]:
+    """Work with the other processes that were launched, if there are any."""
+    if not (is_wanted and is_launched()) or cluster() is not _ALONE:
+        yield cluster()
+        return
+    from wordknit.compute.collectives import connected
+
+    with connected(device) as together:
+        token = _current.set(together)
+        try:
+            yield together
+        finally:
+            _current.reset(token)

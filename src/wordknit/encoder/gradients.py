@@ -1,0 +1,68 @@
+"""The gradient of one pretraining batch, however it is cut up among passes and processes."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from wordknit.compute.cluster import cluster
+from wordknit.encoder.heads import IGNORED, ForPreTraining
+from wordknit.encoder.optimising import computing_in
+from wordknit.settings.encoder import EncoderSettings
+
+_LABELS = {"mlm": "labels", "nsp": "next_sentence_label", "entity": "entity_labels"}
+_OF_THE_WHOLE_BATCH = "entity_candidates"
+
+
+class Gradients:
+    def __init__(self, network: ForPreTraining, settings: EncoderSettings) -> None:
+        self.network, self._precision = network, settings.precision
+        self._most = settings.micro_batch_size or settings.batch_size
+        self._accelerator = _accelerator(network.device) if cluster().size > 1 else None
+        self._parallel = self._accelerator.prepare_model(network) if self._accelerator else network
+
+    def add(self, batch: dict[str, Tensor]) -> Tensor:
+        """Add it to each weight's `grad`, and return this process's part of each loss.
+
+        A loss is a mean over the whole batch's labels, so a piece counts by its share of those.
+        """
+        network, together = self.network.train(), cluster()
+        labels = [batch[_LABELS[name]] != IGNORED for name in network.losses]
+        own = torch.arange(len(batch["labels"]))[together.share(len(batch["labels"]))]
+        # A process without a row must still join in the sum, and takes one that counts for nothing.
+        pieces = own.split(self._most) if len(own) else [own.new_zeros(1)]
+        parts = []
+        for rows in pieces:
+            shares = [int(of[rows].sum()) * bool(len(own)) / max(int(of.sum()), 1) for of in labels]
+            with self._summing(rows is pieces[-1]):
+                with computing_in(self._precision, network.device):
+                    output = self._parallel(**self._piece(batch, rows))
+                named = zip(network.losses, shares, strict=True)
+                losses = torch.stack([share * output[f"{name}_loss"] for name, share in named])
+                (together.size * losses.sum()).backward()  # the processes' gradients are averaged
+            parts.append(losses.detach())
+        return torch.stack(parts).sum(0)
+
+    def _piece(self, batch: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
+        return {
+            name: (own if name == _OF_THE_WHOLE_BATCH else own[rows]).to(
+                self.network.device, non_blocking=True
+            )
+            for name, own in batch.items()
+        }
+
+    def _summing(self, is_last: bool) -> AbstractContextManager[Any]:
+        """Gradients cross the network once for a batch."""
+        if is_last or not self._accelerator:
+            return nullcontext()
+        waiting: AbstractContextManager[Any] = self._accelerator.no_sync(self._parallel)
+        return waiting
+
+
+def _accelerator(place: torch.device) -> Any:
+    from accelerate import Accelerator, DistributedDataParallelKwargs
+
+    # No loss reads the entities that leave the last aggregator, and no buffer ever changes.
+    options = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
+    return Accelerator(cpu=place.type == "cpu", mixed_precision="no", kwargs_handlers=[options])

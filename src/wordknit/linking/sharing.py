@@ -1,0 +1,31 @@
+"""Linking a corpus in several processes, each of which ends up with all the links."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from wordknit.compute.cluster import cluster, interleaved
+from wordknit.corpus import Document, own_documents
+from wordknit.linking.bulk import Linked, link_documents
+from wordknit.linking.linker import Linker, Mention
+
+_DOCUMENTS_AT_ONCE = 1_000
+
+
+def link_together(linker: Linker, documents: Iterable[Document], cores: int) -> Iterator[Linked]:
+    """Yield what `link_documents` does. The texts travel too: a budget cuts each process short."""
+    own = link_documents(linker, own_documents(iter(documents)), cores)
+    if cluster().size == 1:
+        yield from own
+        return
+    while True:
+        some = [
+            (document.text, document.entity, document.mentions, mentions)
+            for document, mentions in islice(own, _DOCUMENTS_AT_ONCE)
+        ]
+        if not (every := interleaved(cluster().gathered(some))):
+            return
+        for text, entity, given, mentions in every:
+            yield (
+                Document(text, entity, list(map(tuple, given))),
+                list(map(Mention._make, mentions)),
+            )
