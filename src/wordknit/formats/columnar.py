@@ -62,7 +62,7 @@ def memory_lines(
 def _has_columns(table: Mapping[Any, Any], roles: Roles) -> bool:
     sizes = {len(own) if isinstance(own, list | tuple) else None for own in table.values()}
     is_even = len(sizes) == 1 and None not in sizes
-    return is_even and len(roles.recognise(list(map(str, table)))) == len(roles)
+    return is_even and roles.are_named_in(list(map(str, table)))
 
 
 def _arrow_rows(batches: Iterable[Any]) -> Iterator[Sequence[Any]]:
@@ -75,7 +75,7 @@ def _wanted(every: list[str], kinds: Sequence[Roles]) -> list[str]:
     names = [own for own in every if not own.startswith(_PANDAS_INDEX)]
     if len(kinds) == 1 and len(names) < len(kinds[0]):
         return [own for own in every if own not in names] + names
-    is_whole = any(len(roles.recognise(names)) == len(roles) for roles in kinds)
+    is_whole = any(roles.are_named_in(names) for roles in kinds)
     if not is_whole or any(roles.numbered for roles in kinds):
         return names
     return [

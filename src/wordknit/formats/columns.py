@@ -67,6 +67,15 @@ class Roles:
                 found[role] = (sure or free)[0]
         return found
 
+    def are_named_in(self, header: Sequence[str]) -> bool:
+        return len(self.recognise(header)) == len(self)
+
+    def positions(self, header: Sequence[str]) -> dict[str, int]:
+        """Return what `recognise` does, overruled by the columns that the user chose by number."""
+        taken = self.numbered.values()
+        found = {role: at for role, at in self.recognise(header).items() if at not in taken}
+        return found | dict(self.numbered)
+
     def is_sure(self, role: str, header: str) -> bool:
         """Tell whether a header that fits the role is beyond doubt, as "head_id" is."""
         stems = tuple(self.headers[role][:_SURE_HEADERS])
@@ -95,11 +104,6 @@ class Roles:
 
     def _fits_any(self, role: str, cells: Sequence[str]) -> bool:
         return not set(_plain_names(tuple(self.headers[role]))).isdisjoint(map(_plain, cells))
-
-    def with_numbered(self, found: Mapping[str, int]) -> dict[str, int]:
-        """Let the columns that the user chose by number overrule those that were `found`."""
-        taken = self.numbered.values()
-        return {role: at for role, at in found.items() if at not in taken} | dict(self.numbered)
 
     def advice(self, header: Sequence[str]) -> str:
         """Say how to name the columns, for a header that leaves a role open."""

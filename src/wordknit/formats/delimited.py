@@ -91,7 +91,7 @@ def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Diale
     def merit(dialect: Dialect) -> tuple[bool, bool, float]:
         rows = parsed[dialect]
         for at, (_, cells) in enumerate(rows[:MOST_TITLE_ROWS]):
-            if len(roles.recognise(cells)) == len(roles):
+            if roles.are_named_in(cells):
                 return True, len(cells) > 1, _evenness(rows[at:], len(cells))
         width = usual_width(rows)
         evenness = _evenness(rows, width) if width > 1 else 0

@@ -44,7 +44,7 @@ def whole_records(
     lines: Iterable[str], path: Path, roles: Roles, remark: Callable[[str], None]
 ) -> Iterator[tuple[int, list[str], object]]:
     """Yield what `read_records` does, and the record itself."""
-    recognise, seen = lru_cache(roles.recognise), read_as(record_format(path))
+    positions, seen = lru_cache(roles.positions), read_as(record_format(path))
     is_a_list = len(roles) == 1 and not roles.numbered and file_type(path) == ".json"
     header: tuple[str, ...] = ()
     for place, (number, line, record) in enumerate(_records(lines, path, is_a_list)):
@@ -56,7 +56,7 @@ def whole_records(
         if isinstance(record, dict):
             keys, values = tuple(record), list(record.values())
         if keys or roles.numbered:
-            found = roles.with_numbered(recognise(keys))
+            found = positions(keys)
             if len(found) < len(roles) or not all(0 <= at < len(values) for at in found.values()):
                 raise InputError.at(path, number, roles.advice(keys))
             values = [values[found[role]] for role in roles.headers]

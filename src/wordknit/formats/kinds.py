@@ -68,12 +68,12 @@ def likeliest_kind(path: Path, encoding: str, columns: Mapping[str, str] | None)
 
 def _has_header(sample: list[str], path: Path, roles: Roles) -> bool:
     if has_records(sample, path):
-        return len(roles.with_numbered(roles.recognise(first_keys(sample)))) == len(roles)
+        return len(roles.positions(first_keys(sample))) == len(roles)
     if len(roles) == 1 and file_type(path) not in DELIMITED_TYPES:
         return False
     if not (rows := find_dialect(sample, path, roles)[1]):
         return False
-    is_numbered = len(roles.with_numbered(roles.recognise(rows[0][1]))) == len(roles)
+    is_numbered = len(roles.positions(rows[0][1])) == len(roles)
     return is_numbered or find_full_header(rows, usual_width(rows), roles) is not None
 
 

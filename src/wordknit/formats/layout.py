@@ -54,7 +54,7 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
             f"expected {len(roles)} columns ({roles}), found {width}: "
             f"{excerpt(' | '.join(first))}.\nSeparate them with tabs or commas.{hint}",
         )
-    placed = roles.with_numbered(roles.recognise(first) if is_header else {})
+    placed = roles.positions(first if is_header else ())
     if not all(0 <= at < width for at in placed.values()):
         raise InputError.at(path, number, roles.advice(first))
     if len(placed) < len(roles):

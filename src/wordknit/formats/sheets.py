@@ -44,7 +44,7 @@ def _fit(sheet: Any, path: Path, kinds: Sequence[Roles]) -> tuple[bool, bool]:
     opening = list(islice(_rows(sheet, path), MOST_TITLE_ROWS))
     pairs = [(roles, cells) for roles in kinds for cells in opening]
     return (
-        any(len(roles.recognise(cells)) == len(roles) for roles, cells in pairs),
+        any(roles.are_named_in(cells) for roles, cells in pairs),
         any(sum(map(bool, cells)) >= len(roles) for roles, cells in pairs),
     )
 

@@ -63,7 +63,8 @@ def _sentences(lines: list[str], path: Path, roles: Roles) -> list[list[Row]]:
     )
     rows = [(number, cells if any(cells) else []) for number, cells in stripped]
     for at, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if len(found := roles.with_numbered(named := roles.recognise(cells))) == len(roles):
+        if len(found := roles.positions(cells)) == len(roles):
+            named = roles.recognise(cells)
             rows = list(_by_header(rows[at + bool(named) :], cells if named else [], found))
             break
     else:

@@ -14,11 +14,10 @@ from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
 from wordknit.formats.examples.tables import read_rows
 from wordknit.formats.findings import read_as
-from wordknit.formats.jsonl import looks_like_record
 from wordknit.formats.lines import Paths, existing_paths, file_type
 from wordknit.formats.links import check_offsets
 from wordknit.formats.naming import warn_of_twins
-from wordknit.formats.table import DELIMITED_TYPES, RECORD_TYPES, table_lines
+from wordknit.formats.table import DELIMITED_TYPES, has_records, table_lines
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
 _MOSTLY_MARKED = 0.6
@@ -98,7 +97,7 @@ def _parse(
     ] or layouts(columns, is_labelled)
     if not first:
         return iter(())
-    if ending in RECORD_TYPES or looks_like_record(first) or re.match(r"\[\s*(\{|$)", first):
+    if has_records(lines, path) or re.match(r"\[\s*(\{|$)", first):
         return read_records(lines, path, possible)
     if first_sentence(lines) is not None:
         read_as("SemEval-2010")

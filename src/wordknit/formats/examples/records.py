@@ -48,7 +48,7 @@ def read_records(
 
 
 def _whole(roles: Roles, keys: tuple[str, ...]) -> dict[str, int] | None:
-    found = roles.with_numbered(roles.recognise(keys))
+    found = roles.positions(keys)
     return found if len(found) == len(roles) and max(found.values()) < len(keys) else None
 
 

@@ -80,6 +80,6 @@ def _opening(lines: list[str], path: Path, roles: Roles) -> list[Row]:
 
 def _has_header(lines: list[str], path: Path, roles: Roles) -> bool:
     return any(
-        len(roles.with_numbered(roles.recognise(cells))) == len(roles)
+        len(roles.positions(cells)) == len(roles)
         for _, cells in _opening(lines, path, roles)[:MOST_TITLE_ROWS]
     )
