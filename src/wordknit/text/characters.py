@@ -11,7 +11,7 @@ import regex
 HAN = r"\p{Han}"
 WORD_CHARACTER = r"[[\p{L}\p{M}\p{N}_]--\p{Han}]"
 
-_HAN_RUN = regex.compile(f"{HAN}+")
+HAN_RUN = regex.compile(f"{HAN}+")
 _LETTER_RUN = regex.compile(rf"[\p{{L}}--{HAN}]+", regex.VERSION1)
 _WITHIN_A_WORD = regex.compile(rf"(?<={WORD_CHARACTER}){WORD_CHARACTER}", regex.VERSION1)
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -62,6 +62,10 @@ def cuts_a_word(text: str, start: int, end: int) -> bool:
     return bool(_WITHIN_A_WORD.match(text, start) or _WITHIN_A_WORD.match(text, end))
 
 
+def chinese_characters(text: str) -> int:
+    return sum(map(len, HAN_RUN.findall(text)))
+
+
 def is_chinese(text: str) -> bool:
     """Tell whether more of the words are Chinese than not, at two characters to a word."""
-    return sum(map(len, _HAN_RUN.findall(text))) > 2 * len(_LETTER_RUN.findall(text))
+    return chinese_characters(text) > 2 * len(_LETTER_RUN.findall(text))

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from wordknit.text.characters import HAN, WORD_CHARACTER, fold, simplified
+from wordknit.text.characters import HAN, HAN_RUN, WORD_CHARACTER, fold, simplified
 
 PHRASE_JOINER = "_"
 FUNCTION_WORDS = frozenset(
@@ -46,7 +46,7 @@ def tokenize(text: str, *, simplify: bool = False) -> list[str]:
 
 def chinese_words(text: str) -> Iterator[tuple[int, int]]:
     """Yield the span of each word in the Chinese parts of `text`."""
-    for run in regex.finditer(f"{HAN}+", text, regex.VERSION1):
+    for run in HAN_RUN.finditer(text):
         yield from pairwise(accumulate(map(len, _segmenter()(run[0])), initial=run.start()))
 
 

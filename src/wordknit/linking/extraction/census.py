@@ -8,11 +8,10 @@ import regex
 
 from wordknit.linking.abbreviations import definitions
 from wordknit.linking.casing import LONGEST_ABBREVIATION
-from wordknit.text.characters import HAN, WORD_CHARACTER
+from wordknit.text.characters import WORD_CHARACTER, chinese_characters
 from wordknit.text.tokens import FUNCTION_WORDS
 
 _WORD = regex.compile(rf"{WORD_CHARACTER}+", regex.VERSION1)
-_HAN_RUN = regex.compile(rf"{HAN}+")
 _PLAIN_WORDS = regex.compile(r"[\w\s\-'’]+")
 _FEWEST_CAPITALS = 0.01
 
@@ -45,7 +44,7 @@ def take_census(texts: Iterable[str]) -> Census:
     for text in texts:
         census.words.update(_WORD.findall(text))
         if not text.isascii():
-            census.chinese_characters += sum(map(len, _HAN_RUN.findall(text)))
+            census.chinese_characters += chinese_characters(text)
         census.abbreviations.update(
             (short, " ".join(text[start:end].split()))
             for short, (start, end) in definitions(text).items()
