@@ -47,11 +47,13 @@ class Gold:
 
 def with_uses(labels: list[Label], uses: list[Use]) -> list[Label]:
     """Add a label for each use."""
+    return labels + [Label(use.text, use.entity, 0, total) for use, _, total in pooled(uses)]
+
+
+def pooled(uses: list[Use]) -> list[tuple[Use, str, int]]:
+    """Return each use with its key, and its entity's mentions by that name in any form."""
     meanings = [(match_key(units_of(use.text)), use.entity) for use in uses]
     totals = Counter[tuple[str, int]]()
     for meaning, use in zip(meanings, uses, strict=True):
         totals[meaning] += use.mentions
-    return labels + [
-        Label(use.text, use.entity, 0, totals[meaning])
-        for meaning, use in zip(meanings, uses, strict=True)
-    ]
+    return [(use, own[0], totals[own]) for own, use in zip(meanings, uses, strict=True)]

@@ -7,12 +7,12 @@ import numpy as np
 
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
-from wordknit.graph import Graph
+from wordknit.graph import Graph, degrees
 from wordknit.linking.casing import is_linkable
 from wordknit.linking.dictionary import Dictionary, dictionary_of
-from wordknit.linking.gold import Gold, Sighting, Use
+from wordknit.linking.gold import Gold, Sighting, Use, pooled
 from wordknit.linking.labels import Label
-from wordknit.linking.units import match_key, units_of
+from wordknit.linking.units import units_of
 
 _FEWEST_TELLING_USES = 2
 _FEWEST_USES_PER_DOCUMENT = 0.25  # of those that have the words; many mark a name only once
@@ -70,14 +70,10 @@ def telling_uses(documents: Callable[[], Iterable[Document]], graph: Graph) -> l
     for document in documents():
         if document.mentions:
             holders.update({match.reading.key for match in dictionary.matches(document.text)})
-    keys, totals = [match_key(units_of(use.text)) for use in uses], Counter[tuple[str, int]]()
-    for key, use in zip(keys, uses, strict=True):
-        totals[key, use.entity] += use.mentions
     return [
         use
-        for key, use in zip(keys, uses, strict=True)
-        if totals[key, use.entity]
-        >= max(_FEWEST_TELLING_USES, _FEWEST_USES_PER_DOCUMENT * holders[key])
+        for use, key, total in pooled(uses)
+        if total >= max(_FEWEST_TELLING_USES, _FEWEST_USES_PER_DOCUMENT * holders[key])
     ]
 
 
@@ -107,8 +103,8 @@ def _entity_rates(sightings: list[Sighting], graph: Graph) -> list[float]:
     own, trust = np.bincount(rows, links, size) / np.maximum(seen, 1), np.minimum(seen, _MOST_TRUST)
     mean = own[seen > 0].mean() if sightings else 1.0
     ends, others = graph.rows[:, ::2].ravel(), graph.rows[:, ::-2].ravel()
-    degrees, rates = np.maximum(np.bincount(ends, minlength=size), 1), np.full(size, mean)
+    neighbours, rates = np.maximum(degrees(graph), 1), np.full(size, mean)
     for _ in range(_SPREADING_ROUNDS):
-        around = np.bincount(ends, rates[others], size) / degrees
+        around = np.bincount(ends, rates[others], size) / neighbours
         rates = (trust * own + around + _PULL_TO_THE_MEAN * (mean - around)) / (trust + 1)
     return [round(rate, 3) for rate in rates.tolist()]
