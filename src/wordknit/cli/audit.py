@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from wordknit.cli.output import labelled, show
+from wordknit.cli.output import labelled, link_target, show
 from wordknit.progress import counted
 
 _SHOWN = 8
@@ -34,5 +34,5 @@ def _show_links(title: str, links: list[Mapping[str, Any]]) -> None:
 
 
 def _counted_link(link: Mapping[str, Any]) -> str:
-    target = "" if link["text"].lower() == link["name"].lower() else f" → {link['name']}"
+    target = link_target(link["text"], link["name"])
     return f"{' '.join(link['text'].split())}{target} {link['count']:,}"

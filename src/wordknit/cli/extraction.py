@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 import wordknit
-from wordknit.cli.options import PATH, device_option, json_option, reading_options, threads_option
+from wordknit.cli.options import (
+    PATH,
+    device_option,
+    given_options,
+    json_option,
+    reading_options,
+    threads_option,
+)
 from wordknit.cli.output import command_line, show, show_json
 
 _SHOWN_EDGES = 5
@@ -43,8 +50,7 @@ def extract(out: Path, corpus: tuple[Path, ...], as_json: bool, **options: Any) 
     from wordknit.formats.extracted import aliases_path
     from wordknit.linking.extraction.edges import UNLABELLED
 
-    given = {name: value for name, value in options.items() if value is not None}
-    graph = wordknit.extract(corpus, out, **given)
+    graph = wordknit.extract(corpus, out, **given_options(options))
     aliases = str(aliases_path(out)) if graph.aliases else None
     if as_json:
         sizes = {"entities": len(graph.entities), "relations": len(graph.relations)}

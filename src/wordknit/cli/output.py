@@ -27,12 +27,17 @@ def labelled(key: str, name: str) -> str:
     return name if key.replace("_", " ") == name or key == name else f"{name} ({key})"
 
 
+def link_target(written: str, name: str) -> str:
+    """Return " → Bob Dylan" for "Dylan", and nothing for the name itself."""
+    return "" if written.lower() == name.lower() else f" → {name}"
+
+
 def with_links(text: str, mentions: Iterable[Mapping[str, Any]]) -> str:
     """Mark each mention in its text: "[Dylan → Bob Dylan] sang", or "[Bob Dylan] sang"."""
     marked, at = [], 0
     for mention in mentions:
         written = text[mention["start"] : mention["end"]]
-        target = "" if written.lower() == mention["name"].lower() else f" → {mention['name']}"
+        target = link_target(written, mention["name"])
         marked += [text[at : mention["start"]], f"[{written}{target}]"]
         at = mention["end"]
     return "".join([*marked, text[at:]])

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from wordknit.errors import InputError, ProjectError, UnknownKeyError, excerpt, suggestion
 from wordknit.examples import Example, Kind
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wordknit.server.batching import Batcher
 
 _PREDICTIONS_AT_ONCE = 16  # then other requests get a turn
-_TABLES: tuple[Literal["words", "entities"], ...] = ("words", "entities")
+_TABLES: tuple[questions.Table, ...] = ("words", "entities")
 
 
 class _Lane(ThreadPoolExecutor):
