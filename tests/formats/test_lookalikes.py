@@ -67,6 +67,19 @@ def test_a_comment_that_is_as_wide_as_the_graph_is_pointed_out(write, capsys):
     assert "line 2: read as a triple" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("separator", ",;|")
+def test_spaces_after_a_closing_quote_are_dropped_and_those_inside_the_quotes_kept(
+    write, separator
+):
+    rows = '"a" ,"r"  , "b" \n"say ""c"" ,d" ,r,"two ""e"" \n""f"" ,lines" \n"g\n" ,r,"h" '
+    graph = wk.read_graph(write("g.csv", rows.replace(",", separator)))
+    assert list(graph.triples()) == [
+        ("a", "r", "b"),
+        (f'say "c" {separator}d', "r", f'two "e" \n"f" {separator}lines'),
+        ("g", "r", "h"),
+    ]
+
+
 def test_a_quoted_line_break_holds_in_a_lone_column_and_in_the_first_row(write):
     assert texts(write("c.tsv", 'text\n"one\ntwo"\nthree\n')) == ["one\ntwo", "three"]
     examples = wk.read_examples(write("t.tsv", '"one\ntwo"\tgood\nthree\tbad\n'))

@@ -26,7 +26,6 @@ _QUOTED_TSV_ROW = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:\t|\n?\Z))++')
 _SPACED_CELL = re.compile(rf"{_QUOTED}(?!\S)|\S+")
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _STRINGS = re.compile(rf"{_STRING}(?:, *{_STRING})+")
-_SPACE_AFTER_A_ROW = re.compile(r'(?<=") +$')
 _MOST_LINES_IN_A_TSV_CELL = 10_000
 _LEAST_EVENNESS = 0.6
 
@@ -154,9 +153,18 @@ def _between_spaces(line: str) -> list[str]:
 
 
 def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
-    trimmed = (_SPACE_AFTER_A_ROW.sub("", own) if own.endswith(" \n") else own for own in lines)
-    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 1
+    edge, number = re.escape(separator), 1
+    padded_cell = re.compile(rf'((?:^|{edge}) *+"(?:[^"]++|"")*+"?)(?: ++(?={edge}|$))?')
+
+    def trimmed() -> Iterator[str]:
+        """The strict reader takes no space after a closing quote."""
+        for at, line in enumerate(lines, 1):
+            if '" ' in line:
+                opening = '"' * (at > number)  # a row's later lines start inside a quoted cell
+                line = padded_cell.sub(r"\1", opening + line)[len(opening) :]
+            yield line
+
+    reader = csv.reader(trimmed(), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             yield number, cells
