@@ -45,6 +45,18 @@ def test_a_file_is_taken_for_what_it_looks_like(wordknit, write, name, text, kin
     assert f"{name}: {kind}" in wordknit("inspect", write(name, text)).stdout
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+@pytest.mark.parametrize("header", ["", "2 2\n"])
+def test_vectors_are_told_in_any_encoding(write, encoding, header):
+    path = write("a.txt", f"{header}渡船 0.5 0.25\nboat 1.5 2\n".encode(encoding))
+    assert wk.inspect(path, encoding=encoding)["rows"] == [
+        {"key": "渡船", "values": [0.5, 0.25]},
+        {"key": "boat", "values": [1.5, 2]},
+    ]
+    with pytest.raises(wk.WordknitError, match="not a text encoding"):
+        wk.inspect(path, encoding="utf-61")
+
+
 def test_the_user_can_say_what_a_file_is(wordknit, write):
     path = write("a.csv", "drug,year,effect,disease\nx,1999,treats,y\n")
     assert "--as names another kind" in wordknit("inspect", path, status=2).stderr

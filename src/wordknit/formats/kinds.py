@@ -48,7 +48,7 @@ def likeliest_kind(path: Path, encoding: str, columns: Mapping[str, str] | None)
     if path.is_dir():
         return "graph" if detect_format(path, encoding) else "corpus"
     if file_type(path) not in BINARY_TABLES:
-        if looks_like_vectors(path):
+        if looks_like_vectors(path, encoding):
             return "vectors"
         if format := detect_format(path, encoding):
             return "corpus" if format == Format.MEDIAWIKI else "graph"

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from io import BufferedReader
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -62,11 +63,13 @@ def read_vectors(path: PathLike, *, encoding: str = "utf-8") -> Vectors:
     return Vectors(list(keys), np.frombuffer(values, "<f4").reshape(len(keys), -1))
 
 
-def looks_like_vectors(path: Path) -> bool:
+def looks_like_vectors(path: Path, encoding: str) -> bool:
     with open_bytes(path) as stream:
         sample = stream.read(_SAMPLE_BYTES)
     if file_type(path) in (".vec", ".bin") or sample.startswith(tuple(_MODELS)):
         return True
+    with suppress(LookupError, UnicodeError):  # the readers tell what is wrong with the encoding
+        sample = sample.decode(encoding, "replace").encode()
     first = next(filter(bytes.strip, sample.removeprefix(BOM_UTF8).splitlines()), b"")
     return bool(_HEADER.match(first)) or (_numbers_at_the_end(first) > 1 and b"." in first)
 
