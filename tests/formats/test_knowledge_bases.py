@@ -31,6 +31,13 @@ def test_a_language_that_the_file_lacks_is_told_those_it_has(write, capsys):
     assert "among those it has: en-gb, zh, en" in capsys.readouterr().err
 
 
+def test_no_language_means_english_and_a_list_of_them_is_refused(write):
+    path = write("g.ttl", TURTLE)
+    assert in_names(wk.read_graph(path, language=None)) == [("Ansa", "lives in", "Port Elwin")]
+    with pytest.raises(wk.WordknitError, match="language must be a code"):
+        wk.read_graph(path, language=["en", "zh"])
+
+
 def test_labels_may_have_a_file_of_their_own_and_the_users_names_come_first(write):
     edges = write("edges.nt", "<a:1> <a:near> <a:2> .\n")
     labels = write("labels.nt", '<a:1> <a:/label> "One" .\n<a:2> <a:/label> "Two" .\n')

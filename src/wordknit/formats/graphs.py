@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from wordknit.errors import InputError, excerpt
+from wordknit.errors import InputError, SettingsError, excerpt
 from wordknit.formats.cells import is_list_of_strings, items_of
 from wordknit.formats.columnar import IN_MEMORY, is_frame, memory_lines
 from wordknit.formats.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Roles
@@ -41,7 +41,7 @@ def read_graph(
     *,
     names: Rows | None = None,
     aliases: Rows | None = None,
-    language: str = DEFAULT_LANGUAGE,
+    language: str | None = DEFAULT_LANGUAGE,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
 ) -> Graph:
@@ -50,6 +50,9 @@ def read_graph(
     `names` holds (id, name) rows, and `aliases` (id, another name) rows. RDF and Wikidata bring
     their own, in `language`. `columns` says which column plays a role: `{"head": "drug"}`.
     """
+    language = DEFAULT_LANGUAGE if language is None else language
+    if not isinstance(language, str):
+        raise SettingsError(f"language must be a code such as 'en' or 'zh', not {language!r}.")
     (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
     labels = GivenLabels(names, aliases, encoding, columns)
     formats, naming = {own: detect_format(own, encoding) for own in files}, Naming(language)
