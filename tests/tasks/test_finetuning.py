@@ -165,10 +165,14 @@ def test_an_open_project_follows_its_tasks_and_tells_of_a_new_linker(land, tmp_p
         )
         assert wk.finetune(project, train=train, **quick)["no_relation"] == ["a"]
         assert project.predict("t", "Bama").scores.keys() == set(labels)
+    project.export("encoder", tmp_path / "before", task="t")
+    assert "the linker has changed" not in capsys.readouterr().err
     graph = wk.Graph([(person, "lives_in", town) for person, town in land.homes.items()])
     wk.train(project, graph=graph, only="linker", linker={"threshold": 0.9})
     wk.load(project).predict("t", "Bama")
     assert "the linker has changed" in capsys.readouterr().err
+    project.export("encoder", tmp_path / "after", task="t")
+    assert "the linker has changed since the task t was" in capsys.readouterr().err
     wk.train(project, graph=graph, only="entities", entities={"dim": 16, "epochs": 1})
     with pytest.raises(wk.WordknitError, match="out of date"):
         wk.finetune(project, train=train, **quick)

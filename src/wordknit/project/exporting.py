@@ -14,7 +14,7 @@ from wordknit.progress import warn
 from wordknit.project.folder import CATCH_UP, ProjectFolder, check_linker_fits
 from wordknit.project.model_card import model_card
 from wordknit.project.networks import NETWORK_FILES, check_network_files
-from wordknit.project.tasks import saved_task
+from wordknit.project.tasks import saved_task, warn_of_a_new_linker
 from wordknit.vectors import Vectors, vectors_fingerprint
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
@@ -59,6 +59,8 @@ def export_model(folder: ProjectFolder, task: str | None, path: Path) -> None:
                     f"it was trained.\n{CATCH_UP}{' Then fine-tune again.' * bool(task)}"
                 )
             check_linker_fits(folder.path, linker.entities, table.keys)
+            if task:
+                warn_of_a_new_linker(folder, task, manifest["inputs"])
         reading = {
             "max_length": manifest["settings"]["max_length"] if task else None,
             "foreign_ids": manifest.get("foreign_ids", False),

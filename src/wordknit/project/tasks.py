@@ -222,7 +222,11 @@ def _check_knowledge(
             "since it was trained.\nTrain the encoder again, and then run `wordknit finetune`."
         )
     check_linker_fits(folder.path, linker.entities, table.keys)
-    if inputs["linker"] != made_from(folder, "linker"):
+    warn_of_a_new_linker(folder, name, inputs)
+
+
+def warn_of_a_new_linker(folder: ProjectFolder, name: str, inputs: dict[str, str]) -> None:
+    if inputs.get("linker") != made_from(folder, "linker"):
         warn(
             f"the linker has changed since the task {name} was trained, and its links may "
             "differ from those that the task learned from. `wordknit finetune` catches up."
