@@ -46,6 +46,11 @@ def test_a_mistake_is_named(client):
     assert client.post("/link", data={"text": "a"}).status_code == 415
 
 
+def test_a_wrong_route_is_named_before_a_wrong_type_of_body(client):
+    statuses = {"/links": 404, "/link/": 404, "/health": 405, "/project": 405, "/predict": 415}
+    assert {own: client.post(own, data={"text": "a"}).status_code for own in statuses} == statuses
+
+
 def test_no_body_makes_the_server_fail(client):
     texts = st.text() | st.sampled_from(["Ansa", "?", "lives in", "[[Ansa]] [[", "[[ ]]"])
     some = st.lists(texts, max_size=3)

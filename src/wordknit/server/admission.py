@@ -1,11 +1,13 @@
 """Bounding what requests can hold: their number, their bodies, and their time on the wire."""
 
 import asyncio
+from collections.abc import Sequence
 from http import HTTPStatus
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wordknit.server.limits import Limits
@@ -13,13 +15,14 @@ from wordknit.server.refusals import refusal
 
 
 class Admission:
-    """Guards POST alone. The other routes read no body and wait for nothing."""
+    """Guards the POST routes alone. Any other request reads no body and waits for nothing."""
 
-    def __init__(self, app: ASGIApp, limits: Limits) -> None:
-        self._app, self._limits, self._admitted = app, limits, 0
+    def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute], limits: Limits) -> None:
+        self._app, self._routes, self._limits, self._admitted = app, routes, limits, 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "POST":
+        matches = (route.matches(scope)[0] for route in self._routes)
+        if scope["method"] != "POST" or Match.FULL not in matches:
             await self._app(scope, receive, send)
             return
         self._admitted += 1

@@ -62,12 +62,13 @@ def create_app(
 
     # This only declares the token in the schema, which gives /docs its Authorize button.
     declared = [Depends(HTTPBearer(auto_error=False))] if token else []
+    router = _project_routes(service, limits)
     app.include_router(
-        _project_routes(service, limits),
+        router,
         dependencies=declared,
         responses={"4XX": {"model": answers.Refusal, "description": "A refusal"}},
     )
-    app.add_middleware(Admission, limits=limits)
+    app.add_middleware(Admission, routes=router.routes, limits=limits)
     if token:
         app.add_middleware(TokenGuard, token=token, open_paths=_OPEN_PATHS)
     elif loopback_name:
