@@ -2,8 +2,8 @@ import pytest
 from transformers import AutoTokenizer
 
 import wordknit as wk
+from linkers import build_linker
 from wordknit.encoder.inputs import InputMaker
-from wordknit.linking.linker import build_linker
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
+from linkers import build_linker
 from processes import run_python
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.joint import JointVectors
-from wordknit.linking.linker import build_linker
 
 TOPICS = {
     "planet": ["orbit", "telescope", "crater", "probe", "transit", "sky"],

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
-from wordknit.linking.linker import build_linker
+from linkers import build_linker
 
 
 def linker_for(*entities, names=None, aliases=()):

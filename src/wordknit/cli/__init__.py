@@ -20,11 +20,10 @@ from wordknit.cli import (
     training,
     vectors,
 )
-from wordknit.cli.output import show
+from wordknit.cli.output import INTERRUPTED, show
 from wordknit.errors import WordknitError
 
 _MISTAKE = 2
-_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
@@ -48,7 +47,7 @@ class _Commands(click.Group):
             ctx.exit(_MISTAKE)
         except KeyboardInterrupt:
             show("Stopped. Finished work is saved; the same command goes on from there.", err=True)
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

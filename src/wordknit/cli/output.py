@@ -9,6 +9,8 @@ import click
 
 from wordknit.progress import printable
 
+INTERRUPTED = 130  # the exit status after Ctrl-C
+
 
 def show(text: str = "", *, err: bool = False) -> None:
     click.echo(printable(text), err=err)

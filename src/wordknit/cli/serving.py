@@ -8,13 +8,12 @@ import click
 
 import wordknit
 from wordknit.cli.options import json_option, project_argument
-from wordknit.cli.output import show, show_json
+from wordknit.cli.output import INTERRUPTED, show, show_json
 
 if TYPE_CHECKING:
     from wordknit.server.service import Service
 
 _TOKEN_VARIABLE = "WORDKNIT_TOKEN"
-_INTERRUPTED = 130
 
 
 @click.command()
@@ -61,4 +60,4 @@ def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> Non
         listening.serve(project, token=token, on_ready=announce, **options)
     except KeyboardInterrupt:
         show("Stopped.", err=True)
-        raise click.exceptions.Exit(_INTERRUPTED) from None
+        raise click.exceptions.Exit(INTERRUPTED) from None

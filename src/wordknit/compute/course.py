@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordknit.compute.budget import Allowance
 from wordknit.compute.tables import Table, is_bounded
@@ -77,6 +78,8 @@ class Course:
     also_saved: Sequence[Table] = ()
     mirror: "Mirror | None" = None  # of `tables`, if `train_chunk` works on a device
     tallies: Sequence[int] = ()  # the places among `tables` of those that hold sums, not vectors
+    #: For each row of each table, about how many plain gradient steps the whole run takes on it.
+    visits: Sequence[NDArray[np.float64]] = ()
     is_shard: bool = False  # whether each process has items of its own, or all have the same
 
     def restored(self) -> Position | None:

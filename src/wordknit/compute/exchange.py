@@ -1,17 +1,19 @@
 """Keeping the processes' copies of a table alike, by sending only the rows that have changed.
 
-Each row's changes are merged as in Adasum (Maleki et al. 2021). Unrelated changes add up, since
-each process has learned something of its own. Equal ones count once: every process has corrected
+Each row's changes δ are merged into Σδ · min(1, 1.7 Σ‖δ‖² / ‖Σδ‖²). Unrelated changes add up, since
+each process has learned something of its own. Equal ones do not: every process may have corrected
 the same error, and their sum would overshoot.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
 
 from wordknit.compute.collectives import of_all
 
+_MOST_TIMES = 1.7  # that equal changes count. From 2 on, an error would flip and never shrink
 _VALUES_AT_ONCE = {"cpu": 1 << 19, "cuda": 1 << 26}
 
 
@@ -23,9 +25,10 @@ class Exchange:
         self._tables = [(own, own.clone(), at in tallies) for at, own in enumerate(tables)]
         self.merges = self.bytes_merged = 0
 
-    def merge(self) -> None:
+    def merge(self, stiffness: Sequence[Tensor] = ()) -> None:
+        """A row whose `stiffness`, as in `add_damped`, is known to be low keeps more of the sum."""
         self.merges += 1
-        for table, agreed, is_tally in self._tables:
+        for at, (table, agreed, is_tally) in enumerate(self._tables):
             step = max(_VALUES_AT_ONCE[table.device.type] // table.shape[1], 1)
             blocks = zip(table.split(step), agreed.split(step), strict=True)
             # As integers, so that a NaN that stays one is no change.
@@ -36,19 +39,18 @@ class Exchange:
                 touched[rows] = True
                 self.bytes_merged += rows.nbytes
             for rows in touched.nonzero().flatten().split(step):
-                self._merge_rows(table, agreed, rows, is_tally)
+                safe = _MOST_TIMES / stiffness[at][rows, None] if stiffness else float(is_tally)
+                self._merge_rows(table, agreed, rows, safe)
 
-    def _merge_rows(self, table: Tensor, agreed: Tensor, rows: Tensor, is_tally: bool) -> None:
+    def _merge_rows(self, table: Tensor, agreed: Tensor, rows: Tensor, safe: Any) -> None:
         before = agreed.index_select(0, rows)
         own = table.index_select(0, rows).sub_(before)
         sums = torch.cat([own, _squared_lengths(own)], dim=1)
         distributed.all_reduce(sums)
         self.bytes_merged += sums.nbytes
         change, apart = sums[:, :-1], sums[:, -1:]
-        if is_tally:
-            before += change
-        else:
-            before.addcmul_(change, (apart / _squared_lengths(change)).nan_to_num(1).clamp(max=1))
+        share = (_MOST_TIMES * apart / _squared_lengths(change)).nan_to_num(1)
+        before.addcmul_(change, share.clamp(min=safe).clamp(max=1))
         agreed.index_copy_(0, rows, before)
         table.index_copy_(0, rows, before)
 

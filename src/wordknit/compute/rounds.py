@@ -16,11 +16,13 @@ from wordknit.compute.cluster import cluster
 from wordknit.compute.course import BUDGET_SHARE, Chunk, Course, Position
 from wordknit.compute.devices import torch_run
 from wordknit.compute.exchange import Exchange
+from wordknit.compute.mirrors import sent
 from wordknit.compute.random import new_key
 from wordknit.compute.threads import deferred_interrupt, work_in_threads
 from wordknit.progress import Bar, counted, note
 
 ROUNDS = 200  # in a run, whatever its size: a longer one then spends less of its time on merging
+_CURVATURE = 0.5
 
 
 def run_in_rounds(course: Course) -> list[float]:
@@ -33,6 +35,7 @@ def run_in_rounds(course: Course) -> list[float]:
     position = replace(course.restored() or Position(0), chunk_size=0, chunks=0)
     tensors = course.mirror.tensors if course.mirror else list(map(torch.from_numpy, course.tables))
     exchange, allowed = Exchange(tensors, course.tallies), share_of_the_rest(BUDGET_SHARE)
+    visits = [sent(own / (rounds * epochs), tensors[0].device).float() for own in course.visits]
     if done := len(position.losses) * items + position.items:
         note(f"{course.section}: resuming a cut-off run at {done / (items * epochs):.0%}")
     bar = Bar(course.section, course.unit, items * epochs, done)
@@ -51,7 +54,8 @@ def run_in_rounds(course: Course) -> list[float]:
                 flags = was_interrupted(), course.is_due(), allowed.seconds_left() <= 0
                 loss, terms, *votes = together.summed([*figures, *flags]).tolist()
                 is_stopping, is_due, is_late = map(bool, votes)
-                exchange.merge()
+                rate = course.learning_rate * (1 - (epoch + at / rounds) / epochs)
+                exchange.merge([_CURVATURE * rate * own for own in visits])
                 if not is_stopping:  # or the round is unfinished, and will be taken again
                     position = _after(position, items * (at + 1) // rounds, loss, int(terms))
                 bar.reach(epoch * items + position.items, f"loss {position.mean_loss:.3f}")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from wordknit.compute.devices import gpu_for, reporting_a_full_gpu
+from wordknit.compute.sorting import distinct
 from wordknit.compute.threads import thread_count
 from wordknit.entities.model import EntityModel
 from wordknit.entities.naming import in_model_ids
@@ -117,9 +118,9 @@ def relation_shapes(triples: Triples, relations: int) -> list[str]:
     """Name each relation's shape: "1-N" has one head for a tail, and many tails for a head."""
 
     def side(other_end: int) -> list[str]:
-        pairs = np.unique(triples[:, other_end].astype(np.int64) * relations + triples[:, 1])
-        distinct = np.bincount(pairs % relations, minlength=relations)
-        means = np.bincount(triples[:, 1], minlength=relations) / np.maximum(distinct, 1)
+        pairs = distinct(triples[:, other_end].astype(np.int64) * relations + triples[:, 1])
+        others = np.bincount(pairs % relations, minlength=relations)
+        means = np.bincount(triples[:, 1], minlength=relations) / np.maximum(others, 1)
         return ["N" if mean >= _MANY else "1" for mean in means]
 
     return [f"{heads}-{tails}" for heads, tails in zip(side(2), side(0), strict=True)]

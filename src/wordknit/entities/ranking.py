@@ -4,7 +4,7 @@ A tie gets the mean of the places that it spans.
 """
 
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,15 @@ from numpy.typing import NDArray
 from wordknit.compute.cluster import cluster
 from wordknit.compute.jit import kernel
 from wordknit.compute.simd import LANES, fma, load, sign, splat, store
+from wordknit.compute.sorting import distinct
 from wordknit.compute.tables import Table, add_to, zero_table
 from wordknit.compute.threads import work_in_threads
 from wordknit.entities.comparisons.base import Block
 from wordknit.entities.scoring import Scorer, checked
 from wordknit.entities.triples import Sizes, Triples, both_ways, grouped_by_relation, is_seen
+
+if TYPE_CHECKING:
+    from wordknit.entities.batched_ranking import BatchedRanker
 
 #: The ranks of the tails, and under them those of the heads. Infinite for an unseen id.
 Ranks: TypeAlias = NDArray[np.float64]
@@ -56,7 +60,7 @@ class Exam:
 
             ranker = BatchedRanker(scorer, place)
             size, threads = ranker.queries_at_once, 1
-            leads_of = partial(lambda queries, answers: ranker.leads(queries, answers.pairs()))
+            leads_of = partial(_leads_on_device, ranker)
 
         def rank_block(first: int) -> None:
             own = slice(first, min(first + size, share.stop))
@@ -110,7 +114,7 @@ def _known_answers(queries: Triples, known: list[Triples], sizes: Sizes) -> _Ans
         facts = both_ways(triples[is_near], sizes.relations)
         facts = facts[np.isin(codes(facts), asked)]
         pairs.append(np.searchsorted(asked, codes(facts)) * sizes.entities + facts[:, 2])
-    owners, entities = np.divmod(np.unique(np.concatenate(pairs)), sizes.entities)
+    owners, entities = np.divmod(distinct(np.concatenate(pairs)), sizes.entities)
     return _Answers(
         entities, np.searchsorted(owners, numbers), np.searchsorted(owners, numbers + 1)
     )
@@ -119,6 +123,12 @@ def _known_answers(queries: Triples, known: list[Triples], sizes: Sizes) -> _Ans
 def _mean_rank(rivals: NDArray[np.intp] | int, lead: Ranks) -> Ranks:
     """`lead` is the number of rivals above the answer, less the number under it."""
     return 1 + (rivals + lead) / 2
+
+
+def _leads_on_device(
+    ranker: "BatchedRanker", queries: Triples, known: _Answers
+) -> NDArray[np.float64]:
+    return ranker.leads(queries, known.pairs())
 
 
 def _leads(scorer: Scorer, queries: Triples, known: _Answers) -> NDArray[np.float64]:

@@ -26,13 +26,14 @@ from wordknit.formats.rdf import read_rdf
 from wordknit.formats.table import read_table
 from wordknit.formats.wikidata import read_wikidata
 from wordknit.graph import Graph, degrees, named
-from wordknit.progress import warn
+from wordknit.progress import Bar, warn
 
 #: Files, or a table in memory: a pandas frame, or rows as tuples or dicts.
 Rows: TypeAlias = Paths | Iterable[Any]
 
 DEFAULT_LANGUAGE = "en"
 
+_TRIPLES_PER_REPORT = 10_000
 _FEWEST_TRIPLES_TO_DOUBT_A_HEADER = 8
 
 
@@ -191,11 +192,13 @@ def _checked(
 ) -> Iterator[Triple]:
     """One of several files may hold nothing but names, as DBpedia's labels do."""
     count = 0
-    for at, triples in enumerate(sources):
-        for triple in triples:
-            count += 1
-            yield triple
-            firsts.setdefault(at, triple)
+    with Bar("graph: reading", "triples") as bar:
+        for at, triples in enumerate(sources):
+            for triple in triples:
+                if (count := count + 1) % _TRIPLES_PER_REPORT == 0:
+                    bar.reach(count)
+                yield triple
+                firsts.setdefault(at, triple)
     if not count:
         raise InputError(f"{files[0]} is empty as a graph: nothing in it joins two entities.")
     findings().skipped["repeated triples"] += count

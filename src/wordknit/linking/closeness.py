@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.compute.sorting import distinct
 from wordknit.graph import Graph
 
 _MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
@@ -27,9 +28,8 @@ class Profiles(NamedTuple):
     @classmethod
     def build(cls, graph: Graph) -> Self:
         size = len(graph.entities)
-        owners, members = np.divmod(
-            np.union1d(joined_pairs(graph), np.arange(size) * (size + 1)), size
-        )
+        pairs = np.append(joined_pairs(graph), np.arange(size) * (size + 1))
+        owners, members = np.divmod(np.sort(pairs), size)
         sizes = np.bincount(owners)
         order = np.lexsort([np.where(owners == members, 0, sizes[members]), owners])
         places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[owners]
@@ -69,9 +69,7 @@ class Profiles(NamedTuple):
 def joined_pairs(graph: Graph) -> NDArray[np.int64]:
     """Return a × (number of entities) + b, in order, for each a and b that a triple joins."""
     ends, others = graph.rows[:, ::2].ravel(), graph.rows[:, ::-2].ravel()
-    pairs = np.sort((ends.astype(np.int64) * len(graph.entities) + others)[ends != others])
-    distinct: NDArray[np.int64] = pairs[np.diff(pairs, prepend=-1) > 0]
-    return distinct
+    return distinct((ends.astype(np.int64) * len(graph.entities) + others)[ends != others])
 
 
 def _sums_of_runs(keys: NDArray[np.int64], values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.compute.sorting import distinct
 from wordknit.linking.forms import forms_of
 from wordknit.linking.labels import Label
 from wordknit.linking.units import stems_of, units_of
@@ -55,7 +56,7 @@ class NameIndex:
         stems = list(numbers)
         owners, entities, endings, lengths = np.array(forms).reshape(-1, 4).T
         trie = _trie(np.array(sequence), lengths, owners, len(stems))
-        pairs = np.unique((entities * len(stems) + endings)[endings != UNKNOWN])
+        pairs = distinct((entities * len(stems) + endings)[endings != UNKNOWN])
         is_kind = np.bincount(pairs % len(stems), minlength=len(stems)) >= _FEWEST_OF_A_KIND
         return cls(stems, [stems[at] for at in np.flatnonzero(is_kind)], trie)
 
@@ -112,10 +113,10 @@ def _trie(
     for depth in range(1, lengths.max(initial=0)):
         longer = np.flatnonzero(lengths > depth)
         taken = nodes[longer] * size + stems[starts[longer] + depth]
-        distinct, places = np.unique(taken, return_inverse=True)
+        own, places = np.unique(taken, return_inverse=True)
         nodes[longer] = node_count + places
-        node_count += len(distinct)
-        steps.append(distinct)
+        node_count += len(own)
+        steps.append(own)
     return _Trie(
         np.concatenate([*steps, [_NO_STEP]]),
         np.append(0, np.cumsum(np.bincount(nodes, minlength=node_count))),

@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from wordknit.graph import Graph
 from wordknit.linking.abbreviations import bracketed, definitions, occurrences
 from wordknit.linking.choosing import Chooser
-from wordknit.linking.closeness import Profiles
-from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
-from wordknit.linking.labels import Label, labels_of
+from wordknit.linking.dictionary import Dictionary, Match
+from wordknit.linking.labels import Label
 from wordknit.linking.overrides import Overrides, Ruled
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import is_chinese, well_formed
@@ -129,13 +127,6 @@ def _without_overlaps(spans: Iterable[Span]) -> list[Span]:
             kept.append(span)
             free_from = span.end
     return kept
-
-
-def build_linker(graph: Graph) -> Linker:
-    """Make a linker from a graph alone."""
-    labels, names = labels_of(graph), list(map(graph.name, graph.entities))
-    chooser = Chooser(Profiles.build(graph), None)
-    return Linker(graph.entities, names, labels, dictionary_of(labels), chooser)
 
 
 def aliases_of(linker: Linker) -> list[tuple[str, str]]:

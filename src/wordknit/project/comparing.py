@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from wordknit.compute.devices import check_device, torch_run
+from wordknit.compute.devices import Device, check_device, torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples
@@ -37,7 +37,7 @@ def compare(
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     **settings: Any,

@@ -9,9 +9,9 @@ from wordknit import store
 from wordknit.errors import ProjectError, SettingsError, first_line
 from wordknit.linking.linker import Linker
 from wordknit.progress import note
-from wordknit.project.folder import CATCH_UP, ProjectFolder, check_linker_fits
+from wordknit.project.folder import CATCH_UP, ProjectFolder
 from wordknit.settings.encoder import EncoderSettings
-from wordknit.vectors import Vectors, vectors_fingerprint
+from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
     import torch
@@ -30,12 +30,8 @@ def current_encoder(folder: ProjectFolder, linker: Linker | None = None) -> "Enc
         own_linker, own_table = linker, None
         if "entities" in manifest["inputs"]:
             own_linker, own_table = linker or folder.linker(), folder.entities().vectors
-            if manifest["inputs"]["entities"] != vectors_fingerprint(own_table):
-                raise ProjectError(
-                    f"The encoder of {folder.path} is out of date: the entity vectors have changed "
-                    f"since it was trained.\n{CATCH_UP}"
-                )
-            check_linker_fits(folder.path, own_linker.entities, own_table.keys)
+            title = f"The encoder of {folder.path}"
+            folder.check_knowledge(title, manifest["inputs"], own_linker, own_table, CATCH_UP)
         from wordknit.encoder.model import Encoder
         from wordknit.encoder.saving import load_network
 

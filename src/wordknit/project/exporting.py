@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from wordknit import store
-from wordknit.errors import ProjectError, SettingsError
+from wordknit.errors import SettingsError
 from wordknit.formats.lines import PARQUET_TYPES, file_type
 from wordknit.formats.vector_tables import write_csv, write_parquet, write_projector
 from wordknit.formats.word2vec import write_word2vec
 from wordknit.linking.carried import save_carried
 from wordknit.progress import warn
-from wordknit.project.folder import CATCH_UP, ProjectFolder, check_linker_fits
+from wordknit.project.folder import CATCH_UP, ProjectFolder
 from wordknit.project.model_card import model_card
 from wordknit.project.networks import NETWORK_FILES, check_network_files
 from wordknit.project.tasks import saved_task, warn_of_a_new_linker
-from wordknit.vectors import Vectors, vectors_fingerprint
+from wordknit.vectors import Vectors
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
 
@@ -53,12 +53,9 @@ def export_model(folder: ProjectFolder, task: str | None, path: Path) -> None:
     with store.new_folder(path) as draft:
         manifest = folder.read(part, copy)
         if linker and table:
-            if manifest["inputs"]["entities"] != vectors_fingerprint(table):
-                raise ProjectError(
-                    f"{folder.path / part} is out of date: the entity vectors have changed since "
-                    f"it was trained.\n{CATCH_UP}{' Then fine-tune again.' * bool(task)}"
-                )
-            check_linker_fits(folder.path, linker.entities, table.keys)
+            advice = CATCH_UP + " Then fine-tune again." * bool(task)
+            title = str(folder.path / part)
+            folder.check_knowledge(title, manifest["inputs"], linker, table, advice)
             if task:
                 warn_of_a_new_linker(folder, task, manifest["inputs"])
         reading = {

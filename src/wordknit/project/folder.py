@@ -45,7 +45,7 @@ class ProjectFolder:
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
             raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
         with reporting_damage(f"{marker} is damaged", 'It should hold {"format": 1}.'):
-            self._check_stays_inside([marker])
+            self.check_stays_inside([marker])
             store.read_versioned(marker)
 
     def check_can_train(self) -> None:
@@ -77,7 +77,7 @@ class ProjectFolder:
             yield
             return
         self.check_can_train()
-        self._check_stays_inside(_entries(self.path))  # a writer reads checkpoints too
+        self.check_stays_inside(_entries(self.path))  # a writer reads checkpoints too
         lock = FileLock(self.path / _LOCK, blocking=False)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -127,7 +127,7 @@ class ProjectFolder:
         folder = self.path / part
         with reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
             place = store.find_part(folder) or folder
-            self._check_stays_inside([place, *_entries(place)])
+            self.check_stays_inside([place, *_entries(place)])
             return store.read_part(folder, load)
 
     def manifest(self, part: str) -> dict[str, Any]:
@@ -151,10 +151,21 @@ class ProjectFolder:
             return None, None
         return self.linker(), self.entities().vectors
 
+    def check_knowledge(
+        self, title: str, inputs: dict[str, str], linker: Linker, table: Vectors, advice: str
+    ) -> None:
+        """Refuse a network that was trained, from `inputs`, with another entity table."""
+        if inputs["entities"] != vectors_fingerprint(table):
+            raise ProjectError(
+                f"{title} is out of date: the entity vectors have changed since it was trained.\n"
+                f"{advice}"
+            )
+        check_linker_fits(self.path, linker.entities, table.keys)
+
     def linker(self) -> Linker:
         return self.read("linker", load_linker)
 
-    def _check_stays_inside(self, paths: Iterable[Path]) -> None:
+    def check_stays_inside(self, paths: Iterable[Path]) -> None:
         """Someone else's project could hold a link to any file of the user's."""
         root = os.path.realpath(self.path)
         for path in paths:

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from wordknit import store
-from wordknit.compute.devices import check_device, torch_run
+from wordknit.compute.devices import Device, check_device, torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples, examples_fingerprint
@@ -17,12 +17,12 @@ from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.linking.linker import Linker
 from wordknit.progress import duration, note, warn
 from wordknit.project.encoders import current_encoder
-from wordknit.project.folder import ProjectFolder, check_linker_fits
+from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import hub_base
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
-from wordknit.vectors import Vectors, vectors_fingerprint
+from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
     import torch
@@ -116,7 +116,7 @@ def finetune(
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Device = "auto",
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     **settings: Any,
@@ -216,12 +216,8 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
 def _check_knowledge(
     folder: ProjectFolder, name: str, inputs: dict[str, str], linker: Linker, table: Vectors
 ) -> None:
-    if inputs["entities"] != vectors_fingerprint(table):
-        raise ProjectError(
-            f"The task {name} of {folder.path} is out of date: the entity vectors have changed "
-            "since it was trained.\nTrain the encoder again, and then run `wordknit finetune`."
-        )
-    check_linker_fits(folder.path, linker.entities, table.keys)
+    advice = "Train the encoder again, and then run `wordknit finetune`."
+    folder.check_knowledge(f"The task {name} of {folder.path}", inputs, linker, table, advice)
     warn_of_a_new_linker(folder, name, inputs)
 
 

@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -27,7 +26,7 @@ def report(project: PathLike) -> Path:
     """
     folder = ProjectFolder(Path(project).expanduser())
     folder.check_is_project()
-    _check_stays_inside(folder, path := folder.path / _FILE)
+    folder.check_stays_inside([path := folder.path / _FILE])
     style, script = source_of("report.css"), source_of("map.js")
     page = render(
         "page.html",
@@ -56,7 +55,7 @@ def _part_sections(folder: ProjectFolder) -> dict[str, Section]:
 
 def _comparison_sections(folder: ProjectFolder) -> dict[str, Section]:
     def section(title: str, file: Path) -> Section:
-        _check_stays_inside(folder, file)
+        folder.check_stays_inside([file])
         return comparison_section(title, file, folder)
 
     files, sections = result_files(folder), {}
@@ -77,12 +76,6 @@ def _or_problem(title: str, place: str, make: Callable[[], Section]) -> Section:
 
 def _problem(title: str, state: str, problem: str) -> Section:
     return Section(title, state, "", render("problem.html", problem=problem))
-
-
-def _check_stays_inside(folder: ProjectFolder, path: Path) -> None:
-    """Someone else's project could hold a link to any file of the user's."""
-    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder.path)):
-        raise ProjectError(f"{path} is a link that leads out of the project. Remove it.")
 
 
 def _policy_hash(source: str) -> str:

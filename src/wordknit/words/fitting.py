@@ -78,6 +78,7 @@ def fit(
         checkpoints=checkpoints,
         highest_loss=_BLOWN_UP * objective.untrained_loss,
         mirror=mirror,
+        visits=[(settings.window + 1) * own for own in (centres, objective.visits)],
         is_shard=True,
     )
     return run_epochs(course)
@@ -119,7 +120,7 @@ def _objective(
     # A batch is kept small enough that they do not overshoot together.
     push = settings.learning_rate * (settings.window + 1) * centres.max() / centres.sum()
     batch = int(np.clip(_LARGEST_PUSH / (push * threads), 1, _LARGEST_BATCH))
-    return FullSoftmax(weights, batch)
+    return FullSoftmax(weights, centres, batch)
 
 
 def _warn_if_slow(

@@ -1,0 +1,136 @@
+"""`torchrun ... -m wordknit train`, as a user runs it."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import wordknit as wk
+from interruptions import contents
+from invented import SENTENCE
+from launching import finished, torchrun
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo")
+
+
+def command(world, folder, *more):
+    settings = ["words.dim=8", "words.epochs=2", "entities.dim=10", "entities.epochs=5"]
+    settings += ["linker.epochs=2", f"encoder.base={world.base}", "encoder.steps=6", *more]
+    inputs = ["--corpus", world.corpus, "--graph", world.graph, "--threads", 1]
+    return ["-m", "wordknit", "train", folder, *inputs, *(f"--set={own}" for own in settings)]
+
+
+def started_by_hand(*commands, cwds=(None, None)):
+    """As a scheduler starts them on several machines, with no launcher to end the survivors."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
+    return [
+        subprocess.Popen(
+            [sys.executable, *map(str, own)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            cwd=cwds[rank],
+            env=os.environ | meeting | {"WORLD_SIZE": "2", "RANK": str(rank)},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        for rank, own in enumerate(commands)
+    ]
+
+
+def wait_for(path, job):
+    while not path.exists():
+        assert job.poll() is None, job.communicate()[1]
+        time.sleep(0.02)
+
+
+def test_every_stage_trains_and_one_process_prints(world, tmp_path):
+    status, output, notes = finished(torchrun(*command(world, tmp_path / "out"), "--json"))
+    assert status == 0, notes
+    assert json.loads(output)["report"]
+    assert notes.count("corpus: 240 documents") == notes.count("CPUs of 2 processes") == 1
+    assert len(wk.load(tmp_path / "out").encode(SENTENCE).entities) == 2
+    assert {own.name for own in (tmp_path / "out").glob(".*")} <= {".lock"}
+
+
+def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(world, tmp_path):
+    def arguments(name):
+        return [*command(world, tmp_path / name, "words.epochs=1500"), "--only", "words"]
+
+    job = torchrun(*arguments("cut"))
+    wait_for(tmp_path / "cut/words.unfinished", job)
+    workers = psutil.Process(job.pid).children()
+    next(own for own in workers if own.environ()["RANK"] == "1").kill()
+    status, _, notes = finished(job)
+    assert status != 0
+    assert notes.count("the same command goes on from there") == 1
+    assert "wordknit/cli" not in notes  # torchrun prints a traceback, but only its own
+
+    _, notes = zip(
+        *(finished(own)[::2] for own in started_by_hand(*[arguments("cut")] * 2)), strict=True
+    )
+    assert "words: resuming a cut-off run" in notes[0]
+    for own in started_by_hand(*[arguments("whole")] * 2):
+        assert finished(own)[0] == 0
+    assert contents(tmp_path / "cut/words") == contents(tmp_path / "whole/words")
+
+
+def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
+    def start():
+        return started_by_hand(*[command(world, tmp_path, "encoder.steps=400")] * 2)
+
+    leader, worker = start()
+    wait_for(manifest := tmp_path / "encoder.unfinished/manifest.json", leader)
+    worker.kill()
+    finished(worker)
+    status, _, notes = finished(leader)
+    assert (status, notes.count("has died or cannot be reached"), "Traceback" in notes) == (
+        2,
+        1,
+        False,
+    )
+
+    leader, worker = start()
+    while "encoder: resuming" not in (line := leader.stderr.readline()):
+        assert line
+    before = json.loads(manifest.read_text())["position"]["history"]
+    time.sleep(1.5)
+    worker.send_signal(signal.SIGINT)
+    assert sum(finished(own)[2].count("Stopped.") for own in (leader, worker)) == 1
+    after = json.loads(manifest.read_text())["position"]["history"]
+    assert after[: len(before)] == before != after
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ("same", "Unknown setting 'words.dimm'"),
+        ("file", "missing.txt"),
+        ("settings", "Process 1 differs from process 0 in its settings"),
+        ("folder", "Process 1 cannot see what process 0 writes"),
+    ],
+)
+def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, message):
+    first = [*command(world, "out", *["words.dimm=1"] * (mistake == "same")), "--only", "words"]
+    extra = {"file": ["--corpus", "missing.txt"], "settings": ["--seed", 1]}.get(mistake, [])
+    (tmp_path / "elsewhere").mkdir()
+    cwds = tmp_path, tmp_path / "elsewhere" if mistake == "folder" else tmp_path
+    statuses, _, notes = zip(
+        *map(finished, started_by_hand(first, first + extra, cwds=cwds)), strict=True
+    )
+    assert statuses == (2, 2)
+    assert "".join(notes).count("Error:") == "".join(notes).count(message) == 1
+
+
+def test_the_library_joins_no_job_unasked(world, tmp_path, monkeypatch):
+    """A program may call it in one of its own processes alone."""
+    for name, value in {"MASTER_ADDR": "127.0.0.1", "WORLD_SIZE": "2", "RANK": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert wk.train(tmp_path, **world.arguments(only="words")).parts == ["words"]

@@ -1,0 +1,20 @@
+"""These tests run the GPU's code on the CPU. `make test-gpu` runs them on a GPU."""
+
+import pytest
+import torch
+
+from wordknit.entities import evaluation
+from wordknit.entities import training as entity_training
+from wordknit.pipeline import stages
+from wordknit.words import training as word_training
+
+
+@pytest.fixture(scope="session")
+def place():
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture(autouse=True)
+def _auto_takes_pytorch(monkeypatch, place):
+    for module in (word_training, entity_training, evaluation, stages):
+        monkeypatch.setattr(module, "gpu_for", lambda device: None if device == "cpu" else place)

@@ -1,0 +1,134 @@
+"""Work that gives the same figures in one process and in several. Run, each process saves its own.
+
+One launch plays all the scenes, since starting takes longer than most of them.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import torch
+
+import wordknit as wk
+from batchsteps import gradient_in_pieces, network_and_batch
+from generated import graphs, similarity, text
+from invented import World, documents
+from wordknit.compute.cluster import cluster, joined
+from wordknit.compute.exchange import Exchange
+from wordknit.corpus import own_documents
+from wordknit.vectors import vectors_fingerprint
+
+WORD_METHODS = {
+    "skipgram": {},
+    "cbow": {"architecture": "cbow"},
+    "hierarchical": {"objective": "hierarchical"},
+}
+ENTITY_METHODS = {
+    "transe": {"epochs": 10},
+    "complex": {"model": "complex", "epochs": 10},
+    "transh": {"model": "transh", "epochs": 10},
+    "margin": {"loss": "margin", "epochs": 50},
+}
+BATCHES = {"whole": (7, None), "in pieces": (7, 3), "fewer rows than processes": (1, None)}
+
+
+def words(method):
+    model = wk.train_words(text(), dim=16, epochs=6, threads=1, **WORD_METHODS[method])
+    return similarity(model.vectors), vectors_fingerprint(model.vectors)
+
+
+def entities(method):
+    train, test = graphs()
+    settings = {"dim": 16} | ENTITY_METHODS[method]
+    model = wk.train_entities(train, valid_triples=test, threads=1, **settings)
+    return model.validation["mrr"], vectors_fingerprint(model.vectors)
+
+
+def vocabulary():
+    model = wk.train_words(documents(), phrases=True, dim=4, epochs=1, threads=1)
+    counts = dict(zip(model.vectors.keys, model.counts.tolist(), strict=True))
+    return [counts, sorted(model.phrases)]
+
+
+def uneven():
+    """The second process gets a hundredth of the words, then none, and then no triple."""
+    lines = text(3_000)
+    return [
+        similarity(wk.train_words(corpus, dim=16, epochs=16, threads=1).vectors)
+        for corpus in (["\n".join(lines[30:]), "\n".join(lines[:30])], ["\n".join(lines)])
+    ] + wk.train_entities(wk.Graph([("a", "r", "b")]), dim=4, epochs=2, threads=1).losses
+
+
+def gradient(world, batch):
+    rows, most = BATCHES[batch]
+    return gradient_in_pieces(*network_and_batch(world.base, rows), micro_batch_size=most)[
+        0
+    ].tolist()
+
+
+def merged(rows):
+    """Row 0 is changed by one process, 1 by both in other directions, and 2 by both alike."""
+    vectors, tally, rank = torch.ones(rows, 2), torch.ones(rows, 2), cluster().rank
+    exchange = Exchange([vectors, tally], tallies=[1])
+    for table in (vectors, tally):
+        table[0] += rank
+        table[1, rank] += 2
+        table[2] += 10
+    exchange.merge()
+    return {
+        "vectors": vectors[:4].tolist(),
+        "tally": tally[:4].tolist(),
+        "bytes": exchange.bytes_merged,
+    }
+
+
+def project(world, folder, **changes):
+    """Return its manifests."""
+    arguments = world.arguments(words={"dim": 8, "epochs": 2}, linker={"dim": 8, "epochs": 2})
+    trained = wk.train(folder, **arguments | changes)
+    return {own: json.loads((folder / own / "manifest.json").read_text()) for own in trained.parts}
+
+
+def plain_bert(world, folder, base):
+    encoder = {"base": base, "architecture": "bert", "masking": "mixed", "steps": 12}
+    return project(world, folder, only="linker,encoder", encoder=encoder)["encoder"]
+
+
+def on_the_device(world, folder):
+    """The GPU's code, on the CPU."""
+    from wordknit.pipeline import stages
+
+    before, stages.gpu_for = stages.gpu_for, lambda _: "cpu"
+    corpus, entities = folder.with_suffix(f".{cluster().rank}.txt"), {"dim": 16, "epochs": 5}
+    corpus.write_text("\n".join(text(2_000)))
+    train, test = graphs()
+    arguments = {"corpus": corpus, "graph": train, "valid_triples": test, "entities": entities}
+    made = project(world, folder, only="words,entities", **arguments)
+    stages.gpu_for = before
+    return [made["words"]["losses"][-1], made["entities"]["validation"]["mrr"]]
+
+
+def main(folder, corpus, graph, base, steady_base):
+    world = World(corpus, graph, base)
+    with joined(True, "cpu") as together:
+        zen = {"base": base, "architecture": "zen", "steps": 3}
+        results = {
+            **{f"words {own}": words(own) for own in WORD_METHODS},
+            **{f"entities {own}": entities(own) for own in ENTITY_METHODS},
+            **{f"gradient {own}": gradient(world, own) for own in BATCHES},
+            "vocabulary": vocabulary(),
+            "uneven": uneven(),
+            "merged": [merged(rows) for rows in (4, 100_000)],
+            "files": [own.text for own in own_documents(wk.read_corpus(folder / "files"))],
+            "linker": project(world, folder / "linker", only="linker", linker={"dim": 0})["linker"],
+            "bert": plain_bert(world, folder / "bert", steady_base),
+            "zen": project(world, folder / "zen", only="encoder", encoder=zen)["encoder"],
+            "extracted": list(project(world, folder / "extracted", graph=None)),
+            "hurried": project(world, folder / "hurried", budget="0.2s"),
+            "on the device": on_the_device(world, folder / "device"),
+        }
+    (folder / f"{together.rank}.json").write_text(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
