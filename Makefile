@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-gpu lint benchmarks
 
 demo: .venv/.dev
 	$(BIN)/wordknit demo
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# It installs nothing, and so needs no network. Without .venv it takes the packages of $(PYTHON).
+test-gpu: RUN = PYTHONPATH=src $(if $(wildcard .venv/.dev),$(BIN)/python,$(PYTHON))
+test-gpu:
+	WORDKNIT_TEST_GPU=1 $(RUN) -m pytest tests/devices
+	$(RUN) benchmarks/devices.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -25,7 +25,7 @@ WORD_METHODS = {
 }
 ENTITY_METHODS = {
     "transe": {"epochs": 10},
-    "complex": {"model": "complex", "epochs": 10},
+    "complex": {"model": "complex", "dim": 64, "epochs": 10},
     "transh": {"model": "transh", "epochs": 10},
     "margin": {"loss": "margin", "epochs": 50},
 }
@@ -69,16 +69,17 @@ def gradient(world, batch):
 def merged(rows):
     """Row 0 is changed by one process, 1 by both in other directions, and 2 by both alike."""
     vectors, tally, rank = torch.ones(rows, 2), torch.ones(rows, 2), cluster().rank
-    exchange = Exchange([vectors, tally], tallies=[1])
+    exchanges = Exchange(vectors), Exchange(tally, is_tally=True)
     for table in (vectors, tally):
         table[0] += rank
         table[1, rank] += 2
         table[2] += 10
-    exchange.merge()
+    for exchange in exchanges:
+        exchange.merge()
     return {
         "vectors": vectors[:4].tolist(),
         "tally": tally[:4].tolist(),
-        "bytes": exchange.bytes_merged,
+        "bytes": sum(own.bytes_merged for own in exchanges),
     }
 
 

@@ -65,9 +65,7 @@ def test_a_step_of_the_softmax_equals_the_kernel_s(place, architecture, contexts
     tables, batch = copies(weights, place), padded([3, 5, 3], contexts, place)
     loss = softmax_step(*tables, batch, architecture is cbow, RATE / 4)
     windows, rates = windows_of([3, 5, 3], contexts), Rates(RATE / 4, RATE / 4)
-    expected, _ = FullSoftmax(weights, np.ones(WORDS), 3).train(
-        architecture, windows, rates, np.uint64(0)
-    )
+    expected, _ = FullSoftmax(weights, 3).train(architecture, windows, rates, np.uint64(0))
     assert loss.item() == pytest.approx(expected, rel=1e-4)
     check_equal(tables, weights)
 

@@ -38,9 +38,7 @@ def train(architecture, weights, centres, contexts, batch):
     words = len(weights.inputs)
     with_spare = zero_table(words + TILE_ROWS, weights.dim)
     with_spare[:words] = weights.outputs
-    objective = FullSoftmax(
-        weights._replace(outputs=with_spare), np.ones(len(weights.inputs)), batch
-    )
+    objective = FullSoftmax(weights._replace(outputs=with_spare), batch)
     result = objective.train(architecture, windows, Rates(RATE, RATE), np.uint64(0))
     assert not with_spare[words:].any()
     weights.outputs[:] = with_spare[:words]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordknit.compute.budget import Allowance
 from wordknit.compute.tables import Table, is_bounded
@@ -78,8 +77,8 @@ class Course:
     also_saved: Sequence[Table] = ()
     mirror: "Mirror | None" = None  # of `tables`, if `train_chunk` works on a device
     tallies: Sequence[int] = ()  # the places among `tables` of those that hold sums, not vectors
-    #: For each row of each table, about how many plain gradient steps the whole run takes on it.
-    visits: Sequence[NDArray[np.float64]] = ()
+    #: Several processes may take chunks as small as this, to merge often even on little data.
+    least_chunk_size: int = 1
     is_shard: bool = False  # whether each process has items of its own, or all have the same
 
     def restored(self) -> Position | None:
@@ -112,9 +111,13 @@ class Course:
             chunk = chunk._replace(first_rate=highest, last_rate=highest)
         return self.train_chunk(chunk)
 
-    def even_size(self, items: int) -> int:
+    def even_size(self, items: int, rounds: int = 1) -> int:
         """Return a chunk size with which the threads end an epoch together."""
-        turns = max(math.ceil(items / (self.chunk_size * self.threads)), 1)
+        fewest, most = (
+            math.ceil(items / (size * self.threads))
+            for size in (self.chunk_size, self.least_chunk_size)
+        )
+        turns = max(fewest, min(rounds, most), 1)
         return max(math.ceil(items / (turns * self.threads)), 1)
 
     def plan(

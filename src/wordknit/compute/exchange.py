@@ -5,9 +5,6 @@ each process has learned something of its own. Equal ones do not: every process 
 the same error, and their sum would overshoot.
 """
 
-from collections.abc import Sequence
-from typing import Any
-
 import torch
 from torch import Tensor, distributed
 
@@ -18,41 +15,39 @@ _VALUES_AT_ONCE = {"cpu": 1 << 19, "cuda": 1 << 26}
 
 
 class Exchange:
-    """Holds a copy of each table as it last was in all processes."""
+    """Holds a copy of a table as it last was in all processes. A tally's changes just add up."""
 
-    def __init__(self, tables: Sequence[Tensor], tallies: Sequence[int] = ()) -> None:
-        """The changes of the tables at the places `tallies` are simply added."""
-        self._tables = [(own, own.clone(), at in tallies) for at, own in enumerate(tables)]
-        self.merges = self.bytes_merged = 0
+    def __init__(self, table: Tensor, is_tally: bool = False) -> None:
+        self._table, self._agreed, self._is_tally = table, table.clone(), is_tally
+        self._step = max(_VALUES_AT_ONCE[table.device.type] // table.shape[1], 1)
+        self.bytes_merged = 0
 
-    def merge(self, stiffness: Sequence[Tensor] = ()) -> None:
-        """A row whose `stiffness`, as in `add_damped`, is known to be low keeps more of the sum."""
-        self.merges += 1
-        for at, (table, agreed, is_tally) in enumerate(self._tables):
-            step = max(_VALUES_AT_ONCE[table.device.type] // table.shape[1], 1)
-            blocks = zip(table.split(step), agreed.split(step), strict=True)
-            # As integers, so that a NaN that stays one is no change.
-            gaps = [(now.view(torch.int32) ^ old.view(torch.int32)).any(1) for now, old in blocks]
-            changed = torch.cat(gaps).nonzero().flatten().int()
-            touched = torch.zeros(len(table), dtype=torch.bool, device=table.device)
-            for rows in of_all(changed):
-                touched[rows] = True
-                self.bytes_merged += rows.nbytes
-            for rows in touched.nonzero().flatten().split(step):
-                safe = _MOST_TIMES / stiffness[at][rows, None] if stiffness else float(is_tally)
-                self._merge_rows(table, agreed, rows, safe)
+    def merge(self) -> None:
+        table = self._table
+        blocks = zip(table.split(self._step), self._agreed.split(self._step), strict=True)
+        # As integers, so that a NaN that stays one is no change.
+        gaps = [(now.view(torch.int32) ^ old.view(torch.int32)).any(1) for now, old in blocks]
+        touched = torch.zeros(len(table), dtype=torch.bool, device=table.device)
+        for rows in of_all(torch.cat(gaps).nonzero().flatten().int()):
+            touched[rows] = True
+            self.bytes_merged += rows.nbytes
+        for rows in touched.nonzero().flatten().split(self._step):
+            self._merge_rows(rows)
 
-    def _merge_rows(self, table: Tensor, agreed: Tensor, rows: Tensor, safe: Any) -> None:
-        before = agreed.index_select(0, rows)
-        own = table.index_select(0, rows).sub_(before)
+    def _merge_rows(self, rows: Tensor) -> None:
+        before = self._agreed.index_select(0, rows)
+        own = self._table.index_select(0, rows).sub_(before)
         sums = torch.cat([own, _squared_lengths(own)], dim=1)
         distributed.all_reduce(sums)
         self.bytes_merged += sums.nbytes
         change, apart = sums[:, :-1], sums[:, -1:]
-        share = (_MOST_TIMES * apart / _squared_lengths(change)).nan_to_num(1)
-        before.addcmul_(change, share.clamp(min=safe).clamp(max=1))
-        agreed.index_copy_(0, rows, before)
-        table.index_copy_(0, rows, before)
+        if self._is_tally:
+            before += change
+        else:
+            share = _MOST_TIMES * apart / _squared_lengths(change)
+            before.addcmul_(change, share.nan_to_num(1).clamp(max=1))
+        self._agreed.index_copy_(0, rows, before)
+        self._table.index_copy_(0, rows, before)
 
 
 def _squared_lengths(rows: Tensor) -> Tensor:

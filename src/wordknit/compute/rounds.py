@@ -16,26 +16,25 @@ from wordknit.compute.cluster import cluster
 from wordknit.compute.course import BUDGET_SHARE, Chunk, Course, Position
 from wordknit.compute.devices import torch_run
 from wordknit.compute.exchange import Exchange
-from wordknit.compute.mirrors import sent
 from wordknit.compute.random import new_key
 from wordknit.compute.threads import deferred_interrupt, work_in_threads
-from wordknit.progress import Bar, counted, note
+from wordknit.progress import Bar, note
 
-ROUNDS = 200  # in a run, whatever its size: a longer one then spends less of its time on merging
-_CURVATURE = 0.5
+ROUNDS = 100  # in a run, whatever its size: a longer one then spends less of its time on merging
 
 
 def run_in_rounds(course: Course) -> list[float]:
     together, epochs = cluster(), course.epochs
     share = slice(0, course.items) if course.is_shard else together.share(course.items)
-    starts = range(share.start, share.stop, course.even_size(share.stop - share.start))
+    rounds = math.ceil(ROUNDS / epochs)
+    starts = range(share.start, share.stop, course.even_size(share.stop - share.start, rounds))
     sizes = together.gathered([share.stop - share.start, len(starts)])
     items = sum(own for own, _ in sizes)
-    rounds = min(math.ceil(ROUNDS / epochs), max(chunks for _, chunks in sizes))
+    rounds = min(rounds, max(chunks for _, chunks in sizes))
     position = replace(course.restored() or Position(0), chunk_size=0, chunks=0)
     tensors = course.mirror.tensors if course.mirror else list(map(torch.from_numpy, course.tables))
-    exchange, allowed = Exchange(tensors, course.tallies), share_of_the_rest(BUDGET_SHARE)
-    visits = [sent(own / (rounds * epochs), tensors[0].device).float() for own in course.visits]
+    exchanges = [Exchange(own, at in course.tallies) for at, own in enumerate(tensors)]
+    allowed = share_of_the_rest(BUDGET_SHARE)
     if done := len(position.losses) * items + position.items:
         note(f"{course.section}: resuming a cut-off run at {done / (items * epochs):.0%}")
     bar = Bar(course.section, course.unit, items * epochs, done)
@@ -54,8 +53,8 @@ def run_in_rounds(course: Course) -> list[float]:
                 flags = was_interrupted(), course.is_due(), allowed.seconds_left() <= 0
                 loss, terms, *votes = together.summed([*figures, *flags]).tolist()
                 is_stopping, is_due, is_late = map(bool, votes)
-                rate = course.learning_rate * (1 - (epoch + at / rounds) / epochs)
-                exchange.merge([_CURVATURE * rate * own for own in visits])
+                for exchange in exchanges:
+                    exchange.merge()
                 if not is_stopping:  # or the round is unfinished, and will be taken again
                     position = _after(position, items * (at + 1) // rounds, loss, int(terms))
                 bar.reach(epoch * items + position.items, f"loss {position.mean_loss:.3f}")
@@ -73,10 +72,8 @@ def run_in_rounds(course: Course) -> list[float]:
             position = Position(0, [*position.losses, position.mean_loss])
             if (course.stops_after and course.stops_after(epoch + 1)) or allowed.was_short:
                 break
-    note(
-        f"{course.section}: {together.size} processes merged {exchange.bytes_merged / 1e6:,.0f} MB "
-        f"of changed rows in {counted(exchange.merges, 'round')}"
-    )
+    megabytes = sum(own.bytes_merged for own in exchanges) / 1e6
+    note(f"{course.section}: {together.size} processes merged {megabytes:,.0f} MB of changed rows")
     return list(position.losses)
 
 

@@ -73,6 +73,7 @@ class Fitter:
             stops_after=stopping.stops_after if stopping else None,
             also_saved=stopping.state() if stopping else [],
             mirror=mirror,
+            least_chunk_size=loss.triples_per_batch,
             tallies=self.weights.tallies(),
         )
         return run_epochs(course)

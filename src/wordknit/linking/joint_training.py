@@ -39,8 +39,9 @@ _REACH = 10  # words on each side of a mention
 _OPENING = 200  # words of a document that describe its subject
 _DRAWS_PER_ANCHOR = 10
 _MOST_ANCHORS_PER_ENTITY = 300
-_WORDS_IN_ALL = 30_000_000  # over the epochs; this and the next are what a default run aims at
+_WORDS_IN_ALL = 30_000_000  # over the epochs; these three are what a default run aims at
 _EDGES_IN_ALL = 20_000_000
+_NAMES_IN_ALL = 15_000_000
 _LEAST_CHUNKS = 32  # so that the streams take turns, even on little data
 _LONGEST_PIECE = 1 << 20
 
@@ -76,7 +77,7 @@ def train_joint(
     generator, text = np.random.default_rng(seed), _numbered(documents, graph)
     if len(text.words) < 2:
         return None
-    epochs = settings.epochs or int(np.clip(round(_WORDS_IN_ALL / text.corpus_length), 3, 30))
+    epochs = settings.epochs or _default_epochs(text.corpus_length, len(graph.entities))
     streams = _Streams(text, graph, settings.dim, epochs, generator)
     # A budget may have cut the reading short, and then the same inputs give another text.
     checkpoint = resumable and resumable.checkpoint(
@@ -101,6 +102,11 @@ def train_joint(
     words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)
     entities -= entities.mean(axis=0)
     return Trained(JointVectors(Vectors(text.words, words), unit_rows(entities)), losses)
+
+
+def _default_epochs(words: int, entities: int) -> int:
+    """Each epoch goes over every entity's name, which for millions outweighs a small corpus."""
+    return int(np.clip(round(min(_WORDS_IN_ALL / words, _NAMES_IN_ALL / entities)), 3, 30))
 
 
 class _Streams:

@@ -21,7 +21,7 @@ from wordknit.words.stream import WordStream
 from wordknit.words.windows import keep_probabilities
 
 _FEWEST_STEPS = 5_000  # in a run
-_SMALLEST_BATCH, _LARGEST_BATCH = 64, 65_536
+_SMALLEST_BATCH, _LARGEST_BATCH = 64, 16_384
 _BATCHES_PER_CHUNK = 16
 _VALUES_AT_ONCE = 1 << 27  # in the largest tensor of a step
 
@@ -123,7 +123,8 @@ def negative_step(
         answers = answers[:, None] * is_used[..., None]
     margins, counts = answers * (hidden @ targets.mT), answers.abs()
     doubts = torch.sigmoid(-margins)
-    steps, bends = rate * answers * doubts, rate * counts * doubts * (1 - doubts)
+    # The true curvature, doubts × (1 − doubts), is near 0 for a gross error, and would not damp it.
+    steps, bends = rate * answers * doubts, rate * counts * doubts
     stiffness = (bends * _squares(hidden)[..., None]).sum(1)
     add_damped(outputs, rows.flatten(), (steps.mT @ hidden).flatten(0, 1), stiffness.flatten())
     moves, stiffness = steps @ targets, (bends * _squares(targets)[:, None]).sum(2)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.cluster import cluster
 from wordknit.compute.course import Checkpoints, Chunk, Course
 from wordknit.compute.epochs import run_epochs
 from wordknit.compute.threads import thread_count
@@ -25,7 +24,6 @@ _ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
 _CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
 _LARGEST_BATCH = 48
 _LARGEST_PUSH = 0.5
-_LEAST_CHUNKS_IN_A_SHARD = 64  # so that processes can merge often, even on little text
 _SLOW_SECONDS = 60
 _BLOWN_UP = 10  # times the loss of knowing nothing
 
@@ -62,8 +60,6 @@ def fit(
         chunk_size = _chunk_size(objective, settings)
         if settings.objective == "softmax" and len(stream):
             _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
-        if cluster().size > 1:
-            chunk_size = min(chunk_size, len(stream) // _LEAST_CHUNKS_IN_A_SHARD + 1)
     course = Course(
         train_chunk=train_chunk,
         tables=tables,
@@ -78,7 +74,6 @@ def fit(
         checkpoints=checkpoints,
         highest_loss=_BLOWN_UP * objective.untrained_loss,
         mirror=mirror,
-        visits=[(settings.window + 1) * own for own in (centres, objective.visits)],
         is_shard=True,
     )
     return run_epochs(course)
@@ -120,7 +115,7 @@ def _objective(
     # A batch is kept small enough that they do not overshoot together.
     push = settings.learning_rate * (settings.window + 1) * centres.max() / centres.sum()
     batch = int(np.clip(_LARGEST_PUSH / (push * threads), 1, _LARGEST_BATCH))
-    return FullSoftmax(weights, centres, batch)
+    return FullSoftmax(weights, batch)
 
 
 def _warn_if_slow(

@@ -33,7 +33,6 @@ class Decider(Protocol):
 
 
 class Objective(Protocol):
-    visits: NDArray[np.float64]  # how many windows of the run bear on each output vector
     rows_per_window: float  # how many output vectors a window updates, on average
     untrained_loss: float
 
@@ -48,7 +47,7 @@ class ByDecisions:
         self, decider: Decider, weights: Weights, centres: NDArray[np.float64], threads: int
     ) -> None:
         """`centres` says how often each word will be one, over the whole run."""
-        self.visits = visits = decider.visits(centres)
+        visits = decider.visits(centres)
         self._decider, self._weights = decider, weights
         self._hot_rows = HotRows(weights.outputs, visits, threads)
         self.rows_per_window = float(visits.sum() / centres.sum())
@@ -65,8 +64,8 @@ class ByDecisions:
 class FullSoftmax:
     """One choice among all the words, for `batch` windows at a time."""
 
-    def __init__(self, weights: Weights, centres: NDArray[np.float64], batch: int) -> None:
-        words, self.visits = len(weights.inputs), centres
+    def __init__(self, weights: Weights, batch: int) -> None:
+        words = len(weights.inputs)
         self._weights, self._batch = weights, batch
         self.rows_per_window, self.untrained_loss = float(words), math.log(words)
 

@@ -1,0 +1,147 @@
+"""Throughput on a GPU beside the CPU's, on generated data. With none, its code runs on the CPU."""
+
+import logging
+import time
+
+import numpy as np
+import torch
+from transformers import BertConfig
+
+from measure import print_header, print_row
+from wordknit.compute.devices import gpu_for, torch_run
+from wordknit.compute.threads import thread_count
+from wordknit.encoder.architectures import ARCHITECTURES
+from wordknit.encoder.config import extended
+from wordknit.encoder.gradients import Gradients
+from wordknit.encoder.heads import IGNORED
+from wordknit.encoder.optimising import Optimiser, chosen_precision
+from wordknit.entities import fitting as entity_fitting
+from wordknit.entities.ranking import Exam
+from wordknit.entities.scoring import scorer_of
+from wordknit.entities.training import learn_entities
+from wordknit.graph import graph_of_rows
+from wordknit.settings.encoder import EncoderSettings
+from wordknit.settings.entities import EntitySettings
+from wordknit.settings.words import WordSettings
+from wordknit.words import fitting as word_fitting
+from wordknit.words.training import learn_words
+
+GPU = gpu_for("auto")
+PLACE, THREADS = GPU or "cpu", thread_count(None)
+SIZE = 1 if GPU else 0.02  # of the work
+ENTITIES, RELATIONS, TRIPLES = 14_505, 237, 272_115  # as in FB15k-237
+
+
+def main():
+    logging.getLogger("wordknit").setLevel(logging.WARNING)
+    title = torch.cuda.get_device_name() if GPU else "No GPU was found, so PyTorch runs on the CPU"
+    columns = "Work", f"Kernels, {THREADS} threads", f"PyTorch on {PLACE}", "Last loss of each"
+    print_header(title, *columns)
+    for architecture in ("skipgram", "cbow"):
+        words(architecture, "negative", 50_000, 20_000_000)
+        words(architecture, "softmax", 10_000, 2_000_000)
+    for loss in ("softmax", "margin"):
+        for model in ("transe", "transh", "rotate", "complex"):
+            ranked = entities(model, loss)
+    ranking(*ranked)
+    encoders()
+
+
+def side_by_side(title, unit, module, train):
+    """Time the training loop alone, after a run that compiles and warms up."""
+    run_epochs, rates, losses = module.run_epochs, [], []
+
+    def timed(course):
+        began = time.perf_counter()
+        losses.append(run_epochs(course))
+        rates.append(course.items * course.epochs / (time.perf_counter() - began))
+        return losses[-1]
+
+    module.run_epochs = timed
+    for place in (None, PLACE):
+        train(place, 1)
+        model = train(place, 4)
+    module.run_epochs = run_epochs
+    figures = (f"{rate:,.0f} {unit}/s" for rate in rates[1::2])
+    print_row(title, *figures, ", ".join(f"{own[-1]:.3f}" for own in losses[1::2]))
+    return model
+
+
+def words(architecture, objective, vocabulary, length):
+    draws = vocabulary ** np.random.default_rng(0).random((int(SIZE * length) // 100, 100))
+    text = [" ".join(map(str, line)) for line in draws.astype(int).tolist()]
+
+    def train(place, epochs):
+        settings = WordSettings(architecture=architecture, objective=objective, epochs=epochs)
+        return learn_words(text, settings, None, 0, THREADS, place)
+
+    side_by_side(f"{architecture}, {objective}", "words", word_fitting, train)
+
+
+def entities(model, loss):
+    heads, relations, tails = np.random.default_rng(0).random((3, int(SIZE * TRIPLES)))
+    rows = np.column_stack([heads * ENTITIES, RELATIONS**relations, ENTITIES**tails]).astype("i4")
+    keys = list(map(str, range(ENTITIES))), list(map(str, range(RELATIONS)))
+    graph = graph_of_rows(*keys, rows, {}, [])
+
+    def train(place, epochs):
+        settings = EntitySettings(model=model, loss=loss, epochs=epochs, held_out=0)
+        return learn_entities(graph, None, settings, None, 0, THREADS, place)
+
+    return side_by_side(f"{model}, {loss}", "triples", entity_fitting, train), rows
+
+
+def ranking(model, rows):
+    scorer, rates = scorer_of(model), []
+    exam = Exam(rows[: len(rows) // 10], [rows], scorer.sizes)
+    for place in (None, None, PLACE, PLACE):
+        began = time.perf_counter()
+        queries = exam.ranks(scorer, THREADS, place).size
+        rates.append(f"{queries / (time.perf_counter() - began):,.0f} queries/s")
+    print_row("complex, ranking", *rates[1::2], "")
+
+
+def encoders():
+    shape = {} if GPU else {"num_hidden_layers": 2}
+    config = BertConfig(attn_implementation="sdpa", **shape)
+    title = f"A pretraining step of {config.num_hidden_layers} of BERT-base's layers, at length 128"
+    print_header(
+        title, "Device", "Precision", "Pairs", "BERT, pairs/s", "ERNIE, pairs/s", "ERNIE's time"
+    )
+    for device, pairs in [("cpu", 8)] + [("cuda", 256)] * bool(GPU):
+        with torch_run(device, THREADS, 0) as place:
+            precision = chosen_precision("auto", place, config.hidden_size)
+            settings = EncoderSettings(precision=precision, batch_size=pairs)
+            bert, ernie = (step_seconds(own, config, settings, place) for own in ("bert", "ernie"))
+        rates = (f"{pairs / own:,.1f}" for own in (bert, ernie))
+        print_row(device, precision, pairs, *rates, f"{ernie / bert:.2f}×")
+
+
+def step_seconds(architecture, base, settings, place):
+    classes, size = ARCHITECTURES[architecture], settings.batch_size
+    ids = torch.randint(base.vocab_size, (size, 128))
+    batch = {
+        **{"input_ids": ids, "attention_mask": ids >= 0, "token_type_ids": 0 * ids},
+        "labels": ids.masked_fill(torch.rand(ids.shape) > 0.15, IGNORED),
+        "next_sentence_label": ids[:, 0] % 2,
+    }
+    if architecture == "ernie":
+        slots, candidates = torch.arange(8 * size).view(size, 8), torch.randn(8 * size, 100)
+        batch |= {"entity_vectors": candidates[slots], "entity_positions": 15 * (slots % 8)}
+        batch |= {
+            "entity_mask": slots >= 0,
+            "entity_candidates": candidates,
+            "entity_labels": slots,
+        }
+    network = classes.pretraining(extended(classes.config, base)).to(place)
+    gradients, seconds = Gradients(network, settings), []
+    optimiser = Optimiser(network, bool, section="encoder", learning_rate=1e-6, steps=30)
+    for step in range(30 if place.type == "cuda" else 4):
+        began = time.perf_counter()
+        optimiser.descend(step, gradients.add(batch).sum().item())
+        seconds.append(time.perf_counter() - began)
+    return float(np.median(seconds[1:]))
+
+
+if __name__ == "__main__":
+    main()
