@@ -84,7 +84,7 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
 
 def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
     def start():
-        return started_by_hand(*[command(world, tmp_path, "encoder.steps=400")] * 2)
+        return started_by_hand(*[command(world, tmp_path, "encoder.steps=99999")] * 2)
 
     leader, worker = start()
     wait_for(manifest := tmp_path / "encoder.unfinished/manifest.json", leader)

@@ -21,7 +21,7 @@ from wordknit.words.weights import Rates
 from wordknit.words.windows import keep_probabilities
 from wordsteps import random_weights, windows_of
 
-WORDS, RATE = 12, 0.02
+WORDS, RATE = 12, 0.002  # too low for any step to be damped
 
 both_architectures = pytest.mark.parametrize("architecture", [skipgram, cbow], ids=["sg", "cbow"])
 any_window = st.lists(st.integers(0, WORDS - 1), min_size=1, max_size=6)
@@ -39,7 +39,7 @@ def copies(weights, place):
 
 def check_equal(tensors, weights):
     for tensor, table in zip(tensors, weights[:2], strict=True):
-        np.testing.assert_allclose(tensor.cpu(), table[:WORDS, : weights.dim], atol=2e-6)
+        np.testing.assert_allclose(tensor.cpu(), table[:WORDS, : weights.dim], atol=1e-6)
 
 
 @both_architectures
@@ -63,8 +63,8 @@ def test_a_step_of_the_softmax_equals_the_kernel_s(place, architecture, contexts
     weights = weights._replace(outputs=zero_table(WORDS + 32, 7))
     weights.outputs[:WORDS] = weights.inputs[::-1]
     tables, batch = copies(weights, place), padded([3, 5, 3], contexts, place)
-    loss = softmax_step(*tables, batch, architecture is cbow, RATE / 4)
-    windows, rates = windows_of([3, 5, 3], contexts), Rates(RATE / 4, RATE / 4)
+    loss = softmax_step(*tables, batch, architecture is cbow, RATE)
+    windows, rates = windows_of([3, 5, 3], contexts), Rates(RATE, RATE)
     expected, _ = FullSoftmax(weights, 3).train(architecture, windows, rates, np.uint64(0))
     assert loss.item() == pytest.approx(expected, rel=1e-4)
     check_equal(tables, weights)

@@ -25,8 +25,7 @@ class Exchange:
     def merge(self) -> None:
         table = self._table
         blocks = zip(table.split(self._step), self._agreed.split(self._step), strict=True)
-        # As integers, so that a NaN that stays one is no change.
-        gaps = [(now.view(torch.int32) ^ old.view(torch.int32)).any(1) for now, old in blocks]
+        gaps = [(now - old).abs_().sum(1) for now, old in blocks]  # far quicker than != and any
         touched = torch.zeros(len(table), dtype=torch.bool, device=table.device)
         for rows in of_all(torch.cat(gaps).nonzero().flatten().int()):
             touched[rows] = True
