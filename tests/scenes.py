@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import torch
+from accelerate import Accelerator
 
 import wordknit as wk
 from batchsteps import gradient_in_pieces, network_and_batch
@@ -112,6 +113,7 @@ def on_the_device(world, folder):
 def main(folder, corpus, graph, base, steady_base):
     world = World(corpus, graph, base)
     with joined(True, "cpu") as together:
+        Accelerator(cpu=True, mixed_precision="bf16")  # a program's own is no obstacle
         zen = {"base": base, "architecture": "zen", "steps": 3}
         results = {
             **{f"words {own}": words(own) for own in WORD_METHODS},

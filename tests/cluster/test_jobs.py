@@ -131,6 +131,7 @@ def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, mess
 
 def test_the_library_joins_no_job_unasked(world, tmp_path, monkeypatch):
     """A program may call it in one of its own processes alone."""
-    for name, value in {"MASTER_ADDR": "127.0.0.1", "WORLD_SIZE": "2", "RANK": "0"}.items():
+    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
+    for name, value in (meeting | {"WORLD_SIZE": "2", "RANK": "0"}).items():
         monkeypatch.setenv(name, value)
     assert wk.train(tmp_path, **world.arguments(only="words")).parts == ["words"]

@@ -1,5 +1,8 @@
 """These tests run the GPU's code on the CPU. `make test-gpu` runs them on a GPU."""
 
+import os
+import warnings
+
 import pytest
 import torch
 
@@ -11,6 +14,8 @@ from wordknit.words import training as word_training
 
 @pytest.fixture(scope="session")
 def place():
+    if os.environ.get("WORDKNIT_TEST_GPU") and not torch.cuda.is_available():
+        warnings.warn("PyTorch finds NO GPU: these tests have run on the CPU alone.", stacklevel=1)
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import wordknit as wk
 from entitysteps import FORMULAS, MODELS, VARIANTS, chunk, model_of, random_tables
 from generated import graphs
+from interruptions import cut_off
 from wordknit.compute.mirrors import Mirror
 from wordknit.entities import batched_ranking
 from wordknit.entities.batched import BatchedSteps
@@ -116,3 +117,16 @@ def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss):
     assert ours.evaluate(triples=test, device="cpu")["mrr"] == pytest.approx(
         ours.validation["mrr"], abs=1e-4
     )
+
+
+@pytest.mark.parametrize("loss", ["softmax", "margin"])
+@pytest.mark.parametrize("devices", [("cpu", "auto"), ("auto", "cpu")])
+def test_a_cut_off_run_goes_on_on_the_other_device(tmp_path, monkeypatch, capsys, loss, devices):
+    monkeypatch.setattr("wordknit.settings.entities._BATCHES_ON_GPU", 8)
+    entities = {"dim": 8, "loss": loss, "epochs": 4, "patience": 2}
+    arguments = {"graph": graphs()[0], "only": "entities", "entities": entities}
+    cut_off(monkeypatch, 2, tmp_path, device=devices[0], **arguments)
+    resumed = wk.train(tmp_path, device=devices[1], **arguments).entities
+    assert "entities: resuming a cut-off run at 50%" in capsys.readouterr().err
+    assert resumed.losses[3] < resumed.losses[1]
+    assert (resumed.settings["batch_size"] > 128) == ((loss, devices[1]) == ("softmax", "auto"))

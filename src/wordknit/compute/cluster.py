@@ -73,7 +73,8 @@ def cluster() -> Cluster:
 
 def is_launched() -> bool:
     """Tell whether torchrun, or a scheduler that does as it does, started several processes."""
-    return "MASTER_ADDR" in os.environ and os.environ.get("WORLD_SIZE", "1") != "1"
+    has_meeting = {"MASTER_ADDR", "MASTER_PORT", "RANK"} <= os.environ.keys()
+    return has_meeting and os.environ.get("WORLD_SIZE", "1") != "1"
 
 
 @contextmanager

@@ -2,13 +2,14 @@
 
 import json
 import os
+import secrets
 import signal
 import threading
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,7 @@ _PATIENCE_IN_STEP = timedelta(minutes=30)  # after that, a machine that has gone
 _PATIENCE = timedelta(days=1)  # for one that reads, extracts or saves on its own
 _GOING_ON = "Finished work and the last checkpoint are saved; the same command goes on from there."
 _TORCH_DISTRIBUTED = Path(distributed.__file__).parent
-
-_joinings = count()
+_BOTH_BACKENDS = "cpu:gloo,cuda:nccl"
 
 
 class _Connected(Cluster):
@@ -70,14 +70,18 @@ def connected(device: str) -> Iterator[Cluster]:
         with ExitStack() as stack:
             stack.enter_context(_raising_when_terminated())
             meeting, rank, size = next(rendezvous("env://", timeout=_PATIENCE_IN_STEP))
-            attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-            store = PrefixStore(f"wordknit/{attempt}/{next(_joinings)}", meeting)
+            store = PrefixStore(_fresh_name(PrefixStore("wordknit", meeting), rank, size), meeting)
             if rank:
                 stack.enter_context(silenced())
+            backend = _BOTH_BACKENDS if _take_own_gpu(device) else "gloo"
             if is_ours := not distributed.is_initialized():
-                backend = "cpu:gloo,cuda:nccl" if _take_own_gpu(device) else "gloo"
                 distributed.init_process_group(
                     backend, store=store, rank=rank, world_size=size, timeout=_PATIENCE_IN_STEP
+                )
+            elif "cpu:" not in distributed.get_backend_config():
+                raise SettingsError(
+                    "This program's process group cannot send tensors of the CPU.\n"
+                    f"Start it with init_process_group({_BOTH_BACKENDS!r})."
                 )
             together = _Connected()
             yield together
@@ -95,6 +99,25 @@ def connected(device: str) -> Iterator[Cluster]:
         raise
 
 
+def _fresh_name(store: Any, rank: int, size: int) -> str:
+    """Agree on a name for this attempt's keys, since the store keeps those of earlier ones.
+
+    torchrun's count of restarts would not do: each machine has its own.
+    """
+    own = secrets.token_hex()
+    if rank:
+        store.set(f"asks/{rank}", own)
+        name: str = store.get(f"answer/{own}").decode()
+        store.add(f"told/{name}", 1)
+        return name
+    deadline = time.monotonic() + _PATIENCE_IN_STEP.total_seconds()
+    while store.add(f"told/{own}", 0) < size - 1 and time.monotonic() < deadline:
+        for other in range(1, size):  # a dead process's question stands until its successor asks
+            store.set(f"answer/{store.get(f'asks/{other}').decode()}", own)
+        time.sleep(0.02)
+    return own
+
+
 def _take_own_gpu(device: str) -> bool:
     if not gpu_for(device):
         return False
@@ -104,7 +127,8 @@ def _take_own_gpu(device: str) -> bool:
             f"{here} processes run on this machine, and each needs a GPU of the {gpus} it has.\n"
             f"Give torchrun --nproc-per-node {gpus}, or add --device cpu."
         )
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    # Without this variable, accelerate would take the process to be alone.
+    torch.cuda.set_device(int(os.environ.setdefault("LOCAL_RANK", "0")))
     return True
 
 

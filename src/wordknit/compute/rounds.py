@@ -16,6 +16,7 @@ from wordknit.compute.cluster import cluster
 from wordknit.compute.course import BUDGET_SHARE, Chunk, Course, Position
 from wordknit.compute.devices import torch_run
 from wordknit.compute.exchange import Exchange
+from wordknit.compute.memory import check_memory
 from wordknit.compute.random import new_key
 from wordknit.compute.threads import deferred_interrupt, work_in_threads
 from wordknit.progress import Bar, note
@@ -28,6 +29,12 @@ def run_in_rounds(course: Course) -> list[float]:
     share = slice(0, course.items) if course.is_shard else together.share(course.items)
     rounds = math.ceil(ROUNDS / epochs)
     starts = range(share.start, share.stop, course.even_size(share.stop - share.start, rounds))
+    if not course.mirror:
+        check_memory(
+            together.on_this_machine * sum(own.nbytes for own in course.tables),
+            "A second copy of the tables, to find their changes by,",
+            f"Start fewer processes on each machine, or lower {course.section}.dim.",
+        )
     sizes = together.gathered([share.stop - share.start, len(starts)])
     items = sum(own for own, _ in sizes)
     rounds = min(rounds, max(chunks for _, chunks in sizes))

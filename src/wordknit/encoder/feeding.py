@@ -5,6 +5,7 @@ not wait for text that it will never see.
 """
 
 import gc
+import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -110,12 +111,17 @@ class Feed:
             sampler=texts,
             num_workers=self.workers,
             collate_fn=list,
-            worker_init_fn=lambda _: gc.freeze(),  # or collecting would copy the linker's pages
+            worker_init_fn=_start_worker,
             multiprocessing_context="fork",
             generator=torch.Generator(),  # not the one that dropout draws from
             prefetch_factor=max(_POOL_PAIRS, 8 * self.settings.batch_size) // _PASSAGES_AT_ONCE,
         )
         return (own for some in loader for own in some)
+
+
+def _start_worker(_: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent saves a checkpoint, and then ends it
+    gc.freeze()  # or collecting would copy the linker's pages
 
 
 class _Reader(Dataset[tuple[int, list[Pair]]]):

@@ -1,6 +1,8 @@
 """The gradient of one pretraining batch, however it is cut up among passes and processes."""
 
-from contextlib import AbstractContextManager, nullcontext
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -19,8 +21,7 @@ class Gradients:
     def __init__(self, network: ForPreTraining, settings: EncoderSettings) -> None:
         self.network, self._precision = network, settings.precision
         self._most = settings.micro_batch_size or settings.batch_size
-        self._accelerator = _accelerator(network.device) if cluster().size > 1 else None
-        self._parallel = self._accelerator.prepare_model(network) if self._accelerator else network
+        self._parallel: Any = _data_parallel(network) if cluster().size > 1 else network
 
     def add(self, batch: dict[str, Tensor]) -> Tensor:
         """Add it to each weight's `grad`, and return this process's part of each loss.
@@ -54,15 +55,39 @@ class Gradients:
 
     def _summing(self, is_last: bool) -> AbstractContextManager[Any]:
         """Gradients cross the network once for a batch."""
-        if is_last or not self._accelerator:
+        if is_last or self._parallel is self.network:
             return nullcontext()
-        waiting: AbstractContextManager[Any] = self._accelerator.no_sync(self._parallel)
+        waiting: AbstractContextManager[Any] = self._parallel.no_sync()
         return waiting
 
 
-def _accelerator(place: torch.device) -> Any:
+def _data_parallel(network: ForPreTraining) -> Any:
     from accelerate import Accelerator, DistributedDataParallelKwargs
 
     # No loss reads the entities that leave the last aggregator, and no buffer ever changes.
-    options = DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False)
-    return Accelerator(cpu=place.type == "cpu", mixed_precision="no", kwargs_handlers=[options])
+    options = DistributedDataParallelKwargs(
+        find_unused_parameters="entity" in network.losses, broadcast_buffers=False
+    )
+    with _own_accelerate_state(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        on_cpu = network.device.type == "cpu"
+        accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[options])
+        parallel = accelerator.prepare_model(network)
+    assert parallel is not network, "or each process would learn from its own rows alone"
+    return parallel
+
+
+@contextmanager
+def _own_accelerate_state() -> Iterator[None]:
+    """It is global and can be set only once, and the caller may have an Accelerator of its own."""
+    from accelerate.state import AcceleratorState, GradientState, PartialState
+
+    states = [own._shared_state for own in (PartialState, AcceleratorState, GradientState)]
+    before = list(map(dict, states))
+    for state in states:
+        state.clear()
+    try:
+        yield
+    finally:
+        for state, contents in zip(states, before, strict=True):
+            state.clear()
+            state.update(contents)

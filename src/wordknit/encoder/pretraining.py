@@ -98,15 +98,12 @@ def pretrain(
             size, length = min(size, settings.micro_batch_size or size), round(np.mean(lengths))
             check_step_fits(network, settings.section, size, length, settings.precision)
         gradients = Gradients(network, settings)
-        unseen = (
-            held_out_batches(passages, maker, settings.max_length) if settings.steps != 0 else []
-        )
-
-        is_leader = cluster().is_leader
+        is_judged = settings.steps != 0 and cluster().is_leader
+        unseen = held_out_batches(passages, maker, settings.max_length) if is_judged else []
 
         def figures() -> dict[str, Any] | None:
             with computing_in(settings.precision, place):
-                return held_out_figures(network, unseen) if unseen and is_leader else None
+                return held_out_figures(network, unseen) if unseen else None
 
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size

@@ -17,7 +17,9 @@ _MOST_QUERIES = 1_024
 class BatchedRanker:
     def __init__(self, scorer: Scorer, place: str) -> None:
         self._interaction, entities, relations = scorer
-        self._entities, self._relations = sent(entities, place), sent(relations, place)
+        self._entities, self._relations = (
+            torch.tensor(own, device=place) for own in (entities, relations)
+        )
         self.queries_at_once = int(np.clip(_SCORES_AT_ONCE // len(entities), 1, _MOST_QUERIES))
 
     def leads(self, queries: Triples, known: NDArray[np.int64]) -> NDArray[np.float64]:

@@ -35,6 +35,7 @@ class Fitter:
     weights: Weights
     sizes: Sizes
     settings: ChosenSettings
+    batch_size: int
     threads: int
     generator: np.random.Generator
     place: str | None = None  # PyTorch's device, or None for the CPU's kernels
@@ -91,7 +92,7 @@ class Fitter:
             return SoftmaxLoss(
                 sizes,
                 lesson.exposure(sizes.entities),
-                min(settings.batch_size, len(lesson)),
+                min(self.batch_size, len(lesson)),
                 settings.negatives,
                 self.interaction.source_log_weight,
                 self.generator,

@@ -91,14 +91,16 @@ def learn_entities(
         split = given_split(new, graph, valid)
     else:
         split = own_split(new, old, sizes, _to_hold_out(asked, start, len(new)))
-    settings = asked.for_graph(len(graph), sizes.entities, valid is not None, on_gpu=bool(place))
+    settings = asked.for_graph(len(graph), sizes.entities, has_valid_triples=valid is not None)
     for name, reason in asked.unused(has_valid_triples=valid is not None).items():
         warn(f"entities.{name} has no effect {reason}.")
     _announce(settings, graph, start, can_stop_early(settings, split), place)
 
     interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
     weights = first_weights(interaction, sizes, settings, start, generator)
-    fitter = Fitter(interaction, weights, sizes, settings, threads, generator, place)
+    # Apart from the settings, so that a checkpoint serves on either device.
+    batch = asked.batch_on_gpu(len(graph), settings.batch_size) if place else settings.batch_size
+    fitter = Fitter(interaction, weights, sizes, settings, batch, threads, generator, place)
     earlier_valid = start.valid_triples if start else NO_TRIPLES
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
     outcome = fit_and_measure(fitter, split, old, earlier_valid, checkpoint)
@@ -155,7 +157,7 @@ def _model_of(fitter: Fitter, graph: Graph, valid_triples: Triples) -> EntityMod
     return EntityModel(
         _named(graph, graph.entities, entities.vectors),
         _named(graph, graph.relations, forward),
-        fitter.settings.model_dump(),
+        fitter.settings.model_dump() | {"batch_size": fitter.batch_size},
         losses=[],
         inverse_relations=inverse.copy() if len(inverse) else None,
         triples=graph.rows,

@@ -50,6 +50,8 @@ def check_folder_is_shared(folder: ProjectFolder) -> None:
     together.wait()
     found = None
     with suppress(OSError):
+        for own in (folder.path.parent, folder.path):
+            list(own.iterdir())  # NFS would else remember that a new name was not there
         found = folder.scratch.read_text(errors="replace")
     seen = together.gathered(found)
     if together.is_leader:

@@ -74,9 +74,7 @@ class EntitySettings(Section):
     def chosen_dim(self) -> int:
         return self.dim or RECIPES[self.model].dim
 
-    def for_graph(
-        self, triples: int, entities: int, has_valid_triples: bool, on_gpu: bool = False
-    ) -> "ChosenSettings":
+    def for_graph(self, triples: int, entities: int, has_valid_triples: bool) -> "ChosenSettings":
         """Fill in the defaults that depend on the graph's size, or on another setting."""
         is_margin = self.chosen_loss() == "margin"
         defaults = {
@@ -86,11 +84,17 @@ class EntitySettings(Section):
             # Epochs that were asked for are all run, unless there are triples given to stop on.
             "patience": _PATIENCE if self.epochs is None or has_valid_triples else 0,
         }
-        if is_margin:
-            defaults |= _margin_defaults(triples)
-        else:
-            defaults |= self._softmax_defaults(triples, entities, on_gpu)
+        defaults |= (
+            _margin_defaults(triples) if is_margin else self._softmax_defaults(triples, entities)
+        )
         return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
+
+    def batch_on_gpu(self, triples: int, on_cpu: int) -> int:
+        """A small batch would leave a GPU idle."""
+        if self.batch_size or self.chosen_loss() == "margin":
+            return on_cpu
+        largest = 256 if self._sums_absolutes() else 4_096  # each score then holds a whole vector
+        return min(max(triples // _BATCHES_ON_GPU, on_cpu), largest)
 
     def unused(self, has_valid_triples: bool) -> dict[str, str]:
         """Return the settings that were set in vain, each with the reason."""
@@ -110,23 +114,22 @@ class EntitySettings(Section):
         # A number to hold out suited the earlier graph, and may be most of an update.
         return self.parse({**asked_before, "held_out": None} | fixed | self.given())
 
-    def _softmax_defaults(self, triples: int, entities: int, on_gpu: bool) -> dict[str, Any]:
+    def _sums_absolutes(self) -> bool:
+        return self.model == "rotate" or (self.norm == 1 and self.model != "complex")
+
+    def _softmax_defaults(self, triples: int, entities: int) -> dict[str, Any]:
         recipe = RECIPES[self.model]
         rate, penalty = recipe.learning_rate, recipe.penalty
-        batch, largest_on_gpu = min(max(triples // 32, 16), 128), 4_096
         # A sum of absolute values grows with its number of terms, and the penalty must keep up.
-        if self.model == "rotate" or (self.norm == 1 and self.model != "complex"):
+        if self._sums_absolutes():
             terms, like = (
                 self.chosen_dim() // (2 if self.model == "rotate" else 1),
                 RECIPES["rotate"],
             )
             rate, penalty = like.learning_rate, like.penalty * terms / (like.dim // 2)
-            largest_on_gpu = 256  # its block of scores holds a value for each dimension
-        if on_gpu:  # which a small batch would leave idle
-            batch = min(max(triples // _BATCHES_ON_GPU, batch), largest_on_gpu)
         return {
             "negatives": recipe.negatives,
-            "batch_size": batch,
+            "batch_size": min(max(triples // 32, 16), 128),
             "epochs": min(max(round(recipe.effort / math.sqrt(triples)), 10), 200),
             "learning_rate": rate,
             "penalty": float(f"{penalty * min(math.sqrt(entities / triples), 0.7):.2g}"),
