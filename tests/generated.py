@@ -1,5 +1,7 @@
 """A text and a graph whose true structure is known, hard enough that no model gets all of it."""
 
+from functools import cache
+
 import numpy as np
 from scipy.stats import spearmanr
 
@@ -13,6 +15,7 @@ def _meanings():
     return points / np.linalg.norm(points, axis=1, keepdims=True)
 
 
+@cache
 def text(lines=12_000):
     """Each line draws words near one topic. Their frequencies follow Zipf's law."""
     generator, meanings = np.random.default_rng(1), _meanings()

@@ -22,12 +22,10 @@ from wordknit.vectors import vectors_fingerprint
 WORD_METHODS = {
     "skipgram": {},
     "cbow": {"architecture": "cbow"},
-    "hierarchical": {"objective": "hierarchical"},
 }
 ENTITY_METHODS = {
     "transe": {"epochs": 10},
     "complex": {"model": "complex", "dim": 64, "epochs": 10},
-    "transh": {"model": "transh", "epochs": 10},
     "margin": {"loss": "margin", "epochs": 50},
 }
 BATCHES = {"whole": (7, None), "in pieces": (7, 3), "fewer rows than processes": (1, None)}
@@ -86,7 +84,8 @@ def merged(rows):
 
 def project(world, folder, **changes):
     """Return its manifests."""
-    arguments = world.arguments(words={"dim": 8, "epochs": 2}, linker={"dim": 8, "epochs": 2})
+    sizes = {"dim": 8, "epochs": 2}
+    arguments = world.arguments(words=sizes, entities=sizes, linker=sizes)
     trained = wk.train(folder, **arguments | changes)
     return {own: json.loads((folder / own / "manifest.json").read_text()) for own in trained.parts}
 

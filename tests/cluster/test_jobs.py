@@ -11,6 +11,7 @@ import time
 import psutil
 import pytest
 
+import eager
 import wordknit as wk
 from interruptions import contents
 from invented import SENTENCE
@@ -21,9 +22,13 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopb
 
 def command(world, folder, *more):
     settings = ["words.dim=8", "words.epochs=2", "entities.dim=10", "entities.epochs=5"]
-    settings += ["linker.epochs=2", f"encoder.base={world.base}", "encoder.steps=6", *more]
+    settings += ["linker.dim=0", f"encoder.base={world.base}", "encoder.steps=6", *more]
     inputs = ["--corpus", world.corpus, "--graph", world.graph, "--threads", 1]
     return ["-m", "wordknit", "train", folder, *inputs, *(f"--set={own}" for own in settings)]
+
+
+def eagerly(arguments):
+    return [eager.__file__, *arguments[2:]]
 
 
 def started_by_hand(*commands, cwds=(None, None)):
@@ -62,7 +67,7 @@ def test_every_stage_trains_and_one_process_prints(world, tmp_path):
 
 def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(world, tmp_path):
     def arguments(name):
-        return [*command(world, tmp_path / name, "words.epochs=1500"), "--only", "words"]
+        return [*eagerly(command(world, tmp_path / name, "words.epochs=300")), "--only", "words"]
 
     job = torchrun(*arguments("cut"))
     wait_for(tmp_path / "cut/words.unfinished", job)
@@ -84,7 +89,8 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
 
 def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
     def start():
-        return started_by_hand(*[command(world, tmp_path, "encoder.steps=99999")] * 2)
+        settings = ["encoder.steps=99999"]
+        return started_by_hand(*[eagerly(command(world, tmp_path, *settings))] * 2)
 
     leader, worker = start()
     wait_for(manifest := tmp_path / "encoder.unfinished/manifest.json", leader)

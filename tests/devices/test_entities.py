@@ -123,8 +123,8 @@ def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss):
 @pytest.mark.parametrize("devices", [("cpu", "auto"), ("auto", "cpu")])
 def test_a_cut_off_run_goes_on_on_the_other_device(tmp_path, monkeypatch, capsys, loss, devices):
     monkeypatch.setattr("wordknit.settings.entities._BATCHES_ON_GPU", 8)
-    entities = {"dim": 8, "loss": loss, "epochs": 4, "patience": 2}
-    arguments = {"graph": graphs()[0], "only": "entities", "entities": entities}
+    entities = {"dim": 8, "loss": loss, "epochs": 4, "patience": 9}
+    arguments = {"graph": graphs()[0], "only": "entities", "threads": 1, "entities": entities}
     cut_off(monkeypatch, 2, tmp_path, device=devices[0], **arguments)
     resumed = wk.train(tmp_path, device=devices[1], **arguments).entities
     assert "entities: resuming a cut-off run at 50%" in capsys.readouterr().err
