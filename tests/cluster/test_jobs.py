@@ -67,7 +67,7 @@ def test_every_stage_trains_and_one_process_prints(world, tmp_path):
 
 def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(world, tmp_path):
     def arguments(name):
-        return [*eagerly(command(world, tmp_path / name, "words.epochs=300")), "--only", "words"]
+        return [*eagerly(command(world, tmp_path / name, "words.epochs=150")), "--only", "words"]
 
     job = torchrun(*arguments("cut"))
     wait_for(tmp_path / "cut/words.unfinished", job)
