@@ -13,7 +13,7 @@ BENCHMARKS = (
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads"),
     *("link_quality", "link_speed", "extraction"),
     *("encoder_cost", "encoder_choices", "task_quality", "encoder_kinds"),
-    *("serving", "startup", "several_processes", "scale"),
+    *("serving", "startup", "reading", "several_processes", "scale"),
 )
 
 

@@ -1,9 +1,12 @@
 """A small invented world: text about it, its graph, and a tiny random BERT that can spell it."""
 
 import random
+import re
 import string
 from dataclasses import dataclass
 from pathlib import Path
+
+from samples import wiki_of
 
 TOWNS = {
     "Port_Elwin": ("ferry", "tide", "harbour", "rope"),
@@ -28,6 +31,16 @@ def documents(count=240, seed=0):
         a, b, c, d = chance.sample(TOWNS[HOMES[person]], 4)
         town = HOMES[person].replace("_", " ")
         yield f"{person} lives in {town} by the {a}. The {b} and the {c} and the {d} are there."
+
+
+def wiki():
+    """The documents as articles, with links to their towns and by redirects to their people."""
+    pages = [(f"Old {own}", f"#REDIRECT [[{own}]]", 0) for own in PEOPLE]
+    for number, text in enumerate(documents()):
+        person, town, rest = re.fullmatch(r"(\w+) lives in (.+?)( by .*)", text).groups()
+        markup = f"[[Old {person}|{person}]] lives in [[{town}]]{rest}{{{{See|[[Note 0]]}}}}"
+        pages.append((f"Note {number}", markup, 0))
+    return wiki_of(*pages)
 
 
 def write_tiny_bert(folder, *, heads=True, window=64, lower_case=True):

@@ -6,6 +6,7 @@ One launch plays all the scenes, since starting takes longer than most of them.
 import json
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import torch
 from accelerate import Accelerator
@@ -13,10 +14,11 @@ from accelerate import Accelerator
 import wordknit as wk
 from batchsteps import gradient_in_pieces, network_and_batch
 from generated import graphs, similarity, text
-from invented import World, documents
+from invented import World, documents, wiki
 from wordknit.compute.cluster import cluster, joined
 from wordknit.compute.exchange import Exchange
 from wordknit.corpus import own_documents
+from wordknit.formats import mediawiki
 from wordknit.vectors import vectors_fingerprint
 
 WORD_METHODS = {
@@ -95,6 +97,19 @@ def plain_bert(world, folder, base):
     return project(world, folder, only="linker,encoder", encoder=encoder)["encoder"]
 
 
+def from_a_wiki(world, folder):
+    """Return the linker's manifest, and how many pages this process has parsed."""
+    (path := folder.with_suffix(f".{cluster().rank}.xml")).write_text(wiki(), encoding="utf-8")
+    with (
+        patch.object(mediawiki, "_BATCH", 500),
+        patch.object(mediawiki, "parse_markup", wraps=mediawiki.parse_markup) as parse,
+    ):
+        corpus = wk.read_corpus(path)
+        parse.reset_mock()
+        made = project(world, folder, corpus=corpus, graph=None, only="linker", linker={"dim": 0})
+    return made["linker"], parse.call_count
+
+
 def on_the_device(world, folder):
     """The GPU's code, on the CPU."""
     from wordknit.pipeline import stages
@@ -123,6 +138,7 @@ def main(folder, corpus, graph, base, steady_base):
             "merged": [merged(rows) for rows in (4, 100_000)],
             "files": [own.text for own in own_documents(wk.read_corpus(folder / "files"))],
             "linker": project(world, folder / "linker", only="linker", linker={"dim": 0})["linker"],
+            "wiki": from_a_wiki(world, folder / "wiki"),
             "bert": plain_bert(world, folder / "bert", steady_base),
             "zen": project(world, folder / "zen", only="encoder", encoder=zen)["encoder"],
             "extracted": list(project(world, folder / "extracted", graph=None)),

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import TypeAlias, TypeVar
 
 from wordknit import store
@@ -45,10 +45,10 @@ class Corpus:
 
 def own_documents(documents: Iterable[Item]) -> Iterable[Item | Document]:
     """Return this process's share. Of many files it opens only its own."""
-    rank, size = cluster().rank, cluster().size
+    size = cluster().size
     if size > 1 and isinstance(documents, Corpus) and len(documents._files) >= _FILES_EACH * size:
-        return chain.from_iterable(read() for read in documents._files[rank::size])
-    return islice(documents, rank, None, size)
+        return chain.from_iterable(read() for read in cluster().dealt(documents._files))
+    return cluster().dealt(documents)
 
 
 @dataclass(frozen=True)

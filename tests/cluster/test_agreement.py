@@ -81,6 +81,14 @@ def test_shared_linking_gives_the_audit_of_one_process(both, world, tmp_path):
     assert alone["audit"]["links"] == 480
 
 
+def test_a_wiki_s_pages_are_dealt_out_and_give_the_linker_of_one_process(both, world, tmp_path):
+    alone, pages = scenes.from_a_wiki(world, tmp_path / "one")
+    (ours, first), (_, second) = both["wiki"]
+    assert ours == alone
+    assert first + second == pages
+    assert min(first, second) > 0.45 * pages
+
+
 def test_many_files_are_dealt_out(both):
     assert both["files"] == tuple([str(own) for own in range(rank, 17, 2)] for rank in (0, 1))
 

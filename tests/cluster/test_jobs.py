@@ -16,6 +16,7 @@ import wordknit as wk
 from interruptions import contents
 from invented import SENTENCE
 from launching import finished, torchrun
+from samples import WIKI
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo")
 
@@ -120,12 +121,18 @@ def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
         ("same", "Unknown setting 'words.dimm'"),
         ("file", "missing.txt"),
         ("settings", "Process 1 differs from process 0 in its settings"),
+        ("wiki", "Process 1 differs from process 0 in its corpus"),
         ("folder", "Process 1 cannot see what process 0 writes"),
     ],
 )
 def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, message):
     first = [*command(world, "out", *["words.dimm=1"] * (mistake == "same")), "--only", "words"]
-    extra = {"file": ["--corpus", "missing.txt"], "settings": ["--seed", 1]}.get(mistake, [])
+    (tmp_path / "wiki.xml").write_text(WIKI)
+    extra = {
+        "file": ["--corpus", "missing.txt"],
+        "settings": ["--seed", 1],
+        "wiki": ["--corpus", "wiki.xml"],
+    }.get(mistake, [])
     (tmp_path / "elsewhere").mkdir()
     cwds = tmp_path, tmp_path / "elsewhere" if mistake == "folder" else tmp_path
     statuses, _, notes = zip(

@@ -4,9 +4,10 @@ All of them run the same code, and must reach the calls that they share in the s
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -57,10 +58,14 @@ class Cluster:
         """Return this process's part of a sequence."""
         return slice(items * self.rank // self.size, items * (self.rank + 1) // self.size)
 
+    def dealt(self, items: Iterable[Value]) -> Iterator[Value]:
+        """Return this process's items, as all take one in turn."""
+        return islice(items, self.rank, None, self.size)
 
-def interleaved(parts: Sequence[Sequence[Value]]) -> list[Value]:
-    """Put together again what was dealt out to the processes in turn."""
-    return [own[at] for at in range(max(map(len, parts))) for own in parts if at < len(own)]
+    def merged(self, own: Iterator[Any], at_once: int) -> Iterator[Any]:
+        """Yield all the processes' results for what was `dealt`, in the order of its items."""
+        while any(parts := self.gathered(list(islice(own, at_once)))):
+            yield from (part[at] for at in range(at_once) for part in parts if at < len(part))
 
 
 _ALONE = Cluster()

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from wordknit.compute.cluster import cluster, interleaved
+from wordknit.compute.cluster import cluster
 from wordknit.encoder.inputs import InputMaker, Segment
 from wordknit.encoder.masking import Units
 from wordknit.encoder.pairs import Pair, Pool, as_for_bert, batches, true_pairs, with_random_seconds
@@ -92,12 +92,8 @@ class Feed:
         if together.size == 1:
             yield from own
             return
-        while some := interleaved(together.gathered(list(islice(own, _PASSAGES_AT_ONCE)))):
-            for length, pairs in some:
-                yield (
-                    length,
-                    [Pair(Segment(*first), Segment(*second)) for first, second, _ in pairs],
-                )
+        for length, pairs in together.merged(own, _PASSAGES_AT_ONCE):
+            yield length, [Pair(Segment(*first), Segment(*second)) for first, second, _ in pairs]
 
     def _read_own(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:
         reader = _Reader(self.maker, self.settings)

@@ -38,7 +38,7 @@ _FEWEST_TRIPLES_TO_DOUBT_A_HEADER = 8
 
 
 def read_graph(
-    paths: Rows,
+    paths: Rows | Wiki,
     *,
     names: Rows | None = None,
     aliases: Rows | None = None,
@@ -57,7 +57,8 @@ def read_graph(
     (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
     labels = GivenLabels(names, aliases, encoding, columns)
     formats, naming = {own: detect_format(own, encoding) for own in files}, Naming(language)
-    wiki = Wiki([own for own in files if formats[own] == Format.MEDIAWIKI], encoding)
+    exports = [own for own in files if formats[own] == Format.MEDIAWIKI]
+    wiki = paths if isinstance(paths, Wiki) else Wiki(exports, encoding)
     sources = [_file_triples(own, formats[own], roles, encoding, naming, wiki) for own in files]
     if not files:
         sources = [_table_triples(_memory_rows(table, roles, encoding), IN_MEMORY, roles)]
@@ -132,6 +133,8 @@ def _listed(cell: str) -> list[str]:
 
 
 def _files_or_table(source: Any) -> tuple[list[Path], Any]:
+    if isinstance(source, Wiki):  # a corpus's, whose parsing the graph shares
+        return source.paths, None
     if is_frame(source):
         return [], source
     if isinstance(source, str | bytes | os.PathLike | IOBase) or not isinstance(source, Iterable):

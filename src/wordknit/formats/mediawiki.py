@@ -2,17 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
+from wordknit.compute.cluster import cluster
+from wordknit.compute.helpers import batches_of, with_helpers
 from wordknit.corpus import Document
 from wordknit.formats.detection import Format
 from wordknit.formats.findings import findings, read_as
 from wordknit.formats.markup import checked_xml, invalid_xml
 from wordknit.formats.naming import Naming, Triple, tidy
-from wordknit.formats.wikitext import is_too_tangled, linked_titles, prose_of
+from wordknit.formats.spool import Spool
+from wordknit.formats.wikitext import Parsed, is_too_tangled, parse_markup, prose_of
 from wordknit.progress import warn
 
 RELATION = "links_to"
@@ -25,12 +31,23 @@ _NAMESPACES = {
 _OTHER_WIKI = re.compile(r"[a-z]{1,3}(-[a-z]+)*|simple")  # as in [[de:Albedo]]
 _REDIRECT = re.compile(r"\s*#REDIRECT\W*\[\[([^]|]+)", re.IGNORECASE)
 _MOST_HOPS = 10
+_BATCH = 200_000  # characters of markup
+_BATCHES_WITHOUT_HELP = 10  # a smaller file is done before a helper would have started
+
+#: Its title, its prose, the mentions in that, and the articles that it links to anywhere.
+_Article: TypeAlias = tuple[str, str, list[tuple[int, int, str]], list[str]]
 
 
 class _Page(NamedTuple):
     title: str
     redirect: str | None
     markup: str
+
+
+class _Keeping(NamedTuple):
+    spool: Spool
+    cores: int
+    lists_links: bool
 
 
 class Wiki:
@@ -40,24 +57,57 @@ class Wiki:
         self.paths, self.encoding = paths, encoding
         self._namespaces, self._capitalises = set(_NAMESPACES), True
         self._warn_once = cache(warn)
+        self._keeping: _Keeping | None = None
+
+    @contextmanager
+    def parsed_once(self, cores: int, for_triples: bool) -> Iterator[None]:
+        """Within the block, the first pass keeps its articles for the later ones.
+
+        All the cores and processes share its parsing, so every process must make that pass.
+        """
+        with TemporaryFile() as file:
+            self._keeping = _Keeping(Spool(file), cores, for_triples)
+            try:
+                yield
+            finally:
+                self._keeping = None
 
     def documents(self, path: Path) -> Iterator[Document]:
-        for page in self._articles(path):
-            text, mentions = prose_of(page.markup, self._article_of)
-            yield Document(text, page.title, mentions)
+        for title, text, mentions, _ in self._articles(path, lists_links=False):
+            yield Document(text, title, [(start, end, target) for start, end, target in mentions])
 
     def triples(self, path: Path, naming: Naming) -> Iterator[Triple]:
         """A redirect's title becomes an alias, unless it leads to a section of another topic."""
-        for page in self._articles(path):
-            for target in map(self._article_of, linked_titles(page.markup)):
-                if target and target != page.title:
-                    yield page.title, RELATION, target
+        for title, _, _, targets in self._articles(path, lists_links=True):
+            yield from ((title, RELATION, target) for target in targets)
         if path == self.paths[-1]:
             for title, written in self._redirects.items():
                 if "#" not in written and (target := self._article_of(title)):
                     naming.add_alias(target, title)
 
-    def _articles(self, path: Path) -> Iterator[_Page]:
+    def _articles(self, path: Path, lists_links: bool) -> Iterator[_Article]:
+        batches = batches_of(self._article_pages(path), lambda page: len(page.markup), _BATCH)
+        if not (kept := self._keeping):
+            return chain.from_iterable(self._parsed(batches, 1, lists_links))
+        own = self._parsed(cluster().dealt(batches), kept.cores, kept.lists_links)
+        return chain.from_iterable(kept.spool.through(path, cluster().merged(own, at_once=1)))
+
+    def _parsed(
+        self, batches: Iterator[list[_Page]], cores: int, lists_links: bool
+    ) -> Iterator[list[_Article]]:
+        parse = partial(_parse_pages, lists_links)
+        for pages in islice(batches, _BATCHES_WITHOUT_HELP if cores > 1 else None):
+            yield list(map(self._article, pages, parse(pages)))
+        if cores > 1:
+            for pages, own in with_helpers(batches, cores, task="parsing", here=parse, there=parse):
+                yield list(map(self._article, pages, own))
+
+    def _article(self, page: _Page, parsed: Parsed) -> _Article:
+        text, mentions = prose_of(parsed.pieces, self._article_of)
+        targets = map(self._article_of, parsed.linked_titles)
+        return page.title, text, mentions, [own for own in targets if own and own != page.title]
+
+    def _article_pages(self, path: Path) -> Iterator[_Page]:
         redirects = self._redirects  # found in a pass of their own
         for page in self._pages(path):
             if is_too_tangled(page.markup):
@@ -107,6 +157,10 @@ class Wiki:
                 else:
                     skipped["pages that are no articles"] += 1
                 markup = ""
+
+
+def _parse_pages(lists_links: bool, pages: list[_Page]) -> list[Parsed]:
+    return [parse_markup(page.markup, lists_links) for page in pages]
 
 
 def _redirect(page: Element, markup: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from html import unescape
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 _NO_PROSE = {
     *("ref", "references", "table", "gallery", "imagemap", "timeline", "graph", "score"),
@@ -19,6 +19,14 @@ _OPEN_OR_CLOSE = re.compile(
 
 MOST_OPEN_MARKS = 300
 
+#: Text, or a link: its title, whether it leads to a sister wiki, and what it shows.
+Piece: TypeAlias = str | tuple[str, bool, list["Piece"]]
+
+
+class Parsed(NamedTuple):
+    pieces: list[Piece]
+    linked_titles: list[str]  # those in templates, tables and captions too
+
 
 def is_too_tangled(markup: str) -> bool:
     """The parser reads to the page's end again for each bracket or tag that is never closed."""
@@ -29,18 +37,21 @@ def is_too_tangled(markup: str) -> bool:
     return False
 
 
-def linked_titles(markup: str) -> list[str]:
-    """Those in templates, tables and captions count too."""
-    titles = (str(link.title) for link in _parsed(markup).ifilter_wikilinks())
-    return [unescape(title) for title in titles if "{" not in title]
+def parse_markup(markup: str, lists_links: bool) -> Parsed:
+    """The slow step. It needs nothing of the rest of the wiki, so any process can take it."""
+    from mwparserfromhell import parse
+
+    code = parse(markup, skip_style_tags=True)  # one stray '' would hide the markup after it
+    titles = (str(link.title) for link in code.ifilter_wikilinks()) if lists_links else ()
+    return Parsed(list(_pieces(code)), [unescape(title) for title in titles if "{" not in title])
 
 
 def prose_of(
-    markup: str, article_of: Callable[[str], str | None]
+    pieces: list[Piece], article_of: Callable[[str], str | None]
 ) -> tuple[str, list[tuple[int, int, str]]]:
     """Return the text without templates, tables, notes and headings, and the spans of its links."""
     texts, spans, length = list[str](), list[tuple[int, int, str]](), 0
-    for text, target in _pieces(_parsed(markup), article_of):
+    for text, target in _shown(pieces, article_of):
         if not length:
             text = text.lstrip()
         if target and text.strip():
@@ -56,30 +67,35 @@ def prose_of(
     ]
 
 
-def _parsed(markup: str) -> Any:
-    from mwparserfromhell import parse
-
-    return parse(markup, skip_style_tags=True)  # one stray '' would hide the markup after it
-
-
-def _pieces(code: Any, article_of: Callable[[str], str | None]) -> Iterator[tuple[str, str | None]]:
+def _pieces(code: Any) -> Iterator[Piece]:
     from mwparserfromhell import nodes
 
     for node in code.nodes if code else ():
         if isinstance(node, nodes.Text):
-            yield _STYLE.sub("", node.value), None
+            yield _STYLE.sub("", node.value)
         elif isinstance(node, nodes.HTMLEntity):
-            yield unescape(str(node)), None
+            yield unescape(str(node))
         elif isinstance(node, nodes.ExternalLink):
-            yield from _pieces(node.title, article_of)
+            yield from _pieces(node.title)
         elif isinstance(node, nodes.Tag) and (tag := str(node.tag).lower()) not in _NO_PROSE:
-            yield from [(" ", None)] if tag == "br" else _pieces(node.contents, article_of)
+            yield from [" "] if tag == "br" else _pieces(node.contents)
         elif isinstance(node, nodes.Wikilink):
-            target = article_of(unescape(title := str(node.title)))
-            # A link to a sister wiki stands in a sentence; a picture or a category does not.
+            title = str(node.title)
             is_sister = title.lower().startswith((":", "wikt")) or (
                 node.text and _SISTER.match(title)
             )
-            if target is not None or is_sister:
-                shown = "".join(text for text, _ in _pieces(node.text or node.title, article_of))
-                yield shown, None if "{" in title else target
+            yield title, bool(is_sister), list(_pieces(node.text or node.title))
+
+
+def _shown(
+    pieces: list[Piece], article_of: Callable[[str], str | None]
+) -> Iterator[tuple[str, str | None]]:
+    for piece in pieces:
+        if isinstance(piece, str):
+            yield piece, None
+            continue
+        title, is_sister, inner = piece
+        # A link to a sister wiki stands in a sentence; a picture or a category does not.
+        if (target := article_of(unescape(title))) is not None or is_sister:
+            shown = "".join(text for text, _ in _shown(inner, article_of))
+            yield shown, None if "{" in title else target

@@ -1,9 +1,8 @@
 """Linking a corpus in several processes, each of which ends up with all the links."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
-from wordknit.compute.cluster import cluster, interleaved
+from wordknit.compute.cluster import cluster
 from wordknit.corpus import Document, own_documents
 from wordknit.linking.bulk import Linked, link_documents
 from wordknit.linking.linker import Linker, Mention
@@ -17,15 +16,6 @@ def link_together(linker: Linker, documents: Iterable[Document], cores: int) -> 
     if cluster().size == 1:
         yield from own
         return
-    while True:
-        some = [
-            (document.text, document.entity, document.mentions, mentions)
-            for document, mentions in islice(own, _DOCUMENTS_AT_ONCE)
-        ]
-        if not (every := interleaved(cluster().gathered(some))):
-            return
-        for text, entity, given, mentions in every:
-            yield (
-                Document(text, entity, list(map(tuple, given))),
-                list(map(Mention._make, mentions)),
-            )
+    fields = ((read.text, read.entity, read.mentions, found) for read, found in own)
+    for text, entity, given, found in cluster().merged(fields, _DOCUMENTS_AT_ONCE):
+        yield Document(text, entity, list(map(tuple, given))), list(map(Mention._make, found))

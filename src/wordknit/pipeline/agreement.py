@@ -1,7 +1,7 @@
 """Checking that several processes were given one and the same job."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple
 
@@ -9,12 +9,20 @@ from wordknit import __version__, store
 from wordknit.compute.budget import Allowance
 from wordknit.compute.cluster import cluster
 from wordknit.compute.devices import gpu_for
+from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError
+from wordknit.formats.corpora import WikiCorpus
 from wordknit.pipeline.inputs import Inputs
 from wordknit.pipeline.stages import Run, Stage
 from wordknit.project.folder import ProjectFolder
 
 _SHARE_IT = "Give a folder that all the machines share, such as one on a network drive."
+
+
+def check_same_wiki(corpus: Corpus | None, makes_graph: bool) -> None:
+    """They parse it together, so that its fingerprint would be the same even for different ones."""
+    paths = corpus.wiki.paths if isinstance(corpus, WikiCorpus) else []
+    _check_same({"corpus": [own.stat().st_size for own in paths], "graph": makes_graph})
 
 
 def check_all_agree(run: Run, inputs: Inputs, stages: Sequence[Stage], allowed: Allowance) -> None:
@@ -30,6 +38,10 @@ def check_all_agree(run: Run, inputs: Inputs, stages: Sequence[Stage], allowed: 
         "settings": store.fingerprint([repr((astuple(run.settings), run.seed, allowed.seconds))]),
         "parts to train": [stage.part for stage in stages],
     }
+    _check_same(own)
+
+
+def _check_same(own: Mapping[str, object]) -> None:
     leaders, *others = cluster().gathered(own)
     for rank, theirs in enumerate(others, 1):
         for name in own:

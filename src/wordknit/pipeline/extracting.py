@@ -18,7 +18,13 @@ from wordknit.formats.graphs import read_graph
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph
 from wordknit.linking.extraction.extracting import extract_edges
-from wordknit.pipeline.inputs import CheckedGraph, checked_graph, open_corpus
+from wordknit.pipeline.inputs import (
+    CheckedGraph,
+    as_corpus,
+    checked_corpus,
+    checked_graph,
+    for_many_passes,
+)
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.settings.corpus import CorpusSettings
@@ -55,7 +61,7 @@ def extract(
     check_device(device)
     check_can_write(target)
     listed = read_names(existing_paths(names)[0], encoding, columns) if names else None
-    text = open_corpus(corpus, CorpusSettings(), encoding, columns)
+    documents = as_corpus(corpus, CorpusSettings(), encoding, columns)
 
     def recognise() -> Counter[str]:
         from wordknit.encoder.recognising import recognised_names
@@ -65,7 +71,9 @@ def extract(
         texts = (document.text for document in text.sample(size))
         return recognised_names(str(model), texts, characters, device, workers)
 
-    extracted = extract_edges(text.documents, workers, recognise if model else listed, min_count)
+    with for_many_passes(documents, workers):
+        text = checked_corpus(documents)
+        extracted = extract_edges(documents, workers, recognise if model else listed, min_count)
     if not extracted.edges:
         raise InputError(
             "No two names share sentences often enough, so there is no graph to write.\n"

@@ -1,17 +1,19 @@
 """Reading and checking all of a run's files before any training starts."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from wordknit.corpus import CheckedCorpus, Corpus, LinkedDocument, survey_corpus
 from wordknit.errors import SettingsError
 from wordknit.formats.columns import GRAPH_FROM_NAMES
-from wordknit.formats.corpora import read_corpus
+from wordknit.formats.corpora import WikiCorpus, read_corpus
 from wordknit.formats.graphs import GivenLabels, Rows, as_graph, read_graph
 from wordknit.formats.imported import graph_of_keys, matched
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.links import read_links
+from wordknit.formats.mediawiki import Wiki
 from wordknit.formats.overrides import OverrideLine
 from wordknit.formats.vector_files import read_vectors
 from wordknit.graph import Graph, graph_fingerprint
@@ -37,14 +39,27 @@ class Inputs:
     graph: CheckedGraph | None
 
 
-def open_corpus(
+def as_corpus(
     source: Corpus | Paths,
     settings: CorpusSettings,
     encoding: str,
     columns: Mapping[str, str] | None,
-) -> CheckedCorpus:
-    if not isinstance(source, Corpus):
-        source = read_corpus(source, document=settings.document, encoding=encoding, columns=columns)
+) -> Corpus:
+    if isinstance(source, Corpus):
+        return source
+    return read_corpus(source, document=settings.document, encoding=encoding, columns=columns)
+
+
+def for_many_passes(
+    corpus: Corpus | None, cores: int, makes_graph: bool = False
+) -> AbstractContextManager[None]:
+    """A wiki's markup takes a hundred times as long to read as text."""
+    if isinstance(corpus, WikiCorpus):
+        return corpus.wiki.parsed_once(cores, makes_graph)
+    return nullcontext()
+
+
+def checked_corpus(source: Corpus) -> CheckedCorpus:
     survey = survey_corpus(source)
     note(
         f"corpus: {counted(survey.documents, 'document')}, "
@@ -61,7 +76,7 @@ def corpus_sizes(corpus: CheckedCorpus) -> dict[str, int]:
 class GraphSources:
     """What a run is given beside its corpus."""
 
-    graph: Graph | Rows | None
+    graph: Graph | Rows | Wiki | None
     names: Rows | None
     aliases: Rows | None
     entity_vectors: Vectors | PathLike | None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,24 @@ from wordknit.compute.devices import Device, check_device
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, first_line, suggestion
-from wordknit.formats.corpora import WikiCorpus, read_corpus
+from wordknit.formats.corpora import WikiCorpus
 from wordknit.formats.graphs import DEFAULT_LANGUAGE, Rows
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.formats.overrides import read_overrides
 from wordknit.graph import Graph
 from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.overrides import resolved
-from wordknit.pipeline.agreement import check_all_agree, check_folder_is_shared
+from wordknit.pipeline.agreement import check_all_agree, check_folder_is_shared, check_same_wiki
 from wordknit.pipeline.encoder_stage import EncoderStage
 from wordknit.pipeline.extracting import own_graph
-from wordknit.pipeline.inputs import GraphSources, Inputs, open_corpus, open_graph
+from wordknit.pipeline.inputs import (
+    GraphSources,
+    Inputs,
+    as_corpus,
+    checked_corpus,
+    for_many_passes,
+    open_graph,
+)
 from wordknit.pipeline.linker_stage import LinkerStage
 from wordknit.pipeline.stages import (
     EntityStage,
@@ -76,7 +84,7 @@ def train(
     `words={"dim": 50}`, or `**{"words.dim": 50}`.
     With `distributed`, the processes that torchrun started train together. All must make this call.
     """
-    with joined(distributed, device):
+    with joined(distributed, device), ExitStack() as stack:
         parts, allowed = _parse_parts(only), parse_budget(budget)
         gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
         check_device(device)
@@ -89,17 +97,20 @@ def train(
             raise SettingsError("--entity-vectors replaces the entities, so leave out --update.")
         _check_paths(corpus, graph, names, aliases, entity_vectors, valid_triples, links, overrides)
         rules = [] if overrides is None else read_overrides(overrides, encoding)
-        if not isinstance(corpus, Corpus | None):
-            unit = gathered.corpus.document
-            corpus = read_corpus(corpus, document=unit, encoding=encoding, columns=columns)
+        documents = (
+            None if corpus is None else as_corpus(corpus, gathered.corpus, encoding, columns)
+        )
         wanted = parts or gathered.encoder.builds_on()
         wants_graph = not update and not {"entities", "linker"}.isdisjoint(wanted)
-        if graph is None and isinstance(corpus, WikiCorpus) and wants_graph:
-            note("graph: none was given, so the wiki's links make one")
-            graph = corpus.wiki.paths
         sources = GraphSources(graph, names, aliases, entity_vectors, valid_triples, links)
+        if graph is None and isinstance(documents, WikiCorpus) and wants_graph:
+            note("graph: none was given, so the wiki's links make one")
+            sources = replace(sources, graph=documents.wiki)
+        makes_graph = sources.graph is not graph
+        check_same_wiki(documents, makes_graph)
+        stack.enter_context(for_many_passes(documents, run.threads, makes_graph))
         knowledge = open_graph(sources, language, encoding, columns)
-        text = None if corpus is None else open_corpus(corpus, gathered.corpus, encoding, columns)
+        text = None if documents is None else checked_corpus(documents)
         if text and not knowledge and wants_graph:
             with cluster().leader_first():
                 knowledge = own_graph(folder, text, run.threads)

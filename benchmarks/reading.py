@@ -1,0 +1,40 @@
+"""Passes over a corpus: a wiki's first and later ones, and one of JSON Lines."""
+
+import bz2
+import time
+
+import wordknit as wk
+from measure import print_header, print_row
+from wordknit.corpus import survey_corpus
+
+COPIES = 150
+
+
+def compare(options, folder):
+    print_header("Reading a corpus", "Pass", "Seconds", "Million characters of prose a second")
+    path = enlarged(options.data / "formats/enwiki-sample.xml", folder / "wiki.xml.bz2")
+    began = time.perf_counter()
+    corpus = wk.read_corpus(path)
+    scanning = time.perf_counter() - began
+    for cores in sorted({1, options.threads}):
+        with corpus.wiki.parsed_once(cores, for_triples=False):
+            characters = timed(f"a wiki, parsed on {cores}", corpus)
+            timed("the same again", corpus)
+    print_row("its redirects", f"{scanning:.1f}", f"{characters / scanning / 1e6:.1f}")
+    timed("JSON Lines", wk.read_corpus(options.data / "wikispeedia/corpus.jsonl.gz"))
+
+
+def enlarged(sample, path):
+    opening, mark, rest = sample.read_text(encoding="utf-8").partition("<page>")
+    pages, end, _ = (mark + rest).rpartition("</mediawiki>")
+    copies = (pages.replace("</title>", f" {number}</title>") for number in range(1, COPIES))
+    path.write_bytes(bz2.compress("".join([opening, pages, *copies, end]).encode()))
+    return path
+
+
+def timed(title, corpus):
+    began = time.perf_counter()
+    characters = survey_corpus(corpus).characters
+    seconds = time.perf_counter() - began
+    print_row(title, f"{seconds:.1f}", f"{characters / seconds / 1e6:.1f}")
+    return characters
