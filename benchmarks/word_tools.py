@@ -61,7 +61,9 @@ def keep(vectors, path):
 def with_wordknit(text_file, folder, settings, threads, seed):
     wk.train_words(["load the kernels"] * 9, **settings | {"sample": 0, "min_count": 1})
     began = time.perf_counter()
-    project = wk.train(folder, corpus=text_file, words=settings, threads=threads, seed=seed)
+    project = wk.train(
+        folder, corpus=text_file, only="words", words=settings, threads=threads, seed=seed
+    )
     return Result(time.perf_counter() - began, peak_megabytes(), project.words.vectors)
 
 
