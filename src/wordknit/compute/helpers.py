@@ -23,20 +23,6 @@ _MOST_WAITING = 64
 _IDLE_SECONDS = 60  # then a helper ends, and starts again if it is needed
 
 
-def batches_of(
-    items: Iterable[Item], size_of: Callable[[Item], int], least: int
-) -> Iterator[list[Item]]:
-    """Yield runs of items whose sizes add up to `least` or more, but for the last."""
-    batch, size = [], 0
-    for item in items:
-        batch.append(item)
-        if (size := size + size_of(item)) >= least:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
 def with_helpers(
     batches: Iterable[Item],
     cores: int,

@@ -11,6 +11,7 @@ from typing import BinaryIO, TextIO, TypeAlias
 
 from xopen import xopen
 
+from wordknit.compute.batches import batches_of
 from wordknit.errors import InputError, WordknitError, excerpt, first_line, suggestion
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -118,14 +119,7 @@ def read_lines(path: Path, encoding: str, *, is_verbatim: bool = False) -> Itera
 
 def in_blocks(lines: Iterable[str]) -> Iterator[str]:
     """Join lines for a parser that starts an unfinished token again whenever it is fed."""
-    block, length = list[str](), 0
-    for line in lines:
-        block.append(line)
-        if (length := length + len(line)) >= _BLOCK:
-            yield "".join(block)
-            block, length = [], 0
-    if block:
-        yield "".join(block)
+    return map("".join, batches_of(lines, len, _BLOCK))
 
 
 def _check_readable(path: Path) -> None:

@@ -10,8 +10,9 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
+from wordknit.compute.batches import batches_of
 from wordknit.compute.cluster import cluster
-from wordknit.compute.helpers import batches_of, with_helpers
+from wordknit.compute.helpers import with_helpers
 from wordknit.corpus import Document
 from wordknit.formats.detection import Format
 from wordknit.formats.findings import findings, read_as
@@ -98,8 +99,9 @@ class Wiki:
         parse = partial(_parse_pages, lists_links)
         for pages in islice(batches, _BATCHES_WITHOUT_HELP if cores > 1 else None):
             yield list(map(self._article, pages, parse(pages)))
-        if cores > 1:
-            for pages, own in with_helpers(batches, cores, task="parsing", here=parse, there=parse):
+        if following := next(batches, None):
+            rest = chain([following], batches)
+            for pages, own in with_helpers(rest, cores, task="parsing", here=parse, there=parse):
                 yield list(map(self._article, pages, own))
 
     def _article(self, page: _Page, parsed: Parsed) -> _Article:

@@ -9,8 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
+from wordknit.compute.batches import batches_of
 from wordknit.compute.collector import collector_paused
-from wordknit.compute.helpers import batches_of, with_helpers
+from wordknit.compute.helpers import with_helpers
 from wordknit.corpus import Document
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.saving import load_linker, pieces_of, save_linker

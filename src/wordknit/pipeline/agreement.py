@@ -9,9 +9,8 @@ from wordknit import __version__, store
 from wordknit.compute.budget import Allowance
 from wordknit.compute.cluster import cluster
 from wordknit.compute.devices import gpu_for
-from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError
-from wordknit.formats.corpora import WikiCorpus
+from wordknit.formats.mediawiki import Wiki
 from wordknit.pipeline.inputs import Inputs
 from wordknit.pipeline.stages import Run, Stage
 from wordknit.project.folder import ProjectFolder
@@ -19,9 +18,9 @@ from wordknit.project.folder import ProjectFolder
 _SHARE_IT = "Give a folder that all the machines share, such as one on a network drive."
 
 
-def check_same_wiki(corpus: Corpus | None, makes_graph: bool) -> None:
+def check_same_wiki(wiki: Wiki | None, makes_graph: bool) -> None:
     """They parse it together, so that its fingerprint would be the same even for different ones."""
-    paths = corpus.wiki.paths if isinstance(corpus, WikiCorpus) else []
+    paths = wiki.paths if wiki else []
     _check_same({"corpus": [own.stat().st_size for own in paths], "graph": makes_graph})
 
 

@@ -102,12 +102,12 @@ def train(
         )
         wanted = parts or gathered.encoder.builds_on()
         wants_graph = not update and not {"entities", "linker"}.isdisjoint(wanted)
-        sources = GraphSources(graph, names, aliases, entity_vectors, valid_triples, links)
-        if graph is None and isinstance(documents, WikiCorpus) and wants_graph:
+        wiki = documents.wiki if isinstance(documents, WikiCorpus) else None
+        if makes_graph := graph is None and wiki is not None and wants_graph:
             note("graph: none was given, so the wiki's links make one")
-            sources = replace(sources, graph=documents.wiki)
-        makes_graph = sources.graph is not graph
-        check_same_wiki(documents, makes_graph)
+        given = wiki if makes_graph else graph
+        sources = GraphSources(given, names, aliases, entity_vectors, valid_triples, links)
+        check_same_wiki(wiki, makes_graph)
         stack.enter_context(for_many_passes(documents, run.threads, makes_graph))
         knowledge = open_graph(sources, language, encoding, columns)
         text = None if documents is None else checked_corpus(documents)

@@ -9,6 +9,8 @@ import numpy as np
 import orjson
 from fastapi.responses import Response, StreamingResponse
 
+from wordknit.compute.batches import batches_of
+
 _NUMBERS_AT_ONCE = 32_768
 _CHUNK_BYTES = 1_048_576
 _JSON = "application/json"
@@ -16,7 +18,7 @@ _JSON = "application/json"
 
 def json_response(answer: Any) -> Response:
     """Take what JSON can hold, dataclasses, and as the values of a dict NumPy arrays."""
-    chunks = _chunks(_pieces(answer))
+    chunks = map(b"".join, batches_of(_pieces(answer), len, _CHUNK_BYTES))
     first = next(chunks)
     if len(first) < _CHUNK_BYTES:
         return Response(first, media_type=_JSON)
@@ -27,16 +29,6 @@ async def _taking_turns(chunks: Iterable[bytes]) -> AsyncIterator[bytes]:
     for chunk in chunks:
         yield chunk
         await asyncio.sleep(0)  # sending to a quick reader never pauses of itself
-
-
-def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    held, size = [], 0
-    for piece in pieces:
-        held.append(piece)
-        if (size := size + len(piece)) >= _CHUNK_BYTES:
-            yield b"".join(held)
-            held, size = [], 0
-    yield b"".join(held)
 
 
 def _pieces(value: Any) -> Iterator[bytes]:
