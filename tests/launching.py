@@ -1,6 +1,8 @@
-"""Starting real processes with torchrun, on loopback."""
+"""Starting real processes, with torchrun or without, on loopback."""
 
 import os
+import signal
+import socket
 import subprocess
 import sys
 
@@ -23,6 +25,25 @@ def torchrun(*arguments, processes=2, cwd=None):
         cwd=cwd,
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": os.pathsep.join(sys.path)},
     )
+
+
+def started_by_hand(*commands, cwds=(None, None)):
+    """As a scheduler starts them on several machines, with no launcher to end the survivors."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
+    return [
+        subprocess.Popen(
+            [sys.executable, *map(str, own)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            cwd=cwds[rank],
+            env=os.environ | meeting | {"WORLD_SIZE": "2", "RANK": str(rank)},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        for rank, own in enumerate(commands)
+    ]
 
 
 def finished(job):

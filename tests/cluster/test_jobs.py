@@ -1,10 +1,7 @@
 """`torchrun ... -m wordknit train`, as a user runs it."""
 
 import json
-import os
 import signal
-import socket
-import subprocess
 import sys
 import time
 
@@ -15,7 +12,7 @@ import eager
 import wordknit as wk
 from interruptions import contents
 from invented import SENTENCE
-from launching import finished, torchrun
+from launching import finished, started_by_hand, torchrun
 from samples import WIKI
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo")
@@ -30,25 +27,6 @@ def command(world, folder, *more):
 
 def eagerly(arguments):
     return [eager.__file__, *arguments[2:]]
-
-
-def started_by_hand(*commands, cwds=(None, None)):
-    """As a scheduler starts them on several machines, with no launcher to end the survivors."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
-    return [
-        subprocess.Popen(
-            [sys.executable, *map(str, own)],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            cwd=cwds[rank],
-            env=os.environ | meeting | {"WORLD_SIZE": "2", "RANK": str(rank)},
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        for rank, own in enumerate(commands)
-    ]
 
 
 def wait_for(path, job):
@@ -138,7 +116,7 @@ def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, mess
     statuses, _, notes = zip(
         *map(finished, started_by_hand(first, first + extra, cwds=cwds)), strict=True
     )
-    assert statuses == (2, 2)
+    assert statuses == (2, 2), notes
     assert "".join(notes).count("Error:") == "".join(notes).count(message) == 1
 
 

@@ -88,7 +88,7 @@ def joined(is_wanted: bool, device: str) -> Iterator[Cluster]:
     if not (is_wanted and is_launched()) or cluster() is not _ALONE:
         yield cluster()
         return
-    from wordknit.compute.collectives import connected
+    from wordknit.compute.joining import connected
 
     with connected(device) as together:
         token = _current.set(together)
