@@ -100,12 +100,17 @@ def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
         ("file", "missing.txt"),
         ("settings", "Process 1 differs from process 0 in its settings"),
         ("wiki", "Process 1 differs from process 0 in its corpus"),
+        ("edition", "Process 1 differs from process 0 in its corpus"),
         ("folder", "Process 1 cannot see what process 0 writes"),
     ],
 )
 def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, message):
     first = [*command(world, "out", *["words.dimm=1"] * (mistake == "same")), "--only", "words"]
     (tmp_path / "wiki.xml").write_text(WIKI)
+    if mistake == "edition":  # of the same size
+        (tmp_path / "other.xml").write_text(WIKI.replace("left", "lost"))
+        first = [{world.corpus: "wiki.xml"}.get(own, own) for own in first]
+    second = [{"wiki.xml": "other.xml"}.get(own, own) for own in first]
     extra = {
         "file": ["--corpus", "missing.txt"],
         "settings": ["--seed", 1],
@@ -114,7 +119,7 @@ def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, mess
     (tmp_path / "elsewhere").mkdir()
     cwds = tmp_path, tmp_path / "elsewhere" if mistake == "folder" else tmp_path
     statuses, _, notes = zip(
-        *map(finished, started_by_hand(first, first + extra, cwds=cwds)), strict=True
+        *map(finished, started_by_hand(first, second + extra, cwds=cwds)), strict=True
     )
     assert statuses == (2, 2), notes
     assert "".join(notes).count("Error:") == "".join(notes).count(message) == 1

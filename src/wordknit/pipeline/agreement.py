@@ -1,9 +1,11 @@
 """Checking that several processes were given one and the same job."""
 
+import hashlib
 import secrets
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import astuple
+from pathlib import Path
 
 from wordknit import __version__, store
 from wordknit.compute.budget import Allowance
@@ -20,8 +22,14 @@ _SHARE_IT = "Give a folder that all the machines share, such as one on a network
 
 def check_same_wiki(wiki: Wiki | None, makes_graph: bool) -> None:
     """They parse it together, so that its fingerprint would be the same even for different ones."""
-    paths = wiki.paths if wiki else []
-    _check_same({"corpus": [own.stat().st_size for own in paths], "graph": makes_graph})
+    if cluster().size > 1:
+        digests = list(map(_digest, wiki.paths if wiki else []))
+        _check_same({"corpus": digests, "graph": makes_graph})
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_all_agree(run: Run, inputs: Inputs, stages: Sequence[Stage], allowed: Allowance) -> None:
