@@ -20,8 +20,8 @@ def on_wiki80(options):
 
 def on_relations(options):
     examples = splits(options.data / "bc5cdr/relations", "jsonl", valid=1_000)
-    project = trained(options, "bc5cdr")
-    show_comparison(wk.compare(project, **examples, **_SHORT, **running(options)))
+    project, short = trained(options, "bc5cdr"), _SHORT | {"seeds": 3}
+    show_comparison(wk.compare(project, **examples, **short, **running(options)))
 
 
 def on_topics(options):
