@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from transformers import BertPreTrainedModel
 
+from wordknit.compute.batches import batches_of
 from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
 from wordknit.linking.linker import Mention
 
@@ -46,14 +47,9 @@ class Encoder:
 
     def encode_many(self, texts: Iterable[str]) -> Iterator[Encoding]:
         """Yield what `encode` gives for each text, in order, reading only a little ahead."""
-        waiting, subwords = [], 0
-        for text in texts:
-            waiting.append(linked := self.maker.read(text))
-            subwords += len(linked) + self.maker.special_tokens(1)
-            if subwords >= SUBWORDS_READ_AHEAD:
-                yield from self.encode_linked(waiting)
-                waiting, subwords = [], 0
-        yield from self.encode_linked(waiting)
+        linked, special = map(self.maker.read, texts), self.maker.special_tokens(1)
+        for batch in batches_of(linked, lambda own: len(own) + special, SUBWORDS_READ_AHEAD):
+            yield from self.encode_linked(batch)
 
     def encode_linked(self, texts: Sequence[LinkedText]) -> Iterator[Encoding]:
         """Encode what `maker.read` gave, for a caller that picks texts by their length."""

@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.compute.batches import batches_of
 from wordknit.compute.cluster import cluster
 from wordknit.errors import InputError, excerpt
 from wordknit.progress import Bar
@@ -112,15 +113,8 @@ def _of_tokens(tokens: Iterable[str], numbering: Numbering) -> memoryview:
 
 def _joined(texts: Iterable[str]) -> Iterator[str]:
     """Put each text on a line of its own, in pieces as long as `Numbering` takes."""
-    waiting: list[str] = []
-    size = 0
-    for text in texts:
-        waiting += [text, "\n"]
-        size += len(text) + 1
-        if size >= LONGEST_TEXT // 2:
-            yield from pieces("".join(waiting), LONGEST_TEXT)
-            waiting, size = [], 0
-    yield "".join(waiting)
+    for batch in batches_of(texts, lambda text: len(text) + 1, LONGEST_TEXT // 2):
+        yield from pieces("\n".join([*batch, ""]), LONGEST_TEXT)
 
 
 @contextmanager
