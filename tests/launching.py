@@ -7,6 +7,17 @@ import subprocess
 import sys
 
 
+def _python(arguments, variables, **options):
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"} | variables,
+        **options,
+    )
+
+
 def torchrun(*arguments, processes=2, cwd=None):
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node", processes]
     meeting = [
@@ -17,29 +28,20 @@ def torchrun(*arguments, processes=2, cwd=None):
         "--local-addr",
         "127.0.0.1",
     ]
-    return subprocess.Popen(
-        [sys.executable, *map(str, [*launcher, *meeting, *arguments])],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        cwd=cwd,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": os.pathsep.join(sys.path)},
-    )
+    variables = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return _python([*launcher, *meeting, *arguments], variables, cwd=cwd)
 
 
 def started_by_hand(*commands, cwds=(None, None)):
     """As a scheduler starts them on several machines, with no launcher to end the survivors."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
+    meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
     return [
-        subprocess.Popen(
-            [sys.executable, *map(str, own)],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
+        _python(
+            own,
+            meeting | {"RANK": str(rank)},
             cwd=cwds[rank],
-            env=os.environ | meeting | {"WORLD_SIZE": "2", "RANK": str(rank)},
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         for rank, own in enumerate(commands)
