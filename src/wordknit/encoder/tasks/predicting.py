@@ -47,6 +47,7 @@ class Prediction:
     scores: dict[str, float]  # of the likeliest labels
     spans: list[TaggedSpan]
     entities: list[UsedEntity]
+    id: str | int | None = None  # of its row in a file
 
 
 @dataclass(frozen=True)
