@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain, groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from wordknit.corpus import Corpus, Document, Reader
 from wordknit.errors import InputError
@@ -36,11 +37,30 @@ _TABLE_TYPES = RECORD_TYPES | DELIMITED_TYPES
 _FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"} - SHEET_TYPES
 
 
-class WikiCorpus(Corpus):
+class CorpusSource(NamedTuple):
+    """The arguments of `read_corpus`."""
+
+    paths: list[Path]
+    document: DocumentUnit | None
+    encoding: str
+    columns: Mapping[str, str] | None
+
+
+class FileCorpus(Corpus):
+    """A corpus that can be opened again from its `source`."""
+
+    def __init__(self, read: Reader, files: Sequence[Reader], source: CorpusSource) -> None:
+        super().__init__(read, files)
+        self.source = source
+
+
+class WikiCorpus(FileCorpus):
     """A corpus whose links make a graph."""
 
-    def __init__(self, read: Reader, files: Sequence[Reader], wiki: Wiki) -> None:
-        super().__init__(read, files)
+    def __init__(
+        self, read: Reader, files: Sequence[Reader], source: CorpusSource, wiki: Wiki
+    ) -> None:
+        super().__init__(read, files, source)
         self.wiki = wiki
 
 
@@ -50,7 +70,7 @@ def read_corpus(
     document: DocumentUnit | None = None,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
-) -> Corpus:
+) -> FileCorpus:
     """Open one or more text files, tables or MediaWiki exports, or folders of them, as a corpus.
 
     `document` is what one document of a text file is: by default a line, but in a folder a file.
@@ -58,7 +78,8 @@ def read_corpus(
     """
     asked = CorpusSettings.parse({"document": document}).document
     roles = TEXTS.choosing(columns)
-    sources = [(path, _files_in(path)) for path in existing_paths(paths)]
+    opened = CorpusSource(existing_paths(paths), asked, encoding, columns)
+    sources = [(path, _files_in(path)) for path in opened.paths]
     warn_once = cache(warn)  # not on every pass
     exports = [own for own, _ in sources if detect_format(own, encoding) == Format.MEDIAWIKI]
     wiki = Wiki(exports, encoding)
@@ -85,7 +106,9 @@ def read_corpus(
         return chain.from_iterable(documents_of(*source) for source in sources)
 
     each = [partial(documents_of, source, [own]) for source, files in sources for own in files]
-    return WikiCorpus(documents, each, wiki) if exports else Corpus(documents, each)
+    if exports:
+        return WikiCorpus(documents, each, opened, wiki)
+    return FileCorpus(documents, each, opened)
 
 
 def read_queries(path: Path, encoding: str, columns: Mapping[str, str] | None) -> Iterator[str]:
