@@ -82,9 +82,11 @@ class Fitter:
     def constrain(self) -> None:
         """Merged from several processes, a row may lie a little off its sphere or its plane."""
         entities, relations = self.weights
-        relations.vectors[:] = self.interaction.constrained(relations.vectors)
+        moved = relations.movable(np.arange(len(relations.table), dtype=np.int32))
+        relations.vectors[moved] = self.interaction.constrained(relations.vectors[moved])
         if self.settings.loss == "margin":
-            entities.table /= np.sqrt(row_dots(entities.table, entities.table))
+            [table] = entities.state()
+            table /= np.sqrt(row_dots(table, table))
 
     def _loss(self, lesson: Lesson) -> SoftmaxLoss | MarginLoss:
         settings, sizes = self.settings, self.sizes
@@ -105,6 +107,6 @@ class Fitter:
     def _kernel_steps(self, loss: SoftmaxLoss | MarginLoss) -> Stepper:
         if isinstance(loss, SoftmaxLoss):
             return Steps(self.interaction, loss, self.weights, self.settings.penalty)
-        if self.settings.model == "transe":
+        if self.settings.model == "transe" and self.weights.entities.is_frozen is None:
             return OriginalSteps(self.weights, self.settings)
         return Steps(self.interaction, loss, self.weights, 0)

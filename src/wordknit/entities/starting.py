@@ -9,7 +9,6 @@ from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.entities.naming import in_model_ids
 from wordknit.entities.triples import Sizes, is_among, renumbered
 from wordknit.entities.weights import Adagrad, Sgd, Weights
-from wordknit.errors import InputError
 from wordknit.graph import Graph, given_names, graph_of_rows
 from wordknit.nearest import row_dots
 from wordknit.settings.entities import ChosenSettings
@@ -20,11 +19,6 @@ _FIRST_BOUND = 0.03
 def extended_graph(start: EntityModel, graph: Graph) -> Graph:
     """Return the model's graph, with its numbering, followed by whatever `graph` adds."""
     check_has_relations(start)
-    if not len(start.triples) and not set(graph.entities).issuperset(start.vectors.keys):
-        raise InputError(
-            "These entity vectors were saved without their triples, which an update needs.\n"
-            "Give the earlier graph along with the new one: --graph EARLIER --graph NEW."
-        )
     tables = start.vectors, start.relations
     graph = in_model_ids(graph, *tables)
     entities = list(dict.fromkeys(start.vectors.keys + graph.entities))

@@ -53,7 +53,7 @@ class Steps(threading.local):
         self._mirror(by_links, is_mirrored)
         relations.descend(relation_rows, by_links, rate)
         if interaction.is_constrained:
-            moved = np.unique(relation_rows)
+            moved = np.unique(relation_rows[relations.movable(relation_rows)])
             relations.vectors[moved] = interaction.constrained(relations.take(moved))
         return loss
 

@@ -112,7 +112,7 @@ def learn_entities(
         fitter.constrain()
 
     also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
-    model = _model_of(fitter, graph, also_true[~is_among(also_true, graph.rows)])
+    model = model_of(fitter, graph, also_true[~is_among(also_true, graph.rows)])
     own, validation = asked.model_dump(exclude_defaults=True), outcome.validation
     if start and start.validation and not validation:
         validation = start.validation | {"is_earlier": True}
@@ -121,8 +121,6 @@ def learn_entities(
 
 def _to_hold_out(asked: EntitySettings, start: EntityModel | None, new: int) -> int | None:
     """Return how many triples, or None for the usual share."""
-    if start and len(start.triples) == 0:  # it may have seen any of them
-        return 0
     is_too_small = start is not None and new < _FEWEST_NEW_FOR_A_FIGURE
     return 0 if is_too_small and asked.held_out is None else asked.held_out
 
@@ -140,8 +138,7 @@ def _announce(
             counted(len(graph.entities) - len(start.vectors), "entity", "entities"),
             counted(len(graph.relations) - len(start.relations), "relation"),
         ]
-        told = added if len(start.triples) else added[1:]  # else nothing says which triples are new
-        note(f"entities: adding {', '.join(told[:-1])} and {told[-1]} to the trained model")
+        note(f"entities: adding {added[0]}, {added[1]} and {added[2]} to the trained model")
     epochs = "up to " * may_stop + counted(settings.epochs, "epoch")
     note(
         f"entities: {INTERACTIONS[settings.model].title} with the {settings.loss} loss, "
@@ -150,7 +147,7 @@ def _announce(
     )
 
 
-def _model_of(fitter: Fitter, graph: Graph, valid_triples: Triples) -> EntityModel:
+def model_of(fitter: Fitter, graph: Graph, valid_triples: Triples) -> EntityModel:
     entities, relations = fitter.weights
     forward, inverse = np.split(relations.vectors, [len(graph.relations)])
     squares = [part.squares.mean(axis=1) for part in fitter.weights if isinstance(part, Adagrad)]

@@ -26,10 +26,20 @@ def both_ways(triples: Triples, relations: int) -> Triples:
 
 def renumbered(graph: Graph, entities: Sequence[str], relations: Sequence[str]) -> Triples:
     """Return a graph's triples in a model's numbers, with UNSEEN for an id that the model lacks."""
-    triples = np.empty_like(graph.rows)
-    triples[:, ::2] = _positions(graph.entities, entities)[graph.rows[:, ::2]]
-    triples[:, 1] = _positions(graph.relations, relations)[graph.rows[:, 1]]
-    return triples
+    numbers = positions(graph.entities, entities), positions(graph.relations, relations)
+    return mapped(graph.rows, *numbers)
+
+
+def mapped(triples: Triples, entities: NDArray[np.int32], relations: NDArray[np.int32]) -> Triples:
+    """Replace each number by the one at its place in `entities` or `relations`."""
+    result = np.empty_like(triples)
+    result[:, ::2], result[:, 1] = entities[triples[:, ::2]], relations[triples[:, 1]]
+    return result
+
+
+def positions(keys: Sequence[str], among: Sequence[str]) -> NDArray[np.int32]:
+    rows = {key: row for row, key in enumerate(among)}
+    return np.array([rows.get(key, UNSEEN) for key in keys], np.int32)
 
 
 def is_seen(triples: Triples) -> NDArray[np.bool]:
@@ -51,8 +61,3 @@ def grouped_by_relation(triples: Triples, relations: int) -> list[NDArray[np.int
 
 def _as_records(rows: Triples) -> NDArray[np.void]:
     return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-
-
-def _positions(keys: Sequence[str], among: Sequence[str]) -> NDArray[np.int32]:
-    rows = {key: row for row, key in enumerate(among)}
-    return np.array([rows.get(key, UNSEEN) for key in keys], np.int32)

@@ -59,17 +59,19 @@ def fit_and_measure(
     if len(split.valid) == 0:
         return Outcome(losses, kept_epoch, None)
     exam = Exam(split.valid, known, fitter.sizes)
-    validation: dict[str, Any] = headline(
-        exam, _ranks(fitter, exam), np.vstack([split.training, old])
-    ) | {
+    validation = headline(exam, _ranks(fitter, exam), np.vstack([split.training, old])) | {
         "source": "held out" if split.is_own else "given",
         "epoch": kept_epoch,
         "checks": stopping.history() if stopping else [],
     }
+    report_validation(validation)
+    return Outcome(losses, kept_epoch, validation)
+
+
+def report_validation(validation: dict[str, Any]) -> None:
     note(f"entities: {described(validation)}")
     if validation["mrr"] <= validation["popularity"]["mrr"]:
         warn("the entity vectors predict these triples no better than popularity does.")
-    return Outcome(losses, kept_epoch, validation)
 
 
 def _settle(fitter: Fitter, lesson: Lesson, stopping: EarlyStopping, losses: list[float]) -> int:

@@ -19,16 +19,30 @@ class Sgd:
 
     def __init__(self, table: Table, dim: int, unit_length: bool = False) -> None:
         self.table, self.vectors, self._unit_length = table, table[:, :dim], unit_length
+        self.is_frozen: NDArray[np.bool] | None = None  # for each row
 
     def state(self) -> list[Table]:
-        return [self.table]
+        """Return what training changes, without the frozen rows that come first."""
+        first = 0 if self.is_frozen is None else self.is_frozen.argmin()
+        return [table[first:] for table in self._tables()]
+
+    def movable(self, rows: Rows) -> NDArray[np.bool] | slice:
+        """Return an index that picks those of `rows` that are not frozen."""
+        return slice(None) if self.is_frozen is None else ~self.is_frozen[rows]
 
     def take(self, rows: Rows) -> Matrix:
         return self.table.take(rows, axis=0)[:, : self.vectors.shape[1]]
 
     def descend(self, rows: Rows, gradients: Matrix, rate: float) -> None:
         """A row may be named several times."""
-        _sgd(self.table, rows, np.ascontiguousarray(gradients), np.float32(rate))
+        movable = self.movable(rows)
+        self._step(rows[movable], np.ascontiguousarray(gradients[movable]), np.float32(rate))
+
+    def _tables(self) -> list[Table]:
+        return [self.table]
+
+    def _step(self, rows: Rows, gradients: Matrix, rate: np.float32) -> None:
+        _sgd(self.table, rows, gradients, rate)
         if self._unit_length:
             self.vectors[rows] = unit_rows(self.vectors[rows])
 
@@ -40,11 +54,11 @@ class Adagrad(Sgd):
         super().__init__(table, dim)
         self.squares = np.zeros((len(table), dim), np.float32)
 
-    def state(self) -> list[Table]:
+    def _tables(self) -> list[Table]:
         return [self.table, self.squares]
 
-    def descend(self, rows: Rows, gradients: Matrix, rate: float) -> None:
-        _adagrad(self.table, self.squares, rows, np.ascontiguousarray(gradients), np.float32(rate))
+    def _step(self, rows: Rows, gradients: Matrix, rate: np.float32) -> None:
+        _adagrad(self.table, self.squares, rows, gradients, rate)
 
 
 class Weights(NamedTuple):

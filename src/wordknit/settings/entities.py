@@ -89,6 +89,12 @@ class EntitySettings(Section):
         )
         return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
 
+    def for_update(self, used: Mapping[str, Any], triples: int, entities: int) -> "ChosenSettings":
+        """New vectors are like the old ones only under the loss that those were trained with."""
+        same_loss = {name: used[name] for name in ("margin", "penalty")}
+        asked = self.parse(same_loss | self.model_dump(exclude_none=True))
+        return asked.for_graph(triples, entities, has_valid_triples=False)
+
     def batch_on_gpu(self, triples: int, on_cpu: int) -> int:
         """A small batch would leave a GPU idle."""
         if self.batch_size or self.chosen_loss() == "margin":

@@ -1,0 +1,159 @@
+"""Fitting new entities and relations among trained ones, which stay as they are.
+
+Whatever has learned to read the old vectors, such as a fine-tuned task, can then read the new ones.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from wordknit.checkpoint import Resumable
+from wordknit.compute.cluster import cluster
+from wordknit.entities.evaluation import headline
+from wordknit.entities.fitting import Fitter
+from wordknit.entities.interactions import INTERACTIONS
+from wordknit.entities.lessons import Lesson
+from wordknit.entities.model import EntityModel, check_has_relations
+from wordknit.entities.peers import start_among_peers
+from wordknit.entities.ranking import Exam
+from wordknit.entities.scoring import scorer_of
+from wordknit.entities.splitting import given_split
+from wordknit.entities.starting import first_weights
+from wordknit.entities.training import model_of
+from wordknit.entities.triples import (
+    NO_TRIPLES,
+    Sizes,
+    Triples,
+    is_among,
+    is_seen,
+    mapped,
+    positions,
+    renumbered,
+)
+from wordknit.entities.validation import report_validation
+from wordknit.graph import Graph, graph_of_rows
+from wordknit.progress import counted, note
+from wordknit.settings.entities import EntitySettings
+from wordknit.vectors import Vectors
+
+
+def update_entities(
+    start: EntityModel,
+    graph: Graph,
+    valid: Graph | None,
+    asked: EntitySettings,
+    seed: int,
+    threads: int,
+    place: str | None,
+    resumable: Resumable | None = None,
+) -> EntityModel:
+    """Return a model of `graph` in which each id that `start` has keeps its vector, bit for bit.
+
+    `graph` is the whole graph after the update, in any numbering. The fitting runs on the CPU, and
+    `place` only ranks `valid`.
+    """
+    check_has_relations(start)
+    asked = asked.after(start.settings, start.asked)
+    given = given_split(graph.rows, graph, valid).valid if valid else NO_TRIPLES
+    model = _selected(
+        start,
+        [key for key in graph.entities if key in start.vectors],
+        [key for key in graph.relations if key in start.relations],
+        graph,
+    )
+    if (len(model.vectors), len(model.relations)) == (len(graph.entities), len(graph.relations)):
+        note("entities: the graph has no new entity or relation, so the vectors stay as they are")
+    else:
+        grown = _grown(model, graph, asked, seed, threads, resumable)
+        model = _selected(grown, graph.entities, graph.relations, graph)
+
+    also_true = np.vstack([model.valid_triples, given[is_seen(given)]])
+    model = replace(
+        model,
+        triples=graph.rows,
+        valid_triples=np.unique(also_true[~is_among(also_true, graph.rows)], axis=0),
+        validation=start.validation and start.validation | {"is_earlier": True},
+        asked=asked.model_dump(exclude_defaults=True),
+    )
+    return replace(model, validation=_measured(model, given, threads, place)) if valid else model
+
+
+def _selected(
+    model: EntityModel, entities: list[str], relations: list[str], graph: Graph
+) -> EntityModel:
+    """Return the model's rows for these keys, with `graph`'s names and without training triples."""
+    entity_rows = positions(entities, model.vectors.keys)
+    relation_rows = positions(relations, model.relations.keys)
+    numbers = positions(model.vectors.keys, entities), positions(model.relations.keys, relations)
+    valid = mapped(model.valid_triples, *numbers)
+    inverses, squares = model.inverse_relations, model.squares
+    if inverses is not None and squares is not None:
+        forward = len(model.vectors) + relation_rows
+        squares = squares[np.concatenate([entity_rows, forward, forward + len(inverses)])]
+        inverses = inverses[relation_rows]
+    return replace(
+        model,
+        vectors=Vectors(entities, model.vectors.matrix[entity_rows], [*map(graph.name, entities)]),
+        relations=Vectors(
+            relations, model.relations.matrix[relation_rows], [*map(graph.name, relations)]
+        ),
+        inverse_relations=inverses,
+        squares=squares,
+        triples=NO_TRIPLES,
+        valid_triples=valid[is_seen(valid)],
+    )
+
+
+def _grown(
+    kept: EntityModel,
+    graph: Graph,
+    asked: EntitySettings,
+    seed: int,
+    threads: int,
+    resumable: Resumable | None,
+) -> EntityModel:
+    """Return `kept`, followed by fitted rows for the other ids of `graph`."""
+    entities = list(dict.fromkeys(kept.vectors.keys + graph.entities))
+    relations = list(dict.fromkeys(kept.relations.keys + graph.relations))
+    frozen = Sizes(len(kept.vectors), len(kept.relations))
+    sizes, generator = Sizes(len(entities), len(relations)), np.random.default_rng(seed)
+    triples = generator.permutation(renumbered(graph, entities, relations))
+    is_new = (triples >= [frozen.entities, frozen.relations, frozen.entities]).any(axis=1)
+    lesson = Lesson(triples[is_new], triples[~is_new])
+    settings = asked.for_update(kept.settings, len(graph), sizes.entities)
+    note(
+        f"entities: fitting {counted(sizes.entities - frozen.entities, 'entity', 'entities')} and "
+        f"{counted(sizes.relations - frozen.relations, 'relation')} to "
+        f"{counted(int(is_new.sum()), 'triple')}; the other vectors stay as they are"
+    )
+
+    interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
+    weights = first_weights(interaction, sizes, settings, kept, generator)
+    start_among_peers(weights.entities, triples, sizes, frozen.entities)
+    weights.entities.is_frozen = np.arange(sizes.entities) < frozen.entities
+    forward_rows = np.arange(len(weights.relations.table)) % sizes.relations
+    weights.relations.is_frozen = forward_rows < frozen.relations
+    fitter = Fitter(interaction, weights, sizes, settings, settings.batch_size, threads, generator)
+    checkpoint = resumable.checkpoint(settings, seed) if resumable else None
+    losses = fitter.fit(lesson, settings.epochs, checkpoints=checkpoint) if is_new.any() else []
+    if cluster().size > 1:
+        fitter.constrain()
+
+    numbered = graph_of_rows(entities, relations, triples, {}, [])
+    grown = model_of(fitter, numbered, kept.valid_triples)
+    if grown.squares is not None and kept.squares is not None:  # a mean of equal sums may round
+        is_frozen = np.concatenate([weights.entities.is_frozen, weights.relations.is_frozen])
+        grown.squares[is_frozen] = kept.squares
+    return replace(grown, settings=kept.settings, losses=losses)
+
+
+def _measured(
+    model: EntityModel, valid: Triples, threads: int, place: str | None
+) -> dict[str, Any]:
+    scorer = scorer_of(model)
+    exam = Exam(valid, [model.triples, model.valid_triples], scorer.sizes)
+    validation = headline(exam, exam.ranks(scorer, threads, place), model.triples)
+    validation |= {"source": "given", "epoch": len(model.losses), "checks": []}
+    report_validation(validation)
+    return validation
