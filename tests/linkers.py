@@ -1,8 +1,11 @@
+from wordknit.corpus import LinkedDocument
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import dictionary_of
 from wordknit.linking.labels import labels_of
 from wordknit.linking.linker import Linker
+from wordknit.linking.training import Lessons, train_linker
+from wordknit.settings.linker import LinkerSettings
 
 
 def build_linker(graph):
@@ -10,3 +13,15 @@ def build_linker(graph):
     labels, names = labels_of(graph), list(map(graph.name, graph.entities))
     chooser = Chooser(Profiles.build(graph), None)
     return Linker(graph.entities, names, labels, dictionary_of(labels), chooser)
+
+
+def taught_linker(graph, links, overrides=()):
+    lessons = Lessons(graph, None, links, list(overrides), None)
+    return train_linker(lessons, LinkerSettings(), seed=0, threads=1).linker
+
+
+def linked_document(text, **wordings):
+    """Mark the first place of each wording as a mention of the entity that it is given for."""
+    starts = {entity: text.index(words) for entity, words in wordings.items()}
+    mentions = [(at, at + len(wordings[entity]), entity) for entity, at in starts.items()]
+    return LinkedDocument(text, None, mentions)

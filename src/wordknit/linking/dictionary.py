@@ -66,6 +66,11 @@ class Dictionary:
         self.read = lru_cache(_REMEMBERED_SPELLINGS)(self._read_afresh)
         self._scanner = Scanner(index)
 
+    def with_everyday(self, keys: Set[str]) -> "Dictionary":
+        """Return a copy whose everyday keys are these, as far as they are keys of its labels."""
+        everyday = frozenset(key for key in keys if self.index.labels(key.split(SEPARATOR)))
+        return Dictionary(self.labels, self.index, everyday, self.gold)
+
     def matches(self, text: str) -> Iterator[Match]:
         """Yield all matches, overlapping ones too: leftmost, then longest, first."""
         read = self.read

@@ -1,12 +1,14 @@
 """What gold mentions taught a linker: names, their entities, and how often a name is a link."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from wordknit.linking.labels import Label
 from wordknit.linking.units import match_key, units_of
+
+GoldSpan: TypeAlias = tuple[int, int, int]  # start, end and entity
 
 
 class Use(NamedTuple):
@@ -26,9 +28,13 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True)
 class Gold:
-    uses: list[Use]
-    sightings: list[Sighting]
-    entity_rates: list[float]
+    uses: list[Use] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
+    entity_rates: list[float] = field(default_factory=list)
+    #: The mentions that have been counted, by the digest of their document's text.
+    documents: dict[str, list[GoldSpan]] = field(default_factory=dict)
+    #: How many of those documents use a wording, in any letter case, for an entity.
+    document_counts: dict[tuple[str, int], int] = field(default_factory=dict)
 
     def link_rate(self, key: str, entity: int, chance: float) -> float:
         """Return how often a name is a mention. What was expected of it counts as one sighting."""

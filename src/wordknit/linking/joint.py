@@ -24,7 +24,8 @@ _MENTIONS_AT_ONCE = 512
 @dataclass(frozen=True)
 class JointVectors:
     words: Vectors
-    entities: NDArray[np.float32]  # of unit length, for the first of the linker's entities
+    #: Of unit length. An entity that came with an update has zeros, or lies beyond the last row.
+    entities: NDArray[np.float32]
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -7,6 +7,7 @@ from wordknit.linking.casing import is_linkable
 from wordknit.linking.units import units_of
 
 _ALIAS_WEIGHT = 0.2  # an entity is far less likely to be meant by an alias than by its name
+_PRIOR_WITHOUT_TRIPLES = 0.5
 
 
 class Label(NamedTuple):
@@ -19,7 +20,7 @@ class Label(NamedTuple):
 def labels_of(graph: Graph) -> list[Label]:
     """An entity's prior is its number of triples."""
     rows = {entity: row for row, entity in enumerate(graph.entities)}
-    priors = degrees(graph).tolist()
+    priors = [degree or _PRIOR_WITHOUT_TRIPLES for degree in degrees(graph).tolist()]
     labels = [Label(graph.name(entity), row, priors[row]) for entity, row in rows.items()]
     labels += [
         Label(alias, rows[entity], _ALIAS_WEIGHT * priors[rows[entity]])

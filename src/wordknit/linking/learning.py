@@ -2,17 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from wordknit import store
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.graph import Graph, degrees
 from wordknit.linking.casing import is_linkable
 from wordknit.linking.dictionary import Dictionary, dictionary_of
-from wordknit.linking.gold import Gold, Sighting, Use, pooled
+from wordknit.linking.gold import Gold, GoldSpan, Sighting, Use, pooled, with_uses
 from wordknit.linking.labels import Label
 from wordknit.linking.units import units_of
+from wordknit.text.characters import fold
 
 _FEWEST_TELLING_USES = 2
 _FEWEST_USES_PER_DOCUMENT = 0.25  # of those that have the words; many mark a name only once
@@ -21,21 +25,42 @@ _MOST_TRUST = 3  # an entity's own sightings, against one for all its neighbours
 _PULL_TO_THE_MEAN = 0.02  # in each round, so that far-off evidence fades
 
 
-def learn_gold(
-    graph: Graph,
-    dictionary: Dictionary,
-    uses: list[Use],
-    documents: Iterable[LinkedDocument],
-    earlier: Gold | None,
-) -> Gold:
-    """Count how often each name is a mention, in documents where all mentions are marked."""
+def taught_dictionary(
+    graph: Graph, labels: list[Label], links: Sequence[LinkedDocument], earlier: Gold
+) -> Dictionary:
+    """Return a dictionary of the labels, with what `links` teach beyond what is known `earlier`.
+
+    A document counts once. If its text comes again, only the mentions that it has gained count.
+    """
+    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    documents, counted = _merged(links), dict(earlier.documents)
+    mention_counts, document_counts = Counter[tuple[str, int]](), Counter(earlier.document_counts)
+    gains: dict[str, set[tuple[int, int]]] = {}
+    for digest, document in documents.items():
+        old = counted.get(digest, [])
+        known = set(old)
+        new = [span for span in _spans(document, rows) if span not in known]
+        counted[digest], gains[digest] = old + new, {span[:2] for span in new}
+        mention_counts.update(_wordings(document, new))
+        document_counts.update(_folded_wordings(document, new) - _folded_wordings(document, old))
+    uses = earlier.uses + _uses(mention_counts)
+    dictionary = dictionary_of(with_uses(labels, uses))
+    if not (uses or counted or earlier.sightings):
+        return dictionary
     seen = Counter(
-        own for document in documents for own in _sighted(document, dictionary, graph.entities)
+        (document.text[start:end], row, is_link)
+        for digest, document in documents.items()
+        if gains[digest] or digest not in earlier.documents
+        for start, end, row, is_link in _sighted(document, dictionary, graph.entities)
+        if (start, end) in gains[digest] or digest not in earlier.documents
     )
-    sightings = (earlier.sightings if earlier else []) + [
+    sightings = earlier.sightings + [
         Sighting(text, row, times * is_link, times) for (text, row, is_link), times in seen.items()
     ]
-    return Gold(uses, sightings, _entity_rates(sightings, graph))
+    # Sets are ordered otherwise in each process, and the saved file should not be.
+    counts = dict(sorted(document_counts.items()))
+    gold = Gold(uses, sightings, _entity_rates(sightings, graph), counted, counts)
+    return Dictionary(dictionary.labels, dictionary.index, frozenset(), gold)
 
 
 def check_some_are_known(documents: Sequence[LinkedDocument], entities: list[str]) -> None:
@@ -47,24 +72,11 @@ def check_some_are_known(documents: Sequence[LinkedDocument], entities: list[str
         )
 
 
-def uses_in(documents: Iterable[Document], entities: list[str]) -> list[Use]:
-    rows = {entity: row for row, entity in enumerate(entities)}
-    counts = Counter(
-        (" ".join(document.text[start:end].split()), rows[entity])
-        for document in documents
-        for start, end, entity in document.mentions
-        if entity in rows
-    )
-    return [
-        Use(text, row, count)
-        for (text, row), count in counts.items()
-        if is_linkable(units_of(text))
-    ]
-
-
 def telling_uses(documents: Callable[[], Iterable[Document]], graph: Graph) -> list[Use]:
     """A corpus marks only some mentions, and not to teach a linker: keep what it often marks."""
-    uses = uses_in(documents(), graph.entities)
+    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    marked = (_wordings(document, _spans(document, rows)) for document in documents())
+    uses = _uses(Counter(chain.from_iterable(marked)))
     dictionary = dictionary_of([Label(use.text, use.entity, 1) for use in uses])
     holders = Counter[str]()
     for document in documents():
@@ -77,9 +89,43 @@ def telling_uses(documents: Callable[[], Iterable[Document]], graph: Graph) -> l
     ]
 
 
+def _merged(links: Sequence[LinkedDocument]) -> dict[str, LinkedDocument]:
+    """Return one document for each text, by its digest, with the mentions of all its copies."""
+    documents: dict[str, LinkedDocument] = {}
+    for document in links:
+        first = documents.setdefault(digest := store.fingerprint([document.text]), document)
+        if first != document:
+            documents[digest] = replace(
+                first,
+                mentions=list(dict.fromkeys([*first.mentions, *document.mentions])),
+                unlinked=list(dict.fromkeys([*first.unlinked, *document.unlinked])),
+            )
+    return documents
+
+
+def _spans(document: Document, rows: dict[str, int]) -> list[GoldSpan]:
+    return [(start, end, rows[key]) for start, end, key in document.mentions if key in rows]
+
+
+def _wordings(document: Document, spans: list[GoldSpan]) -> list[tuple[str, int]]:
+    return [(" ".join(document.text[start:end].split()), row) for start, end, row in spans]
+
+
+def _folded_wordings(document: Document, spans: list[GoldSpan]) -> set[tuple[str, int]]:
+    return {(fold(text), row) for text, row in _wordings(document, spans)}
+
+
+def _uses(counts: Counter[tuple[str, int]]) -> list[Use]:
+    return [
+        Use(text, row, count)
+        for (text, row), count in counts.items()
+        if is_linkable(units_of(text))
+    ]
+
+
 def _sighted(
     document: LinkedDocument, dictionary: Dictionary, entities: list[str]
-) -> Iterator[tuple[str, int, bool]]:
+) -> Iterator[tuple[int, int, int, bool]]:
     """A name within a longer mention tells nothing, as the linker would take the longer one."""
     text, gold = document.text, {(start, end): entity for start, end, entity in document.mentions}
     covered = np.zeros(len(text), bool)
@@ -89,13 +135,14 @@ def _sighted(
         if (start, end) in gold or not covered[start:end].all():
             rows = {entities[row]: row for row in reading.entities}
             meant = gold.get((start, end), "")
-            yield text[start:end], rows.get(meant, reading.entities[0]), meant in rows
+            yield start, end, rows.get(meant, reading.entities[0]), meant in rows
 
 
 def _entity_rates(sightings: list[Sighting], graph: Graph) -> list[float]:
     """An entity that was seen little takes its link rate from its neighbours in the graph.
 
     So gold mentions that pass over a few proteins teach the linker to pass over the others.
+    Nothing speaks against an entity that has no neighbours.
     """
     size = len(graph.entities)
     rows, links, times = np.array([own[1:] for own in sightings], np.intp).reshape(-1, 3).T
@@ -103,8 +150,9 @@ def _entity_rates(sightings: list[Sighting], graph: Graph) -> list[float]:
     own, trust = np.bincount(rows, links, size) / np.maximum(seen, 1), np.minimum(seen, _MOST_TRUST)
     mean = own[seen > 0].mean() if sightings else 1.0
     ends, others = graph.rows[:, ::2].ravel(), graph.rows[:, ::-2].ravel()
-    neighbours, rates = np.maximum(degrees(graph), 1), np.full(size, mean)
+    neighbours, rates = degrees(graph), np.full(size, mean)
     for _ in range(_SPREADING_ROUNDS):
-        around = np.bincount(ends, rates[others], size) / neighbours
+        sums = np.bincount(ends, rates[others], size)
+        around = np.where(neighbours, sums / np.maximum(neighbours, 1), 1)
         rates = (trust * own + around + _PULL_TO_THE_MEAN * (mean - around)) / (trust + 1)
     return [round(rate, 3) for rate in rates.tolist()]

@@ -1,5 +1,7 @@
 """The entities nearest a word and the words nearest an entity, in the linker's joint vectors."""
 
+import numpy as np
+
 from wordknit.errors import ProjectError, UnknownKeyError, excerpt
 from wordknit.linking.joint import JointVectors
 from wordknit.linking.linker import Linker
@@ -25,14 +27,16 @@ def words_near_entity(linker: Linker, query: str, top: int) -> list[Neighbour]:
 
 def _entity_table(linker: Linker) -> Vectors:
     matrix = _vectors(linker).entities
-    return Vectors(linker.entities[: len(matrix)], matrix, linker.names[: len(matrix)])
+    rows = np.flatnonzero(matrix.any(axis=1)).tolist()
+    keys, names = ([texts[row] for row in rows] for texts in (linker.entities, linker.names))
+    return Vectors(keys, matrix if len(rows) == len(matrix) else matrix[rows], names)
 
 
 def _vectors(linker: Linker) -> JointVectors:
     if linker.chooser.vectors is None:
         raise ProjectError(
             "Words and entities share no space here: the linker was trained without a corpus, or "
-            "with linker.dim=0.\nDelete the project's linker folder, and train again with "
-            "--corpus and --graph."
+            "with linker.dim=0.\nRun `wordknit train DIR --only linker --force` with --corpus "
+            "and a linker.dim above 0."
         )
     return linker.chooser.vectors

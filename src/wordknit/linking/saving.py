@@ -32,8 +32,7 @@ def save_linker(linker: Linker, folder: Path) -> None:
     }
     store.write_json(folder / "linker.json", contents)
     if gold := linker.dictionary.gold:
-        taught = {"uses": gold.uses, "sightings": gold.sightings, "entity_rates": gold.entity_rates}
-        store.write_json(folder / "gold.json", taught)
+        _save_gold(gold, folder)
     for piece in (linker.dictionary.index, *linker.chooser):
         if piece:
             piece.save(folder)
@@ -61,7 +60,22 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     )
 
 
+def _save_gold(gold: Gold, folder: Path) -> None:
+    taught = {
+        **{"uses": gold.uses, "sightings": gold.sightings, "entity_rates": gold.entity_rates},
+        "documents": gold.documents,
+        "document_counts": [(*wording, count) for wording, count in gold.document_counts.items()],
+    }
+    store.write_json(folder / "gold.json", taught)
+
+
 def _load_gold(folder: Path) -> Gold:
+    """Format 1 kept no record of the documents."""
     taught = store.read_json(folder / "gold.json")
-    uses, sightings = starmap(Use, taught["uses"]), starmap(Sighting, taught["sightings"])
-    return Gold(list(uses), list(sightings), taught["entity_rates"])
+    return Gold(
+        list(starmap(Use, taught["uses"])),
+        list(starmap(Sighting, taught["sightings"])),
+        taught["entity_rates"],
+        {digest: list(map(tuple, spans)) for digest, spans in taught.get("documents", {}).items()},
+        {(text, row): count for text, row, count in taught.get("document_counts", [])},
+    )

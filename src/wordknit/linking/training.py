@@ -11,14 +11,14 @@ from wordknit.graph import Graph
 from wordknit.linking.audit import audit_linker
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
-from wordknit.linking.dictionary import Dictionary, dictionary_of
 from wordknit.linking.everyday import everyday_keys
-from wordknit.linking.gold import with_uses
+from wordknit.linking.gold import Gold
 from wordknit.linking.labels import labels_of
-from wordknit.linking.learning import learn_gold, telling_uses, uses_in
+from wordknit.linking.learning import taught_dictionary, telling_uses
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.overrides import Override, Overrides
 from wordknit.linking.sharing import link_together
+from wordknit.linking.updating import update_linker
 from wordknit.progress import Bar, counted, note
 from wordknit.settings.linker import LinkerSettings
 
@@ -70,27 +70,27 @@ def train_linker(
 
 def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
     graph, text, links, overrides, earlier = lessons
-    labels, taught = labels_of(graph), earlier.dictionary.gold if earlier else None
+    if earlier:
+        return update_linker(earlier, graph, links, overrides or None, settings)
+    labels, uses = labels_of(graph), []
     note(f"linker: {counted(len(labels), 'name')} to look for")
-    uses = (taught.uses if taught else []) + uses_in(links, graph.entities)
     if text and text.survey.mentions:
-        uses += telling_uses(partial(_reading, text, settings.sample, "reading mentions"), graph)
-    if uses:
-        mentions = counted(sum(use.mentions for use in uses), "mention")
+        uses = telling_uses(partial(_reading, text, settings.sample, "reading mentions"), graph)
+    dictionary = taught_dictionary(graph, labels, links, Gold(uses))
+    if dictionary.gold and dictionary.gold.uses:
+        mentions = counted(sum(use.mentions for use in dictionary.gold.uses), "mention")
         note(f"linker: learning from {mentions} of the graph's entities")
-    dictionary = dictionary_of(with_uses(labels, uses))
-    everyday = earlier.dictionary.everyday if earlier else frozenset[str]()
     if text:
         documents = _reading(text, min(settings.sample, _CHARACTERS_FOR_CASING), "reading capitals")
         everyday = everyday_keys(dictionary, (document.text for document in documents))
-    gold = learn_gold(graph, dictionary, uses, links, taught) if uses or links or taught else None
+        dictionary = dictionary.with_everyday(everyday)
     return Linker(
         graph.entities,
         list(map(graph.name, graph.entities)),
         labels,
-        Dictionary(dictionary.labels, dictionary.index, everyday, gold),
-        Chooser(Profiles.build(graph), earlier.chooser.vectors if earlier else None),
-        Overrides(overrides or (earlier.overrides.rules if earlier else [])),
+        dictionary,
+        Chooser(Profiles.build(graph), None),
+        Overrides(overrides),
         settings.threshold,
     )
 

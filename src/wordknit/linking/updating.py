@@ -1,0 +1,76 @@
+"""Carrying what a linker learned over to a graph that has changed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wordknit.corpus import LinkedDocument
+from wordknit.graph import Graph
+from wordknit.linking.choosing import Chooser
+from wordknit.linking.closeness import Profiles
+from wordknit.linking.gold import Gold
+from wordknit.linking.joint import JointVectors
+from wordknit.linking.labels import labels_of
+from wordknit.linking.learning import taught_dictionary
+from wordknit.linking.linker import Linker
+from wordknit.linking.overrides import BLOCKED, Override, Overrides
+from wordknit.settings.linker import LinkerSettings
+
+
+def update_linker(
+    earlier: Linker,
+    graph: Graph,
+    links: Sequence[LinkedDocument],
+    overrides: list[Override] | None,
+    settings: LinkerSettings,
+) -> Linker:
+    """Return a linker for `graph`, which is the whole graph: an entity that it lacks is retired.
+
+    `overrides` take the place of the earlier ones, unless they are None.
+    """
+    known = earlier.rows
+    moves = {known[entity]: row for row, entity in enumerate(graph.entities) if entity in known}
+    if overrides is None:
+        targets = moves | {BLOCKED: BLOCKED}
+        rules = earlier.overrides.rules
+        overrides = [Override(text, targets[row]) for text, row in rules if row in targets]
+    labels, gold = labels_of(graph), _moved_gold(earlier.dictionary.gold or Gold(), moves)
+    dictionary = taught_dictionary(graph, labels, links, gold)
+    vectors = earlier.chooser.vectors
+    return Linker(
+        graph.entities,
+        list(map(graph.name, graph.entities)),
+        labels,
+        dictionary.with_everyday(earlier.dictionary.everyday),
+        Chooser(Profiles.build(graph), vectors and _moved_vectors(vectors, moves, graph)),
+        Overrides(overrides),
+        settings.threshold,
+    )
+
+
+def _moved_gold(gold: Gold, moves: dict[int, int]) -> Gold:
+    return Gold(
+        uses=[use._replace(entity=moves[use.entity]) for use in gold.uses if use.entity in moves],
+        sightings=[
+            sighting._replace(entity=moves[sighting.entity])
+            for sighting in gold.sightings
+            if sighting.entity in moves
+        ],
+        documents={
+            digest: [(start, end, moves[row]) for start, end, row in mentions if row in moves]
+            for digest, mentions in gold.documents.items()
+        },
+        document_counts={
+            (wording, moves[row]): count
+            for (wording, row), count in gold.document_counts.items()
+            if row in moves
+        },
+    )
+
+
+def _moved_vectors(vectors: JointVectors, moves: dict[int, int], graph: Graph) -> JointVectors:
+    rows = [row for row in moves if row < len(vectors.entities)]
+    entities = np.zeros((len(graph.entities), vectors.words.dim), np.float32)
+    entities[[moves[row] for row in rows]] = vectors.entities[rows]
+    return replace(vectors, entities=entities)
