@@ -1,19 +1,19 @@
-import hashlib
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import hypothesis
 import pytest
 
 ROOT = Path(__file__).parent.parent
 
-# Numba's cache misses a change to a helper in another file, so each version of them gets its own.
-_files = [*sorted(ROOT.glob("src/wordknit/compute/*.py")), ROOT / "src/wordknit/words/decisions.py"]
-_helpers = b"".join(path.read_bytes() for path in _files)
-_cache = ROOT / ".pytest_cache" / "numba" / hashlib.sha256(_helpers).hexdigest()[:12]
-# Nor is it safe for two processes that compile at once.
-os.environ["NUMBA_CACHE_DIR"] = str(_cache / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))
+_home = TemporaryDirectory(prefix="wordknit-home-")  # the tests leave nothing in the user's
+for _kind in ("CACHE", "CONFIG", "DATA", "STATE"):
+    os.environ[f"XDG_{_kind}_HOME"] = str(Path(_home.name, _kind.lower()))
+os.environ["PYSTOW_HOME"] = _home.name  # PyKEEN's
+# All processes share the kernels, and the next run finds them.
+os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "kernels")
 os.environ["HF_HUB_OFFLINE"] = "1"
 if not os.environ.get("WORDKNIT_TEST_GPU"):  # many tests count on repeatable runs
     os.environ["CUDA_VISIBLE_DEVICES"] = ""

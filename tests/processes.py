@@ -4,6 +4,14 @@ import os
 import subprocess
 import sys
 
+# The first lines of a script for which permissions must hold. Root gives up its capabilities.
+UNPRIVILEGED = """
+import ctypes, os
+if os.geteuid() == 0:
+    version_3, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    assert ctypes.CDLL(None).capset(version_3, none) == 0
+"""
+
 
 def run_python(*arguments, cwd=None, **environment):
     """Return what the process printed, having checked that it succeeded."""

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.codegen import get_host_cpu_features
 
+from wordknit.compute.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing. Without Numba's runtime, passing an array to a helper costs no atomic
@@ -15,14 +17,13 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function, vector_lanes())
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper into the kernels that call it.
-
-    The disk cache watches only a kernel's own file: see docs/development.md before editing one.
-    """
+    """Compile a helper into the kernels that call it."""
     return cast(
         Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
     )
