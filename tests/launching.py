@@ -1,24 +1,29 @@
 """Starting real processes, with torchrun or without, on loopback."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
 
+from forking import Forked
 
-def _python(arguments, variables, **options):
+_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
+
+
+def from_scratch(*arguments, cwd=None, **environment):
+    """Start a process that has imported nothing."""
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"} | variables,
-        **options,
+        cwd=cwd,
+        env=os.environ | environment,
     )
 
 
 def torchrun(*arguments, processes=2, cwd=None):
+    """Only the launcher is a fork. It starts its workers from scratch."""
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node", processes]
     meeting = [
         "--rdzv-backend",
@@ -28,23 +33,18 @@ def torchrun(*arguments, processes=2, cwd=None):
         "--local-addr",
         "127.0.0.1",
     ]
-    variables = {"PYTHONPATH": os.pathsep.join(sys.path)}
-    return _python([*launcher, *meeting, *arguments], variables, cwd=cwd)
+    variables = _LOOPBACK | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return Forked(*launcher, *meeting, *arguments, cwd=cwd, **variables)
 
 
-def started_by_hand(*commands, cwds=(None, None)):
+def started_by_hand(*commands, cwds=(None, None), start=Forked):
     """As a scheduler starts them on several machines, with no launcher to end the survivors."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
     return [
-        _python(
-            own,
-            meeting | {"RANK": str(rank)},
-            cwd=cwds[rank],
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        for rank, own in enumerate(commands)
+        start(*command, cwd=cwds[rank], RANK=str(rank), **meeting, **_LOOPBACK)
+        for rank, command in enumerate(commands)
     ]
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import endings
-from launching import finished, started_by_hand
+from launching import finished, from_scratch, started_by_hand
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo")
 
@@ -15,7 +15,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopb
 def outcomes(world, tmp_path_factory):
     folder = tmp_path_factory.mktemp("endings")
     command = [endings.__file__, folder, world.corpus, world.graph, world.base]
-    statuses, outputs, notes = zip(*map(finished, started_by_hand(command, command)), strict=True)
+    jobs = started_by_hand(command, command, start=from_scratch)  # the order of imports matters
+    statuses, outputs, notes = zip(*map(finished, jobs), strict=True)
     assert statuses == (0, 0), notes
     return list(map(json.loads, outputs))
 

@@ -29,8 +29,8 @@ def eagerly(arguments):
     return [eager.__file__, *arguments[2:]]
 
 
-def wait_for(path, job):
-    while not path.exists():
+def wait_until(has_happened, job):
+    while not has_happened():
         assert job.poll() is None, job.communicate()[1]
         time.sleep(0.02)
 
@@ -49,7 +49,7 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
         return [*eagerly(command(world, tmp_path / name, "words.epochs=150")), "--only", "words"]
 
     job = torchrun(*arguments("cut"))
-    wait_for(tmp_path / "cut/words.unfinished", job)
+    wait_until((tmp_path / "cut/words.unfinished").exists, job)
     workers = psutil.Process(job.pid).children()
     next(own for own in workers if own.environ()["RANK"] == "1").kill()
     status, _, notes = finished(job)
@@ -72,7 +72,8 @@ def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
         return started_by_hand(*[eagerly(command(world, tmp_path, *settings))] * 2)
 
     leader, worker = start()
-    wait_for(manifest := tmp_path / "encoder.unfinished/manifest.json", leader)
+    manifest = tmp_path / "encoder.unfinished/manifest.json"
+    wait_until(manifest.exists, leader)
     worker.kill()
     finished(worker)
     status, _, notes = finished(leader)
@@ -83,8 +84,7 @@ def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
     )
 
     leader, worker = start()
-    while "encoder: resuming" not in (line := leader.stderr.readline()):
-        assert line
+    wait_until(lambda: "encoder: resuming" in leader.printed()[1], leader)
     before = json.loads(manifest.read_text())["position"]["history"]
     time.sleep(1.5)
     worker.send_signal(signal.SIGINT)
