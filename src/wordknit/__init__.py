@@ -17,16 +17,17 @@ if TYPE_CHECKING:
     from wordknit.formats.graphs import read_graph
     from wordknit.formats.vector_files import read_vectors
     from wordknit.graph import Graph
-    from wordknit.pipeline.extracting import extract
-    from wordknit.pipeline.training import train
-    from wordknit.project.comparing import compare
+    from wordknit.project.history import remove, undo
     from wordknit.project.inspecting import inspect
     from wordknit.project.project import Project, load
-    from wordknit.project.tasks import finetune
     from wordknit.reporting.page import report
     from wordknit.text.tokens import tokenize
     from wordknit.vectors import Vectors
     from wordknit.words.training import train_words
+    from wordknit.workflows.compare import compare
+    from wordknit.workflows.extracting import extract
+    from wordknit.workflows.finetune import finetune
+    from wordknit.workflows.train import train
 
 __all__ = [
     "Graph",
@@ -42,11 +43,13 @@ __all__ = [
     "read_examples",
     "read_graph",
     "read_vectors",
+    "remove",
     "report",
     "tokenize",
     "train",
     "train_entities",
     "train_words",
+    "undo",
 ]
 
 _HOMES = {
@@ -54,20 +57,22 @@ _HOMES = {
     "Project": "project.project",
     "Vectors": "vectors",
     "WordknitError": "errors",
-    "compare": "project.comparing",
-    "extract": "pipeline.extracting",
-    "finetune": "project.tasks",
+    "compare": "workflows.compare",
+    "extract": "workflows.extracting",
+    "finetune": "workflows.finetune",
     "inspect": "project.inspecting",
     "load": "project.project",
     "read_corpus": "formats.corpora",
     "read_examples": "formats.examples.reading",
     "read_graph": "formats.graphs",
     "read_vectors": "formats.vector_files",
+    "remove": "project.history",
     "report": "reporting.page",
     "tokenize": "text.tokens",
-    "train": "pipeline.training",
+    "train": "workflows.train",
     "train_entities": "entities.training",
     "train_words": "words.training",
+    "undo": "project.history",
 }
 
 

@@ -1,8 +1,8 @@
 """An unfinished run on disk, from which training goes on as if it had never stopped."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,8 +13,8 @@ from wordknit import store
 from wordknit.compute.cluster import cluster
 from wordknit.compute.course import Position
 from wordknit.compute.tables import Table
-from wordknit.errors import reporting_damage
-from wordknit.progress import note
+from wordknit.errors import WriteError, first_line, reporting_damage
+from wordknit.progress import note, warn
 from wordknit.settings.section import Section
 
 _SHORTEST_WAIT = 2.0  # seconds
@@ -26,12 +26,12 @@ class Checkpoint:
 
     def __init__(self, folder: Path, section: str, recipe: dict[str, Any]) -> None:
         self._folder, self._section, self._recipe = folder, section, recipe
-        self._due = 0.0
+        self._due, self._has_failed = 0.0, False
 
     def position(self) -> dict[str, Any] | None:
         """Return how far a cut-off run had come, if there is one."""
         self._due = time.monotonic() + _SHORTEST_WAIT
-        if store.find_part(self._folder) is None:
+        if store.find_folder(self._folder) is None:
             return None
         with self.reading() as (_, manifest):
             if manifest["recipe"] != self._recipe:
@@ -41,7 +41,7 @@ class Checkpoint:
 
     @contextmanager
     def reading(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        folder = store.find_part(self._folder) or self._folder
+        folder = store.find_folder(self._folder) or self._folder
         advice = "Delete that folder to train from the start."
         with reporting_damage(f"The checkpoint {folder} is damaged", advice):
             yield folder, store.read_versioned(folder / store.MANIFEST)
@@ -49,11 +49,16 @@ class Checkpoint:
     def is_due(self) -> bool:
         return cluster().is_leader and time.monotonic() >= self._due
 
-    @contextmanager
-    def saving(self, position: dict[str, Any]) -> Iterator[Path]:
+    def write(self, position: dict[str, Any], fill: Callable[[Path], None]) -> None:
+        """A checkpoint that finds no room is no reason to end the run that it should protect."""
         began, manifest = time.monotonic(), {"recipe": self._recipe, "position": position}
-        with store.replacing_part(self._folder, manifest) as folder:
-            yield folder
+        try:
+            with store.replacing_folder(self._folder, manifest) as folder:
+                fill(folder)
+        except WriteError as error:
+            if not self._has_failed:
+                warn(f"training goes on without a new checkpoint. {first_line(error)}")
+            self._has_failed = True
         ended = time.monotonic()
         self._due = ended + max(_WAIT_PER_SAVING_TIME * (ended - began), _SHORTEST_WAIT)
 
@@ -66,11 +71,38 @@ class Checkpoint:
             return Position(**position)
 
     def save(self, tables: Sequence[Table], position: Position) -> None:
-        if not cluster().is_leader:
-            return
-        with self.saving(asdict(position)) as folder:
+        def fill(folder: Path) -> None:
             for number, table in enumerate(tables):
                 store.write_array(folder / f"{number}.npy", table)
+
+        if cluster().is_leader:
+            self.write(asdict(position), fill)
+
+
+def save_in_place_of(checkpoint: Path | None, save: Callable[[], None]) -> None:
+    """Save a run's result, and remove its checkpoint.
+
+    If the disk lacks room for both, the checkpoint waits in memory, and returns if that is no help.
+    """
+    place = checkpoint and store.find_folder(checkpoint)
+    try:
+        save()
+    except WriteError as error:
+        if not (error.lacks_room and place):
+            raise
+        files = sorted(place.iterdir(), key=lambda path: path.name == store.MANIFEST)
+        held = {path: path.read_bytes() for path in files}
+        store.remove_folder(place)
+        try:
+            save()
+        except BaseException:
+            with suppress(OSError):
+                place.mkdir(parents=True, exist_ok=True)
+                for path, contents in held.items():
+                    path.write_bytes(contents)
+            raise
+    if checkpoint:
+        store.remove_folder(checkpoint)
 
 
 class Resumable(NamedTuple):

@@ -1,10 +1,15 @@
 """Documents, and a corpus that can be read again and again."""
 
 import json
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from hashlib import blake2b
+from itertools import chain, compress, islice
 from typing import TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.compute.cluster import cluster
@@ -30,6 +35,7 @@ class LinkedDocument(Document):
 
 
 Reader: TypeAlias = Callable[[], Iterable[Document]]
+LineDigests: TypeAlias = NDArray[np.uint64]
 Item = TypeVar("Item")
 
 
@@ -61,6 +67,7 @@ class CorpusSurvey:
     annotations: str | None  # a fingerprint of the documents' entities and mentions, if any has one
     mentions: int
     sample: list[str]  # the openings of documents spread evenly over the corpus
+    lines: LineDigests  # in order
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,7 @@ def survey_corpus(corpus: Corpus) -> CorpusSurvey:
     documents = characters = mentions = 0
     annotations = None
     sample: list[str] = []
+    lines = array("Q")
 
     def texts(bar: Bar) -> Iterator[str]:
         nonlocal documents, characters, mentions, annotations
@@ -96,9 +104,47 @@ def survey_corpus(corpus: Corpus) -> CorpusSurvey:
             if document.entity or document.mentions:
                 own = json.dumps([annotations, documents, document.entity, document.mentions])
                 annotations, mentions = store.fingerprint([own]), mentions + len(document.mentions)
+            lines.extend(map(_line_digest, lines_of(document)))
             bar.advance(1)
             yield document.text
 
     with Bar("corpus: checking", "documents") as bar:
         fingerprint = store.fingerprint(texts(bar))
-    return CorpusSurvey(documents, characters, fingerprint, annotations, mentions, sample)
+    digests = np.frombuffer(lines, np.uint64)
+    return CorpusSurvey(documents, characters, fingerprint, annotations, mentions, sample, digests)
+
+
+def lines_of(document: Document) -> list[str]:
+    """Return the lines that have a word. They are counted, since a document may grow."""
+    return [line for line in document.text.split("\n") if any(map(str.isalnum, line))]
+
+
+def _line_digest(line: str) -> int:
+    written = line.strip().encode(errors="surrogatepass")
+    return int.from_bytes(blake2b(written, digest_size=8).digest())
+
+
+def are_unseen(lines: LineDigests, seen: LineDigests) -> NDArray[np.bool]:
+    """Tell which lines are new. One that was seen twice is new from its third time on."""
+    order, seen = np.argsort(lines, kind="stable"), np.sort(seen)
+    ordered = lines[order]
+    times_before = np.arange(len(lines)) - ordered.searchsorted(ordered)
+    is_unseen = np.empty(len(lines), bool)
+    is_unseen[order] = times_before >= seen.searchsorted(ordered, "right") - seen.searchsorted(
+        ordered
+    )
+    return is_unseen
+
+
+def with_lines(corpus: Corpus, is_kept: NDArray[np.bool]) -> Corpus:
+    """Return a corpus of some of the lines. A document that loses any loses its mentions too."""
+
+    def read() -> Iterator[Document]:
+        choices = iter(is_kept)
+        for document in corpus:
+            lines = lines_of(document)
+            if kept := list(compress(lines, list(islice(choices, len(lines))))):
+                is_whole = len(kept) == len(lines)
+                yield document if is_whole else Document("\n".join(kept), document.entity)
+
+    return corpus if is_kept.all() else Corpus(read)

@@ -1,8 +1,19 @@
 """The errors that a user's mistake raises, and helpers for wording them."""
 
+import errno
+import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
+
+# PyTorch, C++, Python's threads and the loader of libraries say it in words, and not by a class.
+_NO_MEMORY = re.compile(
+    r"can(no|')t allocate memory|not enough memory|bad_alloc|can't start new thread"
+    r"|failed to map segment",
+    re.IGNORECASE,
+)
+_NOT_DAMAGE = (errno.EACCES, errno.EPERM, errno.EMFILE, errno.ENFILE)
 
 
 class WordknitError(Exception):
@@ -17,12 +28,28 @@ class InputError(WordknitError):
         return cls(f"{path}, line {line}: {problem}")
 
 
+class TooLittleTextError(InputError):
+    """Text in which no word has a neighbour to learn from."""
+
+
 class SettingsError(WordknitError):
     """An unknown setting, or a value that cannot work."""
 
 
 class ProjectError(WordknitError):
     """A project folder, or a part of one, that is missing, damaged, busy or out of date."""
+
+
+class DamageError(ProjectError):
+    """Saved files that are missing, or not what was saved."""
+
+
+class WriteError(WordknitError):
+    """A disk that is full, or a place that may not be written to."""
+
+    def __init__(self, message: str, lacks_room: bool = False) -> None:
+        super().__init__(message)
+        self.lacks_room = lacks_room
 
 
 class ClusterError(WordknitError):
@@ -63,15 +90,56 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
 
 
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """Look through the causes too: a library that fails to load blames its input."""
+    if error is None:
+        return False
+    is_told = not isinstance(error, WordknitError) and _NO_MEMORY.search(str(error))
+    return isinstance(error, MemoryError) or bool(is_told) or is_out_of_memory(error.__cause__)
+
+
+def error_number(error: BaseException) -> int | None:
+    """Return the system's code. safetensors and tokenizers have it only in their message."""
+    if isinstance(error, OSError) and error.errno:
+        return error.errno
+    found = re.search(r"os error (\d+)", str(error))
+    return int(found[1]) if found else None
+
+
 @contextmanager
 def reporting_damage(what: str, advice: str) -> Iterator[None]:
+    """Blame what is being read for a failure, unless the machine is at fault."""
     try:
         yield
-    except ProjectError:
+    except (ProjectError, WriteError):
         raise
     except Exception as error:  # JSON, NumPy, safetensors and tokenizers each have their own
+        if is_out_of_memory(error):
+            raise MemoryError(first_line(error)) from error
+        if (number := error_number(error)) in _NOT_DAMAGE:
+            raise ProjectError(
+                f"Cannot read {getattr(error, 'filename', None) or 'a saved file'}: "
+                f"{os.strerror(number)}.\nNothing is wrong with its contents."
+            ) from error
         cause = first_line(error)
-        raise ProjectError(f"{what} ({type(error).__name__}: {cause}).\n{advice}") from error
+        raise DamageError(f"{what} ({type(error).__name__}: {cause}).\n{advice}") from error
+
+
+@contextmanager
+def reporting_writes(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        number = error_number(error)
+        is_refused = number is not None or isinstance(error, OSError)
+        if not is_refused or isinstance(error, WordknitError) or is_out_of_memory(error):
+            raise
+        raise WriteError(
+            f"Cannot write {path}: {os.strerror(number) if number else first_line(error)}. "
+            "What was there is unchanged.\n"
+            "Check that its folder exists, can be written to and has room.",
+            lacks_room=number in (errno.ENOSPC, errno.EDQUOT),
+        ) from error
 
 
 def check_converged(is_sound: bool, section: str, when: str, learning_rate: float) -> None:

@@ -108,6 +108,16 @@ def graph_fingerprint(graph: Graph) -> str:
     return store.fingerprint(graph.rows, keys, map(graph.name, keys))
 
 
+def unordered_fingerprint(graph: Graph) -> str:
+    """Return what `graph_fingerprint` does, but the same for any order of the rows."""
+    rows, keys = np.empty_like(graph.rows), list[str]()
+    for labels, columns in ((graph.entities, [0, 2]), (graph.relations, [1])):
+        order = sorted(range(len(labels)), key=labels.__getitem__)
+        rows[:, columns] = np.argsort(order)[graph.rows[:, columns]]
+        keys += map(labels.__getitem__, order)
+    return store.fingerprint(rows[np.lexsort(rows.T)], keys, map(graph.name, keys))
+
+
 def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
     order = np.lexsort(rows.T)
     ordered = rows[order]

@@ -1,25 +1,25 @@
-"""Saving and opening parts: folders of JSON and arrays that are swapped in whole."""
+"""JSON and arrays on disk, in files and folders that appear whole or not at all."""
 
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.errors import ProjectError, WordknitError
+from wordknit.errors import ProjectError, WordknitError, reporting_writes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PROJECT_MARKER = "wordknit.json"
 
-Loaded = TypeVar("Loaded")
+_DRAFT = ".wordknit-draft-"
 
 
 def fingerprint(*pieces: NDArray[Any] | Iterable[str]) -> str:
@@ -31,14 +31,33 @@ def fingerprint(*pieces: NDArray[Any] | Iterable[str]) -> str:
             digest.update(np.ascontiguousarray(piece, piece.dtype.newbyteorder("<")).data)
         else:
             for text in piece:
-                digest.update(text.encode(errors="surrogatepass") + b"\xff")
+                digest.update(_ended(text))
         digest.update(b"\xfe")  # neither separator occurs in UTF-8
     return digest.hexdigest()[:32]
 
 
+def running_fingerprints(texts: Iterable[str]) -> Iterator[str]:
+    """Yield the `fingerprint` of the first text, of the first two, and so on."""
+    digest = hashlib.sha256()
+    for text in texts:
+        digest.update(_ended(text))
+        (whole := digest.copy()).update(b"\xfe")
+        yield whole.hexdigest()[:32]
+
+
+def _ended(text: str) -> bytes:
+    return text.encode(errors="surrogatepass") + b"\xff"
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
-    path.write_text(text + "\n", encoding="utf-8")
+    # A path that is no UTF-8 holds lone surrogates, which this writes as JSON's escapes.
+    path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 
 def read_json(path: Path) -> Any:
@@ -90,47 +109,11 @@ def replacing_file(path: Path) -> Iterator[Path]:
             f"{path} is a folder, a pipe or a device. Name an ordinary file to write."
         )
     target = Path(os.path.realpath(path))  # a link stays a link
-    draft = target.with_name(f".{os.getpid()}.{path.name}")  # the ending still picks a compression
-    try:
+    with reporting_writes(path), _draft_beside(target, path.name) as draft:
         yield draft
-        _flush(draft)
+        flush(draft)
         draft.replace(target)
-    except OSError as error:
-        raise _write_error(path, error) from error
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-@contextmanager
-def replacing_part(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
-    """Yield an empty folder to fill, then swap it in for `folder` with its manifest.
-
-    A folder cannot be renamed over another, so the old one steps aside first. If the process dies
-    between the two renames, `find_part` finds it there.
-    """
-    draft, previous = _draft(folder), _previous(folder)
-    shutil.rmtree(draft, ignore_errors=True)
-    try:
-        draft.mkdir(parents=True)
-        yield draft
-        write_json(draft / MANIFEST, {"format": FORMAT_VERSION, **manifest}, indent=2)
-        for path in draft.iterdir():
-            shutil.copymode(draft / MANIFEST, path)  # safetensors writes for its owner alone
-            _flush(path)
-        _flush(draft)
-        if folder.exists():
-            shutil.rmtree(previous, ignore_errors=True)
-            folder.rename(previous)
-        draft.rename(folder)
-        _flush(folder.parent)
-        shutil.rmtree(previous, ignore_errors=True)
-    except Exception as error:  # safetensors and tokenizers report a full disk in their own classes
-        if not isinstance(error, OSError) and "os error" not in str(error):
-            raise
-        raise _write_error(folder, error) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        flush(target.parent)
 
 
 @contextmanager
@@ -139,81 +122,75 @@ def new_folder(path: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     if target.exists() and (target.is_file() or any(target.iterdir()) or target == Path.cwd()):
         raise WordknitError(f"{path} exists, and is left alone. Name a new folder.")
-    draft = target.with_name(f".{os.getpid()}.{target.name}")
-    try:
+    with reporting_writes(path), _draft_beside(target, target.name) as draft:
         draft.mkdir()
         yield draft
-        for own in draft.rglob("*"):
-            _flush(own)
+        for written in draft.rglob("*"):
+            flush(written)
         if target.exists():
             target.rmdir()
         draft.rename(target)
-    except OSError as error:
-        raise _write_error(path, error) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
-def find_part(folder: Path) -> Path | None:
-    """Return where the last complete version of a part lies, if there is one."""
-    places = folder, _previous(folder), folder  # a swap may end between the first two looks
-    return next((path for path in places if path.is_dir()), None)
+@contextmanager
+def replacing_folder(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
+    """Yield an empty folder to fill, then swap it in for `folder` with its manifest.
+
+    It is for what only a project's one writer reads, such as a checkpoint. The old folder steps
+    aside first. If the process dies between the two renames, `find_folder` finds it there.
+    """
+    previous = _previous(folder)
+    with reporting_writes(folder), _draft_beside(folder, folder.name) as draft:
+        draft.mkdir(parents=True)
+        yield draft
+        write_json(draft / MANIFEST, {"format": FORMAT_VERSION, **manifest}, indent=2)
+        for path in [*draft.iterdir(), draft]:
+            flush(path)
+        if folder.exists():
+            remove(previous)
+            folder.rename(previous)
+        draft.rename(folder)
+        flush(folder.parent)
+        remove(previous)
 
 
-def read_part(folder: Path, load: Callable[[Path, dict[str, Any]], Loaded]) -> Loaded:
-    """Call `load` with a part's place and manifest, and again if a writer swapped it meanwhile."""
-    while True:
-        before = _version(place := find_part(folder) or folder)
-        try:
-            loaded = load(place, read_versioned(place / MANIFEST))
-        except Exception:
-            if _version(place) == before and place == (find_part(folder) or folder):
-                raise
-        else:
-            if _version(place) == before:
-                return loaded
+def find_folder(folder: Path) -> Path | None:
+    """Return where the last complete contents of a `replacing_folder` lie, if there are any."""
+    return next((path for path in (folder, _previous(folder)) if (path / MANIFEST).exists()), None)
 
 
-def _version(place: Path) -> tuple[int, int] | None:
-    try:
-        status = (place / MANIFEST).stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
-
-
-def part_names(parent: Path) -> list[str]:
-    """Return the names of the complete parts in a folder."""
-    names = {path.name for path in parent.glob("*")}
-    names |= {path.name[1:].removesuffix(".old") for path in parent.glob(".*.old")}
-    return sorted(name for name in names if not name.startswith(".") and find_part(parent / name))
-
-
-def remove_part(folder: Path) -> None:
-    """It becomes a draft first, so that a removal that is cut off leaves no half of it."""
+def remove_folder(folder: Path) -> None:
+    """The manifest goes first, so that what a removal that is cut off leaves is never found."""
     for path in (_previous(folder), folder):
-        shutil.rmtree(_draft(folder), ignore_errors=True)
-        if path.exists():
-            path.rename(_draft(folder))
-    shutil.rmtree(_draft(folder), ignore_errors=True)
+        remove(path / MANIFEST)
+        remove(path)
+    remove_abandoned_drafts(folder.parent)
 
 
-def remove_leftovers(folder: Path) -> None:
-    """Remove the draft and the replaced version that a killed writer may have left."""
-    shutil.rmtree(_draft(folder), ignore_errors=True)
-    if folder.exists():
-        shutil.rmtree(_previous(folder), ignore_errors=True)
+def remove(path: Path) -> None:
+    """Remove a file or a folder, as far as that is allowed: Windows keeps what is open."""
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink()
 
 
-def _draft(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.new")
+def remove_abandoned_drafts(folder: Path) -> None:
+    """Remove the drafts whose process was killed."""
+    for draft in list(folder.glob(f"{_DRAFT}*")):
+        import psutil
+
+        process = draft.name.removeprefix(_DRAFT).partition(".")[0]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            remove(draft)
 
 
-def _previous(folder: Path) -> Path:
-    return folder.with_name(f".{folder.name}.old")
+def is_draft(path: Path) -> bool:
+    return path.name.startswith(_DRAFT)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     """A power cut must not keep a rename and lose what was renamed."""
     if path.is_file():
         with path.open("rb+") as file:
@@ -227,9 +204,16 @@ def _flush(path: Path) -> None:
             os.close(descriptor)
 
 
-def _write_error(path: Path, error: Exception) -> WordknitError:
-    cause = getattr(error, "strerror", None) or error
-    return WordknitError(
-        f"Cannot write {path}: {cause}. What was there is unchanged.\n"
-        "Check that its folder exists, can be written to and has room."
-    )
+@contextmanager
+def _draft_beside(target: Path, name: str) -> Iterator[Path]:
+    """It ends as `name` does, since the ending picks a compression."""
+    remove_abandoned_drafts(target.parent)
+    remove(draft := target.with_name(f"{_DRAFT}{os.getpid()}.{name}"))
+    try:
+        yield draft
+    finally:
+        remove(draft)
+
+
+def _previous(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.old")

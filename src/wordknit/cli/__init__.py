@@ -1,5 +1,6 @@
 """The command line: parse, call the library, print. Commands import what they need when run."""
 
+import errno
 import io
 import sys
 from typing import Any
@@ -12,6 +13,7 @@ from wordknit.cli import (
     evaluation,
     exporting,
     extraction,
+    history,
     inspection,
     queries,
     report,
@@ -21,9 +23,10 @@ from wordknit.cli import (
     vectors,
 )
 from wordknit.cli.output import INTERRUPTED, show
-from wordknit.errors import WordknitError
+from wordknit.errors import WordknitError, is_out_of_memory
 
 _MISTAKE = 2
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -35,19 +38,30 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
-        except (WordknitError, OSError) as error:
-            if str(error):  # or another process of the job has told it
-                show(f"Error: {error}", err=True)
-            ctx.exit(_MISTAKE)
-        except MemoryError:
-            show(
-                "Error: out of memory. Lower words.dim, entities.dim or encoder.batch_size.",
-                err=True,
-            )
+        except Exception as error:
+            if (problem := _problem(error)) is None:
+                raise
+            if problem:  # or another process of the job has told it
+                show(f"Error: {problem}", err=True)
             ctx.exit(_MISTAKE)
         except KeyboardInterrupt:
             show("Stopped. Finished work is saved; the same command goes on from there.", err=True)
             ctx.exit(INTERRUPTED)
+
+
+def _problem(error: Exception) -> str | None:
+    """Return what to tell of an error that the user can put right."""
+    if is_out_of_memory(error):
+        return (
+            "out of memory. Nothing that was saved is harmed.\n"
+            "Free some memory or raise its limit. In training, lower a dim or batch_size."
+        )
+    if isinstance(error, OSError) and error.errno in _NO_ROOM and not error.filename:
+        return (
+            f"cannot write a temporary file or the output: {error.strerror}.\n"
+            "Make room, or set TMPDIR to a folder that has some."
+        )
+    return str(error) if isinstance(error, WordknitError | OSError) else None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -62,6 +76,8 @@ for command in (
     training.demo,
     inspection.inspect,
     training.train,
+    history.undo,
+    history.remove,
     extraction.extract,
     vectors.similar,
     vectors.analogy,

@@ -8,8 +8,9 @@ import click
 
 import wordknit
 from wordknit.cli.options import PATH, given_options, json_option, language_option, reading_options
-from wordknit.cli.output import show, show_json
+from wordknit.cli.output import disk_line, show, show_json
 from wordknit.errors import excerpt
+from wordknit.progress import size_on_disk
 
 _KINDS = ["graph", "names", "aliases", "corpus", "examples", "vectors", "pairs", "analogies"]
 _LONGEST_ID = 50
@@ -69,9 +70,15 @@ def _show_project(result: dict[str, Any]) -> None:
             facts.append(f"{own['count']:,} {'words' if name == 'words' else 'entities'}")
         if settings := own.get("settings"):
             facts += [f"{key} {settings[key]}" for key in _TELLING_SETTINGS if settings.get(key)]
-            facts.append(f"{own['bytes'] / 1e6:,.1f} MB")
+            facts.append(size_on_disk(own["bytes"]))
+        if own.get("has_earlier_graph"):
+            facts.append("with earlier entity vectors")
         show(f"  {name}: {', '.join(facts)}")
         if "problem" in own:
             show(indent(own["problem"], "    "))
         if own["has_checkpoint"]:
             show("    Its training is under way, or was cut off: the same command goes on with it.")
+    if result["flags"]:
+        show("\nIts recipe, which `wordknit train DIR` runs again:")
+        show(indent("\n".join(result["flags"]), "  "))
+    show(f"\n{disk_line(result['disk'])}")

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wordknit.progress import printable
+from wordknit.progress import counted, printable, size_on_disk
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
 
@@ -48,3 +48,11 @@ def with_links(text: str, mentions: Iterable[Mapping[str, Any]]) -> str:
 def encoder_title(settings: Mapping[str, Any]) -> str:
     masking = "" if settings["masking"] == "token" else f" with {settings['masking']} masking"
     return f"{settings['architecture'].upper()}{masking}"
+
+
+def disk_line(disk: Mapping[str, int]) -> str:
+    line = f"Its versions take {size_on_disk(disk['current'])}"
+    if not disk["undo_steps"] and not disk["undo"]:
+        return f"{line}."
+    steps = counted(disk["undo_steps"], "step")
+    return f"{line}, and those kept for undo ({steps}) another {size_on_disk(disk['undo'])}."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wordknit.cli.audit import show_audit
-from wordknit.cli.output import command_line, encoder_title, show, with_links
+from wordknit.cli.output import command_line, disk_line, encoder_title, show, with_links
 from wordknit.cli.report import show_report_path
 
 
@@ -34,7 +34,8 @@ def show_summary(summary: dict[str, Any]) -> None:
         if part["held_out"]:
             _show_held_out(**part["held_out"])
         if part["out_of_date"]:
-            show("  It is out of date: the entity vectors have changed since.")
+            show("  It keeps the entity vectors that it learned from, which are not the latest.")
+    show(f"\n{disk_line(summary['disk'])}")
     show_report_path(summary.get("report"))
     show("\nTry next:")
     for arguments in _next_commands(summary["project"], parts):

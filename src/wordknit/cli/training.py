@@ -1,11 +1,10 @@
 """The commands that train."""
 
-from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import wordknit
 from wordknit.cli.comparison import compare, compared, show_comparison
@@ -21,8 +20,6 @@ from wordknit.cli.options import (
 from wordknit.cli.output import command_line, show, show_json
 from wordknit.cli.report import closing_report, show_report_path
 from wordknit.cli.summary import show_summary
-
-_DOCUMENTS_FOR_EXAMPLES = 1_000
 
 
 @click.command()
@@ -71,10 +68,32 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
     type=PATH,
     help="For the linker: on each line a name to block, or NAME = ENTITY to link.",
 )
-@click.option("--only", metavar="PARTS", help="Some of words,entities,linker,encoder.")
 @click.option(
-    "--update", is_flag=True, help="Go on from the saved parts with a new --corpus or --graph."
+    "--update",
+    is_flag=True,
+    help="Add what is given to the saved parts and tasks. Alone: what the recipe's files hold now.",
 )
+@click.option(
+    "--retire-entities",
+    metavar="FILE",
+    type=PATH,
+    help="With --update: an id or name on each line.",
+)
+@click.option(
+    "--retire-triples",
+    metavar="FILE",
+    type=PATH,
+    help="With --update: triples that no longer hold.",
+)
+@click.option(
+    "--forget",
+    metavar="NAME",
+    multiple=True,
+    help="Drop an input or a setting from the recipe, such as aliases or words.dim. Repeatable.",
+)
+@click.option("--only", metavar="PARTS", help="Some of words,entities,linker,encoder.")
+@click.option("--force", is_flag=True, help="Train parts anew even if they are up to date.")
+@click.option("--dry-run", is_flag=True, help="Print the plan, and change nothing.")
 @click.option("--budget", metavar="TIME", help="Fit the run into this time, such as 10m or 1h30m.")
 @training_options
 @reading_options
@@ -82,6 +101,7 @@ _DOCUMENTS_FOR_EXAMPLES = 1_000
 def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any) -> None:
     """Train every part that the inputs allow into DIR.
 
+    DIR remembers its inputs and settings: a flag changes that part of the recipe.
     Parts that are up to date are skipped, and those that were cut off resume.
     Given a corpus and no graph, it extracts one. Files may be compressed.
     It ends by writing DIR/report.html. Under torchrun, all the processes train together.
@@ -90,31 +110,27 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
     """
     from wordknit.compute.cluster import joined
 
+    if click.get_current_context().get_parameter_source("encoding") == ParameterSource.DEFAULT:
+        del options["encoding"]  # the recipe's holds
     with joined(True, options["device"] or "auto") as processes:
-        project, documents = _trained(folder, settings, **options)
-    if processes.is_leader:
-        summary = _summary(project, documents) | {"report": closing_report(folder)}
+        result = wordknit.train(folder, **given_options(options) | settings)
+    if processes.is_leader and options["dry_run"]:
+        (show_json if as_json else _show_plan)(result)
+    elif processes.is_leader:
+        summary = _summary(result) | {"report": closing_report(folder)}
         (show_json if as_json else show_summary)(summary)
 
 
-def _trained(
-    folder: Path, settings: dict[str, Any], **options: Any
-) -> tuple["wordknit.Project", Iterable[Any]]:
-    """Return the project, and the documents of its corpus."""
-    from wordknit.formats.corpora import read_corpus
-    from wordknit.settings.run import gather_settings
-
-    document = gather_settings(options["config"], settings).corpus.document
-    if options["corpus"]:
-        reading = {name: options[name] for name in ("encoding", "columns")}
-        options["corpus"] = read_corpus(options["corpus"], document=document, **reading)
-    return wordknit.train(folder, **given_options(options) | settings), options["corpus"]
+def _show_plan(plan: Any) -> None:
+    for line in plan["lines"]:
+        show(line)
+    show("Nothing was changed, since this is a dry run.")
 
 
-def _summary(project: "wordknit.Project", documents: Iterable[Any]) -> dict[str, Any]:
+def _summary(project: "wordknit.Project") -> dict[str, Any]:
     from wordknit.project.summary import summarise
 
-    return summarise(project, (own.text for own in islice(documents, _DOCUMENTS_FOR_EXAMPLES)))
+    return summarise(project)
 
 
 @click.command()
@@ -151,7 +167,9 @@ def demo(
         parsed = command.make_context(command.name, arguments, parent=context).params
         return {name: value for name, value in parsed.items() if name != "as_json"}
 
-    summary = _summary(*_trained(**run(train, write_demo_files(folder), for_training)))
+    flags = run(train, write_demo_files(folder), for_training)
+    keywords = flags.pop("settings") | given_options(flags)
+    summary = _summary(wordknit.train(keywords.pop("folder"), **keywords))
     if not as_json:
         show_summary(summary)
         show("\nDoes the graph help to tell the body system of a term that was not trained on?")

@@ -8,7 +8,8 @@ from pathlib import Path
 from wordknit.demo.phenotypes import CREDIT, Phenotypes, read_phenotypes
 from wordknit.errors import ProjectError
 from wordknit.progress import note
-from wordknit.project.folder import PARTS, ProjectFolder
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.writer import writing
 
 DEMO_SETTINGS = {"encoder.steps": "200", "finetune.epochs": "4"}
 
@@ -24,16 +25,14 @@ def write_demo_files(path: Path) -> dict[str, Path]:
     """Make `path` a project with a `data` folder. Return the file for each flag of `train`."""
     project, data = ProjectFolder(path.expanduser()), path.expanduser() / "data"
     credit = data / "CREDIT.txt"
-    if not credit.exists() and (
-        any(map(project.has, PARTS)) or (data.exists() and any(data.iterdir()))
-    ):
+    if not credit.exists() and (project.state.parts or (data.exists() and any(data.iterdir()))):
         raise ProjectError(
             f"{path} holds other work, which the demo would replace. Give a new folder."
         )
     files = {"corpus": data / "corpus.txt"} | {
         flag: data / f"{flag}.tsv" for flag in ("graph", "names", "aliases")
     }
-    with project.writing():
+    with writing(project, "demo"):
         phenotypes = read_phenotypes()
         data.mkdir(exist_ok=True)
         _write_rows(credit, [[CREDIT]])

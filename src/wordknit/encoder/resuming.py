@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -78,10 +79,13 @@ class Steps:
         if not self._checkpoint or not cluster().is_leader:
             return
         state = self._optimiser.state() | {f"{_RANDOM}/{self._device}": self._random}
-        with self._checkpoint.saving(self._position()) as folder:
+
+        def fill(folder: Path) -> None:
             for name, tensors in ((_STATE, state), (_BEST, self.best)):
                 if own := {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}:
                     save_file(own, folder / name)
+
+        self._checkpoint.write(self._position(), fill)
 
 
 @contextmanager

@@ -1,11 +1,9 @@
 """Where a new entity starts: among the trained ones of which the graph says the same."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordknit.entities.triples import Sizes, Triples, both_ways
-from wordknit.entities.weights import Adagrad, Sgd
-from wordknit.nearest import Matrix, unit_rows
+from wordknit.entities.weights import Sgd
 
 _MOST_PEERS = 32  # for each fact
 
@@ -15,7 +13,10 @@ def start_among_peers(entities: Sgd, triples: Triples, sizes: Sizes, trained: in
     facts = both_ways(triples, sizes.relations)
     new, old = facts[facts[:, 0] >= trained], facts[facts[:, 0] < trained]
     sums, votes = np.zeros_like(entities.vectors[trained:]), np.zeros(sizes.entities - trained)
-    def exact(f): return f[:, 1].astype(np.int64) * sizes.entities + f[:, 2]
+
+    def exact(f):
+        return f[:, 1].astype(np.int64) * sizes.entities + f[:, 2]
+
     for code, weight in ((exact, 1), (lambda f: f[:, 1], 1e-3)):
         asked, numbers = np.unique(code(new), return_inverse=True)
         shared = old[np.isin(code(old), asked)]

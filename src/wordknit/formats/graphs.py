@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from io import IOBase
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -25,11 +25,14 @@ from wordknit.formats.openke import read_openke
 from wordknit.formats.rdf import read_rdf
 from wordknit.formats.table import read_table
 from wordknit.formats.wikidata import read_wikidata
-from wordknit.graph import Graph, degrees, named
+from wordknit.graph import Graph, degrees, given_names, named
 from wordknit.progress import Bar, warn
 
 #: Files, or a table in memory: a pandas frame, or rows as tuples or dicts.
 Rows: TypeAlias = Paths | Iterable[Any]
+
+#: Rows of id and text, after the file that they came from.
+Pairs: TypeAlias = tuple[Path | None, list[tuple[str, str]]]
 
 DEFAULT_LANGUAGE = "en"
 
@@ -55,7 +58,7 @@ def read_graph(
     if not isinstance(language, str):
         raise SettingsError(f"language must be a code such as 'en' or 'zh', not {language!r}.")
     (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
-    labels = GivenLabels(names, aliases, encoding, columns)
+    labels = GivenLabels.read(names, aliases, encoding, columns)
     formats, naming = {own: detect_format(own, encoding) for own in files}, Naming(language)
     exports = [own for own in files if formats[own] == Format.MEDIAWIKI]
     wiki = paths if isinstance(paths, Wiki) else Wiki(exports, encoding)
@@ -63,7 +66,9 @@ def read_graph(
     if not files:
         sources = [_table_triples(_memory_rows(table, roles, encoding), IN_MEMORY, roles)]
     firsts: dict[int, Triple] = {}
-    graph = labels.put_on(Graph(_checked(sources, files, firsts)), naming)
+    graph = Graph(_checked(sources, files, firsts))
+    graph = named(graph, naming.names(), list(dict.fromkeys(naming.aliases)))
+    graph = labels.put_on(graph)
     findings().skipped["repeated triples"] -= len(graph)
     if files:
         naming.warn_of_other_languages(files[0])
@@ -83,36 +88,49 @@ def as_graph(source: Graph | Rows, encoding: str, columns: Mapping[str, str] | N
     )
 
 
-class GivenLabels:
+class GivenLabels(NamedTuple):
     """The user's names and aliases, which come before those of the graph's own file."""
 
-    def __init__(
-        self,
+    names: Pairs = (None, [])
+    aliases: Pairs = (None, [])
+
+    @classmethod
+    def read(
+        cls,
         names: Rows | None,
         aliases: Rows | None,
         encoding: str,
         columns: Mapping[str, str] | None,
-    ) -> None:
-        self._names = read_pairs(names, NAMES.choosing(columns), encoding)
-        self._aliases = read_pairs(aliases, ALIASES.choosing(columns), encoding)
+    ) -> Self:
+        return cls(
+            read_pairs(names, NAMES.choosing(columns), encoding),
+            read_pairs(aliases, ALIASES.choosing(columns), encoding),
+        )
 
-    def put_on(self, graph: Graph, own: Naming) -> Graph:
-        for title, pairs in (self._names, self._aliases):
+    def check_fit(self, graph: Graph) -> None:
+        for title, pairs in self:
             if pairs and {key for key, _ in pairs}.isdisjoint([*graph.entities, *graph.relations]):
                 raise InputError(
                     f"None of the ids in {title} is in the graph: it has {excerpt(pairs[0][0])} "
                     f"where the graph has ids like {excerpt(graph.entities[0])}.\nPut the graph's "
                     "id in the first column, or name its column with --columns id=NAME."
                 )
-        first = dict(reversed(self._names[1]))
-        further = [(key, name) for key, name in self._names[1] if name != first[key]]
-        aliases = further + self._aliases[1] + list(dict.fromkeys(own.aliases))
-        return named(graph, own.names() | first, aliases)
+
+    def settled(self) -> tuple[dict[str, str], list[tuple[str, str]]]:
+        """Return the names and the aliases. Of an id's names the first counts, and others alias."""
+        first = dict(reversed(self.names[1]))
+        further = [(key, name) for key, name in self.names[1] if name != first[key]]
+        return first, further + self.aliases[1]
+
+    def put_on(self, graph: Graph) -> Graph:
+        self.check_fit(graph)
+        names, aliases = self.settled()
+        if not names and not aliases:
+            return graph
+        return named(graph, given_names(graph) | names, aliases + graph.aliases)
 
 
-def read_pairs(
-    given: Rows | None, roles: Roles, encoding: str
-) -> tuple[Path | None, list[tuple[str, str]]]:
+def read_pairs(given: Rows | None, roles: Roles, encoding: str) -> Pairs:
     if given is None:
         return None, []
     files, table = _files_or_table(given)

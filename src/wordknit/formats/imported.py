@@ -6,8 +6,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.graphs import GivenLabels
-from wordknit.formats.naming import Naming, tidy
+from wordknit.formats.naming import tidy
 from wordknit.graph import Graph, given_names
 from wordknit.progress import warn
 from wordknit.vectors import Vectors
@@ -16,10 +15,9 @@ _ENTITY_MARK = "ENTITY/"  # Wikipedia2Vec keeps words and entities in one table
 _ALONE = "is"  # a graph knows an entity by its triples, so one that has none is joined to itself
 
 
-def graph_of_keys(table: Vectors, labels: GivenLabels) -> Graph:
+def graph_of_keys(table: Vectors) -> Graph:
     """With no graph, the table's keys are the entities."""
-    keys = _entity_rows(table)
-    return labels.put_on(Graph((key, _ALONE, key) for key in keys), Naming(""))
+    return Graph((key, _ALONE, key) for key in _entity_rows(table))
 
 
 def matched(graph: Graph, table: Vectors) -> tuple[Graph, Vectors]:

@@ -11,10 +11,10 @@ from wordknit.formats.vector_tables import write_csv, write_parquet, write_proje
 from wordknit.formats.word2vec import write_word2vec
 from wordknit.linking.carried import save_carried
 from wordknit.progress import warn
-from wordknit.project.folder import CATCH_UP, ProjectFolder
+from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import model_card
 from wordknit.project.networks import NETWORK_FILES, check_network_files
-from wordknit.project.tasks import saved_task, warn_of_a_new_linker
+from wordknit.project.tasks import knowledge_of, saved_task
 from wordknit.vectors import Vectors
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
@@ -42,7 +42,7 @@ def export_table(
 def export_model(folder: ProjectFolder, task: str | None, path: Path) -> None:
     """The corpus's passages and the linker's audit stay behind: an export is made to be shared."""
     part = "encoder" if task is None else saved_task(folder, task)
-    linker, table = folder.knowledge_of(part)
+    linker, table = knowledge_of(folder, part, folder.pointer(part))
 
     def copy(place: Path, manifest: dict[str, Any]) -> dict[str, Any]:
         check_network_files(place)
@@ -52,12 +52,6 @@ def export_model(folder: ProjectFolder, task: str | None, path: Path) -> None:
 
     with store.new_folder(path) as draft:
         manifest = folder.read(part, copy)
-        if linker and table:
-            advice = CATCH_UP + " Then fine-tune again." * bool(task)
-            title = str(folder.path / part)
-            folder.check_knowledge(title, manifest["inputs"], linker, table, advice)
-            if task:
-                warn_of_a_new_linker(folder, task, manifest["inputs"])
         reading = {
             "max_length": manifest["settings"]["max_length"] if task else None,
             "foreign_ids": manifest.get("foreign_ids", False),

@@ -1,23 +1,24 @@
-"""A project folder on disk: its marker, its one writer, and its saved parts."""
+"""Reading a project folder: its project file, and the versions that this points at."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
-
-from filelock import FileLock, Timeout
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from wordknit import store
-from wordknit.compute.cluster import cluster
 from wordknit.entities.model import EntityModel, load_entities
-from wordknit.errors import ProjectError, reporting_damage
+from wordknit.errors import DamageError, ProjectError, reporting_damage
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import load_linker
-from wordknit.vectors import Vectors, vectors_fingerprint
+from wordknit.project import migration
+from wordknit.project.state import Pointer, ProjectFile, State, task_name
+from wordknit.project.versions import VERSIONS, altered_files
 from wordknit.words.model import WordModel, load_words
 
-PARTS = ("words", "entities", "linker", "encoder")
+Loaded = TypeVar("Loaded")
+
+CHECKPOINTS = "unfinished"
 #: The flags of `wordknit train` that each part is made from.
 PART_INPUTS = {
     "words": "--corpus",
@@ -26,144 +27,148 @@ PART_INPUTS = {
     "encoder": "--corpus and --graph",
 }
 
-CATCH_UP = "Train again with --corpus, --only encoder and the encoder's earlier settings."
-
-_LOCK = ".lock"
-
 
 class ProjectFolder:
+    """It never writes, and each question is answered from the project file as it is then."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.scratch = path / ".shared"  # a file that the processes of one run pass on
+        self._parsed: tuple[bytes | None, ProjectFile] = None, ProjectFile()
+        self.old_layout = migration.OldLayout()
+        self._shared = WeakValueDictionary[str, Any]()
 
     def is_project(self) -> bool:
         return (self.path / store.PROJECT_MARKER).is_file()
 
     def check_is_project(self) -> None:
-        marker = self.path / store.PROJECT_MARKER
         if not self.is_project():
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
             raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
-        with reporting_damage(f"{marker} is damaged", 'It should hold {"format": 1}.'):
-            self.check_stays_inside([marker])
-            store.read_versioned(marker)
+        self.file()
 
-    def check_can_train(self) -> None:
-        """Accept only a project, an empty folder or a new path."""
-        if (self.path / store.PROJECT_MARKER).exists():
-            self.check_is_project()
-        elif self.path.exists() and (
-            not self.path.is_dir()
-            or any(not entry.name.startswith(".") for entry in self.path.iterdir())
-        ):
-            raise ProjectError(
-                f"{self.path} already exists and is not a wordknit project, so it is left alone.\n"
-                "Give a new or empty folder."
-            )
+    def file(self) -> ProjectFile:
+        """Return the project file, which is empty for a folder that is no project yet."""
+        marker = self.path / store.PROJECT_MARKER
+        advice = f"Put back a copy of it, or mend it by hand: it names the folders in {VERSIONS}."
+        with reporting_damage(f"{marker} is damaged", advice):
+            if not self.is_project():
+                return ProjectFile()
+            if (written := marker.read_bytes()) != self._parsed[0]:
+                self.check_stays_inside([marker])
+                contents = store.read_versioned(marker)
+                if contents.pop("format") == 1:
+                    self.old_layout = migration.old_layout(self.path, self.check_stays_inside)
+                    self._parsed = written, ProjectFile(current=self.old_layout.state)
+                else:
+                    self.old_layout = migration.OldLayout()
+                    self._parsed = written, ProjectFile.model_validate(contents)
+        return self._parsed[1]
 
-    def check_is_free(self) -> None:
-        """Refuse a second writer before it reads its inputs, which can take long."""
-        if not cluster().is_leader:
-            return
-        self.check_can_train()
-        if self.is_project():
-            with self.writing():
-                pass
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Make the folder a project if need be, and keep other writers out."""
-        if not cluster().is_leader:
-            yield
-            return
-        self.check_can_train()
-        self.check_stays_inside(_entries(self.path))  # a writer reads checkpoints too
-        lock = FileLock(self.path / _LOCK, blocking=False)
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise ProjectError(
-                f"Another run is training {self.path}. Wait for it to end."
-            ) from None
-        except OSError as error:
-            raise ProjectError(f"Cannot write to {self.path}: {error.strerror}.") from None
-        try:
-            if not (self.path / store.PROJECT_MARKER).exists():
-                store.replace_versioned(self.path / store.PROJECT_MARKER, {})
-            yield
-        finally:
-            lock.release()
+    @property
+    def state(self) -> State:
+        return self.file().current
 
     def has(self, part: str) -> bool:
-        return store.find_part(self.path / part) is not None
+        return part in self.state.parts
 
-    def checkpoint(self, part: str) -> Path:
-        """Return where a part lies while its training is unfinished."""
-        kind, _, name = part.partition("/")
-        return self.path / f"{kind}.unfinished" / name
-
-    def drop_checkpoint(self, part: str) -> None:
-        store.remove_part(folder := self.checkpoint(part))
-        if folder.parent != self.path:
-            with suppress(OSError):  # it holds another task's
-                folder.parent.rmdir()
-
-    def tidy(self, part: str) -> None:
-        store.remove_leftovers(self.path / part)
-
-    def read(self, part: str, load: Callable[[Path, dict[str, Any]], store.Loaded]) -> store.Loaded:
-        """Call `load` with a part's folder and manifest. A failure is reported as damage."""
-        if not self.has(part) and self.checkpoint(part).exists():
+    def pointer(self, part: str) -> Pointer:
+        if pointer := self.state.parts.get(part):
+            return pointer
+        if self.has_checkpoint(part):
             raise ProjectError(
                 f"{self.path} has no {part} yet: their training is under way, or was cut off.\n"
                 "The same `wordknit train` command goes on from where it stopped."
             )
-        if not self.has(part):
-            raise ProjectError(
-                f"{self.path} has no {part} yet. "
-                f"Run `wordknit train` on it with {PART_INPUTS[part]}."
-            )
-        folder = self.path / part
-        with reporting_damage(f"{folder} is damaged", "Delete that folder and train again."):
-            place = store.find_part(folder) or folder
-            self.check_stays_inside([place, *_entries(place)])
-            return store.read_part(folder, load)
+        flags = PART_INPUTS.get(part)
+        advice = f"`wordknit train` on it with {flags}" if flags else "`wordknit finetune` on it"
+        raise ProjectError(f"{self.path} has no {part} yet. Run {advice}.")
+
+    def has_checkpoint(self, part: str) -> bool:
+        name = self.state.checkpoints.get(part)
+        return bool(name and store.find_folder(self.checkpoint(name)))
+
+    def checkpoint(self, name: str) -> Path:
+        return self.old_layout.places.get(name) or self.path / CHECKPOINTS / name
+
+    def place(self, version: str) -> Path:
+        self.file()
+        return self.old_layout.places.get(version) or self.path / VERSIONS / version
+
+    def consistently(self, read: Callable[[], Loaded]) -> Loaded:
+        """Call `read`, and again if it failed because a writer removed what it was reading."""
+        while True:
+            before = self.file()
+            try:
+                return read()
+            except DamageError:
+                if self.file() is before:
+                    raise
+
+    def read(self, part: str, load: Callable[[Path, dict[str, Any]], Loaded]) -> Loaded:
+        """Call `load` with the folder and the manifest of a part's current version."""
+        return self.consistently(lambda: self.read_version(self.pointer(part).version, load))
+
+    def read_version(self, version: str, load: Callable[[Path, dict[str, Any]], Loaded]) -> Loaded:
+        place, kind = self.place(version), version.partition("-")[0]
+        command = "finetune" if kind == "task" else "train"
+        advice = f"Put back a copy of {place}, or run `wordknit {command}` to make it again."
+        with reporting_damage(f"In {self.path}, the saved {kind} is damaged", advice):
+            self.check_stays_inside([place, *(files := list(place.iterdir()))])
+            for file in filter(Path.is_file, files):
+                file.open("rb").close()  # safetensors calls a forbidden file a missing one
+            manifest = store.read_versioned(place / store.MANIFEST)
+            return load(place, manifest | self.old_layout.additions.get(version, {}))
 
     def manifest(self, part: str) -> dict[str, Any]:
         return self.read(part, _checked_manifest)
 
+    def manifest_of(self, version: str) -> dict[str, Any]:
+        return self.read_version(version, _checked_manifest)
+
+    def check_is_whole(self, version: str) -> None:
+        """Compare every byte with the manifest. Format 1 has no digests, so it is loaded."""
+
+        def check(place: Path, manifest: dict[str, Any]) -> None:
+            if "files" not in manifest:
+                migration.check_loads(version, place, manifest)
+            elif altered := altered_files(place, manifest["files"]):
+                raise ValueError(f"{altered[0]} is not what was saved")
+
+        self.read_version(version, check)
+
+    def is_whole(self, version: str) -> bool:
+        try:
+            self.check_is_whole(version)
+        except DamageError:
+            return False
+        return True
+
     def words(self) -> WordModel:
         return self.read("words", load_words)
 
-    def entities(self) -> EntityModel:
-        return self.read("entities", load_entities)
+    def entities(self, version: str | None = None) -> EntityModel:
+        return self._load_once("entities", version, load_entities)
 
-    def is_current(self, part: str) -> bool:
-        """Tell whether a part that takes entities was trained with the saved table."""
-        if (wanted := self.manifest(part)["inputs"].get("entities")) is None:
-            return True
-        return self.has("entities") and wanted == vectors_fingerprint(self.entities().vectors)
+    def linker(self, version: str | None = None) -> Linker:
+        return self._load_once("linker", version, load_linker)
 
-    def knowledge_of(self, part: str) -> tuple[Linker | None, Vectors | None]:
-        """Return the linker and the entity table, if the encoder or task `part` takes entities."""
-        if "entities" not in self.manifest(part)["inputs"]:
-            return None, None
-        return self.linker(), self.entities().vectors
-
-    def check_knowledge(
-        self, title: str, inputs: dict[str, str], linker: Linker, table: Vectors, advice: str
-    ) -> None:
-        """Refuse a network that was trained, from `inputs`, with another entity table."""
-        if inputs["entities"] != vectors_fingerprint(table):
-            raise ProjectError(
-                f"{title} is out of date: the entity vectors have changed since it was trained.\n"
-                f"{advice}"
+    def _load_once(
+        self, part: str, version: str | None, load: Callable[[Path, dict[str, Any]], Loaded]
+    ) -> Loaded:
+        """The encoder and the tasks mostly read with one linker and one table, which are large."""
+        if version is None:
+            return self.consistently(
+                lambda: self._load_once(part, self.pointer(part).version, load)
             )
-        check_linker_fits(self.path, linker.entities, table.keys)
+        loaded: Loaded | None = self._shared.get(version)
+        if loaded is None:
+            self._shared[version] = loaded = self.read_version(version, load)
+        return loaded
 
-    def linker(self) -> Linker:
-        return self.read("linker", load_linker)
+    def unfinished_tasks(self) -> list[str]:
+        parts = filter(self.has_checkpoint, self.state.checkpoints)
+        return list(filter(None, map(task_name, parts)))
 
     def check_stays_inside(self, paths: Iterable[Path]) -> None:
         """Someone else's project could hold a link to any file of the user's."""
@@ -176,20 +181,7 @@ class ProjectFolder:
                 )
 
 
-def _entries(folder: Path) -> list[Path]:
-    """Unlike `rglob`, this passes over a folder that a writer takes away meanwhile."""
-    return [Path(top, name) for top, inner, files in os.walk(folder) for name in inner + files]
-
-
 def _checked_manifest(_: Path, manifest: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(manifest["inputs"], dict):
         raise ValueError("its manifest has no inputs")
     return manifest
-
-
-def check_linker_fits(project: Path, linkable: Iterable[str], with_vectors: Iterable[str]) -> None:
-    if not set(with_vectors).issuperset(linkable):
-        raise ProjectError(
-            f"The linker and the entity vectors of {project} come from different graphs.\n"
-            "Run `wordknit train` on it with --corpus and --graph, and without --only."
-        )

@@ -1,17 +1,19 @@
 """`wordknit inspect`: what a project holds, or how a file is read."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from wordknit import store
 from wordknit.errors import ProjectError
 from wordknit.formats.describing import FileKind, describe_file
 from wordknit.formats.graphs import DEFAULT_LANGUAGE
 from wordknit.formats.lines import PathLike, existing_paths
-from wordknit.project.folder import PARTS, ProjectFolder
-from wordknit.project.networks import check_network_files
-from wordknit.project.tasks import task_names
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.history import disk_use
+from wordknit.project.plan import has_earlier_graph
+from wordknit.project.state import PARTS, task_name, task_part
+from wordknit.project.tasks import knowledge_of
+from wordknit.project.versions import size_of
+from wordknit.project.writer import model_folder_problem
 
 
 def inspect(
@@ -31,46 +33,50 @@ def inspect(
 
 def _describe_project(folder: ProjectFolder) -> dict[str, Any]:
     folder.check_is_project()
-    unfinished = store.part_names(folder.checkpoint("tasks"))
-    tasks = {name: f"tasks/{name}" for name in sorted({*task_names(folder), *unfinished})}
-    started = [own for own in PARTS if folder.has(own) or folder.checkpoint(own).exists()]
+    tasks = sorted({*folder.state.tasks, *folder.unfinished_tasks()})
+    started = [part for part in PARTS if folder.has(part) or folder.has_checkpoint(part)]
+    recipe = folder.state.recipe.moved_to(folder.path)
     return {
         **{"path": str(folder.path), "kind": "project"},
+        "recipe": recipe.model_dump(exclude_defaults=True),
+        "flags": recipe.described(),
         "parts": {part: _describe_part(folder, part) for part in started},
-        "tasks": {name: _describe_part(folder, part) for name, part in tasks.items()},
+        "tasks": {name: _describe_part(folder, task_part(name)) for name in tasks},
+        "disk": disk_use(folder),
     }
 
 
 def _describe_part(folder: ProjectFolder, part: str) -> dict[str, Any]:
     """A damaged part is described as such, so that the others still show."""
-    is_unfinished = folder.checkpoint(part).exists()
     if not folder.has(part):
         return {"state": "unfinished", "has_checkpoint": True}
     try:
-        own = folder.read(part, lambda place, manifest: _facts(folder, part, place, manifest))
+        facts = _facts(folder, part)
     except ProjectError as error:
-        own = {"state": "unreadable", "problem": str(error)}
-    return own | {"has_checkpoint": is_unfinished}
+        facts = {"state": "unreadable", "problem": str(error)}
+    return facts | {"has_checkpoint": folder.has_checkpoint(part)}
 
 
-def _facts(
-    folder: ProjectFolder, part: str, place: Path, manifest: dict[str, Any]
-) -> dict[str, Any]:
+def _facts(folder: ProjectFolder, part: str) -> dict[str, Any]:
+    pointer, manifest = folder.pointer(part), folder.manifest(part)
+    for version in pointer.versions():
+        folder.check_is_whole(version)
+    place = folder.place(pointer.version)
     facts = {
-        "state": "ready" if _is_ready(folder, part) else "out of date",
-        **{name: manifest[name] for name in ("format", "settings")},
-        "bytes": sum(own.stat().st_size for own in place.iterdir()),
+        **{"state": "ready", "format": manifest["format"], "settings": manifest["settings"]},
+        **{"path": str(place), "bytes": size_of(place)},
     }
     if part == "linker":
         return facts | {"count": len(folder.linker().entities)}
     if part in ("words", "entities"):
         return facts | {"count": len(getattr(folder, part)().vectors)}
-    check_network_files(place)
-    return facts
-
-
-def _is_ready(folder: ProjectFolder, part: str) -> bool:
-    if not folder.is_current(part):
-        return False
-    linker, table = folder.knowledge_of(part)
-    return linker is None or table is None or all(own in table for own in linker.entities)
+    facts["has_earlier_graph"] = has_earlier_graph(folder, part)
+    try:
+        knowledge_of(folder, part, pointer)
+    except ProjectError as error:
+        return facts | {"state": "out of date", "problem": str(error)}
+    if task_name(part):
+        return facts
+    if problem := model_folder_problem(folder):
+        return facts | {"state": "unreadable", "problem": f"{problem}. `wordknit train` mends it."}
+    return facts | ({"state": "out of date"} if facts["has_earlier_graph"] else {})

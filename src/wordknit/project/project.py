@@ -23,10 +23,10 @@ from wordknit.linking.bulk import link_documents
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.nearby import entities_near_word, words_near_entity
-from wordknit.project.encoders import current_encoder
 from wordknit.project.exporting import TableFormat, export_model, export_table
-from wordknit.project.folder import PARTS, ProjectFolder
-from wordknit.project.tasks import as_examples, load_task, task_names, task_version
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.state import PARTS, Pointer
+from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
 
@@ -48,9 +48,9 @@ def load(path: PathLike) -> "Project":
 class Project:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
-        ProjectFolder(self.path).check_is_project()
         self._folder = ProjectFolder(self.path.absolute())  # parts may load after a chdir
-        self._tasks: dict[str, tuple[str | None, Task]] = {}
+        self._folder.check_is_project()
+        self._tasks: dict[str, tuple[Pointer, Task]] = {}
 
     def __fspath__(self) -> str:
         return str(self._folder.path)
@@ -66,7 +66,7 @@ class Project:
     @property
     def tasks(self) -> list[str]:
         """The names of the fine-tuned tasks."""
-        return task_names(self._folder)
+        return self._folder.state.tasks
 
     @cached_property
     def words(self) -> WordModel:
@@ -311,10 +311,10 @@ class Project:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        return current_encoder(self._folder, self._linker if "linker" in self.parts else None)
+        return current_encoder(self._folder, links_anyway=True)
 
     def _task(self, name: str) -> "Task":
-        version = task_version(self._folder, name)  # `finetune` may have replaced it
+        version = self._folder.pointer(saved_task(self._folder, name))  # it may have moved
         if name not in self._tasks or self._tasks[name][0] != version:
             self._tasks[name] = version, load_task(self._folder, name)
         return self._tasks[name][1]

@@ -2,15 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from contextlib import suppress
+from itertools import islice, pairwise
 from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
 
 from wordknit.entities.model import EntityModel
+from wordknit.errors import InputError
 from wordknit.linking.linker import Mention
+from wordknit.progress import silenced
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.history import disk_use
+from wordknit.project.plan import has_earlier_graph
 from wordknit.project.project import Project
 from wordknit.text.characters import is_chinese
 from wordknit.text.sentences import sentence_starts
@@ -18,6 +23,7 @@ from wordknit.vectors import Vectors
 
 Item = TypeVar("Item")
 
+_DOCUMENTS = 1_000
 _EXAMPLES = 3
 _NEIGHBOURS = 5
 _WELL_KNOWN = 1_000
@@ -26,11 +32,11 @@ _OPENING = 1_000
 _LAST_STEPS = 20
 
 
-def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
-    """Describe `project` in JSON's types, with example links taken from `texts`."""
+def summarise(project: Project) -> dict[str, Any]:
+    """Describe `project` in JSON's types, with example links from the start of its corpus."""
     folder = ProjectFolder(project.path)
     parts = {part: _describe(folder.manifest(part)) for part in project.parts}
-    linked = _linked_sentences(project, texts) if "linker" in parts else []
+    linked = _linked_sentences(project, _opening_texts(folder)) if "linker" in parts else []
     if "words" in parts:
         vectors = project.words.vectors
         parts["words"] |= _table_summary(vectors, _content_words(vectors.keys))
@@ -56,8 +62,8 @@ def summarise(project: Project, texts: Iterable[str]) -> dict[str, Any]:
         ]
     if "encoder" in parts:
         parts["encoder"]["held_out"] = folder.manifest("encoder").get("held_out")
-        parts["encoder"]["out_of_date"] = not folder.is_current("encoder")
-    return {"project": str(project.path), "parts": parts}
+        parts["encoder"]["out_of_date"] = has_earlier_graph(folder, "encoder")
+    return {"project": str(project.path), "parts": parts, "disk": disk_use(folder)}
 
 
 def _describe(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -109,6 +115,16 @@ def _content_words(words: Sequence[str]) -> Sequence[str]:
         word for word in frequent if word.isalpha() and len(word) >= (2 if is_chinese(word) else 6)
     ]
     return telling or words
+
+
+def _opening_texts(folder: ProjectFolder) -> list[str]:
+    """Examples are no reason to fail, if the corpus has gone. Its reader has given its warnings."""
+    recipe = folder.state.recipe.moved_to(folder.path)
+    if (given := recipe.inputs.get("corpus")) and given.files:
+        with suppress(InputError), silenced():
+            corpus = recipe.open_corpus(given)
+            return [document.text for document in islice(corpus, _DOCUMENTS)]
+    return []
 
 
 def _linked_sentences(project: Project, texts: Iterable[str]) -> list[tuple[str, list[Mention]]]:

@@ -35,7 +35,7 @@ def comparison_section(title: str, file: Path, folder: ProjectFolder) -> Section
 
 def _current_version(folder: ProjectFolder) -> dict[str, str] | None:
     try:
-        return encoder_version(folder) if folder.is_current("encoder") else None
+        return encoder_version(folder)
     except ProjectError:  # the part's own section tells of that
         return None
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from wordknit import store
 from wordknit.errors import ProjectError, reporting_damage
 from wordknit.formats.lines import PathLike
-from wordknit.project.folder import PARTS, ProjectFolder
-from wordknit.project.tasks import task_names
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.state import PARTS, task_part
 from wordknit.reporting.comparisons import comparison_section, result_files
 from wordknit.reporting.rendering import render, source_of
 from wordknit.reporting.sections import Parts, Section, title_of
@@ -43,11 +43,11 @@ def report(project: PathLike) -> Path:
 
 def _part_sections(folder: ProjectFolder) -> dict[str, Section]:
     parts, sections = Parts(folder), {}
-    tasks = {f"task-{at}": f"tasks/{name}" for at, name in enumerate(task_names(folder), 1)}
+    tasks = {f"task-{at}": task_part(name) for at, name in enumerate(folder.state.tasks, 1)}
     for anchor, part in ({own: own for own in PARTS} | tasks).items():
         if folder.has(part):
             sections[anchor] = _or_problem(title_of(part), part, partial(parts.section, part))
-        elif folder.checkpoint(part).exists():
+        elif folder.has_checkpoint(part):
             problem = "Its training is under way, or was cut off. The same command goes on with it."
             sections[anchor] = _problem(title_of(part), "Unfinished", problem)
     return sections

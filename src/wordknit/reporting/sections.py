@@ -1,7 +1,6 @@
 """What the page says of each part. Only the vectors are loaded; the rest is in the manifests."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,17 +9,18 @@ from markupsafe import Markup
 from wordknit.entities.model import IMPORTED, EntityModel, described
 from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.plan import has_earlier_graph
 from wordknit.reporting.charts import curve, epoch_curves
 from wordknit.reporting.highlighting import highlighted
 from wordknit.reporting.maps import by_count, by_count_and_chance, map_of
 from wordknit.reporting.rendering import render
-from wordknit.vectors import vectors_fingerprint
 
 _LISTED_RELATIONS = 12
 _LISTED_LINKS = 10
 _LISTED_LABELS = 20
 _FUNCTION_WORDS = 150
 _LOSS_TITLES = {"mlm": "Masked tokens", "nsp": "Next sentence", "entity": "Masked entities"}
+_EARLIER = ", with earlier entity vectors"
 _AUDIT_LISTS = ("frequent", "likely_false", "ambiguous", "left_out")
 
 
@@ -65,7 +65,7 @@ class Parts:
         return Section("Words", f"{len(model.vectors):,}", caption, body, made_from)
 
     def _entities(self, manifest: dict[str, Any]) -> Section:
-        model = self._entity_model
+        model = self._folder.entities()
         table, validation, curves = model.vectors, model.validation, epoch_curves(manifest)
         degrees = np.bincount(model.triples[:, ::2].ravel(), minlength=len(table))
         if validation and validation.get("checks"):
@@ -116,7 +116,7 @@ class Parts:
 
     def _encoder(self, manifest: dict[str, Any]) -> Section:
         settings, losses = manifest["settings"], manifest["losses"]
-        is_stale = self._is_stale(manifest)
+        is_stale = has_earlier_graph(self._folder, "encoder")
         body = render(
             "encoder.html",
             manifest=manifest,
@@ -128,12 +128,12 @@ class Parts:
                 if losses.get(name)
             ],
         )
-        caption = "out of date" if is_stale else f"after {counted(settings['steps'], 'step')}"
+        caption = f"after {counted(settings['steps'], 'step')}" + _EARLIER * is_stale
         made_from = _listed(manifest, f"the base {settings['base']}", *_corpus_sizes(manifest))
         return Section("Encoder", settings["architecture"].upper(), caption, body, made_from)
 
     def _task(self, part: str, manifest: dict[str, Any]) -> Section:
-        figures, is_stale = manifest["validation"], self._is_stale(manifest)
+        figures, is_stale = manifest["validation"], has_earlier_graph(self._folder, part)
         metric = "F1" if figures["metric"] == "f1" else "accuracy"
         labels = sorted(figures["labels"].items(), key=lambda label: -label[1]["support"])
         scores = [curve(f"Validation {metric}", "epoch", manifest["scores"])]
@@ -145,22 +145,8 @@ class Parts:
             labels=labels[:_LISTED_LABELS],
             curves=epoch_curves(manifest) + scores,
         )
-        caption = "out of date" if is_stale else f"{metric} in validation"
+        caption = f"{metric} in validation" + _EARLIER * is_stale
         return Section(title_of(part), f"{figures[figures['metric']]:.3f}", caption, body)
-
-    def _is_stale(self, manifest: Mapping[str, Any]) -> bool:
-        wanted = manifest["inputs"].get("entities")
-        return wanted is not None and wanted != self._entity_fingerprint
-
-    @cached_property
-    def _entity_model(self) -> EntityModel:
-        return self._folder.entities()
-
-    @cached_property
-    def _entity_fingerprint(self) -> str | None:
-        """Once for the encoder and all tasks: it reads the whole table."""
-        has_table = self._folder.has("entities")
-        return vectors_fingerprint(self._entity_model.vectors) if has_table else None
 
 
 def title_of(part: str) -> str:

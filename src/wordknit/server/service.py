@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 from wordknit.errors import InputError, ProjectError, UnknownKeyError, excerpt, suggestion
 from wordknit.examples import Example, Kind
 from wordknit.progress import warn
-from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
-from wordknit.project.tasks import load_task
 from wordknit.server import questions
 
 if TYPE_CHECKING:
@@ -153,7 +151,7 @@ class Service:
         self.parts.append(part)
 
     def _load_task(self, name: str) -> None:
-        self._tuned[name] = load_task(ProjectFolder(self.project.path), name)
+        self._tuned[name] = self.project._task(name)
         self.tasks[name] = self._tuned[name].scorer.kind
 
 

@@ -33,19 +33,37 @@ class RunSettings:
     encoder: EncoderSettings
     finetune: FinetuneSettings
 
+    def of_training(self) -> dict[str, Any]:
+        """Return what was set for `train`, by full name and as validated."""
+        return {
+            f"{section.section}.{name}": value
+            for section in (self.corpus, self.words, self.entities, self.linker, self.encoder)
+            for name, value in section
+            if name in section.model_fields_set and value is not None
+        }
 
-def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSettings:
-    """Validate a config file's settings, with `overrides` on top.
+
+def given_settings(config: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a config file's settings by their full names, with `overrides` on top.
 
     Both `{"words.dim": 50}` and `{"words": {"dim": 50}}` set `words.dim`.
     """
-    values: dict[str, dict[str, Any]] = {kind.section: {} for kind in SECTIONS}
+    given = {}
     for source in (_read_config(config) if config else {}, overrides):
         for full_name, value in _flatten(source):
             section, _, name = full_name.lower().partition(".")
-            if section not in values or not name:
+            if section not in [kind.section for kind in SECTIONS] or not name:
                 raise SettingsError(_unknown(full_name))
-            values[section][name] = value
+            given[full_name.lower()] = value
+    return given
+
+
+def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSettings:
+    """Validate what `given_settings` returns."""
+    values: dict[str, dict[str, Any]] = {kind.section: {} for kind in SECTIONS}
+    for full_name, value in given_settings(config, overrides).items():
+        section, _, name = full_name.partition(".")
+        values[section][name] = value
     return RunSettings(
         CorpusSettings.parse(values["corpus"]),
         WordSettings.parse(values["words"]),

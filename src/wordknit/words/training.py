@@ -13,7 +13,7 @@ from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table, zero_table
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document, own_documents
-from wordknit.errors import InputError, SettingsError, excerpt
+from wordknit.errors import InputError, SettingsError, TooLittleTextError, excerpt
 from wordknit.progress import counted, note, warn
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.settings.words import ChosenSettings, WordSettings
@@ -72,7 +72,7 @@ def learn_words(
     with word_stream(_documents(corpus), asked.simplify) as stream:
         corpus_words = int(stream.counts.sum())
         if corpus_words == 0:
-            raise InputError("The corpus is empty: it has no words.")
+            raise TooLittleTextError("The corpus is empty: it has no words.")
         settings = asked.for_corpus(corpus_words, int(start.counts.sum()) if start else 0)
         phrases = settle_vocabulary(stream, settings, start)
         _announce(settings, corpus_words, len(stream.words), start, place)
@@ -133,7 +133,7 @@ def _check_trained(losses: list[float]) -> None:
         "Put whole sentences on each line, or set words.sample=0."
     )
     if not any(losses):
-        raise InputError(f"No word had another beside it, so nothing was learned. {advice}")
+        raise TooLittleTextError(f"No word had another beside it, so nothing was learned. {advice}")
     if empty := losses.count(0):
         warn(f"no word had another beside it in {counted(empty, 'epoch')}. {advice}")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordknit.errors import InputError, SettingsError
+from wordknit.errors import TooLittleTextError
 from wordknit.progress import counted, note
 from wordknit.settings.words import ChosenSettings
 from wordknit.text.characters import is_chinese, simplified
@@ -19,7 +19,7 @@ def settle_vocabulary(
 ) -> list[list[str]]:
     """Leave in `stream` the words of `start`, then the frequent others. Return the phrases."""
     if len(stream.words) < 2:
-        raise InputError("The corpus has only one distinct word. Add more text.")
+        raise TooLittleTextError("The corpus has only one distinct word. Add more text.")
     known = dict.fromkeys(start.vectors.keys if start else [])
     phrases = start.phrases if start else []
     if settings.phrases:
@@ -31,7 +31,7 @@ def settle_vocabulary(
     frequent = frequent[stream.counts[frequent] >= settings.min_count]
     stream.keep(list(known | dict.fromkeys(stream.words[row] for row in frequent.tolist())))
     if np.count_nonzero(stream.counts) < 2:
-        raise SettingsError(
+        raise TooLittleTextError(
             f"Fewer than two words occur {settings.min_count} times or more, so there is nothing "
             "to learn.\nLower words.min_count or add more text."
         )

@@ -98,6 +98,6 @@ class Trial:
             )
             answers = answers_to(self.test, tuned.runner, plan)
             store.replace_versioned(path, {"validation": tuned.scores, "answers": answers})
-        store.remove_part(unfinished)
+        store.remove_folder(unfinished)
         with reporting_damage(f"{path} is damaged", "Delete it to train that run again."):
             return store.read_versioned(path)

@@ -15,9 +15,10 @@ from wordknit.encoder.comparison.evidence import Tallies, gains_over_controls, v
 from wordknit.encoder.tasks.lessons import check_fits, linked_examples, split_of
 from wordknit.encoder.tasks.training import seconds_per_run
 from wordknit.examples import Examples, examples_fingerprint
-from wordknit.project.encoders import Controls, current_encoder, shuffled
-from wordknit.project.tasks import Request, encoder_version
+from wordknit.project.tasks import current_encoder, encoder_version
 from wordknit.vectors import Vectors
+from wordknit.workflows.controls import Controls, shuffled
+from wordknit.workflows.finetune import Request
 
 _COMPARISONS = "comparisons"
 
@@ -36,11 +37,13 @@ class Comparison:
         self.trial = Trial(
             folder.path / _COMPARISONS / name, lesson, split, plan, seeds, tunes_rate, place
         )
-        self.controls = Controls(folder, encoder, inputs["encoder"], place)
+        self.controls = Controls(folder, encoder, place)
         has_entities = encoder.maker.table is not None
         self._is_linked = linked_examples(split) if has_entities else None
         seen = [lesson.train.examples, lesson.valid.examples]
-        triples = folder.entities().triples if has_entities else None
+        triples = (
+            folder.entities(folder.pointer("encoder").entities).triples if has_entities else None
+        )
         self.warnings = list(cautions(seen, split, self._is_linked, triples))
 
     def arms(self, has_pretrained_arm: bool) -> list[Arm]:

@@ -14,12 +14,14 @@ from wordknit.errors import SettingsError
 from wordknit.examples import Examples
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.progress import counted, duration, note, warn
-from wordknit.project.tasks import as_examples, checked_request, with_an_encoder
+from wordknit.project.tasks import as_examples
+from wordknit.project.writer import writing
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
+from wordknit.workflows.finetune import checked_request, with_an_encoder
 
 if TYPE_CHECKING:
     from wordknit.encoder.comparison.evidence import Tallies
-    from wordknit.project.comparison import Comparison
+    from wordknit.workflows.comparison import Comparison
 
 _MOST_SEEDS = 100
 
@@ -60,9 +62,9 @@ def compare(
     tested = as_examples(test, **reading)
     with ExitStack() as stack:
         for folder in folders:
-            stack.enter_context(folder.writing())
+            stack.enter_context(writing(folder, "compare"))
         place = stack.enter_context(torch_run(device, workers, first))
-        from wordknit.project.comparison import Comparison
+        from wordknit.workflows.comparison import Comparison
 
         comparisons = [
             Comparison(replace(request, folder=folder), tested, range(first, first + seeds), place)
@@ -112,7 +114,7 @@ def _outcomes(comparisons: list["Comparison"], has_pretrained_arm: bool) -> list
 
 def _ranked(names: list[str], outcomes: list[_Outcome], test: Examples) -> dict[str, Any]:
     from wordknit.encoder.comparison.evidence import gain
-    from wordknit.project.comparison import text_numbers
+    from wordknit.workflows.comparison import text_numbers
 
     order = sorted(range(len(names)), key=lambda at: -outcomes[at][0]["arms"]["knowledge"]["mean"])
     best, texts = outcomes[order[0]][1], text_numbers(test)

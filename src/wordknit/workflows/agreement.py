@@ -1,49 +1,39 @@
 """Checking that several processes were given one and the same job."""
 
-import hashlib
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import astuple
-from pathlib import Path
 
 from wordknit import __version__, store
 from wordknit.compute.budget import Allowance
 from wordknit.compute.cluster import cluster
-from wordknit.compute.devices import gpu_for
 from wordknit.errors import SettingsError
-from wordknit.formats.mediawiki import Wiki
-from wordknit.pipeline.inputs import Inputs
-from wordknit.pipeline.stages import Run, Stage
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.plan import Plan
+from wordknit.project.recipe import ROLES, Input, Recipe, Role
+from wordknit.workflows.stages.base import Run
 
 _SHARE_IT = "Give a folder that all the machines share, such as one on a network drive."
 
 
-def check_same_wiki(wiki: Wiki | None, makes_graph: bool) -> None:
-    """They parse it together, so that its fingerprint would be the same even for different ones."""
+def check_same_files(recipe: Recipe, given: Mapping[Role, Input]) -> None:
+    """It comes before any reading, since they parse a wiki together."""
     if cluster().size > 1:
-        digests = list(map(_digest, wiki.paths if wiki else []))
-        _check_same({"corpus": digests, "graph": makes_graph})
+        files = {role: [*recipe.all_of(role), given.get(role, Input())] for role in ROLES}
+        _check_same({role: [file.contents() for file in files[role]] for role in ROLES})
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def check_all_agree(run: Run, inputs: Inputs, stages: Sequence[Stage], allowed: Allowance) -> None:
+def check_all_agree(run: Run, plan: Plan, allowed: Allowance) -> None:
     """They would otherwise wait for each other at different places, or merge unrelated rows."""
     if cluster().size == 1:
         return
-    corpus, graph = inputs.corpus, inputs.graph
+    recipe = plan.recipe
+    settings = sorted(recipe.settings.items()), recipe.seed, recipe.language, allowed.seconds
     own = {
         "release of wordknit": __version__,
-        "kind of device": gpu_for(run.device),
-        "corpus": corpus and corpus.survey.fingerprint,
-        "graph": graph and graph.fingerprint,
-        "settings": store.fingerprint([repr((astuple(run.settings), run.seed, allowed.seconds))]),
-        "parts to train": [stage.part for stage in stages],
+        "kind of device": run.gpu,
+        "settings": store.fingerprint([repr(settings)]),
+        "parts to train": [f"{step.action} {part}" for part, step in plan.steps.items()],
     }
     _check_same(own)
 

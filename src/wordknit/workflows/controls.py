@@ -1,15 +1,18 @@
-"""A project's encoder, and the controls that a comparison holds it against."""
+"""The controls that a comparison holds a project's encoder against."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordknit import store
-from wordknit.errors import ProjectError, SettingsError, first_line
-from wordknit.linking.linker import Linker
+from wordknit.checkpoint import Checkpoint, save_in_place_of
+from wordknit.errors import ProjectError, SettingsError, first_line, reporting_damage
 from wordknit.progress import note
-from wordknit.project.folder import CATCH_UP, ProjectFolder
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.tasks import encoder_version
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.vectors import Vectors
 
@@ -23,23 +26,6 @@ if TYPE_CHECKING:
 _CONTROLS = "controls"
 
 
-def current_encoder(folder: ProjectFolder, linker: Linker | None = None) -> "Encoder":
-    """An encoder that takes no entities has a linker only if it is given one."""
-
-    def load(place: Path, manifest: dict[str, Any]) -> "Encoder":
-        own_linker, own_table = linker, None
-        if "entities" in manifest["inputs"]:
-            own_linker, own_table = linker or folder.linker(), folder.entities().vectors
-            title = f"The encoder of {folder.path}"
-            folder.check_knowledge(title, manifest["inputs"], own_linker, own_table, CATCH_UP)
-        from wordknit.encoder.model import Encoder
-        from wordknit.encoder.saving import load_network
-
-        return Encoder(*load_network("body", place, own_linker, own_table))
-
-    return folder.read("encoder", load)
-
-
 def shuffled(table: Vectors) -> Vectors:
     """Each entity keeps a vector of its own, but one that says nothing true of it."""
     order = np.random.default_rng(0).permutation(len(table))
@@ -49,12 +35,14 @@ def shuffled(table: Vectors) -> Vectors:
 class Controls:
     """Encoders that went the project's own way, but for its knowledge."""
 
-    def __init__(
-        self, folder: ProjectFolder, encoder: "Encoder", identity: str, place: "torch.device"
-    ) -> None:
+    def __init__(self, folder: ProjectFolder, encoder: "Encoder", place: "torch.device") -> None:
         self._place = place
-        self._folder, self._encoder, self._identity = folder, encoder, identity
+        self._folder, self._encoder = folder, encoder
         self._manifest = folder.manifest("encoder")
+        version = encoder_version(folder)
+        self._recipe = {"encoder": version["encoder"]}
+        if version.get("entities") != self._manifest["inputs"].get("entities"):
+            self._recipe["entities"] = version["entities"]  # an updated table shuffles otherwise
         self.settings = EncoderSettings.parse(self._manifest["settings"])
         folder_of_base = self._manifest.get("base_folder")
         is_there = folder_of_base and Path(folder_of_base).is_dir()
@@ -71,18 +59,12 @@ class Controls:
         """Return what the project's own pretraining took, or 0 if this control needs none."""
         if self.settings.steps == 0 or self._is_saved(name):
             return 0.0
-        if "seconds" not in self._manifest:
-            raise ProjectError(
-                f"The encoder of {self._folder.path} was saved without the text that it was "
-                f"pretrained on, which the {name} control needs.\nDelete its folder. {CATCH_UP}"
-            )
         return float(self._manifest["seconds"])
 
     def pretrained(self, name: str, table: Vectors | None) -> "BertPreTrainedModel":
         """Pretrain the base on the same text: as ERNIE with `table`, or else as a plain BERT."""
         import torch
 
-        from wordknit.checkpoint import Checkpoint
         from wordknit.encoder.lexicons import saved_phrases
         from wordknit.encoder.passages import saved_passages, stored_passages
         from wordknit.encoder.pretraining import pretrain
@@ -90,11 +72,11 @@ class Controls:
 
         if self.settings.steps == 0:
             return self._encoder.network if table else self.plain()
-        part, settings = f"{_CONTROLS}/{name}", self.settings if table else self._as_bert
+        settings = self.settings if table else self._as_bert
         if not self._is_saved(name):
             note(f"{name}: pretraining it as the project's encoder was")
             start = self._start(settings)
-            recipe, unfinished = {"encoder": self._identity}, self._folder.checkpoint(part)
+            unfinished = self._folder.path / f"{_CONTROLS}.unfinished" / name
             documents, phrases = self._folder.read(
                 "encoder",
                 lambda place, _: (
@@ -109,22 +91,36 @@ class Controls:
                     seed=self._manifest["seed"],
                     threads=torch.get_num_threads(),
                     device=self._place.type,
-                    checkpoint=Checkpoint(unfinished, name, recipe),
+                    checkpoint=Checkpoint(unfinished, name, self._recipe),
                     phrases=phrases,
                 )
-            manifest = {"inputs": recipe, "losses": result.losses}
-            with store.replacing_part(self._folder.path / part, manifest) as draft:
-                save_network(start.network, start.tokenizer, draft)
-            self._folder.drop_checkpoint(part)
-        body: BertPreTrainedModel = self._folder.read(
-            part, lambda place, _: load_network("body", place, None, None)[0]
-        )
+            manifest = {"inputs": self._recipe, "losses": result.losses}
+
+            def save() -> None:
+                with store.replacing_folder(self._folder_of(name), manifest) as draft:
+                    save_network(start.network, start.tokenizer, draft)
+
+            save_in_place_of(unfinished, save)
+            with suppress(OSError):  # it holds the other control's
+                unfinished.parent.rmdir()
+        with self._reading(name) as place:
+            body: BertPreTrainedModel = load_network("body", place, None, None)[0]
         return body
 
     def _is_saved(self, name: str) -> bool:
-        part = f"{_CONTROLS}/{name}"
-        saved = self._folder.manifest(part)["inputs"] if self._folder.has(part) else None
-        return saved == {"encoder": self._identity}
+        if store.find_folder(self._folder_of(name)) is None:
+            return False
+        with self._reading(name) as place:
+            return bool(store.read_versioned(place / store.MANIFEST)["inputs"] == self._recipe)
+
+    def _folder_of(self, name: str) -> Path:
+        return self._folder.path / _CONTROLS / name
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
+        folder = self._folder_of(name)
+        with reporting_damage(f"{folder} is damaged", "Delete that folder and compare again."):
+            yield store.find_folder(folder) or folder
 
     def _start(self, settings: EncoderSettings) -> "Start":
         from wordknit.encoder.base import start_from_base

@@ -1,1 +1,0 @@
-"""`wordknit train`: check everything, then run the stages that are needed, in order."""

@@ -1,0 +1,1 @@
+"""What changes a project: each of these checks everything, makes a plan, and then commits."""

@@ -1,0 +1,72 @@
+"""`wordknit extract`."""
+
+from collections import Counter
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+
+from wordknit.compute.devices import Device, check_device
+from wordknit.compute.threads import thread_count
+from wordknit.corpus import Corpus
+from wordknit.errors import InputError, SettingsError
+from wordknit.formats.corpora import read_corpus, read_names
+from wordknit.formats.extracted import check_can_write, write_extracted
+from wordknit.formats.graphs import read_graph
+from wordknit.formats.lines import PathLike, Paths, existing_paths
+from wordknit.graph import Graph
+from wordknit.linking.extraction.extracting import extract_edges
+from wordknit.workflows.inputs import for_many_passes, noted, surveyed
+
+
+def extract(
+    corpus: Corpus | Paths,
+    path: PathLike,
+    *,
+    model: PathLike | None = None,
+    names: PathLike | None = None,
+    min_count: int | None = None,
+    sample: int | None = None,
+    threads: int | None = None,
+    device: Device = "auto",
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+) -> Graph:
+    """Write a graph of the names that occur together in `corpus` to `path`, and return it.
+
+    The names are those in the file `names`, or those that a NER `model` finds in `sample`
+    characters of the corpus. With neither, capitals and part-of-speech tags tell them.
+    """
+    target, workers = Path(path).expanduser(), thread_count(threads)
+    if model and names:
+        raise SettingsError("Give --model to find the names, or --names to list them, not both.")
+    if sample is not None and not model:
+        raise SettingsError("--sample limits what --model reads. Give both, or neither.")
+    for flag, value in (("--min-count", min_count), ("--sample", sample)):
+        if value is not None and not (isinstance(value, Integral) and value >= 1):
+            raise SettingsError(f"{flag} must be 1 or more, not {value!r}.")
+    check_device(device)
+    check_can_write(target)
+    listed = read_names(existing_paths(names)[0], encoding, columns) if names else None
+    documents = (
+        corpus
+        if isinstance(corpus, Corpus)
+        else read_corpus(corpus, encoding=encoding, columns=columns)
+    )
+
+    def recognise() -> Counter[str]:
+        from wordknit.encoder.recognising import recognised_names
+
+        size = sample or text.survey.characters
+        characters = sum(len(document.text) for document in text.sample(size))
+        texts = (document.text for document in text.sample(size))
+        return recognised_names(str(model), texts, characters, device, workers)
+
+    with for_many_passes(documents, workers):
+        text = noted(surveyed(documents))
+        extracted = extract_edges(documents, workers, recognise if model else listed, min_count)
+    if not extracted.edges:
+        raise InputError(
+            "No two names share sentences often enough, so there is no graph to write.\n"
+            "Add text, lower --min-count, or find other names with --model or --names."
+        )
+    return read_graph(target, aliases=write_extracted(extracted, target))

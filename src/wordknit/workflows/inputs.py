@@ -1,0 +1,312 @@
+"""Reading a recipe's inputs, each only when it is needed."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordknit import store
+from wordknit.corpus import (
+    CheckedCorpus,
+    Corpus,
+    LinkedDocument,
+    are_unseen,
+    survey_corpus,
+    with_lines,
+)
+from wordknit.errors import InputError, SettingsError
+from wordknit.formats.columnar import IN_MEMORY
+from wordknit.formats.columns import ALIASES, GRAPH_FROM_NAMES, NAMES
+from wordknit.formats.corpora import WikiCorpus, read_names
+from wordknit.formats.graphs import GivenLabels, Pairs, read_graph, read_pairs
+from wordknit.formats.imported import graph_of_keys, matched
+from wordknit.formats.links import read_links
+from wordknit.formats.mediawiki import Wiki
+from wordknit.formats.overrides import OverrideLine, read_overrides
+from wordknit.formats.vector_files import read_vectors
+from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
+from wordknit.progress import counted, note
+from wordknit.project.changes import Change, applied, joined, load_change, without_loose_ids
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.plan import Need
+from wordknit.project.recipe import Input, Recipe, Role
+from wordknit.vectors import Vectors, load_vectors
+from wordknit.workflows import extracted
+from wordknit.workflows.flags import Copies
+
+_DESCRIBES = (
+    f"--names and --aliases describe a graph's file. Give it with --graph.\n{GRAPH_FROM_NAMES}"
+)
+_NEEDS_A_GRAPH = {
+    "names": _DESCRIBES,
+    "aliases": _DESCRIBES,
+    "valid-triples": "--valid-triples judges the training on a graph. Give it with --graph.",
+    "links": "--links teaches the linker of a graph. Give it with --graph.\n"
+    "A graph that train has extracted is DIR/extracted/graph.tsv.",
+}
+
+
+@dataclass(frozen=True)
+class GivenGraph:
+    whole: Graph  # with the entities whose triples were all retired
+    vectors: Vectors | None  # from elsewhere, a row for each of its entities
+    is_extracted: bool
+
+    @cached_property
+    def graph(self) -> Graph:
+        return without_loose_ids(self.whole)
+
+    @cached_property
+    def digests(self) -> list[str]:
+        return [unordered_fingerprint(self.graph), graph_fingerprint(self.graph)]
+
+
+@dataclass
+class Inputs:
+    folder: ProjectFolder
+    recipe: Recipe
+    copies: Copies
+    threads: int
+    stack: ExitStack  # holds what lasts for the run
+    wants_graph: bool = True  # so one is made from the corpus if the recipe has none
+    is_dry_run: bool = False
+
+    def at(self, recipe: Recipe) -> "Inputs":
+        return replace(self, recipe=recipe)
+
+    def has(self, role: Role) -> bool:
+        return bool(self.recipe.all_of(role))
+
+    def key(self, name: str) -> str:
+        key = self.recipe.key(name)
+        if name in ("graph", "aliases") and self._is_graph_derived:
+            made_of = [self.recipe.key("corpus"), extracted.digest(self.folder)]
+            return store.fingerprint([key, *made_of])
+        return key
+
+    def need(self, name: str, digests: Callable[[], list[str]]) -> Need:
+        return Need(self.key(name), cache(digests))
+
+    def check_combination(self) -> None:
+        given = self.recipe.inputs
+        hint = "If the recipe has it from an earlier run, --forget drops it."
+        if "valid-triples" in given and "entity-vectors" in given:
+            raise SettingsError(
+                f"--valid-triples judges a training, and --entity-vectors need none.\n{hint}"
+            )
+        for role in given:
+            if role in _NEEDS_A_GRAPH and self._is_graph_derived and not self._wiki:
+                raise SettingsError(f"{_NEEDS_A_GRAPH[role]}\n{hint}")
+        if "overrides" in given and self._is_graph_derived and not self.has("corpus"):
+            raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
+
+    def has_graph(self) -> bool:
+        """To tell whether the corpus yields one, it may have to be extracted."""
+        if not self._is_graph_derived:
+            return True
+        if not (self.wants_graph and self.has("corpus")):
+            return False
+        parts = self.folder.state.parts
+        keys = [parts[part].keys.get("graph") for part in ("entities", "linker") if part in parts]
+        return self.key("graph") in keys or self._first_graph is not None
+
+    @cached_property
+    def corpus(self) -> CheckedCorpus:
+        """What updates added follows the first text, without the lines that are in that too."""
+        first, *added = map(surveyed, self._corpora)
+        pieces, seen = [first.documents], first.survey.lines
+        for more in added:
+            is_new = are_unseen(more.survey.lines, seen)
+            pieces.append(with_lines(more.documents, is_new))
+            seen = np.append(seen, more.survey.lines[is_new])
+        return noted(surveyed(Corpus(lambda: chain(*pieces))) if added else first)
+
+    @cached_property
+    def graph(self) -> GivenGraph:
+        if (first := self._first_graph) is None:
+            self.corpus  # noqa: B018 (says so if that has gone)
+            raise InputError("The corpus yields no graph any more. Give one with --graph.")
+        graph = first.whole
+        for update in self.recipe.updates:
+            if update.reads_graph_files:
+                graph = applied(graph, self.change(update.inputs))
+            elif update.change:
+                graph = applied(graph, self.kept_change(update.change))
+        graph, table = matched(graph, first.vectors) if first.vectors else (graph, None)
+        given = replace(first, whole=graph, vectors=table)
+        if not table or self.has("graph"):
+            _note_sizes(given.graph)
+        return given
+
+    @cached_property
+    def valid_triples(self) -> Graph | None:
+        graphs = [
+            self.read_graph("valid-triples", given) for given in self.recipe.all_of("valid-triples")
+        ]
+        while len(graphs) > 1:
+            graphs[:2] = [joined(*graphs[:2])]
+        return graphs[0] if graphs else None
+
+    @cached_property
+    def links(self) -> list[LinkedDocument]:
+        return [
+            document for given in self.recipe.all_of("links") for document in self.read_links(given)
+        ]
+
+    @cached_property
+    def overrides(self) -> list[OverrideLine]:
+        given = self.recipe.inputs.get("overrides")
+        return read_overrides(self._paths("overrides", given)[0], given.encoding) if given else []
+
+    def change(self, inputs: Mapping[Role, Input], checked_against: Graph | None = None) -> Change:
+        """Read what an update's files do to a graph."""
+        added, retired = (
+            self.read_graph(role, inputs[role]) if role in inputs else None
+            for role in ("graph", "retire-triples")
+        )
+        labels, entities = self._labels(inputs), list[str]()
+        if checked_against and any(pairs for _, pairs in labels):
+            labels.check_fit(joined(checked_against, added) if added else checked_against)
+        if (given := inputs.get("retire-entities")) and given.kept:
+            entities = self.kept_change(given.kept).retired_entities
+        elif given:
+            for path in self._paths("retire-entities", given):
+                entities += read_names(path, given.encoding, given.columns)
+        return Change(added, *labels.settled(), entities, retired)
+
+    def kept_change(self, name: str) -> Change:
+        held = self.copies.held.get(name)
+        return held if isinstance(held, Change) else self.folder.read_version(name, load_change)
+
+    def read_corpus(self, given: Input) -> Corpus:
+        self._paths("corpus", given)
+        corpus = self.recipe.open_corpus(given)
+        makes_graph = self.wants_graph and self._is_graph_derived
+        self.stack.enter_context(for_many_passes(corpus, self.threads, makes_graph))
+        return corpus
+
+    def read_graph(self, role: Role, given: Input) -> Graph:
+        if given.kept and (graph := self.kept_change(given.kept).added):
+            return graph
+        reading: dict[str, Any] = {"encoding": given.encoding, "columns": given.columns}
+        return read_graph(self._paths(role, given), language=self.recipe.language, **reading)
+
+    def read_links(self, given: Input) -> list[LinkedDocument]:
+        return list(read_links(self._paths("links", given), given.encoding))
+
+    @property
+    def _is_graph_derived(self) -> bool:
+        return self.recipe.inputs.keys().isdisjoint(["graph", "entity-vectors"])
+
+    @property
+    def _is_corpus_there(self) -> bool:
+        given = self.recipe.all_of("corpus")
+        return bool(given) and all(
+            text.files and all(map(Path.exists, text.paths)) for text in given
+        )
+
+    @cached_property
+    def _corpora(self) -> list[Corpus]:
+        return list(map(self.read_corpus, self.recipe.all_of("corpus")))
+
+    @property
+    def _wiki(self) -> Wiki | None:
+        first = self._corpora[0] if self._is_corpus_there else None
+        return first.wiki if isinstance(first, WikiCorpus) else None
+
+    @cached_property
+    def _first_graph(self) -> GivenGraph | None:
+        """Return the graph as it was before any update."""
+        given, labels = self.recipe.inputs, self._labels(self.recipe.inputs)
+        table = self._read_vectors(given["entity-vectors"]) if "entity-vectors" in given else None
+        if "graph" in given:
+            graph = self.read_graph("graph", given["graph"])
+        elif table:
+            graph = graph_of_keys(table)
+        elif self._wiki:
+            note("graph: none was given, so the wiki's links make one")
+            graph = read_graph(self._wiki, encoding=given["corpus"].encoding)
+        else:
+            has_text = self._is_corpus_there or not extracted.digest(self.folder)
+            corpus = (lambda: self.corpus) if has_text else None
+            found = extracted.own_graph(self.folder, corpus, self.threads, self.is_dry_run)
+            return GivenGraph(found, None, is_extracted=True) if found else None
+        return GivenGraph(labels.put_on(graph), table, is_extracted=False)
+
+    def _labels(self, inputs: Mapping[Role, Input]) -> GivenLabels:
+        def pairs(role: Role) -> Pairs:
+            if (given := inputs.get(role)) is None:
+                return None, []
+            if given.kept:
+                return IN_MEMORY, self.kept_change(given.kept).aliases
+            roles = (NAMES if role == "names" else ALIASES).choosing(given.columns)
+            return read_pairs(self._paths(role, given), roles, given.encoding)
+
+        return GivenLabels(pairs("names"), pairs("aliases"))
+
+    def _read_vectors(self, given: Input) -> Vectors:
+        if not given.kept:
+            return read_vectors(self._paths("entity-vectors", given)[0], encoding=given.encoding)
+        if isinstance(held := self.copies.held.get(given.kept), Vectors):
+            return held
+        return self.folder.read_version(given.kept, lambda place, _: load_vectors(place, "vectors"))
+
+    def _paths(self, role: Role, given: Input) -> list[Path]:
+        if not given.files:
+            raise InputError(
+                f"This run needs the --{role} that {self.folder.path} was trained on, before "
+                f"wordknit kept recipes.\nGive it once more, or drop it with --forget {role}."
+            )
+        for path in given.paths:
+            if not path.exists():
+                raise InputError(
+                    f"This run needs {path}, the recipe's --{role}, and it has gone.\n"
+                    f"Put it back, give --{role} anew, or drop that with --forget {role}."
+                )
+        return given.paths
+
+
+def for_many_passes(
+    corpus: Corpus, cores: int, makes_graph: bool = False
+) -> AbstractContextManager[None]:
+    """A wiki's markup takes a hundred times as long to read as text."""
+    if isinstance(corpus, WikiCorpus):
+        return corpus.wiki.parsed_once(cores, makes_graph)
+    return nullcontext()
+
+
+def surveyed(source: Corpus) -> CheckedCorpus:
+    return CheckedCorpus(source, survey_corpus(source))
+
+
+def noted(corpus: CheckedCorpus) -> CheckedCorpus:
+    survey = corpus.survey
+    note(
+        f"corpus: {counted(survey.documents, 'document')}, "
+        f"{counted(survey.characters, 'character')}"
+    )
+    return corpus
+
+
+def alias_digests(graph: Graph) -> list[str]:
+    return [
+        store.fingerprint(chain(*pairs)) for pairs in (sorted(set(graph.aliases)), graph.aliases)
+    ]
+
+
+def corpus_sizes(corpus: CheckedCorpus) -> dict[str, int]:
+    return {"documents": corpus.survey.documents, "characters": corpus.survey.characters}
+
+
+def _note_sizes(graph: Graph) -> None:
+    note(
+        f"graph: {counted(len(graph), 'triple')}, "
+        f"{counted(len(graph.entities), 'entity', 'entities')}, "
+        f"{counted(len(graph.relations), 'relation')}, "
+        f"{counted(len(graph.aliases), 'alias', 'aliases')}"
+    )

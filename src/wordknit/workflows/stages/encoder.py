@@ -1,0 +1,178 @@
+"""The stage that pretrains the encoder."""
+
+import time
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from wordknit import store
+from wordknit.checkpoint import Resumable
+from wordknit.formats.lexicons import read_lexicon
+from wordknit.linking.audit import linked_share
+from wordknit.linking.linker import Linker
+from wordknit.progress import note, warn
+from wordknit.project.plan import Need, Wanted
+from wordknit.project.state import Pointer, State
+from wordknit.project.tasks import check_linker_fits
+from wordknit.settings.encoder import CHINESE_BASE, ENGLISH_BASE
+from wordknit.text.characters import is_chinese
+from wordknit.workflows.inputs import corpus_sizes
+from wordknit.workflows.stages.base import Run, Save, Stage
+
+_FEWEST_LINKED_SENTENCES = 0.05
+_NO_LINKS = "none of the graph's names occurs"
+_DEFAULT_SECONDS = 600
+_MOST_STEPS_PER_CHARACTER = 0.01  # the default stops after 20 passes over a small corpus
+_SECONDS_PER_STEP = 1.4  # MiniLM's
+
+
+class EncoderStage(Stage):
+    """Builds on the entity vectors and the linker, where it needs them, as they are saved."""
+
+    part, budget_share = "encoder", 4
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._settings = run.settings.encoder
+
+    def builds_on(self) -> list[str]:
+        return self._settings.builds_on()
+
+    def lacks(self, parts: Collection[str]) -> str | None:
+        beneath = self.builds_on()
+        has_knowledge = all(part in parts for part in beneath)
+        if not self._has_corpus():
+            return "needs --corpus" if has_knowledge else "needs --corpus and --graph"
+        if has_knowledge:
+            return None
+        if self.inputs.has("graph") or self.inputs.has("entity-vectors"):
+            return f"needs the {' and the '.join(beneath)}: add them to --only"
+        if beneath == ["linker"]:
+            return "needs --graph to mask entities; encoder.masking=phrase needs none"
+        return "needs --corpus and --graph"
+
+    def wanted(self) -> Wanted:
+        """An update keeps a part's lineage, and so does not outdate the encoder."""
+        needs = {"corpus": self._corpus_need()}
+        for part in self.builds_on():
+            lineage = self.run.folder.manifest(part)["lineage"]
+            needs[part] = Need(lineage, [lineage].copy)
+        if self._settings.lexicon and self._settings.uses_ngrams():
+            needs["lexicon"] = Need(
+                self._lexicon_key(), lambda: [store.fingerprint(self._lexicon or [])]
+            )
+        return self._wanted(self._settings, needs)
+
+    def prepare(self, earlier: Collection[str]) -> float:
+        settings, sample = self._settings, self.inputs.corpus.survey.sample
+        for name in settings.unused():
+            warn(f"encoder.{name} has no effect with this architecture, masking and lexicon.")
+        dim = self._entity_dim(earlier) if "entities" in self.builds_on() else 0
+        lexicon = self._lexicon
+        if self.inputs.is_dry_run:  # loading may mean a download
+            return self._seconds()
+        base, why = settings.base or ENGLISH_BASE, ""
+        if not settings.base and is_chinese(" ".join(sample)):
+            base, why = CHINESE_BASE, ", since the corpus is Chinese"
+        note(f"encoder: loading the base model {base}{why}")
+        from wordknit.encoder.base import start_from_base
+        from wordknit.encoder.inputs import InputMaker
+        from wordknit.encoder.ngrams import listed_ngrams
+
+        self._start = start_from_base(base, settings, dim, self.run.seed)
+        maker = InputMaker(self._start.tokenizer, None, None)
+        self._listed = None if lexicon is None else listed_ngrams(lexicon, maker)
+        return self._seconds()
+
+    def train(self, resumable: Resumable, save: Save) -> None:
+        from wordknit.encoder.lexicons import prepared_lexicon, save_phrases
+        from wordknit.encoder.passages import stored_passages
+        from wordknit.encoder.pretraining import pretrain
+        from wordknit.encoder.saving import save_network
+
+        run, start, settings, corpus = self.run, self._start, self._settings, self.inputs.corpus
+        table = run.folder.entities().vectors if "entities" in self.builds_on() else None
+        if linker := run.folder.linker() if "linker" in self.builds_on() else None:
+            self._warn_of_few_links(linker)
+        with stored_passages(corpus.documents, shared=run.folder.scratch) as passages:
+            ngrams = prepared_lexicon(
+                start, passages, self._listed, settings, run.seed, run.threads
+            )
+            mined = (
+                {} if ngrams is None else {"ngrams": store.fingerprint(map(str, ngrams.tolist()))}
+            )
+            began = time.monotonic()
+            result = pretrain(
+                *(start, passages, linker, table, settings),
+                seed=run.seed,
+                threads=run.threads,
+                device=run.device,
+                checkpoint=resumable.checkpoint(settings, run.seed, **mined),
+                phrases=ngrams,
+            )
+            facts: dict[str, Any] = {"seconds": round(time.monotonic() - began, 1)}
+            facts["sizes"] = corpus_sizes(corpus)
+            if Path(start.base).is_dir():  # `compare` may run from elsewhere
+                facts["base_folder"] = str(Path(start.base).resolve())
+
+            def fill(folder: Path) -> None:
+                save_network(start.network, start.tokenizer, folder)
+                if result.settings["steps"]:
+                    passages.save_those_trained_on(folder)
+                if ngrams is not None and settings.masks_phrases():
+                    save_phrases(ngrams, folder)
+
+            save(fill, result._asdict() | facts)
+
+    def pointed(self, state: State, pointer: Pointer) -> State:
+        if "entities" in self.builds_on():
+            pointer = pointer.but(**{part: state.parts[part].version for part in self.builds_on()})
+        return super().pointed(state, pointer)
+
+    @cached_property
+    def _lexicon(self) -> list[str] | None:
+        path = self._settings.lexicon if self._settings.uses_ngrams() else None
+        encoding = self.inputs.recipe.all_of("corpus")[0].encoding
+        return read_lexicon(path, encoding) if path else None
+
+    def _lexicon_key(self) -> str:
+        """One that has gone keeps its last, as the recipe's files do."""
+        path, pointer = (
+            Path(str(self._settings.lexicon)),
+            self.run.folder.state.parts.get(self.part),
+        )
+        if path.is_file():
+            return store.fingerprint([str(path)]) + store.file_digest(path)
+        last = pointer.keys.get("lexicon", "") if pointer else ""
+        return last if last.startswith(store.fingerprint([str(path)])) else ""
+
+    def _seconds(self) -> float:
+        each = _SECONDS_PER_STEP * self._settings.batch_size / 8 / self.run.threads
+        if self._settings.steps is not None:
+            return self._settings.steps * each
+        most = self.inputs.corpus.survey.characters * _MOST_STEPS_PER_CHARACTER
+        return min(_DEFAULT_SECONDS, most * each)
+
+    def _entity_dim(self, earlier: Collection[str]) -> int:
+        folder = self.run.folder
+        if "entities" in earlier:
+            given, asked = self.inputs.graph, self.run.settings.entities
+            keys = given.graph.entities
+            dim = given.vectors.dim if given.vectors else asked.chosen_dim()
+        else:
+            table = folder.entities().vectors
+            keys, dim = table.keys, table.dim
+        linkable = self.inputs.graph.graph if "linker" in earlier else folder.linker()
+        check_linker_fits(folder.path, linkable.entities, keys)
+        return dim
+
+    def _warn_of_few_links(self, linker: Linker) -> None:
+        share = linked_share(linker, self.inputs.corpus.survey.sample)
+        if share < _FEWEST_LINKED_SENTENCES:
+            found = f"only {share:.1%} of the sentences have a link" if share else _NO_LINKS
+            warn(
+                f"{found} in a sample of the corpus, so the encoder can learn little from the "
+                f"graph. The names look like {linker.names[0]!r}; give others with --names or "
+                "--aliases."
+            )

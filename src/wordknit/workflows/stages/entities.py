@@ -1,0 +1,86 @@
+"""The stage that trains the entity vectors, or takes them from elsewhere."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from wordknit import store
+from wordknit.checkpoint import Resumable
+from wordknit.entities.model import IMPORTED, EntityModel, save_entities
+from wordknit.graph import graph_fingerprint, unordered_fingerprint
+from wordknit.progress import counted, note, warn
+from wordknit.project.plan import Wanted
+from wordknit.settings.entities import EntitySettings
+from wordknit.vectors import Vectors, vectors_fingerprint
+from wordknit.workflows.stages.base import Save, Stage
+
+_SECONDS_PER_TRIPLE = {"softmax": 1e-5, "margin": 3e-7}  # at dim 100
+
+
+class EntityStage(Stage):
+    part, budget_share = "entities", 3
+
+    def lacks(self, parts: Collection[str]) -> str | None:
+        return None if self.inputs.has_graph() else "needs --graph"
+
+    def wanted(self) -> Wanted:
+        inputs = self.inputs
+        if inputs.has("entity-vectors"):
+            return Wanted(
+                {"entity-vectors": inputs.need("entity-vectors", self._table_digests)}, {}, None
+            )
+        needs = {
+            "graph": inputs.need("graph", lambda: inputs.graph.digests),
+            "valid-triples": inputs.need("valid-triples", self._valid_digests),
+        }
+        return self._wanted(self.run.settings.entities, needs)
+
+    def prepare(self, earlier: Collection[str]) -> float:
+        given, _ = self.inputs.graph, self.inputs.valid_triples
+        if given.vectors:
+            return 0
+        sizes = len(given.graph), len(given.graph.entities)
+        return seconds_for_entities(self.run.settings.entities, *sizes, self.run.threads)
+
+    def train(self, resumable: Resumable, save: Save) -> None:
+        run, given, asked = self.run, self.inputs.graph, self.run.settings.entities
+        if given.vectors:
+            model = _imported(given.vectors, asked)
+        else:
+            from wordknit.entities.training import learn_entities
+
+            graph, valid = given.graph, self.inputs.valid_triples
+            model = learn_entities(
+                graph, valid, asked, None, run.seed, run.threads, run.gpu, resumable
+            )
+        facts = facts_of(model) | ({"extracted": True} if given.is_extracted else {})
+        save(partial(save_entities, model), facts | {"lineage": facts["table"]})
+
+    def _table_digests(self) -> list[str]:
+        table = self.inputs.graph.vectors
+        return [store.fingerprint([vectors_fingerprint(table)], table.names)] if table else []
+
+    def _valid_digests(self) -> list[str]:
+        valid = self.inputs.valid_triples
+        return [unordered_fingerprint(valid), graph_fingerprint(valid)] if valid else []
+
+
+def facts_of(model: EntityModel) -> dict[str, Any]:
+    facts = {"settings": model.settings, "losses": model.losses, "validation": model.validation}
+    return facts | {"table": vectors_fingerprint(model.vectors)}
+
+
+def seconds_for_entities(asked: EntitySettings, triples: int, entities: int, threads: int) -> float:
+    settings = asked.for_graph(triples, entities, has_valid_triples=False)
+    each = _SECONDS_PER_TRIPLE[settings.loss] * settings.dim / 100
+    return triples * settings.epochs * each / threads
+
+
+def _imported(table: Vectors, asked: EntitySettings) -> EntityModel:
+    if unused := list(asked.given()):
+        warn(f"entities.{unused[0]} has no effect with --entity-vectors.")
+    note(f"entities: {counted(len(table), 'vector')} of dim {table.dim} taken as they are")
+    settings = {"model": IMPORTED, "loss": None, "epochs": 0, "dim": table.dim}
+    return EntityModel(table, Vectors([], np.empty((0, table.dim))), settings, losses=[])

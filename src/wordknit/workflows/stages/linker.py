@@ -1,0 +1,118 @@
+"""The stage that makes the linker."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import astuple
+from functools import partial
+from typing import Any
+
+from wordknit import store
+from wordknit.checkpoint import Resumable
+from wordknit.compute.cluster import cluster
+from wordknit.corpus import LinkedDocument
+from wordknit.formats.overrides import OverrideLine
+from wordknit.graph import Graph
+from wordknit.linking.learning import check_some_are_known
+from wordknit.linking.linker import Linker
+from wordknit.linking.overrides import resolved, warn_of_idle_blocks
+from wordknit.linking.saving import pieces_of, save_linker
+from wordknit.linking.training import Lessons, train_linker
+from wordknit.progress import counted, note
+from wordknit.project.plan import Wanted
+from wordknit.project.state import Pointer, State
+from wordknit.workflows.inputs import alias_digests, corpus_sizes
+from wordknit.workflows.stages.base import Save, Stage
+from wordknit.workflows.stages.link_examples import link_examples
+
+_SECONDS_PER_NAME = 4e-5
+_SECONDS_PER_CHARACTER = 3e-6
+
+
+class LinkerStage(Stage):
+    part, budget_share = "linker", 2
+
+    def lacks(self, parts: Collection[str]) -> str | None:
+        return None if self.inputs.has_graph() else "needs --graph"
+
+    def wanted(self) -> Wanted:
+        inputs = self.inputs
+        needs = {
+            "graph": inputs.need("graph", lambda: inputs.graph.digests),
+            "aliases": inputs.need("aliases", lambda: alias_digests(inputs.graph.graph)),
+            "links": inputs.need("links", lambda: link_digests(inputs.links)),
+            "overrides": inputs.need("overrides", lambda: override_digests(inputs.overrides)),
+        }
+        if self._has_corpus():
+            needs["corpus"] = inputs.need("corpus", self._corpus_digests)
+        return self._wanted(self.run.settings.linker, needs)
+
+    def prepare(self, earlier: Collection[str]) -> float:
+        graph = self.inputs.graph.graph
+        check_some_are_known(self.inputs.links, graph.entities)
+        self._overrides = resolved(self.inputs.overrides, graph)
+        self._corpus = self.inputs.corpus if self._has_corpus() else None
+        characters = self._corpus.survey.characters if self._corpus else 0
+        reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER
+        return seconds_for_names(graph) + reading / self.run.threads
+
+    def train(self, resumable: Resumable, save: Save) -> None:
+        run, given, corpus = self.run, self.inputs.graph, self._corpus
+        lessons = Lessons(given.graph, corpus, self.inputs.links, self._overrides, None)
+        settings = run.settings.linker
+        linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads, resumable)
+        if not cluster().is_leader:
+            return
+        warn_of_idle_blocks(self.inputs.overrides, linker.dictionary)
+        examples = None
+        if audit and corpus:
+            note(
+                f"linker: {counted(audit['links'], 'link')}, "
+                f"in {audit['sentences_with_a_link']:.0%} of the sentences"
+            )
+            examples = link_examples(linker, audit, corpus)
+        sizes = sizes_of(linker, given.graph) | {"gold_documents": len(self.inputs.links)}
+        facts: dict[str, Any] = {
+            "settings": settings.model_dump() | {"epochs": len(losses) or None},
+            **{"losses": losses, "audit": audit, "holds": pieces_of(linker), "examples": examples},
+            "sizes": (corpus_sizes(corpus) if corpus else {}) | sizes,
+            "lineage": store.fingerprint([json.dumps(self.wanted().record(), sort_keys=True)]),
+        }
+        save(
+            partial(save_linker, linker),
+            facts | ({"extracted": True} if given.is_extracted else {}),
+        )
+
+    def pointed(self, state: State, pointer: Pointer) -> State:
+        """`encode` links as `link` does, for as long as the encoder has vectors for that."""
+        encoder, state = state.parts.get("encoder"), super().pointed(state, pointer)
+        if not (encoder and encoder.entities and self.run.folder.is_whole(encoder.entities)):
+            return state
+        table = self.run.folder.entities(encoder.entities).vectors
+        fits = all(map(table.__contains__, self.inputs.graph.graph.entities))
+        return state.pointing("encoder", encoder.but(linker=pointer.version)) if fits else state
+
+    def _corpus_digests(self) -> list[str]:
+        survey = self.inputs.corpus.survey
+        return [store.fingerprint([survey.fingerprint, survey.annotations or ""])]
+
+
+def link_texts(documents: Iterable[LinkedDocument]) -> Iterator[str]:
+    return (json.dumps(astuple(document)) for document in documents)
+
+
+def link_digests(documents: Sequence[LinkedDocument]) -> list[str]:
+    return [store.fingerprint(link_texts(documents))] if documents else []
+
+
+def override_digests(lines: Sequence[OverrideLine]) -> list[str]:
+    rules = [text for line in lines for text in (line.name, line.entity)]
+    return [store.fingerprint(rules)] if rules else []
+
+
+def sizes_of(linker: Linker, graph: Graph) -> dict[str, int]:
+    sizes = {"entities": len(graph.entities), "aliases": len(graph.aliases)}
+    return sizes | {"overrides": len(linker.overrides.rules)}
+
+
+def seconds_for_names(graph: Graph) -> float:
+    return (len(graph.entities) + len(graph.aliases)) * _SECONDS_PER_NAME

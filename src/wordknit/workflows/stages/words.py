@@ -1,0 +1,64 @@
+"""The stage that trains the word vectors."""
+
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wordknit import store
+from wordknit.checkpoint import Resumable
+from wordknit.corpus import LineDigests
+from wordknit.project.plan import Wanted
+from wordknit.settings.words import WordSettings
+from wordknit.words.model import WordModel, save_words
+from wordknit.workflows.inputs import corpus_sizes
+from wordknit.workflows.stages.base import Save, Stage
+
+_LINES = "lines.npy"
+_CHARACTERS_PER_WORD = 6
+_SECONDS_PER_WORD = {"negative": 5e-7, "hierarchical": 1.2e-6, "softmax": 3e-4}  # at dim 100
+
+
+class WordStage(Stage):
+    part, budget_share = "words", 2
+
+    def lacks(self, parts: Collection[str]) -> str | None:
+        return None if self._has_corpus() else "needs --corpus"
+
+    def wanted(self) -> Wanted:
+        return self._wanted(self.run.settings.words, {"corpus": self._corpus_need()})
+
+    def prepare(self, earlier: Collection[str]) -> float:
+        characters = self.inputs.corpus.survey.characters
+        return seconds_for_words(self.run.settings.words, characters, self.run.threads)
+
+    def train(self, resumable: Resumable, save: Save) -> None:
+        from wordknit.words.training import learn_words
+
+        run, corpus = self.run, self.inputs.corpus
+        model = learn_words(
+            corpus.documents, run.settings.words, None, run.seed, run.threads, run.gpu, resumable
+        )
+        facts = {"settings": model.settings, "losses": model.losses, "sizes": corpus_sizes(corpus)}
+        save(partial(save_with_lines, model, corpus.survey.lines), facts)
+
+
+def seconds_for_words(asked: WordSettings, characters: int, threads: int) -> float:
+    words = characters // _CHARACTERS_PER_WORD + 1
+    settings = asked.for_corpus(words)
+    each = _SECONDS_PER_WORD[settings.objective] * settings.dim / 100
+    return words * settings.epochs * each / threads
+
+
+def save_with_lines(model: WordModel, lines: LineDigests, folder: Path) -> None:
+    """The digests of the lines that it has counted let an update count each of them once."""
+    save_words(model, folder)
+    store.write_array(folder / _LINES, lines)
+
+
+def saved_lines(folder: Path, _: dict[str, Any]) -> LineDigests:
+    """Format 1 has none."""
+    path = folder / _LINES
+    return store.read_array(path) if path.exists() else np.empty(0, np.uint64)

@@ -1,0 +1,114 @@
+"""The words go on training on the lines that they have not counted yet."""
+
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit import store
+from wordknit.checkpoint import Resumable
+from wordknit.corpus import CheckedCorpus, LineDigests, are_unseen, lines_of, with_lines
+from wordknit.errors import TooLittleTextError, first_line
+from wordknit.progress import counted, note
+from wordknit.project.migration import counted_opening
+from wordknit.project.plan import Step
+from wordknit.project.recipe import Input
+from wordknit.project.state import State
+from wordknit.project.writer import Writer
+from wordknit.settings.words import WordSettings
+from wordknit.vectors import vectors_fingerprint
+from wordknit.workflows.inputs import corpus_sizes, noted, surveyed
+from wordknit.workflows.stages.base import Job, Run, Work, budget_record
+from wordknit.workflows.stages.words import (
+    WordStage,
+    save_with_lines,
+    saved_lines,
+    seconds_for_words,
+)
+from wordknit.workflows.update.records import in_step, sorted_out, updated_manifest, with_update
+
+
+def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -> None:
+    """Add the words' step and job to `work`."""
+    folder, before = run.folder, run.inputs
+    pointer, saved = folder.pointer("words"), folder.manifest("words")
+    folder.check_is_whole(pointer.version)
+    settings = asked.after(saved["settings"], store.asked_so_far(saved))
+    corpus: CheckedCorpus | None
+    if given:
+        recipe, _, others = sorted_out(before.recipe, {"corpus": given})
+        work.plan.recipe = with_update(recipe, others)
+        pointer = in_step(pointer, before, before.at(work.plan.recipe), ["corpus"])
+        corpus = noted(surveyed(before.read_corpus(given)))
+    else:
+        is_changed = before.has("corpus") and pointer.keys.get("corpus") != before.key("corpus")
+        corpus = before.corpus if is_changed else None
+    recipe, seen = (
+        work.plan.recipe,
+        _counted_lines(run, corpus) if corpus else np.empty(0, np.uint64),
+    )
+    lines = corpus.survey.lines if corpus else seen
+    is_new = are_unseen(lines, seen)
+    # No update unlearns text. If some has gone, `train` must not call the words up to date.
+    if corpus and not given and not are_unseen(seen, lines).any():
+        pointer = pointer.but(keys={"corpus": before.key("corpus")})
+
+    def remember(writer: Writer) -> None:
+        writer.commit(writer.state.but(recipe=recipe).pointing("words", pointer))
+
+    if corpus is None or not is_new.any():
+        work.plan.steps["words"] = Step("keep", ["up to date, having counted all of this text"])
+        work.jobs.append(Job(0, remember))
+        return
+
+    def train(writer: Writer) -> None:
+        from wordknit.words.training import learn_words
+
+        start, added = folder.words(), surveyed(with_lines(corpus.documents, is_new))
+        inputs = {"corpus": added.survey.fingerprint}
+        manifest = updated_manifest(saved, run, asked, {}, inputs)
+        inputs = inputs | {"start": vectors_fingerprint(start.vectors)}
+        checkpoint = writer.start_checkpoint("words", store.fingerprint(inputs.values()))
+        try:
+            model = learn_words(
+                *(added.documents, asked, start, run.seed, run.threads, run.gpu),
+                Resumable(checkpoint, inputs),
+            )
+        except TooLittleTextError as error:
+            note(f"words: left as they are, with so little new text. {first_line(error)}")
+            remember(writer)
+            return
+        manifest |= {
+            "settings": model.settings,
+            "losses": model.losses,
+            "sizes": corpus_sizes(added),
+        }
+        manifest |= budget_record("words")
+        fill = partial(save_with_lines, model, np.append(seen, added.survey.lines))
+
+        def with_version() -> State:
+            version = writer.write("words", manifest, fill)
+            return writer.state.but(recipe=recipe).pointing("words", pointer.but(version=version))
+
+        writer.finish("words", with_version)
+
+    characters = round(corpus.survey.characters * is_new.mean())
+    seconds = seconds_for_words(settings, characters, run.threads)
+    work.plan.steps["words"] = Step("update", [_new_lines(is_new)], seconds)
+    work.jobs.append(Job(WordStage.budget_share, train))
+
+
+def _counted_lines(run: Run, corpus: CheckedCorpus) -> LineDigests:
+    lines, texts = (
+        run.folder.read("words", saved_lines),
+        (document.text for document in corpus.documents),
+    )
+    documents = islice(corpus.documents, counted_opening(texts, run.folder.manifest("words")))
+    opening = corpus.survey.lines[: sum(len(lines_of(document)) for document in documents)]
+    return np.append(lines, opening[are_unseen(opening, lines)])
+
+
+def _new_lines(is_new: NDArray[np.bool]) -> str:
+    new = counted(int(is_new.sum()), "new line")
+    return new if is_new.all() else f"{new}, of {len(is_new):,}"
