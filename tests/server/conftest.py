@@ -1,6 +1,6 @@
 import shutil
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import pytest
@@ -23,25 +23,29 @@ def served(trained, tmp_path_factory):
     return project
 
 
+@contextmanager
+def serving(project, threads=1, **options):
+    """Run uvicorn on a free port of the loopback, and yield a client of it."""
+    with listen("127.0.0.1", 0) as listener, closing(Service(project, threads)) as service:
+        server = http_server(create_app(service, **options))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
 @pytest.fixture
 def start(served):
-    """Run uvicorn on a free port of the loopback, and return a client of it."""
     with ExitStack() as stack:
-
-        def start(project=served, threads=1, **options):
-            listener = stack.enter_context(listen("127.0.0.1", 0))
-            service = stack.enter_context(closing(Service(project, threads)))
-            server = http_server(create_app(service, **options))
-            thread = threading.Thread(target=server.run, args=([listener],))
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            return stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
-
-        yield start
+        yield lambda project=served, **options: stack.enter_context(serving(project, **options))
 
 
-@pytest.fixture
-def client(start):
-    return start()
+@pytest.fixture(scope="module")
+def client(served):
+    with serving(served) as client:
+        yield client

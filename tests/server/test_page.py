@@ -16,3 +16,10 @@ def test_a_sentence_shows_its_entities_their_neighbours_and_the_prediction(brows
     assert page.inner_text("#entities td") == nearest.name
     assert page.inner_text("#prediction h3") == served.predict("home", text).label
     assert (page.locator("img").count(), faults) == (0, [])
+
+
+def test_the_printed_link_unlocks_the_page_and_leaves_no_token_in_the_address(browser, start):
+    page, url = browser.new_page(), str(start(token="sesame").base_url)
+    page.goto(f"{url}/#token=sesame")
+    page.wait_for_selector("#ask")
+    assert page.url == f"{url}/"

@@ -1,13 +1,17 @@
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import MagicMock
 
 import pytest
+from click.testing import CliRunner
+from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
+from wordknit.cli import main
 from wordknit.encoder.model import Encoder
 from wordknit.server import listening
 from wordknit.server.limits import LIMITS
@@ -121,16 +125,35 @@ def test_without_a_token_only_the_loopbacks_names_are_answered(client):
 
 
 @pytest.mark.parametrize(
-    ("address", "token", "warns"),
-    [("0.0.0.0", None, True), ("0.0.0.0", "sesame", False), ("127.0.0.1", None, False)],
+    ("host", "address", "token", "is_made"),
+    [
+        ("0.0.0.0", "0.0.0.0", None, True),
+        ("::", "::", None, True),
+        ("", "0.0.0.0", None, True),
+        ("localhost", "192.0.2.1", None, True),
+        ("0.0.0.0", "0.0.0.0", "sesame", False),
+        ("alias", "127.0.0.1", None, False),
+        ("::1", "::1", None, False),
+    ],
 )
-def test_an_open_address_without_a_token_is_warned_of(served, monkeypatch, address, token, warns):
-    stand_ins = {name: MagicMock() for name in ("listen", "http_server", "warn")}
+def test_beyond_the_loopback_there_is_always_a_token(monkeypatch, host, address, token, is_made):
+    """No socket is opened: `address` is what one would report."""
+    service = MagicMock(project="out", parts=["words"], tasks={})
+    stand_ins = {name: MagicMock() for name in ("listen", "http_server")}
     stand_ins["listen"]().__enter__().getsockname.return_value = (address, 8000)
-    for name, stand_in in stand_ins.items():
+    for name, stand_in in (stand_ins | {"Service": lambda *_: service}).items():
         monkeypatch.setattr(listening, name, stand_in)
-    listening.serve(served, host=address, port=8000, token=token, threads=1, on_ready=MagicMock())
-    assert stand_ins["warn"].called == warns
+    monkeypatch.setattr(wk, "load", MagicMock())
+    monkeypatch.delenv("WORDKNIT_TOKEN", raising=False)
+    command = ["serve", "out", "--host", host, *(["--token", token] if token else [])]
+    printed = CliRunner().invoke(main, command).stdout
+    made = json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout).get("token")
+    assert (bool(made), "/#token=" in printed) == (is_made, is_made)
+    assert not made or (len(made) >= 32 and made not in printed)
+    client = TestClient(stand_ins["http_server"].call_args.args[0], "http://localhost")
+    assert client.get("/project").status_code == (401 if token or is_made else 200)
+    headers = {"Authorization": f"Bearer {token or made}"}
+    assert client.get("/project", headers=headers).status_code == 200
 
 
 def test_a_taken_port_and_an_empty_token_are_named(served, client):

@@ -30,7 +30,7 @@ _TOKEN_VARIABLE = "WORDKNIT_TOKEN"
 @click.option(
     "--token",
     help=f"Ask clients for this bearer token. ${_TOKEN_VARIABLE} does the same, and is not shown "
-    "in the list of processes.",
+    "in the list of processes.  [default: none on the loopback, else a new one]",
 )
 @click.option("--threads", type=int, help="For the encoder and the tasks.  [default: all cores]")
 @json_option
@@ -42,14 +42,23 @@ def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> Non
     Example: wordknit serve out --port 8080
     """
 
-    def announce(url: str, service: "Service") -> None:
+    def announce(url: str, service: "Service", new_token: str | None) -> None:
         if as_json:
-            show_json({"url": url, "parts": service.parts, "tasks": service.tasks})
+            ready = {"url": url, "parts": service.parts, "tasks": service.tasks}
+            show_json(ready | ({"token": new_token} if new_token else {}))
             return
         served = [*service.parts, *(f"the task {name}" for name in service.tasks)]
-        show(f"Serving {', '.join(served)}. Ctrl-C stops.")
-        show(f"  Try a sentence  {url}")
+        show(f"Serving {', '.join(served)} on {url}. Ctrl-C stops.")
+        # Browsers refuse the addresses that stand for all of a machine's.
+        url = url.replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+        show(f"  Try a sentence  {url}{f'/#token={new_token}' if new_token else ''}")
         show(f"  See the routes  {url}/docs")
+        if new_token:
+            show(f"  Token           {new_token}")
+            show(
+                "Other machines can reach this address, so clients must send Authorization: "
+                f"Bearer TOKEN.\nEach start makes a new token, unless ${_TOKEN_VARIABLE} is set."
+            )
 
     # click takes an empty variable for none, and a slip in a script would leave the server open.
     token = os.environ.get(_TOKEN_VARIABLE) if token is None else token

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import secrets
 import socket
 from collections.abc import Callable
 from contextlib import closing
@@ -11,7 +12,7 @@ from fastapi import FastAPI
 
 from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError, excerpt
-from wordknit.progress import note, warn
+from wordknit.progress import note
 from wordknit.project.project import Project
 from wordknit.server.access import check_token, is_loopback
 from wordknit.server.app import create_app
@@ -27,26 +28,25 @@ def serve(
     port: int,
     token: str | None,
     threads: int | None,
-    on_ready: Callable[[str, Service], None],
+    on_ready: Callable[[str, Service, str | None], None],
 ) -> None:
-    """Answer until Ctrl-C or SIGTERM. `on_ready` is given the URL, once the project is loaded."""
+    """Answer until Ctrl-C or SIGTERM.
+
+    Once the project is loaded, `on_ready` is given the URL, and the token if one had to be made.
+    """
     check_token(token)
     threads = thread_count(threads)
     # By default torch keeps kernels for 1,024 shapes of batch, and memory creeps up as they come.
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
     with listen(host, port) as listener:  # first, because loading takes a while
         address, port = listener.getsockname()[:2]
-        is_local = is_loopback(address)
-        if not is_local and token is None:
-            warn(
-                f"{address} can be reached from other machines, and there is no token, so anyone "
-                "there can query the project. Set WORDKNIT_TOKEN, or leave out --host."
-            )
+        # By the address that was bound, since a name may resolve to any.
+        new_token = None if token or is_loopback(address) else secrets.token_hex(24)
         note(f"Loading {project.path}")
         with closing(Service(project, threads)) as service:
-            app = create_app(service, token=token, loopback_name=host if is_local else None)
+            app = create_app(service, token=token or new_token, loopback_name=host)
             shown = f"[{address}]" if ":" in address else address
-            on_ready(f"http://{shown}:{port}", service)
+            on_ready(f"http://{shown}:{port}", service, new_token)
             http_server(app).run([listener])
 
 
