@@ -3,6 +3,7 @@ import json
 import pytest
 from gensim.models import KeyedVectors
 
+import wordknit as wk
 from invented import documents
 from processes import run_python
 
@@ -16,6 +17,7 @@ def test_a_file_of_queries_gives_a_line_for_each(wordknit, trained, write):
     result = wordknit("similar", trained.path, "--file", queries, "--top", 2, "--json")
     assert list(map(json.loads, result.stdout.splitlines())) == [
         {"query": "Ferry", "similar": as_json(trained.similar("ferry", top=2))},
+        {"query": "", "similar": None},
         {"query": "zebra", "similar": None},
         {"query": "port elwin", "similar": as_json(trained.similar("Port_Elwin", top=2))},
     ]
@@ -24,6 +26,23 @@ def test_a_file_of_queries_gives_a_line_for_each(wordknit, trained, write):
     table = write("queries.csv", "word,count\nzebra,2\n")
     assert wordknit("similar", trained.path, "--file", table).stdout == "zebra: no vector\n"
     assert "QUERY or --file" in wordknit("similar", trained.path, status=2).stderr
+
+
+def test_a_shared_name_says_which_entity_was_taken(wordknit, write, tmp_path):
+    names = {"Q1": "Mercury", "Q2": "Mercury", "Q3": "Venus", "Q4": "Mars"}
+    triples = [("Q1", "r", "Q2"), ("Q2", "r", "Q3"), ("Q3", "r", "Q4"), ("Q3", "r", "Q1")]
+    aliases = [("Q3", "planet"), ("Q4", "planet")]
+    graph = wk.Graph([*triples, ("Q2", "s", "Q4")], names, aliases)
+    project = wk.train(tmp_path / "out", graph=graph, entities={"epochs": 1}, threads=1)
+    told = "2 entities are called 'Mercury'. This is about 'Q2'; for another, give its id: 'Q1'."
+    shared, by_id = (wordknit("similar", project.path, query) for query in ("Mercury", "Q2"))
+    assert (shared.stdout, shared.stderr.count(told), by_id.stderr) == (by_id.stdout, 1, "")
+    for command, *arguments in (
+        ("similar", "--file", write("queries.txt", "Mercury\nVenus\nMercury\n")),
+        ("analogy", "Mercury", "Venus", "Mercury"),
+    ):
+        assert wordknit(command, project.path, *arguments).stderr.count(told) == 1
+    assert "called 'planet'" in wordknit("complete", project.path, "planet", "r", "?").stderr
 
 
 def test_analogy_takes_words_or_entities(wordknit, trained):

@@ -45,6 +45,23 @@ def test_lookups_answer_as_the_library_does(client, served):
     assert posted(client, "/link", texts=[text, ""]) == [linked, {"text": "", "mentions": []}]
 
 
+def test_a_header_tells_which_of_a_shared_names_entities_was_taken(start, tmp_path):
+    names = {f"Q{number}": f"水星 {number // 2}" for number in range(200)}
+    graph = wk.Graph([(f"Q{number}", "r", f"Q{number // 2}") for number in range(200)], names)
+    client = start(wk.train(tmp_path, graph=graph, entities={"epochs": 1}, threads=1))
+    shared = client.post("/similar", json={"query": "水星 0"})
+    [taken] = json.loads(shared.headers["Wordknit-Ambiguous"])["taken"]
+    assert (taken["query"], taken["candidates"]) == ("水星 0", 2)
+    assert {taken["key"], *taken["others"]} == {"Q0", "Q1"}
+    by_id = client.post("/similar", json={"query": taken["key"]})
+    assert (by_id.json(), "Wordknit-Ambiguous" in by_id.headers) == (shared.json(), False)
+    completed = client.post("/complete", json={"head": "水星 0", "relation": "r"})
+    assert json.loads(completed.headers["Wordknit-Ambiguous"])["count"] == 1
+    many = client.post("/similar", json={"queries": list(names.values())[::2]})
+    told = many.headers["Wordknit-Ambiguous"]
+    assert (json.loads(told)["count"], len(told) < 3_500) == (100, True)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_clients_at_once_each_get_their_own_encoding(start, served, threads):
     client = start(threads=threads)
@@ -72,6 +89,7 @@ def test_a_prediction_is_the_librarys(client, served):
     texts = ["[[Ansa]] lives", *["[[Brin]] is"] * 20]
     expected = asdict(served.predict("home", texts[0]))
     given = posted(client, "/predict", task="home", text=texts[0])
+    assert expected.pop("id") is None  # only a file's rows have one
     assert list(given) == list(answers.Prediction.model_fields) == list(expected)
     assert answers.Prediction(**given).scores == pytest.approx(expected["scores"])
     many = posted(client, "/predict", task="home", texts=texts, explain=False)

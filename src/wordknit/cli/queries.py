@@ -16,9 +16,11 @@ from wordknit.cli.options import (
     reading_options,
     threads_option,
 )
-from wordknit.cli.output import labelled, show, show_json, with_links
+from wordknit.cli.output import labelled, show, with_links
+from wordknit.cli.rows import NO_ANSWER, show_json_row, show_row
 
 if TYPE_CHECKING:
+    from wordknit.formats.rows import TextRow
     from wordknit.linking.linker import Mention
 
 _SHOWN_VALUES = 4
@@ -28,23 +30,22 @@ def _text_or_file(command: Command) -> Command:
     file_option = click.option(
         "--file",
         type=PATH,
-        help="Take each document of a corpus file. With --json, print JSON Lines.",
+        help="Answer each line or row, with its id. With --json, print JSON Lines.",
     )
     return project_argument(
         click.argument("text", required=False)(file_option(reading_options(json_option(command))))
     )
 
 
-def _texts(
+def _rows(
     text: str | None, file: Path | None, encoding: str, columns: Mapping[str, str]
-) -> Iterable[str]:
+) -> Iterable["TextRow"]:
+    from wordknit.formats.rows import TextRow, read_texts
+
     if text is not None and file is None:
-        return [text]
+        return [TextRow(text)]
     if text is None and file is not None:
-        return (
-            document.text
-            for document in wordknit.read_corpus(file, encoding=encoding, columns=columns)
-        )
+        return read_texts(file, encoding, columns)
     raise click.UsageError("Give either TEXT or --file.")
 
 
@@ -61,12 +62,13 @@ def link(folder: Path, as_json: bool, threads: int | None, **source: Any) -> Non
     Example: wordknit link out "Bob Dylan was born in Duluth"
     """
     project = wordknit.load(folder)
-    texts, ahead = tee(_texts(**source))
-    for text, mentions in zip(texts, project.link_many(ahead, threads=threads), strict=True):
+    rows, ahead = tee(_rows(**source))
+    found = project.link_many((row.text for row in ahead), threads=threads)
+    for (text, row_id), mentions in zip(rows, found, strict=True):
         if as_json:
-            show_json(_linked(text, mentions))
+            show_json_row(row_id, _linked(text, mentions))
             continue
-        show(with_links(**_linked(text, mentions)))
+        show_row(row_id, with_links(**_linked(text, mentions)))
         for start, end, entity, name, score in mentions:
             show(f"  {f'{start}-{end}':>9}  {score:.2f}  {labelled(entity, name)}")
         if not mentions:
@@ -81,16 +83,25 @@ def encode(folder: Path, as_json: bool, **source: Any) -> None:
     Example: wordknit encode out --file sentences.txt --json
     """
     project = wordknit.load(folder)
-    texts, ahead = tee(_texts(**source))
-    for text, output in zip(texts, project.encode_many(ahead), strict=True):
+    rows, ahead = tee(_rows(**source))
+    encodings = project.encode_many(row.text for row in ahead)
+    for (text, row_id), output in zip(rows, encodings, strict=True):
         linked = _linked(text, output.mentions)
+        is_blank = source["file"] is not None and not text.strip()
         if as_json:
             vectors = {
-                name: getattr(output, name).tolist() for name in ("tokens", "entities", "sentence")
+                "tokens": output.tokens.tolist(),
+                "entities": output.entities.tolist(),
+                "sentence": None if is_blank else output.sentence.tolist(),
             }
-            show_json(linked | {"pieces": output.pieces, "spans": output.spans} | vectors)
+            show_json_row(
+                row_id, linked | {"pieces": output.pieces, "spans": output.spans} | vectors
+            )
             continue
-        show(with_links(**linked))
+        show_row(row_id, with_links(**linked))
+        if is_blank:
+            show(NO_ANSWER)
+            continue
         show(f"  tokens    {len(output.tokens)} × {output.tokens.shape[1]}")
         show(f"  entities  {len(output.entities)} × {output.entities.shape[1]}")
         opening = " ".join(f"{value:.3f}" for value in output.sentence[:_SHOWN_VALUES])

@@ -19,6 +19,7 @@ from wordknit.cli.options import (
     training_options,
 )
 from wordknit.cli.output import command_line, labelled, show, show_json
+from wordknit.cli.rows import NO_ANSWER, show_json_row, show_row
 from wordknit.progress import counted
 
 if TYPE_CHECKING:
@@ -113,16 +114,24 @@ def predict(
     """
     if (text is None) == (options["file"] is None):
         raise click.UsageError("Give either TEXT or --file.")
-    texts = None if text is None else [text if text2 is None else (text, text2)]
-    for prediction in wordknit.load(folder).predict_many(task, texts, **options):
+    project = wordknit.load(folder)
+    if text is None:
+        predictions = project.predict_many(task, **options)
+    else:
+        predictions = iter([project.predict(task, text, text2, explain=options["explain"])])
+    for prediction in predictions:
         if as_json:
-            show_json(asdict(prediction))
+            answer = asdict(prediction)
+            show_json_row(answer.pop("id"), answer)
         else:
             _show_prediction(prediction)
 
 
 def _show_prediction(prediction: "Prediction") -> None:
-    show(prediction.text)
+    show_row(prediction.id, prediction.text)
+    if prediction.label is None and not prediction.labels:
+        show(NO_ANSWER)
+        return
     for at, (label, score) in enumerate(prediction.scores.items()):
         if label in prediction.labels or at < _SHOWN_RIVALS:
             show(f"{'>' if label in prediction.labels else ' '} {score:.3f}  {label}")

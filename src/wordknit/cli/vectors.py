@@ -10,9 +10,11 @@ import click
 import wordknit
 from wordknit.cli.options import PATH, json_option, project_argument, reading_options
 from wordknit.cli.output import labelled, show, show_json
+from wordknit.cli.rows import show_json_row, show_row
 from wordknit.progress import warn
 
 if TYPE_CHECKING:
+    from wordknit.formats.rows import TextRow
     from wordknit.vectors import Neighbour
 
 _QUERIES_AT_ONCE = 4_096
@@ -77,27 +79,30 @@ def similar(
         if options["among"] not in (None, source):
             raise click.UsageError("With --file, --from and --in must be the same.")
         options["among"] = source
-    from wordknit.formats.corpora import read_queries
+    from wordknit.formats.rows import read_queries
 
     queries = read_queries(file, encoding, columns)
     asked = unknown = 0
     while batch := list(islice(queries, _QUERIES_AT_ONCE)):
-        for text, neighbours in zip(batch, project.similar_many(batch, **options), strict=True):
-            asked, unknown = asked + 1, unknown + (neighbours is None)
-            _show_answer(text, neighbours, as_json)
+        found = project.similar_many([row.text for row in batch], **options)
+        for row, neighbours in zip(batch, found, strict=True):
+            if row.text:
+                asked, unknown = asked + 1, unknown + (neighbours is None)
+            _show_answer(row, neighbours, as_json)
     if unknown:
         warn(f"no vector for {unknown:,} of the {asked:,} queries.")
 
 
-def _show_answer(query: str, neighbours: list["Neighbour"] | None, as_json: bool) -> None:
+def _show_answer(row: "TextRow", neighbours: list["Neighbour"] | None, as_json: bool) -> None:
+    query, row_id = row
     if as_json:
         listed = None if neighbours is None else [near._asdict() for near in neighbours]
-        show_json({"query": query, "similar": listed})
+        show_json_row(row_id, {"query": query, "similar": listed})
     elif neighbours is None:
-        show(f"{query}: no vector")
+        show_row(row_id, f"{query}: no vector" if query else "")
     else:
         scored = (f"{labelled(key, name)} {score:.3f}" for key, name, score in neighbours)
-        show(f"{query}: {' | '.join(scored)}")
+        show_row(row_id, f"{query}: {' | '.join(scored)}")
 
 
 @click.command()

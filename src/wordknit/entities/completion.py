@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.entities.labels import listed, take_first
 from wordknit.entities.model import EntityModel
 from wordknit.entities.scoring import Scorer, scorer_of
 from wordknit.entities.triples import Triples
 from wordknit.errors import InputError, UnknownKeyError, excerpt
-from wordknit.progress import warn
 from wordknit.text.characters import fold
 from wordknit.vectors import checked_top, near_names
 
@@ -81,20 +81,11 @@ def _row(model: EntityModel, place: int, query: object) -> int:
     if not rows:
         hint = near_names(query, table.names)
         if not hint and (longer := [own for own in table.names if fold(query) in fold(own)]):
-            hint = f" It is part of {_listed(longer, most=4)}."
+            hint = f" It is part of {listed(longer, most=4)}."
         if place == _RELATION and not hint:
-            hint = f" They are {_listed(table.names)}."
+            hint = f" They are {listed(table.names)}."
         raise UnknownKeyError(f"{excerpt(query)} is not among the graph's {kind}.{hint}")
     if len(rows) > 1:
         uses = np.bincount(model.triples[:, columns].ravel(), minlength=len(table))
         rows.sort(key=lambda row: -uses[row])
-        first, *others = (table.keys[row] for row in rows)
-        warn(
-            f"{len(rows)} {kind} are called {excerpt(query)}. This is about {first!r}; "
-            f"for another, give its id: {_listed(others)}."
-        )
-    return rows[0]
-
-
-def _listed(labels: list[str], most: int = 8) -> str:
-    return ", ".join(map(excerpt, labels[:most])) + (", …" if len(labels) > most else "")
+    return table.row(take_first(query, [table.keys[row] for row in rows], kind))

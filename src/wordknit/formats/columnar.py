@@ -38,12 +38,49 @@ def is_frame(table: object) -> bool:
     return hasattr(table, "items") or hasattr(table, "__arrow_c_stream__")
 
 
+def column_texts(column: Any) -> list[Any] | None:
+    """Return the values of a Series or an array as a file would hold them, and else None."""
+    methods = [name for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)]
+    if hasattr(column, "columns") or not methods:
+        return None
+    return [_as_text(_plain(value, IN_MEMORY, "utf-8")) for value in getattr(column, methods[0])()]
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):  # a pair
+        return list(map(_as_text, value))
+    return "" if value is None else value if isinstance(value, dict) else str(value)
+
+
+def frame_lines(table: Any, roles: Roles, remark: Callable[[str], None]) -> Iterator[str]:
+    """Like `memory_lines`, but a dict can only be one of columns."""
+    if not isinstance(table, Mapping):
+        return memory_lines(table, roles, "utf-8", remark)
+    columns = [
+        column if isinstance(column, list | tuple) else column_texts(column)
+        for column in table.values()
+    ]
+    listed = [column for column in columns if column is not None]
+    if len(listed) < len(columns) or len(set(map(len, listed))) > 1:
+        raise InputError(
+            'A dict must hold columns of one length, as {"text": ["One.", "Two."]} does.\n'
+            "If its values are the texts, give its .values()."
+        )
+    rows = zip(*listed, strict=True)
+    return _lines(list(map(str, table)), rows, IN_MEMORY, "utf-8", [roles], remark)
+
+
 def memory_lines(
     table: Any, roles: Roles, encoding: str, remark: Callable[[str], None]
 ) -> Iterator[str]:
     """`table` is a frame, a dict of columns or of ids, or any run of tuples or dicts."""
     if hasattr(table, "itertuples"):
-        if table.shape[1] < len(roles) or roles.recognise(list(map(str, table.index.names))):
+        index = [str(name) for name in table.index.names if name not in table.columns]
+        if (
+            table.shape[1] < len(roles)
+            or roles.recognise(index)
+            or any(map(roles.names_the_id, index))
+        ):
             table = table.reset_index()
         names, rows = table.columns, table.itertuples(index=False, name=None)
     elif isinstance(table, Mapping) and _has_columns(table, roles):
@@ -76,12 +113,15 @@ def _wanted(every: list[str], kinds: Sequence[Roles]) -> list[str]:
     if len(kinds) == 1 and len(names) < len(kinds[0]):
         return [own for own in every if own not in names] + names
     is_whole = any(roles.are_named_in(names) for roles in kinds)
-    if not is_whole or any(roles.numbered for roles in kinds):
+    if not is_whole or any(
+        roles.numbered or (roles.id_column or "").isdecimal() for roles in kinds
+    ):
         return names
     return [
         own
         for own in names
-        if own.strip().lower() in _ANNOTATIONS or any(roles.recognise([own]) for roles in kinds)
+        if own.strip().lower() in _ANNOTATIONS
+        or any(roles.recognise([own]) or roles.names_the_id(own) for roles in kinds)
     ]
 
 

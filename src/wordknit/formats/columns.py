@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self, TypeAlias
 
 from wordknit.errors import SettingsError, excerpt, suggestion
 
@@ -18,6 +18,16 @@ _SURE_HEADERS = 2
 _LONGEST_HEADER = 1_000
 _BOOKKEEPING = re.compile(r"|id|idx|index|weight|score|confidence|url|entity|mentions|unnamed\d+")
 
+RowId: TypeAlias = str | int | None
+
+
+class InputRow(NamedTuple):
+    """A row that is to be answered, even if it is blank."""
+
+    number: int  # of its first line
+    cells: list[str]  # one for each role
+    id: RowId
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -30,6 +40,9 @@ class Roles:
     #: The user's own choices, by header and by position.
     chosen: Mapping[str, str] = field(default_factory=dict)
     numbered: Mapping[str, int] = field(default_factory=dict)
+    #: Whether answers carry the rows' ids, and the user's choice of their column.
+    has_ids: bool = field(default=False, compare=False)
+    id_column: str | None = field(default=None, compare=False)
 
     def __len__(self) -> int:
         return len(self.headers)
@@ -50,6 +63,24 @@ class Roles:
         chosen = {role: name for role, name in own.items() if not name.isdecimal()}
         numbered = {role: int(name) - 1 for role, name in own.items() if name.isdecimal()}
         return replace(self, chosen=chosen, numbered=numbered)
+
+    def with_ids(self, columns: Mapping[str, str] | None) -> Self:
+        name = str((columns or {}).get("id", "")) or None
+        if name and name.lower() == "none":
+            return self
+        return replace(self, has_ids=True, id_column=name)
+
+    def names_the_id(self, header: str) -> bool:
+        name = self.id_column or "id"
+        return self.has_ids and not name.isdecimal() and _plain(header) == _plain(name)
+
+    def id_position(self, header: Sequence[str], width: int) -> int | None:
+        if self.id_column and self.id_column.isdecimal():
+            return int(self.id_column) - 1 if 0 < int(self.id_column) <= width else None
+        return next((at for at, cell in enumerate(header) if self.names_the_id(cell)), None)
+
+    def id_advice(self, header: Sequence[str]) -> str:
+        return Roles({"id": ()}, chosen={"id": self.id_column or "id"}).advice(header)
 
     def recognise(self, header: Sequence[str]) -> dict[str, int]:
         """Return the position of each role that `header` names clearly. No column plays two."""

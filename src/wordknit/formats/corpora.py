@@ -1,6 +1,5 @@
 """Reading a corpus from text files, tables, wikis and folders."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import chain, groupby
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 from wordknit.corpus import Corpus, Document, Reader
 from wordknit.errors import InputError
-from wordknit.formats.columns import NAME_LISTS, QUERIES, TEXTS, Roles
+from wordknit.formats.columns import NAME_LISTS, TEXTS, Roles
 from wordknit.formats.detection import Format, detect_format
 from wordknit.formats.findings import findings, read_as
 from wordknit.formats.jsonl import whole_records
@@ -20,6 +19,7 @@ from wordknit.formats.table import (
     DELIMITED_TYPES,
     RECORD_TYPES,
     has_records,
+    is_a_header,
     read_table,
     sample_of,
     table_lines,
@@ -29,9 +29,6 @@ from wordknit.progress import counted, warn
 from wordknit.settings.corpus import CorpusSettings, DocumentUnit
 from wordknit.store import PROJECT_MARKER
 
-_LONGEST_HEADER_LINE = 10_000
-_MOST_WORDS_IN_A_HEADER = 3
-_HEADINGS = {"abstract", "article", "contents", "document", "paragraph"}
 _TABLE_TYPES = RECORD_TYPES | DELIMITED_TYPES
 # In a folder, a .json file or a workbook is more often a list of its files than more text.
 _FOLDER_TYPES = {"", ".txt", ".text", ".md", ".rst"} | _TABLE_TYPES - {".json"} - SHEET_TYPES
@@ -79,7 +76,7 @@ def read_corpus(
     asked = CorpusSettings.parse({"document": document}).document
     roles = TEXTS.choosing(columns)
     opened = CorpusSource(existing_paths(paths), asked, encoding, columns)
-    sources = [(path, _files_in(path)) for path in opened.paths]
+    sources = [(path, files_in(path)) for path in opened.paths]
     warn_once = cache(warn)  # not on every pass
     exports = [own for own, _ in sources if detect_format(own, encoding) == Format.MEDIAWIKI]
     wiki = Wiki(exports, encoding)
@@ -111,12 +108,6 @@ def read_corpus(
     return FileCorpus(documents, each, opened)
 
 
-def read_queries(path: Path, encoding: str, columns: Mapping[str, str] | None) -> Iterator[str]:
-    """Yield each line of a text file, or a cell from each row of a table."""
-    rows = _documents(existing_paths(path)[0], "line", QUERIES.choosing(columns), encoding, warn)
-    return filter(None, (row.text.strip() for row in rows))
-
-
 def read_names(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[str]:
     """Return each line of a text file, or the name in each row of a table."""
     rows = _documents(path, "line", NAME_LISTS.choosing(columns), encoding, warn)
@@ -140,7 +131,7 @@ def files_of(folder: Path) -> tuple[list[Path], list[Path]]:
     return read, skipped
 
 
-def _files_in(path: Path) -> list[Path]:
+def files_in(path: Path) -> list[Path]:
     read, skipped = files_of(path) if path.is_dir() else ([path], [])
     if skipped:
         warn(
@@ -161,20 +152,10 @@ def _documents(
     if has_records(opening, path):
         records = whole_records(lines, path, roles, remark)
         return (annotated(text, record, remark) for _, (text,), record in records)
-    if opening and _is_a_header(opening[0], roles):
+    if opening and is_a_header(opening[0], roles):
         return (Document(text) for _, (text,) in table_rows(lines, path, roles, remark))
     read_as(f"plain text, a document to a {unit}")
     return map(Document, _split_text(lines, unit))
-
-
-def _is_a_header(line: str, roles: Roles) -> bool:
-    """A table may be named .txt. But prose has commas too, and "Abstract" before a tab."""
-    cells = re.split("[\t,;|]" if roles.chosen else "\t", line[:_LONGEST_HEADER_LINE].strip())
-    if len(cells) < 2 or roles.numbered or roles.chosen:
-        return len(cells) > 1 and bool(roles.numbered or roles.recognise(cells))
-    is_terse = all(len(cell.split()) <= _MOST_WORDS_IN_A_HEADER for cell in cells)
-    named = [cells[at].lower() for at in roles.recognise(cells).values()]
-    return is_terse and any(own not in _HEADINGS for own in named)
 
 
 def _split_text(lines: Iterable[str], unit: DocumentUnit) -> Iterator[str]:

@@ -39,6 +39,15 @@ class Dialect:
         self, lines: Iterable[str], path: Path, skipped: Counter[str] | None = None
     ) -> Iterator[Row]:
         """Yield the rows that hold anything, each cell trimmed and trailing empty ones removed."""
+        for number, cells in self.whole_rows(lines, path):
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield number, cells
+            elif skipped is not None:
+                skipped["blank rows"] += 1
+
+    def whole_rows(self, lines: Iterable[str], path: Path) -> Iterator[Row]:
         allow_long_cells()
         rows: Iterable[Row]
         if self == _TABS:
@@ -55,13 +64,7 @@ class Dialect:
             if len(untrimmed) > MOST_COLUMNS:
                 problem = f"the row has over {MOST_COLUMNS:,} cells. Put each row on its own line."
                 raise InputError.at(path, number, problem)
-            cells = list(map(str.strip, untrimmed))
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield number, cells
-            elif skipped is not None:
-                skipped["blank rows"] += 1
+            yield number, list(map(str.strip, untrimmed))
 
 
 _TABS = Dialect("\t", "tabs")

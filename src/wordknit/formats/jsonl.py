@@ -5,23 +5,30 @@ A file that is one JSON list of such records is read too, though not streamed.
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import chain, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.columnar import IN_MEMORY
-from wordknit.formats.columns import LIST_SEPARATOR, Roles
+from wordknit.formats.columns import LIST_SEPARATOR, InputRow, Roles, RowId
 from wordknit.formats.findings import read_as
 from wordknit.formats.lines import PARQUET_TYPES, file_type
 from wordknit.text.characters import well_formed
 
+_Record: TypeAlias = tuple[int, str, Any]  # the number of its first line, its text and its value
+
+
+class _Integer(str):
+    """A number's spelling, which as a row's id is given back as a number."""
+
+
 # Numbers are ids here, and keep their spelling.
-_DECODER = json.JSONDecoder(
-    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
-)
+_decoder = partial(json.JSONDecoder, parse_float=str, parse_constant=lambda _: None, strict=False)
+_DECODER, _ROW_DECODER = _decoder(parse_int=str), _decoder(parse_int=_Integer)
+_LONGEST_INTEGER = 100
 _LIST_OF_RECORDS = re.compile(r"\s*+\[\s*+([{[]|$)")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
@@ -44,10 +51,69 @@ def whole_records(
     lines: Iterable[str], path: Path, roles: Roles, remark: Callable[[str], None]
 ) -> Iterator[tuple[int, list[str], object]]:
     """Yield what `read_records` does, and the record itself."""
+    read = _with_values(_records(lines, path, roles, False), path, roles, remark)
+    return ((number, values, record) for number, values, record, _ in read)
+
+
+def every_record(
+    lines: Iterable[str], path: Path, roles: Roles, remark: Callable[[str], None]
+) -> Iterator[InputRow]:
+    """Like `read_records`, but an empty line, or an object that lacks the keys, is a blank row."""
+    records, ahead = tee(_records(lines, path, roles, True))
+    objects = ((number, record) for number, _, record in ahead if isinstance(record, dict | list))
+    _check_keys(objects, path, roles)
+    del ahead, objects  # or `tee` would keep every record for them
+    for number, values, record, keys in _with_values(records, path, roles, remark, True):
+        yield InputRow(number, values, record_id(record, roles, keys))
+
+
+def record_id(record: object, roles: Roles, keys: Sequence[str] = ()) -> RowId:
+    """`keys` name the values of a list."""
+    if isinstance(record, dict):
+        keys, record = tuple(record), list(record.values())
+    if not isinstance(record, list) or (at := roles.id_position(keys, len(record))) is None:
+        return None
+    if isinstance(value := record[at], _Integer) and len(value) <= _LONGEST_INTEGER:
+        return int(value)
+    return str(value or "") or None if isinstance(value, str | None) else json.dumps(value)
+
+
+def _check_keys(records: Iterable[tuple[int, Any]], path: Path, roles: Roles) -> None:
+    """A key that no object has is no gap: it goes by another name."""
+    first, has_roles, has_id = None, False, not roles.id_column
+    for number, record in records:
+        if isinstance(record, list):
+            return
+        keys = list(record)
+        first = first or (keys and (number, keys))
+        has_roles = has_roles or len(roles.positions(keys)) == len(roles)
+        has_id = has_id or roles.id_position(keys, len(keys)) is not None
+        if has_roles and has_id:
+            return
+    if first:
+        advice = roles.id_advice if has_roles else roles.advice
+        raise InputError.at(path, first[0], advice(first[1]))
+
+
+def _with_values(
+    records: Iterable[_Record],
+    path: Path,
+    roles: Roles,
+    remark: Callable[[str], None],
+    may_be_blank: bool = False,
+) -> Iterator[tuple[int, list[str], object, Sequence[str]]]:
+    """Yield each record's line number, its value for each role, itself and its keys."""
     positions, seen = lru_cache(roles.positions), read_as(record_format(path))
-    is_a_list = len(roles) == 1 and not roles.numbered and file_type(path) == ".json"
     header: tuple[str, ...] = ()
-    for place, (number, line, record) in enumerate(_records(lines, path, is_a_list)):
+    place = -1  # among those that are not blank
+    for number, line, record in records:
+        if may_be_blank and (
+            not (record or isinstance(record, bool))
+            or (isinstance(record, dict) and len(positions(tuple(record))) < len(roles))
+        ):
+            yield number, [""] * len(roles), record, ()
+            continue
+        place += 1
         if place == 0 and _is_header(record, roles):
             header = tuple(record)
             continue
@@ -68,11 +134,10 @@ def whole_records(
         if roles.has_lists:
             values = [LIST_SEPARATOR.join(value) if _is_list(value) else value for value in values]
         if len(values) != len(roles) or not all(isinstance(value, str | None) for value in values):
-            is_json = path != IN_MEMORY and file_type(path) not in PARQUET_TYPES
-            wanted = "a JSON object with a string" if is_json else "one value"
+            wanted = "one value" if is_columnar(path) else "a JSON object with a string"
             problem = f"expected {wanted} for each of: {roles}."
             raise InputError.at(path, number, f"{problem}\nThe line is {excerpt(line.strip())}.")
-        yield number, [well_formed(value or "") for value in values], record
+        yield number, [well_formed(value or "") for value in values], record, keys
 
 
 def _is_header(record: object, roles: Roles) -> bool:
@@ -97,25 +162,42 @@ def record_format(path: Path) -> str:
     return "Parquet" if file_type(path) in PARQUET_TYPES else "JSON"
 
 
-def _records(lines: Iterable[str], path: Path, is_a_list: bool) -> Iterator[tuple[int, str, Any]]:
-    """Yield each record with the number of the line that it starts on, and its text."""
-    numbered, is_first = enumerate(lines, 1), True
-    for number, line in numbered:
-        if is_first and (_LIST_OF_RECORDS.match(line) or (is_a_list and line.startswith("["))):
-            rest = (own for _, own in numbered)
-            yield from _listed("".join(chain("\n" * (number - 1), [line], rest)), path)
-        elif line.strip():
-            is_first = False
-            yield number, line, decode_record(line, path, number)
+def json_lines(lines: Iterable[str], path: Path, every_row: bool) -> Iterator[_Record]:
+    """With `every_row`, an empty line is None, unless it only follows a file's last record."""
+    last = number = 0
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            if every_row:
+                yield from ((empty, "", None) for empty in range(last + 1, number))
+            last = number
+            yield number, line, decode_record(line, path, number, every_row)
+    if every_row and is_columnar(path):  # where it is a row of nulls
+        yield from ((empty, "", None) for empty in range(last + 1, number + 1))
 
 
-def _listed(text: str, path: Path) -> Iterator[tuple[int, str, Any]]:
+def is_columnar(path: Path) -> bool:
+    return path == IN_MEMORY or file_type(path) in PARQUET_TYPES
+
+
+def _records(lines: Iterable[str], path: Path, roles: Roles, every_row: bool) -> Iterator[_Record]:
+    is_a_list = len(roles) == 1 and not roles.numbered and file_type(path) == ".json"
+    opening, rest = [""], iter(lines)
+    while not opening[-1].strip() and (line := next(rest, None)) is not None:
+        opening.append(line)
+    whole = chain(opening[1:], rest)
+    if _LIST_OF_RECORDS.match(opening[-1]) or (is_a_list and opening[-1].startswith("[")):
+        yield from _listed("".join(whole), path, every_row)
+    else:
+        yield from json_lines(whole, path, every_row)
+
+
+def _listed(text: str, path: Path, every_row: bool) -> Iterator[_Record]:
     number, start, end = 1, 0, text.index("[") + 1
     for _ in decode_document(text, path):
         gap = _BETWEEN_RECORDS.match(text, end)
         assert gap, "it matches anywhere"
         number, start = number + text.count("\n", start, gap.end()), gap.end()
-        record, end = _DECODER.raw_decode(text, start)
+        record, end = (_ROW_DECODER if every_row else _DECODER).raw_decode(text, start)
         yield number, text[start:end], record
 
 
@@ -123,10 +205,10 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def decode_document(text: str, path: Path) -> Any:
+def decode_document(text: str, path: Path, has_ids: bool = False) -> Any:
     """Decode a file that is one JSON value."""
     try:
-        return _DECODER.decode(text)
+        return (_ROW_DECODER if has_ids else _DECODER).decode(text)
     except json.JSONDecodeError as error:
         problem = f"this is not valid JSON ({error.msg}, column {error.colno})."
         raise InputError.at(path, error.lineno, problem) from None
@@ -134,9 +216,9 @@ def decode_document(text: str, path: Path) -> Any:
         raise InputError(f"The JSON of {path} is nested too deeply.") from None
 
 
-def decode_record(line: str, path: Path, number: int) -> Any:
+def decode_record(line: str, path: Path, number: int, has_ids: bool = False) -> Any:
     try:
-        return _DECODER.decode(line)
+        return (_ROW_DECODER if has_ids else _DECODER).decode(line)
     except json.JSONDecodeError as error:
         problem = f"this is not valid JSON ({error.msg}, column {error.pos + 1})"
     except RecursionError:

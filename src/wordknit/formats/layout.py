@@ -29,7 +29,8 @@ class Layout(NamedTuple):
         }
 
 
-def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
+def find_layout(rows: Sequence[Row], path: Path, roles: Roles, has_titles: bool = True) -> Layout:
+    """Without `has_titles`, a table that has no header starts on the first line."""
     width = usual_width(rows)
     remarks: list[str] = []
     start = find_full_header(rows, width, roles)
@@ -41,6 +42,9 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
             if not cells[0].startswith(("#", "```"))
         ]
         is_header = _is_partial_header(rows[start:], roles) or _is_pandas_header(rows[start:])
+        is_header |= any(map(roles.names_the_id, rows[start][1]))
+        if not (has_titles or is_header):
+            remarks.clear()
     else:
         if _has_row_names(rows[start:]):
             rows = [*rows[:start], (rows[start][0], ["", *rows[start][1]]), *rows[start + 1 :]]
@@ -74,7 +78,8 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles) -> Layout:
     elif is_header and (doubt := roles.doubt(first, placed)):
         remarks.append(f"{path}: {doubt}")
     positions = [placed[role] for role in roles.headers]
-    return Layout(number + is_header, first if is_header else None, width, positions, remarks)
+    first_line = number + is_header if has_titles or is_header else 1
+    return Layout(first_line, first if is_header else None, width, positions, remarks)
 
 
 def find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.columnar import parquet_lines
-from wordknit.formats.columns import Roles
+from wordknit.formats.columns import InputRow, Roles
 from wordknit.formats.delimited import Dialect, Row, find_dialect, is_comment
 from wordknit.formats.detection import Format, detect_format
 from wordknit.formats.findings import findings, read_as
-from wordknit.formats.jsonl import looks_like_record, read_records
+from wordknit.formats.jsonl import every_record, looks_like_record, read_records
 from wordknit.formats.layout import Layout, find_layout
 from wordknit.formats.lines import PARQUET_TYPES, SHEET_TYPES, file_type, read_lines
 from wordknit.formats.sheets import sheet_lines
@@ -23,6 +23,9 @@ DELIMITED_TYPES = {".tsv", ".csv", ".tab"} | SHEET_TYPES
 SAMPLE_LINES = 500
 
 _SAMPLE_CHARACTERS = 1 << 22
+_LONGEST_HEADER_LINE = 10_000
+_MOST_WORDS_IN_A_HEADER = 3
+_HEADINGS = {"abstract", "article", "contents", "document", "paragraph"}
 _RULE = re.compile(r"[-:= ]{3,}|")  # under the header, in Markdown and in a database's printout
 
 
@@ -68,6 +71,32 @@ def table_rows(
             next(rows, None)  # raises the error that left the sample without rows, if one did
 
 
+def every_row(
+    lines: Iterator[str], path: Path, roles: Roles, remark: Callable[[str], None] = warn
+) -> Iterator[InputRow]:
+    """Like `table_rows`, but skip nothing under the header, so that answers line up with rows."""
+    sample = sample_of(lines)
+    if has_records(sample, path):
+        yield from every_record(chain(sample, lines), path, roles, remark)
+        return
+    dialect, first_rows = find_dialect(sample, path, roles)
+    rows = dialect.whole_rows(chain(sample, lines), path)
+    if not first_rows:
+        yield from (InputRow(number, [""] * len(roles), None) for number, _ in rows)
+        return
+    layout = find_layout(first_rows, path, roles, has_titles=False)
+    for message in layout.remarks:
+        remark(message)
+    id_at = roles.id_position(layout.header or (), layout.width)
+    if id_at is None and roles.id_column:
+        raise InputError.at(
+            path, first_rows[0][0], roles.id_advice(layout.header or first_rows[0][1])
+        )
+    for number, cells in _filled_out(rows, layout, dialect, path, roles):
+        row_id = None if id_at is None else cells[id_at] or None
+        yield InputRow(number, [cells[position] for position in layout.positions], row_id)
+
+
 def sample_of(lines: Iterator[str]) -> list[str]:
     """Take a file's first lines, of which the blank ones above its contents don't count."""
     sample, count, length = [], 0, 0
@@ -83,6 +112,16 @@ def sample_of(lines: Iterator[str]) -> list[str]:
 def has_records(sample: list[str], path: Path) -> bool:
     opening = next(filter(None, map(str.strip, sample)), "")
     return file_type(path) in RECORD_TYPES or looks_like_record(opening)
+
+
+def is_a_header(line: str, roles: Roles) -> bool:
+    """A table may be named .txt. But prose has commas too, and "Abstract" before a tab."""
+    cells = re.split("[\t,;|]" if roles.chosen else "\t", line[:_LONGEST_HEADER_LINE].strip())
+    if len(cells) < 2 or roles.numbered or roles.chosen:
+        return len(cells) > 1 and bool(roles.numbered or roles.recognise(cells))
+    is_terse = all(len(cell.split()) <= _MOST_WORDS_IN_A_HEADER for cell in cells)
+    named = [cells[at].lower() for at in roles.recognise(cells).values()]
+    return is_terse and any(own not in _HEADINGS for own in named)
 
 
 def _data_rows(
@@ -113,6 +152,31 @@ def _data_rows(
                 raise InputError.at(path, number, _wrong_width(cells, layout.width, dialect, roles))
             cells += [""] * (layout.width - len(cells))
         yield number, [cells[position] for position in layout.positions]
+
+
+def _filled_out(
+    rows: Iterator[Row], layout: Layout, dialect: Dialect, path: Path, roles: Roles
+) -> Iterator[Row]:
+    """Yield each row at the table's width. Empty lines after the last are no rows."""
+    width, is_sheet = layout.width, file_type(path) in SHEET_TYPES
+    empty_lines: list[int] = []
+    for number, cells in rows:
+        is_rule = number == layout.first_line and dialect.separator == "|" and any(cells)
+        if number < layout.first_line or (is_rule and all(map(_RULE.fullmatch, cells))):
+            continue
+        # In a table of one column, an empty line is how an empty cell is saved.
+        if not any(cells) and (is_sheet or len(cells) <= 1 < width):
+            empty_lines.append(number)
+            continue
+        yield from ((line, [""] * width) for line in empty_lines)
+        empty_lines.clear()
+        is_unsplit = len(cells) == 1 and layout.positions[0] > 0 and not is_sheet
+        is_mistyped = is_unsplit and _has_other_separator(cells[0]) and not is_comment(cells)
+        if any(cells[width:]) or is_mistyped:
+            raise InputError.at(path, number, _wrong_width(cells, width, dialect, roles))
+        if width > 1 and _repeats_header(cells, layout, path, number):
+            cells = []
+        yield number, cells + [""] * (width - len(cells))
 
 
 def _repeats_header(cells: list[str], layout: Layout, path: Path, number: int) -> bool:

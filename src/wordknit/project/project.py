@@ -1,8 +1,9 @@
 """Asking a saved project questions. Each part is loaded when it is first needed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -11,13 +12,17 @@ import numpy as np
 from wordknit.compute.devices import Device, check_device, torch_run
 from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
+from wordknit.entities.labels import take_first
 from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
 from wordknit.examples import Example, Examples
-from wordknit.formats.examples.reading import read_unlabelled
+from wordknit.formats.columnar import column_texts, is_frame
+from wordknit.formats.columns import QUERIES, TEXTS, RowId
+from wordknit.formats.examples.reading import read_frame, read_unlabelled
 from wordknit.formats.graphs import Rows
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.formats.links import read_links
+from wordknit.formats.rows import texts_of
 from wordknit.graph import Graph
 from wordknit.linking.bulk import link_documents
 from wordknit.linking.evaluation import evaluate_links
@@ -86,26 +91,35 @@ class Project:
         """
         if source and among and source != among:
             self._parts_to_search(among if source in _SEARCHABLE else source)  # checks both
-            search = entities_near_word if source == "words" else words_near_entity
-            return search(self._linker, _one_text(query), top)
+            if source == "words":
+                return entities_near_word(self._linker, _one_text(query), top)
+            return words_near_entity(self._linker, self._joint_entity(_one_text(query)), top)
         vectors, [key] = self._look_up([query], among or source)
         return vectors.similar(key, top)
 
     def similar_many(
-        self, queries: Iterable[str], *, among: Among = None, top: int = 10
+        self,
+        queries: Iterable[str],
+        *,
+        among: Among = None,
+        top: int = 10,
+        columns: Mapping[str, str] | None = None,
     ) -> list[list[Neighbour] | None]:
-        """Return what `similar` gives for each query, or None for one that is unknown."""
+        """Return what `similar` gives for each query, or None for one that is unknown or blank."""
         if isinstance(queries, str):
             raise InputError("similar_many takes a list of queries. For one query, use similar.")
-        waiting = dict(enumerate(map(_one_text, queries)))
-        answers: list[list[Neighbour] | None] = [None] * len(waiting)
+        texts = list(map(_one_text, texts_of(queries, QUERIES.choosing(columns))))
+        distinct = [query for query in dict.fromkeys(texts) if query.strip()]
+        answers: dict[str, list[Neighbour]] = {}
         for part in self._parts_to_search(among):
-            found = {at: key for at, query in waiting.items() if (key := self._find(part, query))}
+            found = {
+                query: take_first(query, keys)
+                for query in distinct
+                if query not in answers and (keys := self._find(part, query))
+            }
             neighbours = self._table(part).similar_many(found.values(), top)
-            for at, own in zip(found, neighbours, strict=True):
-                answers[at] = own
-                del waiting[at]
-        return answers
+            answers.update(zip(found, neighbours, strict=True))
+        return [list(answers[query]) if query in answers else None for query in texts]
 
     def analogy(
         self, a: str, b: str, c: str, *, among: Among = None, top: int = 10
@@ -179,30 +193,37 @@ class Project:
         return self._linker.link(_one_text(text))
 
     def link_many(
-        self, texts: Iterable[str], *, threads: int | None = None
+        self,
+        texts: Iterable[str],
+        *,
+        threads: int | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> Iterator[list[Mention]]:
         """Yield what `link` gives for each text, in order. A large corpus uses several cores."""
         if isinstance(texts, str):
             raise InputError("link_many takes a list of texts. For one text, use link.")
-        documents = map(Document, map(_one_text, texts))
+        documents = map(Document, map(_one_text, texts_of(texts, TEXTS.choosing(columns))))
         return (own for _, own in link_documents(self._linker, documents, thread_count(threads)))
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""
         return self._encoder.encode(_one_text(text))
 
-    def encode_many(self, texts: Iterable[str]) -> Iterator["Encoding"]:
+    def encode_many(
+        self, texts: Iterable[str], *, columns: Mapping[str, str] | None = None
+    ) -> Iterator["Encoding"]:
         """Yield what `encode` gives for each text, in order. Texts of like length share a batch."""
         if isinstance(texts, str):
             raise InputError("encode_many takes a list of texts. For one text, use encode.")
-        return self._encoder.encode_many(map(_one_text, texts))
+        return self._encoder.encode_many(map(_one_text, texts_of(texts, TEXTS.choosing(columns))))
 
     def predict(
         self, task: str, text: str, text2: str | None = None, *, explain: bool = True
     ) -> "Prediction":
         """Label a text. Mark a mention, or a head and then a tail, as [[Bob Dylan]]."""
-        texts = [_one_text(text) if text2 is None else (text, text2)]
-        return next(self.predict_many(task, texts, explain=explain))
+        example = _example(_one_text(text) if text2 is None else (text, text2))
+        tuned = self._task(task)
+        return next(tuned.predict([tuned.question(example)], explain))
 
     def predict_many(
         self,
@@ -214,21 +235,31 @@ class Project:
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> Iterator["Prediction"]:
-        """Yield what `predict` gives for each text or pair, or for each example of a file."""
+        """Yield what `predict` gives for each text or pair, or for each row of a file or a frame.
+
+        A blank row gets a prediction with no label and a score of 0.
+        """
         if isinstance(texts, str) or (texts is None) == (file is None):
             raise InputError(
                 "predict_many takes a list of texts, or file=. For one text, use predict."
             )
         tuned = self._task(task)
-        if file is None:
-            return tuned.predict(map(tuned.question, map(_example, texts or ())), explain)
-        questions = []
-        for place, kind, example in read_unlabelled(file, tuned.scorer.kind, encoding, columns):
+        if file is not None:
+            placed = read_unlabelled(file, tuned.scorer.kind, encoding, columns)
+        elif (column := column_texts(texts)) is None and is_frame(texts):
+            placed = read_frame(texts, tuned.scorer.kind, columns)
+        else:
+            examples = map(_example, (texts or ()) if column is None else column)
+            asked = (one if _is_blank(one) else tuned.question(one) for one in examples)
+            return _predictions(tuned, ((question, None) for question in asked), explain)
+        rows = []
+        for place, kind, example, row_id in placed:
             try:
-                questions.append(tuned.question(example, kind))
+                question = example if _is_blank(example) else tuned.question(example, kind)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from None
-        return tuned.predict(questions, explain)
+            rows.append((question, row_id))
+        return _predictions(tuned, rows, explain)
 
     def export(
         self,
@@ -269,27 +300,38 @@ class Project:
         parts, found = self._parts_to_search(among), []
         for part in parts:
             found.append([self._find(part, _one_text(query)) for query in queries])
-            if None not in found[-1]:
-                return self._table(part), [key for key in found[-1] if key is not None]
+            if all(found[-1]):
+                candidates = dict(zip(queries, found[-1], strict=True))
+                taken = {query: take_first(query, keys) for query, keys in candidates.items()}
+                return self._table(part), [taken[query] for query in queries]
         for query, keys in zip(queries, zip(*found, strict=True), strict=True):
             if not any(keys):
                 raise UnknownKeyError(self._unknown(query, parts))
-        raise UnknownKeyError(self._unknown(queries[found[0].index(None)], parts[:1]))
+        raise UnknownKeyError(self._unknown(queries[found[0].index([])], parts[:1]))
 
-    def _find(self, part: str, query: str) -> str | None:
-        return find_word(self.words, query) if part == "words" else self._find_entity(query)
+    def _find(self, part: str, query: str) -> list[str]:
+        """Return the keys that `query` may mean, the likeliest first."""
+        if part == "words":
+            return [word] if (word := find_word(self.words, query)) else []
+        vectors, named = self.entities.vectors, self.entities.entity_labels.called(query)
+        if len(named) == 1 or not self._folder.has("linker"):
+            return named
+        eligible = set(named) or vectors
+        likeliest_first = [key for key in self._linker.entities_called(query) if key in eligible]
+        return list(dict.fromkeys(likeliest_first + named))
 
     def _unaliased(self, query: str | None) -> str | None:
         if not isinstance(query, str) or self.entities.entity_labels.called(query):
             return query
-        return self._find_entity(query) or query
+        return take_first(query, self._find("entities", query) or [query])
 
-    def _find_entity(self, query: str) -> str | None:
-        vectors, named = self.entities.vectors, self.entities.entity_labels.called(query)
-        if len(named) != 1 and self._folder.has("linker"):
-            likeliest_first = self._linker.entities_called(query)
-            named = [key for key in likeliest_first if key in (named or vectors)] or named
-        return named[0] if named else None
+    def _joint_entity(self, query: str) -> str:
+        linker, joint = self._linker, self._linker.chooser.vectors
+        count = 0 if joint is None else len(joint.entities)  # later entities have no vector
+        if linker.rows.get(query, count) < count:
+            return query
+        keys = [key for key in linker.entities_called(query) if linker.rows[key] < count]
+        return take_first(query, keys or [query])
 
     def _unknown(self, query: str, parts: Sequence[str]) -> str:
         hint = near_names(query, chain.from_iterable(self._table(part).names for part in parts))
@@ -318,6 +360,25 @@ class Project:
         if name not in self._tasks or self._tasks[name][0] != version:
             self._tasks[name] = version, load_task(self._folder, name)
         return self._tasks[name][1]
+
+
+def _predictions(
+    task: "Task", rows: Iterable[tuple[Example, RowId]], explain: bool
+) -> Iterator["Prediction"]:
+    from wordknit.encoder.tasks.predicting import Prediction
+
+    rows, ahead = tee(rows)
+    answers = task.predict((question for question, _ in ahead if not _is_blank(question)), explain)
+    for question, row_id in rows:
+        if _is_blank(question):
+            yield Prediction(question.text, None, 0.0, [], {}, [], [], id=row_id)
+        else:
+            yield replace(next(answers), id=row_id)
+
+
+def _is_blank(example: Example) -> bool:
+    """Half of a pair is no question either."""
+    return any(text is not None and not text.strip() for text in example.texts())
 
 
 def _example(given: str | tuple[str, str]) -> Example:

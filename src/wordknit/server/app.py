@@ -1,6 +1,9 @@
 """The routes. They are a public interface: add to them, and change none."""
 
+import json
 import os
+from collections.abc import Awaitable
+from itertools import accumulate
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Response
@@ -8,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
+from wordknit.entities.labels import collecting_ambiguities
 from wordknit.errors import WordknitError
 from wordknit.server import answers, questions, refusals
 from wordknit.server.access import HostGuard, TokenGuard
@@ -20,18 +24,21 @@ from wordknit.version import __version__
 
 # They tell nothing of the project, and neither a browser's address bar nor a probe sends a token.
 _OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
+_LONGEST_HEADER = 3_000  # by default, nginx passes on 4 KiB of headers in all
 _DESCRIPTION = """Ask a trained project. Each POST route takes one question or a list of them, and
-answers as its command does with `--json`. Spans count code points, with the end excluded."""
+answers as its command does with `--json`. Spans count code points, with the end excluded.
+If several entities have a name that was asked for, the header `Wordknit-Ambiguous` says which was
+taken."""
 
 
 def create_app(
     service: Service,
     *,
     token: str | None = None,
-    loopback_name: str | None = "localhost",
+    loopback_name: str = "localhost",
     limits: Limits = LIMITS,
 ) -> FastAPI:
-    """`loopback_name` is None for a server that other machines reach, by whatever name."""
+    """Without a token, only requests addressed to the loopback or its name are answered."""
     handlers: dict[Any, Any] = {
         HTTPException: refusals.on_http_error,
         RequestValidationError: refusals.on_invalid_body,
@@ -71,9 +78,20 @@ def create_app(
     app.add_middleware(Admission, routes=router.routes, limits=limits)
     if token:
         app.add_middleware(TokenGuard, token=token, open_paths=_OPEN_PATHS)
-    elif loopback_name:
+    else:
         app.add_middleware(HostGuard, own_name=loopback_name)
     return app
+
+
+async def _telling_of_ambiguities(answering: Awaitable[Any]) -> Response:
+    with collecting_ambiguities() as found:
+        response = json_response(await answering)
+    if taken := list({ambiguity.query: ambiguity._asdict() for ambiguity in found}.values()):
+        sizes = accumulate(len(json.dumps(ambiguity)) for ambiguity in taken)
+        fitting = sum(size <= _LONGEST_HEADER for size in sizes)
+        told = {"count": len(taken), "taken": taken[:fitting]}
+        response.headers["Wordknit-Ambiguous"] = json.dumps(told)
+    return response
 
 
 def _project_routes(service: Service, limits: Limits) -> APIRouter:
@@ -88,12 +106,12 @@ def _project_routes(service: Service, limits: Limits) -> APIRouter:
     @routes.post("/similar", response_model=list[answers.Neighbour] | list[answers.Neighbours])
     async def similar(asked: questions.Similar) -> Response:
         """List the neighbours of a word or an entity, by cosine."""
-        return json_response(await service.similar(asked))
+        return await _telling_of_ambiguities(service.similar(asked))
 
     @routes.post("/complete", response_model=list[answers.Completion] | list[answers.Completions])
     async def complete(asked: questions.Complete) -> Response:
         """Fill in the missing part of a triple."""
-        return json_response(await service.complete(asked))
+        return await _telling_of_ambiguities(service.complete(asked))
 
     @routes.post("/link", response_model=answers.Linked | list[answers.Linked])
     async def link(asked: questions.Link) -> Response:

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +31,8 @@ class _Lane(ThreadPoolExecutor):
         super().__init__(1, f"wordknit-{name}")
 
     async def run(self, work: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-        return await asyncio.wrap_future(self.submit(work, *arguments, **keywords))
+        in_context = copy_context().run  # the request's, which may collect ambiguities
+        return await asyncio.wrap_future(self.submit(in_context, work, *arguments, **keywords))
 
 
 class Service:
@@ -134,7 +137,8 @@ class Service:
             except InputError as error:
                 place = "" if asked.texts is None else f"texts[{at}]: "
                 raise InputError(f"{place}{error}") from None
-        return list(task.predict(checked, asked.explain))
+        answers = map(asdict, task.predict(checked, asked.explain))
+        return [{key: answer[key] for key in answer if key != "id"} for answer in answers]
 
     def _need(self, *any_of: str) -> None:
         if not set(any_of) & set(self.parts):

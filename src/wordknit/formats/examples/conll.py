@@ -8,14 +8,15 @@ from pathlib import Path
 from statistics import fmean, median
 
 from wordknit.errors import InputError, excerpt
-from wordknit.examples import Example, Kind
-from wordknit.formats.columns import Roles
+from wordknit.examples import Example
+from wordknit.formats.columns import TEXTS, Roles
 from wordknit.formats.delimited import LONGEST_CELL, Row, allow_long_cells, usual_width
-from wordknit.formats.examples.fields import SPAN_TAG
+from wordknit.formats.examples.fields import SPAN_TAG, Placed
 from wordknit.formats.examples.spans import joined
 from wordknit.formats.lines import file_type
 
 _METADATA = re.compile(r"-DOCSTART-|#[\w .]{1,200} = ")
+_TAG = re.compile(r"[!-`{-~]+|[!-~]{1,3}|[BIESLUM][-_]\S+")  # in capitals, short, or of a span
 _SAMPLE_LINES = 2_000
 _MOST_TITLE_ROWS = 5
 _NEARLY_ALL = 0.75
@@ -35,13 +36,13 @@ def looks_like_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bo
         return True
     if len(sentences) < _FEWEST_SENTENCES or median(map(len, words)) > _LONGEST_USUAL_WORD:
         return False
+    if not is_labelled and _are_texts(rows):
+        return False
     are_mixed = [len({cells[-1] for _, cells in sentence}) > 1 for sentence in sentences]
     return fmean(are_mixed) > 0.5 and (width > 1 or not is_labelled)
 
 
-def read_conll(
-    lines: list[str], path: Path, roles: Roles, is_labelled: bool
-) -> Iterator[tuple[str, Kind, Example]]:
+def read_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bool) -> Iterator[Placed]:
     for rows in _sentences(lines, path, roles):
         for number, cells in rows:
             if is_labelled and (len(cells) < 2 or not cells[-1]):
@@ -50,7 +51,16 @@ def read_conll(
                 raise InputError.at(path, number, f"{problem}\n{advice}")
         text, words = joined([cells[0] for _, cells in rows])
         tags = tuple(cells[-1] for _, cells in rows if is_labelled)
-        yield f"line {rows[0][0]}", "tagging", Example(text, tags, words)
+        yield Placed(f"line {rows[0][0]}", "tagging", Example(text, tags, words))
+
+
+def _are_texts(rows: list[Row]) -> bool:
+    """A file to predict may have blank rows too, and ids that pass for short words."""
+    are_prose = [
+        len(cells) > 1 and (" " in "".join(cells) or not _TAG.fullmatch(cells[-1]))
+        for _, cells in rows
+    ]
+    return bool(TEXTS.recognise(rows[0][1])) or fmean(are_prose) > 0.5
 
 
 def _sentences(lines: list[str], path: Path, roles: Roles) -> list[list[Row]]:

@@ -3,18 +3,27 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Kind, Span
 from wordknit.formats.cells import items_of
-from wordknit.formats.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles
+from wordknit.formats.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles, RowId
 from wordknit.formats.examples.spans import apart, joined, of_name, of_words
 from wordknit.formats.links import character_span, fields_of
 from wordknit.formats.naming import tidy
 from wordknit.text.characters import well_formed
 
 SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
+TEXT_ROLES = ("text", "text2", "tokens")
+BLANK: tuple[Kind, Example] = "text", Example("")
+
+
+class Placed(NamedTuple):
+    place: str  # for messages
+    kind: Kind
+    example: Example  # without a text, for a blank row
+    id: RowId = None
 
 
 def switched_off(columns: Mapping[str, str] | None) -> set[str]:
@@ -31,7 +40,13 @@ def layouts(columns: Mapping[str, str] | None, is_labelled: bool) -> list[Roles]
         for own in EXAMPLE_LAYOUTS
         if named <= own.headers.keys() and off.isdisjoint(own.headers)
     ] or EXAMPLE_LAYOUTS
-    return [(own if is_labelled else without_labels(own)).choosing(columns) for own in fitting]
+    if not is_labelled:
+        fitting = [without_labels(roles).with_ids(columns) for roles in fitting]
+    return [roles.choosing(columns) for roles in fitting]
+
+
+def is_blank(text: object) -> bool:
+    return not text.strip() if isinstance(text, str) else text in (None, [])
 
 
 def without_labels(roles: Roles) -> Roles:

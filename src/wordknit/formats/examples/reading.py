@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
-from wordknit.formats.columns import TAGGED_WORDS
+from wordknit.formats.columnar import IN_MEMORY, frame_lines
+from wordknit.formats.columns import TAGGED_WORDS, Roles
 from wordknit.formats.examples.conll import looks_like_conll, read_conll
-from wordknit.formats.examples.fields import SPAN_TAG, layouts, switched_off
+from wordknit.formats.examples.fields import BLANK, SPAN_TAG, Placed, layouts, switched_off
 from wordknit.formats.examples.records import read_records
 from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
@@ -17,12 +19,11 @@ from wordknit.formats.findings import read_as
 from wordknit.formats.lines import Paths, existing_paths, file_type
 from wordknit.formats.links import check_offsets
 from wordknit.formats.naming import warn_of_twins
-from wordknit.formats.table import DELIMITED_TYPES, has_records, table_lines
+from wordknit.formats.table import DELIMITED_TYPES, has_records, is_a_header, table_lines
+from wordknit.progress import warn
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
 _MOSTLY_MARKED = 0.6
-
-Placed = tuple[str, Kind, Example]
 
 
 def read_examples(
@@ -39,8 +40,16 @@ def read_examples(
 def read_unlabelled(
     paths: Paths, kind: Kind, encoding: str, columns: Mapping[str, str] | None
 ) -> list[Placed]:
-    """Read what a task of this kind is to predict: its files, or a text on each line."""
+    """Read what a task of this kind is to predict: each row of its files, or each line."""
     return [own for path in existing_paths(paths) for own in _read(path, encoding, columns, kind)]
+
+
+def read_frame(frame: Any, kind: Kind, columns: Mapping[str, str] | None) -> list[Placed]:
+    """Return what `read_unlabelled` would, were the frame a file."""
+    possible = _possible_layouts(columns, kind)
+    lines = list(frame_lines(frame, possible[-1], warn))
+    placed = read_records(lines, IN_MEMORY, possible, kind)
+    return [row._replace(place=f"{IN_MEMORY}, {row.place}") for row in placed]
 
 
 def has_a_task_format(sample: list[str], path: Path) -> bool:
@@ -55,9 +64,9 @@ def has_a_task_format(sample: list[str], path: Path) -> bool:
 def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Placed]:
     """Brackets in some texts are just text. In most, they mark the spans of a task."""
     placed = _read(path, encoding, columns, None)
-    if "mention" in switched_off(columns) or any(kind != "text" for _, kind, _ in placed):
+    if "mention" in switched_off(columns) or any(row.kind != "text" for row in placed):
         return placed
-    marked = [(place, unmarked(example)) for place, _, example in placed]
+    marked = [(row.place, unmarked(row.example)) for row in placed]
     for kind, count in MARKED_SPANS.items():
         if sum(len(own.spans) == count for _, own in marked) >= _MOSTLY_MARKED * len(marked):
             for place, own in marked:
@@ -67,7 +76,7 @@ def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) ->
                         f"{excerpt(own.text)} marks {len(own.spans)}.\nMark each as [[Bob Dylan]]. "
                         "If the brackets are just text, add --columns mention=none."
                     )
-            return [(place, kind, own) for place, own in marked]
+            return [Placed(place, kind, own) for place, own in marked]
     return placed
 
 
@@ -77,10 +86,10 @@ def _read(
     """`asked` is the kind of an unlabelled file."""
     lines = list(table_lines(path, encoding, layouts(columns, asked is None)))
     parsed = _parse(lines, path, columns, asked)
-    placed: list[Placed] = [(f"{path}, {place}", kind, own) for place, kind, own in parsed]
+    placed = [row._replace(place=f"{path}, {row.place}") for row in parsed]
     if not placed:
         raise InputError(f"{path} holds no examples. Give rows of a text and its label.")
-    marked = [own for _, kind, own in placed if kind in MARKED_SPANS]
+    marked = [row.example for row in placed if row.kind in MARKED_SPANS]
     check_offsets([(own.text, start, end) for own in marked for start, end, _ in own.spans], path)
     return placed
 
@@ -90,15 +99,11 @@ def _parse(
 ) -> Iterator[Placed]:
     first, ending = next(filter(None, map(str.strip, lines)), ""), file_type(path)
     is_labelled = asked is None
-    possible = [
-        roles
-        for roles in layouts(columns, is_labelled)
-        if "tokens" not in roles.headers or asked in (None, "tagging")
-    ] or layouts(columns, is_labelled)
+    possible = _possible_layouts(columns, asked)
     if not first:
-        return iter(())
+        return (Placed(f"line {at}", *BLANK) for at, _ in enumerate(lines, 1) if asked)
     if has_records(lines, path) or re.match(r"\[\s*(\{|$)", first):
-        return read_records(lines, path, possible)
+        return read_records(lines, path, possible, asked)
     if first_sentence(lines) is not None:
         read_as("SemEval-2010")
         return read_semeval(lines, path, is_labelled)
@@ -112,21 +117,29 @@ def _parse(
     has_tabs = 2 * sum("\t" in line.strip() for line in lines) > sum(
         map(bool, map(str.strip, lines))
     )
-    if is_labelled or columns or ending in DELIMITED_TYPES or has_tabs:
+    is_table = ending in DELIMITED_TYPES or has_tabs or is_a_header(lines[0], possible[-1])
+    if is_labelled or columns or is_table:
         return read_rows(lines, path, possible, asked)
     texts = enumerate(map(str.strip, lines), 1)
-    return ((f"line {number}", "text", Example(text)) for number, text in texts if text)
+    return (Placed(f"line {number}", "text", Example(text)) for number, text in texts)
+
+
+def _possible_layouts(columns: Mapping[str, str] | None, asked: Kind | None) -> list[Roles]:
+    every = layouts(columns, asked is None)
+    if asked in (None, "tagging"):
+        return every
+    return [roles for roles in every if "tokens" not in roles.headers] or every
 
 
 def _of_one_kind(placed: list[Placed]) -> Examples:
-    first_place, kind, _ = placed[0]
-    for place, other, _ in placed:
+    first_place, kind, *_ = placed[0]
+    for place, other, *_ in placed:
         if other != kind:
             raise InputError(
                 f"{place}: this is an example of {KIND_NAMES[other]}, and {first_place} is one of "
                 f"{KIND_NAMES[kind]}.\nGive all examples the same fields."
             )
-    examples = Examples(kind, [example for *_, example in placed])
+    examples = Examples(kind, [row.example for row in placed])
     return _with_capital_tags(examples) if kind == "tagging" else examples
 
 

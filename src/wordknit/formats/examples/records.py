@@ -7,11 +7,27 @@ from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
-from wordknit.examples import Example, Kind
+from wordknit.examples import Kind
 from wordknit.formats.columns import PLAIN_EXAMPLES, Roles
-from wordknit.formats.examples.fields import are_tagged, example_of, mentions_of, without_labels
+from wordknit.formats.examples.fields import (
+    BLANK,
+    TEXT_ROLES,
+    Placed,
+    are_tagged,
+    example_of,
+    is_blank,
+    mentions_of,
+    without_labels,
+)
 from wordknit.formats.findings import read_as
-from wordknit.formats.jsonl import decode_document, decode_record, looks_like_record, record_format
+from wordknit.formats.jsonl import (
+    decode_document,
+    is_columnar,
+    json_lines,
+    looks_like_record,
+    record_format,
+    record_id,
+)
 from wordknit.formats.lines import file_type
 
 _TOKEN_KEYS = {"tokens", "token", "words"}
@@ -19,11 +35,18 @@ _POSITION = re.compile(r"\d{1,9}")
 
 
 def read_records(
-    lines: list[str], path: Path, layouts: list[Roles]
-) -> Iterator[tuple[str, Kind, Example]]:
-    """Yield each example with its place in the file and its kind."""
-    records = [(place, _standard(record)) for place, record in _records(lines, path)]
-    possible = [own for own in layouts if "tokens" not in own.headers or _has_tokens(records, own)]
+    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
+) -> Iterator[Placed]:
+    """`asked` is the kind of a file to predict, in which a record may be blank."""
+    records = [(place, _standard(record)) for place, record in _records(lines, path, bool(asked))]
+    blank = _blank_places(records, layouts, asked) if asked else set()
+    filled = [(place, record) for place, record in records if place not in blank]
+    possible = [own for own in layouts if "tokens" not in own.headers or _has_tokens(filled, own)]
+    ids = [record_id(record, layouts[-1]) for _, record in records]
+    if layouts[-1].id_column and filled and all(row_id is None for row_id in ids):
+        place, record = filled[0]
+        keys = list(record) if isinstance(record, dict) else []
+        raise InputError(f"{path}, {place}: {layouts[-1].id_advice(keys)}")
 
     seen = read_as(record_format(path))
 
@@ -36,15 +59,42 @@ def read_records(
         nearest = next((own for own in possible if _whole(without_labels(own), keys)), layouts[-1])
         raise ValueError(nearest.advice(keys).removesuffix("."))
 
-    for place, record in records:
+    for (place, record), row_id in zip(records, ids, strict=True):
+        if place in blank:
+            yield Placed(place, *BLANK, row_id)
+            continue
         try:
             if not isinstance(record, dict):
                 raise ValueError(f"expected a JSON object, not {excerpt(str(record))}")
             values, found = list(record.values()), positions(tuple(record))
             kind, example = example_of({role: values[at] for role, at in found.items()})
-            yield place, kind, example._replace(mentions=mentions_of(record, example.text))
+            mentions = mentions_of(record, example.text)
+            yield Placed(place, kind, example._replace(mentions=mentions), row_id)
         except (ValueError, TypeError, IndexError) as error:
             raise InputError(f"{path}, {place}: {error}.") from None
+
+
+def _blank_places(records: list[tuple[str, Any]], layouts: list[Roles], asked: Kind) -> set[str]:
+    """A text may be empty, null or missing. But a key that no record has goes by another name."""
+    fitting = [roles for roles in layouts if asked != "pair" or "text2" in roles.headers]
+
+    @lru_cache
+    def text_keys(keys: tuple[str, ...]) -> list[str]:
+        for roles in fitting:
+            found = roles.positions(keys)
+            places = [found.get(role, len(keys)) for role in TEXT_ROLES if role in roles.headers]
+            if max(places) < len(keys):
+                return [keys[at] for at in places]
+        return []
+
+    objects = [(place, record) for place, record in records if isinstance(record, dict)]
+    blank = {place for place, record in records if is_blank(record) or record == {}}
+    if any(text_keys(tuple(record)) for _, record in objects):
+        for place, record in objects:
+            texts = [record[key] for key in text_keys(tuple(record))]
+            if not texts or any(map(is_blank, texts)):
+                blank.add(place)
+    return blank
 
 
 def _whole(roles: Roles, keys: tuple[str, ...]) -> dict[str, int] | None:
@@ -73,13 +123,17 @@ def _standard(record: Any) -> Any:
     return record
 
 
-def _records(lines: list[str], path: Path) -> list[tuple[str, Any]]:
-    filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    first = filled[0][1].strip()
+def _records(lines: list[str], path: Path, every_row: bool) -> list[tuple[str, Any]]:
+    filled = list(filter(None, map(str.strip, lines)))
+    first = filled[0] if filled else "null"
     is_by_line = looks_like_record(first) or (file_type(path) != ".json" and first[-1] not in "[{,")
-    if len(filled) > 1 and is_by_line:
-        return [(f"line {number}", decode_record(line, path, number)) for number, line in filled]
-    whole = decode_document("".join(lines), path)
+    has_blank_rows = every_row and (
+        is_columnar(path) or (looks_like_record(first) and not lines[0].strip())
+    )
+    if not filled or (len(filled) > 1 and is_by_line) or has_blank_rows:
+        by_line = json_lines(lines, path, every_row)
+        return [(f"line {number}", record) for number, _, record in by_line]
+    whole = decode_document("".join(lines), path, every_row)
     listed = _unwrapped(whole, path) if isinstance(whole, dict) else whole
     records = listed if isinstance(listed, list) else [listed]
     return [(f"example {number}", record) for number, record in enumerate(records, 1)]

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wordknit.errors import InputError
-from wordknit.examples import Example, Kind
+from wordknit.examples import Example
+from wordknit.formats.examples.fields import Placed
 from wordknit.formats.examples.spans import unmarked
 
-_SENTENCE = re.compile(r'\d+\s+"((?>.*?<e[12]>).*)"')
+_SENTENCE = re.compile(r'(\d+)\s+"((?>.*?<e[12]>).*)"')
 
 
 def first_sentence(lines: list[str]) -> int | None:
@@ -17,9 +18,7 @@ def first_sentence(lines: list[str]) -> int | None:
     return next(found, None)
 
 
-def read_semeval(
-    lines: list[str], path: Path, is_labelled: bool
-) -> Iterator[tuple[str, Kind, Example]]:
+def read_semeval(lines: list[str], path: Path, is_labelled: bool) -> Iterator[Placed]:
     numbered = list(enumerate(lines, 1))[first_sentence(lines) :]
     rows = [(at, line.strip()) for at, line in numbered if line.strip()]
     rows = [row for row in rows if not row[1].lower().startswith("comment")][::-1]
@@ -27,12 +26,12 @@ def read_semeval(
         number, line = rows.pop()
         sentence = _SENTENCE.fullmatch(line)
         labels = (rows.pop()[1],) if rows and "<e" not in rows[-1][1] else ()
-        example = unmarked(Example(sentence[1] if sentence else "", labels))
-        if len(example.spans) != 2 or (is_labelled and not labels):
+        example = unmarked(Example(sentence[2] if sentence else "", labels))
+        if not sentence or len(example.spans) != 2 or (is_labelled and not labels):
             raise InputError.at(
                 path,
                 number,
                 "expected a number and a quoted sentence that marks <e1>…</e1> and <e2>…</e2>, "
                 "with its label on the next line.",
             )
-        yield f"line {number}", "relation", example
+        yield Placed(f"line {number}", "relation", example, sentence[1])

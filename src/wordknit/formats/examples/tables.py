@@ -1,36 +1,64 @@
 """Examples in CSV and TSV, whose header tells the kind of task."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from wordknit.errors import InputError
-from wordknit.examples import Example, Kind
+from wordknit.examples import Kind
 from wordknit.formats.cells import items_of
-from wordknit.formats.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles
+from wordknit.formats.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles, RowId
 from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, find_dialect, usual_width
-from wordknit.formats.examples.fields import are_tagged, example_of, without_labels
+from wordknit.formats.examples.fields import (
+    BLANK,
+    Placed,
+    are_tagged,
+    example_of,
+    is_blank,
+    without_labels,
+)
 from wordknit.formats.examples.positions import Fields, check_labels_are_last, mended, without_total
-from wordknit.formats.table import sample_of, table_rows
+from wordknit.formats.table import every_row, sample_of, table_rows
 
 
 def read_rows(
     lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
-) -> Iterator[tuple[str, Kind, Example]]:
-    """`asked` is the kind of a file whose labels, if it has any, are not needed."""
-    for number, fields in _fields(lines, path, layouts, asked):
+) -> Iterator[Placed]:
+    """`asked` is the kind of a file to predict. It needs no labels, and its blank rows count."""
+    ids: dict[int, RowId] = {}
+    blank: Fields = []
+
+    def read(roles: Roles) -> Fields:
+        """Set blank rows aside, since they tell nothing of the layout."""
+        if asked:
+            every = list(every_row(iter(lines), path, roles))
+            ids.clear()
+            ids.update((row.number, row.id) for row in every)
+            blank[:] = [(row.number, {"text": ""}) for row in every if not any(row.cells)]
+            rows = [(row.number, row.cells) for row in every if any(row.cells)]
+        else:
+            rows = list(table_rows(iter(lines), path, roles))
+        return [(number, dict(zip(roles.headers, cells, strict=True))) for number, cells in rows]
+
+    filled = _fields(read, lines, path, layouts, asked)
+    for number, fields in sorted(filled + blank, key=lambda row: row[0]):
         if asked:
             fields.pop("label", None)
         try:
-            yield f"line {number}", *example_of(fields)
+            is_empty = asked and is_blank(fields.get("text", fields.get("tokens")))
+            kind, example = BLANK if is_empty else example_of(fields)
         except ValueError as error:
             raise InputError.at(path, number, f"{error}.") from None
+        yield Placed(f"line {number}", kind, example, ids.get(number))
 
 
-def _fields(lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None) -> Fields:
-    def read(roles: Roles) -> Fields:
-        rows = table_rows(iter(lines), path, roles)
-        return [(number, dict(zip(roles.headers, cells, strict=True))) for number, cells in rows]
-
+def _fields(
+    read: Callable[[Roles], Fields],
+    lines: list[str],
+    path: Path,
+    layouts: list[Roles],
+    asked: Kind | None,
+) -> Fields:
     for roles in layouts:
         if not _has_header(lines, path, roles):
             continue
@@ -70,7 +98,8 @@ def _without_a_whole_header(
     if asked and not flat[-1].chosen and not flat[-1].numbered:
         labelled = TEXT_PAIRS if asked == "pair" else PLAIN_EXAMPLES
         has_labels = usual_width(_opening(lines, path, labelled)) == len(labelled)
-        return labelled if has_labels else without_labels(labelled)
+        roles = labelled if has_labels else without_labels(labelled)
+        return replace(roles, has_ids=flat[-1].has_ids, id_column=flat[-1].id_column)
     return next((own for own in flat if _has_header(lines, path, without_labels(own))), flat[-1])
 
 
