@@ -340,5 +340,7 @@ def test_columns_that_mark_no_span_can_be_switched_off(write):
     ],
 )
 def test_a_file_to_predict_needs_no_labels_and_may_have_them(write, name, contents, kind):
-    found = {own.texts() for *_, own in read_unlabelled(write(name, contents), kind, "utf-8", None)}
-    assert found == {(TEXT, "other words" if kind == "pair" else None)}
+    rows = read_unlabelled(write(name, contents), kind, "utf-8", None)
+    blank = {("", None)} if contents.startswith("\n") else set()
+    expected = {(TEXT, "other words" if kind == "pair" else None)} | blank
+    assert {row.example.texts() for row in rows} == expected

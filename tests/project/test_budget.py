@@ -11,7 +11,8 @@ from wordknit.checkpoint import Checkpoint
 from wordknit.compute import budget
 from wordknit.encoder import pretraining
 from wordknit.encoder.resuming import Steps
-from wordknit.project.folder import PARTS, ProjectFolder
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.state import PARTS
 
 
 @pytest.mark.parametrize(

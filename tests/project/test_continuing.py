@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+import layout
 import wordknit as wk
 from interruptions import cut_off
 from invented import documents
@@ -28,7 +29,7 @@ def news(write):
 
 
 def files(project):
-    return {path.name: path.read_bytes() for path in (project.path / "words").iterdir()}
+    return layout.files(project, "words")
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
@@ -44,7 +45,7 @@ def test_a_resumed_run_equals_the_unbroken_one(
     resumed = wk.train(tmp_path / "cut", **arguments)
     assert "resuming a cut-off run" in capsys.readouterr().err
     assert files(resumed) == files(wk.train(tmp_path / "whole", **arguments))
-    assert not (resumed.path / "words.unfinished").exists()
+    assert not layout.checkpoints(resumed)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -61,7 +62,7 @@ WindowSampler.sample = lambda *arguments: time.sleep(0.05) or sample(*arguments)
 wk.train(sys.argv[1], corpus=sys.argv[2], threads=1, words={"dim": 1000, "epochs": 50})
 """
     with subprocess.Popen([sys.executable, "-c", script, tmp_path / "cut", corpus]) as process:
-        while not (tmp_path / "cut/words.unfinished").exists():
+        while not layout.checkpoints(tmp_path / "cut"):
             assert process.poll() is None
             time.sleep(0.01)
         for _ in range(2):  # as a wrapper does that passes the signal on
@@ -75,15 +76,16 @@ wk.train(sys.argv[1], corpus=sys.argv[2], threads=1, words={"dim": 1000, "epochs
 
 def test_the_checkpoint_of_another_run_is_not_used(corpus, tmp_path, monkeypatch, capsys):
     cut_off(monkeypatch, 2, tmp_path / "cut", corpus=corpus, seed=1)
-    other = wk.train(tmp_path / "cut", corpus=corpus, threads=1)
+    other = wk.train(tmp_path / "cut", corpus=corpus, seed=0, threads=1)
     assert "starting anew" in capsys.readouterr().err
     assert files(other) == files(wk.train(tmp_path / "whole", corpus=corpus, threads=1))
 
 
 def test_a_damaged_checkpoint_is_named(corpus, tmp_path, monkeypatch):
     cut_off(monkeypatch, 2, tmp_path / "cut", corpus=corpus)
-    (tmp_path / "cut/words.unfinished/1.npy").write_bytes(b"")
-    with pytest.raises(wk.WordknitError, match=r"words\.unfinished is damaged"):
+    [checkpoint] = layout.checkpoints(tmp_path / "cut")
+    (checkpoint / "1.npy").write_bytes(b"")
+    with pytest.raises(wk.WordknitError, match=f"{checkpoint.name} is damaged"):
         wk.train(tmp_path / "cut", corpus=corpus)
 
 
@@ -146,7 +148,9 @@ def test_an_update_resumes_and_is_made_once(corpus, news, tmp_path, monkeypatch,
 
 def test_an_update_leaves_the_other_parts_alone(project_copy, news):
     def others():
-        return {path: path.read_bytes() for path in project_copy.glob("[el]*/*")}
+        return {
+            part: layout.files(project_copy, part) for part in ("entities", "linker", "encoder")
+        }
 
     before = others()
     assert "kayak" in wk.train(project_copy, corpus=news, update=True).words.vectors
@@ -154,7 +158,7 @@ def test_an_update_leaves_the_other_parts_alone(project_copy, news):
 
 
 def test_an_update_that_cannot_be_made_says_why(project_copy, news, write, tmp_path):
-    wk.train(tmp_path / "words", corpus=news)
+    wk.train(tmp_path / "words", corpus=news, only="words")
     for path, arguments, message in [
         (tmp_path / "new", {}, "no words to update"),
         (project_copy, {"words.dim": 3}, "words.dim is .* in the trained model"),

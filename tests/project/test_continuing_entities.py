@@ -1,16 +1,15 @@
 """Resuming entity training that was cut off, and updating it with new triples."""
 
 import json
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+import layout
 import wordknit as wk
 from entitysteps import MODELS, villages
 from interruptions import cut_off
-from invented import SENTENCE, TRIPLES
+from invented import SENTENCE
 from processes import run_python
 
 TRAINED, UNSAID = villages()
@@ -22,7 +21,7 @@ NEWCOMERS = [
 
 
 def files(project):
-    return {path.name: path.read_bytes() for path in (project.path / "entities").iterdir()}
+    return layout.files(project, "entities")
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -35,7 +34,7 @@ def test_a_resumed_run_equals_the_unbroken_one(model, loss, valid, tmp_path, mon
     resumed = wk.train(tmp_path / "cut", threads=1, **arguments)
     assert "resuming a cut-off run" in capsys.readouterr().err
     assert files(resumed) == files(wk.train(tmp_path / "whole", threads=1, **arguments))
-    assert not (resumed.path / "entities.unfinished").exists()
+    assert not layout.checkpoints(resumed)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -67,9 +66,9 @@ def test_an_update_resumes_is_made_once_and_takes_the_whole_graph_too(tmp_path, 
     cut_off(monkeypatch, 2, tmp_path / "cut", **update)
     assert "new0" not in wk.load(tmp_path / "cut").entities.vectors
     whole = wk.train(tmp_path / "whole", **update)
-    for again in (update, update, update | {"seed": 1}, {"graph": wk.Graph(TRAINED)}):
+    for again in (update, update, {"graph": wk.Graph(TRAINED)}, update | {"seed": 1}):
         assert files(wk.train(tmp_path / "cut", **again)) == files(whole)
-    everything = update | {"graph": wk.Graph(TRAINED + NEWCOMERS)}
+    everything = update | {"graph": wk.Graph(TRAINED + NEWCOMERS), "seed": 0}
     for name in ("all", "cut"):
         assert (
             files(wk.train(tmp_path / name, **everything))["entities.npy"]
@@ -90,36 +89,19 @@ def test_an_update_keeps_names_and_aliases_and_links_the_new_entities(tmp_path):
     assert project.complete("Brinley", "lives in", "?")[0][::3] == ("town1", True)
 
 
-def test_the_encoder_is_out_of_date_after_an_update_until_it_catches_up(world, project_copy):
+def test_the_encoder_takes_an_update_with_no_training(trained, project_copy):
     project = wk.train(
         project_copy, graph=wk.Graph([("Ivo", "lives_in", "Port_Elwin")]), update=True
     )
-    with pytest.raises(wk.WordknitError, match="out of date"):
-        project.encode(SENTENCE)
-    project = wk.train(project_copy, **world.arguments(graph=None, only="encoder"))
+    np.testing.assert_array_equal(project.encode(SENTENCE).tokens, trained.encode(SENTENCE).tokens)
     assert len(project.encode("Ivo lives in Port Elwin").entities) == 2
+    assert wk.inspect(project)["parts"]["encoder"]["state"] == "ready"
 
 
 @pytest.mark.parametrize("setting", [{"dim": 4}, {"model": "rotate"}, {"loss": "margin"}])
 def test_an_update_cannot_change_what_the_model_is(project_copy, setting):
     with pytest.raises(wk.WordknitError, match="in the trained model"):
         wk.train(project_copy, graph=wk.Graph(NEWCOMERS), update=True, entities=setting)
-
-
-def test_entities_saved_without_their_triples_answer_and_go_on_training(tmp_path):
-    path = shutil.copytree(Path(__file__).parent / "saved/format-1", tmp_path / "old")
-    project, news = wk.load(path), [("Ivo", "lives_in", "Port_Elwin")]
-    assert project.complete("?", "lives in", "Port Elwin")[0].known is None
-    with pytest.raises(wk.WordknitError, match="--known"):
-        project.evaluate(triples=wk.Graph(TRIPLES[:2]))
-    assert project.evaluate(triples=wk.Graph(TRIPLES[:2]), known=wk.Graph(TRIPLES[2:]))["mrr"] > 0.4
-    with pytest.raises(wk.WordknitError, match="Give the earlier graph"):
-        wk.train(path, graph=wk.Graph(news), update=True)
-    updated = wk.train(path, graph=wk.Graph(TRIPLES + news), update=True)
-    assert updated.entities.validation is None
-    assert {own.key for own in updated.complete("Ivo", "lives in", "?") if own.known} == {
-        "Port_Elwin"
-    }
 
 
 def test_odd_ids_keep_their_scores_in_a_new_process_and_in_any_file(tmp_path, write):

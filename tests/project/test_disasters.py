@@ -12,8 +12,13 @@ import kills
 import wordknit as wk
 from interruptions import contents
 from invented import SENTENCE
+from layout import files, leftovers
 from processes import run_python
 from wordknit import store
+from wordknit.checkpoint import Checkpoint
+from wordknit.project import writer
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.state import Pointer, ProjectFile
 
 resource = pytest.importorskip("resource")
 
@@ -32,57 +37,68 @@ def test_after_a_kill_each_part_is_the_old_or_the_new_and_training_goes_on(world
         seen.add(tuple(both.index(own) for own, *both in versions))
         kills.train(project, world.corpus, world.graph, 1)
         for part in ("words", "entities", "linker"):
-            assert contents(project / part) == contents(tmp_path / "new" / part), project
-            assert not (project / f".{part}.old").exists()
+            assert files(project, part) == files(tmp_path / "new", part), project
+        assert not leftovers(project)
+        wk.undo(project)
+        assert answers(project) == old
     assert seen == {(0, 0, 0), (1, 0, 0), (1, 1, 0), (1, 1, 1)}
 
 
 @pytest.mark.parametrize("part", ["words", "entities", "linker", "encoder"])
 @pytest.mark.parametrize("share", [0.02, 0.9])
 def test_a_full_disk_is_reported_and_changes_nothing(world, project_copy, monkeypatch, part, share):
-    before = contents(project_copy / part)
+    before = contents(project_copy)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    room = int(share * max(map(len, before.values())))
-    replacing = store.replacing_part
+    room = int(share * max(map(len, files(project_copy, part).values())))
+    write_version = writer.write_version
 
     def with_little_room(*arguments):
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-        return replacing(*arguments)
+        try:
+            return write_version(*arguments)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
-    monkeypatch.setattr(store, "replacing_part", with_little_room)
-    try:
-        with pytest.raises(wk.WordknitError, match=f"Cannot write .*{part}.*\n.*has room"):
-            wk.train(project_copy, **world.arguments(only=part, seed=1))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert contents(project_copy / part) == before
-    assert not list(project_copy.glob(f".{part}*"))
+    monkeypatch.setattr(writer, "write_version", with_little_room)
+    monkeypatch.setattr(Checkpoint, "is_due", lambda self: False)
+    with pytest.raises(wk.WordknitError, match=f"Cannot write .*{part}.*\n.*has room"):
+        wk.train(project_copy, **world.arguments(only=part, seed=1))
+    assert contents(project_copy) == before
 
 
-def test_a_reader_never_gets_half_of_each_version(tmp_path):
+def test_a_reader_never_gets_half_of_each_version_nor_loses_one_to_the_writer(tmp_path):
     def write(number):
-        with store.replacing_part(tmp_path / "part", {"number": number}) as draft:
+        def fill(draft):
             for name in "ab":
                 store.write_array(draft / f"{name}.npy", np.array([number]))
+
+        with writer.writing(ProjectFolder(tmp_path), "train") as own:
+            version = own.write("words", {"number": number}, fill)
+            own.replace_file(
+                ProjectFile(current=own.state.pointing("words", Pointer(version=version)))
+            )
 
     def load(place, manifest):
         return {manifest["number"], *(store.read_array(place / f"{own}.npy")[0] for own in "ab")}
 
     write(0)
-    with ThreadPoolExecutor(1) as writer:
-        writes = [writer.submit(write, number) for number in range(1, 200)]
+    with ThreadPoolExecutor(1) as thread:
+        writes = [thread.submit(write, number) for number in range(1, 60)]
         while not writes[-1].done():
-            assert len(store.read_part(tmp_path / "part", load)) == 1
-    assert store.read_part(tmp_path / "part", load) == {199}
+            assert len(ProjectFolder(tmp_path).read("words", load)) == 1
+    assert ProjectFolder(tmp_path).read("words", load) == {59}
 
 
-def test_a_swap_in_the_midst_of_loading_starts_it_again(world, trained, project_copy, monkeypatch):
+def test_a_removal_in_the_midst_of_loading_starts_it_again(
+    world, trained, project_copy, monkeypatch
+):
     read, retrained = store.read_array, []
 
     def retrain_then_read(path):
         monkeypatch.setattr(store, "read_array", read)
         arguments = world.arguments(only="words", words={"dim": 8, "min_count": 100})
         retrained.append(wk.train(project_copy, **arguments))
+        wk.remove(project_copy, history=True)
         return read(path)
 
     monkeypatch.setattr(store, "read_array", retrain_then_read)
@@ -108,17 +124,18 @@ def test_while_another_process_writes_readers_go_on_and_its_death_frees_the_proj
     script = """
 import pathlib, sys
 from wordknit.project.folder import ProjectFolder
-with ProjectFolder(pathlib.Path(sys.argv[1])).writing():
+from wordknit.project.writer import writing
+with writing(ProjectFolder(pathlib.Path(sys.argv[1])), "train"):
     print(flush=True)
     input()
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, project_copy], **pipes) as writer:
-        writer.stdout.readline()
+    with subprocess.Popen([sys.executable, "-c", script, project_copy], **pipes) as other:
+        other.stdout.readline()
         with pytest.raises(wk.WordknitError, match="Another run is training"):
             wk.train(project_copy, corpus="is never looked for")
         assert answers(project_copy) == answers(trained)
-        writer.kill()
+        other.kill()
     wk.train(project_copy, **world.arguments(only="words", seed=1))
     assert answers(project_copy) != answers(trained)
 

@@ -66,7 +66,9 @@ def test_what_needs_relations_says_so(world, tmp_path):
     ):
         with pytest.raises(wk.WordknitError, match="came from --entity-vectors"):
             ask()
-    assert wk.train(project, graph=world.graph, only="entities").complete("Ansa", "lives_in", "?")
+    assert wk.train(project, graph=world.graph, forget="entity-vectors", only="entities").complete(
+        "Ansa", "lives_in", "?"
+    )
 
 
 def test_a_table_of_other_things_is_refused(world, tmp_path):

@@ -14,6 +14,7 @@ from torch import nn
 import wordknit as wk
 from interruptions import contents, cut_off
 from invented import HOMES
+from layout import checkpoints, files
 from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.tasks import training
 
@@ -56,7 +57,7 @@ def test_a_stopped_encoder_ends_as_one_that_never_stopped(
     assert f"encoder: resuming a cut-off run at {done}" in capsys.readouterr().err
     whole, cut = (tmp_path / own / "encoder/model.safetensors" for own in ("whole", "cut"))
     assert cut.read_bytes() == whole.read_bytes()
-    assert not (tmp_path / "cut/encoder.unfinished").exists()
+    assert not checkpoints(tmp_path / "cut")
 
 
 @pytest.fixture
@@ -80,8 +81,8 @@ def test_a_stopped_task_ends_as_one_that_never_stopped(
     assert wk.inspect(project_copy)["tasks"]["cut"]["state"] == "unfinished"
     wk.finetune(project_copy, task="cut", **tuning)
     assert f"task: resuming a cut-off run at {done}" in capsys.readouterr().err
-    assert contents(project_copy / "tasks/cut") == contents(project_copy / "tasks/whole")
-    assert not (project_copy / "tasks.unfinished").exists()
+    assert files(project_copy, "tasks/cut") == files(project_copy, "tasks/whole")
+    assert not checkpoints(project_copy)
 
 
 def test_a_comparison_goes_on_within_a_run(project_copy, tuning, monkeypatch, capsys):
@@ -98,7 +99,7 @@ def test_the_linkers_vectors_go_on(world, tmp_path, monkeypatch, capsys):
     for name in ("cut", "whole"):
         wk.train(tmp_path / name, **arguments)
     assert "linker: resuming a cut-off run" in capsys.readouterr().err
-    assert contents(tmp_path / "cut") == contents(tmp_path / "whole")
+    assert contents(tmp_path / "cut/versions") == contents(tmp_path / "whole/versions")
 
 
 def test_helpers_that_are_still_starting_print_nothing(trained, write):

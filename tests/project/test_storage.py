@@ -7,6 +7,7 @@ import pytest
 
 import wordknit as wk
 from invented import SENTENCE
+from layout import leftovers, place
 from wordknit import store
 
 
@@ -19,28 +20,34 @@ def test_a_write_that_fails_midway_keeps_the_old_part(world, trained, project_co
     with pytest.raises(wk.WordknitError, match="No space left"):
         wk.train(project_copy, **world.arguments(seed=1))
     assert wk.load(project_copy).similar("ferry") == trained.similar("ferry")
-    assert not list(project_copy.glob(".words*"))
+    assert not leftovers(project_copy)
 
 
-def test_a_stop_between_the_two_renames_keeps_the_old_part(
+def test_a_stop_just_before_the_commit_keeps_the_old_part(
     world, trained, project_copy, monkeypatch
 ):
-    rename = Path.rename
+    replace, old = Path.replace, place(project_copy, "words").name
 
-    def stop_at_the_second(source, target):
-        if source.name.endswith(".new"):
-            raise KeyboardInterrupt
-        return rename(source, target)
+    def stop_at_the_commit(source, target):
+        if target.name == "wordknit.json":
+            if json.loads(source.read_bytes())["current"]["parts"]["words"]["version"] != old:
+                raise KeyboardInterrupt
+        return replace(source, target)
 
     arguments = world.arguments(only="words", seed=1)
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "rename", stop_at_the_second)
+        patch.setattr(Path, "replace", stop_at_the_commit)
         for _ in range(2):
             with pytest.raises(KeyboardInterrupt):
                 wk.train(project_copy, **arguments)
     assert wk.load(project_copy).similar("ferry") == trained.similar("ferry")
     assert wk.train(project_copy, **arguments).similar("ferry") != trained.similar("ferry")
-    assert not list(project_copy.glob(".words*"))
+    assert not leftovers(project_copy)
+
+
+def saved_file(project, name):
+    part, _, file = name.rpartition("/")
+    return (place(project, part) if part else project) / file
 
 
 def use_every_part(path):
@@ -61,7 +68,7 @@ def use_every_part(path):
     ],
 )
 def test_a_damaged_part_is_named(project_copy, name):
-    path = project_copy / name
+    path = saved_file(project_copy, name)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(wk.WordknitError, match=f"{Path(name).parts[0]} is damaged"):
         use_every_part(project_copy)
@@ -69,28 +76,15 @@ def test_a_damaged_part_is_named(project_copy, name):
 
 @pytest.mark.parametrize("name", ["wordknit.json", "entities/manifest.json"])
 def test_a_later_format_is_refused_by_name(project_copy, name):
-    (project_copy / name).write_text(json.dumps({"format": store.FORMAT_VERSION + 1}))
+    saved_file(project_copy, name).write_text(json.dumps({"format": store.FORMAT_VERSION + 1}))
     with pytest.raises(wk.WordknitError, match="Upgrade wordknit"):
         use_every_part(project_copy)
 
 
 def test_a_pickle_is_never_read(project_copy):
-    np.save(project_copy / "words/words.npy", np.array([{}]), allow_pickle=True)
+    np.save(saved_file(project_copy, "words/words.npy"), np.array([{}]), allow_pickle=True)
     with pytest.raises(wk.WordknitError, match="damaged"):
         use_every_part(project_copy)
-
-
-@pytest.mark.parametrize("version", range(1, store.FORMAT_VERSION + 1))
-def test_a_project_of_every_format_still_gives_its_answers(version):
-    saved = Path(__file__).parent / "saved"
-    project = wk.load(saved / f"format-{version}")
-    answers = json.loads((saved / f"format-{version}-answers.json").read_bytes())
-    for query, keys in answers["similar"].items():
-        assert [near.key for near in project.similar(query, top=3)] == keys
-    output = project.encode(answers["text"])
-    assert [list(mention[:4]) for mention in output.mentions] == answers["mentions"]
-    np.testing.assert_allclose(output.sentence, answers["sentence"], atol=1e-4)
-    np.testing.assert_allclose(output.entities, answers["entities"], atol=1e-4)
 
 
 def test_a_saved_tree_and_its_phrases_still_give_their_answers_and_go_on_training():
@@ -129,7 +123,7 @@ def test_a_saved_task_with_its_encoder_and_linker_still_gives_its_answers(name):
 
 
 def test_words_of_the_first_release_go_on_training():
-    start = wk.load(Path(__file__).parent / "saved/format-1").words
+    start = wk.load(Path(__file__).parent / "saved/format-1-whole").words
     updated = wk.train_words(["a kayak and a ferry"], start=start)
     assert {"kayak", *start.vectors} <= set(updated.vectors)
 

@@ -9,6 +9,7 @@ import pytest
 
 import wordknit as wk
 from invented import SENTENCE, write_tiny_bert
+from layout import place
 from wordknit.encoder.base import start_from_base
 from wordknit.settings.encoder import EncoderSettings
 
@@ -24,7 +25,7 @@ def amend(path, **values):
 
 
 def test_an_encoders_files_cannot_name_code_or_other_files(trained, project_copy, tmp_path):
-    folder, outside = project_copy / "encoder", write_tiny_bert(tmp_path / "outside")
+    folder, outside = place(project_copy, "encoder"), write_tiny_bert(tmp_path / "outside")
     (folder / "theirs.py").write_text("raise SystemExit('their code ran')")
     (outside / "tokenizer.0.1.json").write_text("not theirs to read")
     amend(folder / "config.json", **CODE, transformers_weights=str(outside / "model.safetensors"))
@@ -44,9 +45,9 @@ def test_an_encoders_files_cannot_name_code_or_other_files(trained, project_copy
 def test_weights_are_not_gathered_from_where_an_index_points(project_copy, tmp_path):
     from safetensors.numpy import load_file
 
-    outside = shutil.move(project_copy / "encoder/model.safetensors", tmp_path)
+    outside = shutil.move(place(project_copy, "encoder") / "model.safetensors", tmp_path)
     index = {"metadata": {}, "weight_map": dict.fromkeys(load_file(outside), outside)}
-    (project_copy / "encoder/model.safetensors.index.json").write_text(json.dumps(index))
+    (place(project_copy, "encoder") / "model.safetensors.index.json").write_text(json.dumps(index))
     with pytest.raises(wk.WordknitError, match="encoder is damaged"):
         wk.load(project_copy).encode(SENTENCE)
 
@@ -65,7 +66,9 @@ def test_nor_can_the_base_that_it_names_run_code(tmp_path):
     "name", ["wordknit.json", "words", "words/words.json", "encoder/tokenizer.json"]
 )
 def test_a_link_out_of_the_folder_is_not_followed(world, project_copy, tmp_path, name):
-    (project_copy / name).symlink_to(shutil.move(project_copy / name, tmp_path))
+    part, _, file = name.partition("/")
+    path = project_copy / name if "." in part else place(project_copy, part) / file
+    path.symlink_to(shutil.move(path, tmp_path))
     with pytest.raises(wk.WordknitError, match="leads out of the project"):
         (project := wk.load(project_copy)).similar("ferry"), project.encode(SENTENCE)
     with pytest.raises(wk.WordknitError, match="leads out of the project"):

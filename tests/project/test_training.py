@@ -1,32 +1,37 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 import wordknit as wk
 from invented import SENTENCE
+from layout import manifest, versions
 from processes import run_python
-from wordknit.project.folder import PARTS, ProjectFolder
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.state import PARTS
+from wordknit.project.writer import writing
 
 
 def retrained_parts(path, **arguments):
-    def stamps():
-        return {part: (path / part / "manifest.json").stat().st_mtime_ns for part in PARTS}
-
-    before = stamps()
+    before = versions(path)
     wk.train(path, **arguments)
-    return [part for part, stamp in stamps().items() if stamp != before[part]]
+    return [part for part in PARTS if versions(path)[part][0] != before[part][0]]
 
 
 def test_each_part_records_how_it_was_made_and_holds_no_pickle(trained):
     assert trained.parts == list(PARTS)
     for part in PARTS:
-        manifest = json.loads((trained.path / part / "manifest.json").read_text())
-        assert manifest["format"] == 1
-        assert manifest.keys() >= {"settings", "inputs", "losses"}
-    endings = {path.name.partition(".")[2] for path in trained.path.glob("*/*")}
-    assert endings == {"json", "jsonl.gz", "npy", "safetensors"}
-    assert len({path.stat().st_mode for path in trained.path.glob("*/*")}) == 1
+        assert manifest(trained, part)["format"] == 2
+        assert manifest(trained, part).keys() >= {"settings", "inputs", "losses", "files"}
+    saved = list(trained.path.glob("versions/*/*"))
+    assert {path.name.partition(".")[2] for path in saved} == {
+        "json",
+        "jsonl.gz",
+        "npy",
+        "safetensors",
+    }
+    assert len({path.stat().st_mode for path in [*saved, *trained.path.glob("encoder/*")]}) == 1
     assert len(trained.words.losses) == trained.words.settings["epochs"] == 20
 
 
@@ -52,7 +57,7 @@ def test_only_what_is_out_of_date_is_trained_again(world, project_copy, changes,
 
 
 def test_a_run_says_why_it_replaces_a_part(world, project_copy, capsys):
-    wk.train(project_copy, **world.arguments(entities={}, only="entities"))
+    wk.train(project_copy, **world.arguments(entities={}, forget="entities.dim", only="entities"))
     assert "will be replaced (entities.dim was 10, now the default)" in capsys.readouterr().err
 
 
@@ -67,11 +72,8 @@ def test_inputs_count_by_their_contents(world, project_copy, write):
 
 def test_the_stages_run_as_their_inputs_arrive(world, tmp_path):
     assert wk.train(tmp_path, **world.arguments(graph=None, only="words")).parts == ["words"]
-    assert wk.train(tmp_path, **world.arguments(corpus=None)).parts == [
-        "words",
-        "entities",
-        "linker",
-    ]
+    parts = wk.train(tmp_path, **world.arguments(corpus=None, forget="corpus")).parts
+    assert parts == ["words", "entities", "linker"]
     assert wk.train(tmp_path, **world.arguments(graph=None)).parts == list(PARTS)
 
 
@@ -151,25 +153,24 @@ def test_a_folder_of_other_files_is_left_alone(world, tmp_path, write):
 
 def test_a_second_writer_is_refused(world, project_copy):
     with (
-        ProjectFolder(project_copy).writing(),
+        writing(ProjectFolder(project_copy), "train"),
         pytest.raises(wk.WordknitError, match="Another run"),
     ):
         wk.train(project_copy, **world.arguments(seed=1))
 
 
-def test_an_encoder_refuses_another_entity_table(world, project_copy, capsys):
-    wk.train(project_copy, **world.arguments(only="entities", seed=1))
-    assert "encoder is now out of date" in capsys.readouterr().err
-    with pytest.raises(wk.WordknitError, match="out of date"):
-        wk.load(project_copy).encode(SENTENCE)
+def test_an_encoder_keeps_its_entity_table_and_says_so(world, trained, project_copy):
+    project = wk.train(project_copy, **world.arguments(only="entities", seed=1))
+    assert not np.array_equal(project.entities.vectors.matrix, trained.entities.vectors.matrix)
+    np.testing.assert_array_equal(project.encode(SENTENCE).tokens, trained.encode(SENTENCE).tokens)
+    assert wk.inspect(project_copy)["parts"]["encoder"]["state"] == "out of date"
 
 
-def test_a_linker_from_another_graph_is_refused(world, project_copy):
-    wk.train(project_copy, graph=wk.Graph([("Ansa", "r", "Zed")]), only="linker")
+def test_a_linker_from_another_graph_is_never_paired_with_the_table(trained, project_copy):
+    project = wk.train(project_copy, graph=wk.Graph([("Ansa", "r", "Zed")]), only="linker")
+    assert project.encode(SENTENCE).mentions == trained.link(SENTENCE) != project.link(SENTENCE)
     with pytest.raises(wk.WordknitError, match="different graphs"):
-        wk.load(project_copy).encode(SENTENCE)
-    with pytest.raises(wk.WordknitError, match="different graphs"):
-        wk.train(project_copy, **world.arguments(graph=None))
+        wk.train(project_copy, only="encoder")
 
 
 ANSWERS = f"""

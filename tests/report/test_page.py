@@ -8,12 +8,17 @@ import numpy as np
 import pytest
 
 import wordknit as wk
+from interruptions import cut_off
 from invented import HOMES
+from layout import place
 from processes import run_python
 from wordknit import store
 from wordknit.reporting import maps
 
-SAVED = sorted(own for own in (Path(__file__).parent.parent / "project/saved").glob("*/"))
+SAVED = sorted((Path(__file__).parent.parent / "project/saved").glob("*/"))
+SAVED = [
+    own for own in SAVED if own.name != "format-1-whole"
+]  # the migration's tests read its report
 
 
 def sections(project):
@@ -24,12 +29,6 @@ def sections(project):
         name: " ".join(html.unescape(re.sub(r"(?s)<script.*?</script>|<.*?>", " ", own)).split())
         for name, own in found
     }
-
-
-def change_manifest(part, change):
-    manifest = store.read_json(part / store.MANIFEST)
-    change(manifest)
-    store.write_json(part / store.MANIFEST, manifest)
 
 
 def write_result(project, name, **changes):
@@ -63,7 +62,7 @@ def test_the_report_tells_what_went_in_and_how_training_went(project_copy):
     assert "480 links in 240 documents" in told["linker"]
     assert "lives in Port Elwin by the" in told["linker"]
     assert "Loss: masked entities" in told["encoder"]
-    assert "out of date" not in told["encoder"]
+    assert "earlier entity vectors" not in told["encoder"]
 
 
 def test_link_prediction_is_given_by_relation_shape(project_copy):
@@ -83,17 +82,17 @@ def test_every_saved_project_has_a_report(saved, tmp_path):
     assert not project.tasks or "accuracy 1.000 on 9 validation examples" in told["task-1"]
 
 
-def test_parts_can_be_missing_unfinished_or_damaged(project_copy):
-    (project_copy / "entities").rename(project_copy / "entities.unfinished")
-    (project_copy / "words/words.npy").write_bytes(b"")
+def test_parts_can_be_missing_unfinished_or_damaged(world, project_copy, tmp_path, monkeypatch):
+    wk.train(project_copy, only="entities", seed=1)
+    (place(project_copy, "words") / "words.npy").write_bytes(b"")
     told = sections(project_copy)
-    assert "cut off" in told["entities"]
     assert "words is damaged" in told["words"]
     assert "480 links" in told["linker"]
-    assert "out of date" in told["encoder"]
-    for part in ("words", "entities.unfinished", "linker", "encoder"):
-        shutil.rmtree(project_copy / part)
-    assert "Nothing has been trained yet" in wk.report(project_copy).read_text(encoding="utf-8")
+    assert "earlier entity vectors" in told["encoder"]
+    cut_off(monkeypatch, 2, tmp_path / "new", graph=world.graph)
+    assert "cut off" in sections(tmp_path / "new")["entities"]
+    shutil.rmtree(tmp_path / "new/unfinished")
+    assert "Nothing has been trained" in wk.report(tmp_path / "new").read_text(encoding="utf-8")
 
 
 def test_each_comparison_has_its_intervals_and_verdict(project_copy):

@@ -7,6 +7,7 @@ from typing import Any
 from wordknit import store
 from wordknit.errors import ProjectError
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.plan import has_earlier_graph
 from wordknit.project.tasks import encoder_version
 from wordknit.reporting.charts import axis_over
 from wordknit.reporting.rendering import render
@@ -35,7 +36,7 @@ def comparison_section(title: str, file: Path, folder: ProjectFolder) -> Section
 
 def _current_version(folder: ProjectFolder) -> dict[str, str] | None:
     try:
-        return encoder_version(folder)
+        return None if has_earlier_graph(folder, "encoder") else encoder_version(folder)
     except ProjectError:  # the part's own section tells of that
         return None
 
