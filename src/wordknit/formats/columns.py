@@ -189,6 +189,7 @@ ALIASES = Roles(
     has_lists=True,
 )
 NAME_LISTS = Roles({"name": (*NAMES.headers["name"], "entity", "实体")})
+ID_LISTS = Roles({"id": (*_ID, *NAMES.headers["name"])})
 TEXTS = Roles(
     {
         "text": (

@@ -108,9 +108,11 @@ def read_corpus(
     return FileCorpus(documents, each, opened)
 
 
-def read_names(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[str]:
+def read_names(
+    path: Path, encoding: str, columns: Mapping[str, str] | None, roles: Roles = NAME_LISTS
+) -> list[str]:
     """Return each line of a text file, or the name in each row of a table."""
-    rows = _documents(path, "line", NAME_LISTS.choosing(columns), encoding, warn)
+    rows = _documents(path, "line", roles.choosing(columns), encoding, warn)
     if names := list(filter(None, (row.text.strip() for row in rows))):
         return names
     raise InputError(f"{path} is empty: it holds no names.")

@@ -1,6 +1,6 @@
 """Reading a recipe's inputs, each only when it is needed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -21,7 +21,7 @@ from wordknit.corpus import (
 )
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.columnar import IN_MEMORY
-from wordknit.formats.columns import ALIASES, GRAPH_FROM_NAMES, NAMES
+from wordknit.formats.columns import ALIASES, GRAPH_FROM_NAMES, ID_LISTS, NAMES
 from wordknit.formats.corpora import WikiCorpus, read_names
 from wordknit.formats.graphs import GivenLabels, Pairs, read_graph, read_pairs
 from wordknit.formats.imported import graph_of_keys, matched
@@ -34,10 +34,10 @@ from wordknit.progress import counted, note
 from wordknit.project.changes import Change, applied, joined, load_change, without_loose_ids
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
-from wordknit.project.recipe import Input, Recipe, Role
+from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
 from wordknit.vectors import Vectors, load_vectors
 from wordknit.workflows import extracted
-from wordknit.workflows.flags import Copies
+from wordknit.workflows.flags import Copies, restamped
 
 _DESCRIBES = (
     f"--names and --aliases describe a graph's file. Give it with --graph.\n{GRAPH_FROM_NAMES}"
@@ -78,6 +78,19 @@ class Inputs:
 
     def at(self, recipe: Recipe) -> "Inputs":
         return replace(self, recipe=recipe)
+
+    def restamped(self, but_for: Collection[Input]) -> "Inputs":
+        """Look at the recipe's files anew. If an update's were edited, so is its copy of them."""
+        recipe = restamped(self.recipe, but_for)
+
+        def renewed(before: Update, now: Update) -> Update:
+            files = {role: now.inputs[role] for role in GRAPH_ROLES if role in now.inputs}
+            is_there = all(path.exists() for given in files.values() for path in given.paths)
+            if files.items() <= before.inputs.items() or not is_there:
+                return now
+            return now.but(change=self.copies.hold(self.change(files)))
+
+        return self.at(recipe.but(updates=list(map(renewed, self.recipe.updates, recipe.updates))))
 
     def has(self, role: Role) -> bool:
         return bool(self.recipe.all_of(role))
@@ -176,7 +189,7 @@ class Inputs:
             entities = self.kept_change(given.kept).retired_entities
         elif given:
             for path in self._paths("retire-entities", given):
-                entities += read_names(path, given.encoding, given.columns)
+                entities += read_names(path, given.encoding, given.columns, ID_LISTS)
         return Change(added, *labels.settled(), entities, retired)
 
     def kept_change(self, name: str) -> Change:

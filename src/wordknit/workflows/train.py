@@ -26,7 +26,7 @@ from wordknit.settings.run import gather_settings, given_settings
 from wordknit.settings.section import checked_seed
 from wordknit.vectors import Vectors
 from wordknit.workflows.agreement import check_all_agree, check_folder_is_shared, check_same_files
-from wordknit.workflows.flags import Copies, given_inputs, reading_options, restamped
+from wordknit.workflows.flags import Copies, given_inputs, reading_options
 from wordknit.workflows.inputs import Inputs
 from wordknit.workflows.stages.base import Run, Work
 from wordknit.workflows.training import plan_training
@@ -100,13 +100,14 @@ def train(
         recipe = _with_settings(recipe, asked, seed, language)
         reading = reading_options(encoding, columns)
         given = given_inputs(flags, reading, recipe, copies)
-        if not update:
-            recipe = restamped(_with_inputs(recipe, given, reading), but_for=given.values())
-        check_same_files(recipe, given)
+        recipe = recipe if update else _with_inputs(recipe, given, reading)
 
         gathered = gather_settings(None, recipe.settings)
         wants_graph = not {"entities", "linker"}.isdisjoint(parts or gathered.encoder.builds_on())
         inputs = Inputs(folder, recipe, copies, workers, stack, wants_graph, dry_run)
+        if not (update and given):  # such an update reads nothing else
+            inputs = inputs.restamped(but_for=given.values())
+        check_same_files(inputs.recipe, given)
         run = Run(inputs, gathered, device)
         if update:
             work = plan_update(run, given, gather_settings(None, asked), parts)
@@ -120,7 +121,7 @@ def train(
 
         with writing(folder, "train --update" if update else "train", state) as writer:
             check_folder_is_shared(folder)
-            if update or work.plan.recipe == state.recipe.moved_to(folder.path):
+            if update or state.but(recipe=work.plan.recipe).gist() == state.gist():
                 writer.go_on_with_last_command()
             copies.write(writer, work.plan.recipe)
             _do(work, writer, allowed)

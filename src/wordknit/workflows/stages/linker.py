@@ -57,7 +57,7 @@ class LinkerStage(Stage):
 
     def train(self, resumable: Resumable, save: Save) -> None:
         run, given, corpus = self.run, self.inputs.graph, self._corpus
-        lessons = Lessons(given.graph, corpus, self.inputs.links, self._overrides, None)
+        lessons = Lessons(given.graph, corpus, self.inputs.links, self._overrides)
         settings = run.settings.linker
         linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads, resumable)
         if not cluster().is_leader:

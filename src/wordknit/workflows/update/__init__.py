@@ -6,7 +6,6 @@ from wordknit.errors import SettingsError
 from wordknit.project.plan import Plan, Step
 from wordknit.project.recipe import Input, Role
 from wordknit.settings.run import RunSettings
-from wordknit.workflows.flags import restamped
 from wordknit.workflows.stages.base import Run, Work
 from wordknit.workflows.update.knowledge import plan_knowledge
 from wordknit.workflows.update.words import plan_words
@@ -43,7 +42,7 @@ def plan_update(
                 f"Leave out --{role} here, or train on it without --update."
             )
 
-    work = Work(Plan(recipe if given else restamped(recipe)), [])
+    work = Work(Plan(recipe), [])
     work.plan.tasks = dict.fromkeys(folder.state.tasks, "answers as before")
     if wants_words:
         plan_words(_at(run, work), corpus, asked.words, work)
