@@ -5,8 +5,8 @@ import json
 import pytest
 
 import wordknit as wk
-from processes import run_python
-from wordknit.project.folder import ProjectFolder
+from commands import run_command
+from wordknit.project.summary import summarise
 
 TRIPLES = [
     ("Ansa", "lives_in", "Port_Elwin"),
@@ -33,6 +33,7 @@ def train(tmp_path, write):
             graph=graph or wk.Graph(TRIPLES, NAMES),
             overrides=None if overrides is None else write("overrides.txt", overrides),
             only=only,
+            entities={"epochs": 1},
             linker={"dim": 0},
         )
 
@@ -40,7 +41,7 @@ def train(tmp_path, write):
 
 
 def audit_of(project):
-    return json.loads((project.path / "linker/manifest.json").read_text())["audit"]
+    return summarise(project, [])["parts"]["linker"]["audit"]
 
 
 def linked(project, text):
@@ -66,7 +67,7 @@ def test_the_audit_counts_and_points_at_what_to_check(train):
 def test_training_prints_the_audit(write, tmp_path):
     graph = write("graph.tsv", "Ansa\tlives_in\tPort_Elwin\nYesterday\tby\tCorvo\n")
     files = ["--corpus", write("corpus.txt", "\n".join(LINES)), "--graph", graph]
-    printed = run_python("-m", "wordknit", "train", tmp_path / "out", *files, "--only", "linker")
+    printed = run_command("train", tmp_path / "out", *files, "--only", "linker")
     assert "42% of the sentences have one, and 75% of the entities occur" in printed
     assert "likely false   yesterday 4" in printed
 
@@ -79,12 +80,12 @@ def test_training_prints_the_audit(write, tmp_path):
     ],
 )
 def test_overrides_block_and_add(train, overrides):
+    assert linked(train(), "Yesterday") == [("Yesterday", "song")]
     project = wk.load(train(overrides).path)
     assert linked(project, "Yesterday the port faced Marl") == [
         ("the port", "Port_Elwin"),
         ("Marl", "river"),
     ]
-    assert linked(train(), "Yesterday") == [("Yesterday", "song")]
 
 
 def test_an_override_may_name_any_word_and_warns_if_it_is_idle(train, capsys):
@@ -99,12 +100,12 @@ def test_an_update_keeps_the_audit_and_takes_new_overrides_and_settings(train, t
         more = wk.Graph([("Tarn", "r", "song")])
         return wk.train(tmp_path / "out", graph=more, update=True, **arguments)
 
-    audit = ProjectFolder(train("Marl", only="entities,linker").path).manifest("linker")["audit"]
+    audit = audit_of(train("Marl", only="entities,linker"))
     assert update().link("Marl") == []
     project = update(overrides=write("other.txt", "Tarn"))
     assert [words for words, _ in linked(project, "Marl Tarn")] == ["Marl"]
     assert update(overrides=tmp_path / "other.txt", linker={"threshold": 0.99}).link("Marl") == []
-    assert ProjectFolder(project.path).manifest("linker")["audit"] == audit
+    assert audit_of(project) == audit
 
 
 def test_an_override_goes_before_a_document_s_own_abbreviation(train):

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
+from commands import run_command
 from linkers import build_linker
-from processes import run_python
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.joint import JointVectors
 
@@ -111,8 +111,8 @@ def test_the_threshold_leaves_out_doubtful_links(train):
 
 
 def test_the_command_line_asks_for_the_entities_near_a_word(train):
-    command = ["-m", "wordknit", "similar", train().path, "orbit", "--in", "entities"]
-    nearest = json.loads(run_python(*command, "--from", "words", "--json"))
+    command = ["similar", train().path, "orbit", "--in", "entities"]
+    nearest = json.loads(run_command(*command, "--from", "words", "--json"))
     assert nearest[0]["key"] in ("planet", "Venus")
 
 

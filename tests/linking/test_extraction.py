@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
+from commands import run_command
 from invented import HOMES, SENTENCE
-from processes import run_python
 from wordknit.formats.extracted import Edge, Extracted, as_cell, write_extracted
 from wordknit.linking.extraction.capitals import capitalised_names
 from wordknit.linking.extraction.census import take_census
@@ -42,7 +42,7 @@ def rows_of(path):
 def test_edges_are_significant_labelled_counted_and_shown(write, tmp_path):
     lines = list(story())
     corpus, out = write("story.txt", "\n".join(lines)), tmp_path / "graph.tsv"
-    report = json.loads(run_python("-m", "wordknit", "extract", "--corpus", corpus, out, "--json"))
+    report = json.loads(run_command("extract", "--corpus", corpus, out, "--json"))
     assert sorted(rows_of(out), key=lambda row: row["head"]) == [
         {
             **{"head": person, "relation": "born_in", "tail": town},

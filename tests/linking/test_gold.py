@@ -1,13 +1,13 @@
 """Learning from gold mentions, and scoring on them."""
 
 import json
+import shutil
 
 import pytest
 
 import wordknit as wk
-from processes import run_python
+from commands import run_command
 from wordknit.formats.links import read_links
-from wordknit.project.folder import ProjectFolder
 
 GRAPH = [
     *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine", "codeine")),
@@ -49,7 +49,6 @@ def test_gold_mentions_teach_aliases_priors_and_what_kind_of_entity_not_to_link(
     text = "ASA, Mercury, codeine, renin, keratin"
     assert linked(train(), text) == ["planet", "codeine", "renin", "keratin"]
     assert linked(train(LESSONS), text) == ["aspirin", "metal", "codeine"]
-    assert linked(train(), text) == ["planet", "codeine", "renin", "keratin"]
 
 
 def test_an_update_keeps_what_was_learned_and_adds_to_it(train):
@@ -62,11 +61,13 @@ def test_an_update_keeps_what_was_learned_and_adds_to_it(train):
     assert linked(project, "ASA, renin, smack") == ["aspirin", "heroin"]
 
 
-def test_mentions_that_were_learned_are_not_counted_again(train):
-    before = ProjectFolder(train(LESSONS).path).linker().dictionary.gold
-    project = train(LESSONS, [("heroin", "is_a", "medicine")], update=True)
-    after = ProjectFolder(project.path).linker().dictionary.gold
-    assert (after.uses, after.sightings) == (before.uses, before.sightings)
+def test_mentions_that_were_learned_are_not_counted_again(train, tmp_path):
+    grown, text = [*LESSONS, record("codeine or renin", codeine="codeine")], "ASA, Mercury, codeine"
+    before = train(LESSONS).link(text)
+    assert train(LESSONS * 2, update=True).link(text) == before
+    after = train(grown, update=True).link(text)
+    shutil.rmtree(tmp_path / "out")
+    assert after == train(grown).link(text) != before
 
 
 def test_the_figures_count_exact_spans_and_entities(train, write):
@@ -84,9 +85,9 @@ def test_the_figures_count_exact_spans_and_entities(train, write):
         **{"mentions": 4, "not_in_graph": 1},
         "dictionary": {"precision": 1 / 3, "recall": 1 / 4, "f1": 2 / 7, "links": 3},
     }
-    command = ["-m", "wordknit", "evaluate", project.path, "--links", test]
-    assert json.loads(run_python(*command, "--json")) == result
-    assert "0.286      0.333   0.250        3  a plain dictionary" in run_python(*command)
+    command = ["evaluate", project.path, "--links", test]
+    assert json.loads(run_command(*command, "--json")) == result
+    assert "0.286      0.333   0.250        3  a plain dictionary" in run_command(*command)
 
 
 @pytest.mark.parametrize(

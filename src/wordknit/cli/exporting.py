@@ -24,15 +24,22 @@ _FORMATS = ["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
 )
 @click.option("--underscores", is_flag=True, help="In word2vec, write spaces in keys as _.")
 @click.option("--task", metavar="NAME", help="With encoder: export this fine-tuned task.")
+@click.option(
+    "--allow-extracted", is_flag=True, help="With encoder: share a graph made from the corpus."
+)
+@click.option("--overwrite", is_flag=True, help="Replace any file, or an earlier export's folder.")
 @json_option
 def export(folder: Path, table: Any, out: Path, as_json: bool, **options: Any) -> None:
     """Write vectors for other tools, or the encoder as a Hugging Face folder.
 
     Example: wordknit export out entities entities.parquet --format parquet
     """
-    wordknit.load(folder).export(table, out, **given_options(options))
+    disclosure = wordknit.load(folder).export(table, out, **given_options(options))
     if as_json:
         format = "transformers" if table == "encoder" else options["format"] or _FORMATS[0]
-        show_json({"table": table, "format": format, "path": str(out)})
-    else:
-        show(f"Wrote the {'task' if options['task'] else table} to {out}")
+        contents = disclosure._asdict() if disclosure else {}
+        show_json({"table": table, "format": format, "path": str(out), **contents})
+        return
+    show(f"Wrote the {'task' if options['task'] else table} to {out}")
+    for sentence in disclosure.sentences() if disclosure else ():
+        show(f"  {sentence}")

@@ -38,6 +38,7 @@ _SHOWN_EDGES = 5
     "--names", metavar="FILE", type=PATH, help="Your own entities, one name on each line."
 )
 @click.option("--min-count", type=int, help="Of a name and of an edge.  [default: by size]")
+@click.option("--overwrite", is_flag=True, help="Replace files that are yours, or that you edited.")
 @threads_option
 @device_option
 @reading_options

@@ -9,7 +9,8 @@ from xopen import xopen
 
 from wordknit import store
 from wordknit.errors import InputError
-from wordknit.formats.lines import file_type, read_lines
+from wordknit.formats.lines import file_type
+from wordknit.written import check_can_replace
 
 _FORMULA_STARTS = "=+-@ "
 
@@ -41,23 +42,16 @@ def aliases_path(graph: Path) -> Path:
     return graph.with_name(f"{stem}.aliases.tsv")
 
 
-def check_can_write(path: Path) -> None:
+def check_can_write(path: Path, overwrite: bool) -> None:
     """Before any work, refuse a path that cannot be read back or that holds something else."""
     if file_type(path) not in (".tsv", ".csv"):
         raise InputError(f"{path} should end in .tsv or .csv: it is the graph to write.")
     if not path.absolute().parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    opening = next(read_lines(path, "latin-1"), "") if path.exists() else ""
-    if opening and not all(name in opening for name in _HEADER):
-        raise InputError(
-            f"{path} exists and is not a graph that extract wrote, so it is left alone.\n"
-            "Name a new file."
-        )
-    if not opening and aliases_path(path).exists():
-        raise InputError(
-            f"{aliases_path(path)} exists, and the new graph's aliases would replace it.\n"
-            "Move it, or give the graph another name."
-        )
+    for target in (path, aliases_path(path)):
+        if target.exists() and not target.is_file():
+            raise InputError(f"{target} is a folder, a pipe or a device. Name another graph.")
+        check_can_replace([target], overwrite)
 
 
 def write_extracted(extracted: Extracted, path: Path) -> Path | None:

@@ -9,6 +9,7 @@ from xopen import xopen
 from wordknit import store
 from wordknit.text.characters import well_formed
 from wordknit.vectors import Vectors
+from wordknit.written import FolderLayout
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _PROJECTOR_CONFIG = """\
@@ -18,6 +19,9 @@ embeddings {{
   metadata_path: "metadata.tsv"
 }}
 """
+_VECTORS, _METADATA, _CONFIG = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
+
+PROJECTOR_LAYOUT = FolderLayout(_CONFIG, (_VECTORS, _METADATA, _CONFIG))
 
 
 def write_parquet(vectors: Vectors, path: Path) -> None:
@@ -43,19 +47,18 @@ def write_csv(vectors: Vectors, path: Path) -> None:
         writer = csv.writer(file)
         writer.writerow(["key", "name", *range(vectors.dim)])
         for key, name, row in zip(vectors.keys, vectors.names, vectors.matrix, strict=True):
-            writer.writerow([_as_text(key), _as_text(name), *row.astype(str)])
+            writer.writerow([as_text(key), as_text(name), *row.astype(str)])
 
 
-def _as_text(label: str) -> str:
-    """An apostrophe gets one too, so that taking the first off gives every label back."""
+def as_text(label: str) -> str:
+    """Put an apostrophe before a formula, and before an apostrophe, so that it can be undone."""
     return "'" * label.lstrip().startswith(_FORMULA_STARTS) + well_formed(label)
 
 
 def write_projector(vectors: Vectors, folder: Path, title: str) -> None:
     labels = zip(["name", *vectors.names], ["key", *vectors.keys], strict=True)
     rows = ("\t".join(" ".join(well_formed(own).split()) or "␣" for own in row) for row in labels)
-    with store.new_folder(folder) as draft:
-        with (draft / "vectors.tsv").open("wb") as file:
-            np.savetxt(file, vectors.matrix, "%.9g", "\t")
-        (draft / "metadata.tsv").write_bytes("".join(f"{own}\n" for own in rows).encode())
-        (draft / "projector_config.pbtxt").write_text(_PROJECTOR_CONFIG.format(title=title))
+    with (folder / _VECTORS).open("wb") as file:
+        np.savetxt(file, vectors.matrix, "%.9g", "\t")
+    (folder / _METADATA).write_bytes("".join(f"{row}\n" for row in rows).encode())
+    (folder / _CONFIG).write_text(_PROJECTOR_CONFIG.format(title=title))

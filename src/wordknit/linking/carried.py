@@ -10,6 +10,14 @@ from wordknit.linking.saving import load_linker, pieces_of, save_linker
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 _FOLDER = "wordknit"
+_STEMS = ("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*")
+
+#: Paths within an export: one that it always has, and patterns of all that it may have.
+CARRIED_MARKER = f"{_FOLDER}/{store.MANIFEST}"
+CARRIED_FILES = (
+    *(_FOLDER, CARRIED_MARKER),
+    *(f"{_FOLDER}/{stem}.{ending}" for stem in _STEMS for ending in ("json", "npy")),
+)
 
 
 def save_carried(

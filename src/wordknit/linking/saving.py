@@ -39,7 +39,7 @@ def save_linker(linker: Linker, folder: Path) -> None:
 
 
 def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
-    holds = manifest.get("holds", [])
+    holds = manifest["holds"]
     with collector_paused():
         contents = store.read_json(folder / "linker.json")
         labels = list(starmap(Label, contents.pop("labels")))
@@ -50,13 +50,13 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         contents["entities"],
         contents["names"],
         labels,
-        Dictionary(all_labels, index, frozenset(contents.get("everyday", [])), gold),
+        Dictionary(all_labels, index, frozenset(contents["everyday"]), gold),
         Chooser(
             Profiles.load(folder) if "profiles" in holds else None,
             JointVectors.load(folder) if "vectors" in holds else None,
         ),
-        Overrides(list(starmap(Override, contents.get("overrides", [])))),
-        manifest["settings"].get("threshold", 0),
+        Overrides(list(starmap(Override, contents["overrides"]))),
+        manifest["settings"]["threshold"],
     )
 
 

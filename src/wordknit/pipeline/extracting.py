@@ -28,6 +28,7 @@ from wordknit.pipeline.inputs import (
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.settings.corpus import CorpusSettings
+from wordknit.written import our_files
 
 _PART, _FILE = "extracted", "graph.tsv"
 
@@ -44,11 +45,13 @@ def extract(
     device: Device = "auto",
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
 ) -> Graph:
     """Write a graph of the names that occur together in `corpus` to `path`, and return it.
 
     The names are those in the file `names`, or those that a NER `model` finds in `sample`
     characters of the corpus. With neither, capitals and part-of-speech tags tell them.
+    A file that wordknit did not write, or that has been edited, is replaced only with `overwrite`.
     """
     target, workers = Path(path).expanduser(), thread_count(threads)
     if model and names:
@@ -59,7 +62,7 @@ def extract(
         if value is not None and not (isinstance(value, Integral) and value >= 1):
             raise SettingsError(f"{flag} must be 1 or more, not {value!r}.")
     check_device(device)
-    check_can_write(target)
+    check_can_write(target, overwrite)
     listed = read_names(existing_paths(names)[0], encoding, columns) if names else None
     documents = as_corpus(corpus, CorpusSettings(), encoding, columns)
 
@@ -79,7 +82,9 @@ def extract(
             "No two names share sentences often enough, so there is no graph to write.\n"
             "Add text, lower --min-count, or find other names with --model or --names."
         )
-    return read_graph(target, aliases=write_extracted(extracted, target))
+    with our_files([target, aliases_path(target)], overwrite):
+        aliases = write_extracted(extracted, target)
+    return read_graph(target, aliases=aliases)
 
 
 def own_graph(folder: ProjectFolder, corpus: CheckedCorpus, threads: int) -> CheckedGraph | None:

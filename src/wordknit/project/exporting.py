@@ -1,67 +1,129 @@
 """A project's vectors, encoder and tasks, in the forms that other tools load."""
 
-import shutil
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
-from wordknit import store
-from wordknit.errors import SettingsError
+from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.lines import PARQUET_TYPES, file_type
-from wordknit.formats.vector_tables import write_csv, write_parquet, write_projector
+from wordknit.formats.vector_tables import (
+    PROJECTOR_LAYOUT,
+    write_csv,
+    write_parquet,
+    write_projector,
+)
 from wordknit.formats.word2vec import write_word2vec
-from wordknit.linking.carried import save_carried
+from wordknit.linking.carried import CARRIED_FILES, CARRIED_MARKER, save_carried
+from wordknit.linking.linker import Linker
+from wordknit.linking.redacting import redacted
 from wordknit.progress import warn
+from wordknit.project.disclosure import (
+    TEXT_FILE,
+    Disclosure,
+    graph_text,
+    left_out_of,
+    network_text,
+    write_text_file,
+)
 from wordknit.project.folder import CATCH_UP, ProjectFolder
 from wordknit.project.model_card import model_card
-from wordknit.project.networks import NETWORK_FILES, check_network_files
+from wordknit.project.networks import NETWORK_FILES, SavedNetwork, read_network
 from wordknit.project.tasks import saved_task, warn_of_a_new_linker
 from wordknit.vectors import Vectors
+from wordknit.written import FolderLayout, our_files, our_folder
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
 
 _BY_ENDING = {".csv": "csv", ".bin": "word2vec-binary"} | dict.fromkeys(PARQUET_TYPES, "parquet")
+_CARD = "README.md"
+_MODEL_LAYOUT = FolderLayout(CARRIED_MARKER, (*NETWORK_FILES, _CARD, TEXT_FILE, *CARRIED_FILES))
+
+
+class _Model(NamedTuple):
+    """All that an export takes from the project."""
+
+    network: SavedNetwork
+    manifest: dict[str, Any]
+    linker: Linker | None
+    table: Vectors | None
+    extracted_graph: Path | None  # its file, if `train` made the graph from the corpus
 
 
 def export_table(
-    vectors: Vectors, title: str, path: Path, format: TableFormat, underscores: bool
+    vectors: Vectors,
+    title: str,
+    path: Path,
+    format: TableFormat,
+    underscores: bool,
+    *,
+    overwrite: bool = False,
 ) -> None:
     if format not in (known := get_args(TableFormat)):
         raise SettingsError(f"format must be one of {', '.join(known)}, not {format!r}.")
     if (likelier := _BY_ENDING.get(file_type(path), format)) != format:
         warn(f"{path} is written as {format}, whatever its ending. Add --format {likelier}?")
-    if format == "parquet":
-        write_parquet(vectors, path)
-    elif format == "csv":
-        write_csv(vectors, path)
-    elif format == "projector":
-        write_projector(vectors, path, title)
-    else:
-        write_word2vec(vectors, path, binary=format == "word2vec-binary", underscores=underscores)
+    if format == "projector":
+        with our_folder(path, PROJECTOR_LAYOUT, overwrite) as draft:
+            write_projector(vectors, draft, title)
+        return
+    with our_files([path], overwrite):
+        if format == "parquet":
+            write_parquet(vectors, path)
+        elif format == "csv":
+            write_csv(vectors, path)
+        else:
+            is_binary = format == "word2vec-binary"
+            write_word2vec(vectors, path, binary=is_binary, underscores=underscores)
 
 
-def export_model(folder: ProjectFolder, task: str | None, path: Path) -> None:
-    """The corpus's passages and the linker's audit stay behind: an export is made to be shared."""
+def export_model(
+    folder: ProjectFolder,
+    task: str | None,
+    path: Path,
+    *,
+    overwrite: bool = False,
+    allow_extracted: bool = False,
+) -> Disclosure:
+    """Write the weights and the graph, but none of the user's text: an export is for sharing."""
+    network, manifest, linker, table, extracted_graph = _read_model(folder, task)
+    if extracted_graph and not allow_extracted:
+        raise ProjectError(
+            "This model's graph was extracted from the corpus, so its names are the corpus's own "
+            f"words, and an export would hold them all.\nRead {extracted_graph} and the aliases "
+            "beside it. If they may be shared, add --allow-extracted."
+        )
+    reading = {
+        "max_length": manifest["settings"]["max_length"] if task else None,
+        "foreign_ids": manifest.get("foreign_ids", False),
+    }
+    with our_folder(path, _MODEL_LAYOUT, overwrite) as draft:
+        shared = linker and redacted(linker)
+        network.copy_to(draft)
+        save_carried(draft, shared, table, reading)
+        texts = list(graph_text(shared, table) if shared and table else ())
+        texts += network_text(network.config, network.ngrams)
+        disclosure = Disclosure(write_text_file(texts, draft), left_out_of(linker, shared))
+        card = model_card(network.config, manifest, table, disclosure, bool(extracted_graph))
+        (draft / _CARD).write_text(card, encoding="utf-8")
+    if network.ngrams:
+        warn(f"ZEN's n-grams come from your text. Read {path / TEXT_FILE} before you share it.")
+    return disclosure
+
+
+def _read_model(folder: ProjectFolder, task: str | None) -> _Model:
+    """Only reading belongs here, where a failure is reported as damage to the project."""
     part = "encoder" if task is None else saved_task(folder, task)
+    network, manifest = folder.read(part, lambda place, manifest: (read_network(place), manifest))
     linker, table = folder.knowledge_of(part)
-
-    def copy(place: Path, manifest: dict[str, Any]) -> dict[str, Any]:
-        check_network_files(place)
-        for name in NETWORK_FILES:
-            shutil.copyfile(place / name, draft / name)
-        return manifest
-
-    with store.new_folder(path) as draft:
-        manifest = folder.read(part, copy)
-        if linker and table:
-            advice = CATCH_UP + " Then fine-tune again." * bool(task)
-            title = str(folder.path / part)
-            folder.check_knowledge(title, manifest["inputs"], linker, table, advice)
-            if task:
-                warn_of_a_new_linker(folder, task, manifest["inputs"])
-        reading = {
-            "max_length": manifest["settings"]["max_length"] if task else None,
-            "foreign_ids": manifest.get("foreign_ids", False),
-        }
-        save_carried(draft, linker, table, reading)
-        card = model_card(store.read_json(draft / "config.json"), manifest, table)
-        (draft / "README.md").write_text(card, encoding="utf-8")
+    if not (linker and table):
+        return _Model(network, manifest, None, None, None)
+    advice = CATCH_UP + " Then fine-tune again." * bool(task)
+    folder.check_knowledge(str(folder.path / part), manifest["inputs"], linker, table, advice)
+    if task:
+        warn_of_a_new_linker(folder, task, manifest["inputs"])
+    # In format 1, an update dropped the mark.
+    is_extracted = any(
+        saved.get("extracted") or ("updates" in saved and folder.has("extracted"))
+        for saved in map(folder.manifest, ("entities", "linker"))
+    )
+    graph = folder.path / "extracted" / "graph.tsv"
+    return _Model(network, manifest, linker, table, graph if is_extracted else None)

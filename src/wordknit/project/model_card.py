@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wordknit.examples import KIND_NAMES, MARKED_SPANS
+from wordknit.project.disclosure import Disclosure
 from wordknit.vectors import Vectors
 
 _ARCHITECTURES = {
@@ -39,6 +40,10 @@ model(**collator([{sample}])).{output}
 
 `folder` is a local copy of this one. {knowledge}
 
+## The text in it
+
+{disclosure}
+
 ## Before you share it
 
 Name the training data, its licence and the intended use here. The base model's licence applies too.
@@ -46,7 +51,11 @@ Name the training data, its licence and the intended use here. The base model's 
 
 
 def model_card(
-    config: Mapping[str, Any], manifest: Mapping[str, Any], table: Vectors | None
+    config: Mapping[str, Any],
+    manifest: Mapping[str, Any],
+    table: Vectors | None,
+    disclosure: Disclosure,
+    is_extracted: bool,
 ) -> str:
     """It holds none of the user's own text, and no path."""
     kind = config.get("task")
@@ -60,7 +69,8 @@ def model_card(
         loader=f"wordknit.encoder.Wordknit{stem}ForTask" if kind else "AutoModel",
         sample=_SAMPLES.get(kind or "", '"Bob Dylan sang"'),
         output="logits" if kind else "last_hidden_state",
-        knowledge=_knowledge(table) if table else "",
+        knowledge=_knowledge(table, is_extracted) if table else "",
+        disclosure="\n".join(disclosure.sentences()),
     )
     return card.replace("from transformers import AutoModel\n", "") if kind else card
 
@@ -88,8 +98,9 @@ def _tuning(config: Mapping[str, Any], manifest: Mapping[str, Any]) -> str:
     )
 
 
-def _knowledge(table: Vectors) -> str:
+def _knowledge(table: Vectors, is_extracted: bool) -> str:
+    origin = " The graph was extracted from the corpus, so its names are that text's words."
     return (
-        "Its subfolder `wordknit` holds the linker, with the graph's names and words of the "
-        f"corpus, and the vectors of {len(table):,} entities."
+        "Its subfolder `wordknit` holds the linker, with the graph's names, and the vectors of "
+        f"{len(table):,} entities.{origin * is_extracted}"
     )

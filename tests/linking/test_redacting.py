@@ -1,0 +1,75 @@
+"""What an export's linker keeps of what it learned."""
+
+from dataclasses import replace
+
+import pytest
+
+import wordknit as wk
+from linkers import linked_document, taught_linker
+from wordknit.linking.dictionary import Dictionary
+from wordknit.linking.redacting import learned_wordings, redacted
+from wordknit.linking.updating import update_linker
+from wordknit.settings.linker import LinkerSettings
+
+GRAPH = wk.Graph(
+    [
+        *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine")),
+        *((protein, "is_a", "polypeptide") for protein in ("renin", "actin", "keratin")),
+        *(("planet", "near", other) for other in ("Venus", "Earth")),
+        ("metal", "near", "zinc"),
+    ],
+    {"planet": "Mercury", "metal": "Mercury"},
+)
+
+
+def documents(*texts):
+    return [linked_document(text, aspirin=text.split()[0]) for text in texts]
+
+
+def wordings(linker):
+    return {text.lower() for text, _ in learned_wordings(redacted(linker))}
+
+
+@pytest.mark.parametrize(
+    ("texts", "kept"),
+    [
+        (["Bayer one", "bayer two", "BAYER three"], {"bayer"}),
+        (["Bayer one", "Bayer two"], set()),
+        (["Bayer one", "Bayer two"] * 3, set()),
+        (["Bayer one", "Bayer two", "Bayers three"], set()),
+    ],
+)
+def test_a_wording_needs_three_distinct_documents_in_one_run_or_several(texts, kept):
+    linker = taught_linker(GRAPH, documents(texts[0]))
+    for text in texts:
+        linker = update_linker(linker, GRAPH, documents(text), None, LinkerSettings())
+    assert wordings(linker) == wordings(taught_linker(GRAPH, documents(*texts))) == kept
+
+
+def test_many_mentions_in_one_document_are_not_enough():
+    mentions = [(at, at + 5, "aspirin") for at in range(0, 54, 6)]
+    document = replace(linked_document("Bayer bayer BAYER " * 3), mentions=mentions)
+    assert wordings(taught_linker(GRAPH, [document])) == set()
+
+
+def test_what_was_learned_of_the_graph_s_own_names_stays():
+    links = [
+        linked_document("Zyxel blocks renins and actin", aspirin="Zyxel"),
+        linked_document("morphines, renin, actin, mercury", morphine="morphines", metal="mercury"),
+    ]
+    linker = taught_linker(GRAPH, links)
+    linker = replace(linker, dictionary=linker.dictionary.with_everyday({"zyxel", "zinc"}))
+    shared, text = redacted(linker), "Mercury, morphine, renin, keratin, Zyxel"
+    assert [mention.entity for mention in linker.link(text)] == ["metal", "morphine", "aspirin"]
+    assert shared.link(text) == linker.link(text)[:2]
+    gold = shared.dictionary.gold
+    assert {entry.text for entry in gold.uses + gold.sightings} <= {*shared.names, "mercury"}
+    assert (shared.dictionary.everyday, gold.documents, gold.document_counts) == ({"zinc"}, {}, {})
+
+
+def test_without_a_count_of_documents_no_wording_goes_along():
+    linker = taught_linker(GRAPH, documents("Bayer one", "Bayer two", "Bayer three"))
+    known = linker.dictionary
+    gold = replace(known.gold, documents={}, document_counts={})
+    older = replace(linker, dictionary=Dictionary(known.labels, known.index, known.everyday, gold))
+    assert (wordings(linker), wordings(older)) == ({"bayer"}, set())
