@@ -16,7 +16,7 @@ def build_linker(graph):
 
 
 def taught_linker(graph, links, overrides=()):
-    lessons = Lessons(graph, None, links, list(overrides), None)
+    lessons = Lessons(graph, None, links, list(overrides))
     return train_linker(lessons, LinkerSettings(), seed=0, threads=1).linker
 
 

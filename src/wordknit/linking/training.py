@@ -18,7 +18,6 @@ from wordknit.linking.learning import taught_dictionary, telling_uses
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.overrides import Override, Overrides
 from wordknit.linking.sharing import link_together
-from wordknit.linking.updating import update_linker
 from wordknit.progress import Bar, counted, note
 from wordknit.settings.linker import LinkerSettings
 
@@ -36,7 +35,6 @@ class Lessons(NamedTuple):
     text: CheckedCorpus | None
     links: Sequence[LinkedDocument]
     overrides: list[Override]
-    earlier: Linker | None  # to go on from; its entities are the graph's first
 
 
 class Result(NamedTuple):
@@ -69,9 +67,7 @@ def train_linker(
 
 
 def _without_vectors(lessons: Lessons, settings: LinkerSettings) -> Linker:
-    graph, text, links, overrides, earlier = lessons
-    if earlier:
-        return update_linker(earlier, graph, links, overrides or None, settings)
+    graph, text, links, overrides = lessons
     labels, uses = labels_of(graph), []
     note(f"linker: {counted(len(labels), 'name')} to look for")
     if text and text.survey.mentions:
