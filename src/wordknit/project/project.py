@@ -23,6 +23,7 @@ from wordknit.linking.bulk import link_documents
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.nearby import entities_near_word, words_near_entity
+from wordknit.project.disclosure import Disclosure
 from wordknit.project.encoders import current_encoder
 from wordknit.project.exporting import TableFormat, export_model, export_table
 from wordknit.project.folder import PARTS, ProjectFolder
@@ -238,16 +239,26 @@ class Project:
         format: TableFormat = "word2vec",
         underscores: bool = False,
         task: str | None = None,
-    ) -> None:
-        """Write a table for other tools, or the encoder or its `task` as a Hugging Face folder."""
+        overwrite: bool = False,
+        allow_extracted: bool = False,
+    ) -> Disclosure | None:
+        """Write a table for other tools, or the encoder or its `task` as a Hugging Face folder.
+
+        For a model, return how much text it holds and how much was left out.
+        """
         target = Path(path).expanduser()
         if table == "encoder":
             if format != "word2vec":
                 raise SettingsError("The encoder has one format, so leave out --format.")
-            return export_model(self._folder, task, target)
+            return export_model(
+                self._folder, task, target, overwrite=overwrite, allow_extracted=allow_extracted
+            )
         if task is not None:
             raise SettingsError("--task goes with `export DIR encoder OUT`.")
-        return export_table(self._table(table), table, target, format, underscores)
+        if allow_extracted:
+            raise SettingsError("--allow-extracted goes with `export DIR encoder OUT`.")
+        export_table(self._table(table), table, target, format, underscores, overwrite=overwrite)
+        return None
 
     def _table(self, name: str) -> Vectors:
         if name == "words":
