@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from wordknit.vectors import Vectors
     from wordknit.words.training import train_words
     from wordknit.workflows.compare import compare
-    from wordknit.workflows.extracting import extract
+    from wordknit.workflows.extract import extract
     from wordknit.workflows.finetune import finetune
     from wordknit.workflows.train import train
 
@@ -58,7 +58,7 @@ _HOMES = {
     "Vectors": "vectors",
     "WordknitError": "errors",
     "compare": "workflows.compare",
-    "extract": "workflows.extracting",
+    "extract": "workflows.extract",
     "finetune": "workflows.finetune",
     "inspect": "project.inspecting",
     "load": "project.project",

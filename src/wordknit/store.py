@@ -109,7 +109,7 @@ def replacing_file(path: Path) -> Iterator[Path]:
             f"{path} is a folder, a pipe or a device. Name an ordinary file to write."
         )
     target = Path(os.path.realpath(path))  # a link stays a link
-    with reporting_writes(path), _draft_beside(target, path.name) as draft:
+    with reporting_writes(path), draft_beside(target, path.name) as draft:
         yield draft
         flush(draft)
         draft.replace(target)
@@ -122,7 +122,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     if target.exists() and (target.is_file() or any(target.iterdir()) or target == Path.cwd()):
         raise WordknitError(f"{path} exists, and is left alone. Name a new folder.")
-    with reporting_writes(path), _draft_beside(target, target.name) as draft:
+    with reporting_writes(path), draft_beside(target, target.name) as draft:
         draft.mkdir()
         yield draft
         for written in draft.rglob("*"):
@@ -140,7 +140,7 @@ def replacing_folder(folder: Path, manifest: dict[str, Any]) -> Iterator[Path]:
     aside first. If the process dies between the two renames, `find_folder` finds it there.
     """
     previous = _previous(folder)
-    with reporting_writes(folder), _draft_beside(folder, folder.name) as draft:
+    with reporting_writes(folder), draft_beside(folder, folder.name) as draft:
         draft.mkdir(parents=True)
         yield draft
         write_json(draft / MANIFEST, {"format": FORMAT_VERSION, **manifest}, indent=2)
@@ -205,8 +205,8 @@ def flush(path: Path) -> None:
 
 
 @contextmanager
-def _draft_beside(target: Path, name: str) -> Iterator[Path]:
-    """It ends as `name` does, since the ending picks a compression."""
+def draft_beside(target: Path, name: str) -> Iterator[Path]:
+    """Yield a path for a while. It ends as `name` does, which picks a compression."""
     remove_abandoned_drafts(target.parent)
     remove(draft := target.with_name(f"{_DRAFT}{os.getpid()}.{name}"))
     try:

@@ -57,6 +57,9 @@ def old_layout(project: Path, check_inside: Callable[[Iterable[Path]], None]) ->
         for part in ("words", "entities", "linker")
         if part in pointers
     }
+    for part in {"entities", "linker"} & pointers.keys():  # an update dropped this mark
+        if "updates" in manifests[part] and (project / "extracted").is_dir():
+            additions[pointers[part].version]["extracted"] = manifests[part]["extracted"] = True
     recipe, state = _recipe(manifests), State(parts=pointers)
     for part, pointer in state.networks.items():
         if "entities" in manifests[part].get("inputs", {}):

@@ -36,7 +36,7 @@ from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
 from wordknit.vectors import Vectors, load_vectors
-from wordknit.workflows import extracted
+from wordknit.workflows import own_graph
 from wordknit.workflows.flags import Copies, restamped
 
 _DESCRIBES = (
@@ -98,7 +98,7 @@ class Inputs:
     def key(self, name: str) -> str:
         key = self.recipe.key(name)
         if name in ("graph", "aliases") and self._is_graph_derived:
-            made_of = [self.recipe.key("corpus"), extracted.digest(self.folder)]
+            made_of = [self.recipe.key("corpus"), own_graph.digest(self.folder)]
             return store.fingerprint([key, *made_of])
         return key
 
@@ -245,9 +245,9 @@ class Inputs:
             note("graph: none was given, so the wiki's links make one")
             graph = read_graph(self._wiki, encoding=given["corpus"].encoding)
         else:
-            has_text = self._is_corpus_there or not extracted.digest(self.folder)
+            has_text = self._is_corpus_there or not own_graph.digest(self.folder)
             corpus = (lambda: self.corpus) if has_text else None
-            found = extracted.own_graph(self.folder, corpus, self.threads, self.is_dry_run)
+            found = own_graph.read_or_extract(self.folder, corpus, self.threads, self.is_dry_run)
             return GivenGraph(found, None, is_extracted=True) if found else None
         return GivenGraph(labels.put_on(graph), table, is_extracted=False)
 

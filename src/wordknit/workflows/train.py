@@ -29,7 +29,7 @@ from wordknit.workflows.agreement import check_all_agree, check_folder_is_shared
 from wordknit.workflows.flags import Copies, given_inputs, reading_options
 from wordknit.workflows.inputs import Inputs
 from wordknit.workflows.stages.base import Run, Work
-from wordknit.workflows.training import plan_training
+from wordknit.workflows.stages.planning import plan_training
 from wordknit.workflows.update import plan_update
 
 _TOLERATED_OVERRUN = 0.1

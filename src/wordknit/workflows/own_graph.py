@@ -20,7 +20,7 @@ from wordknit.project.writer import writing
 _FOLDER, _FILE = "extracted", "graph.tsv"
 
 
-def own_graph(
+def read_or_extract(
     folder: ProjectFolder,
     corpus: Callable[[], CheckedCorpus] | None,
     threads: int,

@@ -10,12 +10,13 @@ from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.corpora import read_corpus, read_names
-from wordknit.formats.extracted import check_can_write, write_extracted
+from wordknit.formats.extracted import aliases_path, check_can_write, write_extracted
 from wordknit.formats.graphs import read_graph
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph
 from wordknit.linking.extraction.extracting import extract_edges
 from wordknit.workflows.inputs import for_many_passes, noted, surveyed
+from wordknit.written import our_files
 
 
 def extract(
@@ -26,6 +27,7 @@ def extract(
     names: PathLike | None = None,
     min_count: int | None = None,
     sample: int | None = None,
+    overwrite: bool = False,
     threads: int | None = None,
     device: Device = "auto",
     encoding: str = "utf-8",
@@ -35,6 +37,7 @@ def extract(
 
     The names are those in the file `names`, or those that a NER `model` finds in `sample`
     characters of the corpus. With neither, capitals and part-of-speech tags tell them.
+    A file that wordknit did not write, or that has been edited, is replaced only with `overwrite`.
     """
     target, workers = Path(path).expanduser(), thread_count(threads)
     if model and names:
@@ -45,7 +48,7 @@ def extract(
         if value is not None and not (isinstance(value, Integral) and value >= 1):
             raise SettingsError(f"{flag} must be 1 or more, not {value!r}.")
     check_device(device)
-    check_can_write(target)
+    check_can_write(target, overwrite)
     listed = read_names(existing_paths(names)[0], encoding, columns) if names else None
     documents = (
         corpus
@@ -69,4 +72,6 @@ def extract(
             "No two names share sentences often enough, so there is no graph to write.\n"
             "Add text, lower --min-count, or find other names with --model or --names."
         )
-    return read_graph(target, aliases=write_extracted(extracted, target))
+    with our_files([target, aliases_path(target)], overwrite):
+        aliases = write_extracted(extracted, target)
+    return read_graph(target, aliases=aliases)
