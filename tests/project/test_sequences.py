@@ -98,7 +98,7 @@ class Sequences(RuleBasedStateMachine):
         self.run("finetune", partial(tune, self.path, task, seed), moment)
         now = answers(self.path)
         assert now.keys() >= self.answers.keys()
-        self.answers |= {task: now[task]} if task in now else {}
+        self.answers = self.answers | ({task: now[task]} if task in now else {})
 
     @precondition(lambda self: wk.inspect(self.path)["disk"]["undo_steps"])
     @rule(moment=st.none() | st.integers(0, 6))

@@ -99,6 +99,14 @@ def test_labels_alone_are_an_update_which_needs_no_earlier_file(out, write, flag
     assert linked(out, "Skipper") == [entity]
 
 
+def test_the_name_that_was_given_last_holds(out, write):
+    wk.train(out, names=(first := write("names.tsv", "id\tname\nAnsa\tSkipper\n")))
+    wk.train(out, update=True, names={"Ansa": "Captain"})
+    wk.train(out, update=True, names=first)
+    check_holds(out, TRIPLES)
+    assert wk.load(out).link("Skipper or Captain") == [(0, 7, "Ansa", "Skipper", 1.0)]
+
+
 def test_a_linker_alone_and_imported_vectors_take_aliases(world, tmp_path):
     keys = wk.read_graph(world.graph).entities
     for name, flags in {

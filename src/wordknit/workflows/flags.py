@@ -28,6 +28,7 @@ class Copies:
     """What was given in memory. The project keeps it, so that the recipe can run again."""
 
     held: dict[str, Change | Vectors] = field(default_factory=dict)
+    corpus: tuple[Input, FileCorpus] | None = None  # one that is open already; it is not kept
 
     def hold(self, value: Change | Vectors) -> str:
         if isinstance(value, Change):
@@ -57,6 +58,7 @@ def given_inputs(
             paths, document, encoding, columns = value.source
             options = reading_options(encoding, columns)
             given[role] = Input(files=_files(role, paths), document=document, **options)
+            copies.corpus = given[role], value
             continue
         value, are_paths = _looked_into(role, value)
         if are_paths:

@@ -198,7 +198,8 @@ class Inputs:
 
     def read_corpus(self, given: Input) -> Corpus:
         self._paths("corpus", given)
-        corpus = self.recipe.open_corpus(given)
+        opened = self.copies.corpus
+        corpus = opened[1] if opened and opened[0] == given else self.recipe.open_corpus(given)
         makes_graph = self.wants_graph and self._is_graph_derived
         self.stack.enter_context(for_many_passes(corpus, self.threads, makes_graph))
         return corpus

@@ -29,7 +29,7 @@ def sorted_out(
         if again:
             known[role] = new.but(files=list(again.values()))
             recipe = _with_digests(recipe, role, new.but(files=list(again.values())))
-        if len(again) < len(new.files) or (new.kept and new not in places):
+        if len(again) < len(new.files) or (new.kept and (role in GRAPH_ROLES or new not in places)):
             others[role] = new.but(files=[file for file in new.files if file.path not in again])
     return recipe, known, others
 

@@ -1,6 +1,7 @@
 """What the graph is after an update, and what else the linker and the entities are given."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from wordknit.corpus import LinkedDocument
@@ -36,17 +37,18 @@ def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
         check_has_relations(folder.entities())
     recipe, known, others = sorted_out(inputs.recipe, given)
     before = graph = _saved_graph(folder) or inputs.graph.whole
+    names = dict[str, str]()
     if not known.keys().isdisjoint(GRAPH_ROLES):  # as in the recipe, the updates come after these
-        graph = applied(graph, inputs.change(known, graph))
+        again = inputs.change(known, graph)
+        graph = applied(graph, again)
+        names = (given_names(again.added) if again.added else {}) | again.names
         for update in recipe.updates:
             graph = applied(graph, inputs.kept_change(update.change)) if update.change else graph
     asked = inputs.change(others, graph)
     if not any(role in others and others[role] in recipe.all_of(role) for role in RETIRING):
         _check_retirements(graph, asked, inputs.folder)
-    graph, after = (
-        _with_usable_aliases(graph, before),
-        _with_usable_aliases(applied(graph, asked), before),
-    )
+    after = applied(graph, replace(asked, names=names | asked.names))  # but the latest name holds
+    graph, after = (_with_usable_aliases(each, before) for each in (graph, after))
     change = difference(graph, after)
     recipe = with_update(recipe, others, inputs.copies.hold(change) if change else None)
     valid, links = given.get("valid-triples"), given.get("links")
