@@ -99,6 +99,20 @@ def test_labels_alone_are_an_update_which_needs_no_earlier_file(out, write, flag
     assert linked(out, "Skipper") == [entity]
 
 
+@pytest.mark.parametrize("again", [False, True])
+def test_new_entities_get_the_names_and_aliases_of_the_recipe_s_files(out, write, again):
+    def labels(*ids):
+        names, aliases = ("".join(f"{key}\t{key}{end}\n" for key in ids) for end in ("son", "kin"))
+        return {"names": write("names.tsv", names), "aliases": write("aliases.tsv", aliases)}
+
+    wk.train(out, **labels("Ansa", "Ivo"))
+    files = labels("Ansa", "Ivo", "Juno")
+    wk.train(out, update=True, graph=write("new.tsv", rows(IVO, JUNO)), **files if again else {})
+    for _ in range(2):
+        assert linked(out, "Ivoson, Ivokin, Junoson, Junokin") == ["Ivo", "Ivo", "Juno", "Juno"]
+        check_holds(out, [*TRIPLES, IVO, JUNO])
+
+
 def test_the_name_that_was_given_last_holds(out, write):
     wk.train(out, names=(first := write("names.tsv", "id\tname\nAnsa\tSkipper\n")))
     wk.train(out, update=True, names={"Ansa": "Captain"})

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
 from wordknit import store
 from wordknit.entities.model import EntityModel, load_entities
@@ -36,7 +35,7 @@ class ProjectFolder:
         self.scratch = path / ".shared"  # a file that the processes of one run pass on
         self._parsed: tuple[bytes | None, ProjectFile] = None, ProjectFile()
         self.old_layout = migration.OldLayout()
-        self._shared = WeakValueDictionary[str, Any]()
+        self._loaded: dict[str, Any] = {}
 
     def is_project(self) -> bool:
         return (self.path / store.PROJECT_MARKER).is_file()
@@ -161,9 +160,11 @@ class ProjectFolder:
             return self.consistently(
                 lambda: self._load_once(part, self.pointer(part).version, load)
             )
-        loaded: Loaded | None = self._shared.get(version)
+        loaded: Loaded | None = self._loaded.get(version)
         if loaded is None:
-            self._shared[version] = loaded = self.read_version(version, load)
+            loaded, in_use = self.read_version(version, load), set(self.state.versions())
+            kept = {name: other for name, other in self._loaded.items() if name in in_use}
+            self._loaded = kept | {version: loaded}
         return loaded
 
     def unfinished_tasks(self) -> list[str]:

@@ -30,7 +30,7 @@ from wordknit.formats.mediawiki import Wiki
 from wordknit.formats.overrides import OverrideLine, read_overrides
 from wordknit.formats.vector_files import read_vectors
 from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
-from wordknit.progress import counted, note
+from wordknit.progress import counted, note, warn
 from wordknit.project.changes import Change, applied, joined, load_change, without_loose_ids
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
@@ -39,6 +39,7 @@ from wordknit.vectors import Vectors, load_vectors
 from wordknit.workflows import own_graph
 from wordknit.workflows.flags import Copies, restamped
 
+_LABELS: tuple[Role, ...] = ("names", "aliases")
 _DESCRIBES = (
     f"--names and --aliases describe a graph's file. Give it with --graph.\n{GRAPH_FROM_NAMES}"
 )
@@ -147,9 +148,9 @@ class Inputs:
         graph = first.whole
         for update in self.recipe.updates:
             if update.reads_graph_files:
-                graph = applied(graph, self.change(update.inputs))
+                graph = self.applied(graph, self.change(update.inputs))
             elif update.change:
-                graph = applied(graph, self.kept_change(update.change))
+                graph = self.applied(graph, self.kept_change(update.change))
         graph, table = matched(graph, first.vectors) if first.vectors else (graph, None)
         given = replace(first, whole=graph, vectors=table)
         if not table or self.has("graph"):
@@ -191,6 +192,30 @@ class Inputs:
             for path in self._paths("retire-entities", given):
                 entities += read_names(path, given.encoding, given.columns, ID_LISTS)
         return Change(added, *labels.settled(), entities, retired)
+
+    def applied(self, graph: Graph, change: Change) -> Graph:
+        """The recipe's own names and aliases are also for the ids that an update adds."""
+        added = change.added
+        new = (
+            {*added.entities, *added.relations}.difference(graph.entities, graph.relations)
+            if added
+            else ()
+        )
+        if not new:
+            return applied(graph, change)
+        names, aliases = self._first_labels
+        names = {key: names[key] for key in new if key in names} | change.names
+        aliases = [pair for pair in aliases if pair[0] in new] + change.aliases
+        return applied(graph, replace(change, names=names, aliases=aliases))
+
+    @cached_property
+    def _first_labels(self) -> tuple[dict[str, str], list[tuple[str, str]]]:
+        given = {role: self.recipe.inputs[role] for role in _LABELS if role in self.recipe.inputs}
+        for role, labels in list(given.items()):
+            if gone := [path for path in labels.paths if not path.exists()]:
+                warn(f"{gone[0]} has gone, so the new entities get no {role} from it.")
+                del given[role]
+        return self._labels(given).settled()
 
     def kept_change(self, name: str) -> Change:
         held = self.copies.held.get(name)

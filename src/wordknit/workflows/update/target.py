@@ -15,7 +15,7 @@ from wordknit.linking.casing import is_linkable
 from wordknit.linking.linker import aliases_of
 from wordknit.linking.units import units_of
 from wordknit.progress import counted, warn
-from wordknit.project.changes import Change, applied, difference, graph_of, ids_in
+from wordknit.project.changes import Change, difference, graph_of, ids_in
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.recipe import GRAPH_ROLES, RETIRING, Input, Recipe, Role
 from wordknit.workflows.inputs import Inputs
@@ -37,17 +37,19 @@ def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
         check_has_relations(folder.entities())
     recipe, known, others = sorted_out(inputs.recipe, given)
     before = graph = _saved_graph(folder) or inputs.graph.whole
-    names = dict[str, str]()
+    inputs, names = inputs.at(recipe), dict[str, str]()
     if not known.keys().isdisjoint(GRAPH_ROLES):  # as in the recipe, the updates come after these
-        again = inputs.change(known, graph)
-        graph = applied(graph, again)
+        again = inputs.change(known)
+        graph = inputs.applied(graph, again)
         names = (given_names(again.added) if again.added else {}) | again.names
         for update in recipe.updates:
-            graph = applied(graph, inputs.kept_change(update.change)) if update.change else graph
+            if update.change:
+                graph = inputs.applied(graph, inputs.kept_change(update.change))
     asked = inputs.change(others, graph)
     if not any(role in others and others[role] in recipe.all_of(role) for role in RETIRING):
         _check_retirements(graph, asked, inputs.folder)
-    after = applied(graph, replace(asked, names=names | asked.names))  # but the latest name holds
+    # But the name that was given last holds.
+    after = inputs.applied(graph, replace(asked, names=names | asked.names))
     graph, after = (_with_usable_aliases(each, before) for each in (graph, after))
     change = difference(graph, after)
     recipe = with_update(recipe, others, inputs.copies.hold(change) if change else None)
