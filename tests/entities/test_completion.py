@@ -8,7 +8,7 @@ from entitysteps import FORMULAS, MODELS, leaf, villages
 @pytest.fixture(scope="module")
 def model():
     names = {"town0": "Port Elwin", "p0.0": "Ansa", "p1.0": "Brin", "p2.1": "Brin"}
-    return wk.train_entities(wk.Graph(villages()[0], names), threads=1)
+    return wk.train_entities(wk.Graph(villages()[0], names), epochs=50, threads=1)
 
 
 def test_each_gap_is_filled_by_name_and_known_triples_are_marked(model):
@@ -65,10 +65,12 @@ def test_an_entity_answers_its_own_question_only_where_the_relation_has_a_loop()
 
 
 def test_triples_may_be_written_in_names(model):
-    in_names, in_ids = ("Ansa", "lives in", "Port Elwin"), ("p0.0", "lives_in", "town0")
+    in_names, in_ids = ("Ansa", "works as", "Port Elwin"), ("p0.0", "works_as", "town0")
     expected = model.evaluate(triples=wk.Graph([in_ids]))
     assert model.evaluate(triples=wk.Graph([in_names, in_ids])) == expected
-    updated = wk.train_entities(wk.Graph([("Ivo", "lives in", "Port Elwin")]), start=model)
+    updated = wk.train_entities(
+        wk.Graph([("Ivo", "lives in", "Port Elwin")]), start=model, epochs=1
+    )
     assert updated.vectors.keys == [*model.vectors, "Ivo"]
     assert updated.relations.keys == model.relations.keys
     with pytest.raises(wk.WordknitError, match=r"'Brin', which is the name of 2 ids"):

@@ -1,12 +1,16 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
 from entitysteps import VARIANTS, model_of
+from wordknit.cli.evaluation import evaluate as command
 from wordknit.entities import ranking
 from wordknit.entities.comparisons.base import Block
+from wordknit.entities.evaluation import ranking_report
+from wordknit.entities.triples import renumbered
 
 
 def on_a_line(**places):
@@ -93,8 +97,28 @@ def test_test_triples_that_training_gives_away_are_counted(capsys):
     model = wk.train_entities(wk.Graph(trained), epochs=1)
     result = evaluate(model, *[(f"b{i}", "child_of", f"a{i}") for i in range(20)])
     assert (result["reversed_in_training"], result["triples"], result["in_training"]) == (20, 20, 0)
-    assert evaluate(model, *trained[:3])["in_training"] == 3
-    assert "trained on 3 of the 3 test triples" in capsys.readouterr().err
+    again = evaluate(model, *trained[:3], *[(f"b{i}", "child_of", f"a{i}") for i in range(20)])
+    assert again == result | {"in_training": 3}
+    assert "leaving out 3 of the 23 test triples" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("test", "message"),
+    [(["arb"], "1 of the 1 test triples, so"), (["arb", "arz"], "the others have an id")],
+)
+def test_with_no_clean_triple_there_is_no_figure(test, message):
+    with pytest.raises(wk.WordknitError, match=message):
+        evaluate(model_of(on_a_line(a=0, b=10), on_a_line(r=10), ["arb"]), *test)
+
+
+def test_the_command_line_says_what_it_left_out(tmp_path, write):
+    wk.train(
+        tmp_path / "out", graph=wk.Graph(["arb", "brc"]), only="entities", entities={"epochs": 1}
+    )
+    test = write("test.tsv", "a\tr\tb\na\tr\tc\n")
+    printed = CliRunner().invoke(command, [str(tmp_path / "out"), "--triples", str(test)]).stdout
+    assert "Filtered ranks of 1 triple." in printed
+    assert "Left out: 1 triple that the vectors were trained on." in printed
 
 
 def test_a_relation_s_shape_turns_at_one_and_a_half():
@@ -113,11 +137,11 @@ _triples = st.lists(st.tuples(*map(st.sampled_from, ["abcdef", "pq", "abcdef"]))
 def test_ranks_equal_counting_by_hand_for_the_model_and_for_popularity(trained, test, places):
     at = dict(zip("abcdefpq", places, strict=True))
     tables = (on_a_line(**{key: at[key] for key in keys}) for keys in ("abcdef", "pq"))
-    result = evaluate(model_of(*tables, trained), *test)
+    model, clean = model_of(*tables, trained), set(test) - set(trained)
 
-    def mean_rank(score):
+    def mean_rank(score, triples):
         ranks = []
-        for triple in set(test):
+        for triple in triples:
             for side in (0, 2):
                 others = {(*triple[:side], key, *triple[side + 1 :]) for key in "abcdef"}
                 rivals = [score(other, side) for other in others - {*trained, *test}]
@@ -128,5 +152,13 @@ def test_ranks_equal_counting_by_hand_for_the_model_and_for_popularity(trained, 
     def votes(triple, side):
         return sum((fact[1], fact[side]) == (triple[1], triple[side]) for fact in set(trained))
 
-    assert result["mean_rank"] == mean_rank(lambda x, _: -abs(at[x[0]] + at[x[1]] - at[x[2]]))
-    assert result["popularity"]["mean_rank"] == mean_rank(votes)
+    def transe(triple, _):
+        return -abs(at[triple[0]] + at[triple[1]] - at[triple[2]])
+
+    results = [(ranking_report(model, renumbered(wk.Graph(test), "abcdef", "pq")), set(test))]
+    if clean:
+        results.append((evaluate(model, *test), clean))
+    for result, ranked in results:
+        assert result["triples"] == len(ranked)
+        assert result["mean_rank"] == mean_rank(transe, ranked)
+        assert result["popularity"]["mean_rank"] == mean_rank(votes, ranked)

@@ -49,7 +49,9 @@ def test_a_setting_without_effect_is_pointed_out(capsys):
 
 
 def test_ids_are_plain_labels():
-    model = wk.train_entities(wk.Graph([("38001", "6", "900017"), ("900017", "2", "12")]), dim=4)
+    model = wk.train_entities(
+        wk.Graph([("38001", "6", "900017"), ("900017", "2", "12")]), dim=4, epochs=1
+    )
     assert model.vectors.keys == ["38001", "900017", "12"]
     assert model.relations.keys == ["6", "2"]
     assert model.vectors.matrix.shape == (3, 4)
@@ -58,7 +60,8 @@ def test_ids_are_plain_labels():
 def test_one_seed_and_one_thread_repeat():
     graph = wk.Graph([("a", "r", "b"), ("b", "r", "c")])
     first, again, other = (
-        wk.train_entities(graph, seed=seed, threads=1).vectors.matrix for seed in (7, 7, 8)
+        wk.train_entities(graph, seed=seed, epochs=20, threads=1).vectors.matrix
+        for seed in (7, 7, 8)
     )
     assert (first == again).all()
     assert (first != other).all()

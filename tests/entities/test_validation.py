@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import wordknit as wk
 from entitysteps import villages
+from wordknit.entities.evaluation import ranking_report
 from wordknit.entities.splitting import own_split
 from wordknit.entities.stopping import EarlyStopping
 from wordknit.entities.triples import NO_TRIPLES, Sizes
@@ -33,7 +34,9 @@ def test_a_graph_with_nothing_to_spare_says_why_and_trains_on_everything(capsys)
 
 
 def test_a_run_ends_with_its_figure_beside_popularity(capsys):
-    validation = wk.train_entities(wk.Graph(villages()[0]), held_out=20, threads=1).validation
+    validation = wk.train_entities(
+        wk.Graph(villages()[0]), held_out=20, epochs=50, threads=1
+    ).validation
     assert (validation["triples"], validation["source"]) == (20, "held out")
     assert validation["mrr"] > 0.8 > 0.4 > validation["popularity"]["mrr"]
     assert "on 20 held-out triples; popularity alone gets 0." in capsys.readouterr().err
@@ -49,15 +52,17 @@ def test_the_closing_figure_is_that_of_evaluate_by_shape_too():
 def test_the_figure_comes_before_the_held_out_triples_are_learned(loss, capsys):
     rows = np.random.default_rng(0).integers([100, 3, 100], size=(400, 3)).astype(str)
     graph = wk.Graph(rows.tolist())
-    model = wk.train_entities(graph, loss=loss, held_out=100, threads=1, model="complex")
+    model = wk.train_entities(graph, loss=loss, held_out=100, epochs=80, threads=1, model="complex")
     assert model.validation["mrr"] < 0.12  # random triples cannot be predicted, only remembered
-    assert model.evaluate(triples=graph)["hits@10"] > 0.95
+    assert ranking_report(model, graph.rows)["hits@10"] > 0.95
 
 
 def test_given_triples_are_judged_as_evaluate_does_and_never_learned(capsys):
     trained, unsaid = villages()
     valid = [*unsaid, trained[0], ("stranger", "speaks", "tongue0")]
-    model = wk.train_entities(wk.Graph(trained), valid_triples=wk.Graph(valid), threads=1)
+    model = wk.train_entities(
+        wk.Graph(trained), valid_triples=wk.Graph(valid), epochs=40, threads=1
+    )
     assert "leaving out 1 validation triple that the graph has too" in capsys.readouterr().err
     assert (len(model.triples), len(model.valid_triples)) == (len(trained), len(unsaid))
     again = model.evaluate(triples=wk.Graph([*unsaid, valid[-1]]))
@@ -72,7 +77,7 @@ def test_a_run_that_gains_nothing_stops_early_and_says_it_lost_to_popularity(cap
     graph = wk.Graph([(str(head), "r", str(tail)) for head, tail in ends])
     rows = list(graph.triples())
     valid, graph = wk.Graph(rows[::5]), wk.Graph([row for at, row in enumerate(rows) if at % 5])
-    options = {"valid_triples": valid, "epochs": 60, "threads": 1, "model": "complex"}
+    options = {"valid_triples": valid, "epochs": 60, "threads": 1, "model": "complex", "dim": 32}
     assert len(wk.train_entities(graph, **options, patience=2).losses) < 40
     assert "no better than popularity" in capsys.readouterr().err
     assert len(wk.train_entities(graph, **options, patience=0).losses) == 60

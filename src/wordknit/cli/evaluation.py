@@ -90,6 +90,8 @@ def _show_linking(result: Mapping[str, Any]) -> None:
 
 def _show_ranking(result: Mapping[str, Any]) -> None:
     show(f"Filtered ranks of {counted(result['triples'], 'triple')}. Ties get their mean rank.")
+    if trained := result["in_training"]:
+        show(f"Left out: {counted(trained, 'triple')} that the vectors were trained on.")
     show("\n  MRR  hits@1  hits@3  hits@10  mean rank")
     for title, own in [
         ("both directions", result),
@@ -109,7 +111,6 @@ def _show_ranking(result: Mapping[str, Any]) -> None:
         show(f"--json has {counted(hidden, 'more relation')}.")
     remarks = {
         "unseen": "with an id that is not in the graph, counted as misses",
-        "in_training": "trained on",
         "reversed_in_training": "with the reversed pair in training, which may give them away",
     }
     if any(result[key] for key in remarks):

@@ -25,7 +25,6 @@ from wordknit.entities.triples import (
 from wordknit.errors import InputError
 from wordknit.graph import Graph
 from wordknit.progress import warn
-from wordknit.vectors import Vectors
 
 SHAPES = ("1-1", "1-N", "N-1", "N-N")
 
@@ -36,27 +35,59 @@ _MANY = 1.5  # per entity, on average
 def evaluate(
     model: EntityModel, test: Graph, known: Graph | None, threads: int | None, device: str
 ) -> dict[str, Any]:
-    keys, scorer = (model.vectors.keys, model.relations.keys), scorer_of(model)
+    keys = model.vectors.keys, model.relations.keys
     tables = model.vectors, model.relations
     triples = numbered_for_ranking(in_model_ids(test, *tables), *keys, "test")
     others = renumbered(in_model_ids(known, *tables), *keys) if known else NO_TRIPLES
-    if len(model.triples) == 0 and known is None:
+    threads, place = thread_count(threads), gpu_for(device)
+    clean = without_trained(model, triples, "test")
+    # Those left out are still true, so they are no rivals.
+    report = ranking_report(model, clean, np.vstack([others, triples]), threads, place)
+    return report | {"in_training": len(triples) - len(clean)}
+
+
+def without_trained(model: EntityModel, triples: Triples, purpose: str) -> Triples:
+    """Leave out the triples that the model may remember, those of an earlier graph too."""
+    is_trained = is_among(triples, model.triples) | is_among(triples, model.retired_triples)
+    clean, repeats = triples[~is_trained], int(is_trained.sum())
+    if not is_seen(clean).any():
+        rest = ", and the others have an id that the graph lacks" if len(clean) else ""
         raise InputError(
-            "These entity vectors were saved without their triples, which the ranking must pass "
-            "over.\nGive the graph that they were trained on with --known."
+            f"The vectors were trained on {repeats:,} of the {len(triples):,} {purpose} triples"
+            f"{rest}, so ranking them would only measure memory.\n"
+            "Give other triples, or take these out of the graph and train again without --update."
         )
-    training = model.triples
-    if len(training) == 0:  # the nearest that can be told, as `known` may hold the test triples too
-        training = others[is_seen(others) & ~is_among(others, triples)]
-    exam = Exam(triples, [model.triples, model.valid_triples, others], scorer.sizes)
-    ranks = exam.ranks(scorer, thread_count(threads), gpu_for(device))
-    report = _full_report(exam, ranks, training, model.relations)
-    if repeats := report["in_training"]:
+    if repeats:
         warn(
-            f"the vectors were trained on {repeats:,} of the {len(triples):,} test triples, "
-            "which inflates the figures."
+            f"leaving out {repeats:,} of the {len(triples):,} {purpose} triples, "
+            "which the vectors were trained on."
         )
-    return report
+    return clean
+
+
+def ranking_report(
+    model: EntityModel,
+    triples: Triples,
+    known: Triples = NO_TRIPLES,
+    threads: int = 1,
+    place: str | None = None,
+) -> dict[str, Any]:
+    """Rank all the triples, which are in the model's numbers, whether trained on or not."""
+    scorer, relations = scorer_of(model), model.relations
+    exam = Exam(triples, [model.triples, model.valid_triples, known], scorer.sizes)
+    ranks = exam.ranks(scorer, threads, place)
+    shapes = relation_shapes(model.triples, len(relations))
+    places = np.flatnonzero(triples[:, 1] != UNSEEN)
+    groups = grouped_by_relation(triples[places], len(relations))
+    tested = [row for row, _ in Counter(triples[places, 1].tolist()).most_common()]
+    return headline(exam, ranks, model.triples) | {
+        "ties": "mean rank",
+        "relations": {
+            relations.keys[row]: {"name": relations.names[row], "shape": shapes[row]}
+            | _by_side(ranks[:, places[groups[row]]], exam.sizes.entities)
+            for row in tested
+        },
+    }
 
 
 def figures(ranks: Ranks, entities: int) -> dict[str, float]:
@@ -94,23 +125,6 @@ def _by_shape(exam: Exam, ranks: Ranks, shapes: list[str]) -> dict[str, Any]:
         shape: _by_side(ranks[:, places[shape_of == shape]], exam.sizes.entities)
         for shape in SHAPES
         if shape in shape_of
-    }
-
-
-def _full_report(exam: Exam, ranks: Ranks, training: Triples, relations: Vectors) -> dict[str, Any]:
-    triples, seen = exam.triples, exam.triples[is_seen(exam.triples)]
-    shapes = relation_shapes(training, len(relations))
-    places = np.flatnonzero(triples[:, 1] != UNSEEN)
-    groups = grouped_by_relation(triples[places], len(relations))
-    tested = [row for row, _ in Counter(triples[places, 1].tolist()).most_common()]
-    return headline(exam, ranks, training) | {
-        "ties": "mean rank",
-        "in_training": int(is_among(seen, training).sum()),
-        "relations": {
-            relations.keys[row]: {"name": relations.names[row], "shape": shapes[row]}
-            | _by_side(ranks[:, places[groups[row]]], exam.sizes.entities)
-            for row in tested
-        },
     }
 
 

@@ -82,11 +82,11 @@ class Fitter:
     def constrain(self) -> None:
         """Merged from several processes, a row may lie a little off its sphere or its plane."""
         entities, relations = self.weights
-        moved = relations.movable(np.arange(len(relations.table), dtype=np.int32))
+        moved = relations.movable()
         relations.vectors[moved] = self.interaction.constrained(relations.vectors[moved])
         if self.settings.loss == "margin":
-            [table] = entities.state()
-            table /= np.sqrt(row_dots(table, table))
+            moved = entities.movable()
+            entities.table[moved] /= np.sqrt(row_dots(entities.table[moved], entities.table[moved]))
 
     def _loss(self, lesson: Lesson) -> SoftmaxLoss | MarginLoss:
         settings, sizes = self.settings, self.sizes

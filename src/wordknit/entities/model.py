@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 IMPORTED = "imported"  # in place of a model's name
 
-_OPTIONAL_ARRAYS = ("inverse_relations", "triples", "valid_triples", "squares")
 _TELLING_SHARE = 0.1
 
 
@@ -40,6 +39,8 @@ class EntityModel:
     inverse_relations: Matrix | None = field(default=None, repr=False)
     triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)  # trained on
     valid_triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)  # true, unseen
+    #: Trained on, and taken out of the graph since.
+    retired_triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)
     #: For an update: Adagrad's mean sum of each entity, then relation, then inverse.
     squares: NDArray[np.float32] | None = field(default=None, repr=False)
     asked: dict[str, Any] = field(default_factory=dict, repr=False)  # as the user set them
@@ -63,7 +64,10 @@ class EntityModel:
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
-        """Rank the head and the tail of each triple, passing over those trained on or `known`."""
+        """Rank the head and the tail of each triple that was not trained on.
+
+        Those trained on and those `known` are passed over as rivals.
+        """
         from wordknit.entities.evaluation import evaluate
 
         check_has_relations(self)
@@ -105,17 +109,12 @@ def described(figures: Mapping[str, Any]) -> str:
 def save_entities(model: EntityModel, folder: Path) -> None:
     save_vectors(model.vectors, folder, "entities")
     save_vectors(model.relations, folder, "relations")
-    for name in _OPTIONAL_ARRAYS:
-        if (array := getattr(model, name)) is not None:
-            store.write_array(folder / f"{name}.npy", array)
+    for name in _array_names(model.settings, len(model.retired_triples) > 0):
+        store.write_array(folder / f"{name}.npy", getattr(model, name))
 
 
 def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
-    paths = {name: folder / f"{name}.npy" for name in _OPTIONAL_ARRAYS}
-    # Without these, a model would still answer, and wrongly.
-    needed = (
-        {"inverse_relations", "squares"} if manifest["settings"]["loss"] == "softmax" else set()
-    )
+    names = _array_names(manifest["settings"], (folder / "retired_triples.npy").exists())
     return EntityModel(
         load_vectors(folder, "entities"),
         load_vectors(folder, "relations"),
@@ -123,9 +122,10 @@ def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
         manifest["losses"],
         manifest.get("validation"),
         asked=store.asked_so_far(manifest),
-        **{
-            name: store.read_array(path)
-            for name, path in paths.items()
-            if name in needed or path.exists()
-        },
+        **{name: store.read_array(folder / f"{name}.npy") for name in names},
     )
+
+
+def _array_names(settings: Mapping[str, Any], has_retired: bool) -> list[str]:
+    of_softmax = ["inverse_relations", "squares"] if settings["loss"] == "softmax" else []
+    return ["triples", "valid_triples", *of_softmax, *["retired_triples"] * has_retired]

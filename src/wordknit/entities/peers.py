@@ -1,35 +1,50 @@
-"""Where a new entity starts: among the trained ones of which the graph says the same."""
+"""Where a new entity starts: among the trained ones of which the graph says the same.
+
+Its triples do not fix all of a vector, least of all in a chain of new entities. From a random
+start, the rest would be unlike any trained entity's.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from wordknit.entities.triples import Sizes, Triples, both_ways
-from wordknit.entities.weights import Adagrad, Sgd
-from wordknit.nearest import Matrix, unit_rows
+from wordknit.nearest import Matrix
 
 _MOST_PEERS = 32  # for each fact
 
 
-def start_among_peers(entities: Sgd, triples: Triples, sizes: Sizes, trained: int) -> None:
-    """Set each row after the first `trained`. The triples should come shuffled."""
-    facts = both_ways(triples, sizes.relations)
-    new, old = facts[facts[:, 0] >= trained], facts[facts[:, 0] < trained]
-    sums, votes = np.zeros_like(entities.vectors[trained:]), np.zeros(sizes.entities - trained)
-    def exact(f): return f[:, 1].astype(np.int64) * sizes.entities + f[:, 2]
-    for code, weight in ((exact, 1), (lambda f: f[:, 1], 1e-3)):
-        asked, numbers = np.unique(code(new), return_inverse=True)
-        shared = old[np.isin(code(old), asked)]
-        groups = np.searchsorted(asked, code(shared))
-        order = np.argsort(groups, kind="stable")
-        groups, peers = groups[order], shared[order, 0]
-        first = np.arange(len(groups)) - np.searchsorted(groups, groups) < _MOST_PEERS
-        groups, peers = groups[first], peers[first]
-        means = np.zeros((len(asked), sums.shape[1]), np.float32)
-        np.add.at(means, groups, entities.vectors[peers])
-        counts = np.bincount(groups, minlength=len(asked))
-        means /= np.maximum(counts, 1)[:, None]
-        np.add.at(sums, new[:, 0] - trained, weight * means[numbers])
-        np.add.at(votes, new[:, 0] - trained, weight * (counts > 0)[numbers])
-    rows = np.flatnonzero(votes)
-    entities.vectors[trained + rows] += 0
-    entities.vectors[trained + rows] = sums[rows] / votes[rows, None]
+def start_among_peers(vectors: Matrix, triples: Triples, sizes: Sizes, trained: int) -> None:
+    """Set each row after the first `trained` to the mean of its peers, if it has any.
+
+    They share a relation and its other end with it, or failing that only the relation.
+    The triples should come shuffled.
+    """
+    entities, relations, others = both_ways(triples, sizes.relations).T
+    for facts in (relations, relations.astype(np.int64) * sizes.entities + others):
+        weights = _peer_weights(entities, facts, trained, sizes.entities)
+        totals = weights.sum(axis=1)
+        rows = np.flatnonzero(totals)
+        peers = np.unique(weights.indices)  # the product would copy the whole table
+        vectors[trained + rows] = weights[rows][:, peers] @ vectors[peers] / totals[rows, None]
+
+
+def _peer_weights(
+    entities: NDArray[np.int32], facts: NDArray[np.integer], trained: int, size: int
+) -> csr_array:
+    """Return a row for each new entity. Each of its facts splits a weight of 1 among its peers."""
+    is_new = entities >= trained
+    wanted, numbers = np.unique(facts[is_new], return_inverse=True)
+    shared = np.flatnonzero(~is_new & np.isin(facts, wanted))
+    shared = shared[np.argsort(facts[shared], kind="stable")]
+    groups = np.searchsorted(wanted, facts[shared])
+    is_taken = np.arange(len(groups)) - np.searchsorted(groups, groups) < _MOST_PEERS
+    groups, peers = groups[is_taken], entities[shared[is_taken]]
+    peers_of_facts = csr_array(
+        (1 / np.bincount(groups)[groups], (groups, peers)), shape=(len(wanted), size)
+    )
+    facts_of_new = csr_array(
+        (np.ones(len(numbers)), (entities[is_new] - trained, numbers)),
+        shape=(size - trained, len(wanted)),
+    )
+    return facts_of_new @ peers_of_facts

@@ -116,7 +116,10 @@ def learn_entities(
     own, validation = asked.model_dump(exclude_defaults=True), outcome.validation
     if start and start.validation and not validation:
         validation = start.validation | {"is_earlier": True}
-    return replace(model, losses=outcome.losses, validation=validation, asked=own)
+    retired = start.retired_triples if start else NO_TRIPLES
+    return replace(
+        model, losses=outcome.losses, validation=validation, retired_triples=retired, asked=own
+    )
 
 
 def _to_hold_out(asked: EntitySettings, start: EntityModel | None, new: int) -> int | None:

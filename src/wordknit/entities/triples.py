@@ -1,5 +1,6 @@
 """Triples as rows of numbers, and the two queries that each one asks."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -50,7 +51,8 @@ def is_seen(triples: Triples) -> NDArray[np.bool]:
 def is_among(rows: Triples, others: Triples) -> NDArray[np.bool]:
     """Tell for each row, of any width, whether `others` has it too."""
     others = others[np.isin(others[:, 0], rows[:, 0])]  # quick, and often leaves little to sort
-    return np.isin(_as_records(rows), _as_records(others))
+    keys = _sortable(np.vstack([rows, others]))
+    return np.isin(keys[: len(rows)], keys[len(rows) :])
 
 
 def grouped_by_relation(triples: Triples, relations: int) -> list[NDArray[np.intp]]:
@@ -59,5 +61,9 @@ def grouped_by_relation(triples: Triples, relations: int) -> list[NDArray[np.int
     return np.split(np.argsort(triples[:, 1]), edges[:-1])
 
 
-def _as_records(rows: Triples) -> NDArray[np.void]:
+def _sortable(rows: Triples) -> NDArray[np.intp | np.void]:
+    """Pack each row into one value. Integers sort many times faster than bytes, where they fit."""
+    spans = (rows.max(axis=0, initial=0).astype(np.int64) + 1 - UNSEEN).tolist()
+    if math.prod(spans) <= np.iinfo(np.intp).max:
+        return np.ravel_multi_index(tuple(rows.T), spans, mode="wrap")
     return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()

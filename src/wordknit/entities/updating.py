@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from wordknit.checkpoint import Resumable
-from wordknit.compute.cluster import cluster
-from wordknit.entities.evaluation import headline
+from wordknit.entities.evaluation import headline, without_trained
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.interactions import INTERACTIONS
 from wordknit.entities.lessons import Lesson
@@ -68,25 +67,35 @@ def update_entities(
         grown = _grown(model, graph, asked, seed, threads, resumable)
         model = _selected(grown, graph.entities, graph.relations, graph)
 
-    also_true = np.vstack([model.valid_triples, given[is_seen(given)]])
+    numbers = (
+        positions(start.vectors.keys, graph.entities),
+        positions(start.relations.keys, graph.relations),
+    )
+    trained = mapped(np.vstack([start.triples, start.retired_triples]), *numbers)
+    also_true = np.vstack([mapped(start.valid_triples, *numbers), given])
     model = replace(
         model,
         triples=graph.rows,
-        valid_triples=np.unique(also_true[~is_among(also_true, graph.rows)], axis=0),
+        valid_triples=_outside(also_true, graph),
+        retired_triples=_outside(trained, graph),
         validation=start.validation and start.validation | {"is_earlier": True},
         asked=asked.model_dump(exclude_defaults=True),
     )
     return replace(model, validation=_measured(model, given, threads, place)) if valid else model
 
 
+def _outside(triples: Triples, graph: Graph) -> Triples:
+    """Return those that are made of the graph's ids, and are not in it."""
+    triples = triples[is_seen(triples)]
+    return np.unique(triples[~is_among(triples, graph.rows)], axis=0)
+
+
 def _selected(
     model: EntityModel, entities: list[str], relations: list[str], graph: Graph
 ) -> EntityModel:
-    """Return the model's rows for these keys, with `graph`'s names and without training triples."""
+    """Return the model's rows for these keys, with `graph`'s names. Its triples are left stale."""
     entity_rows = positions(entities, model.vectors.keys)
     relation_rows = positions(relations, model.relations.keys)
-    numbers = positions(model.vectors.keys, entities), positions(model.relations.keys, relations)
-    valid = mapped(model.valid_triples, *numbers)
     inverses, squares = model.inverse_relations, model.squares
     if inverses is not None and squares is not None:
         forward = len(model.vectors) + relation_rows
@@ -100,8 +109,6 @@ def _selected(
         ),
         inverse_relations=inverses,
         squares=squares,
-        triples=NO_TRIPLES,
-        valid_triples=valid[is_seen(valid)],
     )
 
 
@@ -130,18 +137,17 @@ def _grown(
 
     interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
     weights = first_weights(interaction, sizes, settings, kept, generator)
-    start_among_peers(weights.entities, triples, sizes, frozen.entities)
+    start_among_peers(weights.entities.vectors, triples, sizes, frozen.entities)
     weights.entities.is_frozen = np.arange(sizes.entities) < frozen.entities
     forward_rows = np.arange(len(weights.relations.table)) % sizes.relations
     weights.relations.is_frozen = forward_rows < frozen.relations
     fitter = Fitter(interaction, weights, sizes, settings, settings.batch_size, threads, generator)
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
     losses = fitter.fit(lesson, settings.epochs, checkpoints=checkpoint) if is_new.any() else []
-    if cluster().size > 1:
-        fitter.constrain()
+    fitter.constrain()
 
     numbered = graph_of_rows(entities, relations, triples, {}, [])
-    grown = model_of(fitter, numbered, kept.valid_triples)
+    grown = model_of(fitter, numbered, NO_TRIPLES)
     if grown.squares is not None and kept.squares is not None:  # a mean of equal sums may round
         is_frozen = np.concatenate([weights.entities.is_frozen, weights.relations.is_frozen])
         grown.squares[is_frozen] = kept.squares
@@ -152,7 +158,11 @@ def _measured(
     model: EntityModel, valid: Triples, threads: int, place: str | None
 ) -> dict[str, Any]:
     scorer = scorer_of(model)
-    exam = Exam(valid, [model.triples, model.valid_triples], scorer.sizes)
+    exam = Exam(
+        without_trained(model, valid, "validation"),
+        [model.triples, model.valid_triples],
+        scorer.sizes,
+    )
     validation = headline(exam, exam.ranks(scorer, threads, place), model.triples)
     validation |= {"source": "given", "epoch": len(model.losses), "checks": []}
     report_validation(validation)

@@ -23,10 +23,11 @@ class Sgd:
 
     def state(self) -> list[Table]:
         """Return what training changes, without the frozen rows that come first."""
-        first = 0 if self.is_frozen is None else self.is_frozen.argmin()
+        # The last row is always there, so that no table is empty.
+        first = 0 if self.is_frozen is None else np.append(self.is_frozen[:-1], False).argmin()
         return [table[first:] for table in self._tables()]
 
-    def movable(self, rows: Rows) -> NDArray[np.bool] | slice:
+    def movable(self, rows: Rows | slice = slice(None)) -> NDArray[np.bool] | slice:
         """Return an index that picks those of `rows` that are not frozen."""
         return slice(None) if self.is_frozen is None else ~self.is_frozen[rows]
 
