@@ -106,7 +106,9 @@ def test_a_nan_gives_an_error_and_no_figure():
 @pytest.mark.parametrize(
     ("model", "loss"), [("transe", "softmax"), ("complex", "softmax"), ("transe", "margin")]
 )
-def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss):
+def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss, monkeypatch):
+    if model == "complex":  # its MRR moves by 0.04 with the batches, so both get the same ones
+        monkeypatch.setattr("wordknit.entities.batched._BATCHES_PER_CHUNK", 1)
     train, test = graphs()
     settings = {"model": model, "loss": loss, "dim": 16, "epochs": 50 if loss == "margin" else 8}
     ours, kernels = (

@@ -9,15 +9,15 @@ from entitysteps import VARIANTS, villages
 GROUPS, SIZE = 6, 12
 
 
-@pytest.mark.parametrize("norm", [1, 2])
+@pytest.mark.parametrize(("norm", "margin"), [(1, 5), (2, 2)])  # L1 distances are the longer
 @pytest.mark.parametrize("threads", [1, 2])
-def test_in_the_original_recipe_a_held_out_fact_follows_from_the_others(norm, threads):
+def test_in_the_original_recipe_a_held_out_fact_follows_from_the_others(norm, margin, threads):
     people = [(f"p{group}.{i}", group) for group in range(GROUPS) for i in range(SIZE)]
     triples = [(person, "lives_in", f"town{group}") for person, group in people]
     triples += [
         (person, "speaks", f"tongue{group}") for person, group in people if ".0" not in person
     ]
-    model = wk.train_entities(wk.Graph(triples), dim=32, norm=norm, margin=2, threads=threads)
+    model = wk.train_entities(wk.Graph(triples), dim=32, norm=norm, margin=margin, threads=threads)
     tongues = np.array([model.vectors[f"tongue{group}"] for group in range(GROUPS)])
     guesses = [
         np.linalg.norm(
@@ -26,7 +26,7 @@ def test_in_the_original_recipe_a_held_out_fact_follows_from_the_others(norm, th
         for group in range(GROUPS)
     ]
     assert guesses == list(range(GROUPS))
-    assert model.losses[-1] < model.losses[0] / 2
+    assert np.mean(model.losses[-10:]) < model.losses[0] / 2
     np.testing.assert_allclose(np.linalg.norm(model.vectors.matrix, axis=1), 1, atol=1e-5)
 
 

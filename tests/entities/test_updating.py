@@ -83,10 +83,11 @@ def test_what_was_learned_stays_bit_for_bit_in_any_numbering(model, loss, added)
 @pytest.mark.parametrize("model", MODELS)
 @both_losses
 def test_new_entities_and_relations_are_learned(model, loss):
-    after = update(trained(model, loss), TRAINED + NEWCOMERS + BIRTHS[::2], epochs=40)
+    after = update(trained(model, loss), TRAINED + NEWCOMERS + BIRTHS[::2])
     tongues = [(f"new{group}", "speaks", f"tongue{group}") for group in range(6)]
     for unsaid in (tongues, BIRTHS[1::2]):
-        assert after.evaluate(triples=unsaid, threads=1)["tails"]["hits@10"] > 0.8
+        # To know only that a tongue or a town is asked for would give 0.41.
+        assert after.evaluate(triples=unsaid, threads=1)["tails"]["mrr"] > 0.65
 
 
 def test_with_nothing_new_to_fit_nothing_is_trained(monkeypatch):
@@ -233,4 +234,4 @@ def test_what_reads_the_old_vectors_reads_the_new(reader, firms):
     after = update(start, triples + added)
     vectors = np.array([after.vectors[person] for person in towns])
     assert probe.score(vectors, [*towns.values()]) >= 0.85
-    assert np.linalg.norm(vectors, axis=1).mean() == pytest.approx(length, rel=0.2)
+    assert np.linalg.norm(vectors, axis=1).mean() == pytest.approx(length, rel=0.15)

@@ -48,11 +48,15 @@ def test_the_closing_figure_is_that_of_evaluate_by_shape_too():
     assert model.validation["shapes"] == model.evaluate(triples=valid)["shapes"] != {}
 
 
-@pytest.mark.parametrize("loss", ["softmax", "margin"])
-def test_the_figure_comes_before_the_held_out_triples_are_learned(loss, capsys):
+@pytest.mark.parametrize(
+    "settings",
+    [{"epochs": 60}, {"loss": "margin", "learning_rate": 0.1}],
+    ids=["softmax", "margin"],
+)
+def test_the_figure_comes_before_the_held_out_triples_are_learned(settings):
     rows = np.random.default_rng(0).integers([100, 3, 100], size=(400, 3)).astype(str)
     graph = wk.Graph(rows.tolist())
-    model = wk.train_entities(graph, loss=loss, held_out=100, epochs=80, threads=1, model="complex")
+    model = wk.train_entities(graph, held_out=100, threads=1, model="complex", **settings)
     assert model.validation["mrr"] < 0.12  # random triples cannot be predicted, only remembered
     assert ranking_report(model, graph.rows)["hits@10"] > 0.95
 
