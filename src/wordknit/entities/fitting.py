@@ -107,6 +107,7 @@ class Fitter:
     def _kernel_steps(self, loss: SoftmaxLoss | MarginLoss) -> Stepper:
         if isinstance(loss, SoftmaxLoss):
             return Steps(self.interaction, loss, self.weights, self.settings.penalty)
+        # TransE's own kernel moves every row that it meets.
         if self.settings.model == "transe" and self.weights.entities.is_frozen is None:
             return OriginalSteps(self.weights, self.settings)
         return Steps(self.interaction, loss, self.weights, 0)

@@ -65,5 +65,5 @@ def _sortable(rows: Triples) -> NDArray[np.intp | np.void]:
     """Pack each row into one value. Integers sort many times faster than bytes, where they fit."""
     spans = (rows.max(axis=0, initial=0).astype(np.int64) + 1 - UNSEEN).tolist()
     if math.prod(spans) <= np.iinfo(np.intp).max:
-        return np.ravel_multi_index(tuple(rows.T), spans, mode="wrap")
+        return np.asarray(np.ravel_multi_index(tuple(rows.T), spans, mode="wrap"))
     return np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()

@@ -158,11 +158,8 @@ def _measured(
     model: EntityModel, valid: Triples, threads: int, place: str | None
 ) -> dict[str, Any]:
     scorer = scorer_of(model)
-    exam = Exam(
-        without_trained(model, valid, "validation"),
-        [model.triples, model.valid_triples],
-        scorer.sizes,
-    )
+    clean = without_trained(model, valid, "validation")
+    exam = Exam(clean, [model.triples, model.valid_triples], scorer.sizes)
     validation = headline(exam, exam.ranks(scorer, threads, place), model.triples)
     validation |= {"source": "given", "epoch": len(model.losses), "checks": []}
     report_validation(validation)
