@@ -5,10 +5,10 @@ import warnings
 
 import pytest
 import torch
+from wordknit.pipeline import stages
 
 from wordknit.entities import evaluation
 from wordknit.entities import training as entity_training
-from wordknit.pipeline import stages
 from wordknit.words import training as word_training
 
 

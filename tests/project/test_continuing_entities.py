@@ -11,6 +11,7 @@ from entitysteps import MODELS, villages
 from interruptions import cut_off
 from invented import SENTENCE
 from processes import run_python
+from wordknit.entities.evaluation import ranking_report
 
 TRAINED, UNSAID = villages()
 NEWCOMERS = [
@@ -51,7 +52,7 @@ def test_an_update_places_new_entities_and_forgets_nothing(model, loss):
         ranked = after.complete(f"new{group}", "speaks", "?", top=999)
         right += next(own.key for own in ranked if "tongue" in own.key) == f"tongue{group}"
     assert right >= (6 if loss == "softmax" else 4)  # a lone negative is seldom another tongue
-    memory = [own.evaluate(triples=wk.Graph(TRAINED))["mrr"] for own in (before, after)]
+    memory = [ranking_report(own, before.triples)["mrr"] for own in (before, after)]
     assert memory[1] > memory[0] - 0.05
     old, new = (
         table / np.linalg.norm(table) for table in (kept, after.vectors.matrix[: len(kept)])

@@ -12,7 +12,7 @@ import wordknit as wk
 from invented import TRIPLES, documents
 from layout import files, versions
 from wordknit.corpus import are_unseen
-from wordknit.project.changes import applied, difference
+from wordknit.entities.changes import applied, difference
 
 SMALL = {"dim": 8, "epochs": 2}
 IVO, JUNO = ("Ivo", "lives_in", "Port_Elwin"), ("Juno", "lives_in", "Upper_Tarn")

@@ -22,7 +22,7 @@ class Completion(NamedTuple):
     key: str
     name: str
     score: float  # the model's own; higher is better
-    known: bool | None  # whether the graph has the triple; None if the model was saved without it
+    known: bool  # whether the graph has the triple
 
 
 def complete(
@@ -49,7 +49,7 @@ def complete(
             table.keys[row],
             table.names[row],
             float(scores[row]),
-            row in known if len(model.triples) else None,
+            row in known,
         )
         for row in order[: checked_top(top)].tolist()
     ]

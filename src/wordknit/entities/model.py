@@ -88,7 +88,8 @@ def check_has_relations(model: EntityModel) -> None:
     if model.settings["model"] == IMPORTED:
         raise ProjectError(
             "These entity vectors came from --entity-vectors, without relations or a way to score "
-            "triples.\nTo complete, evaluate or update them, train on --graph without that flag."
+            "triples.\nTo complete, evaluate or update them, train on --graph with "
+            "--forget entity-vectors."
         )
 
 

@@ -4,12 +4,13 @@ import numpy as np
 
 from wordknit.compute.memory import check_memory
 from wordknit.compute.tables import uniform_table
+from wordknit.entities.changes import graph_of, joined
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.entities.naming import in_model_ids
-from wordknit.entities.triples import Sizes, is_among, renumbered
+from wordknit.entities.triples import Sizes
 from wordknit.entities.weights import Adagrad, Sgd, Weights
-from wordknit.graph import Graph, given_names, graph_of_rows
+from wordknit.graph import Graph
 from wordknit.nearest import row_dots
 from wordknit.settings.entities import ChosenSettings
 
@@ -19,14 +20,7 @@ _FIRST_BOUND = 0.03
 def extended_graph(start: EntityModel, graph: Graph) -> Graph:
     """Return the model's graph, with its numbering, followed by whatever `graph` adds."""
     check_has_relations(start)
-    tables = start.vectors, start.relations
-    graph = in_model_ids(graph, *tables)
-    entities = list(dict.fromkeys(start.vectors.keys + graph.entities))
-    relations = list(dict.fromkeys(start.relations.keys + graph.relations))
-    given = renumbered(graph, entities, relations)
-    rows = np.vstack([start.triples, given[~is_among(given, start.triples)]])
-    names = {key: name for table in tables for key, name in zip(table, table.names, strict=True)}
-    return graph_of_rows(entities, relations, rows, names | given_names(graph), graph.aliases)
+    return joined(graph_of(start, []), in_model_ids(graph, start.vectors, start.relations))
 
 
 def first_weights(

@@ -40,7 +40,7 @@ class Completion(BaseModel):
     key: str
     name: str
     score: float = Field(description="The model's own; higher is better.")
-    known: bool | None = Field(description="Whether the graph has the triple.")
+    known: bool = Field(description="Whether the graph has the triple.")
 
 
 class Completions(BaseModel):

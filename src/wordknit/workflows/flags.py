@@ -10,12 +10,12 @@ from typing import Any
 
 from wordknit import store
 from wordknit.compute.cluster import cluster
+from wordknit.entities.changes import Change, save_change
 from wordknit.formats.columnar import is_frame
 from wordknit.formats.columns import ALIASES, GRAPH, NAMES
 from wordknit.formats.corpora import FileCorpus, files_of
 from wordknit.formats.graphs import as_graph, read_pairs
 from wordknit.formats.lines import existing_paths
-from wordknit.project.changes import Change, save_change
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
 from wordknit.vectors import Vectors, save_vectors, vectors_fingerprint

@@ -19,6 +19,7 @@ from wordknit.corpus import (
     survey_corpus,
     with_lines,
 )
+from wordknit.entities.changes import Change, applied, joined, load_change, without_loose_ids
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.columnar import IN_MEMORY
 from wordknit.formats.columns import ALIASES, GRAPH_FROM_NAMES, ID_LISTS, NAMES
@@ -31,7 +32,6 @@ from wordknit.formats.overrides import OverrideLine, read_overrides
 from wordknit.formats.vector_files import read_vectors
 from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
 from wordknit.progress import counted, note, warn
-from wordknit.project.changes import Change, applied, joined, load_change, without_loose_ids
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update

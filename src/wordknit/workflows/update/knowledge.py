@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.compute.cluster import cluster
+from wordknit.entities.changes import difference, graph_of, joined, retired, without_loose_ids
 from wordknit.entities.model import save_entities
 from wordknit.errors import SettingsError
 from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
@@ -20,7 +21,6 @@ from wordknit.linking.overrides import BLOCKED, Override, resolved, warn_of_idle
 from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.updating import update_linker
 from wordknit.progress import counted
-from wordknit.project.changes import difference, graph_of, joined, retired, without_loose_ids
 from wordknit.project.migration import counted_opening
 from wordknit.project.plan import Step
 from wordknit.project.recipe import Input, Role

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from wordknit.corpus import LinkedDocument
+from wordknit.entities.changes import Change, difference, graph_of, ids_in
 from wordknit.entities.model import IMPORTED, check_has_relations
 from wordknit.entities.naming import in_graph_ids
 from wordknit.entities.triples import is_among, renumbered
@@ -15,7 +16,6 @@ from wordknit.linking.casing import is_linkable
 from wordknit.linking.linker import aliases_of
 from wordknit.linking.units import units_of
 from wordknit.progress import counted, warn
-from wordknit.project.changes import Change, difference, graph_of, ids_in
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.recipe import GRAPH_ROLES, RETIRING, Input, Recipe, Role
 from wordknit.workflows.inputs import Inputs
