@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# Compiling only the modules that run, and once, is quicker than pip's compiling of all.
+export PIP_COMPILE = false
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-gpu lint benchmarks
 
 demo: .venv/.dev
 	$(BIN)/wordknit demo
 
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # It installs nothing, and so needs no network. Without .venv it takes the packages of $(PYTHON).
 test-gpu: RUN = PYTHONPATH=src $(if $(wildcard .venv/.dev),$(BIN)/python,$(PYTHON))

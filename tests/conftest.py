@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -7,6 +8,8 @@ import hypothesis
 import pytest
 
 ROOT = Path(__file__).parent.parent
+# These start first, so that the workers end together. The first two compile different kernels.
+SLOWEST = ["cli/test_demo.py", "compute/test_simd.py", "tasks", "cluster", "project", "encoder"]
 
 _home = TemporaryDirectory(prefix="wordknit-home-")  # the tests leave nothing in the user's
 for _kind in ("CACHE", "CONFIG", "DATA", "STATE"):
@@ -14,6 +17,9 @@ for _kind in ("CACHE", "CONFIG", "DATA", "STATE"):
 os.environ["PYSTOW_HOME"] = _home.name  # PyKEEN's
 # All processes share the kernels, and the next run finds them.
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "kernels")
+os.environ["OMP_NUM_THREADS"] = "1"
+# Where a test takes every core, PyTorch's threads would spin while another worker has theirs.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 os.environ["HF_HUB_OFFLINE"] = "1"
 if not os.environ.get("WORDKNIT_TEST_GPU"):  # many tests count on repeatable runs
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -28,6 +34,33 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting imports a million objects that stay, which Python need not search for cycles."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        is_in = [item.path.is_relative_to(ROOT / "tests" / place) for place in SLOWEST]
+        return [*is_in, True].index(True)
+
+    items.sort(key=turn)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """Only a power cut could tell. The processes that tests start still flush."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)
+        yield
 
 
 @pytest.fixture

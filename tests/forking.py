@@ -18,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 _context = multiprocessing.get_context("forkserver" if os.name == "posix" else "spawn")
 _context.set_forkserver_preload(
-    ["pytest", "numba", "torch.distributed.run", "transformers.models.bert.modeling_bert"]
+    ["pytest", "torch.distributed.run", "transformers.models.bert.modeling_bert"]
 )
 
 

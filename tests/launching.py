@@ -7,8 +7,6 @@ import sys
 
 from forking import Forked
 
-_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
-
 
 def from_scratch(*arguments, cwd=None, **environment):
     """Start a process that has imported nothing."""
@@ -22,6 +20,13 @@ def from_scratch(*arguments, cwd=None, **environment):
     )
 
 
+def _launch(start, *arguments, **options):
+    job = start(*arguments, GLOO_SOCKET_IFNAME="lo", **options)
+    # With few cores, gloo's waking threads would keep putting the working ones off theirs.
+    os.sched_setscheduler(job.pid, os.SCHED_BATCH, os.sched_param(0))
+    return job
+
+
 def torchrun(*arguments, processes=2, cwd=None):
     """Only the launcher is a fork. It starts its workers from scratch."""
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node", processes]
@@ -33,8 +38,8 @@ def torchrun(*arguments, processes=2, cwd=None):
         "--local-addr",
         "127.0.0.1",
     ]
-    variables = _LOOPBACK | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    return Forked(*launcher, *meeting, *arguments, cwd=cwd, **variables)
+    paths = os.pathsep.join(sys.path)
+    return _launch(Forked, *launcher, *meeting, *arguments, cwd=cwd, PYTHONPATH=paths)
 
 
 def started_by_hand(*commands, cwds=(None, None), start=Forked):
@@ -43,7 +48,7 @@ def started_by_hand(*commands, cwds=(None, None), start=Forked):
         port = free.getsockname()[1]
     meeting = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
     return [
-        start(*command, cwd=cwds[rank], RANK=str(rank), **meeting, **_LOOPBACK)
+        _launch(start, *command, cwd=cwds[rank], RANK=str(rank), **meeting)
         for rank, command in enumerate(commands)
     ]
 

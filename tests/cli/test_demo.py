@@ -7,7 +7,8 @@ import wordknit as wk
 def test_the_demo_trains_on_plain_files_with_the_command_that_it_prints(wordknit, world, tmp_path):
     quick = [f"encoder.base={world.base}", "encoder.steps=2", "words.epochs=1", "entities.epochs=1"]
     quick += ["finetune.epochs=1", "finetune.learning_rate=0.001", "linker.epochs=1"]
-    result = wordknit("demo", tmp_path, *(word for setting in quick for word in ("--set", setting)))
+    quick += ["words.dim=16", "entities.dim=16", "linker.dim=16", "linker.sample=400000"]
+    result = wordknit("demo", tmp_path, "--threads=1", *(f"--set={setting}" for setting in quick))
     assert "Human Phenotype Ontology" in result.stderr
     assert sum(1 for _ in wk.read_corpus(tmp_path / "data/corpus.txt")) > 15_000
     mentions = wk.load(tmp_path).link("Seizures occur in Marfan syndrome, from FBN1, on the left.")

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from processes import run_python
+from forking import Forked
 from wordknit.compute.jit import kernel
 from wordknit.compute.logistic import logistic_loss
 from wordknit.compute.simd import LANES, load, store
@@ -37,7 +37,7 @@ def test_every_row_starts_on_a_cache_line(dim):
 
 
 @pytest.mark.parametrize(("lanes", "cpu"), [(4, "generic"), (8, None), (16, None)])
-def test_kernels_equal_autograd_at_other_vector_widths(lanes, cpu, tmp_path):
+def test_kernels_equal_autograd_at_other_vector_widths(lanes, cpu):
     if lanes == LANES:
         pytest.skip("this is the host's own width, which the other tests use")
     # LLVM splits a vector that is wider than the host's, so every width runs anywhere.
@@ -52,5 +52,7 @@ sys.exit(pytest.main(["-q", "--noconftest", "-p", "no:cacheprovider", "-k", "one
                       "words/test_decisions.py", "words/test_softmax.py",
                       "entities/test_original.py", "entities/test_steps.py"]))
 """
-    environment = {"NUMBA_CACHE_DIR": str(tmp_path)} | ({"NUMBA_CPU_NAME": cpu} if cpu else {})
-    assert " passed" in run_python("-c", script, cwd=TESTS, **environment)
+    job = Forked("-c", script, cwd=TESTS, **({"NUMBA_CPU_NAME": cpu} if cpu else {}))
+    output, notes = job.communicate()
+    assert job.returncode == 0, output + notes
+    assert " passed" in output
