@@ -115,7 +115,7 @@ def on_the_device(world, folder):
     from wordknit.pipeline import stages
 
     before, stages.gpu_for = stages.gpu_for, lambda _: "cpu"
-    corpus, entities = folder.with_suffix(f".{cluster().rank}.txt"), {"dim": 16, "epochs": 5}
+    corpus, entities = folder.with_suffix(f".{cluster().rank}.txt"), {"dim": 16, "epochs": 10}
     corpus.write_text("\n".join(text(2_000)))
     train, test = graphs()
     arguments = {"corpus": corpus, "graph": train, "valid_triples": test, "entities": entities}
