@@ -38,7 +38,7 @@ hypothesis.settings.load_profile("quick")
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
-    """Collecting imports a million objects that stay, which Python need not search for cycles."""
+    """What collecting imports stays, so Python need not keep searching it for cycles."""
     gc.disable()
     try:
         return (yield)

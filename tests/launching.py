@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 
 from forking import Forked
 
@@ -23,7 +24,8 @@ def from_scratch(*arguments, cwd=None, **environment):
 def _launch(start, *arguments, **options):
     job = start(*arguments, GLOO_SOCKET_IFNAME="lo", **options)
     # With few cores, gloo's waking threads would keep putting the working ones off theirs.
-    os.sched_setscheduler(job.pid, os.SCHED_BATCH, os.sched_param(0))
+    with suppress(OSError):
+        os.sched_setscheduler(job.pid, os.SCHED_BATCH, os.sched_param(0))
     return job
 
 
