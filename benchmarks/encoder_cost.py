@@ -12,8 +12,8 @@ from tasks import trained, wiki80
 from wordknit.compute.devices import torch_run
 from wordknit.encoder.optimising import chosen_precision, computing_in
 from wordknit.encoder.tasks.windows import windows_of
-from wordknit.project.encoders import current_encoder
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.tasks import current_encoder
 from wordknit.settings.encoder import ENGLISH_BASE
 
 BATCH_SIZE, BATCHES, ROUNDS = 32, 6, 5

@@ -1,5 +1,6 @@
 """Where a project keeps things, for the tests that look inside it or damage it."""
 
+import json
 from pathlib import Path
 
 from wordknit.project.folder import ProjectFolder
@@ -37,3 +38,10 @@ def leftovers(project):
     names = {name for state in states for name in (*state.versions(), *state.checkpoints.values())}
     loose = [path for path in Path(project).glob("[uv][ne]*/*") if path.name not in names]
     return loose + [path for path in Path(project).rglob(".*") if path.name != ".lock"]
+
+
+def drop(project, part):
+    """Make it a project that never had this part."""
+    file = json.loads((path := Path(project, "wordknit.json")).read_bytes())
+    del file["current"]["parts"][part]
+    path.write_text(json.dumps(file))

@@ -15,6 +15,7 @@ import wordknit as wk
 from batchsteps import gradient_in_pieces, network_and_batch
 from generated import graphs, similarity, text
 from invented import World, documents, wiki
+from layout import manifest
 from wordknit.compute.cluster import cluster, joined
 from wordknit.compute.exchange import Exchange
 from wordknit.corpus import own_documents
@@ -89,7 +90,7 @@ def project(world, folder, **changes):
     sizes = {"dim": 8, "epochs": 2}
     arguments = world.arguments(words=sizes, entities=sizes, linker=sizes)
     trained = wk.train(folder, **arguments | changes)
-    return {own: json.loads((folder / own / "manifest.json").read_text()) for own in trained.parts}
+    return {own: manifest(folder, own) for own in trained.parts}
 
 
 def plain_bert(world, folder, base):
@@ -112,7 +113,7 @@ def from_a_wiki(world, folder):
 
 def on_the_device(world, folder):
     """The GPU's code, on the CPU."""
-    from wordknit.pipeline import stages
+    from wordknit.workflows.stages import base as stages
 
     before, stages.gpu_for = stages.gpu_for, lambda _: "cpu"
     corpus, entities = folder.with_suffix(f".{cluster().rank}.txt"), {"dim": 16, "epochs": 10}

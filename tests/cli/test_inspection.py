@@ -3,6 +3,7 @@ import json
 import pytest
 
 import wordknit as wk
+from layout import place
 from samples import OBO, TURTLE, WIKI
 
 LABELLED = "".join(f"the ferry left at {at} in the morning\t{at % 2}\n" for at in range(8))
@@ -68,7 +69,7 @@ def test_the_user_can_say_what_a_file_is(wordknit, write):
 
 def test_a_project_shows_which_parts_are_stale_or_damaged(wordknit, world, project_copy):
     wk.train(project_copy, **world.arguments(only="entities", seed=1))
-    (project_copy / "words/words.npy").write_bytes(b"")
+    (place(project_copy, "words") / "words.npy").write_bytes(b"")
     printed = wordknit("inspect", project_copy).stdout
     for state in ("words: unreadable", "entities: ready", "linker: ready", "encoder: out of date"):
         assert state in printed

@@ -10,10 +10,11 @@ import pytest
 
 import eager
 import wordknit as wk
-from interruptions import contents
 from invented import SENTENCE
 from launching import finished, started_by_hand, torchrun
+from layout import checkpoints, files
 from samples import WIKI
+from wordknit.project.folder import ProjectFolder
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo")
 
@@ -49,7 +50,7 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
         return [*eagerly(command(world, tmp_path / name, "words.epochs=150")), "--only", "words"]
 
     job = torchrun(*arguments("cut"))
-    wait_until((tmp_path / "cut/words.unfinished").exists, job)
+    wait_until(lambda: checkpoints(tmp_path / "cut"), job)
     workers = psutil.Process(job.pid).children()
     next(own for own in workers if own.environ()["RANK"] == "1").kill()
     status, _, notes = finished(job)
@@ -63,7 +64,7 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
     assert "words: resuming a cut-off run" in notes[0]
     for own in started_by_hand(*[arguments("whole")] * 2):
         assert finished(own)[0] == 0
-    assert contents(tmp_path / "cut/words") == contents(tmp_path / "whole/words")
+    assert files(tmp_path / "cut", "words") == files(tmp_path / "whole", "words")
 
 
 def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
@@ -72,8 +73,9 @@ def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
         return started_by_hand(*[eagerly(command(world, tmp_path, *settings))] * 2)
 
     leader, worker = start()
-    manifest = tmp_path / "encoder.unfinished/manifest.json"
-    wait_until(manifest.exists, leader)
+    wait_until(lambda: checkpoints(tmp_path, "encoder"), leader)
+    folder = ProjectFolder(tmp_path)
+    manifest = folder.checkpoint(folder.state.checkpoints["encoder"]) / "manifest.json"
     worker.kill()
     finished(worker)
     status, _, notes = finished(leader)

@@ -5,11 +5,11 @@ import warnings
 
 import pytest
 import torch
-from wordknit.pipeline import stages
 
 from wordknit.entities import evaluation
 from wordknit.entities import training as entity_training
 from wordknit.words import training as word_training
+from wordknit.workflows.stages import base as stages
 
 
 @pytest.fixture(scope="session")

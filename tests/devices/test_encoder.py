@@ -11,6 +11,7 @@ from transformers import AutoTokenizer
 import wordknit as wk
 from batchsteps import gradient_in_pieces, network_and_batch, plain_gradient
 from invented import SENTENCE, TRIPLES, documents
+from layout import manifest
 from linkers import build_linker
 from wordknit.corpus import Document
 from wordknit.encoder import feeding
@@ -92,5 +93,5 @@ def test_a_project_trained_on_the_device_answers_on_the_cpu(world, tmp_path):
     encoder = {"base": world.base, "steps": 30, "learning_rate": 2e-3, "precision": "bfloat16"}
     arguments = world.arguments(words={"dim": 8, "epochs": 2}, encoder=encoder)
     assert len(wk.train(tmp_path, **arguments).encode(SENTENCE).entities) == 2
-    held_out = json.loads((tmp_path / "encoder/manifest.json").read_text())["held_out"]
+    held_out = manifest(tmp_path, "encoder")["held_out"]
     assert held_out["after"]["mlm"] < held_out["before"]["mlm"] - 0.5

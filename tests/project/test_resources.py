@@ -4,7 +4,6 @@ import errno
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,7 @@ from click.testing import CliRunner
 import wordknit as wk
 from interruptions import contents
 from layout import checkpoints, files, place
-from processes import run_python
+from processes import UNPRIVILEGED, run_python
 from wordknit import store
 from wordknit.checkpoint import Checkpoint
 from wordknit.cli import main
@@ -99,33 +98,29 @@ def test_an_export_past_the_limit_on_a_file_s_size_blames_its_target(trained, tm
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
-def test_a_read_only_project_answers_and_a_forbidden_file_is_no_damage(trained):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's permissions")
+def test_a_read_only_project_answers_and_a_forbidden_file_is_no_damage(project_copy, tmp_path):
     script = """
-import os, sys, wordknit as wk
-def ask(path):
-    for question in (lambda: wk.load(path).link("Ansa")[0].entity, lambda: wk.load(path).words, lambda: wk.train(path)):
+import sys, wordknit as wk
+for path in sys.argv[1:]:
+    project = wk.load(path)
+    link, words = lambda: project.link("Ansa")[0].entity, lambda: project.words
+    for ask in (link, words, lambda: wk.train(path)):
         try:
-            print(str(question())[:9], end="|")
+            print(str(ask())[:9], end="|")
         except wk.WordknitError as error:
             print(str(error).splitlines()[0].replace(path, "DIR"), end="|")
     print()
-wk.load(sys.argv[1]).link("Ansa"), wk.train  # its modules may lie where only root can read
-if os.geteuid() == 0:
-    os.setuid(65_534)
-for path in sys.argv[1:]:
-    ask(path)
 """
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to other users
-        new = shutil.copytree(trained.path, Path(folder, "new"))
-        old = shutil.copytree(Path(__file__).parent / "saved/format-1-whole", Path(folder, "old"))
-        before, forbidden = contents(Path(folder)), place(new, "words") / "words.npy"
-        for path in [*Path(folder).rglob("*"), Path(folder)]:
-            path.chmod(0o555 if path.is_dir() else 0o444)
-        forbidden.chmod(0)
-        printed = run_python("-c", script, new, old).splitlines()
-        forbidden.chmod(0o444)
-        assert contents(Path(folder)) == before
+    new, saved = project_copy, Path(__file__).parent / "saved"
+    old = shutil.copytree(saved / "format-1-whole", tmp_path / "old")
+    before, forbidden = contents(tmp_path), place(new, "words") / "words.npy"
+    for path in list(tmp_path.rglob("*")):
+        path.chmod(0o555 if path.is_dir() else 0o444)
+    forbidden.chmod(0)
+    printed = run_python("-c", UNPRIVILEGED + script, new, old).splitlines()
+    forbidden.chmod(0o444)
+    assert contents(tmp_path) == before
     refusal = "Cannot write DIR: Permission denied. What was there is unchanged.|"
     assert printed == [
         f"Ansa|Cannot read DIR/{forbidden.relative_to(new)}: Permission denied.|{refusal}",

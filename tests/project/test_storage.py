@@ -28,10 +28,12 @@ def test_a_stop_just_before_the_commit_keeps_the_old_part(
 ):
     replace, old = Path.replace, place(project_copy, "words").name
 
+    def words_in(file):
+        return json.loads(file.read_bytes())["current"]["parts"]["words"]["version"]
+
     def stop_at_the_commit(source, target):
-        if target.name == "wordknit.json":
-            if json.loads(source.read_bytes())["current"]["parts"]["words"]["version"] != old:
-                raise KeyboardInterrupt
+        if target.name == "wordknit.json" and words_in(source) != old:
+            raise KeyboardInterrupt
         return replace(source, target)
 
     arguments = world.arguments(only="words", seed=1)

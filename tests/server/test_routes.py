@@ -12,6 +12,7 @@ import pytest
 
 import wordknit as wk
 from invented import SENTENCE, documents
+from layout import drop, place
 from wordknit.server import answers
 
 
@@ -104,8 +105,8 @@ def test_the_schema_lists_the_routes(client):
 
 
 def test_the_parts_that_load_are_served(start, project_copy, caplog):
-    shutil.rmtree(project_copy / "encoder")
-    (project_copy / "words/words.npy").write_bytes(b"")
+    drop(project_copy, "encoder")
+    (place(project_copy, "words") / "words.npy").write_bytes(b"")
     client = start(wk.load(project_copy))
     assert client.get("/project").json()["parts"] == ["entities", "linker"]
     refused = client.post("/encode", json={"text": SENTENCE})
@@ -116,7 +117,7 @@ def test_the_parts_that_load_are_served(start, project_copy, caplog):
 def test_the_command_serves_until_ctrl_c_and_takes_its_token_from_the_environment(
     project_copy, monkeypatch
 ):
-    shutil.rmtree(project_copy / "encoder")
+    drop(project_copy, "encoder")
     monkeypatch.setenv("WORDKNIT_TOKEN", "sesame")
     command = [sys.executable, "-m", "wordknit", "serve", project_copy, "--port", "0", "--json"]
     with subprocess.Popen(
@@ -139,7 +140,7 @@ def test_the_command_serves_until_ctrl_c_and_takes_its_token_from_the_environmen
 
 
 def test_a_damaged_table_leaves_the_other_to_search(start, project_copy):
-    (project_copy / "words/words.npy").write_bytes(b"")
+    (place(project_copy, "words") / "words.npy").write_bytes(b"")
     client = start(wk.load(project_copy))
     [nearest] = client.post("/similar", json={"query": "Ansa", "top": 1}).json()
     assert nearest["key"] == wk.load(project_copy).similar("Ansa", among="entities")[0].key

@@ -155,8 +155,9 @@ def test_a_task_warns_of_a_batch_without_entities(trained, tmp_path):
         model(**tokens)
 
 
-def test_an_encoder_never_leaves_with_another_table(world, project_copy, tmp_path):
+def test_an_encoder_never_leaves_with_another_table(world, trained, project_copy, tmp_path):
     project = wk.train(project_copy, **world.arguments(only="entities", seed=1))
-    with pytest.raises(wk.WordknitError, match="out of date"):
-        project.export("encoder", tmp_path / "out")
-    assert list(tmp_path.iterdir()) == [project_copy]
+    project.export("encoder", tmp_path / "out")
+    carried = np.load(tmp_path / "out/wordknit/entities.npy")
+    np.testing.assert_array_equal(carried, trained.entities.vectors.matrix)
+    assert not np.array_equal(carried, project.entities.vectors.matrix)

@@ -79,4 +79,6 @@ def _facts(folder: ProjectFolder, part: str) -> dict[str, Any]:
         return facts
     if problem := model_folder_problem(folder):
         return facts | {"state": "unreadable", "problem": f"{problem}. `wordknit train` mends it."}
-    return facts | ({"state": "out of date"} if facts["has_earlier_graph"] else {})
+    has_earlier_linker = pointer.linker and pointer.linker != folder.pointer("linker").version
+    is_behind = facts["has_earlier_graph"] or has_earlier_linker
+    return facts | ({"state": "out of date"} if is_behind else {})
