@@ -125,6 +125,17 @@ def on_the_device(world, folder):
     return [made["words"]["losses"][-1], made["entities"]["validation"]["mrr"]]
 
 
+def updated(world, folder):
+    """Return what an update makes of the old vectors, and whether its entity and word are known."""
+    project(world, folder, only="words,entities,linker")
+    before, text = wk.load(folder).entities.vectors, folder.with_suffix(f".{cluster().rank}.txt")
+    text.write_text("the kayak drifts past the reef\n" * 9)
+    news = {"corpus": text, "graph": [("Ivo", "lives_in", "Port_Elwin")]}
+    after = wk.train(folder, update=True, threads=1, **news)
+    is_kept = (after.entities.vectors.matrix[: len(before)] == before.matrix).all()
+    return [bool(is_kept), len(after.link("Ivo")), "kayak" in after.words.vectors]
+
+
 def main(folder, corpus, graph, base, steady_base):
     world = World(corpus, graph, base)
     with joined(True, "cpu") as together:
@@ -143,6 +154,7 @@ def main(folder, corpus, graph, base, steady_base):
             "bert": plain_bert(world, folder / "bert", steady_base),
             "zen": project(world, folder / "zen", only="encoder", encoder=zen)["encoder"],
             "extracted": list(project(world, folder / "extracted", graph=None)),
+            "updated": updated(world, folder / "updated"),
             "hurried": project(world, folder / "hurried", budget="0.2s"),
             "on the device": on_the_device(world, folder / "device"),
         }

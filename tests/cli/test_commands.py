@@ -48,8 +48,8 @@ def test_train_prints_one_json_value(wordknit, train_arguments):
     assert (parts["words"]["settings"]["dim"], parts["encoder"]["settings"]["steps"]) == (16, 4)
 
 
-def test_the_summary_does_not_offer_an_encoder_that_is_out_of_date(wordknit, world, project_copy):
-    printed = wordknit("train", project_copy, "--graph", world.graph).stdout
+def test_the_summary_does_not_offer_an_encoder_that_is_out_of_date(wordknit, project_copy):
+    printed = wordknit("train", project_copy, "--only", "entities", "--seed", 1).stdout
     assert "out of date" in printed
     assert "wordknit encode" not in printed
 

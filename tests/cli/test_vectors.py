@@ -111,7 +111,8 @@ def test_triples_are_validated_on_and_evaluated(wordknit, world, write, tmp_path
     train = "train", tmp_path / "out", "--graph", world.graph
     summary = json.loads(wordknit(*train, "--valid-triples", valid, "--json").stdout)
     assert summary["parts"]["entities"]["validation"]["source"] == "given"
-    assert "will be replaced (other valid-triples)" in wordknit(*train).stderr
+    forgotten = wordknit(*train, "--forget", "valid-triples")
+    assert "will be replaced (other valid-triples)" in forgotten.stderr
     evaluate = "evaluate", tmp_path / "out", "--triples", test, "--known", valid
     result = json.loads(wordknit(*evaluate, "--json").stdout)
     printed = wordknit(*evaluate).stdout

@@ -117,3 +117,7 @@ def test_zen_an_extracted_graph_and_a_short_budget_all_end(both):
     assert len(both["zen"][0]["losses"]["mlm"]) == 3
     assert both["extracted"][0] == ["words", "entities", "linker", "encoder"]
     assert both["hurried"][0]["encoder"]["hurried"] == pytest.approx(0.2)
+
+
+def test_an_update_is_made_together(both):
+    assert both["updated"] == ([True, 1, True],) * 2

@@ -6,7 +6,7 @@ import pytest
 
 import wordknit as wk
 from commands import run_command
-from wordknit.project.summary import summarise
+from layout import manifest
 
 TRIPLES = [
     ("Ansa", "lives_in", "Port_Elwin"),
@@ -41,7 +41,7 @@ def train(tmp_path, write):
 
 
 def audit_of(project):
-    return summarise(project, [])["parts"]["linker"]["audit"]
+    return manifest(project, "linker")["audit"]
 
 
 def linked(project, text):

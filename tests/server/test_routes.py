@@ -150,7 +150,7 @@ def test_a_task_is_served_as_it_was_at_the_start(start, served, tmp_path):
     client = start(wk.load(shutil.copytree(served.path, tmp_path / "copy")))
     question = {"task": "home", "text": "[[Ansa]] lives"}
     before = client.post("/predict", json=question).json()
-    shutil.rmtree(tmp_path / "copy/tasks")
+    wk.remove(tmp_path / "copy", task="home", history=True)
     assert client.post("/predict", json=question).json()["scores"] == before["scores"]
 
 

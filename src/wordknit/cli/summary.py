@@ -34,7 +34,7 @@ def show_summary(summary: dict[str, Any]) -> None:
         if part["held_out"]:
             _show_held_out(**part["held_out"])
         if part["out_of_date"]:
-            show("  It keeps the entity vectors that it learned from, which are not the latest.")
+            show("  It is out of date: it keeps the earlier entity vectors that it learned from.")
     show(f"\n{disk_line(summary['disk'])}")
     show_report_path(summary.get("report"))
     show("\nTry next:")

@@ -109,10 +109,12 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
     Example: wordknit train out --corpus docs/ --graph graph.csv
     """
     from wordknit.compute.cluster import joined
+    from wordknit.settings.run import given_settings
 
     if click.get_current_context().get_parameter_source("encoding") == ParameterSource.DEFAULT:
         del options["encoding"]  # the recipe's holds
     with joined(True, options["device"] or "auto") as processes:
+        settings = given_settings(None, settings)  # or "threads" would pass for a keyword
         result = wordknit.train(folder, **given_options(options) | settings)
     if processes.is_leader and options["dry_run"]:
         (show_json if as_json else _show_plan)(result)
@@ -146,6 +148,7 @@ def demo(
     Example: wordknit demo my-demo
     """
     from wordknit.demo import DEMO_SETTINGS, task_files, write_demo_files
+    from wordknit.settings.run import given_settings
 
     # The user's own config file takes the place of the demo's settings.
     chosen = ({} if options["config"] else DEMO_SETTINGS) | settings
@@ -168,7 +171,7 @@ def demo(
         return {name: value for name, value in parsed.items() if name != "as_json"}
 
     flags = run(train, write_demo_files(folder), for_training)
-    keywords = flags.pop("settings") | given_options(flags)
+    keywords = given_settings(None, flags.pop("settings")) | given_options(flags)
     summary = _summary(wordknit.train(keywords.pop("folder"), **keywords))
     if not as_json:
         show_summary(summary)

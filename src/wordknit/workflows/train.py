@@ -125,6 +125,7 @@ def train(
                 writer.go_on_with_last_command()
             copies.write(writer, work.plan.recipe)
             _do(work, writer, allowed)
+        cluster().wait()  # all return the finished project
     return Project(path)
 
 
