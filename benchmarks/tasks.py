@@ -31,7 +31,7 @@ def trained(options, name, title=None, **settings):
 def variant_of(start, title):
     """Copy a project, so that its variants share the very same vectors and linker."""
     if not (copy := start.path.with_name(title)).exists():
-        shutil.copytree(start.path, copy, ignore=shutil.ignore_patterns("tasks", "comparisons"))
+        shutil.copytree(start.path, copy, ignore=shutil.ignore_patterns("comparisons"))
     return copy
 
 
