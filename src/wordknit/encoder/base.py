@@ -1,6 +1,6 @@
 """Starting an encoder from a pretrained BERT or RoBERTa."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,8 +14,13 @@ from wordknit.encoder import roberta
 from wordknit.encoder.architectures import ARCHITECTURES
 from wordknit.encoder.config import extended, without_extras
 from wordknit.encoder.heads import ForPreTraining
-from wordknit.errors import SettingsError, WordknitError, first_line
-from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
+from wordknit.encoder.inputs import InputMaker
+from wordknit.errors import SettingsError, WordknitError, excerpt, first_line
+from wordknit.settings.encoder import ENGLISH_BASE, MULTILINGUAL_BASE, EncoderSettings
+
+_MOST_UNKNOWN = 0.15  # of the letters and digits
+_SAMPLED_TEXTS = 500
+_SAMPLED_CHARACTERS = 2_000  # of each
 
 
 class Start(NamedTuple):
@@ -57,10 +62,11 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
             config = extended(
                 classes.config,
                 own if is_bert else roberta.bert_config(own),
-                pair_separators=1 if is_bert else 2,
                 **_shape(settings, entity_dim),
             )
             tokenizer = _load_tokenizer(source, config)
+            # Not by the family: the multilingual MiniLM is a BERT with XLM-RoBERTa's tokenizer.
+            config.pair_separators = max(tokenizer.num_special_tokens_to_add(pair=True) - 2, 1)
             loaded: Any = classes.pretraining.from_pretrained(
                 source if is_bert else None,
                 state_dict=None if is_bert else roberta.bert_weights(source, own),
@@ -77,6 +83,29 @@ def start_from_base(base: str, settings: EncoderSettings, entity_dim: int, seed:
     if lacking := sorted(name for name in fresh if _is_bert_body(name)):
         raise _unusable(base, f"It lacks {len(lacking)} of BERT's weights, such as {lacking[0]}.")
     return Start(base, network, tokenizer, fresh)
+
+
+def check_base_reads(tokenizer: Any, base: str, sample: Sequence[str]) -> None:
+    """Refuse a base that would take too much of the corpus for unknown tokens."""
+    maker = InputMaker(tokenizer, None, None)
+    check_reads(maker, sample, f"The base model {base!r} cannot read the corpus")
+
+
+def check_reads(maker: InputMaker, texts: Sequence[str], complaint: str) -> None:
+    """Count characters, since one unknown token can stand for a whole phrase of Thai."""
+
+    def letters(text: str) -> int:
+        return sum(map(str.isalnum, text))
+
+    openings = [text[:_SAMPLED_CHARACTERS] for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1]]
+    unknown = [word for text in openings for word in maker.unknown_words(text)]
+    share = sum(map(letters, unknown)) / max(sum(map(letters, openings)), 1)
+    if share > _MOST_UNKNOWN:
+        raise SettingsError(
+            f"{complaint}: {share:.0%} of the letters are unknown to its tokenizer, as in "
+            f"{excerpt(max(unknown, key=letters))}.\nTrain the encoder with encoder.base set to a "
+            f"model for this language. {MULTILINGUAL_BASE} reads most."
+        )
 
 
 def _shape(settings: EncoderSettings, entity_dim: int) -> dict[str, Any]:

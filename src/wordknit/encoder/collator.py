@@ -13,11 +13,12 @@ from transformers import BatchEncoding
 
 from wordknit import store
 from wordknit.encoder.architectures import BY_MODEL_TYPE
-from wordknit.encoder.config import without_extras
+from wordknit.encoder.config import ADDED_KEYS, without_extras
 from wordknit.encoder.heads import IGNORED
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.saving import load_tokenizer
-from wordknit.encoder.tasks.lessons import split_of
+from wordknit.encoder.tasks.cutting import Part, parts_of
+from wordknit.encoder.tasks.lessons import windows_for
 from wordknit.encoder.tasks.questions import question_of
 from wordknit.encoder.tasks.running import inputs_of
 from wordknit.encoder.tasks.windows import Window
@@ -42,7 +43,7 @@ class Collator:
         with reporting_damage(f"{path} is damaged", "Export the model again."):
             values = store.read_json(path / "config.json")
             kind = BY_MODEL_TYPE[values["model_type"]].config
-            saved = without_extras(kind, values, "task", "pair_separators")
+            saved = without_extras(kind, values, *ADDED_KEYS)
             maker = InputMaker(load_tokenizer(path), linker, table, saved.pair_separators)
         max_length = reading["max_length"] or saved.max_position_embeddings
         return cls(path.resolve(), maker, config or saved, max_length, reading["foreign_ids"])
@@ -65,11 +66,21 @@ class Collator:
                 "Run `wordknit finetune` on them, and export that task."
             )
         examples = Examples(kind, [question_of(own, kind) for own in given])
-        windows = split_of(examples, self._maker, self._max_length, self._has_foreign_ids).windows
-        inputs = inputs_of(windows, self._maker, self._maker.table)
+        windows = windows_for(examples, self._maker, self._max_length, self._has_foreign_ids)
+        cut = [self._parts(window, given[window.example]) for window in windows]
+        inputs = inputs_of(cut, self._maker, self._maker.table)
         if examples.labels or (isinstance(rows[0], Mapping) and _label_of(rows[0]) is not None):
             inputs["labels"] = self._targets(examples, windows)
         return BatchEncoding(inputs)
+
+    def _parts(self, window: Window, example: Example) -> list[Part]:
+        if window.overflow and not hasattr(self._config, "task"):
+            raise InputError(
+                f"{excerpt(example.text)} has {window.length():,} subwords, and this model takes "
+                f"{window.overflow.room:,}.\nSplit the text. Or export a task, which reads any "
+                "length, as does a new head on ERNIE or ZEN if the collator has its config."
+            )
+        return parts_of(window, getattr(self._config, "part_lengths", None))
 
     def _example(self, row: Any) -> Example:
         if isinstance(row, Example | str):

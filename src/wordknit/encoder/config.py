@@ -6,6 +6,9 @@ from transformers import BertConfig
 
 Config = TypeVar("Config", bound=BertConfig)
 
+# What a saved config has beyond the settings of its class.
+ADDED_KEYS = ("task", "pair_separators", "part_lengths", "no_relation")
+
 
 def extended(kind: type[Config], bert: BertConfig, **more: Any) -> Config:
     """All architectures get `pair_separators`: RoBERTa puts two between the texts of a pair."""

@@ -65,6 +65,16 @@ class LinkedText:
             start = stop
         yield self.segment(start, len(self))
 
+    def sentences(self, longest: int) -> Iterator[Segment]:
+        """Yield each sentence, or about equal shares of one that is too long."""
+        for start, end in pairwise([*self.sentence_starts, len(self)]):
+            while start < end:
+                shares = -(-(end - start) // longest)
+                limit = start - (start - end) // shares
+                stop = end if limit == end else self.cut_before(limit, after=start)
+                yield self.segment(start, stop)
+                start = stop
+
     def cut_before(self, limit: int, after: int) -> int:
         """Return the last start of a sentence, or failing that of a word, in (after, limit]."""
         sentence = self.sentence_starts[bisect_right(self.sentence_starts, limit) - 1]
@@ -117,6 +127,15 @@ class InputMaker:
         is_wordlike = np.array([any(map(str.isalnum, own)) or "\ufffd" in own for own in pieces])
         is_wordlike[self.tokenizer.all_special_ids] = False
         return is_wordlike
+
+    def unknown_words(self, text: str) -> list[str]:
+        """Return the stretches of `text` that the network sees only as the unknown token."""
+        encoding = self._subwords.encode(well_formed(text), add_special_tokens=False)
+        subwords, unknown = (
+            zip(encoding.ids, encoding.offsets, strict=True),
+            self.tokenizer.unk_token_id,
+        )
+        return [text[start:end] for subword, (start, end) in subwords if subword == unknown]
 
     def read(
         self, text: str, mentions: list[Mention] | None = None, marks_units: bool = False

@@ -10,7 +10,7 @@ from transformers import BertPreTrainedModel, PreTrainedTokenizerFast
 from wordknit import store
 from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.base import quiet_transformers
-from wordknit.encoder.config import without_extras
+from wordknit.encoder.config import ADDED_KEYS, without_extras
 from wordknit.encoder.inputs import InputMaker
 from wordknit.linking.linker import Linker
 from wordknit.vectors import Vectors
@@ -31,7 +31,7 @@ def load_network(
     values = store.read_json(folder / "config.json")
     classes = BY_MODEL_TYPE[values["model_type"]]
     with quiet_transformers():
-        config = without_extras(classes.config, values, "task", "pair_separators")
+        config = without_extras(classes.config, values, *ADDED_KEYS)
         loaded: Any = getattr(classes, role).from_pretrained(
             None,
             config=config,

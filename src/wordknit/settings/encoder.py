@@ -9,6 +9,7 @@ from wordknit.settings.section import Section
 
 ENGLISH_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 CHINESE_BASE = "google-bert/bert-base-chinese"
+MULTILINGUAL_BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Precision: TypeAlias = Literal["auto", "float32", "bfloat16"]
 Masking: TypeAlias = Literal["token", "word", "phrase", "entity", "mixed", "staged"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from wordknit.encoder.base import check_reads
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.training import Lesson, Split
@@ -46,23 +47,33 @@ def lesson_of(
         note(f"task: holding out {len(valid):,} of them to stop early on; --valid gives others")
     check_fits(valid, scorer, labels, "validation")
     splits = [split_of(own, maker, max_length, bool(foreign)) for own in (train, valid)]
-    linked, cut = linked_examples(splits[0]).mean(), sum(own.is_cut for own in splits[0].windows)
+    linked = linked_examples(splits[0]).mean()
+    long = sum(window.overflow is not None for window in splits[0].windows)
     where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
     if maker.table is not None:
         note(f"task: {linked:.0%} of the training examples have {where}")
-    if cut:
-        note(f"task: {counted(cut, 'text')} cut to {max_length} subwords (finetune.max_length)")
+    if long:
+        note(f"task: {counted(long, 'text')} of over {max_length} subwords will be read in parts")
     return Lesson(maker, splits[0], splits[1], labels, scorer, bool(foreign))
 
 
 def split_of(
     examples: Examples, maker: InputMaker, max_length: int, has_foreign_ids: bool
 ) -> Split:
+    """Prepare examples to learn from or to be scored on."""
+    texts = [text for example in examples for text in example.texts() if text]
+    check_reads(maker, texts, "The encoder's base model cannot read these examples")
+    return Split(examples, windows_for(examples, maker, max_length, has_foreign_ids))
+
+
+def windows_for(
+    examples: Examples, maker: InputMaker, max_length: int, has_foreign_ids: bool
+) -> list[Window]:
     if has_foreign_ids:
         examples = replace(examples, items=[_without_foreign_ids(own, maker) for own in examples])
     elif len(examples) >= _FEWEST_TO_DOUBT and (foreign := _foreign_ids(examples, maker)):
         warn(f"{foreign} Leave them out to have the linker supply them.")
-    return Split(examples, windows_of(examples, maker, max_length))
+    return windows_of(examples, maker, max_length)
 
 
 def _foreign_ids(examples: Examples, maker: InputMaker) -> str | None:

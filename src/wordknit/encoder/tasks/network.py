@@ -1,22 +1,28 @@
 """An encoder with a task's head."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 from transformers import BertConfig, BertModel, BertPreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from wordknit.encoder.layers import ExtendedBert
 from wordknit.encoder.network import WordknitErnieModel, WordknitErniePreTrainedModel
+from wordknit.encoder.tasks import pooling
 from wordknit.encoder.zen import WordknitZenModel, WordknitZenPreTrainedModel
 from wordknit.examples import Kind
 
+SUBWORDS_IN_A_PASS = 4_096  # of a batch with long texts
+
 _DROPOUT = 0.1
+_BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids")
 _WITHOUT_ENTITIES = (
     "This batch has no entities, so the model answers without its graph. "
     "Make batches with wordknit.encoder.Collator, not with a tokenizer or a pipeline."
@@ -31,7 +37,8 @@ class ForTask(ExtendedBert):
 
     def __init__(self, config: BertConfig) -> None:
         super().__init__(config)
-        config.task = getattr(config, "task", "text")  # for a new head on an exported encoder
+        if not hasattr(config, "task"):  # a new head on an exported encoder
+            config.task, config.part_lengths = "text", [config.max_position_embeddings]
         self.bert = self.body(config)
         width = config.hidden_size + getattr(config, "entity_dim", 0)
         width *= 2 if config.task == "relation" else 1
@@ -42,10 +49,16 @@ class ForTask(ExtendedBert):
 
     @classmethod
     def on(
-        cls, encoder: BertPreTrainedModel, kind: Kind, labels: Sequence[str], has_several: bool
+        cls,
+        encoder: BertPreTrainedModel,
+        kind: Kind,
+        labels: Sequence[str],
+        has_several: bool,
+        **more: Any,
     ) -> Self:
-        """Put a new head on a copy of `encoder`."""
+        """Put a new head on a copy of `encoder`. The keywords join its config."""
         config = deepcopy(encoder.config)
+        config.update(more)
         config.task, config.id2label = kind, dict(enumerate(labels))
         config.label2id = {label: number for number, label in enumerate(labels)}
         config.problem_type = (
@@ -64,6 +77,11 @@ class ForTask(ExtendedBert):
     def has_several_labels(self) -> bool:
         return self.config.problem_type == "multi_label_classification"
 
+    @property
+    def part_lengths(self) -> list[int] | None:
+        """What long texts are cut to. Not every saved task has recorded it."""
+        return getattr(self.config, "part_lengths", None)
+
     def forward(
         self,
         input_ids: Tensor,
@@ -71,17 +89,56 @@ class ForTask(ExtendedBert):
         *,
         anchors: Tensor | None = None,
         anchor_slots: Tensor | None = None,
+        part_counts: Tensor | None = None,
+        is_sentence: Tensor | None = None,
         labels: Tensor | None = None,
-        **inputs: Tensor,
+        **inputs: Any,
     ) -> SequenceClassifierOutput:
         """Return a row of logits for each text or, in tagging, for each anchor of each.
 
         `anchors` (batch, spans) are the tokens to read, and `anchor_slots` their entities. Both
         are -1 where there is none. Without anchors, the head reads the means of both outputs.
+        With `part_counts` (texts), each text takes so many rows of the batch, and `is_sentence`
+        (batch) marks the rows that repeat a sentence of another.
         """
         if self.body is WordknitErnieModel and "entity_vectors" not in inputs:
             warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
-        output = self.bert(input_ids, attention_mask=attention_mask, **inputs)
+        inputs |= {"input_ids": input_ids, "attention_mask": attention_mask}
+        inputs |= {"anchors": anchors, "anchor_slots": anchor_slots}
+        if part_counts is None or is_sentence is None:
+            logits, hidden_states = self._read(inputs)
+        else:
+            counts, hidden_states = part_counts.tolist(), None
+            rows = self._read_in_passes(inputs)
+            texts = zip(rows.split(counts), is_sentence.split(counts), strict=True)
+            logits = torch.cat([self.pooled(*text) for text in texts])
+        loss: Any = None
+        if labels is not None:
+            targets = labels if self.has_several_labels else labels.flatten()
+            loss = self.loss(logits.flatten(0, -2), targets)
+        return SequenceClassifierOutput(loss, logits, hidden_states)
+
+    def _read_in_passes(self, inputs: dict[str, Any]) -> Tensor:
+        """Hold the activations of one pass at a time. Going back computes them again."""
+        by_row = {name: value for name, value in inputs.items() if torch.is_tensor(value)}
+        lengths = inputs["attention_mask"].sum(dim=1).tolist()
+        groups, logits = list(groups_by_length(lengths, SUBWORDS_IN_A_PASS)), []
+        read: Any = self._read
+        if len(groups) > 1 and torch.is_grad_enabled():
+            read = partial(checkpoint, self._read, use_reentrant=False)
+        for group in groups:
+            some = {
+                name: tensor[group, : lengths[group[-1]]] if name in _BY_TOKEN else tensor[group]
+                for name, tensor in by_row.items()
+            }
+            logits.append(read(some)[0])
+        return torch.cat(logits)[torch.tensor([row for group in groups for row in group]).argsort()]
+
+    def _read(self, given: dict[str, Any]) -> tuple[Tensor, Any]:
+        """Return the logits of each row, and any hidden states that were asked for."""
+        inputs = dict(given)
+        anchors, anchor_slots = inputs.pop("anchors", None), inputs.pop("anchor_slots", None)
+        output = self.bert(**inputs)
         tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
         if anchors is not None and anchor_slots is not None:
             parts = [tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1)]
@@ -89,19 +146,27 @@ class ForTask(ExtendedBert):
                 or_zeros = functional.pad(entities, (0, 0, 1, 0))
                 parts.append(or_zeros.take_along_dim(anchor_slots[..., None] + 1, dim=1))
         elif self.config.task in ("text", "pair"):
-            parts = [_mean(tokens, attention_mask)]
+            parts = [_mean(tokens, inputs["attention_mask"])]
             if entities is not None:
                 parts.append(_mean(entities, inputs.get("entity_mask")))
         else:
             raise ValueError("This task reads spans. Make its batch with a Collator.")
         read = torch.cat(parts, dim=-1)
         rows = read if self.config.task == "tagging" else read.flatten(1)
-        logits = self.task_head(self.dropout(rows)).float()
-        loss: Any = None
-        if labels is not None:
-            targets = labels if self.has_several_labels else labels.flatten()
-            loss = self.loss(logits.flatten(0, -2), targets)
-        return SequenceClassifierOutput(loss, logits, output.get("hidden_states"))
+        return self.task_head(self.dropout(rows)).float(), output.get("hidden_states")
+
+    def evidence(self, logits: Tensor) -> Tensor:
+        """Return the logits of a text's parts in a form in which they can be compared."""
+        if self.has_several_labels:
+            return logits
+        no_relation = getattr(self.config, "no_relation", ())
+        return pooling.log_odds(logits, pooling.background_labels(self.labels, no_relation))
+
+    def pooled(self, logits: Tensor, is_sentence: Tensor) -> Tensor:
+        """Make one row of the logits of a text's parts."""
+        if len(logits) == 1:
+            return logits
+        return pooling.pooled(self.evidence(logits), is_sentence)[None]
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """`targets` has a 1 for each row's labels, or else the number of its one label."""
@@ -126,6 +191,18 @@ class WordknitBertForTask(ForTask):
     config: BertConfig
     config_class = BertConfig
     body = BertModel
+
+
+def groups_by_length(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
+    """Group the indices, shortest first, so that no group is padded to over `most` subwords."""
+    group: list[int] = []
+    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if group and (len(group) + 1) * lengths[at] > most:
+            yield group
+            group = []
+        group.append(at)
+    if group:
+        yield group
 
 
 def _mean(rows: Tensor, mask: Tensor | None) -> Tensor:

@@ -1,6 +1,5 @@
 """A fine-tuned task: its answers, and what each entity adds to them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.tasks.lessons import check_fits, split_of
+from wordknit.encoder.tasks.explaining import losses_without
+from wordknit.encoder.tasks.lessons import check_fits, split_of, windows_for
 from wordknit.encoder.tasks.questions import question_of
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
@@ -59,7 +59,7 @@ class Task:
 
     def evaluate(self, examples: Examples) -> dict[str, Any]:
         check_fits(examples, self.scorer, self.runner.network.labels, "test")
-        windows = self._windows(examples)
+        _, windows = split_of(examples, self.runner.maker, self.max_length, self.has_foreign_ids)
         return self.scorer.figures(examples, self.runner.answers(windows, len(examples)))
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
@@ -68,36 +68,15 @@ class Task:
     def predict(self, questions: Iterable[Example], explain: bool) -> Iterator[Prediction]:
         waiting = iter(questions)
         while some := list(islice(waiting, _EXAMPLES_AT_ONCE)):
-            windows = self._windows(Examples(self.scorer.kind, some))
-            rows = self.runner.probabilities(windows)
-            losses = self._losses(windows, rows) if explain else None
+            examples, maker = Examples(self.scorer.kind, some), self.runner.maker
+            windows = windows_for(examples, maker, self.max_length, self.has_foreign_ids)
+            readings = self.runner.read(windows)
+            rows = list(map(self.runner.probabilities, readings))
+            losses = losses_without(self.runner, windows, readings) if explain else None
             pairs = zip(windows, rows, strict=True)
             for number, own in groupby(pairs, lambda pair: pair[0].example):
                 own_windows, own_rows = zip(*own, strict=True)
                 yield self._prediction(some[number], own_windows, np.concatenate(own_rows), losses)
-
-    def _windows(self, examples: Examples) -> list[Window]:
-        return split_of(examples, self.runner.maker, self.max_length, self.has_foreign_ids).windows
-
-    def _losses(
-        self, windows: list[Window], rows: list[NDArray[np.float32]]
-    ) -> dict[tuple[int, str], float]:
-        """Sum what the likeliest labels of each example lose without each of its entities."""
-        trials = [
-            (at, entity)
-            for at, window in enumerate(windows)
-            for entity in dict.fromkeys(mention.entity for mention in window.mentions)
-        ]
-        shown = [
-            np.array([own.entity != key for own in windows[at].mentions]) for at, key in trials
-        ]
-        changed = self.runner.probabilities([windows[at] for at, _ in trials], shown)
-        losses = defaultdict[tuple[int, str], float](float)
-        for (at, entity), without in zip(trials, changed, strict=True):
-            likeliest = rows[at].argmax(axis=1, keepdims=True)
-            lost = np.take_along_axis(rows[at] - without, likeliest, axis=1).sum()
-            losses[windows[at].example, entity] += float(lost)
-        return losses
 
     def _prediction(
         self,

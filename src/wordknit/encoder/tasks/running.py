@@ -1,6 +1,6 @@
 """Passing windows through a task's network."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.tasks.network import ForTask
+from wordknit.encoder.tasks.cutting import Part, parts_of
+from wordknit.encoder.tasks.network import ForTask, groups_by_length
 from wordknit.encoder.tasks.windows import NO_SLOT, Window
 from wordknit.vectors import Vectors
 
 _SUBWORDS_AT_ONCE = 2_048
+
+
+class Reading(NamedTuple):
+    """What the network made of a window."""
+
+    parts: list[Part]
+    logits: Tensor  # a row for each part, or in tagging for each word
+    is_sentence: Tensor  # for each part
 
 
 class Runner(NamedTuple):
@@ -21,35 +30,56 @@ class Runner(NamedTuple):
     maker: InputMaker
     table: Vectors | None  # for ERNIE
 
-    def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]] = ()) -> Tensor:
-        """`shown` tells for each window which of its entities the network gets; by default all."""
-        inputs = inputs_of(windows, self.maker, self.table, shown)
+    def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
+        """`shown` tells for each window which of its entities the network gets."""
+        cut = [parts_of(window, self.network.part_lengths) for window in windows]
+        links = [mask[part.links] for mask, parts in zip(shown, cut, strict=True) for part in parts]
+        return self._logits(cut, links)
+
+    def _logits(self, cut: Sequence[list[Part]], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
+        inputs = inputs_of(cut, self.maker, self.table, shown)
         inputs = {name: tensor.to(self.network.device) for name, tensor in inputs.items()}
         logits: Tensor = self.network(**inputs).logits
         return logits[inputs["anchors"] >= 0] if self.network.config.task == "tagging" else logits
 
     @torch.no_grad()
-    def probabilities(
-        self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]] = ()
-    ) -> list[NDArray[np.float32]]:
-        """Return for each window one row, or in tagging a row for each of its words."""
+    def part_logits(
+        self, parts: Sequence[Part], shown: Sequence[NDArray[np.bool_]] = ()
+    ) -> list[Tensor]:
+        """Return for each part one row, or in tagging a row for each of its words."""
         self.network.eval()
         is_tagging = self.network.config.task == "tagging"
-        results: dict[int, NDArray[np.float32]] = {}
-        for group in _by_length(windows):
-            some = [windows[at] for at in group]
-            logits = self.logits(some, [shown[at] for at in group] if shown else ())
-            sizes = [len(window.anchors) if is_tagging else 1 for window in some]
-            parts = self.network.probabilities(logits).cpu().split(sizes)
-            results.update(zip(group, (part.numpy() for part in parts), strict=True))
-        return [results[at] for at in range(len(windows))]
+        results: dict[int, Tensor] = {}
+        for group in groups_by_length([part.length() + 2 for part in parts], _SUBWORDS_AT_ONCE):
+            masks = [shown[at] for at in group] if shown else ()
+            logits = self._logits([[parts[at]] for at in group], masks)
+            sizes = [len(parts[at].anchors) if is_tagging else 1 for at in group]
+            results.update(zip(group, logits.cpu().split(sizes), strict=True))
+        return [results[at] for at in range(len(parts))]
+
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
+        cut = [parts_of(window, self.network.part_lengths) for window in windows]
+        rows = iter(self.part_logits([part for parts in cut for part in parts]))
+        return [
+            Reading(parts, torch.cat([next(rows) for _ in parts]), _sentence_mask(parts))
+            for parts in cut
+        ]
+
+    def probabilities(self, reading: Reading) -> NDArray[np.float32]:
+        """Return one row, or in tagging a row for each word."""
+        parts, logits, is_sentence = reading
+        if len(parts) > 1:
+            logits = self.network.pooled(logits, is_sentence)
+        return self.network.probabilities(logits).numpy()
 
     def answers(self, windows: Sequence[Window], examples: int) -> list[tuple[str, ...]]:
         """Return each example's labels."""
         labels = self.network.labels
         answers: list[list[str]] = [[] for _ in range(examples)]
-        for window, rows in zip(windows, self.probabilities(windows), strict=True):
-            answers[window.example] += [labels[at] for at in self.chosen(rows)]
+        for window, reading in zip(windows, self.read(windows), strict=True):
+            answers[window.example] += [
+                labels[at] for at in self.chosen(self.probabilities(reading))
+            ]
         return list(map(tuple, answers))
 
     def chosen(self, rows: NDArray[np.float32]) -> NDArray[np.intp]:
@@ -60,29 +90,27 @@ class Runner(NamedTuple):
 
 
 def inputs_of(
-    windows: Sequence[Window],
+    cut: Sequence[list[Part]],
     maker: InputMaker,
     table: Vectors | None,
     shown: Sequence[NDArray[np.bool_]] = (),
 ) -> dict[str, Tensor]:
-    batch = maker.pad([window.segments for window in windows])
-    for row, own in enumerate(shown):
-        batch.entity_mask[row, : len(own)] = own
-    if not (most := max(len(own.anchors) for own in windows)):
-        return batch.tensors(table)
-    anchors = np.full((2, len(windows), most), NO_SLOT)
-    for row, window in enumerate(windows):
-        anchors[:, row, : len(window.anchors)] = np.add(window.anchors, 1), window.slots
-    places, slots = torch.from_numpy(anchors)
-    return batch.tensors(table) | {"anchors": places, "anchor_slots": slots}
+    """`cut` has the parts of each window, and `shown` a mask for each part's entities."""
+    parts = [part for window in cut for part in window]
+    batch = maker.pad([part.segments for part in parts])
+    for row, mask in enumerate(shown):
+        batch.entity_mask[row, : len(mask)] = mask
+    inputs = batch.tensors(table)
+    if len(parts) > len(cut):
+        inputs["part_counts"] = torch.tensor(list(map(len, cut)))
+        inputs["is_sentence"] = _sentence_mask(parts)
+    if most := max(len(part.anchors) for part in parts):
+        anchors = np.full((2, len(parts), most), NO_SLOT)
+        for row, part in enumerate(parts):
+            anchors[:, row, : len(part.anchors)] = np.add(part.anchors, 1), part.slots
+        inputs["anchors"], inputs["anchor_slots"] = torch.from_numpy(anchors)
+    return inputs
 
 
-def _by_length(windows: Sequence[Window]) -> Iterator[list[int]]:
-    group: list[int] = []
-    for at in sorted(range(len(windows)), key=lambda at: windows[at].length()):
-        if group and (len(group) + 1) * (windows[at].length() + 2) > _SUBWORDS_AT_ONCE:
-            yield group
-            group = []
-        group.append(at)
-    if group:
-        yield group
+def _sentence_mask(parts: Sequence[Part]) -> Tensor:
+    return torch.tensor([part.is_sentence for part in parts])

@@ -18,7 +18,8 @@ from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.resuming import Steps
-from wordknit.encoder.tasks.network import ForTask
+from wordknit.encoder.tasks.cutting import usual_lengths
+from wordknit.encoder.tasks.network import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.windows import Window
@@ -169,8 +170,11 @@ def seconds_per_run(
     groups = sorted(
         _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
     )
-    group, longest = groups[len(groups) // 2], max(own.length() for own in windows)
-    check_step_fits(runner.network, "finetune", len(groups[-1]), longest, plan.precision)
+    group, rows = groups[len(groups) // 2], len(groups[-1])
+    longest = min(max(window.length() for window in windows), plan.max_length)
+    if any(window.overflow for window in windows):
+        rows = max(rows, SUBWORDS_IN_A_PASS // longest)
+    check_step_fits(runner.network, "finetune", rows, longest, plan.precision)
     shown = _shown_links([windows[at] for at in group], generator)
     for step in range(_TIMED_STEPS):
         began = time.perf_counter()
@@ -198,7 +202,14 @@ def _new_runner(
     torch.manual_seed(seed)
     scorer = lesson.scorer
     kind = BY_MODEL_TYPE[encoder.config.model_type].task
-    network = kind.on(encoder, scorer.kind, lesson.labels, scorer.has_several)
+    network = kind.on(
+        encoder,
+        scorer.kind,
+        lesson.labels,
+        scorer.has_several,
+        part_lengths=usual_lengths(lesson.train.windows),
+        no_relation=list(scorer.no_relation),
+    )
     # Half of a small model's weights, of which a task's examples touch few.
     network.get_input_embeddings().requires_grad_(False)
     return Runner(network.to(place), lesson.maker, table)

@@ -1,7 +1,8 @@
-"""From examples to what the network reads: linked, marked, and cut to its window."""
+"""From examples to what the network reads: linked and marked."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,22 @@ NO_SLOT = -1
 _MARKERS = "@#"
 
 
+class Overflow(NamedTuple):
+    """What it takes to cut a window that is too long for one pass."""
+
+    room: int  # for subwords in a pass
+    texts: Sequence[LinkedText] = ()  # none where spans are marked
+
+
 class Window(NamedTuple):
-    """One row of a batch. Only in tagging does an example have several."""
+    """What gets one answer: a whole example, or in tagging as many words as fit in a pass."""
 
     example: int
     segments: tuple[Segment, ...]
     mentions: list[Mention]  # one for each entity slot
     anchors: Sequence[int] = ()  # the subwords of the first segment that the head reads
     slots: Sequence[int] = ()  # each anchor's entity, or NO_SLOT
-    is_cut: bool = False
+    overflow: Overflow | None = None
 
     def length(self) -> int:
         return sum(len(segment.ids) for segment in self.segments)
@@ -45,7 +53,7 @@ def windows_of(examples: Examples, maker: InputMaker, max_length: int) -> list[W
             texts = [text]
             if example.second is not None:
                 texts.append(maker.read(example.second, _mentions(Example(example.second), maker)))
-            windows.append(_openings(number, texts, room))
+            windows.append(_whole(number, texts, room))
     return windows
 
 
@@ -69,23 +77,19 @@ def _overlap(mention: Mention, span: Span) -> int:
     return max(min(mention.end, span.end) - max(mention.start, span.start), 0)
 
 
-def _openings(number: int, texts: list[LinkedText], room: int) -> Window:
-    """Of two texts that are too long, the longer gives way first."""
-    shortest = min(map(len, texts)) if len(texts) > 1 else 0
-    longest = max(room - shortest, room // len(texts))
-    segments = tuple(text.segment(0, longest) for text in texts)
-    mentions = [
-        mention
-        for text, segment in zip(texts, segments, strict=True)
-        for mention in text.mentions[: len(segment.entities)]
-    ]
-    return Window(number, segments, mentions, is_cut=max(map(len, texts)) > longest)
+def _whole(number: int, texts: list[LinkedText], room: int) -> Window:
+    mentions = [mention for text in texts for mention in text.mentions]
+    window = Window(number, tuple(text.whole for text in texts), mentions)
+    if window.length() <= room:
+        return window
+    bare = [replace(text, pieces=[], spans=[]) for text in texts]  # those take most of the memory
+    return window._replace(overflow=Overflow(room, bare))
 
 
 def _marked(
     number: int, text: LinkedText, spans: Sequence[Span], markers: list[int], room: int
 ) -> Window:
-    """Wrap each span in its marker. Of a long text, keep what lies nearest to the spans."""
+    """Wrap each span in its marker."""
     edges = np.array([text.subwords_of(span.start, span.end) for span in spans]).ravel()
     starts, stops = edges[::2], edges[1::2]
     # At one place, markers close before others open, and an outer span encloses an inner one.
@@ -101,18 +105,10 @@ def _marked(
         return np.searchsorted(np.sort(edges), places, side="right") + np.asarray(places, np.intp)
 
     anchors, positions = np.minimum(moved(starts), len(ids) - 1), moved(text.whole.positions)
-    distances = np.abs(np.arange(len(ids))[:, None] - anchors).min(axis=1)
-    kept = np.sort(np.argsort(distances, kind="stable")[:room])
-    shown = np.flatnonzero(np.isin(positions, kept)).tolist()
-    mentions = [text.mentions[at] for at in shown]
-    segment = Segment(
-        ids[kept].tolist(),
-        np.searchsorted(kept, positions[shown]).tolist(),
-        [text.whole.entities[at] for at in shown],
-    )
-    slots = [_slot(mentions, span) for span in spans]
-    places = np.searchsorted(kept, anchors).tolist()
-    return Window(number, (segment,), mentions, places, slots, len(ids) > room)
+    segment = Segment(ids.tolist(), positions.tolist(), text.whole.entities)
+    slots = [_slot(text.mentions, span) for span in spans]
+    overflow = Overflow(room) if len(ids) > room else None
+    return Window(number, (segment,), text.mentions, anchors.tolist(), slots, overflow)
 
 
 def _slot(mentions: list[Mention], span: Span) -> int:
