@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wordknit.encoder.tasks.cutting import parts_of
 from wordknit.encoder.tasks.windows import NO_SLOT, windows_of
 from wordknit.examples import Example, Examples, Span
 from wordknit.formats.examples.spans import joined
@@ -51,15 +52,23 @@ def test_however_far_apart_both_marked_spans_are_read_with_their_entities(maker,
     chosen = data.draw(st.lists(st.sampled_from(range(len(words))), min_size=2, max_size=2))
     example = Example(text, (), tuple(places[at] for at in chosen))
     [window] = windows_of(Examples("relation", [example]), maker, 16)
-    [segment] = window.segments
-    assert len(segment.ids) <= 14
-    for at, anchor, slot in zip(chosen, window.anchors, window.slots, strict=True):
-        assert 0 <= anchor < len(segment.ids)
-        if words[at] in ("Ansa", "Brin"):
-            assert maker.tokenizer.convert_ids_to_tokens(segment.ids[anchor]) == words[at].lower()
-            assert (segment.positions[slot], window.mentions[slot].entity) == (anchor, words[at])
-        else:
-            assert slot == NO_SLOT
+    parts = parts_of(window, None)
+    assert {subword for part in parts for subword in part.segments[0].ids} == {
+        *window.segments[0].ids
+    }
+    assert {link for part in parts for link in part.links} == {*range(len(window.mentions))}
+    for part in parts:
+        [segment] = part.segments
+        assert len(segment.ids) <= 14
+        for at, anchor, slot in zip(chosen, part.anchors, part.slots, strict=True):
+            assert 0 <= anchor < len(segment.ids)
+            if words[at] in ("Ansa", "Brin"):
+                piece = maker.tokenizer.convert_ids_to_tokens(segment.ids[anchor])
+                entity = window.mentions[part.links[slot]].entity
+                assert (piece, segment.positions[slot]) == (words[at].lower(), anchor)
+                assert entity == words[at]
+            else:
+                assert slot == NO_SLOT
 
 
 @given(WORDS)
@@ -75,9 +84,19 @@ def test_tagging_reads_every_word_once(maker, words):
     assert max(window.length() for window in windows) <= 14
 
 
-@given(WORDS, WORDS)
-def test_a_pair_fills_the_window_and_no_more(maker, first, second):
-    texts = " ".join(first), " ".join(second)
-    [window] = windows_of(Examples("pair", [Example(texts[0], second=texts[1])]), maker, 17)
-    assert window.length() == min(sum(len(maker.read(text)) for text in texts), 14)
-    assert len(window.mentions) == sum(len(own.entities) for own in window.segments)
+@given(WORDS, st.none() | WORDS, st.sampled_from([None, [8, 9], [99]]))
+def test_the_parts_fit_and_hold_every_subword_and_entity_in_order(maker, first, second, lengths):
+    example = Example(" ".join(first), second=second and " ".join(second))
+    [window] = windows_of(Examples("pair" if second else "text", [example]), maker, 17)
+    parts, room = parts_of(window, lengths), 14 if second else 15
+    assert max(part.length() for part in parts) <= room
+    assert (len(parts) == 1) == (window.length() <= room)
+    for is_sentence in {part.is_sentence for part in parts}:
+        reading = [part.segments for part in parts if part.is_sentence == is_sentence]
+        for whole, segments in zip(window.segments, zip(*reading, strict=True), strict=True):
+            distinct = {id(segment): segment for segment in segments}.values()
+            assert [subword for segment in distinct for subword in segment.ids] == whole.ids
+    for part in parts:
+        rows = [maker.table.row(window.mentions[link].entity) for link in part.links]
+        assert rows == [row for segment in part.segments for row in segment.entities]
+    assert {link for part in parts for link in part.links} == {*range(len(window.mentions))}

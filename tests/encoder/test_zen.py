@@ -11,6 +11,7 @@ from wordknit.encoder.heads import IGNORED
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.masking import masked_tensors
 from wordknit.encoder.ngrams import listed_ngrams, mined_ngrams, sample_of, skipgram_vectors
+from wordknit.encoder.optimising import Optimiser
 from wordknit.encoder.passages import stored_passages
 from wordknit.settings.encoder import EncoderSettings
 
@@ -83,6 +84,18 @@ def test_no_ngram_over_a_token_to_predict_reaches_the_network(network, plain):
     assert len(rows) > 200
     for row, (start, stop) in zip(rows, seen["ngram_spans"][rows, slots], strict=True):
         assert (masked["labels"][row, start:stop] == IGNORED).all()
+
+
+def test_the_way_into_the_tokens_learns_at_the_base_s_rate(network, body, plain):
+    """Adam's first step moves a weight by its rate."""
+    before = {name: weight.clone() for name, weight in body.named_parameters()}
+    optimiser = Optimiser(
+        network, lambda name: "ngram_" in name, section="", learning_rate=1e-3, steps=1
+    )
+    optimiser.take_step(0, body(**inputs(plain)).last_hidden_state[..., 0].sum())
+    moves = {name: (now - before[name]).abs().max().item() for name, now in body.named_parameters()}
+    assert moves["ngram_encoder.widen.0.weight"] == pytest.approx(1e-3, rel=0.05)
+    assert moves["ngram_encoder.embeddings.weight"] == pytest.approx(1e-2, rel=0.05)
 
 
 def test_of_too_many_the_longest_are_kept(body, plain, monkeypatch):

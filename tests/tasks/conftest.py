@@ -13,6 +13,12 @@ from invented import TOWNS
 NAMES = ["".join(own).title() for own in product("bdfgkl", "aiou", "mnrtvz", "ao")][:240]
 
 
+@pytest.fixture
+def few_resamplings(monkeypatch):
+    """For tests that don't depend on the last digits of an interval."""
+    monkeypatch.setattr("wordknit.encoder.comparison.evidence._RESAMPLINGS", 100)
+
+
 @pytest.fixture(scope="session")
 def land(world, tmp_path_factory):
     folder, chance = tmp_path_factory.mktemp("land"), random.Random(0)

@@ -36,21 +36,26 @@ def projects(world, tmp_path_factory):
     }
 
 
-@pytest.fixture(scope="module")
-def towns(tmp_path_factory):
-    path = tmp_path_factory.mktemp("towns") / "towns.tsv"
-    rows = (
-        f"{text}\t{town}\n"
-        for text in documents(120, seed=2)
+def town_rows(count, seed):
+    """Every other text is a first sentence alone, as SENTENCE is. Or the words of the second would
+    tell the town just as well, and nothing would make a model learn its name."""
+    return "".join(
+        f"{text[: text.index('.') + 1] if number % 2 else text}\t{town}\n"
+        for number, text in enumerate(documents(count, seed))
         for town in TOWNS
         if town.replace("_", " ") in text
     )
-    path.write_text("".join(rows), encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def towns(tmp_path_factory):
+    path = tmp_path_factory.mktemp("towns") / "towns.tsv"
+    path.write_text(town_rows(120, seed=2), encoding="utf-8")
     return path
 
 
 @pytest.mark.parametrize("name", ENCODERS)
-def test_each_pretrains_encodes_and_learns_a_task(projects, towns, name):
+def test_each_pretrains_encodes_and_learns_a_task(projects, towns, write, name):
     project = projects[name]
     figures = ProjectFolder(project.path).manifest("encoder")["held_out"]
     assert figures["after"]["mlm"] < 0.8 * figures["before"]["mlm"]
@@ -59,6 +64,9 @@ def test_each_pretrains_encodes_and_learns_a_task(projects, towns, name):
     assert wk.finetune(project, task="towns", train=towns, **QUICK)["accuracy"] > 0.9
     prediction = wk.load(project).predict("towns", SENTENCE)
     assert (prediction.label, bool(prediction.entities)) == ("Port_Elwin", name == "ernie")
+    assert prediction.score > 0.8
+    unseen = write("unseen.tsv", town_rows(60, seed=3))
+    assert wk.load(project).evaluate(task="towns", test=unseen)["accuracy"] > 0.9
 
 
 def test_zen_needs_no_graph_and_takes_a_bert_s_arguments(projects):
@@ -106,10 +114,12 @@ def test_a_lexicon_file_is_an_input(world, write, tmp_path, capsys):
         train("by the\n", architecture="bert", masking="mixed")
 
 
+@pytest.mark.usefixtures("few_resamplings")
 def test_several_projects_are_ranked_each_with_its_controls(
-    projects, towns, tmp_path, monkeypatch, capsys
+    projects, write, tmp_path, monkeypatch, capsys
 ):
     copies = [shutil.copytree(own.path, tmp_path / name) for name, own in projects.items()]
+    towns = write("towns.tsv", town_rows(36, seed=2))
     fine_tune, trained = arms.fine_tune, []
 
     def noting(encoder, *arguments, title, **options):

@@ -7,12 +7,12 @@ import pytest
 import wordknit as wk
 from invented import TOWNS
 from wordknit.cli.comparison import show_comparison
-from wordknit.encoder.comparison import arms, evidence
+from wordknit.encoder.comparison import arms
 from wordknit.encoder.comparison.evidence import gain, verdict
 
 
 @pytest.fixture
-def copy(land, tmp_path):
+def copy(land, tmp_path, few_resamplings):
     return shutil.copytree(land.path, tmp_path / "copy")
 
 
@@ -86,8 +86,7 @@ def test_with_one_seed_the_interval_is_that_of_a_paired_mean():
 
 
 @pytest.mark.parametrize("spread", [0.0, 0.02, 0.05])
-def test_equal_arms_seldom_seem_to_differ_however_the_seeds_do(spread, monkeypatch):
-    monkeypatch.setattr(evidence, "_RESAMPLINGS", 100)
+def test_equal_arms_seldom_seem_to_differ_however_the_seeds_do(spread, few_resamplings):
     generator, false_alarms = np.random.default_rng(0), 0
     for _ in range(200):
         skills = 0.7 + spread * generator.standard_normal((2, 3, 1))

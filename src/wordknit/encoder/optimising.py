@@ -13,6 +13,9 @@ from wordknit.errors import check_converged
 from wordknit.settings.encoder import Precision
 
 _FRESH_RATE_FACTOR = 10  # new weights have further to go than the base's
+# ZEN's way into the tokens is summed over the n-grams that cover each, and no LayerNorm follows.
+# At the rate of other new weights it soon drowns the tokens.
+_AT_THE_BASE_RATE = ".ngram_encoder.widen."
 _WARMUP_SHARE = 0.1
 _WEIGHT_DECAY = 0.01
 _NARROWEST_FOR_BFLOAT16 = 256  # under that, converting costs more than it saves
@@ -31,20 +34,22 @@ class Optimiser:
         steps: int,
         held_steps: int = 0,
     ) -> None:
-        self._section, self._rate, self._steps, self._held = (
-            section,
-            learning_rate,
-            steps,
-            held_steps,
-        )
+        self._section, self._rate, self._steps = section, learning_rate, steps
         self._weights = {name: own for name, own in network.named_parameters() if own.requires_grad}
-        groups: dict[tuple[bool, bool], list[Tensor]] = {}
+        groups: dict[tuple[bool, int, bool], list[Tensor]] = {}
         for name, weight in self._weights.items():
-            groups.setdefault((is_fresh(name), weight.ndim > 1), []).append(weight)
+            is_quick = is_fresh(name) and _AT_THE_BASE_RATE not in name
+            factor = _FRESH_RATE_FACTOR if is_quick else 1
+            groups.setdefault((is_fresh(name), factor, weight.ndim > 1), []).append(weight)
         self._adamw = torch.optim.AdamW(
             [
-                {"params": weights, "fresh": fresh, "weight_decay": _WEIGHT_DECAY * is_matrix}
-                for (fresh, is_matrix), weights in groups.items()
+                {
+                    "params": weights,
+                    "first": 0 if fresh else held_steps,
+                    "factor": factor,
+                    "weight_decay": _WEIGHT_DECAY * is_matrix,
+                }
+                for (fresh, factor, is_matrix), weights in groups.items()
             ],
             fused=True,
         )
@@ -60,7 +65,7 @@ class Optimiser:
         is_sound = math.isfinite(loss + norm)
         check_converged(is_sound, self._section, f"step {step + 1}", self._rate)
         for group in self._adamw.param_groups:
-            factor, first = (_FRESH_RATE_FACTOR, 0) if group["fresh"] else (1, self._held)
+            factor, first = group["factor"], group["first"]
             group["lr"] = self._rate * factor * _share(step - first, self._steps - first)
         self._adamw.step()
         self._adamw.zero_grad()

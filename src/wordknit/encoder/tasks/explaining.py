@@ -8,6 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from wordknit.encoder.tasks.network import ForTask
+from wordknit.encoder.tasks.pooling import ceilings
 from wordknit.encoder.tasks.running import Reading, Runner
 from wordknit.encoder.tasks.windows import Window
 
@@ -51,14 +52,12 @@ def _hiding_each(
 
 
 def _that_may_matter(network: ForTask, reading: Reading, changes: _Changes) -> _Changes:
-    """Few entities move a maximum, and pooling again for each would take quadratic time."""
-    if len(reading.parts) == 1 or reading.is_sentence.any():
+    """Few entities move a long text's answer, and pooling for each would take quadratic time."""
+    if len(reading.parts) == 1:
         return changes
-    best, deciding = network.evidence(reading.logits).max(dim=0)
+    limits = ceilings(network.evidence(reading.logits), reading.is_sentence)
     return {
         entity: changed
         for entity, changed in changes.items()
-        if any(
-            at in deciding or (network.evidence(new) > best).any() for at, new in changed.items()
-        )
+        if any((network.evidence(logits) > limits[at]).any() for at, logits in changed.items())
     }

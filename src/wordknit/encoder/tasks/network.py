@@ -155,18 +155,20 @@ class ForTask(ExtendedBert):
         rows = read if self.config.task == "tagging" else read.flatten(1)
         return self.task_head(self.dropout(rows)).float(), output.get("hidden_states")
 
+    @property
+    def _background(self) -> list[int]:
+        return pooling.background_labels(self.labels, getattr(self.config, "no_relation", ()))
+
     def evidence(self, logits: Tensor) -> Tensor:
         """Return the logits of a text's parts in a form in which they can be compared."""
-        if self.has_several_labels:
-            return logits
-        no_relation = getattr(self.config, "no_relation", ())
-        return pooling.log_odds(logits, pooling.background_labels(self.labels, no_relation))
+        return logits if self.has_several_labels else pooling.log_odds(logits, self._background)
 
     def pooled(self, logits: Tensor, is_sentence: Tensor) -> Tensor:
         """Make one row of the logits of a text's parts."""
         if len(logits) == 1:
             return logits
-        return pooling.pooled(self.evidence(logits), is_sentence)[None]
+        is_forced_choice = not (self.has_several_labels or self._background)
+        return pooling.pooled(self.evidence(logits), is_sentence, is_forced_choice)[None]
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """`targets` has a 1 for each row's labels, or else the number of its one label."""

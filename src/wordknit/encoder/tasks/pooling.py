@@ -1,13 +1,16 @@
 """One answer from the parts of a long text: each label scores what its best part gives it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 
 _NOTHING_FOUND = re.compile(r"n/?a|none|no|no[ _-].+|norelation|neutral|other|无|无关系|中性", re.I)
-_SENTENCE_DISCOUNT = 1.5  # mean absolute deviations
+_SAMPLED_PARTS = 128  # for a text's usual level and its spread, the mean absolute deviation
+_SPREADS_TO_STAND_OUT = 3
+_REWARD = 0.25  # a lone part then beats a uniform rest from 60% of that one's log-odds
+_SPREADS_OFF_A_SENTENCE = 2
 
 
 def background_labels(labels: Sequence[str], no_relation: Sequence[str]) -> list[int]:
@@ -29,15 +32,39 @@ def log_odds(logits: Tensor, background: list[int]) -> Tensor:
     return logits - logits.mean(dim=1, keepdim=True)
 
 
-def pooled(evidence: Tensor, is_sentence: Tensor) -> Tensor:
-    """Take (parts, labels) to (labels). A mean would let the rest of the text outvote one part."""
-    best = _maximum(evidence[~is_sentence])
-    if not is_sentence.any():
-        return best
-    # A task that learned from long texts is erratic on sentences: one must stand out from that.
-    sentences = evidence[is_sentence]
-    spread = (sentences - sentences.median(dim=0).values).abs().mean(dim=0)
-    return torch.maximum(best, _maximum(sentences) - _SENTENCE_DISCOUNT * spread)
+def pooled(evidence: Tensor, is_sentence: Tensor, is_forced_choice: bool) -> Tensor:
+    """Take (parts, labels) to (labels). A mean would let the rest of the text outvote one part.
+
+    A task with no way to say "nothing here" leans to some label on any text, often as surely as on
+    real evidence. So in a forced choice, a part gains by standing out from the rest.
+    """
+    scores = []
+    for rows, sample in _readings(is_sentence):
+        best, some = _maximum(evidence[rows]), evidence[sample].detach()
+        usual = some.median(dim=0).values
+        spread = (some - usual).abs().mean(dim=0)
+        if is_forced_choice:
+            best = best + _REWARD * (best.detach() - usual - _SPREADS_TO_STAND_OUT * spread).relu()
+        if is_sentence[rows[0]]:  # on which a task that learned from long texts is erratic
+            best = best - _SPREADS_OFF_A_SENTENCE * spread
+        scores.append(best)
+    return torch.stack(scores).amax(dim=0)
+
+
+def ceilings(evidence: Tensor, is_sentence: Tensor) -> Tensor:
+    """Return how high each value may become without a change to what is `pooled`."""
+    limits = torch.empty_like(evidence)
+    for rows, sample in _readings(is_sentence):
+        limits[rows], deciding = evidence[rows].max(dim=0)
+        limits[rows[deciding]] = limits[sample] = -torch.inf
+    return limits
+
+
+def _readings(is_sentence: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield the rows of each way in which the text was cut, and an even sample of them."""
+    for chosen in (~is_sentence, is_sentence):
+        if len(rows := chosen.nonzero()[:, 0]):
+            yield rows, rows[:: len(rows) // _SAMPLED_PARTS + 1]
 
 
 def _maximum(evidence: Tensor) -> Tensor:

@@ -1,0 +1,201 @@
+"""Texts that take several passes. The tiny BERT's window is 64 subwords."""
+
+import json
+import random
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModel, AutoModelForSequenceClassification
+
+import wordknit as wk
+from wordknit.encoder import Collator
+from wordknit.encoder.saving import load_network
+from wordknit.encoder.tasks import network as networks
+from wordknit.encoder.tasks import pooling
+from wordknit.encoder.tasks.predicting import Task
+from wordknit.encoder.tasks.running import Runner
+from wordknit.encoder.tasks.scoring import Scorer
+from wordknit.examples import Example, Examples, Span
+from wordknit.linking.carried import load_carried
+
+PLAIN = ["ferry", "rope", "ridge", "mill", "plough", "kettle"]
+CUES = {"tea": "good", "snow": "bad"}
+FILLER = "The rope by the mill. The ferry and the kettle. Ridge and plough are there. "
+RECORDS = {
+    "text": lambda text, label: {"text": text, "label": label},
+    "several": lambda text, label: {"text": text, "label": [label, "any"]},
+    "pair": lambda text, label: {"text": "the mill", "text2": text, "label": label},
+}
+
+
+def sentence(chance, cue=None):
+    words = chance.choices([*PLAIN, "the", "by", "and"], k=4)
+    words.insert(chance.randrange(5), cue or "the")
+    return " ".join(words).capitalize() + ". "
+
+
+def buried(evidence, count=60):
+    """Return the evidence at the start, in the middle and at the end of 1,000 subwords."""
+    return [FILLER * before + evidence + FILLER * (count - before) for before in (0, 31, count)]
+
+
+def tune(path, name, records, **settings):
+    (train := path.parent / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
+    settings = {"epochs": 6, "learning_rate": 0.003} | settings
+    return wk.finetune(path, task=name, train=train, threads=1, finetune=settings)
+
+
+@pytest.fixture(scope="module")
+def project(land, tmp_path_factory):
+    """Its tasks have seen nothing but single sentences."""
+    path, chance = tmp_path_factory.mktemp("long") / "project", random.Random(0)
+    shutil.copytree(land.path, path)
+    rows = [(sentence(chance, cue), CUES[cue]) for cue in list(CUES) * 60]
+    for name, record in RECORDS.items():
+        nothing = [{"text": sentence(chance), "label": ["any"]} for _ in range(60)]
+        tune(path, name, [record(*row) for row in rows] + nothing * (name == "several"))
+    return wk.load(path)
+
+
+@pytest.fixture(scope="module")
+def exported(project, tmp_path_factory):
+    project.export("encoder", out := tmp_path_factory.mktemp("exported") / "text", task="text")
+    return out
+
+
+def task_in(folder, is_old):
+    """An old task's config says nothing of the length that it learned from."""
+    network, maker = load_network("task", folder, *load_carried(folder)[:2])
+    if is_old:
+        del network.config.part_lengths, network.config.no_relation
+    return Task(Runner(network, maker, maker.table), Scorer("text", False, [], False), 64, False)
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_one_sentence_anywhere_decides_for_a_task_of_short_texts(project, name):
+    for cue, label in CUES.items():
+        for text in buried(f"The {cue} by the rope. "):
+            prediction = project.predict(name, *["the mill"] * (name == "pair"), text)
+            assert set(prediction.labels) - {"any"} == {label}
+
+
+def test_so_it_does_for_a_task_that_did_not_record_their_length(exported):
+    task = task_in(exported, is_old=True)
+    for cue, label in CUES.items():
+        texts = [text.replace(FILLER, "The rope by the mill. ") for text in buried(f"The {cue}. ")]
+        assert [own.label for own in task.predict(map(Example, texts), False)] == [label] * 3
+
+
+def test_parts_that_hold_nothing_never_outweigh_one_that_holds_something():
+    logits = torch.tensor([[0.0, 9.0]] * 50 + [[2.0, 1.0]])
+    for labels, named, winner in [
+        (["rash", "none"], [], 0),
+        (["rash", "0"], ["0"], 0),
+        (["rash", "fever"], [], 1),
+    ]:
+        evidence = pooling.log_odds(logits, pooling.background_labels(labels, named))
+        assert pooling.pooled(evidence, torch.zeros(51, dtype=bool), False).argmax() == winner
+
+
+@pytest.mark.parametrize(("lone", "winner"), [(8.0, 0), (5.0, 1)])
+def test_a_lone_part_beats_a_uniform_rest_unless_it_is_far_less_sure(lone, winner):
+    evidence = pooling.log_odds(torch.tensor([[0.0, 10.0]] * 300 + [[lone, 0.0]]), [])
+    assert pooling.pooled(evidence, torch.zeros(301, dtype=bool), True).argmax() == winner
+
+
+@pytest.mark.parametrize("mark", ["", "[[Goat]] "], ids=["text", "typing"])
+def test_training_finds_the_one_part_that_holds_the_evidence(project, mark):
+    chance = random.Random(1)
+
+    def record(cue):
+        sentences = chance.choices(["The rope by the mill. ", "The ferry and the kettle. "], k=6)
+        sentences.insert(chance.randrange(3, 7), sentence(chance, cue))  # past the first part
+        return {"text": mark + "".join(sentences), "label": CUES[cue]}
+
+    records, name = [record(cue) for cue in list(CUES) * 70], f"long{len(mark)}"
+    tune(project.path, name, records[:100], max_length=16, epochs=10, batch_size=8)
+    predictions = project.predict_many(name, [record["text"] for record in records[100:]])
+    pairs = zip(predictions, records[100:], strict=True)
+    assert np.mean([prediction.label == record["label"] for prediction, record in pairs]) > 0.9
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_score_without_is_right_and_takes_linear_work(exported, land, is_old, monkeypatch):
+    monkeypatch.setattr(pooling, "_SAMPLED_PARTS", 2)
+    task, rows = task_in(exported, is_old), []
+    task.runner.network.task_head.register_forward_hook(lambda *call: rows.append(len(call[2])))
+
+    def example(people, hidden=None):
+        text = "".join(f"{person} by the {PLAIN[len(set(person))]}. " for person in people)
+        spans = (Span(at := text.index(own), at + 4, own) for own in people if own != hidden)
+        return Example(text, mentions=tuple(spans))
+
+    people = land.people[:16]
+    [whole] = task.predict([example(people)], True)
+    passed = sum(rows)
+    assert [used.entity for used in whole.entities] == people
+    hidden = task.predict([example(people, person) for person in people], False)
+    expected = [prediction.scores[whole.label] for prediction in hidden]
+    assert [used.score_without for used in whole.entities] == pytest.approx(expected, abs=1e-5)
+    assert np.ptp(expected) > 1e-4
+    rows.clear()
+    next(task.predict([example(land.people[:160])], True))
+    assert sum(rows) <= 11 * passed
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_an_export_gives_a_row_for_each_text_and_the_task_s_answer(exported, land, is_old):
+    task, texts = task_in(exported, is_old), ["The rope.", *buried(land.people[0], 6)]
+    model = task.runner.network
+    found = model(**Collator.from_pretrained(exported, config=model.config)(texts)).logits
+    expected = [
+        [prediction.scores[label] for label in model.labels]
+        for prediction in task.predict(map(Example, texts), False)
+    ]
+    np.testing.assert_allclose(model.probabilities(found).detach(), expected, atol=1e-5)
+
+
+def test_passes_bound_what_a_step_holds_and_leave_its_gradient_alone(exported, monkeypatch):
+    model = AutoModelForSequenceClassification.from_pretrained(exported)
+    texts = buried("Tea. ", 20)
+    batch = Collator.from_pretrained(exported)([{"text": own, "label": "bad"} for own in texts])
+
+    def step():
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda tensor: sizes.append(tensor.numel()) or tensor, lambda tensor: tensor
+        ):
+            loss = model(**batch).loss
+        return sum(sizes), torch.autograd.grad(loss, model.get_input_embeddings().weight)
+
+    at_once, expected = step()
+    monkeypatch.setattr(networks, "SUBWORDS_IN_A_PASS", 128)
+    held, found = step()
+    assert held < at_once / 100
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
+
+
+def test_the_collator_of_a_bare_encoder_refuses_what_a_new_head_reads_whole(project, tmp_path):
+    project.export("encoder", out := tmp_path / "out")
+    with pytest.raises(wk.WordknitError, match="has 180 subwords, and this model takes 62"):
+        Collator.from_pretrained(out, config=AutoModel.from_pretrained(out).config)([FILLER * 10])
+    model = AutoModelForSequenceClassification.from_pretrained(out)
+    batch = Collator.from_pretrained(out, config=model.config)([FILLER * 10])
+    assert (batch["attention_mask"].sum(dim=1) - 2).sum() == 180
+    assert model(**batch).logits.shape == (1, 2)
+
+
+def test_examples_that_the_tokenizer_cannot_read_are_refused(project):
+    thai = Examples(
+        "text", [Example(f"ผู้ป่วยปวดศีรษะ {n}", (CUES[cue],)) for n, cue in enumerate(CUES)]
+    )
+    readable = Examples("text", [Example(cue, (label,)) for cue, label in CUES.items()])
+    for attempt in (
+        lambda: wk.finetune(project, task="thai", train=thai, valid=readable),
+        lambda: wk.compare(project, train=readable, valid=readable, test=thai),
+        lambda: project.evaluate(task="text", test=thai),
+    ):
+        with pytest.raises(wk.WordknitError, match=r"cannot read these examples: 9\d%"):
+            attempt()
