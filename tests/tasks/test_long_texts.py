@@ -43,7 +43,7 @@ def buried(evidence, count=60):
 
 def tune(path, name, records, **settings):
     (train := path.parent / f"{name}.jsonl").write_text("\n".join(map(json.dumps, records)))
-    settings = {"epochs": 6, "learning_rate": 0.003} | settings
+    settings = {"epochs": 8, "learning_rate": 0.003, "batch_size": 8} | settings
     return wk.finetune(path, task=name, train=train, threads=1, finetune=settings)
 
 
@@ -99,7 +99,7 @@ def test_parts_that_hold_nothing_never_outweigh_one_that_holds_something():
         assert pooling.pooled(evidence, torch.zeros(51, dtype=bool), False).argmax() == winner
 
 
-@pytest.mark.parametrize(("lone", "winner"), [(8.0, 0), (5.0, 1)])
+@pytest.mark.parametrize(("lone", "winner"), [(4.0, 0), (3.0, 1)])
 def test_a_lone_part_beats_a_uniform_rest_unless_it_is_far_less_sure(lone, winner):
     evidence = pooling.log_odds(torch.tensor([[0.0, 10.0]] * 300 + [[lone, 0.0]]), [])
     assert pooling.pooled(evidence, torch.zeros(301, dtype=bool), True).argmax() == winner
@@ -115,7 +115,7 @@ def test_training_finds_the_one_part_that_holds_the_evidence(project, mark):
         return {"text": mark + "".join(sentences), "label": CUES[cue]}
 
     records, name = [record(cue) for cue in list(CUES) * 70], f"long{len(mark)}"
-    tune(project.path, name, records[:100], max_length=16, epochs=10, batch_size=8)
+    tune(project.path, name, records[:100], max_length=16, epochs=10)
     predictions = project.predict_many(name, [record["text"] for record in records[100:]])
     pairs = zip(predictions, records[100:], strict=True)
     assert np.mean([prediction.label == record["label"] for prediction, record in pairs]) > 0.9

@@ -8,9 +8,11 @@ from torch import Tensor
 
 _NOTHING_FOUND = re.compile(r"n/?a|none|no|no[ _-].+|norelation|neutral|other|无|无关系|中性", re.I)
 _SAMPLED_PARTS = 128  # for a text's usual level and its spread, the mean absolute deviation
-_SPREADS_TO_STAND_OUT = 3
-_REWARD = 0.25  # a lone part then beats a uniform rest from 60% of that one's log-odds
-_SPREADS_OFF_A_SENTENCE = 2
+_SPREADS_TO_STAND_OUT = 4
+# The reward for standing out, and the spreads that are taken off. A lone part so beats a uniform
+# rest from a third of that one's log-odds. A task that learned from long texts is erratic on
+# sentences, which therefore get less.
+_FOR_PARTS, _FOR_SENTENCES = (0.5, 0), (0.25, 2)
 
 
 def background_labels(labels: Sequence[str], no_relation: Sequence[str]) -> list[int]:
@@ -43,11 +45,10 @@ def pooled(evidence: Tensor, is_sentence: Tensor, is_forced_choice: bool) -> Ten
         best, some = _maximum(evidence[rows]), evidence[sample].detach()
         usual = some.median(dim=0).values
         spread = (some - usual).abs().mean(dim=0)
+        reward, discount = _FOR_SENTENCES if is_sentence[rows[0]] else _FOR_PARTS
         if is_forced_choice:
-            best = best + _REWARD * (best.detach() - usual - _SPREADS_TO_STAND_OUT * spread).relu()
-        if is_sentence[rows[0]]:  # on which a task that learned from long texts is erratic
-            best = best - _SPREADS_OFF_A_SENTENCE * spread
-        scores.append(best)
+            best = best + reward * (best.detach() - usual - _SPREADS_TO_STAND_OUT * spread).relu()
+        scores.append(best - discount * spread)
     return torch.stack(scores).amax(dim=0)
 
 
