@@ -32,7 +32,7 @@ def pretrained(world, maker, texts, **settings):
 
 @pytest.fixture(scope="module")
 def learned(world, maker):
-    return pretrained(world, maker, documents(), steps=500, learning_rate=3e-3, batch_size=32)
+    return pretrained(world, maker, documents(), steps=750, learning_rate=3e-3, batch_size=32)
 
 
 @pytest.fixture

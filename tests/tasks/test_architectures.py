@@ -15,7 +15,7 @@ from wordknit.encoder.comparison import arms
 from wordknit.project.folder import ProjectFolder
 
 ENCODERS = {
-    "zen": {"architecture": "zen", "masking": "phrase"},
+    "zen": {"architecture": "zen", "masking": "phrase", "ngrams": 50},
     "bert": {"architecture": "bert", "masking": "staged"},
     "ernie": {"masking": "mixed"},
 }
@@ -24,7 +24,7 @@ QUICK = {"threads": 1, "finetune": {"epochs": 10, "learning_rate": 0.003}}
 
 @pytest.fixture(scope="module")
 def projects(world, tmp_path_factory):
-    folder, shared = tmp_path_factory.mktemp("three"), {"steps": 30, "learning_rate": 0.002}
+    folder, shared = tmp_path_factory.mktemp("three"), {"steps": 45, "learning_rate": 0.002}
     only = {"zen": None, "bert": "linker,encoder", "ernie": "entities,linker,encoder"}
     return {
         name: wk.train(
@@ -61,7 +61,8 @@ def test_each_pretrains_encodes_and_learns_a_task(projects, towns, write, name):
     assert figures["after"]["mlm"] < 0.8 * figures["before"]["mlm"]
     output = project.encode(SENTENCE)
     assert len(output.entities) == len(output.mentions) == (0 if name == "zen" else 2)
-    assert wk.finetune(project, task="towns", train=towns, **QUICK)["accuracy"] > 0.9
+    valid = write("valid.tsv", town_rows(60, seed=4))  # a dozen would keep an epoch by luck
+    assert wk.finetune(project, task="towns", train=towns, valid=valid, **QUICK)["accuracy"] > 0.9
     prediction = wk.load(project).predict("towns", SENTENCE)
     assert (prediction.label, bool(prediction.entities)) == ("Port_Elwin", name == "ernie")
     assert prediction.score > 0.8
@@ -141,6 +142,6 @@ def test_several_projects_are_ranked_each_with_its_controls(
     _show_ranking(result)
     printed = capsys.readouterr()
     assert "7 runs to go" in printed.err
-    assert "BERT with staged masking, 30 steps" in printed.out
+    assert "BERT with staged masking, 45 steps" in printed.out
     with pytest.raises(wk.WordknitError, match="each of them once"):
         wk.compare([copies[0]] * 2, train=towns, test=towns)

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 
 import pytest
@@ -123,11 +124,15 @@ def test_labels_that_make_no_task_are_refused(land, write, rows, message):
 
 
 def test_the_best_epoch_is_the_one_that_is_kept(land, tmp_path):
-    copy, towns = shutil.copytree(land.path, tmp_path / "copy"), list(TOWNS)
+    copy = shutil.copytree(land.path, tmp_path / "copy")
     train = land.files("text", RECORDS["text"])["train"]
-    misleading = land.files(
-        "misleading", lambda person, town: RECORDS["text"](person, towns[towns.index(town) - 1])
-    )["test"]
+    chance = random.Random(0)
+
+    def wrong(person, town):
+        """Any other town, so that a model that has yet to learn scores a quarter."""
+        return RECORDS["text"](person, chance.choice([other for other in TOWNS if other != town]))
+
+    misleading = land.files("misleading", wrong)["test"]
     settings = {"epochs": 12, "learning_rate": 0.0003}
     result = wk.finetune(
         copy, task="t", train=train, valid=misleading, finetune=settings, threads=1

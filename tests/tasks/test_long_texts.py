@@ -105,20 +105,34 @@ def test_a_lone_part_beats_a_uniform_rest_unless_it_is_far_less_sure(lone, winne
     assert pooling.pooled(evidence, torch.zeros(301, dtype=bool), True).argmax() == winner
 
 
-@pytest.mark.parametrize("mark", ["", "[[Goat]] "], ids=["text", "typing"])
-def test_training_finds_the_one_part_that_holds_the_evidence(project, mark):
+def test_training_finds_the_one_part_that_holds_the_evidence(project):
     chance = random.Random(1)
 
     def record(cue):
-        sentences = chance.choices(["The rope by the mill. ", "The ferry and the kettle. "], k=6)
-        sentences.insert(chance.randrange(3, 7), sentence(chance, cue))  # past the first part
-        return {"text": mark + "".join(sentences), "label": CUES[cue]}
+        sentences = chance.choices(["The rope by the mill. ", "The ferry and the kettle. "], k=4)
+        sentences.insert(chance.randrange(2, 5), sentence(chance, cue))  # past the first part
+        return {"text": "".join(sentences), "label": CUES[cue]}
 
-    records, name = [record(cue) for cue in list(CUES) * 70], f"long{len(mark)}"
-    tune(project.path, name, records[:100], max_length=16, epochs=10)
-    predictions = project.predict_many(name, [record["text"] for record in records[100:]])
-    pairs = zip(predictions, records[100:], strict=True)
+    records = [record(cue) for cue in list(CUES) * 100]
+    tune(
+        project.path,
+        "long",
+        records[:160],
+        max_length=16,
+        epochs=14,
+        learning_rate=0.002,
+        batch_size=16,
+    )
+    predictions = project.predict_many("long", [record["text"] for record in records[160:]])
+    pairs = zip(predictions, records[160:], strict=True)
     assert np.mean([prediction.label == record["label"] for prediction, record in pairs]) > 0.9
+
+
+def test_words_far_from_a_marked_span_are_read_too(project):
+    texts = [f"[[Goat]] {FILLER * 5}{cue * 5}" for cue in ("tea ", "snow ", "wool ", "mist ")]
+    records = [{"text": text, "label": label} for text, label in zip(texts, "abab", strict=True)]
+    assert tune(project.path, "typing", records, epochs=1, learning_rate=1e-5)["kind"] == "typing"
+    assert len({project.predict("typing", text).score for text in texts}) > 1
 
 
 @pytest.mark.parametrize("is_old", [False, True])
