@@ -15,7 +15,7 @@ from wordknit.encoder.comparison import arms
 from wordknit.project.folder import ProjectFolder
 
 ENCODERS = {
-    "zen": {"architecture": "zen", "masking": "phrase"},
+    "zen": {"architecture": "zen", "masking": "phrase", "ngrams": 50},
     "bert": {"architecture": "bert", "masking": "staged"},
     "ernie": {"masking": "mixed"},
 }
@@ -24,7 +24,7 @@ QUICK = {"threads": 1, "finetune": {"epochs": 10, "learning_rate": 0.003}}
 
 @pytest.fixture(scope="module")
 def projects(world, tmp_path_factory):
-    folder, shared = tmp_path_factory.mktemp("three"), {"steps": 30, "learning_rate": 0.002}
+    folder, shared = tmp_path_factory.mktemp("three"), {"steps": 45, "learning_rate": 0.002}
     only = {"zen": None, "bert": "linker,encoder", "ernie": "entities,linker,encoder"}
     return {
         name: wk.train(
@@ -36,29 +36,38 @@ def projects(world, tmp_path_factory):
     }
 
 
-@pytest.fixture(scope="module")
-def towns(tmp_path_factory):
-    path = tmp_path_factory.mktemp("towns") / "towns.tsv"
-    rows = (
-        f"{text}\t{town}\n"
-        for text in documents(120, seed=2)
+def town_rows(count, seed):
+    """Every other text is a first sentence alone, as SENTENCE is. Or the words of the second would
+    tell the town just as well, and nothing would make a model learn its name."""
+    return "".join(
+        f"{text[: text.index('.') + 1] if number % 2 else text}\t{town}\n"
+        for number, text in enumerate(documents(count, seed))
         for town in TOWNS
         if town.replace("_", " ") in text
     )
-    path.write_text("".join(rows), encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def towns(tmp_path_factory):
+    path = tmp_path_factory.mktemp("towns") / "towns.tsv"
+    path.write_text(town_rows(120, seed=2), encoding="utf-8")
     return path
 
 
 @pytest.mark.parametrize("name", ENCODERS)
-def test_each_pretrains_encodes_and_learns_a_task(projects, towns, name):
+def test_each_pretrains_encodes_and_learns_a_task(projects, towns, write, name):
     project = projects[name]
     figures = ProjectFolder(project.path).manifest("encoder")["held_out"]
     assert figures["after"]["mlm"] < 0.8 * figures["before"]["mlm"]
     output = project.encode(SENTENCE)
     assert len(output.entities) == len(output.mentions) == (0 if name == "zen" else 2)
-    assert wk.finetune(project, task="towns", train=towns, **QUICK)["accuracy"] > 0.9
+    valid = write("valid.tsv", town_rows(60, seed=4))  # a dozen would keep an epoch by luck
+    assert wk.finetune(project, task="towns", train=towns, valid=valid, **QUICK)["accuracy"] > 0.9
     prediction = wk.load(project).predict("towns", SENTENCE)
     assert (prediction.label, bool(prediction.entities)) == ("Port_Elwin", name == "ernie")
+    assert prediction.score > 0.8
+    unseen = write("unseen.tsv", town_rows(60, seed=3))
+    assert wk.load(project).evaluate(task="towns", test=unseen)["accuracy"] > 0.9
 
 
 def test_zen_needs_no_graph_and_takes_a_bert_s_arguments(projects):
@@ -106,10 +115,12 @@ def test_a_lexicon_file_is_an_input(world, write, tmp_path, capsys):
         train("by the\n", architecture="bert", masking="mixed")
 
 
+@pytest.mark.usefixtures("few_resamplings")
 def test_several_projects_are_ranked_each_with_its_controls(
-    projects, towns, tmp_path, monkeypatch, capsys
+    projects, write, tmp_path, monkeypatch, capsys
 ):
     copies = [shutil.copytree(own.path, tmp_path / name) for name, own in projects.items()]
+    towns = write("towns.tsv", town_rows(36, seed=2))
     fine_tune, trained = arms.fine_tune, []
 
     def noting(encoder, *arguments, title, **options):
@@ -131,6 +142,6 @@ def test_several_projects_are_ranked_each_with_its_controls(
     _show_ranking(result)
     printed = capsys.readouterr()
     assert "7 runs to go" in printed.err
-    assert "BERT with staged masking, 30 steps" in printed.out
+    assert "BERT with staged masking, 45 steps" in printed.out
     with pytest.raises(wk.WordknitError, match="each of them once"):
         wk.compare([copies[0]] * 2, train=towns, test=towns)
