@@ -43,13 +43,15 @@ def wiki():
     return wiki_of(*pages)
 
 
-def write_tiny_bert(folder, *, heads=True, window=64, lower_case=True):
+def write_tiny_bert(folder, *, heads=True, window=64, lower_case=True, more=""):
     import torch
     from transformers import BertConfig, BertForPreTraining, BertModel, BertTokenizer
 
     words = {word for text in documents() for word in text.lower().replace(".", "").split()}
     letters = [*string.ascii_lowercase, *string.digits]
-    pieces = sorted(words | {*letters, *(f"##{letter}" for letter in letters), *".,[]。青岚镇的茶"})
+    pieces = sorted(
+        words | {*letters, *(f"##{letter}" for letter in letters), *".,[]。青岚镇的茶", *more}
+    )
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     vocabulary = {piece: number for number, piece in enumerate(specials + pieces)}
     config = BertConfig(

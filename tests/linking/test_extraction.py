@@ -212,9 +212,7 @@ def test_a_corpus_alone_never_replaces_the_user_s_graph_or_needs_a_base_model(
 ):
     wk.train(project_copy, **world.arguments(graph=None))
     assert not (project_copy / "extracted").exists()
-    monkeypatch.setattr(
-        "wordknit.workflows.stages.encoder.ENGLISH_BASE", str(tmp_path / "unreachable")
-    )
+    monkeypatch.setattr("wordknit.settings.bases.ENGLISH_BASE", str(tmp_path / "unreachable"))
     project = wk.train(tmp_path / "out", **world.arguments(graph=None, encoder={}))
     assert project.parts == ["words", "entities", "linker"]
     assert "the encoder is skipped" in capsys.readouterr().err

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import wordknit as wk
-from invented import SENTENCE
+from invented import SENTENCE, write_tiny_bert
 from layout import manifest, versions
 from processes import run_python
 from wordknit.project.folder import ProjectFolder
@@ -88,13 +88,22 @@ def test_a_corpus_and_a_graph_can_be_given_as_objects(world, tmp_path):
 
 def test_chinese_goes_through_all_four_stages(world, tmp_path, write):
     corpus = write("zh.txt", "青岚镇的茶很有名。码头的猫在睡觉。\n" * 20)
-    project = wk.train(tmp_path / "zh", **world.arguments(corpus=corpus))
+    with pytest.raises(wk.WordknitError, match="cannot read the corpus"):
+        wk.train(tmp_path / "zh", **world.arguments(corpus=corpus))
+    assert not (tmp_path / "zh").exists()
+    encoder = {"base": write_tiny_bert(tmp_path / "base", more="很有名码头猫在睡觉"), "steps": 5}
+    project = wk.train(tmp_path / "zh", **world.arguments(corpus=corpus, encoder=encoder))
     assert "码头" in project.words.vectors
     assert project.encode("我爱青岚镇的茶").mentions == [(2, 5, "青岚镇", "青岚镇", 1.0)]
 
 
 @pytest.mark.parametrize(
-    ("text", "base"), [("码头的猫在睡觉。", "bert-base-chinese"), ("A cat.", "MiniLM")]
+    ("text", "base"),
+    [
+        ("码头的猫在睡觉。", "bert-base-chinese"),
+        ("A cat.", "all-MiniLM"),
+        ("แมวนอนที่ท่าเรือ", "multilingual"),
+    ],
 )
 def test_the_default_base_suits_the_language(world, tmp_path, write, monkeypatch, text, base):
     def refuse(name, *_):

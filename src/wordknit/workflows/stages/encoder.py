@@ -15,8 +15,7 @@ from wordknit.progress import note, warn
 from wordknit.project.plan import Need, Wanted
 from wordknit.project.state import Pointer, State
 from wordknit.project.tasks import check_linker_fits
-from wordknit.settings.encoder import CHINESE_BASE, ENGLISH_BASE
-from wordknit.text.characters import is_chinese
+from wordknit.settings.bases import default_base
 from wordknit.workflows.inputs import corpus_sizes
 from wordknit.workflows.stages.base import Run, Save, Stage
 
@@ -70,17 +69,16 @@ class EncoderStage(Stage):
             warn(f"encoder.{name} has no effect with this architecture, masking and lexicon.")
         dim = self._entity_dim(earlier) if "entities" in self.builds_on() else 0
         lexicon = self._lexicon
+        base, why = (settings.base, "") if settings.base else default_base(sample)
+        note(f"encoder: the base model is {base}" + f", since {why}" * bool(why))
         if self.inputs.is_dry_run:  # loading may mean a download
             return self._seconds()
-        base, why = settings.base or ENGLISH_BASE, ""
-        if not settings.base and is_chinese(" ".join(sample)):
-            base, why = CHINESE_BASE, ", since the corpus is Chinese"
-        note(f"encoder: loading the base model {base}{why}")
-        from wordknit.encoder.base import start_from_base
+        from wordknit.encoder.base import check_base_reads, start_from_base
         from wordknit.encoder.inputs import InputMaker
         from wordknit.encoder.ngrams import listed_ngrams
 
         self._start = start_from_base(base, settings, dim, self.run.seed)
+        check_base_reads(self._start.tokenizer, base, sample)
         maker = InputMaker(self._start.tokenizer, None, None)
         self._listed = None if lexicon is None else listed_ngrams(lexicon, maker)
         return self._seconds()
