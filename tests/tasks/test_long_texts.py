@@ -139,6 +139,7 @@ def test_words_far_from_a_marked_span_are_read_too(project):
 def test_score_without_is_right_and_takes_linear_work(exported, land, is_old, monkeypatch):
     monkeypatch.setattr(pooling, "_SAMPLED_PARTS", 2)
     task, rows = task_in(exported, is_old), []
+    task.runner.network.task_head.weight.data /= 10  # or every score would round to 1
     task.runner.network.task_head.register_forward_hook(lambda *call: rows.append(len(call[2])))
 
     def example(people, hidden=None):
