@@ -6,6 +6,7 @@ import pytest
 
 import wordknit as wk
 from invented import TOWNS
+from layout import manifest
 from processes import run_python
 
 RECORDS = {
@@ -137,7 +138,7 @@ def test_the_best_epoch_is_the_one_that_is_kept(land, tmp_path):
     result = wk.finetune(
         copy, task="t", train=train, valid=misleading, finetune=settings, threads=1
     )
-    scores = json.loads((copy / "tasks/t/manifest.json").read_text())["scores"]
+    scores = manifest(copy, "tasks/t")["scores"]
     assert len(scores) < 12
     assert scores[-1] < max(scores) == scores[result["best_epoch"] - 1]
     assert wk.load(copy).evaluate(task="t", test=misleading)["accuracy"] == max(scores)

@@ -192,10 +192,11 @@ def test_passes_bound_what_a_step_holds_and_leave_its_gradient_alone(exported, m
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
 
 
-def test_the_collator_of_a_bare_encoder_refuses_what_a_new_head_reads_whole(project, tmp_path):
+def test_the_collator_of_a_bare_encoder_says_that_it_cuts_what_a_new_head_reads(project, tmp_path):
     project.export("encoder", out := tmp_path / "out")
-    with pytest.raises(wk.WordknitError, match="has 180 subwords, and this model takes 62"):
-        Collator.from_pretrained(out, config=AutoModel.from_pretrained(out).config)([FILLER * 10])
+    with pytest.warns(UserWarning, match="cut to this model's 62 subwords"):
+        batch = Collator.from_pretrained(out)([FILLER * 10])
+    assert AutoModel.from_pretrained(out)(**batch).last_hidden_state.shape[:2] == (1, 64)
     model = AutoModelForSequenceClassification.from_pretrained(out)
     batch = Collator.from_pretrained(out, config=model.config)([FILLER * 10])
     assert (batch["attention_mask"].sum(dim=1) - 2).sum() == 180

@@ -1,5 +1,6 @@
 """Raw text as the batches of an exported model, for `transformers`' Trainer or a plain call."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,7 @@ from wordknit.encoder.config import ADDED_KEYS, without_extras
 from wordknit.encoder.heads import IGNORED
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.saving import load_tokenizer
-from wordknit.encoder.tasks.cutting import Part, parts_of
+from wordknit.encoder.tasks.cutting import Part, opening_of, parts_of
 from wordknit.encoder.tasks.lessons import windows_for
 from wordknit.encoder.tasks.questions import question_of
 from wordknit.encoder.tasks.running import inputs_of
@@ -26,6 +27,11 @@ from wordknit.errors import InputError, excerpt, reporting_damage
 from wordknit.examples import Example, Examples, Kind
 from wordknit.formats.lines import PathLike
 from wordknit.linking.carried import load_carried
+
+_CUT = (
+    "A text is cut to this model's {:,} subwords. `wordknit encode` and exported tasks read any "
+    "length, as does a new head on ERNIE or ZEN if the collator has its config."
+)
 
 
 @dataclass(frozen=True)
@@ -67,20 +73,18 @@ class Collator:
             )
         examples = Examples(kind, [question_of(own, kind) for own in given])
         windows = windows_for(examples, self._maker, self._max_length, self._has_foreign_ids)
-        cut = [self._parts(window, given[window.example]) for window in windows]
+        cut = [self._parts(window) for window in windows]
         inputs = inputs_of(cut, self._maker, self._maker.table)
         if examples.labels or (isinstance(rows[0], Mapping) and _label_of(rows[0]) is not None):
             inputs["labels"] = self._targets(examples, windows)
         return BatchEncoding(inputs)
 
-    def _parts(self, window: Window, example: Example) -> list[Part]:
-        if window.overflow and not hasattr(self._config, "task"):
-            raise InputError(
-                f"{excerpt(example.text)} has {window.length():,} subwords, and this model takes "
-                f"{window.overflow.room:,}.\nSplit the text. Or export a task, which reads any "
-                "length, as does a new head on ERNIE or ZEN if the collator has its config."
-            )
-        return parts_of(window, getattr(self._config, "part_lengths", None))
+    def _parts(self, window: Window) -> list[Part]:
+        """Only wordknit's heads make one answer of several rows."""
+        if window.overflow is None or hasattr(self._config, "task"):
+            return parts_of(window, getattr(self._config, "part_lengths", None))
+        warnings.warn(_CUT.format(window.overflow.room), stacklevel=1)
+        return [opening_of(window.overflow)]
 
     def _example(self, row: Any) -> Example:
         if isinstance(row, Example | str):

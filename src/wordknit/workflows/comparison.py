@@ -31,8 +31,14 @@ class Comparison:
         lesson, plan = request.prepared(encoder, place)
         check_fits(test, lesson.scorer, lesson.labels, "test")
         inputs = request.recipe()["inputs"] | {"test": examples_fingerprint(test)}
-        name = store.fingerprint([json.dumps([inputs, plan, lesson.scorer])])[:12]
         split = split_of(test, encoder.maker, plan.max_length, lesson.has_foreign_ids)
+        if any(
+            window.overflow
+            for each in (lesson.train, lesson.valid, split)
+            for window in each.windows
+        ):
+            inputs["long texts"] = "whole"  # runs kept in format 1 had cut them
+        name = store.fingerprint([json.dumps([inputs, plan, lesson.scorer])])[:12]
         tunes_rate = request.settings.learning_rate is None
         self.trial = Trial(
             folder.path / _COMPARISONS / name, lesson, split, plan, seeds, tunes_rate, place

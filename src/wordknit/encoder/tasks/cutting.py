@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.encoder.inputs import LinkedText, Segment
-from wordknit.encoder.tasks.windows import NO_SLOT, Window
+from wordknit.encoder.tasks.windows import NO_SLOT, Overflow, Window
 
 _USUAL_PERCENTILE = 90
 _SHORTEST_PART = 8
@@ -46,9 +46,7 @@ def parts_of(window: Window, lengths: Sequence[int] | None) -> list[Part]:
     room, texts = window.overflow
     if window.anchors:
         return list(_around_spans(window, room))
-    # The shorter text of a pair goes whole with each part of the other, if it leaves it half.
-    shortest = min(map(len, texts)) if len(texts) > 1 else 0
-    most = max(room - shortest, room // len(texts))
+    most = _room_for_each(window.overflow)
 
     def parts(cut: Callable[[int, LinkedText], Iterator[Segment]]) -> Iterator[Part]:
         return _side_by_side(
@@ -65,6 +63,19 @@ def parts_of(window: Window, lengths: Sequence[int] | None) -> list[Part]:
         *parts(lambda _, text: text.windows(most)),
         *(part._replace(is_sentence=True) for part in sentences),
     ]
+
+
+def opening_of(overflow: Overflow) -> Part:
+    """Return the one row that a model with no head of ours gets."""
+    segments = tuple(text.segment(0, _room_for_each(overflow)) for text in overflow.texts)
+    return Part(segments, range(sum(len(segment.entities) for segment in segments)))
+
+
+def _room_for_each(overflow: Overflow) -> int:
+    """The shorter text of a pair goes whole with each part of the other, if it leaves it half."""
+    room, texts = overflow
+    shortest = min(map(len, texts)) if len(texts) > 1 else 0
+    return max(room - shortest, room // len(texts))
 
 
 def _side_by_side(texts: list[list[Segment]]) -> Iterator[Part]:

@@ -23,7 +23,7 @@ _FEWEST_LINKED_SENTENCES = 0.05
 _NO_LINKS = "none of the graph's names occurs"
 _DEFAULT_SECONDS = 600
 _MOST_STEPS_PER_CHARACTER = 0.01  # the default stops after 20 passes over a small corpus
-_SECONDS_PER_STEP = 1.4  # MiniLM's
+_SECONDS_PER_STEP = 1.1  # MiniLM's
 
 
 class EncoderStage(Stage):

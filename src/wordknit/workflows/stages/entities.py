@@ -16,7 +16,7 @@ from wordknit.settings.entities import EntitySettings
 from wordknit.vectors import Vectors, vectors_fingerprint
 from wordknit.workflows.stages.base import Save, Stage
 
-_SECONDS_PER_TRIPLE = {"softmax": 1e-5, "margin": 3e-7}  # at dim 100
+_SECONDS_PER_TRIPLE = {"softmax": 2e-5, "margin": 3e-7}  # at dim 100
 
 
 class EntityStage(Stage):

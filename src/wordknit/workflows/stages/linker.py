@@ -25,7 +25,7 @@ from wordknit.workflows.stages.base import Save, Stage
 from wordknit.workflows.stages.link_examples import link_examples
 
 _SECONDS_PER_NAME = 4e-5
-_SECONDS_PER_CHARACTER = 3e-6
+_SECONDS_PER_CHARACTER = 4e-6
 
 
 class LinkerStage(Stage):

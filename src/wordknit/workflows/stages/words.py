@@ -18,7 +18,7 @@ from wordknit.workflows.stages.base import Save, Stage
 
 _LINES = "lines.npy"
 _CHARACTERS_PER_WORD = 6
-_SECONDS_PER_WORD = {"negative": 5e-7, "hierarchical": 1.2e-6, "softmax": 3e-4}  # at dim 100
+_SECONDS_PER_WORD = {"negative": 7e-7, "hierarchical": 1.2e-6, "softmax": 3e-4}  # at dim 100
 
 
 class WordStage(Stage):
