@@ -60,11 +60,15 @@ class EntityStage(Stage):
 
     def _table_digests(self) -> list[str]:
         table = self.inputs.graph.vectors
-        return [store.fingerprint([vectors_fingerprint(table)], table.names)] if table else []
+        return [imported_digest(table)] if table else []
 
     def _valid_digests(self) -> list[str]:
         valid = self.inputs.valid_triples
         return [unordered_fingerprint(valid), graph_fingerprint(valid)] if valid else []
+
+
+def imported_digest(table: Vectors) -> str:
+    return store.fingerprint([vectors_fingerprint(table)], table.names)
 
 
 def facts_of(model: EntityModel) -> dict[str, Any]:

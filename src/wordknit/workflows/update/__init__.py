@@ -8,6 +8,7 @@ from wordknit.project.recipe import Input, Role
 from wordknit.settings.run import RunSettings
 from wordknit.workflows.stages.base import Run, Work
 from wordknit.workflows.update.knowledge import plan_knowledge
+from wordknit.workflows.update.reach import UNCHANGED
 from wordknit.workflows.update.words import plan_words
 
 
@@ -43,7 +44,7 @@ def plan_update(
             )
 
     work = Work(Plan(recipe), [])
-    work.plan.tasks = dict.fromkeys(folder.state.tasks, "answers as before")
+    work.plan.tasks = dict.fromkeys(folder.state.tasks, UNCHANGED)
     if wants_words:
         plan_words(_at(run, work), corpus, asked.words, work)
     if wants_graph:

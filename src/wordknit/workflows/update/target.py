@@ -25,7 +25,8 @@ from wordknit.workflows.update.records import sorted_out, with_update
 class Target(NamedTuple):
     recipe: Recipe
     graph: Graph
-    changes: list[Change]  # from the saved graph, and as it was asked for
+    change: Change  # from the saved graph
+    asked: Change  # it may also retire what only a task's earlier graph has
     valid: Graph | None
     links: Sequence[LinkedDocument]
     overrides: Sequence[OverrideLine] | None  # None keeps the earlier ones
@@ -58,7 +59,8 @@ def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
     return Target(
         recipe,
         after,
-        [change if graph is before else difference(before, after), asked],
+        change if graph is before else difference(before, after),
+        asked,
         inputs.read_graph("valid-triples", valid) if valid else None,
         inputs.read_links(links) if links else (),
         inputs.at(recipe).overrides if is_new else None,
@@ -81,7 +83,8 @@ def from_recipe(inputs: Inputs) -> Target:
     return Target(
         inputs.recipe,
         after,
-        [difference(saved, after) if saved else Change()],
+        difference(saved, after) if saved else Change(),
+        Change(),
         inputs.valid_triples if has_changed("valid-triples") else None,
         inputs.links if has_changed("links") else (),
         inputs.overrides if has_changed("overrides") else None,

@@ -52,7 +52,7 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
     is_new = are_unseen(lines, seen)
     # No update unlearns text. If some has gone, `train` must not call the words up to date.
     if corpus and not given and not are_unseen(seen, lines).any():
-        pointer = pointer.but(keys={"corpus": before.key("corpus")})
+        pointer = in_step(pointer, None, before, ["corpus"])
 
     def remember(writer: Writer) -> None:
         writer.commit(writer.state.but(recipe=recipe).pointing("words", pointer))
