@@ -95,7 +95,8 @@ def is_out_of_memory(error: BaseException | None) -> bool:
     if error is None:
         return False
     is_told = not isinstance(error, WordknitError) and _NO_MEMORY.search(str(error))
-    return isinstance(error, MemoryError) or bool(is_told) or is_out_of_memory(error.__cause__)
+    cause = error.__cause__ or error.__context__
+    return isinstance(error, MemoryError) or bool(is_told) or is_out_of_memory(cause)
 
 
 def error_number(error: BaseException) -> int | None:

@@ -66,3 +66,13 @@ def test_a_folder_that_holds_something_is_left_alone(project, write):
 def test_an_ending_that_promises_another_format_gets_a_warning(project, tmp_path, capsys):
     project.export("entities", tmp_path / "e.parquet")
     assert "--format parquet" in capsys.readouterr().err
+
+
+def test_a_model_of_a_graph_that_extract_wrote_is_exported_only_when_allowed(world, tmp_path):
+    wk.extract(world.corpus, graph := tmp_path / "graph.csv")
+    quick = {"linker": {"dim": 0}, "encoder": {"base": world.base, "steps": 0}}
+    project = wk.train(
+        tmp_path / "out", **world.arguments(graph=graph, only="entities,linker,encoder", **quick)
+    )
+    with pytest.raises(wk.WordknitError, match=r"Read .*graph\.csv.*--allow-extracted"):
+        project.export("encoder", tmp_path / "model")

@@ -85,8 +85,8 @@ def test_the_next_writer_removes_what_killed_ones_left_and_nothing_else(project_
     dead = ".wordknit-draft-999999999"
     for name in (
         "versions/draft/a",
-        "versions/words-0/a",
-        "unfinished/words-0/a",
+        f"versions/words-{32 * '0'}/a",
+        f"unfinished/words-{32 * '0'}/a",
         f"{dead}.report.html",
         f"encoder/{dead}.config.json",
         ".shared",

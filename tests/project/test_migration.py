@@ -12,6 +12,7 @@ from transformers import AutoModel
 
 import wordknit as wk
 from interruptions import contents
+from invented import TRIPLES
 from layout import leftovers, versions
 from snapshots import killed
 from wordknit.project.folder import ProjectFolder
@@ -122,6 +123,19 @@ def test_a_part_that_a_kill_left_aside_and_a_checkpoint_come_along(old):
     assert [path.name for path in (old / "tasks").iterdir()] == ["notes.txt"]
 
 
+def test_the_user_s_own_folders_in_it_are_left_alone(old, write):
+    names = (
+        "versions/words-2025/a",
+        "unfinished/a",
+        "encoder/onnx/a",
+        "encoder/a",
+        "tasks/towns/onnx/a",
+    )
+    mine = [write(f"old/{name}", "mine") for name in names]
+    wk.train(old)
+    assert all(path.exists() for path in mine)
+
+
 def test_a_damaged_part_stays_damaged_and_the_others_answer(old):
     (old / "encoder/model.safetensors").write_bytes(b"half")
     migrate(old)
@@ -139,11 +153,28 @@ def test_a_task_whose_table_format_1_had_replaced_still_refuses(old):
         migrate(old)
 
 
-def test_an_input_that_it_was_trained_on_is_asked_for_and_never_dropped(old):
-    with pytest.raises(wk.WordknitError, match=r"needs the --links .*\n.*--forget links"):
-        wk.train(
-            old, **inputs(old, "corpus", "graph", "aliases", "overrides"), only="linker", force=True
-        )
+@pytest.mark.parametrize("omitted", INPUTS)
+def test_an_input_that_it_was_trained_on_is_asked_for_and_never_dropped(old, omitted):
+    given = inputs(old, *INPUTS.keys() - {omitted})
+    with pytest.raises(wk.WordknitError, match=rf"needs the --{omitted} .*\n.*--forget {omitted}"):
+        wk.train(old, **given, only="linker", force=True)
+
+
+def test_what_its_updates_added_joins_the_recipe_with_its_first_graph(tmp_path, write):
+    path = shutil.copytree(SAVED / "format-1-updated", tmp_path / "old")
+    given = {"graph": TRIPLES, "names": {"Brin": "Brinley"}}
+    for wrong, message in [
+        ({"graph": TRIPLES[1:]}, "--forget updates"),
+        ({"names": None}, "--names"),
+    ]:
+        with pytest.raises(wk.WordknitError, match=message):
+            wk.train(path, **given | wrong)
+    wk.train(path, update=True, graph=[("Juno", "lives_in", "Upper_Tarn")])
+    before = versions(path)
+    wk.train(path, **given)
+    assert versions(path) == before
+    found = wk.train(path, force=True).link("Ivy, Juno and Brinley")
+    assert [mention.entity for mention in found] == ["Ivo", "Juno", "Brin"]
 
 
 def test_an_update_reaches_its_task_and_counts_no_grown_file_twice(old):

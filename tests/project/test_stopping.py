@@ -85,6 +85,17 @@ def test_a_stopped_task_ends_as_one_that_never_stopped(
     assert not checkpoints(project_copy)
 
 
+def test_a_task_s_checkpoint_outlives_a_try_with_other_settings(
+    project_copy, tuning, monkeypatch, capsys
+):
+    for epochs in (4, 3):
+        with pressing_ctrl_c(monkeypatch, training, "answers_to", 2):
+            wk.finetune(project_copy, task="cut", **tuning | {"finetune.epochs": epochs})
+    capsys.readouterr()
+    wk.finetune(project_copy, task="cut", **tuning)
+    assert "task: resuming a cut-off run at 50%" in capsys.readouterr().err
+
+
 def test_a_comparison_goes_on_within_a_run(project_copy, tuning, monkeypatch, capsys):
     with pressing_ctrl_c(monkeypatch, training, "_loss", 4 + 20 + 6):  # timing, plain, knowledge
         wk.compare(project_copy, test=tuning["train"], seeds=1, **tuning)

@@ -183,12 +183,69 @@ def test_alone_it_takes_in_what_the_recipe_s_files_hold_now(out, write):
     check_holds(out, [*staying, IVO])
 
 
-def test_an_edit_to_an_update_s_file_counts_and_outlives_the_file(out, write):
-    wk.train(out, update=True, graph=write("new.tsv", rows(("Ivp", *IVO[1:]))))
-    write("new.tsv", rows(IVO))
-    wk.train(out, update=True)
-    wk.train(out, update=True, graph=write("new.tsv", rows(JUNO)))
+@pytest.mark.parametrize("between", [{"update": True}, {}, {"only": "linker", "seed": 1}], ids=str)
+def test_an_edit_to_an_update_s_file_is_a_further_update_and_the_file_may_go(out, write, between):
+    wk.train(out, update=True, graph=write("new.tsv", rows(IVO)))
+    write("new.tsv", rows(JUNO))
+    wk.train(out, **between)
+    (out.parent / "new.tsv").unlink()
+    wk.train(out)
     check_holds(out, [*TRIPLES, IVO, JUNO])
+
+
+@pytest.mark.parametrize("kind", ["trained", "linker", "imported"])
+def test_nor_does_a_file_of_aliases_or_links_lose_a_week(world, write, tmp_path, kind):
+    keys, out = wk.read_graph(world.graph).entities, tmp_path / "out"
+    only = {"only": "linker"} if kind == "linker" else {}
+    table = {"entity_vectors": wk.Vectors(keys, np.eye(len(keys)))} if kind == "imported" else {}
+    wk.train(out, graph=world.graph, entities={} if table else SMALL, **only, **table)
+    for person, alias, wording in [
+        ("Ansa", "Annie", "Skipper"),
+        ("Brin", "Brinley", "Captain"),
+        ("Dela", "Deedee", "Pilot"),
+    ]:
+        mention = {"start": 0, "end": len(wording), "entity": person}
+        links = write("links.jsonl", json.dumps({"text": wording, "mentions": [mention]}))
+        wk.train(
+            out, update=True, aliases=write("a.tsv", f"id\talias\n{person}\t{alias}\n"), links=links
+        )
+    for _ in range(2):
+        assert (
+            linked(out, "Annie Brinley Deedee Skipper Captain Pilot")
+            == ["Ansa", "Brin", "Dela"] * 2
+        )
+        wk.train(out, force=True, **only)
+
+
+def test_a_recipe_s_file_that_has_lost_rows_is_not_called_up_to_date(out, write, capsys):
+    wk.train(out, aliases=write("aliases.tsv", "id\talias\nAnsa\tAnnie\nBrin\tBrinley\n"))
+    graph = write("graph.tsv", rows(IVO, *(triple for triple in TRIPLES if "Hollis" not in triple)))
+    wk.train(
+        out, update=True, graph=graph, aliases=write("aliases.tsv", "id\talias\nAnsa\tAnnie\n")
+    )
+    assert "1 retired entity" in capsys.readouterr().err
+    assert linked(out, "Ivo Hollis Brinley") == ["Ivo", "Hollis", "Brin"]
+    assert wk.train(out, dry_run=True)["parts"]["linker"]["reasons"] == [
+        "other graph",
+        "other aliases",
+    ]
+    wk.train(out, update=True)
+    assert linked(out, "Ivo Hollis Brinley") == ["Ivo"]
+
+
+def test_one_that_has_grown_is_up_to_date_even_once_it_has_gone(out, write):
+    wk.train(out, update=True, graph=write("graph.tsv", rows(*TRIPLES, IVO)))
+    (out.parent / "graph.tsv").unlink()
+    assert wk.train(out, dry_run=True)["seconds"] == 0
+
+
+def test_forget_drops_what_updates_gave_in_memory_and_an_override_may_be_retired(out, write):
+    wk.train(out, overrides=write("overrides.txt", "Skipper = Hollis\n"))
+    wk.train(out, update=True, aliases=[("Ansa", "Annie")], retire_entities=["Hollis"])
+    wk.train(out, force=True)
+    assert linked(out, "Annie met the Skipper") == ["Ansa"]
+    wk.train(out, forget=["aliases", "retire-entities"])
+    assert linked(out, "Annie met the Skipper") == ["Hollis"]
 
 
 @pytest.mark.parametrize("name", ["corpus.txt", "copy.txt", "folder/notes.txt"])
@@ -223,13 +280,14 @@ def test_a_line_too_short_to_learn_from_is_no_error(write, tmp_path):
     assert "kayak" in wk.train(tmp_path / "out", update=True).words.vectors
 
 
-def test_words_that_hold_deleted_text_are_not_up_to_date(write, tmp_path):
+@pytest.mark.parametrize("is_given", [False, True])
+def test_words_that_hold_deleted_text_are_not_up_to_date(write, tmp_path, is_given):
     text = "\n".join(documents(30))
     wk.train(
         tmp_path / "out", corpus=write("corpus.txt", f"{text}\na secret"), only="words", words=SMALL
     )
-    write("corpus.txt", text)
-    wk.train(tmp_path / "out", update=True)
+    corpus = write("corpus.txt", text)
+    wk.train(tmp_path / "out", update=True, corpus=corpus if is_given else None)
     assert "secret" not in wk.train(tmp_path / "out", only="words").words.vectors
 
 

@@ -1,7 +1,7 @@
 """What an update changes in a graph: applying it, finding it between two graphs, and saving it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.corpus import LinkedDocument
 from wordknit.entities.model import EntityModel
 from wordknit.entities.naming import in_graph_ids
 from wordknit.entities.triples import is_among, renumbered
@@ -27,6 +28,7 @@ class Change:
     aliases: list[tuple[str, str]] = field(default_factory=list)
     retired_entities: list[str] = field(default_factory=list)
     retired_triples: Graph | None = None
+    links: list[LinkedDocument] = field(default_factory=list)  # gold mentions of its entities
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -52,6 +54,7 @@ class Change:
             chain(*self.names.items()),
             chain(*aliases),
             self.retired_entities,
+            map(repr, self.links),
         )
 
 
@@ -138,7 +141,7 @@ def graph_of(model: EntityModel, aliases: list[tuple[str, str]]) -> Graph:
 
 
 def save_change(change: Change, folder: Path) -> None:
-    contents = dict(vars(change))
+    contents = vars(change) | {"links": list(map(astuple, change.links))}
     for name in _GRAPHS:
         if graph := contents[name]:
             store.write_array(folder / f"{name}.npy", graph.rows)
@@ -153,7 +156,13 @@ def load_change(folder: Path, _: dict[str, Any]) -> Change:
             entities, relations, names, aliases = contents[name]
             rows = np.array(store.read_array(folder / f"{name}.npy"))
             contents[name] = graph_of_rows(entities, relations, rows, names, _pairs(aliases))
-    return Change(**contents | {"aliases": _pairs(contents["aliases"])})
+    links = [
+        LinkedDocument(
+            text, entity, [tuple(span) for span in mentions], [tuple(span) for span in unlinked]
+        )
+        for text, entity, mentions, unlinked in contents["links"]
+    ]
+    return Change(**contents | {"aliases": _pairs(contents["aliases"]), "links": links})
 
 
 def _pairs(rows: list[list[str]]) -> list[tuple[str, str]]:

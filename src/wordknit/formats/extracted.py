@@ -1,6 +1,7 @@
 """The files of a graph that was made from text: its edges, and beside them its aliases."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from xopen import xopen
 
 from wordknit import store
 from wordknit.errors import InputError
-from wordknit.formats.lines import file_type
+from wordknit.formats.lines import file_type, read_lines
 from wordknit.written import check_can_replace
 
 _FORMULA_STARTS = "=+-@ "
@@ -40,6 +41,14 @@ def aliases_path(graph: Path) -> Path:
     """Return "graph.aliases.tsv" for "graph.tsv" and for "graph.tsv.gz"."""
     stem = graph.name[: graph.name.lower().rfind(file_type(graph))]
     return graph.with_name(f"{stem}.aliases.tsv")
+
+
+def has_extracted_header(path: Path) -> bool:
+    """Tell a graph that `extract` wrote, edited or not."""
+    if file_type(path) not in (".tsv", ".csv") or not path.is_file():
+        return False
+    opening = next(read_lines(path, "latin-1"), "")
+    return tuple(re.findall("[a-z]+", opening.lower())) == _HEADER
 
 
 def check_can_write(path: Path, overwrite: bool) -> None:

@@ -27,3 +27,12 @@ def labels_of(graph: Graph) -> list[Label]:
         for entity, alias in graph.aliases
     ]
     return [label for label in labels if is_linkable(units_of(label.text))]
+
+
+def usable_aliases(graph: Graph) -> list[tuple[str, str]]:
+    """Return those that a linker keeps."""
+    return [
+        (entity, alias)
+        for entity, alias in graph.aliases
+        if alias != graph.name(entity) and is_linkable(units_of(alias))
+    ]

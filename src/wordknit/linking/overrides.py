@@ -52,7 +52,9 @@ def warn_of_idle_blocks(lines: Sequence[OverrideLine], dictionary: Dictionary) -
             )
 
 
-def resolved(lines: Sequence[OverrideLine], graph: Graph) -> list[Override]:
+def resolved(
+    lines: Sequence[OverrideLine], graph: Graph, may_be_retired: bool = False
+) -> list[Override]:
     """Find the entity that each line gives by its id or name."""
     if not lines:
         return []
@@ -63,6 +65,9 @@ def resolved(lines: Sequence[OverrideLine], graph: Graph) -> list[Override]:
     rules = []
     for path, number, text, given in lines:
         found = [given] if given in rows else named.get(fold(given), [])
+        if given and not found and may_be_retired:
+            warn(f"{path}, line {number}: passed over, as the graph has no {excerpt(given)} now.")
+            continue
         if given and not found:
             hint = near_names(given, map(graph.name, graph.entities))
             raise InputError.at(

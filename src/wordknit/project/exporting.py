@@ -27,6 +27,7 @@ from wordknit.project.disclosure import (
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import model_card
 from wordknit.project.networks import NETWORK_FILES, SavedNetwork, read_network
+from wordknit.project.recipe import Input
 from wordknit.project.tasks import knowledge_of, saved_task
 from wordknit.vectors import Vectors
 from wordknit.written import FolderLayout, our_files, our_folder
@@ -45,7 +46,7 @@ class _Model(NamedTuple):
     manifest: dict[str, Any]
     linker: Linker | None
     table: Vectors | None
-    extracted_graph: Path | None  # its file, if `train` made the graph from the corpus
+    extracted_graph: str | None  # where to read it, if the graph was made from the corpus
 
 
 def export_table(
@@ -121,5 +122,10 @@ def _read_model(folder: ProjectFolder, task: str | None) -> _Model:
     is_extracted = any(
         folder.manifest_of(version).get("extracted") for version in pointer.versions()
     )
-    graph = folder.path / "extracted" / "graph.tsv" if is_extracted else None
+    graph = _graph_files(folder) if is_extracted else None
     return _Model(network, manifest, *knowledge_of(folder, part, pointer), graph)
+
+
+def _graph_files(folder: ProjectFolder) -> str:
+    paths = folder.state.recipe.inputs.get("graph", Input()).paths
+    return ", ".join(map(str, paths or [folder.path / "extracted" / "graph.tsv"]))

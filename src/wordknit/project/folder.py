@@ -25,6 +25,14 @@ PART_INPUTS = {
     "linker": "--graph",
     "encoder": "--corpus and --graph",
 }
+_REMAKING = {
+    "words": "Or run `wordknit train` to make it again.",
+    "task": "Or run `wordknit finetune` to make it again.",
+    "input": "Or drop it from the recipe with --forget.",
+    **dict.fromkeys(
+        ("entities", "linker"), "Or run `wordknit train`, and `finetune` for a task that reads it."
+    ),
+}
 
 
 class ProjectFolder:
@@ -110,8 +118,7 @@ class ProjectFolder:
 
     def read_version(self, version: str, load: Callable[[Path, dict[str, Any]], Loaded]) -> Loaded:
         place, kind = self.place(version), version.partition("-")[0]
-        command = "finetune" if kind == "task" else "train"
-        advice = f"Put back a copy of {place}, or run `wordknit {command}` to make it again."
+        advice = f"Put back a copy of {place}. {_REMAKING.get(kind, _REMAKING['words'])}"
         with reporting_damage(f"In {self.path}, the saved {kind} is damaged", advice):
             self.check_stays_inside([place, *(files := list(place.iterdir()))])
             for file in filter(Path.is_file, files):

@@ -16,8 +16,8 @@ from wordknit import store
 from wordknit.entities.model import load_entities
 from wordknit.errors import DamageError, reporting_damage, reporting_writes
 from wordknit.linking.saving import load_linker
-from wordknit.project.networks import NETWORK_FILES, check_network_files
-from wordknit.project.recipe import Input, Recipe, Role
+from wordknit.project.networks import check_network_files
+from wordknit.project.recipe import Input, Recipe, Role, Update
 from wordknit.project.state import PARTS, Pointer, State, kind_of, task_part
 from wordknit.project.versions import VERSIONS, name_of, write_version
 from wordknit.settings.section import DEFAULT_SEED
@@ -27,7 +27,11 @@ from wordknit.words.model import load_words
 #: Ends the name of a checkpoint, in place of a digest of its run.
 UNKNOWN_RUN = "format-1"
 
+#: In the manifest of entities that format 1 updated: the digest of the graph before that.
+FIRST_GRAPH = "first_graph"
+
 _WHOLE_INPUTS = "counted_in_format_1"
+_BESIDE_THE_MODEL = (store.MANIFEST, "passages.jsonl.gz", "phrases.npy")
 _RECORDED: tuple[Role, ...] = (
     "corpus",
     "graph",
@@ -60,7 +64,12 @@ def old_layout(project: Path, check_inside: Callable[[Iterable[Path]], None]) ->
     for part in {"entities", "linker"} & pointers.keys():  # an update dropped this mark
         if "updates" in manifests[part] and (project / "extracted").is_dir():
             additions[pointers[part].version]["extracted"] = manifests[part]["extracted"] = True
-    recipe, state = _recipe(manifests), State(parts=pointers)
+    recipe, state = (
+        _recipe(
+            manifests, additions[pointers["entities"].version] if "entities" in pointers else {}
+        ),
+        State(parts=pointers),
+    )
     for part, pointer in state.networks.items():
         if "entities" in manifests[part].get("inputs", {}):
             pointers[part] = _with_knowledge(pointer, manifests[part], pointers, additions)
@@ -87,29 +96,34 @@ def copy_into_versions(project: Path, layout: OldLayout, checkpoints: Path) -> N
                 manifest |= layout.additions.get(version, {})
                 check_loads(version, place, manifest)
         except DamageError:
-            _copy_folder(place, project / VERSIONS / version)
+            copy_folder(place, project / VERSIONS / version)
             continue
         kind = version.partition("-")[0]
         write_version(project, kind, manifest, partial(_copy_files, place), version)
     for name in layout.state.checkpoints.values():
-        _copy_folder(layout.places[name], checkpoints / name)
+        copy_folder(layout.places[name], checkpoints / name)
 
 
 def remove_old_folders(project: Path, parts: Iterable[str]) -> None:
-    """`encoder` stays the folder for `transformers`, and loses only what is no part of a model."""
+    """Remove what was copied. `encoder` stays the folder for `transformers`, with its model."""
     for part in parts:
         folder = project / part
-        for leftover in ("new", "old"):
-            store.remove(folder.with_name(f".{folder.name}.{leftover}"))
-        for path in folder.glob("*") if part == "encoder" else [folder]:
-            if path == folder or path.name not in NETWORK_FILES:
+        for path in filter(Path.is_file, list(folder.glob("*"))):
+            if part != "encoder" or path.name in _BESIDE_THE_MODEL:
                 store.remove(path)
+        with suppress(OSError):  # it holds the model, or a folder of the user's
+            folder.rmdir()
+        store.remove(folder.with_name(f".{folder.name}.old"))
     for kind in (*PARTS, "tasks", "extracted"):
-        store.remove(project / f"{kind}.unfinished")
-        for pattern in (f".{kind}.new", f".{kind}.unfinished.*", f"{kind}/.*.new"):
-            for leftover_path in project.glob(pattern):
-                store.remove(leftover_path)
-    with suppress(OSError):  # it holds files of the user's
+        for pattern in (
+            f"{kind}.unfinished",
+            f".{kind}.new",
+            f".{kind}.unfinished.*",
+            f"{kind}/.*.new",
+        ):
+            for leftover in list(project.glob(pattern)):
+                store.remove(leftover)
+    with suppress(OSError):
         (project / "tasks").rmdir()
 
 
@@ -156,8 +170,14 @@ def _additions(part: str, place: Path, manifest: dict[str, Any]) -> dict[str, An
     """Return what format 2's manifest has too. A lineage is what format 1's encoders recorded."""
     with suppress(DamageError), reporting_damage("", ""):
         if part == "entities":
-            table = vectors_fingerprint(load_vectors(place, "entities"))
-            return {"table": table, "lineage": table}
+            table = load_vectors(place, "entities")
+            has_names = table.names != [key.replace("_", " ") for key in table.keys]
+            first = {FIRST_GRAPH: manifest["inputs"]["graph"]} if "updates" in manifest else {}
+            return (
+                first
+                | dict.fromkeys(("table", "lineage"), vectors_fingerprint(table))
+                | {"has_names": has_names}
+            )
         runs, name = store.runs_of(manifest), "corpus" if part == "words" else "links"
         counted = {_WHOLE_INPUTS: [run["inputs"][name] for run in runs if name in run["inputs"]]}
         made_from = [digest for run in runs for digest in run["inputs"].values()]
@@ -181,7 +201,7 @@ def _with_knowledge(
     return pointer.but(entities=entities, linker=linker) if is_kept else pointer
 
 
-def _recipe(manifests: dict[str, dict[str, Any]]) -> Recipe:
+def _recipe(manifests: dict[str, dict[str, Any]], of_entities: dict[str, Any]) -> Recipe:
     """The manifests tell the settings, and which inputs there were, but not their paths."""
     parts = {part: manifests[part] for part in PARTS if manifests.get(part)}
     roles = {
@@ -201,7 +221,12 @@ def _recipe(manifests: dict[str, dict[str, Any]]) -> Recipe:
         settings |= {"encoder.base": base} if "encoder.base" in settings else {}
     seeds = (manifest["seed"] for manifest in reversed(parts.values()) if "seed" in manifest)
     inputs = {role: Input() for role in _RECORDED if role in roles}
-    return Recipe(inputs=inputs, settings=settings, seed=next(seeds, DEFAULT_SEED))
+    if inputs.keys() & {"graph", "entity-vectors"}:  # its own file may have had them
+        aliases = parts.get("linker", {}).get("inputs", {}).get("aliases")
+        inputs |= {"names": Input()} if of_entities.get("has_names") else {}
+        inputs |= {"aliases": Input()} if aliases not in (None, store.fingerprint([])) else {}
+    updates = [Update(role="graph")] * (FIRST_GRAPH in of_entities)
+    return Recipe(inputs=inputs, updates=updates, settings=settings, seed=next(seeds, DEFAULT_SEED))
 
 
 def _copy_files(source: Path, target: Path) -> None:
@@ -210,7 +235,7 @@ def _copy_files(source: Path, target: Path) -> None:
             shutil.copyfile(path, target / path.name)
 
 
-def _copy_folder(source: Path, target: Path) -> None:
+def copy_folder(source: Path, target: Path) -> None:
     with reporting_writes(target):
         target.mkdir(parents=True, exist_ok=True)
         _copy_files(source, target)

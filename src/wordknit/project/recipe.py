@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
@@ -90,21 +91,27 @@ class Input(Record):
         has_same_paths = bool(self.files) and self.paths == other.paths
         return has_same_paths or self.contents()[:2] == other.contents()[:2]
 
+    def described(self, role: Role) -> str:
+        if not self.files:
+            return f"--{role} ({'a copy in the project' if self.kept else 'not recorded'})"
+        reading = [f"{column}={name}" for column, name in self.columns.items()]
+        reading += [self.encoding] * (self.encoding != Input().encoding)
+        paths = " ".join(file.path for file in self.files)
+        return f"--{role} {paths}" + f" (read with {', '.join(reading)})" * bool(reading)
 
-class Update(Record):
-    inputs: dict[Role, Input] = Field(default_factory=dict)
-    #: A copy of what it changed in the graph, which stands in once its files are used again.
-    change: FolderName | None = None
+
+class Update(Input):
+    """An input that `--update` added. Unless it is a corpus, what counts is its copy."""
+
+    role: Role
+
+    def contents(self) -> list[object]:
+        return super().contents() if self.role == "corpus" else [self.role, self.kept]
 
     @property
-    def reads_graph_files(self) -> bool:
-        return not self.inputs.keys().isdisjoint(GRAPH_ROLES)
-
-    def without(self, roles: Iterable[Role]) -> Self:
-        dropped = set(roles)
-        return self.but(
-            inputs={role: self.inputs[role] for role in self.inputs if role not in dropped}
-        )
+    def is_idle(self) -> bool:
+        """Its files added nothing."""
+        return self.role != "corpus" and bool(self.files) and not self.kept
 
 
 class Recipe(Record):
@@ -117,18 +124,29 @@ class Recipe(Record):
 
     def all_of(self, role: Role) -> list[Input]:
         """Return the first input of a role, and those that updates added."""
-        steps = [self.inputs, *(update.inputs for update in self.updates)]
-        return [inputs[role] for inputs in steps if role in inputs]
+        first = [self.inputs[role]] if role in self.inputs else []
+        return [
+            *first,
+            *(update for update in self.updates if update.role == role and not update.is_idle),
+        ]
 
     def key(self, name: str) -> str:
         """Return a digest of the bytes behind a manifest's input. It takes no parsing."""
-        roles = _MADE_OF.get(name) or [role for role in ROLES if role == name]
-        pieces: list[object] = [[given.contents() for given in self.all_of(role)] for role in roles]
-        if name == "corpus":
-            pieces.append(self.settings.get("corpus.document"))
-        if name in _MADE_OF:
-            copies = [step.change for step in self.updates if not step.reads_graph_files]
-            pieces += [self.language, list(filter(None, copies))]
+        roles = _MADE_OF.get(name, [name])
+        pieces = [
+            {
+                role: self.inputs[role].contents()
+                for role in ROLES
+                if role in roles and role in self.inputs
+            },
+            [
+                update.contents()
+                for update in self.updates
+                if update.role in roles and not update.is_idle
+            ],
+            self.settings.get("corpus.document") if name == "corpus" else None,
+            self.language if name in _MADE_OF else None,
+        ]
         return store.fingerprint([json.dumps(pieces)])
 
     def open_corpus(self, given: Input) -> Corpus:
@@ -138,19 +156,17 @@ class Recipe(Record):
         )
 
     def copies(self) -> Iterator[str]:
-        """Yield the versions that it points at."""
-        yield from (given.kept for role in ROLES for given in self.all_of(role) if given.kept)
-        yield from (update.change for update in self.updates if update.change)
+        """Return the versions that it points at."""
+        return (given.kept for given in (*self.inputs.values(), *self.updates) if given.kept)
 
     def with_files(self, changed: Callable[[Role, File], File]) -> Self:
-        def each(inputs: Mapping[Role, Input]) -> dict[Role, Input]:
-            return {
-                role: given.but(files=[changed(role, file) for file in given.files])
-                for role, given in inputs.items()
-            }
+        def each(role: Role, given: Input) -> Input:
+            return given.but(files=[changed(role, file) for file in given.files])
 
-        updates = [update.but(inputs=each(update.inputs)) for update in self.updates]
-        return self.but(inputs=each(self.inputs), updates=updates)
+        inputs = {role: each(role, given) for role, given in self.inputs.items()}
+        return self.but(
+            inputs=inputs, updates=[each(update.role, update) for update in self.updates]
+        )
 
     def moved_to(self, project: Path) -> Self:
         """Files inside a project move with it. So did others, if they are now only beside it."""
@@ -172,6 +188,22 @@ class Recipe(Record):
         is_other = first is not None and first.is_named and not given.is_same_as(first)
         recipe = self._without_updates_of(role) if is_other else self
         return recipe.but(inputs=self.inputs | {role: given})
+
+    def adding(self, role: Role, given: Input, copy: str | None) -> Self:
+        """Add an update, with the copy of what it changed. Earlier ones keep their copies."""
+        new = Update(**dict(given) | {"role": role, "kept": copy})
+        if not new.is_named or new in (update.but(kept=None) for update in self.updates):
+            return self
+        updates = []
+        for update in self.updates:
+            files = [
+                file
+                for file in update.files
+                if update.role != role or Path(file.path) not in new.paths
+            ]
+            if files or update.kept or not update.is_named:
+                updates.append(update.but(files=files))
+        return self.but(updates=[*updates, new])
 
     def forgetting(self, typed: str) -> Self:
         """Drop an input, a setting, a section of settings or an option."""
@@ -199,33 +231,15 @@ class Recipe(Record):
         )
 
     def _without_updates_of(self, role: Role) -> Self:
-        """What updates changed in a graph goes with that graph."""
-        updates = [
-            update.without(GRAPH_ROLES).but(change=None) if role == "graph" else update
-            for update in self.updates
-        ]
-        for at, update in enumerate(updates):
-            rest = update.without([role])
-            was_last_file = update.reads_graph_files and not rest.reads_graph_files
-            updates[at] = rest.but(change=None) if was_last_file else rest
-        return self.but(updates=[update for update in updates if update.inputs or update.change])
+        """What updates retired from a graph goes with that graph."""
+        dropped = (role, *RETIRING) if role == "graph" else (role,)
+        return self.but(updates=[update for update in self.updates if update.role not in dropped])
 
     def described(self) -> list[str]:
         """Return a line for each input and update, and one for the settings."""
-
-        def flags(inputs: Mapping[Role, Input]) -> Iterator[str]:
-            for role, given in inputs.items():
-                unnamed = "(a copy in the project)" if given.kept else "(not recorded)"
-                reading = [f"{role}={name}" for role, name in given.columns.items()]
-                reading += [given.encoding] * (given.encoding != Input().encoding)
-                paths = " ".join(file.path for file in given.files) or unnamed
-                yield f"--{role} {paths}" + f" (read with {', '.join(reading)})" * bool(reading)
-
-        lines = list(flags(self.inputs))
-        for update in self.updates:
-            is_copy = update.change and not update.reads_graph_files
-            given = [*flags(update.inputs), *["(a copy in the project)"] * bool(is_copy)]
-            lines.append(" ".join(["--update", *given]))
+        lines = [given.described(role) for role, given in self.inputs.items()]
+        updates = Counter(f"--update {update.described(update.role)}" for update in self.updates)
+        lines += [line + f", {times} times" * (times > 1) for line, times in updates.items()]
         options = [f"--set {name}={value}" for name, value in self.settings.items()]
         chosen = self.model_dump(include={"seed", "language"}, exclude_defaults=True)
         options += [f"--{name} {value}" for name, value in chosen.items()]

@@ -1,6 +1,7 @@
 """A project's one writer. Replacing the project file is its only commit."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,6 +23,8 @@ from wordknit.project.versions import VERSIONS, Fill, altered_files, write_versi
 
 UNDO_STEPS = 3
 
+# The user may have had a folder of the same name before there were versions.
+_OURS = re.compile(rf"draft|\.?[a-z]+-([0-9a-f]{{32}}|\d+-{migration.UNKNOWN_RUN})(\.old)?")
 _LOCK = ".lock"
 _MODEL_FOLDER = "encoder"
 
@@ -31,9 +34,7 @@ class Writer:
 
     def __init__(self, folder: ProjectFolder, command: str) -> None:
         self.folder, self._command, self._at_start = folder, command, folder.file()
-        self._earlier, self._goes_on = self._at_start.earlier, False
-        if self._at_start.current.gist() != State().gist():
-            self._earlier = [self._at_start.current, *self._earlier][:UNDO_STEPS]
+        self._earlier, self._is_change = _pushed(self._at_start), False
 
     @property
     def state(self) -> State:
@@ -43,17 +44,18 @@ class Writer:
         """If that was the same and was cut off, make one step of undo of it and this one."""
         last = self._at_start.current
         if last.is_cut_off and last.command == self._command:
-            self._earlier, self._goes_on = self._at_start.earlier, True
+            self._earlier, self._is_change = self._at_start.earlier, True
 
     def commit(self, state: State) -> None:
-        file = self._at_start.but(current=state)
-        if state.gist() != self._at_start.current.gist():
+        self._is_change |= state.gist() != self._at_start.current.gist()
+        if self._is_change:
             current = state.but(command=self._command, is_cut_off=True)
-            file, self._goes_on = ProjectFile(current=current, earlier=self._earlier), True
-        self.replace_file(file)
+            self.replace_file(ProjectFile(current=current, earlier=self._earlier))
+        else:
+            self.replace_file(self._at_start.but(current=state))
 
     def end(self) -> None:
-        if self._goes_on:
+        if self._is_change:
             file = self.folder.file()
             self.replace_file(file.but(current=file.current.but(is_cut_off=False)))
 
@@ -72,13 +74,18 @@ class Writer:
         That of another run stays for as long as undo can lead back to it.
         """
         name, last = f"{kind_of(part)}-{run}", self.state.checkpoints.get(part, "")
-        if self.folder.has_checkpoint(part):
-            if last.endswith(migration.UNKNOWN_RUN):
-                name = last
-            elif not store.find_folder(self.folder.checkpoint(name)):
-                note(f"{kind_of(part)}: the cut-off run differs from this one; starting anew")
+        displaces = last != name and self.folder.has_checkpoint(part)
+        is_new = not store.find_folder(self.folder.checkpoint(name))
         cluster().wait()  # all have looked
+        if displaces and is_new and cluster().is_leader:
+            if last.endswith(migration.UNKNOWN_RUN):  # only the run can tell whether it is its own
+                migration.copy_folder(self.folder.checkpoint(last), self.folder.checkpoint(name))
+            else:
+                note(f"{kind_of(part)}: the cut-off run differs from this one; starting anew")
+        if displaces:
+            self._earlier, self._is_change = _pushed(self._at_start), True
         self.commit(self.state.but(checkpoints=self.state.checkpoints | {part: name}))
+        cluster().wait()
         return self.folder.checkpoint(name)
 
     def finish(self, part: str, saved: Callable[[], State]) -> None:
@@ -185,6 +192,12 @@ def _locked(folder: ProjectFolder) -> Iterator[None]:
         lock.release()
 
 
+def _pushed(file: ProjectFile) -> list[State]:
+    """Return the earlier states of the next command. The one before any training is none."""
+    is_empty = file.current.gist() == State().gist()
+    return file.earlier if is_empty else [file.current, *file.earlier][:UNDO_STEPS]
+
+
 def _write_file(folder: ProjectFolder, file: ProjectFile) -> None:
     contents = file.model_dump(exclude_defaults=True)
     store.replace_versioned(folder.path / store.PROJECT_MARKER, contents, indent=2)
@@ -230,7 +243,7 @@ def _collect_garbage(folder: ProjectFolder) -> None:
 
 def _remove_all_but(parent: Path, kept: set[str]) -> None:
     for path in list(parent.glob("*")):
-        if path.name not in kept:
+        if path.name not in kept and (_OURS.fullmatch(path.name) or store.is_draft(path)):
             store.remove(path)
     with suppress(OSError):
         parent.rmdir()  # if it is empty

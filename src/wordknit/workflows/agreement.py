@@ -33,6 +33,7 @@ def check_all_agree(run: Run, plan: Plan, allowed: Allowance) -> None:
         "release of wordknit": __version__,
         "kind of device": run.gpu,
         "settings": store.fingerprint([repr(settings)]),
+        "inputs": [recipe.key(role) for role in ROLES],
         "parts to train": [f"{step.action} {part}" for part, step in plan.steps.items()],
     }
     _check_same(own)

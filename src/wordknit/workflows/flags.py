@@ -11,11 +11,13 @@ from typing import Any
 from wordknit import store
 from wordknit.compute.cluster import cluster
 from wordknit.entities.changes import Change, save_change
+from wordknit.errors import InputError
 from wordknit.formats.columnar import is_frame
 from wordknit.formats.columns import ALIASES, GRAPH, NAMES
 from wordknit.formats.corpora import FileCorpus, files_of
 from wordknit.formats.graphs import as_graph, read_pairs
 from wordknit.formats.lines import existing_paths
+from wordknit.graph import Graph
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
 from wordknit.vectors import Vectors, save_vectors, vectors_fingerprint
@@ -29,8 +31,12 @@ class Copies:
 
     held: dict[str, Change | Vectors] = field(default_factory=dict)
     corpus: tuple[Input, FileCorpus] | None = None  # one that is open already; it is not kept
+    graphs: dict[str, Graph] = field(default_factory=dict)  # nor these, which this run has read
 
-    def hold(self, value: Change | Vectors) -> str:
+    def hold(self, value: Change | Vectors) -> str | None:
+        """Return the name of its version, or None if it is empty."""
+        if not value:
+            return None
         if isinstance(value, Change):
             name = f"input-{value.fingerprint()}"
         else:
@@ -62,13 +68,17 @@ def given_inputs(
             continue
         value, are_paths = _looked_into(role, value)
         if are_paths:
-            last = [Input(), *recipe.all_of(role)][-1]
+            earlier = [recipe.inputs.get(role, Input())]
+            earlier += [update for update in recipe.updates if update.role == role and update.files]
+            last = earlier[-1].model_dump(include={"encoding", "columns", "document"})
             files = _files(role, existing_paths(value))
-            given[role] = last.but(files=files, kept=None, **reading)
+            given[role] = Input(files=files, **last | dict(reading))
         else:
             in_memory[role] = value
     for role, value in in_memory.items():  # last, since reading can take a while
-        given[role] = Input(kept=copies.hold(_read_from_memory(role, value, Input(**reading))))
+        if not (name := copies.hold(_read_from_memory(role, value, Input(**reading)))):
+            raise InputError(f"What was given for --{role} is empty.")
+        given[role] = Input(kept=name)
     return given
 
 

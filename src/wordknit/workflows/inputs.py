@@ -1,12 +1,11 @@
 """Reading a recipe's inputs, each only when it is needed."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -20,24 +19,27 @@ from wordknit.corpus import (
     with_lines,
 )
 from wordknit.entities.changes import Change, applied, joined, load_change, without_loose_ids
+from wordknit.entities.model import IMPORTED
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.columnar import IN_MEMORY
 from wordknit.formats.columns import ALIASES, GRAPH_FROM_NAMES, ID_LISTS, NAMES
 from wordknit.formats.corpora import WikiCorpus, read_names
+from wordknit.formats.extracted import has_extracted_header
 from wordknit.formats.graphs import GivenLabels, Pairs, read_graph, read_pairs
 from wordknit.formats.imported import graph_of_keys, matched
 from wordknit.formats.links import read_links
 from wordknit.formats.mediawiki import Wiki
 from wordknit.formats.overrides import OverrideLine, read_overrides
 from wordknit.formats.vector_files import read_vectors
-from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
+from wordknit.graph import Graph, given_names, graph_fingerprint, unordered_fingerprint
+from wordknit.linking.labels import usable_aliases
 from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
-from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
+from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role
 from wordknit.vectors import Vectors, load_vectors
 from wordknit.workflows import own_graph
-from wordknit.workflows.flags import Copies, restamped
+from wordknit.workflows.flags import Copies
 
 _LABELS: tuple[Role, ...] = ("names", "aliases")
 _DESCRIBES = (
@@ -80,19 +82,6 @@ class Inputs:
     def at(self, recipe: Recipe) -> "Inputs":
         return replace(self, recipe=recipe)
 
-    def restamped(self, but_for: Collection[Input]) -> "Inputs":
-        """Look at the recipe's files anew. If an update's were edited, so is its copy of them."""
-        recipe = restamped(self.recipe, but_for)
-
-        def renewed(before: Update, now: Update) -> Update:
-            files = {role: now.inputs[role] for role in GRAPH_ROLES if role in now.inputs}
-            is_there = all(path.exists() for given in files.values() for path in given.paths)
-            if files.items() <= before.inputs.items() or not is_there:
-                return now
-            return now.but(change=self.copies.hold(self.change(files)))
-
-        return self.at(recipe.but(updates=list(map(renewed, self.recipe.updates, recipe.updates))))
-
     def has(self, role: Role) -> bool:
         return bool(self.recipe.all_of(role))
 
@@ -114,7 +103,12 @@ class Inputs:
                 f"--valid-triples judges a training, and --entity-vectors need none.\n{hint}"
             )
         for role in given:
-            if role in _NEEDS_A_GRAPH and self._is_graph_derived and not self._wiki:
+            if (
+                given[role].is_named
+                and role in _NEEDS_A_GRAPH
+                and self._is_graph_derived
+                and not self._wiki
+            ):
                 raise SettingsError(f"{_NEEDS_A_GRAPH[role]}\n{hint}")
         if "overrides" in given and self._is_graph_derived and not self.has("corpus"):
             raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
@@ -147,10 +141,14 @@ class Inputs:
             raise InputError("The corpus yields no graph any more. Give one with --graph.")
         graph = first.whole
         for update in self.recipe.updates:
-            if update.reads_graph_files:
-                graph = self.applied(graph, self.change(update.inputs))
-            elif update.change:
-                graph = self.applied(graph, self.kept_change(update.change))
+            if update.role in GRAPH_ROLES and update.kept:
+                graph = self.applied(graph, self.kept_change(update.kept))
+            elif not update.is_named:
+                raise InputError(
+                    f"{self.folder.path} was updated before wordknit kept recipes, and this graph "
+                    "is not the one that it began with.\nGive that one once more. Or go on "
+                    "without those updates, with --forget updates."
+                )
         graph, table = matched(graph, first.vectors) if first.vectors else (graph, None)
         given = replace(first, whole=graph, vectors=table)
         if not table or self.has("graph"):
@@ -177,21 +175,21 @@ class Inputs:
         given = self.recipe.inputs.get("overrides")
         return read_overrides(self._paths("overrides", given)[0], given.encoding) if given else []
 
-    def change(self, inputs: Mapping[Role, Input], checked_against: Graph | None = None) -> Change:
-        """Read what an update's files do to a graph."""
-        added, retired = (
-            self.read_graph(role, inputs[role]) if role in inputs else None
-            for role in ("graph", "retire-triples")
+    def change(self, role: Role, given: Input) -> Change:
+        """Read what an input does to a graph."""
+        if role in _LABELS:
+            return Change(None, *self.labels({role: given}).settled())
+        if role == "graph":
+            return Change(self.read_graph(role, given))
+        if role == "retire-triples":
+            return Change(retired_triples=self.read_graph(role, given))
+        if given.kept:
+            return self.kept_change(given.kept)
+        lists = (
+            read_names(path, given.encoding, given.columns, ID_LISTS)
+            for path in self._paths(role, given)
         )
-        labels, entities = self._labels(inputs), list[str]()
-        if checked_against and any(pairs for _, pairs in labels):
-            labels.check_fit(joined(checked_against, added) if added else checked_against)
-        if (given := inputs.get("retire-entities")) and given.kept:
-            entities = self.kept_change(given.kept).retired_entities
-        elif given:
-            for path in self._paths("retire-entities", given):
-                entities += read_names(path, given.encoding, given.columns, ID_LISTS)
-        return Change(added, *labels.settled(), entities, retired)
+        return Change(retired_entities=list(chain(*lists)))
 
     def applied(self, graph: Graph, change: Change) -> Graph:
         """The recipe's own names and aliases are also for the ids that an update adds."""
@@ -215,7 +213,7 @@ class Inputs:
             if gone := [path for path in labels.paths if not path.exists()]:
                 warn(f"{gone[0]} has gone, so the new entities get no {role} from it.")
                 del given[role]
-        return self._labels(given).settled()
+        return self.labels(given).settled()
 
     def kept_change(self, name: str) -> Change:
         held = self.copies.held.get(name)
@@ -232,18 +230,28 @@ class Inputs:
     def read_graph(self, role: Role, given: Input) -> Graph:
         if given.kept and (graph := self.kept_change(given.kept).added):
             return graph
-        reading: dict[str, Any] = {"encoding": given.encoding, "columns": given.columns}
-        return read_graph(self._paths(role, given), language=self.recipe.language, **reading)
+        paths, reading = self._paths(role, given), given.model_dump(include={"encoding", "columns"})
+        if (key := repr((given.files, reading))) not in self.copies.graphs:
+            self.copies.graphs[key] = read_graph(paths, language=self.recipe.language, **reading)
+        return self.copies.graphs[key]
 
     def read_links(self, given: Input) -> list[LinkedDocument]:
+        if given.kept:
+            return self.kept_change(given.kept).links
         return list(read_links(self._paths("links", given), given.encoding))
+
+    def can_read_first_graph(self) -> bool:
+        if self._is_graph_derived:
+            return self.is_corpus_there or bool(own_graph.digest(self.folder))
+        given = self.recipe.inputs.get("graph", Input())
+        return given.is_named and all(map(Path.exists, given.paths))
 
     @property
     def _is_graph_derived(self) -> bool:
         return self.recipe.inputs.keys().isdisjoint(["graph", "entity-vectors"])
 
     @property
-    def _is_corpus_there(self) -> bool:
+    def is_corpus_there(self) -> bool:
         given = self.recipe.all_of("corpus")
         return bool(given) and all(
             text.files and all(map(Path.exists, text.paths)) for text in given
@@ -255,13 +263,13 @@ class Inputs:
 
     @property
     def _wiki(self) -> Wiki | None:
-        first = self._corpora[0] if self._is_corpus_there else None
+        first = self._corpora[0] if self.is_corpus_there else None
         return first.wiki if isinstance(first, WikiCorpus) else None
 
     @cached_property
     def _first_graph(self) -> GivenGraph | None:
         """Return the graph as it was before any update."""
-        given, labels = self.recipe.inputs, self._labels(self.recipe.inputs)
+        given, labels = self.recipe.inputs, self.labels(self.recipe.inputs)
         table = self._read_vectors(given["entity-vectors"]) if "entity-vectors" in given else None
         if "graph" in given:
             graph = self.read_graph("graph", given["graph"])
@@ -271,15 +279,20 @@ class Inputs:
             note("graph: none was given, so the wiki's links make one")
             graph = read_graph(self._wiki, encoding=given["corpus"].encoding)
         else:
-            has_text = self._is_corpus_there or not own_graph.digest(self.folder)
+            has_text = self.is_corpus_there or not own_graph.digest(self.folder)
             corpus = (lambda: self.corpus) if has_text else None
             found = own_graph.read_or_extract(self.folder, corpus, self.threads, self.is_dry_run)
             return GivenGraph(found, None, is_extracted=True) if found else None
-        return GivenGraph(labels.put_on(graph), table, is_extracted=False)
+        graph = labels.put_on(graph)
+        for role, are_there in zip(_LABELS, (given_names(graph), graph.aliases), strict=True):
+            if role in given and not given[role].is_named and not are_there:
+                self._paths(role, given[role])  # in format 1 it had some, and not from the graph
+        is_extracted = "graph" in given and any(map(has_extracted_header, given["graph"].paths))
+        return GivenGraph(graph, table, is_extracted)
 
-    def _labels(self, inputs: Mapping[Role, Input]) -> GivenLabels:
+    def labels(self, inputs: Mapping[Role, Input]) -> GivenLabels:
         def pairs(role: Role) -> Pairs:
-            if (given := inputs.get(role)) is None:
+            if not (given := inputs.get(role, Input())).is_named:
                 return None, []
             if given.kept:
                 return IN_MEMORY, self.kept_change(given.kept).aliases
@@ -332,9 +345,18 @@ def noted(corpus: CheckedCorpus) -> CheckedCorpus:
     return corpus
 
 
+def is_imported(folder: ProjectFolder, version: str | None = None) -> bool:
+    """Tell whether a version of the entities, by default the current one, came from elsewhere."""
+    if version is None and not folder.has("entities"):
+        return False
+    manifest = folder.manifest_of(version or folder.pointer("entities").version)
+    return bool(manifest["settings"]["model"] == IMPORTED)
+
+
 def alias_digests(graph: Graph) -> list[str]:
     return [
-        store.fingerprint(chain(*pairs)) for pairs in (sorted(set(graph.aliases)), graph.aliases)
+        store.fingerprint(chain(*pairs))
+        for pairs in (sorted(set(usable_aliases(graph))), graph.aliases)
     ]
 
 

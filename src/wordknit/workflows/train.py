@@ -31,6 +31,7 @@ from wordknit.workflows.inputs import Inputs
 from wordknit.workflows.stages.base import Run, Work
 from wordknit.workflows.stages.planning import plan_training
 from wordknit.workflows.update import plan_update
+from wordknit.workflows.update.recording import refreshed
 
 _TOLERATED_OVERRUN = 0.1
 
@@ -105,9 +106,9 @@ def train(
         gathered = gather_settings(None, recipe.settings)
         wants_graph = not {"entities", "linker"}.isdisjoint(parts or gathered.encoder.builds_on())
         inputs = Inputs(folder, recipe, copies, workers, stack, wants_graph, dry_run)
+        check_same_files(recipe, given)
         if not (update and given):  # such an update reads nothing else
-            inputs = inputs.restamped(but_for=given.values())
-        check_same_files(inputs.recipe, given)
+            inputs = refreshed(inputs, but_for=given.values())
         run = Run(inputs, gathered, device)
         if update:
             work = plan_update(run, given, gather_settings(None, asked), parts)
@@ -164,9 +165,8 @@ def _with_inputs(recipe: Recipe, given: dict[Role, Input], reading: dict[str, An
     if reading and not given:
         given = {role: old.but(**reading) for role, old in recipe.inputs.items() if old.files}
     for role, new in given.items():
-        added = len(recipe.all_of(role)), len(recipe.updates)
-        recipe = recipe.replacing(role, new)
-        if len(recipe.all_of(role)) < added[0] or len(recipe.updates) < added[1]:
+        updates, recipe = recipe.updates, recipe.replacing(role, new)
+        if recipe.updates != updates:
             note(f"recipe: this --{role} also takes the place of what updates added to the last")
     if "corpus" in given and not recipe.inputs.get("graph", given["corpus"]).is_named:
         text = given["corpus"]  # a project from before recipes may have had a wiki's own graph

@@ -19,6 +19,7 @@ from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.training import Lessons, train_linker
 from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
+from wordknit.project.recipe import RETIRING
 from wordknit.project.state import Pointer, State
 from wordknit.workflows.inputs import alias_digests, corpus_sizes
 from wordknit.workflows.stages.base import Save, Stage
@@ -49,7 +50,9 @@ class LinkerStage(Stage):
     def prepare(self, earlier: Collection[str]) -> float:
         graph = self.inputs.graph.graph
         check_some_are_known(self.inputs.links, graph.entities)
-        self._overrides = resolved(self.inputs.overrides, graph)
+        self._overrides = resolved(
+            self.inputs.overrides, graph, any(map(self.inputs.has, RETIRING))
+        )
         self._corpus = self.inputs.corpus if self._has_corpus() else None
         characters = self._corpus.survey.characters if self._corpus else 0
         reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER

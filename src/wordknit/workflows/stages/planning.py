@@ -66,7 +66,12 @@ def _kept(folder: ProjectFolder, part: str) -> Step:
 def _is_encoder_unasked(run: Run, only: list[str] | None) -> bool:
     """Whoever gave only a corpus may want only its words."""
     inputs = run.inputs
-    if only or run.settings.encoder.given() or inputs.has("graph") or not inputs.has_graph():
+    if (
+        only
+        or run.settings.encoder.given()
+        or "graph" in inputs.recipe.inputs
+        or not inputs.has_graph()
+    ):
         return False
     return inputs.graph.is_extracted
 
@@ -74,8 +79,8 @@ def _is_encoder_unasked(run: Run, only: list[str] | None) -> bool:
 def _meaning(folder: ProjectFolder, name: str, coming: dict[str, Stage]) -> str:
     part = task_part(name)
     pointer = folder.pointer(part)
-    if not all(map(folder.is_whole, {*pointer.versions()} - _current(folder, coming))):
-        return "it is damaged; `wordknit finetune` makes it again"
+    if not all(map(folder.is_whole, pointer.versions())):
+        return "it or its graph is damaged; `wordknit finetune` makes it again"
     takes_entities = "entities" in folder.manifest(part)["inputs"]
     if takes_entities and not pointer.entities:
         return "out of date, as before; `wordknit finetune` makes it again"
@@ -87,10 +92,6 @@ def _meaning(folder: ProjectFolder, name: str, coming: dict[str, Stage]) -> str:
             "`wordknit finetune` moves it to the new"
         )
     return "answers as before" + ", with its earlier graph" * has_earlier_graph(folder, part)
-
-
-def _current(folder: ProjectFolder, parts: dict[str, Stage]) -> set[str]:
-    return {folder.pointer(part).version for part in parts if folder.has(part)}
 
 
 def _remember(plan: Plan, confirmed: dict[str, dict[str, str]], writer: Writer) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from wordknit.errors import SettingsError
+from wordknit.progress import warn
 from wordknit.project.plan import Plan, Step
 from wordknit.project.recipe import Input, Role
 from wordknit.settings.run import RunSettings
@@ -42,6 +43,11 @@ def plan_update(
                 f"{folder.path} has no {part} to update.\n"
                 f"Leave out --{role} here, or train on it without --update."
             )
+
+    if left_out := [
+        role for role in given if not (wants_words if role == "corpus" else wants_graph)
+    ]:
+        warn(f"--{left_out[0]} is not for the parts of --only, so it is not taken in.")
 
     work = Work(Plan(recipe), [])
     work.plan.tasks = dict.fromkeys(folder.state.tasks, UNCHANGED)

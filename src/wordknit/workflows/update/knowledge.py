@@ -31,13 +31,13 @@ from wordknit.settings.entities import EntitySettings
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.run import RunSettings
 from wordknit.vectors import Vectors
-from wordknit.workflows.inputs import alias_digests
+from wordknit.workflows.inputs import alias_digests, is_imported
 from wordknit.workflows.stages import entities as entity_stage
 from wordknit.workflows.stages import linker as linker_stage
 from wordknit.workflows.stages.base import Job, Run, Work, budget_record
 from wordknit.workflows.update.reach import Knowledge, Reach
 from wordknit.workflows.update.records import in_step, updated_manifest
-from wordknit.workflows.update.target import from_given, from_recipe, is_imported
+from wordknit.workflows.update.target import from_given, from_recipe
 
 _NOTHING_ASKED = EntitySettings.parse({})
 
@@ -131,7 +131,10 @@ def _update(
         for part in state.parts.keys() & Knowledge._fields:
             pointer, before = state.parts[part], None if is_from_recipe else run.inputs
             state = state.pointing(
-                part, in_step(pointer, before, after, pointer.keys.keys() - {"corpus"})
+                part,
+                in_step(
+                    pointer, before, after, pointer.keys.keys() - {"corpus", *reach.target.behind}
+                ),
             )
         return state.but(recipe=after.recipe)
 

@@ -1,6 +1,7 @@
 """Which entity tables and linkers an update reaches: the project's, and those that tasks keep."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import NamedTuple, Self
 
 from wordknit import store
@@ -11,8 +12,9 @@ from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import Pointer, State
 from wordknit.settings.linker import LinkerSettings
+from wordknit.workflows.inputs import is_imported
 from wordknit.workflows.stages.linker import link_digests
-from wordknit.workflows.update.target import Target, is_imported
+from wordknit.workflows.update.target import Target
 
 UNCHANGED = "answers as before"
 
@@ -86,7 +88,7 @@ class Reach:
         shared, linker = set(graph.entities), self.folder.linker(knowledge.linker)
         aliases = [(entity, alias) for entity, alias in aliases_of(linker) if entity not in shared]
         graph = joined(graph_of(self.folder.entities(knowledge.entities), aliases), graph)
-        return retired(retired(graph, self.target.change), self.target.asked)
+        return reduce(retired, [self.target.change, *self.target.asked], graph)
 
     def _changes_table(self, version: str, graph: Graph) -> bool:
         model = self.folder.entities(version)

@@ -1,35 +1,44 @@
 """What the graph is after an update, and what else the linker and the entities are given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from wordknit import store
 from wordknit.corpus import LinkedDocument
-from wordknit.entities.changes import Change, difference, graph_of, ids_in
-from wordknit.entities.model import IMPORTED, check_has_relations
+from wordknit.entities.changes import Change, difference, ids_in, joined, without_loose_ids
+from wordknit.entities.model import check_has_relations
 from wordknit.entities.naming import in_graph_ids
 from wordknit.entities.triples import is_among, renumbered
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.overrides import OverrideLine
-from wordknit.graph import Graph, given_names, named
-from wordknit.linking.casing import is_linkable
-from wordknit.linking.linker import aliases_of
-from wordknit.linking.units import units_of
-from wordknit.progress import counted, warn
+from wordknit.graph import Graph, given_names, named, unordered_fingerprint
+from wordknit.progress import counted, silenced, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.recipe import GRAPH_ROLES, RETIRING, Input, Recipe, Role
-from wordknit.workflows.inputs import Inputs
-from wordknit.workflows.update.records import sorted_out, with_update
+from wordknit.workflows.inputs import Inputs, alias_digests, is_imported
+from wordknit.workflows.update.recording import (
+    saved_graph,
+    sorted_out,
+    with_changes,
+    with_copy,
+    with_usable_aliases,
+)
+
+_COPIED_WHOLE: tuple[Role, ...] = ("valid-triples", "links")
 
 
 class Target(NamedTuple):
     recipe: Recipe
     graph: Graph
     change: Change  # from the saved graph
-    asked: Change  # it may also retire what only a task's earlier graph has
+    asked: list[Change]  # they may also retire what only a task's earlier graph has
     valid: Graph | None
     links: Sequence[LinkedDocument]
     overrides: Sequence[OverrideLine] | None  # None keeps the earlier ones
+    #: The inputs whose files have lost something that the parts still hold.
+    behind: Collection[str] = ()
 
 
 def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
@@ -37,33 +46,30 @@ def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
     if is_imported(folder) and not given.keys().isdisjoint(["graph", "valid-triples", *RETIRING]):
         check_has_relations(folder.entities())
     recipe, known, others = sorted_out(inputs.recipe, given)
-    before = graph = _saved_graph(folder) or inputs.graph.whole
-    inputs, names = inputs.at(recipe), dict[str, str]()
-    if not known.keys().isdisjoint(GRAPH_ROLES):  # as in the recipe, the updates come after these
-        again = inputs.change(known)
-        graph = inputs.applied(graph, again)
-        names = (given_names(again.added) if again.added else {}) | again.names
-        for update in recipe.updates:
-            if update.change:
-                graph = inputs.applied(graph, inputs.kept_change(update.change))
-    asked = inputs.change(others, graph)
-    if not any(role in others and others[role] in recipe.all_of(role) for role in RETIRING):
-        _check_retirements(graph, asked, inputs.folder)
-    # But the name that was given last holds.
-    after = inputs.applied(graph, replace(asked, names=names | asked.names))
-    graph, after = (_with_usable_aliases(each, before) for each in (graph, after))
-    change = difference(graph, after)
-    recipe = with_update(recipe, others, inputs.copies.hold(change) if change else None)
-    valid, links = given.get("valid-triples"), given.get("links")
+    before = graph = saved_graph(folder) or with_usable_aliases(inputs.graph.whole)
+    inputs = inputs.at(recipe)
+    again = [inputs.change(role, known[role]) for role in GRAPH_ROLES if role in known]
+    if again:  # as in the recipe, the updates come after its first files
+        copies = (update.kept for update in recipe.updates if update.role in GRAPH_ROLES)
+        for change in (*again, *map(inputs.kept_change, filter(None, copies))):
+            graph = inputs.applied(graph, change)
+        graph = with_usable_aliases(graph)
+    changes = _changes(inputs, graph, others, again)
+    recipe, graph = with_changes(inputs, graph, changes)
+    for role in _COPIED_WHOLE:
+        recipe = with_copy(inputs.at(recipe), role, others[role]) if role in others else recipe
+    after, valid, links = inputs.at(recipe), given.get("valid-triples"), given.get("links")
     is_new = "overrides" in given and recipe.key("overrides") != _keys(folder).get("overrides")
     return Target(
         recipe,
-        after,
-        change if graph is before else difference(before, after),
-        asked,
+        graph,
+        difference(before, graph),
+        [change for _, change in changes.values()],
         inputs.read_graph("valid-triples", valid) if valid else None,
         inputs.read_links(links) if links else (),
-        inputs.at(recipe).overrides if is_new else None,
+        after.overrides if is_new else None,
+        (_graph_behind(after, graph) if again else [])
+        + (_links_behind(after) if "links" in known else []),
     )
 
 
@@ -76,52 +82,79 @@ def from_recipe(inputs: Inputs) -> Target:
 
     if has_changed("entity-vectors"):
         check_has_relations(folder.entities())
-    saved = _saved_graph(folder)
+    saved = saved_graph(folder)
     is_read = saved is None or (any(map(has_changed, ("graph", "aliases"))) and inputs.has_graph())
-    graph = saved if saved and not is_read else inputs.graph.whole
-    after = _with_usable_aliases(graph, saved or graph)
+    graph = saved if saved and not is_read else with_usable_aliases(inputs.graph.whole)
     return Target(
         inputs.recipe,
-        after,
-        difference(saved, after) if saved else Change(),
-        Change(),
+        graph,
+        difference(saved, graph) if saved else Change(),
+        [],
         inputs.valid_triples if has_changed("valid-triples") else None,
         inputs.links if has_changed("links") else (),
         inputs.overrides if has_changed("overrides") else None,
+        _links_behind(inputs) if has_changed("links") else (),
     )
 
 
-def is_imported(folder: ProjectFolder, version: str | None = None) -> bool:
-    """Tell whether a version of the entities, by default the current one, came from elsewhere."""
-    if version is None and not folder.has("entities"):
-        return False
-    manifest = folder.manifest_of(version or folder.pointer("entities").version)
-    return bool(manifest["settings"]["model"] == IMPORTED)
+def _changes(
+    inputs: Inputs, graph: Graph, given: Mapping[Role, Input], again: list[Change]
+) -> dict[Role, tuple[Input, Change]]:
+    """Read and check the new inputs, in the order in which they apply."""
+    changes = {role: inputs.change(role, given[role]) for role in GRAPH_ROLES if role in given}
+    # The name that was given last holds, even in a file that earlier updates come after.
+    names = dict[str, str]()
+    for change in again:
+        names |= (given_names(change.added) if change.added else {}) | change.names
+    labels = changes.get("names", Change())
+    changes["names"] = labels = replace(labels, names=names | labels.names)
+    if added := changes.get("graph", Change()).added:  # a label that has a name is an id
+        changes["graph"] = Change(named(added, given_names(added) | labels.names, added.aliases))
+        graph = joined(graph, added)
+    inputs.labels(given).check_fit(graph)
+    for role in RETIRING:
+        seen = [update.files for update in inputs.recipe.updates if update.role == role]
+        if role in given and not (given[role].files and given[role].files in seen):
+            _check_retirements(graph, changes[role], inputs.folder)
+    return {
+        role: (given.get(role, Input()), changes[role]) for role in GRAPH_ROLES if changes.get(role)
+    }
+
+
+def _graph_behind(inputs: Inputs, graph: Graph) -> list[str]:
+    """An update only adds, so `train` must not call it up to date if a file has also lost rows."""
+    try:
+        with silenced():
+            wanted = inputs.graph
+    except InputError:  # a file has gone, and nothing can be told
+        return []
+    if gone := replace(difference(graph, wanted.whole), added=None, names={}, aliases=[]):
+        warn(
+            "the recipe's files no longer hold all that was trained on. This update removes none "
+            f"of it; one with no input would make that {' and '.join(gone.described())}."
+        )
+    behind = ["aliases"] * (alias_digests(graph)[0] != alias_digests(wanted.whole)[0])
+    return behind + ["graph"] * (
+        unordered_fingerprint(without_loose_ids(graph)) != wanted.digests[0]
+    )
+
+
+def _links_behind(inputs: Inputs) -> list[str]:
+    gold = inputs.folder.linker().dictionary.gold if inputs.folder.has("linker") else None
+    lost = set(gold.documents if gold else ())
+    with suppress(InputError):
+        if lost := lost.difference(store.fingerprint([text.text]) for text in inputs.links):
+            warn(
+                f"the recipe's --links no longer hold {counted(len(lost), 'document')} that the "
+                "linker learned from. It keeps them until it is trained anew."
+            )
+            return ["links"]
+    return []
 
 
 def _keys(folder: ProjectFolder) -> dict[str, str]:
     pointers = (folder.state.parts.get(part) for part in ("linker", "entities"))
     return {name: key for pointer in pointers if pointer for name, key in pointer.keys.items()}
-
-
-def _saved_graph(folder: ProjectFolder) -> Graph | None:
-    """Only trained entities hold their triples."""
-    if not folder.has("entities") or is_imported(folder):
-        return None
-    return graph_of(folder.entities(), aliases_of(folder.linker()) if folder.has("linker") else [])
-
-
-def _with_usable_aliases(graph: Graph, saved: Graph) -> Graph:
-    """A linker keeps no others, so they would be new in every update."""
-    if graph is saved:
-        return graph
-    kept = set(saved.aliases)
-    aliases = [
-        (entity, alias)
-        for entity, alias in graph.aliases
-        if (entity, alias) in kept or (alias != graph.name(entity) and is_linkable(units_of(alias)))
-    ]
-    return named(graph, given_names(graph), aliases)
 
 
 def _check_retirements(graph: Graph, change: Change, folder: ProjectFolder) -> None:

@@ -10,7 +10,7 @@ from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import CheckedCorpus, LineDigests, are_unseen, lines_of, with_lines
 from wordknit.errors import TooLittleTextError, first_line
-from wordknit.progress import counted, note
+from wordknit.progress import counted, note, silenced, warn
 from wordknit.project.migration import counted_opening
 from wordknit.project.plan import Step
 from wordknit.project.recipe import Input
@@ -18,7 +18,7 @@ from wordknit.project.state import State
 from wordknit.project.writer import Writer
 from wordknit.settings.words import WordSettings
 from wordknit.vectors import vectors_fingerprint
-from wordknit.workflows.inputs import corpus_sizes, noted, surveyed
+from wordknit.workflows.inputs import Inputs, corpus_sizes, noted, surveyed
 from wordknit.workflows.stages.base import Job, Run, Work, budget_record
 from wordknit.workflows.stages.words import (
     WordStage,
@@ -26,7 +26,8 @@ from wordknit.workflows.stages.words import (
     saved_lines,
     seconds_for_words,
 )
-from wordknit.workflows.update.records import in_step, sorted_out, updated_manifest, with_update
+from wordknit.workflows.update.recording import sorted_out
+from wordknit.workflows.update.records import in_step, updated_manifest
 
 
 def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -> None:
@@ -35,24 +36,23 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
     pointer, saved = folder.pointer("words"), folder.manifest("words")
     folder.check_is_whole(pointer.version)
     settings = asked.after(saved["settings"], store.asked_so_far(saved))
-    corpus: CheckedCorpus | None
+    recipe, corpus, has_lost_text = before.recipe, None, False
     if given:
-        recipe, _, others = sorted_out(before.recipe, {"corpus": given})
-        work.plan.recipe = with_update(recipe, others)
-        pointer = in_step(pointer, before, before.at(work.plan.recipe), ["corpus"])
+        recipe, known, others = sorted_out(recipe, {"corpus": given})
+        work.plan.recipe = recipe = (
+            recipe.adding("corpus", others["corpus"], None) if others else recipe
+        )
         corpus = noted(surveyed(before.read_corpus(given)))
-    else:
-        is_changed = before.has("corpus") and pointer.keys.get("corpus") != before.key("corpus")
-        corpus = before.corpus if is_changed else None
-    recipe, seen = (
-        work.plan.recipe,
-        _counted_lines(run, corpus) if corpus else np.empty(0, np.uint64),
-    )
-    lines = corpus.survey.lines if corpus else seen
-    is_new = are_unseen(lines, seen)
-    # No update unlearns text. If some has gone, `train` must not call the words up to date.
-    if corpus and not given and not are_unseen(seen, lines).any():
-        pointer = in_step(pointer, None, before, ["corpus"])
+    elif before.has("corpus") and pointer.keys.get("corpus") != before.key("corpus"):
+        corpus = before.corpus
+    seen = _counted_lines(run, corpus) if corpus else np.empty(0, np.uint64)
+    is_new = are_unseen(corpus.survey.lines if corpus else seen, seen)
+    after = before.at(recipe)
+    if corpus and (not given or known):
+        is_all = not given or [given.paths] == [text.paths for text in recipe.all_of("corpus")]
+        has_lost_text = _has_lost_text(corpus if is_all else _whole_corpus(after), seen)
+    if corpus and not has_lost_text:
+        pointer = in_step(pointer, before if given else None, after, ["corpus"])
 
     def remember(writer: Writer) -> None:
         writer.commit(writer.state.but(recipe=recipe).pointing("words", pointer))
@@ -107,6 +107,21 @@ def _counted_lines(run: Run, corpus: CheckedCorpus) -> LineDigests:
     documents = islice(corpus.documents, counted_opening(texts, run.folder.manifest("words")))
     opening = corpus.survey.lines[: sum(len(lines_of(document)) for document in documents)]
     return np.append(lines, opening[are_unseen(opening, lines)])
+
+
+def _whole_corpus(inputs: Inputs) -> CheckedCorpus | None:
+    with silenced():
+        return inputs.corpus if inputs.is_corpus_there else None
+
+
+def _has_lost_text(corpus: CheckedCorpus | None, seen: LineDigests) -> bool:
+    """No update unlearns text, so `train` must not then call the words up to date."""
+    if lost := int(are_unseen(seen, corpus.survey.lines).sum()) if corpus else 0:
+        warn(
+            f"the recipe's corpus no longer holds {counted(lost, 'line')} that the words learned "
+            "from. They keep that until they are trained anew."
+        )
+    return bool(lost)
 
 
 def _new_lines(is_new: NDArray[np.bool]) -> str:

@@ -1,0 +1,130 @@
+"""How an update's inputs join the recipe.
+
+The project keeps a copy of what each one changed, and training anew goes by that copy. So a file
+that holds other additions each week loses none. Only of a corpus there is no copy.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from wordknit.entities.changes import Change, difference, graph_of
+from wordknit.graph import Graph, given_names, named
+from wordknit.linking.labels import usable_aliases
+from wordknit.linking.linker import aliases_of
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.migration import FIRST_GRAPH
+from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
+from wordknit.workflows.flags import restamped
+from wordknit.workflows.inputs import Inputs, is_imported
+
+
+def sorted_out(
+    recipe: Recipe, given: Mapping[Role, Input]
+) -> tuple[Recipe, dict[Role, Input], dict[Role, Input]]:
+    """Return the recipe with new digests, the given files that it reads itself, and the others."""
+    known, others = dict[Role, Input](), dict[Role, Input]()
+    for role, new in given.items():
+        if role == "overrides":  # the new rules replace the earlier ones
+            recipe = recipe.but(inputs=recipe.inputs | {role: new})
+            continue
+        read = recipe.all_of(role) if role == "corpus" else [recipe.inputs.get(role, Input())]
+        paths = {path for earlier in read for path in earlier.paths}
+        again = [file for file, path in zip(new.files, new.paths, strict=True) if path in paths]
+        if again:
+            known[role] = new.but(files=again)
+            recipe = _with_digests(recipe, role, known[role])
+        if new.kept or len(again) < len(new.files):
+            others[role] = new.but(files=[file for file in new.files if file not in again])
+    return recipe, known, others
+
+
+def with_changes(
+    inputs: Inputs, graph: Graph, changes: Mapping[Role, tuple[Input, Change]]
+) -> tuple[Recipe, Graph]:
+    """Return the recipe with these as its last updates, and `graph` after them."""
+    recipe = inputs.recipe
+    for role, (given, change) in changes.items():
+        after = with_usable_aliases(inputs.applied(graph, change))
+        recipe = recipe.adding(role, given, inputs.copies.hold(difference(graph, after)))
+        graph = after
+    return recipe, graph
+
+
+def with_copy(inputs: Inputs, role: Role, given: Input) -> Recipe:
+    """Return the recipe with an update of gold mentions or validation triples."""
+    if role == "links":
+        earlier = (
+            inputs.read_links(update)
+            for update in inputs.recipe.updates
+            if update.role == role and update.kept
+        )
+        known = {repr(document) for documents in earlier for document in documents}
+        change = Change(links=[new for new in inputs.read_links(given) if repr(new) not in known])
+    else:
+        change = Change(inputs.read_graph(role, given))
+    name = inputs.copies.hold(change)
+    return inputs.recipe.adding(role, given, None if name in inputs.recipe.copies() else name)
+
+
+def refreshed(inputs: Inputs, but_for: Collection[Input]) -> Inputs:
+    """Look at the recipe's files anew. An update's file that was edited is a further update."""
+    recipe = restamped(inputs.recipe, but_for)
+    edited = [
+        now
+        for before, now in zip(inputs.recipe.updates, recipe.updates, strict=True)
+        if now != before and now.role != "corpus" and all(path.exists() for path in now.paths)
+    ]
+    inputs = _with_updates_of_format_1(inputs.at(recipe))
+    for update in edited:
+        given = update.but(kept=None)
+        if update.role in GRAPH_ROLES:
+            changes = {update.role: (given, inputs.change(update.role, given))}
+            inputs = inputs.at(
+                with_changes(inputs, with_usable_aliases(inputs.graph.whole), changes)[0]
+            )
+        else:
+            inputs = inputs.at(with_copy(inputs, update.role, given))
+    return inputs
+
+
+def saved_graph(folder: ProjectFolder) -> Graph | None:
+    """Only trained entities hold their triples."""
+    if not folder.has("entities") or is_imported(folder):
+        return None
+    return graph_of(folder.entities(), aliases_of(folder.linker()) if folder.has("linker") else [])
+
+
+def with_usable_aliases(graph: Graph) -> Graph:
+    """A linker keeps no others, so they would be new in every update."""
+    return named(graph, given_names(graph), usable_aliases(graph))
+
+
+def _with_updates_of_format_1(inputs: Inputs) -> Inputs:
+    """Once the first graph is given again, what the entities hold beyond it is those updates."""
+    recipe, folder, unnamed = inputs.recipe, inputs.folder, Update(role="graph")
+    if unnamed not in recipe.updates or not inputs.can_read_first_graph():
+        return inputs
+    first, saved = inputs.at(recipe.but(updates=[])).graph, saved_graph(folder)
+    if not saved or folder.manifest("entities").get(FIRST_GRAPH) not in first.digests:
+        return inputs
+    added = replace(difference(first.whole, saved), retired_entities=[], retired_triples=None)
+    found = [unnamed.but(kept=name)] if (name := inputs.copies.hold(added)) else []
+    return inputs.at(
+        recipe.but(updates=found + [update for update in recipe.updates if update != unnamed])
+    )
+
+
+def _with_digests(recipe: Recipe, role: Role, given: Input) -> Recipe:
+    files = {file.path: file for file in given.files}
+    reading = given.model_dump(include={"encoding", "columns", "document"})
+
+    def renewed(earlier: Input) -> Input:
+        if files.keys().isdisjoint(file.path for file in earlier.files):
+            return earlier
+        return earlier.but(files=[files.get(file.path, file) for file in earlier.files], **reading)
+
+    first = {role: renewed(recipe.inputs[role])} if role in recipe.inputs else {}
+    updates = [
+        renewed(update) if update.role == role == "corpus" else update for update in recipe.updates
+    ]
+    return recipe.but(inputs=recipe.inputs | first, updates=updates)
