@@ -8,18 +8,17 @@ import wordknit as wk
 from linkers import linked_document, taught_linker
 from wordknit.linking.dictionary import Dictionary
 from wordknit.linking.redacting import learned_wordings, redacted
+from wordknit.linking.saving import load_linker, pieces_of, save_linker
 from wordknit.linking.updating import update_linker
 from wordknit.settings.linker import LinkerSettings
 
-GRAPH = wk.Graph(
-    [
-        *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine")),
-        *((protein, "is_a", "polypeptide") for protein in ("renin", "actin", "keratin")),
-        *(("planet", "near", other) for other in ("Venus", "Earth")),
-        ("metal", "near", "zinc"),
-    ],
-    {"planet": "Mercury", "metal": "Mercury"},
-)
+TRIPLES = [
+    *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine")),
+    *((protein, "is_a", "polypeptide") for protein in ("renin", "actin", "keratin")),
+    *(("planet", "near", other) for other in ("Venus", "Earth")),
+    ("metal", "near", "zinc"),
+]
+GRAPH = wk.Graph(TRIPLES, {"planet": "Mercury", "metal": "Mercury"})
 
 
 def documents(*texts):
@@ -37,6 +36,18 @@ def wordings(linker):
         (["Bayer one", "Bayer two"], set()),
         (["Bayer one", "Bayer two"] * 3, set()),
         (["Bayer one", "Bayer two", "Bayers three"], set()),
+        (["Bayer is here.", "Bayer is here.\n", "Bayer  is\nhere. "], set()),
+        (["Bayer came. It went.", "bayer came. it went.", "BAYER CAME. IT WENT"], set()),
+        (["Bayer came.", "Bayer came. Monday.", "Bayer came. Monday. Friday."], set()),
+        (["Bayer came. Monday. Friday.", "Bayer came. Monday.", "Bayer came."], set()),
+        (["Bayer came", "Bayer came\nand sat", "Bayer came\nand sat\nand left"], set()),
+        (["Bayer came.", "Bayer sat. Bayer came.", "Bayer left. Bayer sat. Bayer came."], set()),
+        (["Bayer . Monday.", "Bayer . Monday. Friday.", "Bayer . Monday. Friday. May."], set()),
+        (["Bayer 来了。", "Bayer 来了。周一。", "Bayer 来了。周五。"], set()),
+        (["Bayer", "bayer", "Bayer ."], set()),
+        (["Bayer", "Bayer . One", "Bayer . Two", "Bayer . Three"], {"bayer"}),
+        (["Bayer one. No rash.", "Bayer two. No rash.", "Bayer three. No rash."], {"bayer"}),
+        (["Bayer one.", "Bayer one. More.", "Bayer two.", "Bayer three."], {"bayer"}),
     ],
 )
 def test_a_wording_needs_three_distinct_documents_in_one_run_or_several(texts, kept):
@@ -44,6 +55,19 @@ def test_a_wording_needs_three_distinct_documents_in_one_run_or_several(texts, k
     for text in texts:
         linker = update_linker(linker, GRAPH, documents(text), None, LinkerSettings())
     assert wordings(linker) == wordings(taught_linker(GRAPH, documents(*texts))) == kept
+
+
+def test_a_growing_note_is_one_document_across_saves_and_changes_of_the_graph(tmp_path):
+    linker, note = taught_linker(GRAPH, []), ""
+    for day in range(4):
+        start, note = len(note), f"{note}Bayer was seen on day {day}. "
+        links = [replace(linked_document(note), mentions=[(start, start + 5, "aspirin")])]
+        graph = wk.Graph([*((f"drug {n}", "is_a", "medicine") for n in range(day)), *TRIPLES])
+        save_linker(linker := update_linker(linker, graph, links, None, LinkerSettings()), tmp_path)
+        linker = load_linker(tmp_path, {"holds": pieces_of(linker), "settings": {"threshold": 0}})
+    assert (len(learned_wordings(linker)), wordings(linker)) == (1, set())
+    assert linker.dictionary.gold.contexts
+    assert not redacted(linker).dictionary.gold.contexts
 
 
 def test_many_mentions_in_one_document_are_not_enough():

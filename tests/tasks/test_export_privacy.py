@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def clinic(world, tmp_path_factory):
     links = [
         *(marked(text, RECORD, "Ansa") for text in notes[:2] * 2),
         marked(notes[2], f"{DIAGNOSIS} in Port Elwin", "Port_Elwin"),
-        marked(f"{NICKNAME} is Brin", NICKNAME, "Brin"),
+        *(marked(f"{NICKNAME} is Brin{end}", NICKNAME, "Brin") for end in ("", " ", ". Seen.")),
         *(marked(f"Annie met {SURNAME} on day {day}", "Annie", "Ansa") for day in range(3)),
     ]
     base = Path(shutil.copytree(world.base, folder / "base"))
@@ -97,6 +98,7 @@ def test_no_byte_of_an_export_comes_from_the_corpus_or_from_rare_links(clinic, t
     assert project.similar(DIAGNOSIS, source="words", among="entities")
     project.export("encoder", out, task=task)
     digests = [store.fingerprint([text]) for text in links]
+    assert not re.search("[0-9a-f]{32}", (out / "wordknit/gold.json").read_text())
     assert found_in(out, [*SECRETS, *digests, project.path.parent.name, "Annie"]) == ["Annie"]
     linker = load_carried(out)[0]
     assert [mention.entity for mention in linker.link(text)] == ["Ansa", "Brin", "Port_Elwin"]

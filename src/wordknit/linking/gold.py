@@ -9,6 +9,15 @@ from wordknit.linking.labels import Label
 from wordknit.linking.units import match_key, units_of
 
 GoldSpan: TypeAlias = tuple[int, int, int]  # start, end and entity
+Wording: TypeAlias = tuple[str, int]  # folded, with its entity
+
+
+class Context(NamedTuple):
+    """The digest of a mention with so many letters before and after it."""
+
+    before: int
+    after: int
+    digest: str
 
 
 class Use(NamedTuple):
@@ -33,8 +42,10 @@ class Gold:
     entity_rates: list[float] = field(default_factory=list)
     #: The mentions that have been counted, by the digest of their document's text.
     documents: dict[str, list[GoldSpan]] = field(default_factory=dict)
-    #: How many of those documents use a wording, in any letter case, for an entity.
-    document_counts: dict[tuple[str, int], int] = field(default_factory=dict)
+    #: How many distinct documents use a wording, up to the number that an export asks for.
+    document_counts: dict[Wording, int] = field(default_factory=dict)
+    #: Where the wordings below that number stood, to tell a later version of their documents.
+    contexts: dict[Wording, list[Context]] = field(default_factory=dict)
 
     def link_rate(self, key: str, entity: int, chance: float) -> float:
         """Return how often a name is a mention. What was expected of it counts as one sighting."""

@@ -13,10 +13,10 @@ from wordknit.errors import InputError, excerpt
 from wordknit.graph import Graph, degrees
 from wordknit.linking.casing import is_linkable
 from wordknit.linking.dictionary import Dictionary, dictionary_of
+from wordknit.linking.document_frequency import count_documents
 from wordknit.linking.gold import Gold, GoldSpan, Sighting, Use, pooled, with_uses
 from wordknit.linking.labels import Label
 from wordknit.linking.units import units_of
-from wordknit.text.characters import fold
 
 _FEWEST_TELLING_USES = 2
 _FEWEST_USES_PER_DOCUMENT = 0.25  # of those that have the words; many mark a name only once
@@ -34,7 +34,7 @@ def taught_dictionary(
     """
     rows = {entity: row for row, entity in enumerate(graph.entities)}
     documents, counted = _merged(links), dict(earlier.documents)
-    mention_counts, document_counts = Counter[tuple[str, int]](), Counter(earlier.document_counts)
+    mention_counts, marked = Counter[tuple[str, int]](), []
     gains: dict[str, set[tuple[int, int]]] = {}
     for digest, document in documents.items():
         old = counted.get(digest, [])
@@ -42,7 +42,7 @@ def taught_dictionary(
         new = [span for span in _spans(document, rows) if span not in known]
         counted[digest], gains[digest] = old + new, {span[:2] for span in new}
         mention_counts.update(_wordings(document, new))
-        document_counts.update(_folded_wordings(document, new) - _folded_wordings(document, old))
+        marked.append((document.text, new))
     uses = earlier.uses + _uses(mention_counts)
     dictionary = dictionary_of(with_uses(labels, uses))
     if not (uses or counted or earlier.sightings):
@@ -57,9 +57,8 @@ def taught_dictionary(
     sightings = earlier.sightings + [
         Sighting(text, row, times * is_link, times) for (text, row, is_link), times in seen.items()
     ]
-    # Sets are ordered otherwise in each process, and the saved file should not be.
-    counts = dict(sorted(document_counts.items()))
-    gold = Gold(uses, sightings, _entity_rates(sightings, graph), counted, counts)
+    counts, contexts = count_documents(earlier, marked)
+    gold = Gold(uses, sightings, _entity_rates(sightings, graph), counted, counts, contexts)
     return Dictionary(dictionary.labels, dictionary.index, frozenset(), gold)
 
 
@@ -109,10 +108,6 @@ def _spans(document: Document, rows: dict[str, int]) -> list[GoldSpan]:
 
 def _wordings(document: Document, spans: list[GoldSpan]) -> list[tuple[str, int]]:
     return [(" ".join(document.text[start:end].split()), row) for start, end, row in spans]
-
-
-def _folded_wordings(document: Document, spans: list[GoldSpan]) -> set[tuple[str, int]]:
-    return {(fold(text), row) for text, row in _wordings(document, spans)}
 
 
 def _uses(counts: Counter[tuple[str, int]]) -> list[Use]:

@@ -9,7 +9,7 @@ from wordknit.compute.collector import collector_paused
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
 from wordknit.linking.dictionary import Dictionary
-from wordknit.linking.gold import Gold, Sighting, Use, with_uses
+from wordknit.linking.gold import Context, Gold, Sighting, Use, with_uses
 from wordknit.linking.index import INDEX_VERSION, NameIndex
 from wordknit.linking.joint import JointVectors
 from wordknit.linking.labels import Label
@@ -65,6 +65,7 @@ def _save_gold(gold: Gold, folder: Path) -> None:
         **{"uses": gold.uses, "sightings": gold.sightings, "entity_rates": gold.entity_rates},
         "documents": gold.documents,
         "document_counts": [(*wording, count) for wording, count in gold.document_counts.items()],
+        "contexts": [(*wording, contexts) for wording, contexts in gold.contexts.items()],
     }
     store.write_json(folder / "gold.json", taught)
 
@@ -78,4 +79,8 @@ def _load_gold(folder: Path) -> Gold:
         taught["entity_rates"],
         {digest: list(map(tuple, spans)) for digest, spans in taught.get("documents", {}).items()},
         {(text, row): count for text, row, count in taught.get("document_counts", [])},
+        {
+            (text, row): list(starmap(Context, contexts))
+            for text, row, contexts in taught.get("contexts", [])
+        },
     )

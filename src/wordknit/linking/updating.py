@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,13 +10,15 @@ from wordknit.corpus import LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.choosing import Chooser
 from wordknit.linking.closeness import Profiles
-from wordknit.linking.gold import Gold
+from wordknit.linking.gold import Gold, Wording
 from wordknit.linking.joint import JointVectors
 from wordknit.linking.labels import labels_of
 from wordknit.linking.learning import taught_dictionary
 from wordknit.linking.linker import Linker
 from wordknit.linking.overrides import BLOCKED, Override, Overrides
 from wordknit.settings.linker import LinkerSettings
+
+Value = TypeVar("Value")
 
 
 def update_linker(
@@ -61,12 +64,13 @@ def _moved_gold(gold: Gold, moves: dict[int, int]) -> Gold:
             digest: [(start, end, moves[row]) for start, end, row in mentions if row in moves]
             for digest, mentions in gold.documents.items()
         },
-        document_counts={
-            (wording, moves[row]): count
-            for (wording, row), count in gold.document_counts.items()
-            if row in moves
-        },
+        document_counts=_moved_wordings(gold.document_counts, moves),
+        contexts=_moved_wordings(gold.contexts, moves),
     )
+
+
+def _moved_wordings(known: dict[Wording, Value], moves: dict[int, int]) -> dict[Wording, Value]:
+    return {(text, moves[row]): value for (text, row), value in known.items() if row in moves}
 
 
 def _moved_vectors(vectors: JointVectors, moves: dict[int, int], graph: Graph) -> JointVectors:
