@@ -123,6 +123,23 @@ def test_nothing_of_a_project_is_replaced_even_when_told(trained, project_copy, 
         trained.export(table, project_copy / "vectors.txt")
 
 
+def test_nothing_is_written_where_a_project_keeps_or_will_keep_its_own(trained, project_copy):
+    later = ["unfinished", "extracted", "controls", "controls.unfinished", "comparisons"]
+    before = contents(project_copy)
+    for name in [*(entry.name for entry in project_copy.iterdir()), *later]:
+        for path in (project_copy / name, project_copy / name / "new"):
+            for format in ("word2vec", "projector"):
+                with pytest.raises(wk.WordknitError):
+                    trained.export("relations", path, format=format)
+    for name in ("versions", "encoder", *later):
+        (project_copy / name).mkdir(exist_ok=True)
+        with pytest.raises(wk.WordknitError, match="project folder"):
+            trained.export("relations", project_copy / name / "new.txt", overwrite=True)
+    assert contents(project_copy) == before
+    (project_copy / "mine").mkdir()
+    trained.export("relations", project_copy / "mine" / "versions", format="projector")
+
+
 @pytest.mark.parametrize("name", ["graph.tsv", "graph.aliases.tsv"])
 @pytest.mark.parametrize("text", [WITH_ALIASES, WITHOUT])
 def test_extract_keeps_an_edited_graph_and_edited_aliases(write, tmp_path, name, text):

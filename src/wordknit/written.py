@@ -13,6 +13,11 @@ from wordknit import store
 from wordknit.errors import WordknitError, reporting_writes
 
 _MOST_RECORDS = 1_000
+# What a project writes and clears away, whether or not it is there yet. Format 1 had `tasks`.
+_PROJECT_ENTRIES = (
+    *("versions", "encoder", "unfinished", "*.unfinished", "extracted", "controls", "comparisons"),
+    *("tasks", "report.html", ".shared", ".lock"),
+)
 
 
 class FolderLayout(NamedTuple):
@@ -98,12 +103,14 @@ def _entries(folder: Path) -> list[str]:
 
 
 def _project_around(path: Path) -> Path | None:
-    """Return the project that `path` lies in, having refused a place within one of its parts."""
+    """Return the project that `path` lies in, having refused a place that the project uses."""
     target = Path(os.path.realpath(path))
     folders = [target, *target.parents]
     for depth, folder in enumerate(folders):
         if (folder / store.PROJECT_MARKER).is_file():
-            if any((inner / store.MANIFEST).is_file() for inner in folders[:depth]):
+            entry = folders[depth - 1].name.lower() if depth else ""
+            is_reserved = any(fnmatchcase(entry, pattern) for pattern in _PROJECT_ENTRIES)
+            if is_reserved or any((inner / store.MANIFEST).is_file() for inner in folders[:depth]):
                 raise _project_error(path, folder)
             return folder
     return None
