@@ -48,6 +48,32 @@ FILES = {
     "empty_line.jsonl": ("\n".join(RECORDS).replace("{}", ""), None, ROWS),
     "list.json": (f"[\n{','.join(RECORDS)}\n]", None, ROWS),
     "typed.jsonl": ('\n{"id": 0, "text": "Ansa"}\n', None, [(None, ""), (0, "Ansa")]),
+    "sparse.jsonl": (
+        '{"id": 1, "by": "AB"}\n{"text": "Ansa", "by": "CD"}\n{"label": "a", "on": 2.5, "to": []}',
+        None,
+        [(1, ""), (None, "Ansa"), (None, "")],
+    ),
+    "comments.csv": (
+        "# cases\nid,text\n#123,Ansa\n# checked by AB, CD, EF\n#seen by AB, CD, EF\n# 4,Brin\n"
+        "# checked by AB, CD\n# part two,\n#A,Corvo\n# case 6,Dela\n#7\n#end\n\n# end\n",
+        None,
+        [("#123", "Ansa"), ("# 4", "Brin"), ("#A", "Corvo"), ("# case 6", "Dela"), ("#7", "")],
+    ),
+    "hashtags.csv": (
+        "text,id\n# Ansa,1\n#Brin\n# checked by AB, CD, EF\n# end\n",
+        None,
+        [("1", "# Ansa"), (None, "#Brin")],
+    ),
+    "two_words.csv": ("Ansa here\nBrin there\n", None, [(None, "Ansa here"), (None, "Brin there")]),
+    "short_ends.tsv": ("Ansa is\nBrin too\n", None, [(None, "Ansa is"), (None, "Brin too")]),
+    "commas.txt": ("Ansa,a\nBrin,b\n", {"id": "none"}, [(None, "Ansa,a"), (None, "Brin,b")]),
+    "tabbed.txt": ("A\tis here\nB\tis not\n", None, [(None, "A\tis here"), (None, "B\tis not")]),
+    "times.csv": ("id,start,end,text\n1,9:00,9:30,Ansa\n", None, [("1", "Ansa")]),
+    "times.jsonl": ('{"start": "9:00", "end": "9:30", "text": "Ansa"}', None, [(None, "Ansa")]),
+    "strings.json": (json.dumps(TEXTS), None, NO_IDS),
+    "strings.jsonl": ("\n".join(map(json.dumps, TEXTS)), None, NO_IDS),
+    "lists.jsonl": ("\n".join(map(json.dumps, [("id", "text"), *ROWS])), None, ROWS),
+    "mixed.jsonl": ('{"id": 1, "text": "Ansa"}\n"Brin"', None, [(1, "Ansa"), (None, "Brin")]),
     "sheet.xlsx": (lambda path: FRAME.to_excel(path, index=False), None, ROWS),
     "table.parquet": (FRAME.assign(other=1).to_parquet, None, ROWS),
     "column.parquet": (FRAME[["Text"]].to_parquet, None, NO_IDS),
@@ -100,12 +126,31 @@ def test_rows_come_back_as_the_csv_module_wrote_them(write):
         ("a.csv", "id,text\n1,a\n", {"id": "case"}, "id"),
         ("a.jsonl", '{"id": 1, "text": "a"}\n', {"id": "case"}, "id"),
         ("a.jsonl", '{"id": 1, "story": "a"}\n{"id": 2}\n', None, "text"),
+        ("a.csv", "case_id,narrative\n1,Ansa had a rash\n", None, "text"),
+        ("a.csv", "case_id,narrative\nCASE-0001,rash\nCASE-0002,fever\n", None, "text"),
     ],
 )
 def test_a_column_that_no_row_has_is_no_blank(write, name, contents, columns, role):
     for read in READERS:
         with pytest.raises(wk.WordknitError, match=f"which column holds the {role}"):
             list(read(write(name, contents), "utf-8", columns))
+
+
+@pytest.mark.parametrize("stray", ['"Brin had a rash"', '["Brin"]', '{"text": "Brin"}'])
+@pytest.mark.parametrize("line", [1, 2])
+def test_a_text_under_another_key_is_no_blank(write, stray, line):
+    records = ['{"id": 1, "text": "Ansa", "narrative": null}']
+    records.insert(line - 1, f'{{"id": 2, "narrative": {stray}}}')
+    for read in READERS:
+        with pytest.raises(wk.WordknitError, match=f"line {line}: cannot tell .* 'narrative'"):
+            list(read(write("a.jsonl", "\n".join(records)), "utf-8", None))
+
+
+@pytest.mark.parametrize("labels", [["c", *"abab"], ["review", "news"] * 3, ["news", "review"] * 3])
+def test_a_labelled_file_without_a_header_keeps_its_first_row(write, labels):
+    rows = {f"Ansa saw {number}": label for number, label in enumerate(labels)}
+    path = write("a.csv", "\n".join(map(",".join, rows.items())))
+    assert read_to_predict(path, "utf-8", None) == [(text, None) for text in rows]
 
 
 @pytest.mark.parametrize(
@@ -131,9 +176,10 @@ def test_each_kind_of_task_keeps_its_blank_rows(write, name, contents, kind, exp
 def test_a_file_in_a_folder_goes_by_its_path_and_an_article_by_its_title(write, tmp_path):
     write("cases/a.txt", ""), write("cases/b/c.txt", "One.\nTwo.\n")
     write("cases/d.csv", "id,text\n9,\n")
-    rows = list(read_texts(tmp_path / "cases", "utf-8", None))
-    assert rows == [("", "a.txt"), ("One.\nTwo.", "b/c.txt"), ("", "9")]
-    assert next(read_texts(write("wiki.xml", wiki()), "utf-8", None)).id == "Note 0"
+    for read in (read_texts, read_to_predict):
+        rows = list(read(tmp_path / "cases", "utf-8", None))
+        assert rows == [("", "a.txt"), ("One.\nTwo.", "b/c.txt"), ("", "9")]
+        assert next(iter(read(write("wiki.xml", wiki()), "utf-8", None)))[1] == "Note 0"
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def show_figures(result: Mapping[str, Any], noun: str) -> None:
 @click.option(
     "--file",
     type=PATH,
-    help="Examples as in training, or a text on each line. With --json, print JSON Lines.",
+    help="Examples as in training, or texts as for `link`. With --json, print JSON Lines.",
 )
 @click.option(
     "--explain/--no-explain",

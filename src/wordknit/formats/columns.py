@@ -79,6 +79,11 @@ class Roles:
             return int(self.id_column) - 1 if 0 < int(self.id_column) <= width else None
         return next((at for at, cell in enumerate(header) if self.names_the_id(cell)), None)
 
+    def is_bookkeeping(self, header: str) -> bool:
+        """Tell whether a column is known to hold no text."""
+        is_label = _plain(header) in _plain_names(_LABEL["label"])
+        return is_label or self.names_the_id(header) or bool(_BOOKKEEPING.fullmatch(_plain(header)))
+
     def id_advice(self, header: Sequence[str]) -> str:
         return Roles({"id": ()}, chosen={"id": self.id_column or "id"}).advice(header)
 

@@ -30,6 +30,7 @@ _decoder = partial(json.JSONDecoder, parse_float=str, parse_constant=lambda _: N
 _DECODER, _ROW_DECODER = _decoder(parse_int=str), _decoder(parse_int=_Integer)
 _LONGEST_INTEGER = 100
 _LIST_OF_RECORDS = re.compile(r"\s*+\[\s*+([{[]|$)")
+_LETTER = re.compile(r"[^\W\d_]")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
@@ -58,13 +59,34 @@ def whole_records(
 def every_record(
     lines: Iterable[str], path: Path, roles: Roles, remark: Callable[[str], None]
 ) -> Iterator[InputRow]:
-    """Like `read_records`, but an empty line, or an object that lacks the keys, is a blank row."""
+    """Like `read_records`, but an empty line, or an object without any text, is a blank row."""
     records, ahead = tee(_records(lines, path, roles, True))
     objects = ((number, record) for number, _, record in ahead if isinstance(record, dict | list))
-    _check_keys(objects, path, roles)
+    usual = _check_keys(objects, path, roles)
     del ahead, objects  # or `tee` would keep every record for them
     for number, values, record, keys in _with_values(records, path, roles, remark, True):
+        if isinstance(record, dict):
+            if keys:
+                usual.update(keys_with_words(record))
+            elif has_stray_text(record, usual, roles):
+                raise InputError.at(path, number, roles.advice(list(record)))
         yield InputRow(number, values, record_id(record, roles, keys))
+
+
+def keys_with_words(record: dict[str, Any]) -> set[str]:
+    return {
+        key
+        for key, value in record.items()
+        if value and not isinstance(value, bool) and _LETTER.search(str(value))
+    }
+
+
+def has_stray_text(record: dict[str, Any], usual: set[str], roles: Roles) -> bool:
+    """Tell whether a record that lacks its text may have it under another key.
+
+    `usual` are the keys that hold words in records that do have a text.
+    """
+    return not all(map(roles.is_bookkeeping, keys_with_words(record) - usual))
 
 
 def record_id(record: object, roles: Roles, keys: Sequence[str] = ()) -> RowId:
@@ -78,21 +100,23 @@ def record_id(record: object, roles: Roles, keys: Sequence[str] = ()) -> RowId:
     return str(value or "") or None if isinstance(value, str | None) else json.dumps(value)
 
 
-def _check_keys(records: Iterable[tuple[int, Any]], path: Path, roles: Roles) -> None:
-    """A key that no object has is no gap: it goes by another name."""
-    first, has_roles, has_id = None, False, not roles.id_column
+def _check_keys(records: Iterable[tuple[int, Any]], path: Path, roles: Roles) -> set[str]:
+    """A key that no object has is no gap: it goes by another name. Return the usual keys so far."""
+    first, has_roles, has_id, usual = None, False, not roles.id_column, set[str]()
     for number, record in records:
         if isinstance(record, list):
-            return
+            return usual
         keys = list(record)
         first = first or (keys and (number, keys))
-        has_roles = has_roles or len(roles.positions(keys)) == len(roles)
+        if len(roles.positions(keys)) == len(roles):
+            has_roles, usual = True, usual | keys_with_words(record)
         has_id = has_id or roles.id_position(keys, len(keys)) is not None
         if has_roles and has_id:
-            return
+            return usual
     if first:
         advice = roles.id_advice if has_roles else roles.advice
         raise InputError.at(path, first[0], advice(first[1]))
+    return usual
 
 
 def _with_values(
@@ -114,7 +138,7 @@ def _with_values(
             yield number, [""] * len(roles), record, ()
             continue
         place += 1
-        if place == 0 and _is_header(record, roles):
+        if place == 0 and is_header(record, roles):
             header = tuple(record)
             continue
         keys = header if isinstance(record, list) and len(record) == len(header) else ()
@@ -140,13 +164,13 @@ def _with_values(
         yield number, [well_formed(value or "") for value in values], record, keys
 
 
-def _is_header(record: object, roles: Roles) -> bool:
+def is_header(record: object, roles: Roles) -> bool:
     """Rows that came from a CSV may still have their header."""
     if not (isinstance(record, list) and len(record) > 1 and _is_list(record)):
         return False
     found = roles.recognise(record)
     is_sure = any(roles.is_sure(role, record[at]) for role, at in found.items())
-    return is_sure and len(found) == len(roles)
+    return (is_sure or any(map(roles.names_the_id, record))) and len(found) == len(roles)
 
 
 def first_keys(sample: list[str]) -> list[str]:

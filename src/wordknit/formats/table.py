@@ -25,6 +25,8 @@ SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 22
 _LONGEST_HEADER_LINE = 10_000
 _MOST_WORDS_IN_A_HEADER = 3
+_MOST_WORDS_IN_AN_ID = 3  # as in "# case 12"
+_NUMBERED_ID = re.compile(r"#\S*\d|# \d+$")
 _HEADINGS = {"abstract", "article", "contents", "document", "paragraph"}
 _RULE = re.compile(r"[-:= ]{3,}|")  # under the header, in Markdown and in a database's printout
 
@@ -74,7 +76,7 @@ def table_rows(
 def every_row(
     lines: Iterator[str], path: Path, roles: Roles, remark: Callable[[str], None] = warn
 ) -> Iterator[InputRow]:
-    """Like `table_rows`, but skip nothing under the header, so that answers line up with rows."""
+    """Like `table_rows`, but skip only comments under the header, so that each row is answered."""
     sample = sample_of(lines)
     if has_records(sample, path):
         yield from every_record(chain(sample, lines), path, roles, remark)
@@ -92,6 +94,7 @@ def every_row(
         raise InputError.at(
             path, first_rows[0][0], roles.id_advice(layout.header or first_rows[0][1])
         )
+    rows = (row for row in rows if not _is_comment_among_rows(row[1], layout, id_at == 0))
     for number, cells in _filled_out(rows, layout, dialect, path, roles):
         row_id = None if id_at is None else cells[id_at] or None
         yield InputRow(number, [cells[position] for position in layout.positions], row_id)
@@ -193,6 +196,20 @@ def _is_remark(cells: list[str], starts_with_text: bool) -> bool:
     if starts_with_text:
         return is_comment(cells) and not re.match(r"#\w", cells[0])
     return is_comment(cells) or cells[0].startswith("# ")
+
+
+def _is_comment_among_rows(cells: list[str], layout: Layout, starts_with_id: bool) -> bool:
+    """An id or a text may open with "#" too, and a needless answer is better than a lost one."""
+    if not is_comment(cells[:1]) or _NUMBERED_ID.match(first := cells[0]):
+        return False
+    is_tag, is_too_wide = re.match(r"#\w", first), any(cells[layout.width :])
+    is_ragged = is_too_wide or len(cells) < layout.width
+    if layout.positions[0] == 0:
+        return is_ragged and not is_tag
+    if is_tag:
+        return is_too_wide or len(cells) == 1
+    is_prose = starts_with_id and len(first.split()) > _MOST_WORDS_IN_AN_ID
+    return is_ragged or is_prose or not any(cells[1:])
 
 
 def _has_other_separator(cell: str) -> bool:

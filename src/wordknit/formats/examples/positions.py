@@ -1,5 +1,6 @@
 """Checking, by what they hold, columns that were taken by their position."""
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,17 +12,22 @@ from wordknit.progress import warn
 
 Fields: TypeAlias = list[tuple[int, dict[str, Any]]]  # each row's line number, and its cells
 
+_ID_HEADER = re.compile(r"\w+([ _](?i:id)|I[Dd])")
 _TOTALS = ("total", "grand total", "sum", "合计", "总计")
 
 
-def mended(rows: Fields, path: Path, roles: Roles) -> Fields:
-    """Swap a label that comes first with its text, and drop a header in the user's own words."""
+def with_labels_last(rows: Fields, path: Path, roles: Roles) -> Fields:
+    """Swap a label that comes first with its text."""
     if roles == PLAIN_EXAMPLES and _recur(rows, "text") and not _recur(rows, "label"):
         warn(f"{path}: reading its first column as the label. --columns can say otherwise.")
         columns = findings().columns
         columns.update(text=columns.get("label", ""), label=columns.get("text", ""))
         rows = [(at, {"text": own["label"], "label": own["text"]}) for at, own in rows]
-    # Such a header shows by a label that, unlike all others, never recurs.
+    return rows
+
+
+def without_header(rows: Fields, path: Path) -> Fields:
+    """A header in the user's own words shows by a label that, unlike all others, never recurs."""
     (number, first), counts = rows[0], Counter(own["label"] for _, own in rows[1:])
     if number > 1 or first["label"] in counts or min(counts.values(), default=0) < 2:
         return rows
@@ -45,17 +51,20 @@ def check_labels_are_last(rows: Fields, path: Path) -> None:
     texts, labels = ([own[role] for _, own in rows] for role in ("text", "label"))
     are_short = sum(map(len, labels)) < sum(map(len, texts))
     are_words = not any(" " in label for label in labels)
-    if not (all(labels) and (_recur(rows, "label") or (are_short and are_words))):
+    are_labels = all(labels) and (_recur(rows, "label") or (are_short and are_words))
+    if not are_labels or _ID_HEADER.fullmatch(texts[0]):
         number, cells = next((own for own in rows if own[1]["label"]), rows[0])
+        found = ", ".join(excerpt(cell, 30) for cell in cells.values())
         raise InputError.at(
             path,
             number,
-            f"there is no header, and {excerpt(cells['label'])} does not look like a label.\n"
-            "Wrap a text that holds the separator in quotes, or say which column is the text "
-            "with --columns text=NUMBER.",
+            f"cannot tell which column holds the text. Found: {found}.\n"
+            "Say which with --columns text=NAME, where NAME is a header or a column's number, "
+            "or wrap a text that holds the separator in quotes.",
         )
     warn(
-        f"{path} has no header. Its column of {excerpt(labels[0])} is taken for labels, and unused."
+        f"{path} has no text header, so its first row is read as text too. "
+        f"Its column of {excerpt(labels[0])} is taken for labels, and unused."
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
 from wordknit.formats.columnar import IN_MEMORY, frame_lines
 from wordknit.formats.columns import TAGGED_WORDS, Roles
+from wordknit.formats.detection import Format, detect_format
 from wordknit.formats.examples.conll import looks_like_conll, read_conll
 from wordknit.formats.examples.fields import BLANK, SPAN_TAG, Placed, layouts, switched_off
 from wordknit.formats.examples.records import read_records
@@ -16,10 +18,12 @@ from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
 from wordknit.formats.examples.tables import read_rows
 from wordknit.formats.findings import read_as
+from wordknit.formats.jsonl import first_keys
 from wordknit.formats.lines import Paths, existing_paths, file_type
 from wordknit.formats.links import check_offsets
 from wordknit.formats.naming import warn_of_twins
-from wordknit.formats.table import DELIMITED_TYPES, has_records, is_a_header, table_lines
+from wordknit.formats.rows import read_texts
+from wordknit.formats.table import DELIMITED_TYPES, has_records, is_a_header, sample_of, table_lines
 from wordknit.progress import warn
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
@@ -41,7 +45,8 @@ def read_unlabelled(
     paths: Paths, kind: Kind, encoding: str, columns: Mapping[str, str] | None
 ) -> list[Placed]:
     """Read what a task of this kind is to predict: each row of its files, or each line."""
-    return [own for path in existing_paths(paths) for own in _read(path, encoding, columns, kind)]
+    files = existing_paths(paths)
+    return [row for path in files for row in _questions(path, encoding, columns, kind)]
 
 
 def read_frame(frame: Any, kind: Kind, columns: Mapping[str, str] | None) -> list[Placed]:
@@ -59,6 +64,30 @@ def has_a_task_format(sample: list[str], path: Path) -> bool:
         or first_sentence(sample) is not None
         or looks_like_conll(sample, path, TAGGED_WORDS, True)
     )
+
+
+def _questions(
+    path: Path, encoding: str, columns: Mapping[str, str] | None, kind: Kind
+) -> list[Placed]:
+    """What is not laid out as examples may still be texts, as `link` reads them."""
+    if kind != "pair" and (path.is_dir() or detect_format(path, encoding) == Format.MEDIAWIKI):
+        return _texts(path, encoding, columns)
+    try:
+        return _read(path, encoding, columns, kind)
+    except InputError:
+        # Records are read alike, but for their `mentions`, whose faults must not be passed over.
+        if kind == "text":
+            with suppress(InputError):
+                if not first_keys(sample_of(table_lines(path, encoding))):
+                    return _texts(path, encoding, columns)
+        raise
+
+
+def _texts(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Placed]:
+    return [
+        Placed(f"{path}, {row_id or f'row {number}'}", "text", Example(text), row_id)
+        for number, (text, row_id) in enumerate(read_texts(path, encoding, columns), 1)
+    ]
 
 
 def _marks_read(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Placed]:
@@ -118,7 +147,7 @@ def _parse(
         map(bool, map(str.strip, lines))
     )
     is_table = ending in DELIMITED_TYPES or has_tabs or is_a_header(lines[0], possible[-1])
-    if is_labelled or columns or is_table:
+    if is_labelled or is_table or set(columns or ()) - switched_off(columns):
         return read_rows(lines, path, possible, asked)
     texts = enumerate(map(str.strip, lines), 1)
     return (Placed(f"line {number}", "text", Example(text)) for number, text in texts)
@@ -128,6 +157,8 @@ def _possible_layouts(columns: Mapping[str, str] | None, asked: Kind | None) -> 
     every = layouts(columns, asked is None)
     if asked in (None, "tagging"):
         return every
+    if asked == "text":  # which has no use for columns such as `start` or `query`
+        return [roles for roles in every if list(roles.headers) == ["text"]] or every
     return [roles for roles in every if "tokens" not in roles.headers] or every
 
 

@@ -22,8 +22,11 @@ from wordknit.formats.examples.fields import (
 from wordknit.formats.findings import read_as
 from wordknit.formats.jsonl import (
     decode_document,
+    has_stray_text,
     is_columnar,
+    is_header,
     json_lines,
+    keys_with_words,
     looks_like_record,
     record_format,
     record_id,
@@ -38,8 +41,10 @@ def read_records(
     lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
 ) -> Iterator[Placed]:
     """`asked` is the kind of a file to predict, in which a record may be blank."""
-    records = [(place, _standard(record)) for place, record in _records(lines, path, bool(asked))]
-    blank = _blank_places(records, layouts, asked) if asked else set()
+    given = _records(lines, path, bool(asked))
+    given = _as_objects(given, layouts[-1]) if asked else given
+    records = [(place, _standard(record)) for place, record in given]
+    blank = _blank_places(records, path, layouts, asked) if asked else set()
     filled = [(place, record) for place, record in records if place not in blank]
     possible = [own for own in layouts if "tokens" not in own.headers or _has_tokens(filled, own)]
     ids = [record_id(record, layouts[-1]) for _, record in records]
@@ -74,8 +79,24 @@ def read_records(
             raise InputError(f"{path}, {place}: {error}.") from None
 
 
-def _blank_places(records: list[tuple[str, Any]], layouts: list[Roles], asked: Kind) -> set[str]:
-    """A text may be empty, null or missing. But a key that no record has goes by another name."""
+def _as_objects(records: list[tuple[str, Any]], roles: Roles) -> list[tuple[str, Any]]:
+    """A text to predict may be a bare string, or in a list under a header."""
+    header: list[str] = []
+    if records and is_header(records[0][1], roles):
+        (_, header), *records = records
+
+    def named(record: Any) -> Any:
+        if isinstance(record, list) and header and len(record) == len(header):
+            return dict(zip(header, record, strict=True))
+        return {"text": record} if isinstance(record, str) and record.strip() else record
+
+    return [(place, named(record)) for place, record in records]
+
+
+def _blank_places(
+    records: list[tuple[str, Any]], path: Path, layouts: list[Roles], asked: Kind
+) -> set[str]:
+    """A text may be empty, null or missing. But one that goes by another name is no gap."""
     fitting = [roles for roles in layouts if asked != "pair" or "text2" in roles.headers]
 
     @lru_cache
@@ -89,9 +110,12 @@ def _blank_places(records: list[tuple[str, Any]], layouts: list[Roles], asked: K
 
     objects = [(place, record) for place, record in records if isinstance(record, dict)]
     blank = {place for place, record in records if is_blank(record) or record == {}}
-    if any(text_keys(tuple(record)) for _, record in objects):
+    if whole := [record for _, record in objects if text_keys(tuple(record))]:
+        usual = {key for record in whole for key in keys_with_words(record)}
         for place, record in objects:
             texts = [record[key] for key in text_keys(tuple(record))]
+            if not texts and has_stray_text(record, usual, fitting[-1]):
+                raise InputError(f"{path}, {place}: {fitting[-1].advice(list(record))}")
             if not texts or any(map(is_blank, texts)):
                 blank.add(place)
     return blank

@@ -17,7 +17,13 @@ from wordknit.formats.examples.fields import (
     is_blank,
     without_labels,
 )
-from wordknit.formats.examples.positions import Fields, check_labels_are_last, mended, without_total
+from wordknit.formats.examples.positions import (
+    Fields,
+    check_labels_are_last,
+    with_labels_last,
+    without_header,
+    without_total,
+)
 from wordknit.formats.table import every_row, sample_of, table_rows
 
 
@@ -79,8 +85,10 @@ def _fields(
     rows = read(roles := _without_a_whole_header(lines, path, layouts, asked))
     if not rows or "label" not in roles.headers:
         return rows
-    rows = mended(rows, path, roles)
-    if asked and "label" not in roles.recognise(_opening(lines, path, roles)[0][1]):
+    rows = with_labels_last(rows, path, roles)
+    if not asked:
+        return without_header(rows, path)
+    if "label" not in roles.recognise(_opening(lines, path, roles)[0][1]):
         check_labels_are_last(rows, path)
     return rows
 
@@ -97,8 +105,10 @@ def _without_a_whole_header(
         )
     if asked and not flat[-1].chosen and not flat[-1].numbered:
         labelled = TEXT_PAIRS if asked == "pair" else PLAIN_EXAMPLES
-        has_labels = usual_width(_opening(lines, path, labelled)) == len(labelled)
-        roles = labelled if has_labels else without_labels(labelled)
+        unlabelled = without_labels(labelled)
+        # To find a label, a lone text of two words would be split at its space.
+        opening = _opening(lines, path, labelled if asked == "pair" else unlabelled)
+        roles = labelled if usual_width(opening) == len(labelled) else unlabelled
         return replace(roles, has_ids=flat[-1].has_ids, id_column=flat[-1].id_column)
     return next((own for own in flat if _has_header(lines, path, without_labels(own))), flat[-1])
 
@@ -108,7 +118,11 @@ def _opening(lines: list[str], path: Path, roles: Roles) -> list[Row]:
 
 
 def _has_header(lines: list[str], path: Path, roles: Roles) -> bool:
-    return any(
-        len(roles.positions(cells)) == len(roles)
-        for _, cells in _opening(lines, path, roles)[:MOST_TITLE_ROWS]
-    )
+    """A label such as "review" names the text's column too, but in rows that differ otherwise."""
+    opening = [cells for _, cells in _opening(lines, path, roles)[:MOST_TITLE_ROWS]]
+    naming = [cells for cells in opening if len(roles.positions(cells)) == len(roles)]
+    if len(roles) > 1 or roles.numbered or not naming:
+        return bool(naming)
+    [(role, at)] = roles.positions(first := naming[0]).items()
+    is_a_value = any(cells != first and cells[at : at + 1] == [first[at]] for cells in naming)
+    return roles.is_sure(role, first[at]) or not is_a_value
