@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import wordknit as wk
+from interruptions import contents
 from invented import TOWNS
 from layout import manifest
 from processes import run_python
@@ -98,18 +99,19 @@ def test_a_question_that_does_not_fit_is_explained(tuned, arguments, message):
         tuned[0].predict(*arguments)
 
 
-def test_a_task_is_not_trained_twice_and_refuses_other_entity_vectors(
-    tuned, land, tmp_path, capsys
-):
+def test_a_task_is_not_trained_twice_and_keeps_its_entity_vectors(tuned, land, tmp_path, capsys):
     copy, files = shutil.copytree(land.path, tmp_path / "copy"), tuned[1]
     wk.finetune(wk.load(copy), task="text", train=files["text"]["train"], **land.quick)
     assert "text is up to date" in capsys.readouterr().err
     assert wk.load(copy).tasks == sorted(RECORDS)
     with pytest.raises(wk.WordknitError, match="are of tagging, and the task is text"):
         wk.load(copy).evaluate(task="text", test=files["tagging"]["test"])
-    wk.train(copy, graph=wk.Graph([("a", "r", "b")]), entities={"epochs": 1})
-    with pytest.raises(wk.WordknitError, match="out of date"):
-        wk.load(copy).predict("text", "Bama")
+    before = wk.load(copy).predict("text", land.people[0])
+    wk.train(
+        copy, graph=wk.Graph([("a", "r", "b")]), entities={"epochs": 1}, only="entities,linker"
+    )
+    assert wk.load(copy).predict("text", land.people[0]) == before
+    assert before.entities
 
 
 @pytest.mark.parametrize(
@@ -162,7 +164,7 @@ def test_foreign_ids_give_way_to_the_linker_in_every_split_and_in_predictions(la
     assert [own.entity for own in prediction.entities] == land.people[-1:]
 
 
-def test_an_open_project_follows_its_tasks_and_tells_of_a_new_linker(land, tmp_path, capsys):
+def test_an_open_project_follows_its_tasks_and_each_keeps_its_linker(land, tmp_path, capsys):
     project = wk.load(shutil.copytree(land.path, tmp_path / "copy"))
     quick = {"task": "t", "threads": 1, "finetune": {"epochs": 1, "no_relation": "a"}}
     for labels in ("ab", "ac"):
@@ -172,13 +174,14 @@ def test_an_open_project_follows_its_tasks_and_tells_of_a_new_linker(land, tmp_p
         assert wk.finetune(project, train=train, **quick)["no_relation"] == ["a"]
         assert project.predict("t", "Bama").scores.keys() == set(labels)
     project.export("encoder", tmp_path / "before", task="t")
-    assert "the linker has changed" not in capsys.readouterr().err
-    graph = wk.Graph([(person, "lives_in", town) for person, town in land.homes.items()])
-    wk.train(project, graph=graph, only="linker", linker={"threshold": 0.9})
-    wk.load(project).predict("t", "Bama")
-    assert "the linker has changed" in capsys.readouterr().err
+    person, before = land.people[0], project.predict("t", land.people[0])
+    (tmp_path / "overrides.txt").write_text(person)
+    assert wk.train(project, overrides=tmp_path / "overrides.txt", only="linker").link(person) == []
+    assert wk.load(project).predict("t", person) == before
+    assert before.entities
     project.export("encoder", tmp_path / "after", task="t")
-    assert "the linker has changed since the task t was" in capsys.readouterr().err
-    wk.train(project, graph=graph, only="entities", entities={"dim": 16, "epochs": 1})
-    with pytest.raises(wk.WordknitError, match="out of date"):
-        wk.finetune(project, train=train, **quick)
+    assert contents(tmp_path / "after") == contents(tmp_path / "before")
+    assert "keeps earlier entity vectors" not in capsys.readouterr().err
+    wk.train(project, only="entities", entities={"dim": 16, "epochs": 1})
+    wk.finetune(project, train=train, **quick)
+    assert "keeps earlier entity vectors" in capsys.readouterr().err

@@ -141,7 +141,7 @@ def graph_of(model: EntityModel, aliases: list[tuple[str, str]]) -> Graph:
 
 
 def save_change(change: Change, folder: Path) -> None:
-    contents = vars(change) | {"links": list(map(astuple, change.links))}
+    contents: dict[str, Any] = vars(change) | {"links": list(map(astuple, change.links))}
     for name in _GRAPHS:
         if graph := contents[name]:
             store.write_array(folder / f"{name}.npy", graph.rows)

@@ -191,7 +191,7 @@ class Recipe(Record):
 
     def adding(self, role: Role, given: Input, copy: str | None) -> Self:
         """Add an update, with the copy of what it changed. Earlier ones keep their copies."""
-        new = Update(**dict(given) | {"role": role, "kept": copy})
+        new = Update.model_validate(dict(given) | {"role": role, "kept": copy})
         if not new.is_named or new in (update.but(kept=None) for update in self.updates):
             return self
         updates = []

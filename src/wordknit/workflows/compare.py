@@ -58,7 +58,7 @@ def compare(
     if not paths or len({Path(own).expanduser().resolve() for own in paths}) < len(paths):
         raise SettingsError("Give one project folder or several, each of them once.")
     folders = list(map(with_an_encoder, paths))
-    request = checked_request(paths[0], train, valid, config, settings, **reading)
+    request = checked_request(folders[0], train, valid, config, settings, **reading)
     tested = as_examples(test, **reading)
     with ExitStack() as stack:
         for folder in folders:

@@ -13,10 +13,10 @@ from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.lines import PathLike, Paths, existing_paths
-from wordknit.progress import duration, note
+from wordknit.progress import duration, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import hub_base
-from wordknit.project.plan import is_saved
+from wordknit.project.plan import has_earlier_graph, is_saved
 from wordknit.project.state import Pointer, State
 from wordknit.project.tasks import as_examples, checked_task_part, current_encoder, encoder_version
 from wordknit.project.writer import Writer, writing
@@ -62,7 +62,7 @@ class Request:
 
 
 def checked_request(
-    path: PathLike,
+    folder: ProjectFolder,
     train: Examples | Paths,
     valid: Examples | Paths | None,
     config: PathLike | None,
@@ -76,7 +76,6 @@ def checked_request(
                 f"{', '.join(FinetuneSettings.names())}."
             )
     own = gather_settings(existing_paths(config)[0] if config else None, settings).finetune
-    folder = with_an_encoder(path)
     held_out = None if valid is None else as_examples(valid, **reading)
     return Request(folder, as_examples(train, **reading), held_out, own)
 
@@ -84,7 +83,11 @@ def checked_request(
 def with_an_encoder(path: PathLike) -> ProjectFolder:
     folder = ProjectFolder(Path(path).expanduser())
     folder.check_is_project()
-    folder.manifest("encoder")
+    if has_earlier_graph(folder, "encoder") and folder.pointer("encoder").entities:
+        warn(
+            f"the encoder of {folder.path} keeps earlier entity vectors, and this learns from "
+            "those. `wordknit train` brings it up to date."
+        )
     return folder
 
 
@@ -110,7 +113,7 @@ def finetune(
     part, seed, workers = checked_task_part(task), checked_seed(seed), thread_count(threads)
     check_device(device)
     request = checked_request(
-        path, train, valid, config, settings, encoding=encoding, columns=columns
+        with_an_encoder(path), train, valid, config, settings, encoding=encoding, columns=columns
     )
     folder = request.folder
     with writing(folder, f"finetune {task}") as writer:

@@ -87,10 +87,8 @@ def _meaning(folder: ProjectFolder, name: str, coming: dict[str, Stage]) -> str:
     used = ["entities", "linker", "encoder"] if takes_entities else ["encoder"]
     if replaced := [beneath for beneath in used if beneath in coming]:
         listed = " and ".join(filter(None, [", ".join(replaced[:-1]), replaced[-1]]))
-        return (
-            f"answers as before, with the {listed} that it learned from; "
-            "`wordknit finetune` moves it to the new"
-        )
+        way = "`wordknit finetune`" if "encoder" in coming else "a new encoder and `finetune`"
+        return f"answers as before, with the {listed} that it learned from, until {way}"
     return "answers as before" + ", with its earlier graph" * has_earlier_graph(folder, part)
 
 

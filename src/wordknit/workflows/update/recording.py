@@ -63,7 +63,7 @@ def with_copy(inputs: Inputs, role: Role, given: Input) -> Recipe:
     else:
         change = Change(inputs.read_graph(role, given))
     name = inputs.copies.hold(change)
-    return inputs.recipe.adding(role, given, None if name in inputs.recipe.copies() else name)
+    return inputs.recipe.adding(role, given, None if name in set(inputs.recipe.copies()) else name)
 
 
 def refreshed(inputs: Inputs, but_for: Collection[Input]) -> Inputs:
