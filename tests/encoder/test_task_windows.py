@@ -1,8 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordknit.encoder.tasks.cutting import parts_of
+from wordknit.encoder.tasks.cutting import learned_lengths, parts_of
 from wordknit.encoder.tasks.windows import NO_SLOT, windows_of
 from wordknit.examples import Example, Examples, Span
 from wordknit.formats.examples.spans import joined
@@ -88,7 +90,7 @@ def test_tagging_reads_every_word_once(maker, words):
 def test_the_parts_fit_and_hold_every_subword_and_entity_in_order(maker, first, second, lengths):
     example = Example(" ".join(first), second=second and " ".join(second))
     [window] = windows_of(Examples("pair" if second else "text", [example]), maker, 17)
-    parts, room = parts_of(window, lengths), 14 if second else 15
+    parts, room = parts_of(window, SimpleNamespace(part_lengths=lengths)), 14 if second else 15
     assert max(part.length() for part in parts) <= room
     assert (len(parts) == 1) == (window.length() <= room)
     for is_sentence in {part.is_sentence for part in parts}:
@@ -100,3 +102,19 @@ def test_the_parts_fit_and_hold_every_subword_and_entity_in_order(maker, first, 
         rows = [maker.table.row(window.mentions[link].entity) for link in part.links]
         assert rows == [row for segment in part.segments for row in segment.entities]
     assert {link for part in parts for link in part.links} == {*range(len(window.mentions))}
+
+
+def windows_with(maker, lengths):
+    return windows_of(Examples("text", [Example("ferry " * n) for n in lengths]), maker, 256)
+
+
+@pytest.mark.parametrize(
+    ("learned", "longest_whole"),
+    [([9] * 200, 13), ([9] * 199 + [250], 13), ([9] * 190 + [60] * 10, 90), ([200] * 9, 254)],
+    ids=["short", "an outlier", "a long tail", "long"],
+)
+def test_a_text_is_cut_once_it_is_well_over_the_training_texts(maker, learned, longest_whole):
+    config = SimpleNamespace(**learned_lengths(windows_with(maker, learned)))
+    whole, cut = windows_with(maker, [longest_whole, longest_whole + 1])
+    assert len(parts_of(whole, config)) == 1
+    assert max(part.length() for part in parts_of(cut, config)) == learned[0]

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from wordknit.encoder import Collator
 from wordknit.encoder.saving import load_network
 from wordknit.encoder.tasks import network as networks
 from wordknit.encoder.tasks import pooling
+from wordknit.encoder.tasks.lessons import lesson_of
 from wordknit.encoder.tasks.predicting import Task
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
@@ -69,7 +71,8 @@ def task_in(folder, is_old):
     """An old task's config says nothing of the length that it learned from."""
     network, maker = load_network("task", folder, *load_carried(folder)[:2])
     if is_old:
-        del network.config.part_lengths, network.config.no_relation
+        for key in ("part_lengths", "whole_lengths", "background", "sure_evidence"):
+            delattr(network.config, key)
     return Task(Runner(network, maker, maker.table), Scorer("text", False, [], False), 64, False)
 
 
@@ -81,28 +84,55 @@ def test_one_sentence_anywhere_decides_for_a_task_of_short_texts(project, name):
             assert set(prediction.labels) - {"any"} == {label}
 
 
-def test_so_it_does_for_a_task_that_did_not_record_their_length(exported):
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 9, 10, 11])  # ten fill the window
+def test_so_it_does_in_a_text_that_fits_in_one_pass(project, count):
+    filler = "The rope by the mill. " * count
+    for cue, label in CUES.items():
+        texts = [f"{filler}The {cue} by the rope.", f"The {cue} by the rope. {filler}"]
+        assert [prediction.label for prediction in project.predict_many("text", texts)] == [
+            label
+        ] * 2
+
+
+@pytest.mark.parametrize("few", [1, 4])
+def test_a_text_full_of_evidence_does_not_go_to_a_minority(project, few):
+    chance = random.Random(few)
+    for cue, other in permutations(CUES):
+        text = "".join(sentence(chance, word) for word in [cue] * 20 + [other] * few)
+        assert project.predict("text", text).label == CUES[cue]
+
+
+def test_more_events_never_turn_a_text_to_the_background(project):
+    chance = random.Random(2)
+    records = [{"text": sentence(chance, "snow" * (n % 2)), "label": n % 2} for n in range(120)]
+    tune(project.path, "events", records)
+    texts = [
+        "".join(sentence(chance, "snow" * (at < events)) for at in range(30))
+        for events in (0, 1, 8, 15, 29, 30)
+    ]
+    assert [prediction.label for prediction in project.predict_many("events", texts)] == [*"011111"]
+
+
+@pytest.mark.parametrize(("named", "background"), [(None, ["0"]), ("1", ["1"]), ("", [])])
+def test_the_setting_overrules_the_labels_names(exported, named, background):
+    maker = task_in(exported, is_old=False).runner.maker
+    examples = Examples("text", [Example("tea", ("0",)), Example("snow", ("1",))])
+    assert lesson_of(examples, examples, maker, 64, named).background == background
+
+
+def test_an_old_task_reads_whole_what_fits_in_one_pass(exported):
+    task, text = task_in(exported, is_old=True), FILLER * 3 + "The tea."
+    inputs = task.runner.maker.tokenizer(text, return_tensors="pt")
+    with pytest.warns(UserWarning, match="no entities"):
+        expected = task.runner.network(**inputs).logits.softmax(dim=1).max().item()
+    assert next(task.predict([Example(text)], False)).score == pytest.approx(expected, abs=1e-6)
+
+
+def test_one_sentence_decides_for_a_task_that_did_not_record_their_length(exported):
     task = task_in(exported, is_old=True)
     for cue, label in CUES.items():
         texts = [text.replace(FILLER, "The rope by the mill. ") for text in buried(f"The {cue}. ")]
         assert [own.label for own in task.predict(map(Example, texts), False)] == [label] * 3
-
-
-def test_parts_that_hold_nothing_never_outweigh_one_that_holds_something():
-    logits = torch.tensor([[0.0, 9.0]] * 50 + [[2.0, 1.0]])
-    for labels, named, winner in [
-        (["rash", "none"], [], 0),
-        (["rash", "0"], ["0"], 0),
-        (["rash", "fever"], [], 1),
-    ]:
-        evidence = pooling.log_odds(logits, pooling.background_labels(labels, named))
-        assert pooling.pooled(evidence, torch.zeros(51, dtype=bool), False).argmax() == winner
-
-
-@pytest.mark.parametrize(("lone", "winner"), [(4.0, 0), (3.0, 1)])
-def test_a_lone_part_beats_a_uniform_rest_unless_it_is_far_less_sure(lone, winner):
-    evidence = pooling.log_odds(torch.tensor([[0.0, 10.0]] * 300 + [[lone, 0.0]]), [])
-    assert pooling.pooled(evidence, torch.zeros(301, dtype=bool), True).argmax() == winner
 
 
 def test_training_finds_the_one_part_that_holds_the_evidence(project):

@@ -81,10 +81,10 @@ class Collator:
 
     def _parts(self, window: Window) -> list[Part]:
         """Only wordknit's heads make one answer of several rows."""
-        if window.overflow is None or hasattr(self._config, "task"):
-            return parts_of(window, getattr(self._config, "part_lengths", None))
-        warnings.warn(_CUT.format(window.overflow.room), stacklevel=1)
-        return [opening_of(window.overflow)]
+        if not window.overflow or hasattr(self._config, "task"):
+            return parts_of(window, self._config)
+        warnings.warn(_CUT.format(window.room), stacklevel=1)
+        return [opening_of(window)]
 
     def _example(self, row: Any) -> Example:
         if isinstance(row, Example | str):

@@ -7,7 +7,14 @@ from transformers import BertConfig
 Config = TypeVar("Config", bound=BertConfig)
 
 # What a saved config has beyond the settings of its class.
-ADDED_KEYS = ("task", "pair_separators", "part_lengths", "no_relation")
+ADDED_KEYS = (
+    "task",
+    "pair_separators",
+    "part_lengths",
+    "whole_lengths",
+    "background",
+    "sure_evidence",
+)
 
 
 def extended(kind: type[Config], bert: BertConfig, **more: Any) -> Config:

@@ -2,15 +2,17 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.encoder.inputs import LinkedText, Segment
-from wordknit.encoder.tasks.windows import NO_SLOT, Overflow, Window
+from wordknit.encoder.tasks.windows import NO_SLOT, Window
 
 _USUAL_PERCENTILE = 90
+_TAIL_PERCENTILE = 99
+_BEYOND_THE_TAIL = 1.5
 _SHORTEST_PART = 8
 _LONGEST_SENTENCE = 16
 _AROUND_THE_SPANS = 4  # one in so many subwords of each further part
@@ -29,34 +31,37 @@ class Part(NamedTuple):
         return sum(len(segment.ids) for segment in self.segments)
 
 
-def usual_lengths(windows: Sequence[Window]) -> list[int]:
-    """Return the length that most texts keep to, or one for each text of a pair.
+def learned_lengths(windows: Sequence[Window]) -> dict[str, list[int]]:
+    """Return what a task's config keeps of its training texts, for each text of a pair.
 
-    The head averages over the subwords, so a longer part would drown a few telling words.
+    The head averages over the subwords, so a text far longer than those would drown a few telling
+    words. One over `whole_lengths` is cut to `part_lengths`, which most of them keep to.
     """
     lengths = [[len(segment.ids) for segment in window.segments] for window in windows]
-    usual = np.percentile(lengths, _USUAL_PERCENTILE, axis=0, method="higher")
-    return [max(int(length), _SHORTEST_PART) for length in usual]
+    usual = np.percentile(lengths, _USUAL_PERCENTILE, axis=0, method="higher").clip(_SHORTEST_PART)
+    tail = np.percentile(lengths, _TAIL_PERCENTILE, axis=0, method="lower").clip(usual)
+    whole = (_BEYOND_THE_TAIL * tail).astype(int)
+    return {"part_lengths": usual.tolist(), "whole_lengths": whole.tolist()}
 
 
-def parts_of(window: Window, lengths: Sequence[int] | None) -> list[Part]:
-    """`lengths` are the task's `usual_lengths`. Without them, read both full and short parts."""
-    if window.overflow is None:
+def parts_of(window: Window, config: Any) -> list[Part]:
+    """Without `learned_lengths` in the task's config, read both full and short parts."""
+    if window.anchors and window.overflow:
+        return list(_around_spans(window, window.room))
+    is_cut = _texts_to_cut(window, getattr(config, "whole_lengths", None))
+    if not any(is_cut):
         return [Part(window.segments, range(len(window.mentions)), window.anchors, window.slots)]
-    room, texts = window.overflow
-    if window.anchors:
-        return list(_around_spans(window, room))
-    most = _room_for_each(window.overflow)
+    most = _room_for_each(window)
 
     def parts(cut: Callable[[int, LinkedText], Iterator[Segment]]) -> Iterator[Part]:
         return _side_by_side(
             [
-                [text.whole] if len(text) <= most else list(cut(side, text))
-                for side, text in enumerate(texts)
+                list(cut(side, text)) if is_cut[side] else [text.whole]
+                for side, text in enumerate(window.texts)
             ]
         )
 
-    if lengths:
+    if lengths := getattr(config, "part_lengths", None):
         return list(parts(lambda side, text: text.windows(min(lengths[side % len(lengths)], most))))
     sentences = parts(lambda _, text: text.sentences(min(_LONGEST_SENTENCE, most)))
     return [
@@ -65,15 +70,26 @@ def parts_of(window: Window, lengths: Sequence[int] | None) -> list[Part]:
     ]
 
 
-def opening_of(overflow: Overflow) -> Part:
+def opening_of(window: Window) -> Part:
     """Return the one row that a model with no head of ours gets."""
-    segments = tuple(text.segment(0, _room_for_each(overflow)) for text in overflow.texts)
+    segments = tuple(text.segment(0, _room_for_each(window)) for text in window.texts)
     return Part(segments, range(sum(len(segment.entities) for segment in segments)))
 
 
-def _room_for_each(overflow: Overflow) -> int:
+def _texts_to_cut(window: Window, whole_lengths: Sequence[int] | None) -> list[bool]:
+    """The shorter text of a pair is cut only for want of room."""
+    if not (lengths := list(map(len, window.texts))):
+        return []
+    limits = [_room_for_each(window)] * len(lengths)
+    if whole_lengths:
+        longer = lengths.index(max(lengths))
+        limits[longer] = min(limits[longer], whole_lengths[longer % len(whole_lengths)])
+    return [length > limit for length, limit in zip(lengths, limits, strict=True)]
+
+
+def _room_for_each(window: Window) -> int:
     """The shorter text of a pair goes whole with each part of the other, if it leaves it half."""
-    room, texts = overflow
+    room, texts = window.room, window.texts
     shortest = min(map(len, texts)) if len(texts) > 1 else 0
     return max(room - shortest, room // len(texts))
 

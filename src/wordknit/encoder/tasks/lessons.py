@@ -7,6 +7,7 @@ import numpy as np
 
 from wordknit.encoder.base import check_reads
 from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.tasks.pooling import background_labels
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.training import Lesson, Split
 from wordknit.encoder.tasks.windows import NO_SLOT, Window, windows_of
@@ -48,13 +49,27 @@ def lesson_of(
     check_fits(valid, scorer, labels, "validation")
     splits = [split_of(own, maker, max_length, bool(foreign)) for own in (train, valid)]
     linked = linked_examples(splits[0]).mean()
-    long = sum(window.overflow is not None for window in splits[0].windows)
+    long = sum(window.overflow > 0 for window in splits[0].windows)
     where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
     if maker.table is not None:
         note(f"task: {linked:.0%} of the training examples have {where}")
     if long:
         note(f"task: {counted(long, 'text')} of over {max_length} subwords will be read in parts")
-    return Lesson(maker, splits[0], splits[1], labels, scorer, bool(foreign))
+    background = _background(labels, scorer, no_relation is not None)
+    return Lesson(maker, splits[0], splits[1], labels, background, scorer, bool(foreign))
+
+
+def _background(labels: list[str], scorer: Scorer, is_named: bool) -> list[str]:
+    """Return the labels that say "nothing here", and tell the user, since names can mislead."""
+    if scorer.kind == "tagging" or scorer.has_several:
+        return []
+    background = list(scorer.no_relation) if is_named else background_labels(labels)
+    taken = " and ".join(map(excerpt, background)) or "no label"
+    note(
+        f'task: in long texts, {taken} is taken for "nothing found", which yields to any other; '
+        "finetune.no_relation changes that"
+    )
+    return background
 
 
 def split_of(

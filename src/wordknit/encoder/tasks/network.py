@@ -77,11 +77,6 @@ class ForTask(ExtendedBert):
     def has_several_labels(self) -> bool:
         return self.config.problem_type == "multi_label_classification"
 
-    @property
-    def part_lengths(self) -> list[int] | None:
-        """What long texts are cut to. Not every saved task has recorded it."""
-        return getattr(self.config, "part_lengths", None)
-
     def forward(
         self,
         input_ids: Tensor,
@@ -157,7 +152,14 @@ class ForTask(ExtendedBert):
 
     @property
     def _background(self) -> list[int]:
-        return pooling.background_labels(self.labels, getattr(self.config, "no_relation", ()))
+        names = getattr(self.config, "background", None)
+        names = pooling.background_labels(self.labels) if names is None else names
+        return [number for number, label in enumerate(self.labels) if label in names]
+
+    @property
+    def is_forced_choice(self) -> bool:
+        """Whether the task must give a label even to a text that says nothing."""
+        return not (self.has_several_labels or self._background)
 
     def evidence(self, logits: Tensor) -> Tensor:
         """Return the logits of a text's parts in a form in which they can be compared."""
@@ -167,8 +169,12 @@ class ForTask(ExtendedBert):
         """Make one row of the logits of a text's parts."""
         if len(logits) == 1:
             return logits
-        is_forced_choice = not (self.has_several_labels or self._background)
-        return pooling.pooled(self.evidence(logits), is_sentence, is_forced_choice)[None]
+        evidence, sure = self.evidence(logits), getattr(self.config, "sure_evidence", None)
+        if self.is_forced_choice and sure is None:
+            return pooling.standing_out(evidence, is_sentence)[None]
+        if self.is_forced_choice and len(sure or ()) == len(self.labels) and not self.training:
+            return pooling.with_votes(evidence, sure)[None]
+        return pooling.best_parts(evidence, is_sentence)[None]
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """`targets` has a 1 for each row's labels, or else the number of its one label."""

@@ -32,7 +32,7 @@ class Runner(NamedTuple):
 
     def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
         """`shown` tells for each window which of its entities the network gets."""
-        cut = [parts_of(window, self.network.part_lengths) for window in windows]
+        cut = [parts_of(window, self.network.config) for window in windows]
         links = [mask[part.links] for mask, parts in zip(shown, cut, strict=True) for part in parts]
         return self._logits(cut, links)
 
@@ -58,7 +58,7 @@ class Runner(NamedTuple):
         return [results[at] for at in range(len(parts))]
 
     def read(self, windows: Sequence[Window]) -> list[Reading]:
-        cut = [parts_of(window, self.network.part_lengths) for window in windows]
+        cut = [parts_of(window, self.network.config) for window in windows]
         rows = iter(self.part_logits([part for parts in cut for part in parts]))
         return [
             Reading(parts, torch.cat([next(rows) for _ in parts]), _sentence_mask(parts))
@@ -72,11 +72,13 @@ class Runner(NamedTuple):
             logits = self.network.pooled(logits, is_sentence)
         return self.network.probabilities(logits).numpy()
 
-    def answers(self, windows: Sequence[Window], examples: int) -> list[tuple[str, ...]]:
-        """Return each example's labels."""
+    def answers(
+        self, windows: Sequence[Window], examples: int, readings: Sequence[Reading] = ()
+    ) -> list[tuple[str, ...]]:
+        """Return each example's labels. Give the `readings` if the windows have been read."""
         labels = self.network.labels
         answers: list[list[str]] = [[] for _ in range(examples)]
-        for window, reading in zip(windows, self.read(windows), strict=True):
+        for window, reading in zip(windows, readings or self.read(windows), strict=True):
             answers[window.example] += [
                 labels[at] for at in self.chosen(self.probabilities(reading))
             ]

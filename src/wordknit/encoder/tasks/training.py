@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,8 +18,9 @@ from wordknit.encoder.architectures import BY_MODEL_TYPE
 from wordknit.encoder.inputs import InputMaker
 from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.resuming import Steps
-from wordknit.encoder.tasks.cutting import usual_lengths
+from wordknit.encoder.tasks.cutting import learned_lengths
 from wordknit.encoder.tasks.network import SUBWORDS_IN_A_PASS, ForTask
+from wordknit.encoder.tasks.pooling import sure_evidence
 from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.windows import Window
@@ -34,6 +35,8 @@ _STEPS_IN_ALL = 500  # what the default epochs aim at
 _PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
 _LENGTH_JITTER = 0.1
 _TIMED_STEPS = 4
+_MASTERED = 0.9  # the validation score from which texts are garbled
+_GARBLED_TEXTS, _GARBLED_SUBWORDS = 1 / 3, 0.5
 
 _Shown = NDArray[np.bool_]  # for each of a window's links
 
@@ -61,6 +64,7 @@ class Lesson(NamedTuple):
     train: Split
     valid: Split
     labels: list[str]
+    background: list[str]  # the labels that say "nothing here"
     scorer: Scorer
     has_foreign_ids: bool  # none is the graph's, so the linker supplies the entities
 
@@ -77,6 +81,7 @@ class _Progress:
     losses: list[float] = field(default_factory=list)  # of each step
     scores: list[float] = field(default_factory=list)
     answers: Sequence[Sequence[str]] = ()
+    sure_evidence: Sequence[float] = ()
 
 
 def planned(
@@ -123,22 +128,39 @@ def fine_tune(
     with Bar(title, "steps", steps, len(losses)) as bar, state.running():
         while len(scores) < plan.epochs and not _has_stalled(scores, plan):
             first = len(scores) * per_epoch
+            garbles = network.is_forced_choice and max(scores, default=0) >= _MASTERED
             for step in range(len(losses), first + per_epoch):
-                loss = _loss(runner, lesson, targets, *next(batches), plan)
+                noise = np.random.default_rng([seed, step]) if garbles else None
+                loss = _loss(runner, lesson, targets, *next(batches), plan, noise)
                 optimiser.take_step(step, loss)
                 losses.append(loss.item())
                 state.count_one()
                 so_far = f", {lesson.scorer.metric} {max(scores):.3f}" if scores else ""
                 bar.advance(1, f"loss {np.mean(losses[first:]):.3f}{so_far}")
-            answers = answers_to(lesson.valid, runner, plan)
+            answers = _validate(lesson, runner, plan)
             scores.append(lesson.scorer.score(lesson.valid.examples, answers))
             best = f"{lesson.scorer.metric} {max(scores):.3f}"
             bar.advance(0, f"loss {np.mean(losses[first:]):.3f}, {best}")
             if scores[-1] == max(scores):
                 state.best, progress.answers = deepcopy(network.state_dict()), answers
+                progress.sure_evidence = network.config.sure_evidence
     network.load_state_dict(state.best)
+    network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(losses, (len(scores), -1)).mean(axis=1).tolist()
     return Tuned(runner, means, scores, list(map(tuple, progress.answers)))
+
+
+def _validate(lesson: Lesson, runner: Runner, plan: Plan) -> list[tuple[str, ...]]:
+    """Answer the validation examples, and record in the config how sure the task is of them."""
+    (examples, windows), network = lesson.valid, runner.network
+    with computing_in(plan.precision, network.device):
+        readings = runner.read(windows)
+    if network.is_forced_choice and examples.kind != "tagging":
+        numbers = {label: at for at, label in enumerate(lesson.labels)}
+        gold = [numbers.get(example.labels[0], -1) for example in examples]
+        best = [network.evidence(reading.logits).amax(dim=0) for reading in readings]
+        network.config.sure_evidence = sure_evidence(torch.stack(best), torch.tensor(gold))
+    return runner.answers(windows, len(examples), readings)
 
 
 def _has_stalled(scores: Sequence[float], plan: Plan) -> bool:
@@ -207,8 +229,9 @@ def _new_runner(
         scorer.kind,
         lesson.labels,
         scorer.has_several,
-        part_lengths=usual_lengths(lesson.train.windows),
-        no_relation=list(scorer.no_relation),
+        background=lesson.background,
+        sure_evidence=[],
+        **learned_lengths(lesson.train.windows),
     )
     # Half of a small model's weights, of which a task's examples touch few.
     network.get_input_embeddings().requires_grad_(False)
@@ -258,6 +281,23 @@ def _batches(
     return (groups[at].tolist() for at in generator.permutation(len(groups)))
 
 
+def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Generator) -> Window:
+    """Replace some of the longer text at random, which now and then removes its evidence.
+
+    A task that always finds evidence leans as surely on a text without any, and in a long text such
+    parts would rival the telling one. This teaches it doubt. A long example has such parts itself.
+    """
+    if not window.texts or window.overflow or noise.random() >= _GARBLED_TEXTS:
+        return window
+    texts = list(window.texts)
+    side = int(np.argmax(list(map(len, texts))))
+    ids = np.array(texts[side].whole.ids, np.int64)
+    is_lost = noise.random(len(ids)) < _GARBLED_SUBWORDS
+    ids[is_lost] = noise.choice(subwords, is_lost.sum())
+    texts[side] = replace(texts[side], whole=texts[side].whole._replace(ids=ids.tolist()))
+    return window._replace(segments=tuple(text.whole for text in texts), texts=texts)
+
+
 def _loss(
     runner: Runner,
     lesson: Lesson,
@@ -265,8 +305,11 @@ def _loss(
     group: list[int],
     shown: list[_Shown],
     plan: Plan,
+    noise: np.random.Generator | None = None,
 ) -> Tensor:
     network, windows = runner.network, [lesson.train.windows[at] for at in group]
+    if noise:
+        windows = [_garbled(window, lesson.maker.ordinary_ids, noise) for window in windows]
     network.train()
     with computing_in(plan.precision, network.device):
         logits = runner.logits(windows, shown)

@@ -1,5 +1,6 @@
 """From examples to what the network reads: linked and marked."""
 
+import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,13 +18,6 @@ NO_SLOT = -1
 _MARKERS = "@#"
 
 
-class Overflow(NamedTuple):
-    """What it takes to cut a window that is too long for one pass."""
-
-    room: int  # for subwords in a pass
-    texts: Sequence[LinkedText] = ()  # none where spans are marked
-
-
 class Window(NamedTuple):
     """What gets one answer: a whole example, or in tagging as many words as fit in a pass."""
 
@@ -32,10 +26,16 @@ class Window(NamedTuple):
     mentions: list[Mention]  # one for each entity slot
     anchors: Sequence[int] = ()  # the subwords of the first segment that the head reads
     slots: Sequence[int] = ()  # each anchor's entity, or NO_SLOT
-    overflow: Overflow | None = None
+    room: int = sys.maxsize  # for subwords in a pass
+    texts: Sequence[LinkedText] = ()  # to cut parts from; none where spans are marked
 
     def length(self) -> int:
         return sum(len(segment.ids) for segment in self.segments)
+
+    @property
+    def overflow(self) -> int:
+        """The number of subwords that one pass has no room for."""
+        return max(self.length() - self.room, 0)
 
 
 def windows_of(examples: Examples, maker: InputMaker, max_length: int) -> list[Window]:
@@ -79,11 +79,8 @@ def _overlap(mention: Mention, span: Span) -> int:
 
 def _whole(number: int, texts: list[LinkedText], room: int) -> Window:
     mentions = [mention for text in texts for mention in text.mentions]
-    window = Window(number, tuple(text.whole for text in texts), mentions)
-    if window.length() <= room:
-        return window
     bare = [replace(text, pieces=[], spans=[]) for text in texts]  # those take most of the memory
-    return window._replace(overflow=Overflow(room, bare))
+    return Window(number, tuple(text.whole for text in texts), mentions, room=room, texts=bare)
 
 
 def _marked(
@@ -107,8 +104,7 @@ def _marked(
     anchors, positions = np.minimum(moved(starts), len(ids) - 1), moved(text.whole.positions)
     segment = Segment(ids.tolist(), positions.tolist(), text.whole.entities)
     slots = [_slot(text.mentions, span) for span in spans]
-    overflow = Overflow(room) if len(ids) > room else None
-    return Window(number, (segment,), text.mentions, anchors.tolist(), slots, overflow)
+    return Window(number, (segment,), text.mentions, anchors.tolist(), slots, room)
 
 
 def _slot(mentions: list[Mention], span: Span) -> int:
