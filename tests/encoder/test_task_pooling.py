@@ -71,9 +71,9 @@ def test_a_lone_part_beats_a_rest_that_leans_but_not_one_that_is_sure(rest, lone
     assert pooled(network, [[0.0, rest]] * count + [[lone, 0.0]]).argmax() == winner
 
 
-def test_sure_evidence_is_each_label_s_median_or_else_that_of_all():
-    evidence = torch.tensor([[2.0, 9, 9], [3, 9, 9], [7, 9, 9], [9, -5, 9], [9, 8, 9], [9, -4, 9]])
-    assert pooling.sure_evidence(evidence, torch.tensor([0, 0, 0, 1, -1, -1])) == [3, 1, 2]
+def test_sure_evidence_is_the_median_of_a_label_s_right_answers_or_else_of_all():
+    evidence = torch.tensor([[2.0, 0, 0], [3, 0, 0], [7, 0, 0], [0, 0.5, 0], [9, 0, 0], [0, 0, 9]])
+    assert pooling.sure_evidence(evidence, torch.tensor([0, 0, 0, 1, 2, -1])) == [3, 1, 2]
 
 
 @pytest.mark.parametrize(("lone", "winner"), [(4.0, 0), (3.0, 1)])

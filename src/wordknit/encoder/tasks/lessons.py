@@ -64,10 +64,10 @@ def _background(labels: list[str], scorer: Scorer, is_named: bool) -> list[str]:
     if scorer.kind == "tagging" or scorer.has_several:
         return []
     background = list(scorer.no_relation) if is_named else background_labels(labels)
-    taken = " and ".join(map(excerpt, background)) or "no label"
+    taken = f"{' and '.join(map(excerpt, background))} yields to any other label"
     note(
-        f'task: in long texts, {taken} is taken for "nothing found", which yields to any other; '
-        "finetune.no_relation changes that"
+        f"task: in long texts, {taken if background else 'all labels count alike'}; "
+        'finetune.no_relation says which label means "nothing found"'
     )
     return background
 

@@ -51,17 +51,20 @@ def best_parts(evidence: Tensor, is_sentence: Tensor) -> Tensor:
 
 
 def sure_evidence(evidence: Tensor, gold: Tensor) -> list[float]:
-    """Return each label's median evidence on its own examples, of (examples, labels)."""
-    is_right = gold[:, None] == torch.arange(evidence.shape[1])
-    groups = [column[rows] for column, rows in zip(evidence.T, is_right.T, strict=True)]
-    right = evidence[is_right]  # stands in for a label that has no example
-    return [max(float((group if len(group) else right).median()), _LEAST_SURE) for group in groups]
+    """Return each label's median evidence where it rightly wins, of (examples, labels)."""
+    best, given = evidence.max(dim=1)
+    best, given = best[given == gold], given[given == gold]
+    if not len(best):
+        return []
+    groups = (best[given == label] for label in range(evidence.shape[1]))
+    return [max(float((group if len(group) else best).median()), _LEAST_SURE) for group in groups]
 
 
 def with_votes(evidence: Tensor, sure: Sequence[float]) -> Tensor:
     """Of labels whose best parts are about as sure, the one with more such parts wins."""
     levels, sample = evidence.new_tensor(sure), _sample(evidence.detach())
     votes = ((sample / levels - _NEARLY_SURE) / (1 - _NEARLY_SURE)).clamp(0, 1)
+    votes *= sample == sample.amax(dim=1, keepdim=True)
     return _maximum(evidence) + _WEIGHT_OF_VOTES * levels.max() * votes.mean(dim=0)
 
 

@@ -32,6 +32,8 @@ class Runner(NamedTuple):
 
     def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
         """`shown` tells for each window which of its entities the network gets."""
+        # A training text that fits in a pass is the task's own long tail, and stays whole.
+        windows = [window if window.overflow else window._replace(texts=()) for window in windows]
         cut = [parts_of(window, self.network.config) for window in windows]
         links = [mask[part.links] for mask, parts in zip(shown, cut, strict=True) for part in parts]
         return self._logits(cut, links)

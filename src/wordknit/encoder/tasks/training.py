@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,7 +35,7 @@ _STEPS_IN_ALL = 500  # what the default epochs aim at
 _PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
 _LENGTH_JITTER = 0.1
 _TIMED_STEPS = 4
-_MASTERED = 0.9  # the validation score from which texts are garbled
+_MASTERED = 0.9  # the validation score from which texts are garbled and parts vote
 _GARBLED_TEXTS, _GARBLED_SUBWORDS = 1 / 3, 0.5
 
 _Shown = NDArray[np.bool_]  # for each of a window's links
@@ -151,15 +151,19 @@ def fine_tune(
 
 
 def _validate(lesson: Lesson, runner: Runner, plan: Plan) -> list[tuple[str, ...]]:
-    """Answer the validation examples, and record in the config how sure the task is of them."""
+    """Answer the validation examples. A task that has mastered them records how sure it is."""
     (examples, windows), network = lesson.valid, runner.network
     with computing_in(plan.precision, network.device):
         readings = runner.read(windows)
-    if network.is_forced_choice and examples.kind != "tagging":
-        numbers = {label: at for at, label in enumerate(lesson.labels)}
-        gold = [numbers.get(example.labels[0], -1) for example in examples]
-        best = [network.evidence(reading.logits).amax(dim=0) for reading in readings]
-        network.config.sure_evidence = sure_evidence(torch.stack(best), torch.tensor(gold))
+    network.config.sure_evidence = []
+    answers = runner.answers(windows, len(examples), readings)
+    is_mastered = lesson.scorer.score(examples, answers) >= _MASTERED
+    if not (is_mastered and network.is_forced_choice) or examples.kind == "tagging":
+        return answers
+    numbers = {label: at for at, label in enumerate(lesson.labels)}
+    gold = torch.tensor([numbers.get(example.labels[0], -1) for example in examples])
+    best = [network.evidence(reading.logits).amax(dim=0) for reading in readings]
+    network.config.sure_evidence = sure_evidence(torch.stack(best), gold)
     return runner.answers(windows, len(examples), readings)
 
 
@@ -289,13 +293,13 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
     """
     if not window.texts or window.overflow or noise.random() >= _GARBLED_TEXTS:
         return window
-    texts = list(window.texts)
-    side = int(np.argmax(list(map(len, texts))))
-    ids = np.array(texts[side].whole.ids, np.int64)
+    segments = list(window.segments)
+    side = int(np.argmax([len(segment.ids) for segment in segments]))
+    ids = np.array(segments[side].ids, np.int64)
     is_lost = noise.random(len(ids)) < _GARBLED_SUBWORDS
     ids[is_lost] = noise.choice(subwords, is_lost.sum())
-    texts[side] = replace(texts[side], whole=texts[side].whole._replace(ids=ids.tolist()))
-    return window._replace(segments=tuple(text.whole for text in texts), texts=texts)
+    segments[side] = segments[side]._replace(ids=ids.tolist())
+    return window._replace(segments=tuple(segments))
 
 
 def _loss(
