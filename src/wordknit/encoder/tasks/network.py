@@ -170,10 +170,11 @@ class ForTask(ExtendedBert):
         if len(logits) == 1:
             return logits
         evidence, sure = self.evidence(logits), getattr(self.config, "sure_evidence", None)
-        if self.is_forced_choice and sure is None:
-            return pooling.standing_out(evidence, is_sentence)[None]
-        if self.is_forced_choice and len(sure or ()) == len(self.labels) and not self.training:
-            return pooling.with_votes(evidence, sure)[None]
+        if self.is_forced_choice:
+            if sure is None:
+                return pooling.standing_out(evidence, is_sentence)[None]
+            if len(sure) == len(self.labels) and not self.training:
+                return pooling.with_votes(evidence, sure)[None]
         return pooling.best_parts(evidence, is_sentence)[None]
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
