@@ -64,11 +64,11 @@ def _background(labels: list[str], scorer: Scorer, is_named: bool) -> list[str]:
     if scorer.kind == "tagging" or scorer.has_several:
         return []
     background = list(scorer.no_relation) if is_named else background_labels(labels)
-    taken = f"{' and '.join(map(excerpt, background))} yields to any other label"
-    note(
-        f"task: in long texts, {taken if background else 'all labels count alike'}; "
-        'finetune.no_relation says which label means "nothing found"'
-    )
+    if background and not is_named:
+        note(
+            f"task: in a long text, {' and '.join(map(excerpt, background))} means nothing "
+            "found, and yields to any other label; finetune.no_relation changes that"
+        )
     return background
 
 
