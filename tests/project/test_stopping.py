@@ -69,7 +69,7 @@ def tuning(write):
 
 
 @pytest.mark.parametrize(
-    ("name", "call", "done"), [("_loss", 4 + 18, "85%"), ("answers_to", 2, "50%")]
+    ("name", "call", "done"), [("_loss", 4 + 18, "85%"), ("_validate", 2, "50%")]
 )
 def test_a_stopped_task_ends_as_one_that_never_stopped(
     project_copy, tuning, monkeypatch, capsys, name, call, done
@@ -89,7 +89,7 @@ def test_a_task_s_checkpoint_outlives_a_try_with_other_settings(
     project_copy, tuning, monkeypatch, capsys
 ):
     for epochs in (4, 3):
-        with pressing_ctrl_c(monkeypatch, training, "answers_to", 2):
+        with pressing_ctrl_c(monkeypatch, training, "_validate", 2):
             wk.finetune(project_copy, task="cut", **tuning | {"finetune.epochs": epochs})
     capsys.readouterr()
     wk.finetune(project_copy, task="cut", **tuning)

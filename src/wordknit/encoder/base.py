@@ -18,7 +18,7 @@ from wordknit.encoder.inputs import InputMaker
 from wordknit.errors import SettingsError, WordknitError, excerpt, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, MULTILINGUAL_BASE, EncoderSettings
 
-_MOST_UNKNOWN = 0.15  # of the letters and digits
+_MOST_UNKNOWN = 0.2  # of the letters and digits; the Chinese base loses a quarter of Russian
 _SAMPLED_TEXTS = 500
 _SAMPLED_CHARACTERS = 2_000  # of each
 
