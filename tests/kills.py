@@ -40,6 +40,7 @@ def die_at(moment, project):
 
 def main(folder, corpus, graph):
     logging.getLogger("wordknit").setLevel(logging.ERROR)
+    os.fsync = lambda _: None  # what was written outlives a killed process anyway
     Checkpoint.is_due = lambda self: self._section == "words"
     for name, seed in (("old", 0), ("new", 1)):
         train(folder / name, corpus, graph, seed)

@@ -76,3 +76,15 @@ def test_a_model_of_a_graph_that_extract_wrote_is_exported_only_when_allowed(wor
     )
     with pytest.raises(wk.WordknitError, match=r"Read .*graph\.csv.*--allow-extracted"):
         project.export("encoder", tmp_path / "model")
+
+
+def test_so_is_one_that_took_such_a_graph_in_an_update(world, project_copy, write, tmp_path):
+    notes = write("notes.txt", "We saw Velmora meet Ostrin.\n" * 3)
+    wk.extract(notes, graph := tmp_path / "more.tsv")
+    wk.train(project_copy, graph=graph, update=True)
+    graph.unlink()
+    for anew in ({}, {"only": "entities,linker,encoder", "force": True, "encoder.steps": 0}):
+        project = wk.train(project_copy, **anew) if anew else wk.load(project_copy)
+        assert project.link("Velmora")
+        with pytest.raises(wk.WordknitError, match=r"Read .*more\.tsv.*--allow-extracted"):
+            project.export("encoder", tmp_path / "model")

@@ -27,7 +27,6 @@ from wordknit.project.disclosure import (
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import model_card
 from wordknit.project.networks import NETWORK_FILES, SavedNetwork, read_network
-from wordknit.project.recipe import Input
 from wordknit.project.tasks import knowledge_of, saved_task
 from wordknit.vectors import Vectors
 from wordknit.written import FolderLayout, our_files, our_folder
@@ -127,5 +126,5 @@ def _read_model(folder: ProjectFolder, task: str | None) -> _Model:
 
 
 def _graph_files(folder: ProjectFolder) -> str:
-    paths = folder.state.recipe.inputs.get("graph", Input()).paths
+    paths = [path for given in folder.state.recipe.all_of("graph") for path in given.paths]
     return ", ".join(map(str, paths or [folder.path / "extracted" / "graph.tsv"]))

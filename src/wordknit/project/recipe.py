@@ -13,6 +13,7 @@ from wordknit import store
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, excerpt, suggestion
 from wordknit.formats.corpora import read_corpus
+from wordknit.formats.extracted import has_extracted_header
 from wordknit.formats.graphs import DEFAULT_LANGUAGE
 from wordknit.settings.corpus import DocumentUnit
 from wordknit.settings.run import SECTIONS
@@ -104,6 +105,7 @@ class Update(Input):
     """An input that `--update` added. Unless it is a corpus, what counts is its copy."""
 
     role: Role
+    is_extracted: bool = False  # from a corpus, by `extract`
 
     def contents(self) -> list[object]:
         return super().contents() if self.role == "corpus" else [self.role, self.kept]
@@ -149,6 +151,12 @@ class Recipe(Record):
         ]
         return store.fingerprint([json.dumps(pieces)])
 
+    def has_extracted_graph(self) -> bool:
+        """Tell whether `extract` wrote its graph, or one that an update added."""
+        first = self.inputs.get("graph", Input()).paths
+        is_added = any(update.is_extracted and update.kept for update in self.updates)
+        return is_added or any(map(has_extracted_header, first))
+
     def open_corpus(self, given: Input) -> Corpus:
         document = given.document or self.settings.get("corpus.document")
         return read_corpus(
@@ -191,7 +199,8 @@ class Recipe(Record):
 
     def adding(self, role: Role, given: Input, copy: str | None) -> Self:
         """Add an update, with the copy of what it changed. Earlier ones keep their copies."""
-        new = Update.model_validate(dict(given) | {"role": role, "kept": copy})
+        origin = {"is_extracted": role == "graph" and any(map(has_extracted_header, given.paths))}
+        new = Update.model_validate(dict(given) | origin | {"role": role, "kept": copy})
         if not new.is_named or new in (update.but(kept=None) for update in self.updates):
             return self
         updates = []

@@ -24,7 +24,6 @@ from wordknit.errors import InputError, SettingsError
 from wordknit.formats.columnar import IN_MEMORY
 from wordknit.formats.columns import ALIASES, GRAPH_FROM_NAMES, ID_LISTS, NAMES
 from wordknit.formats.corpora import WikiCorpus, read_names
-from wordknit.formats.extracted import has_extracted_header
 from wordknit.formats.graphs import GivenLabels, Pairs, read_graph, read_pairs
 from wordknit.formats.imported import graph_of_keys, matched
 from wordknit.formats.links import read_links
@@ -287,8 +286,7 @@ class Inputs:
         for role, are_there in zip(_LABELS, (given_names(graph), graph.aliases), strict=True):
             if role in given and not given[role].is_named and not are_there:
                 self._paths(role, given[role])  # in format 1 it had some, and not from the graph
-        is_extracted = "graph" in given and any(map(has_extracted_header, given["graph"].paths))
-        return GivenGraph(graph, table, is_extracted)
+        return GivenGraph(graph, table, self.recipe.has_extracted_graph())
 
     def labels(self, inputs: Mapping[Role, Input]) -> GivenLabels:
         def pairs(role: Role) -> Pairs:

@@ -183,7 +183,7 @@ def _new_table(run: Run, reach: Reach, old: str, asked: EntitySettings, writer: 
     added = {"valid-triples": unordered_fingerprint(valid)} if valid else {}
     manifest = updated_manifest(saved, run, asked, whole, added)
     facts = entity_stage.facts_of(model) | budget_record("entities")
-    return _Draft(manifest | facts, partial(save_entities, model))
+    return _Draft(manifest | facts | _origin(reach), partial(save_entities, model))
 
 
 def _new_linker(run: Run, reach: Reach, old: Knowledge) -> _Draft:
@@ -208,7 +208,12 @@ def _new_linker(run: Run, reach: Reach, old: Knowledge) -> _Draft:
         "sizes": saved["sizes"] | linker_stage.sizes_of(linker, graph),
     }
     manifest = updated_manifest(saved, run, reach.asked, whole, added)
-    return _Draft(manifest | facts, partial(save_linker, linker))
+    return _Draft(manifest | facts | _origin(reach), partial(save_linker, linker))
+
+
+def _origin(reach: Reach) -> dict[str, bool]:
+    """The corpus's own words become names with an extracted graph, which an export must know."""
+    return {"extracted": True} if reach.target.recipe.has_extracted_graph() else {}
 
 
 def _renumbered(rules: list[Override], source: Graph, graph: Graph) -> list[Override]:
