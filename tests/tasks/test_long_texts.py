@@ -245,3 +245,10 @@ def test_examples_that_the_tokenizer_cannot_read_are_refused(project):
     ):
         with pytest.raises(wk.WordknitError, match=r"cannot read these examples: 9\d%"):
             attempt()
+
+
+def test_a_prediction_for_such_a_text_is_called_a_guess(project, capsys):
+    list(project.predict_many("text", list(CUES)))
+    assert "guess" not in capsys.readouterr().err
+    list(project.predict_many("text", [*CUES, "ผู้ป่วยปวดศีรษะ", "голова"]))
+    assert "most letters of 2 texts are unknown" in capsys.readouterr().err

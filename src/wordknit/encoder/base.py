@@ -14,7 +14,7 @@ from wordknit.encoder import roberta
 from wordknit.encoder.architectures import ARCHITECTURES
 from wordknit.encoder.config import extended, without_extras
 from wordknit.encoder.heads import ForPreTraining
-from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.inputs import InputMaker, letters
 from wordknit.errors import SettingsError, WordknitError, excerpt, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, MULTILINGUAL_BASE, EncoderSettings
 
@@ -92,15 +92,9 @@ def check_base_reads(tokenizer: Any, base: str, sample: Sequence[str]) -> None:
 
 
 def check_reads(maker: InputMaker, texts: Sequence[str], complaint: str) -> None:
-    """Count characters, since one unknown token can stand for a whole phrase of Thai."""
-
-    def letters(text: str) -> int:
-        return sum(map(str.isalnum, text))
-
     openings = [text[:_SAMPLED_CHARACTERS] for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1]]
-    unknown = [word for text in openings for word in maker.unknown_words(text)]
-    share = sum(map(letters, unknown)) / max(sum(map(letters, openings)), 1)
-    if share > _MOST_UNKNOWN:
+    if (share := maker.unknown_share(openings)) > _MOST_UNKNOWN:
+        unknown = [word for text in openings for word in maker.unknown_words(text)]
         raise SettingsError(
             f"{complaint}: {share:.0%} of the letters are unknown to its tokenizer, as in "
             f"{excerpt(max(unknown, key=letters))}.\nTrain the encoder with encoder.base set to a "

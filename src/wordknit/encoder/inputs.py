@@ -137,6 +137,11 @@ class InputMaker:
         )
         return [text[start:end] for subword, (start, end) in subwords if subword == unknown]
 
+    def unknown_share(self, texts: Sequence[str]) -> float:
+        """Count letters, since one unknown token can stand for a whole phrase of Thai."""
+        unknown = sum(letters(word) for text in texts for word in self.unknown_words(text))
+        return unknown / max(sum(map(letters, texts)), 1)
+
     def read(
         self, text: str, mentions: list[Mention] | None = None, marks_units: bool = False
     ) -> LinkedText:
@@ -216,3 +221,7 @@ class Batch:
             arrays["entity_vectors"] = table.matrix[self.entity_rows]
             arrays |= {"entity_positions": self.entity_positions, "entity_mask": self.entity_mask}
         return {name: torch.from_numpy(own) for name, own in arrays.items()}
+
+
+def letters(text: str) -> int:
+    return sum(map(str.isalnum, text))

@@ -15,9 +15,11 @@ from wordknit.encoder.tasks.running import Runner
 from wordknit.encoder.tasks.scoring import Scorer
 from wordknit.encoder.tasks.windows import Window
 from wordknit.examples import Example, Examples, Kind
+from wordknit.progress import counted, warn
 
 _EXAMPLES_AT_ONCE = 256
 _LISTED_SCORES = 5
+_UNREADABLE = 0.5  # of one text's letters
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ class Task:
         waiting = iter(questions)
         while some := list(islice(waiting, _EXAMPLES_AT_ONCE)):
             examples, maker = Examples(self.scorer.kind, some), self.runner.maker
+            if unread := sum(maker.unknown_share([own.text]) > _UNREADABLE for own in some):
+                warn(
+                    f"most letters of {counted(unread, 'text')} are unknown to the task's "
+                    "tokenizer, so the answer is a guess. Is it in another language?"
+                )
             windows = windows_for(examples, maker, self.max_length, self.has_foreign_ids)
             readings = self.runner.read(windows)
             rows = list(map(self.runner.probabilities, readings))
