@@ -40,10 +40,15 @@ def words(method):
 
 
 def entities(method):
+    """ComplEx's MRR varies by 0.01 from seed to seed, so it gets the mean of four."""
     train, test = graphs()
-    settings = {"dim": 16} | ENTITY_METHODS[method]
-    model = wk.train_entities(train, valid_triples=test, threads=1, **settings)
-    return model.validation["mrr"], vectors_fingerprint(model.vectors)
+    settings = {"dim": 16, "threads": 1} | ENTITY_METHODS[method]
+    models = [
+        wk.train_entities(train, valid_triples=test, seed=seed, **settings)
+        for seed in range(4 if method == "complex" else 1)
+    ]
+    mrr = sum(model.validation["mrr"] for model in models) / len(models)
+    return mrr, [vectors_fingerprint(model.vectors) for model in models]
 
 
 def vocabulary():
