@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
 from wordknit.linking.linker import Linker, Mention
@@ -128,13 +128,13 @@ class InputMaker:
         is_wordlike[self.tokenizer.all_special_ids] = False
         return is_wordlike
 
+    def _encode(self, text: str) -> Encoding:
+        return self._subwords.encode(well_formed(text), add_special_tokens=False)
+
     def unknown_words(self, text: str) -> list[str]:
         """Return the stretches of `text` that the network sees only as the unknown token."""
-        encoding = self._subwords.encode(well_formed(text), add_special_tokens=False)
-        subwords, unknown = (
-            zip(encoding.ids, encoding.offsets, strict=True),
-            self.tokenizer.unk_token_id,
-        )
+        encoding, unknown = self._encode(text), self.tokenizer.unk_token_id
+        subwords = zip(encoding.ids, encoding.offsets, strict=True)
         return [text[start:end] for subword, (start, end) in subwords if subword == unknown]
 
     def unknown_share(self, texts: Sequence[str]) -> float:
@@ -146,7 +146,7 @@ class InputMaker:
         self, text: str, mentions: list[Mention] | None = None, marks_units: bool = False
     ) -> LinkedText:
         """Take the `mentions` from left to right, or else the linker's."""
-        encoding = self._subwords.encode(well_formed(text), add_special_tokens=False)
+        encoding = self._encode(text)
         spans = encoding.offsets
         ends = [end for _, end in spans]
         mentions = (self.link(text) if mentions is None else mentions) if spans else []
