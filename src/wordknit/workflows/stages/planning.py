@@ -52,7 +52,8 @@ def plan_training(run: Run, only: list[str] | None, force: bool, budget: float) 
         plan.steps[part] = (
             Step("train", [], seconds) if is_new else Step("replace", reasons, seconds)
         )
-    plan.tasks = {name: _meaning(folder, name, coming) for name in folder.state.tasks}
+    whole = _whole_versions_of_tasks(folder)
+    plan.tasks = {name: _meaning(folder, name, coming, whole) for name in folder.state.tasks}
     jobs = [Job(stage.budget_share, partial(_train, stage)) for stage in coming.values()]
     return Work(plan, [Job(0, partial(_remember, plan, confirmed)), *jobs])
 
@@ -76,10 +77,17 @@ def _is_encoder_unasked(run: Run, only: list[str] | None) -> bool:
     return inputs.graph.is_extracted
 
 
-def _meaning(folder: ProjectFolder, name: str, coming: dict[str, Stage]) -> str:
+def _whole_versions_of_tasks(folder: ProjectFolder) -> set[str]:
+    """Check each once: that reads every byte, and tasks mostly share a table and a linker."""
+    pointers = (folder.pointer(task_part(name)) for name in folder.state.tasks)
+    versions = {version for pointer in pointers for version in pointer.versions()}
+    return set(filter(folder.is_whole, versions))
+
+
+def _meaning(folder: ProjectFolder, name: str, coming: dict[str, Stage], whole: set[str]) -> str:
     part = task_part(name)
     pointer = folder.pointer(part)
-    if not all(map(folder.is_whole, pointer.versions())):
+    if not whole.issuperset(pointer.versions()):
         return "it or its graph is damaged; `wordknit finetune` makes it again"
     takes_entities = "entities" in folder.manifest(part)["inputs"]
     if takes_entities and not pointer.entities:
