@@ -8,18 +8,18 @@ import torch
 from transformers import BertConfig
 
 from measure import print_header, print_row
-from wordknit.compute.devices import gpu_for, torch_run
-from wordknit.compute.threads import thread_count
-from wordknit.encoder.architectures import ARCHITECTURES
-from wordknit.encoder.config import extended
 from wordknit.encoder.gradients import Gradients
-from wordknit.encoder.heads import IGNORED
-from wordknit.encoder.optimising import Optimiser, chosen_precision
+from wordknit.encoder.models.architectures import ARCHITECTURES
+from wordknit.encoder.models.config import extended
+from wordknit.encoder.models.heads import IGNORED
+from wordknit.encoder.optimiser import Optimiser, chosen_precision
 from wordknit.entities import fitting as entity_fitting
 from wordknit.entities.ranking import Exam
 from wordknit.entities.scoring import scorer_of
 from wordknit.entities.training import learn_entities
 from wordknit.graph import graph_of_rows
+from wordknit.runtime.devices import gpu_for, torch_run
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import EntitySettings
 from wordknit.settings.words import WordSettings

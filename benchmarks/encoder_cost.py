@@ -9,11 +9,11 @@ from transformers import AutoModel
 import wordknit as wk
 from measure import in_new_process, print_header, print_row
 from tasks import trained, wiki80
-from wordknit.compute.devices import torch_run
-from wordknit.encoder.optimising import chosen_precision, computing_in
-from wordknit.encoder.tasks.windows import windows_of
+from wordknit.encoder.data.windows import windows_of
+from wordknit.encoder.optimiser import chosen_precision, computing_in
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import current_encoder
+from wordknit.runtime.devices import torch_run
 from wordknit.settings.encoder import ENGLISH_BASE
 
 BATCH_SIZE, BATCHES, ROUNDS = 32, 6, 5

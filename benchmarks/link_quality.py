@@ -4,9 +4,9 @@ from collections import Counter
 
 import wordknit as wk
 from measure import in_new_process, print_header, print_row
-from wordknit.formats.links import read_links
+from wordknit.formats.examples.links import read_links
 from wordknit.graph import degrees
-from wordknit.linking.choosing import Chooser
+from wordknit.linking.disambiguation.ranker import Chooser
 from wordknit.project.folder import ProjectFolder
 
 AMBIGUOUS_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")

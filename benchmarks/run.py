@@ -32,7 +32,7 @@ def main():
     if not (arguments.data / "wikispeedia").is_dir():
         parser.error("--data must be the folder that docs/benchmarks.md describes")
 
-    from wordknit.compute.jit import vector_lanes
+    from wordknit.kernels.jit import vector_lanes
 
     versions = ", ".join(
         f"{name} {version(name)}"

@@ -18,7 +18,7 @@ import psutil
 import wordknit as wk
 from measure import print_header, print_row
 from tasks import trained
-from wordknit.compute.devices import torch_run
+from wordknit.runtime.devices import torch_run
 from wordknit.text.sentences import sentence_starts
 
 CLIENTS = 32

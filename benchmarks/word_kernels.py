@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 import wordknit as wk
 from measure import print_header, print_row
 from word_tools import english_files, equal_settings, run
-from wordknit.compute.jit import kernel
-from wordknit.compute.simd import LANES, fma, load, total
-from wordknit.compute.tables import uniform_table
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.simd import LANES, fma, load, total
+from wordknit.kernels.tables import uniform_table
 from wordknit.words import cbow, skipgram
 from wordknit.words.negative import NegativeSampling
 from wordknit.words.stream import word_stream

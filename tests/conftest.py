@@ -9,7 +9,15 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 # These start first, so that the workers end together. The first two compile different kernels.
-SLOWEST = ["cli/test_demo.py", "compute/test_simd.py", "tasks", "cluster", "project", "encoder"]
+SLOWEST = [
+    "cli/test_demo.py",
+    "kernels/test_simd.py",
+    "tasks",
+    "cluster",
+    "project",
+    "workflows",
+    "encoder",
+]
 
 _home = TemporaryDirectory(prefix="wordknit-home-")  # the tests leave nothing in the user's
 for _kind in ("CACHE", "CONFIG", "DATA", "STATE"):

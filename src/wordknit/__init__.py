@@ -12,15 +12,15 @@ from wordknit.version import __version__ as __version__
 if TYPE_CHECKING:
     from wordknit.entities.training import train_entities
     from wordknit.errors import WordknitError
-    from wordknit.formats.corpora import read_corpus
+    from wordknit.formats.corpora.reading import read_corpus
     from wordknit.formats.examples.reading import read_examples
-    from wordknit.formats.graphs import read_graph
-    from wordknit.formats.vector_files import read_vectors
+    from wordknit.formats.graphs.reading import read_graph
+    from wordknit.formats.vectors.reading import read_vectors
     from wordknit.graph import Graph
     from wordknit.project.history import remove, undo
     from wordknit.project.inspecting import inspect
     from wordknit.project.project import Project, load
-    from wordknit.reporting.page import report
+    from wordknit.report.page import report
     from wordknit.text.tokens import tokenize
     from wordknit.vectors import Vectors
     from wordknit.words.training import train_words
@@ -62,12 +62,12 @@ _HOMES = {
     "finetune": "workflows.finetune",
     "inspect": "project.inspecting",
     "load": "project.project",
-    "read_corpus": "formats.corpora",
+    "read_corpus": "formats.corpora.reading",
     "read_examples": "formats.examples.reading",
-    "read_graph": "formats.graphs",
-    "read_vectors": "formats.vector_files",
+    "read_graph": "formats.graphs.reading",
+    "read_vectors": "formats.vectors.reading",
     "remove": "project.history",
-    "report": "reporting.page",
+    "report": "report.page",
     "tokenize": "text.tokens",
     "train": "workflows.train",
     "train_entities": "entities.training",

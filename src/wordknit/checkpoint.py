@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordknit import store
-from wordknit.compute.cluster import cluster
-from wordknit.compute.course import Position
-from wordknit.compute.tables import Table
 from wordknit.errors import WriteError, first_line, reporting_damage
+from wordknit.kernels.tables import Table
 from wordknit.progress import note, warn
+from wordknit.runtime.cluster import cluster
 from wordknit.settings.section import Section
+from wordknit.sgd.schedule import Position
 
 _SHORTEST_WAIT = 2.0  # seconds
 _WAIT_PER_SAVING_TIME = 50  # so saving takes 2% of a run, whatever the disk and the tables

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.compute.cluster import cluster
 from wordknit.progress import Bar
+from wordknit.runtime.cluster import cluster
 
 _FILES_EACH = 8  # with fewer, their sizes would not even out
 _SAMPLE_DOCUMENTS = 512

@@ -14,11 +14,11 @@ from invented import SENTENCE, TRIPLES, documents
 from layout import manifest
 from linkers import build_linker
 from wordknit.corpus import Document
-from wordknit.encoder import feeding
-from wordknit.encoder.feeding import Bookmark, Feed
-from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.masking import Units
-from wordknit.encoder.passages import stored_passages
+from wordknit.encoder.data import loader as feeding
+from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.loader import Bookmark, Feed
+from wordknit.encoder.data.masking import Units
+from wordknit.encoder.data.passages import stored_passages
 from wordknit.settings.encoder import EncoderSettings
 
 every_architecture = pytest.mark.parametrize("architecture", ["ernie", "zen", "bert"])

@@ -8,7 +8,6 @@ import wordknit as wk
 from entitysteps import FORMULAS, MODELS, VARIANTS, chunk, model_of, random_tables
 from generated import graphs
 from interruptions import cut_off
-from wordknit.compute.mirrors import Mirror
 from wordknit.entities import batched_ranking
 from wordknit.entities.batched import BatchedSteps
 from wordknit.entities.interactions import INTERACTIONS
@@ -21,6 +20,7 @@ from wordknit.entities.steps import Steps
 from wordknit.entities.tensors import all_scores
 from wordknit.entities.triples import NO_TRIPLES, Sizes
 from wordknit.entities.weights import Adagrad, Sgd, Weights
+from wordknit.sgd.gpu import Mirror
 
 DIM, SIZES = 10, Sizes(30, 3)
 

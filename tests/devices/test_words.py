@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import wordknit as wk
 from generated import similarity, text
 from interruptions import cut_off
-from wordknit.compute.mirrors import add_damped
-from wordknit.compute.tables import zero_table
+from wordknit.kernels.tables import zero_table
 from wordknit.settings.words import WordSettings
+from wordknit.sgd.gpu import add_damped
 from wordknit.words import cbow, skipgram
 from wordknit.words.batched import BatchedSteps, Windows, negative_step, softmax_step
 from wordknit.words.negative import NegativeSampling

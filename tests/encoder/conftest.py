@@ -3,7 +3,7 @@ from transformers import AutoTokenizer
 
 import wordknit as wk
 from linkers import build_linker
-from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputMaker
 
 
 @pytest.fixture(scope="session")

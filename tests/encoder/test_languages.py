@@ -4,8 +4,8 @@ from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 import wordknit as wk
 from invented import documents, write_tiny_bert
-from wordknit.encoder.base import check_base_reads, start_from_base
-from wordknit.encoder.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.models.backbones import check_base_reads, start_from_base
 from wordknit.settings.bases import default_base
 from wordknit.settings.encoder import (
     CHINESE_BASE,

@@ -11,11 +11,12 @@ from torch.nn.functional import cross_entropy
 import wordknit as wk
 from invented import documents, write_tiny_bert
 from wordknit.corpus import Document
-from wordknit.encoder import fresh_heads, pretraining
-from wordknit.encoder.base import start_from_base
-from wordknit.encoder.feeding import Feed
-from wordknit.encoder.masking import masked_tensors
-from wordknit.encoder.passages import stored_passages
+from wordknit.encoder import pretraining
+from wordknit.encoder.data.loader import Feed
+from wordknit.encoder.data.masking import masked_tensors
+from wordknit.encoder.data.passages import stored_passages
+from wordknit.encoder.models import fresh_heads
+from wordknit.encoder.models.backbones import start_from_base
 from wordknit.settings.encoder import EncoderSettings
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from wordknit.compute.tables import uniform_table
 from wordknit.entities.margin import corrupted
 from wordknit.entities.original import train_steps
+from wordknit.kernels.tables import uniform_table
 
 
 def plain_step(entities, relations, step, norm, margin, rate):

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from entitysteps import FORMULAS, VARIANTS, chunk, complex_of, leaf, random_tables
-from wordknit.compute.tables import zero_table
 from wordknit.entities.interactions import INTERACTIONS
 from wordknit.entities.lessons import Lesson
 from wordknit.entities.margin import MarginLoss, corrupted
@@ -13,6 +12,7 @@ from wordknit.entities.softmax import SoftmaxLoss
 from wordknit.entities.steps import Steps
 from wordknit.entities.triples import NO_TRIPLES, Sizes, both_ways
 from wordknit.entities.weights import Adagrad, Sgd, Weights
+from wordknit.kernels.tables import zero_table
 
 DIM, SIZES = 6, Sizes(entities=11, relations=2)
 TRIPLES = np.array([[0, 0, 1], [2, 0, 1], [3, 1, 3], [1, 1, 4]], np.int32)

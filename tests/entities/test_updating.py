@@ -15,13 +15,13 @@ from sklearn.preprocessing import StandardScaler
 import wordknit as wk
 from entitysteps import MODELS, villages
 from wordknit.checkpoint import Checkpoint, Resumable
-from wordknit.compute.budget import Allowance, within
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.model import load_entities, save_entities
 from wordknit.entities.peers import start_among_peers
 from wordknit.entities.triples import Sizes, is_among
 from wordknit.entities.updating import update_entities
 from wordknit.graph import graph_of_rows
+from wordknit.runtime.budget import Allowance, within
 from wordknit.settings.entities import EntitySettings
 
 TRAINED, UNSAID = villages()

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 import wordknit as wk
 from wordknit.linking import bulk
-from wordknit.linking.casing import is_linkable
-from wordknit.linking.forms import forms_of
-from wordknit.linking.index import NameIndex
-from wordknit.linking.labels import Label
-from wordknit.linking.scanning import Scanner
-from wordknit.linking.units import UnitText, match_key, units_of
+from wordknit.linking.mentions.casing import is_linkable
+from wordknit.linking.mentions.forms import forms_of
+from wordknit.linking.mentions.index import NameIndex
+from wordknit.linking.mentions.labels import Label
+from wordknit.linking.mentions.scanning import Scanner
+from wordknit.linking.mentions.units import UnitText, match_key, units_of
 from wordknit.text import memo
 
 PIECES = st.sampled_from([*"  -,\n\t\r茶", "'s", "old", "Mills", "the", "3.5", "\u00ad"])

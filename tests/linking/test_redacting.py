@@ -6,7 +6,7 @@ import pytest
 
 import wordknit as wk
 from linkers import linked_document, taught_linker
-from wordknit.linking.dictionary import Dictionary
+from wordknit.linking.mentions.dictionary import Dictionary
 from wordknit.linking.redacting import learned_wordings, redacted
 from wordknit.linking.saving import load_linker, pieces_of, save_linker
 from wordknit.linking.updating import update_linker

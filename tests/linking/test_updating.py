@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import wordknit as wk
 from linkers import linked_document, taught_linker
 from wordknit.graph import graph_of_rows
-from wordknit.linking.joint import JointVectors
-from wordknit.linking.nearby import entities_near_word, words_near_entity
+from wordknit.linking.disambiguation.joint import JointVectors
+from wordknit.linking.disambiguation.nearby import entities_near_word, words_near_entity
 from wordknit.linking.overrides import BLOCKED, Override
 from wordknit.linking.saving import load_linker, pieces_of, save_linker
 from wordknit.linking.updating import update_linker

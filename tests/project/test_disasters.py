@@ -153,7 +153,7 @@ with writing(ProjectFolder(pathlib.Path(sys.argv[1])), "train"):
 def test_work_that_would_not_fit_is_refused_with_its_size(
     world, project_copy, monkeypatch, settings, advice
 ):
-    from wordknit.compute import memory
+    from wordknit.runtime import memory
 
     monkeypatch.setattr(memory, "_NEGLIGIBLE", 0)
     monkeypatch.setattr(memory, "free_memory", lambda: 100_000)

@@ -10,7 +10,7 @@ import pytest
 import wordknit as wk
 from invented import SENTENCE, write_tiny_bert
 from layout import place
-from wordknit.encoder.base import start_from_base
+from wordknit.encoder.models.backbones import start_from_base
 from wordknit.settings.encoder import EncoderSettings
 
 CODE = {

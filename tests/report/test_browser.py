@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wordknit as wk
-from wordknit.reporting import maps
+from wordknit.report import maps
 
 MARKUP = '</script><img src=x onerror="alert(1)"> & <!-- {{ 7 * 7 }}'
 

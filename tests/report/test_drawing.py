@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wordknit.nearest import unit_rows
-from wordknit.reporting.charts import curve
-from wordknit.reporting.layout import _repulsion, groups_of, plane_layout
+from wordknit.report.charts import curve
+from wordknit.report.layout import _repulsion, groups_of, plane_layout
 
 
 def test_the_layout_keeps_apart_more_clusters_than_two_components_could():

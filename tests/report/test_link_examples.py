@@ -1,6 +1,6 @@
 import wordknit as wk
 from wordknit.project.folder import ProjectFolder
-from wordknit.reporting.highlighting import highlighted
+from wordknit.report.highlighting import highlighted
 
 GRAPH = [("Port_Elwin", "near", "Upper_Tarn"), ("Boats", "serves", "Port_Elwin")]
 

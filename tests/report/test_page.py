@@ -13,7 +13,7 @@ from invented import HOMES
 from layout import place
 from processes import run_python
 from wordknit import store
-from wordknit.reporting import maps
+from wordknit.report import maps
 
 SAVED = sorted((Path(__file__).parent.parent / "project/saved").glob("*/"))
 SAVED = [

@@ -16,7 +16,7 @@ NAMES = ["".join(own).title() for own in product("bdfgkl", "aiou", "mnrtvz", "ao
 @pytest.fixture
 def few_resamplings(monkeypatch):
     """For tests that don't depend on the last digits of an interval."""
-    monkeypatch.setattr("wordknit.encoder.comparison.evidence._RESAMPLINGS", 100)
+    monkeypatch.setattr("wordknit.tasks.comparison.bootstrap._RESAMPLINGS", 100)
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,8 @@ from transformers import AutoModel, AutoTokenizer, BertForPreTraining
 import wordknit as wk
 from invented import SENTENCE, TOWNS, documents
 from wordknit.cli.comparison import _show_ranking
-from wordknit.encoder.comparison import arms
 from wordknit.project.folder import ProjectFolder
+from wordknit.tasks.comparison import arms
 
 ENCODERS = {
     "zen": {"architecture": "zen", "masking": "phrase", "ngrams": 50},

@@ -16,7 +16,7 @@ from invented import documents
 from wordknit import store
 from wordknit.encoder import Collator, WordknitErnieForTask
 from wordknit.linking.carried import load_carried
-from wordknit.linking.units import stems_of
+from wordknit.linking.mentions.units import stems_of
 
 SURNAME, RECORD, DIAGNOSIS, NICKNAME = SECRETS = "Zyxkowsky", "MRN4471902", "syphilis", "Quuxie"
 SAVED = Path(__file__).parent.parent / "project/saved"

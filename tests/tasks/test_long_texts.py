@@ -12,15 +12,15 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 
 import wordknit as wk
 from wordknit.encoder import Collator
-from wordknit.encoder.saving import load_network
-from wordknit.encoder.tasks import network as networks
-from wordknit.encoder.tasks import pooling
-from wordknit.encoder.tasks.lessons import lesson_of
-from wordknit.encoder.tasks.predicting import Task
-from wordknit.encoder.tasks.running import Runner
-from wordknit.encoder.tasks.scoring import Scorer
+from wordknit.encoder.models import pooling
+from wordknit.encoder.models import task_heads as networks
+from wordknit.encoder.models.saving import load_network
 from wordknit.examples import Example, Examples, Span
 from wordknit.linking.carried import load_carried
+from wordknit.tasks.dataset import task_dataset
+from wordknit.tasks.inference import Runner
+from wordknit.tasks.metrics import Scorer
+from wordknit.tasks.prediction import Task
 
 PLAIN = ["ferry", "rope", "ridge", "mill", "plough", "kettle"]
 CUES = {"tea": "good", "snow": "bad"}
@@ -117,7 +117,7 @@ def test_more_events_never_turn_a_text_to_the_background(project):
 def test_the_setting_overrules_the_labels_names(exported, named, background):
     maker = task_in(exported, is_old=False).runner.maker
     examples = Examples("text", [Example("tea", ("0",)), Example("snow", ("1",))])
-    assert lesson_of(examples, examples, maker, 64, named).background == background
+    assert task_dataset(examples, examples, maker, 64, named).background == background
 
 
 def test_an_old_task_reads_whole_what_fits_in_one_pass(exported):

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.nn.functional import logsigmoid
 
-from wordknit.compute.simd import LANES
+from wordknit.kernels.simd import LANES
 from wordknit.words import cbow, skipgram
 from wordknit.words.decisions import Decisions
 from wordknit.words.hierarchical import HierarchicalSoftmax

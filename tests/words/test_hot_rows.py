@@ -2,7 +2,7 @@ import numpy as np
 
 import wordknit as wk
 from invented import documents
-from wordknit.compute.tables import zero_table
+from wordknit.kernels.tables import zero_table
 from wordknit.words.hot_rows import MOST_HOT_ROWS, HotRows
 
 STEPS = np.array([1e9, 1e9, 5])

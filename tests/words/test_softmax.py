@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 
-from wordknit.compute.products import TILE_ROWS
-from wordknit.compute.tables import zero_table
+from wordknit.kernels.matmul import TILE_ROWS
+from wordknit.kernels.tables import zero_table
 from wordknit.words import cbow, skipgram
 from wordknit.words.objectives import FullSoftmax
 from wordknit.words.weights import Rates

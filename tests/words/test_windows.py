@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordknit.compute.random import as_thresholds
+from wordknit.kernels.random import as_thresholds
 from wordknit.words.numbering import BOUNDARY
 from wordknit.words.windows import WindowSampler, _subsample
 

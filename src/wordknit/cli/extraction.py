@@ -48,7 +48,7 @@ def extract(out: Path, corpus: tuple[Path, ...], as_json: bool, **options: Any) 
 
     Example: wordknit extract --corpus docs/ graph.tsv
     """
-    from wordknit.formats.extracted import aliases_path
+    from wordknit.formats.graphs.extracted import aliases_path
     from wordknit.linking.extraction.edges import UNLABELLED
 
     graph = wordknit.extract(corpus, out, **given_options(options))

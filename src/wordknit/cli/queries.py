@@ -20,7 +20,7 @@ from wordknit.cli.output import labelled, show, with_links
 from wordknit.cli.rows import NO_ANSWER, show_json_row, show_row
 
 if TYPE_CHECKING:
-    from wordknit.formats.rows import TextRow
+    from wordknit.formats.corpora.rows import TextRow
     from wordknit.linking.linker import Mention
 
 _SHOWN_VALUES = 4
@@ -40,7 +40,7 @@ def _text_or_file(command: Command) -> Command:
 def _rows(
     text: str | None, file: Path | None, encoding: str, columns: Mapping[str, str]
 ) -> Iterable["TextRow"]:
-    from wordknit.formats.rows import TextRow, read_texts
+    from wordknit.formats.corpora.rows import TextRow, read_texts
 
     if text is not None and file is None:
         return [TextRow(text)]

@@ -23,7 +23,7 @@ from wordknit.cli.rows import NO_ANSWER, show_json_row, show_row
 from wordknit.progress import counted
 
 if TYPE_CHECKING:
-    from wordknit.encoder.tasks.predicting import Prediction
+    from wordknit.tasks.prediction import Prediction
 
 _SHOWN_LABELS = 20
 _SHOWN_RIVALS = 3

@@ -108,7 +108,7 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
 
     Example: wordknit train out --corpus docs/ --graph graph.csv
     """
-    from wordknit.compute.cluster import joined
+    from wordknit.runtime.cluster import joined
     from wordknit.settings.run import given_settings
 
     if click.get_current_context().get_parameter_source("encoding") == ParameterSource.DEFAULT:

@@ -14,7 +14,7 @@ from wordknit.cli.rows import show_json_row, show_row
 from wordknit.progress import warn
 
 if TYPE_CHECKING:
-    from wordknit.formats.rows import TextRow
+    from wordknit.formats.corpora.rows import TextRow
     from wordknit.vectors import Neighbour
 
 _QUERIES_AT_ONCE = 4_096
@@ -79,7 +79,7 @@ def similar(
         if options["among"] not in (None, source):
             raise click.UsageError("With --file, --from and --in must be the same.")
         options["among"] = source
-    from wordknit.formats.rows import read_queries
+    from wordknit.formats.corpora.rows import read_queries
 
     queries = read_queries(file, encoding, columns)
     asked = unknown = 0

@@ -7,17 +7,17 @@ from transformers import (
     AutoModelForSequenceClassification,
 )
 
-from wordknit.encoder.architectures import ARCHITECTURES
-from wordknit.encoder.collator import Collator
-from wordknit.encoder.config import WordknitErnieConfig, WordknitZenConfig
-from wordknit.encoder.heads import WordknitErnieForPreTraining, WordknitZenForPreTraining
-from wordknit.encoder.network import WordknitErnieModel
-from wordknit.encoder.tasks.network import (
+from wordknit.encoder.data.collator import Collator
+from wordknit.encoder.models.architectures import ARCHITECTURES
+from wordknit.encoder.models.config import WordknitErnieConfig, WordknitZenConfig
+from wordknit.encoder.models.ernie import WordknitErnieModel
+from wordknit.encoder.models.heads import WordknitErnieForPreTraining, WordknitZenForPreTraining
+from wordknit.encoder.models.task_heads import (
     WordknitBertForTask,
     WordknitErnieForTask,
     WordknitZenForTask,
 )
-from wordknit.encoder.zen import WordknitZenModel
+from wordknit.encoder.models.zen import WordknitZenModel
 
 __all__ = [
     "Collator",

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from wordknit.compute.cluster import cluster
-from wordknit.encoder.heads import IGNORED, ForPreTraining
-from wordknit.encoder.optimising import computing_in
+from wordknit.encoder.models.heads import IGNORED, ForPreTraining
+from wordknit.encoder.optimiser import computing_in
+from wordknit.runtime.cluster import cluster
 from wordknit.settings.encoder import EncoderSettings
 
 _LABELS = {"mlm": "labels", "nsp": "next_sentence_label", "entity": "entity_labels"}

@@ -9,9 +9,9 @@ import torch
 from numpy.typing import NDArray
 from transformers import BertPreTrainedModel
 
-from wordknit.compute.batches import batches_of
-from wordknit.encoder.inputs import InputMaker, LinkedText, Segment
+from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
 from wordknit.linking.linker import Mention
+from wordknit.runtime.batches import batches_of
 
 SUBWORDS_READ_AHEAD = 16_384  # enough for windows to find others of their length
 _SUBWORDS_AT_ONCE = 1_024

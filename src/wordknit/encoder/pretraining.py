@@ -12,25 +12,25 @@ import torch
 from torch import Tensor
 
 from wordknit.checkpoint import Checkpoint
-from wordknit.compute.budget import allowance, share_of_the_rest
-from wordknit.compute.cluster import cluster
-from wordknit.compute.devices import torch_run
-from wordknit.encoder.base import Start
-from wordknit.encoder.feeding import Bookmark, Feed
-from wordknit.encoder.fresh_heads import held_steps, start_fresh_heads
+from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.loader import Bookmark, Feed
+from wordknit.encoder.data.masking import Units
+from wordknit.encoder.data.ngrams import Ngrams, lexicon_of
+from wordknit.encoder.data.pairs import Pool, batches, held_out_batches
+from wordknit.encoder.data.passages import Passages
+from wordknit.encoder.evaluation import held_out_figures
 from wordknit.encoder.gradients import Gradients
-from wordknit.encoder.held_out import held_out_figures
-from wordknit.encoder.inputs import InputMaker
-from wordknit.encoder.masking import Units
-from wordknit.encoder.network import WordknitErnieModel
-from wordknit.encoder.ngrams import Ngrams, lexicon_of
-from wordknit.encoder.optimising import Optimiser, check_step_fits, chosen_precision, computing_in
-from wordknit.encoder.pairs import Pool, batches, held_out_batches
-from wordknit.encoder.passages import Passages
-from wordknit.encoder.resuming import Steps
-from wordknit.encoder.zen import WordknitZenModel
+from wordknit.encoder.models.backbones import Start
+from wordknit.encoder.models.ernie import WordknitErnieModel
+from wordknit.encoder.models.fresh_heads import held_steps, start_fresh_heads
+from wordknit.encoder.models.zen import WordknitZenModel
+from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
+from wordknit.encoder.trainer import Steps
 from wordknit.linking.linker import Linker
 from wordknit.progress import Bar, counted, duration, note
+from wordknit.runtime.budget import allowance, share_of_the_rest
+from wordknit.runtime.cluster import cluster
+from wordknit.runtime.devices import torch_run
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.vectors import Vectors
 

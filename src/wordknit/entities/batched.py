@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wordknit.compute.course import Chunk
-from wordknit.compute.mirrors import add_damped, sent
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.losses import Batch
 from wordknit.entities.margin import MarginLoss
 from wordknit.entities.softmax import SoftmaxLoss
 from wordknit.entities.tensors import all_scores, constrained, penalties
 from wordknit.entities.triples import Triples
+from wordknit.sgd.gpu import add_damped, sent
+from wordknit.sgd.schedule import Chunk
 
 _BATCHES_PER_CHUNK = 16
 _TINY = 1e-10

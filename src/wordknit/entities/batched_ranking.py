@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from wordknit.compute.mirrors import sent
 from wordknit.entities.scoring import Scorer
 from wordknit.entities.tensors import all_scores, is_product
 from wordknit.entities.triples import Triples
+from wordknit.sgd.gpu import sent
 
 _SCORES_AT_ONCE = 1 << 27
 _VALUES_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 26}

@@ -5,9 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from wordknit.compute.devices import gpu_for, reporting_a_full_gpu
-from wordknit.compute.sorting import distinct
-from wordknit.compute.threads import thread_count
 from wordknit.entities.model import EntityModel
 from wordknit.entities.naming import in_model_ids
 from wordknit.entities.ranking import Exam, Ranks
@@ -25,6 +22,9 @@ from wordknit.entities.triples import (
 from wordknit.errors import InputError
 from wordknit.graph import Graph
 from wordknit.progress import warn
+from wordknit.runtime.devices import gpu_for, reporting_a_full_gpu
+from wordknit.runtime.sorting import distinct
+from wordknit.runtime.threads import thread_count
 
 SHAPES = ("1-1", "1-N", "N-1", "N-N")
 

@@ -5,8 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from wordknit.compute.course import Checkpoints, Chunk, Course
-from wordknit.compute.epochs import run_epochs
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.lessons import Lesson
 from wordknit.entities.margin import MarginLoss
@@ -18,6 +16,8 @@ from wordknit.entities.triples import Sizes, Triples
 from wordknit.entities.weights import Weights
 from wordknit.nearest import row_dots
 from wordknit.settings.entities import ChosenSettings
+from wordknit.sgd.loop import run_epochs
+from wordknit.sgd.schedule import Checkpoints, Chunk, Course
 
 _MARGIN_BATCHES = 32  # in an epoch on a GPU
 _MOST_MARGIN_STEPS = 65_536
@@ -52,8 +52,8 @@ class Fitter:
         tables, loss, mirror = self.weights.state(), self._loss(lesson), None
         stepper: Stepper
         if self.place:
-            from wordknit.compute.mirrors import Mirror
             from wordknit.entities.batched import BatchedSteps
+            from wordknit.sgd.gpu import Mirror
 
             mirror = Mirror(tables, self.place)
             stepper = BatchedSteps(self.interaction, loss, mirror.tensors, self.settings.penalty)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.course import Chunk
-from wordknit.compute.jit import kernel
 from wordknit.entities.triples import Triples
+from wordknit.kernels.jit import kernel
+from wordknit.sgd.schedule import Chunk
 
 _REMINDERS_PER_NEW_TRIPLE = 4
 _FEWEST_REMINDERS = 256

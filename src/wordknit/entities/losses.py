@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.tables import Table
 from wordknit.entities.comparisons.base import Block
 from wordknit.entities.triples import Triples
+from wordknit.kernels.tables import Table
 
 
 class Batch(NamedTuple):

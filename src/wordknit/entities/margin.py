@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.random import below, random_bits
-from wordknit.compute.tables import Table
 from wordknit.entities.comparisons.base import Block
 from wordknit.entities.losses import Batch
 from wordknit.entities.triples import Sizes, Triples
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.random import below, random_bits
+from wordknit.kernels.tables import Table
 
 _STEPS_PER_BATCH = 64  # a block scores every pair, and this loss uses two for each query
 

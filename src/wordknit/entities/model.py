@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.compute.devices import Device
 from wordknit.entities.labels import Labels
 from wordknit.entities.triples import NO_TRIPLES, Triples
 from wordknit.errors import ProjectError
-from wordknit.formats.graphs import Rows, as_graph
+from wordknit.formats.graphs.reading import Rows, as_graph
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted
+from wordknit.runtime.devices import Device
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 if TYPE_CHECKING:

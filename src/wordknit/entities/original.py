@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.course import Chunk
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.simd import LANES, Vector, absolute, fma, load, sign, splat, store, total
-from wordknit.compute.tables import Table, add_to, prefetch_row
 from wordknit.entities.margin import corrupted
 from wordknit.entities.triples import Triples
 from wordknit.entities.weights import Weights
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.simd import LANES, Vector, absolute, fma, load, sign, splat, store, total
+from wordknit.kernels.tables import Table, add_to, prefetch_row
 from wordknit.settings.entities import ChosenSettings
+from wordknit.sgd.schedule import Chunk
 
 _CHUNK_VALUES = 3_000_000  # steps times dimension: a few milliseconds of training
 _LOOKAHEAD = 4

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.cluster import cluster
-from wordknit.compute.jit import kernel
-from wordknit.compute.simd import LANES, fma, load, sign, splat, store
-from wordknit.compute.sorting import distinct
-from wordknit.compute.tables import Table, add_to, zero_table
-from wordknit.compute.threads import work_in_threads
 from wordknit.entities.comparisons.base import Block
 from wordknit.entities.scoring import Scorer, checked
 from wordknit.entities.triples import Sizes, Triples, both_ways, grouped_by_relation, is_seen
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.simd import LANES, fma, load, sign, splat, store
+from wordknit.kernels.tables import Table, add_to, zero_table
+from wordknit.runtime.cluster import cluster
+from wordknit.runtime.sorting import distinct
+from wordknit.runtime.threads import work_in_threads
 
 if TYPE_CHECKING:
     from wordknit.entities.batched_ranking import BatchedRanker

@@ -12,15 +12,15 @@ popular. A bonus on their scores, in training only, stands in for that (logit ad
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.logistic import exp
-from wordknit.compute.random import below, random_bits
-from wordknit.compute.simd import LANES, load, select_less, splat, store
-from wordknit.compute.tables import Table, add_to, zero_table
 from wordknit.entities.comparisons.base import Block
 from wordknit.entities.lessons import Exposure
 from wordknit.entities.losses import Batch
 from wordknit.entities.triples import Sizes, Triples, both_ways
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.logistic import exp
+from wordknit.kernels.random import below, random_bits
+from wordknit.kernels.simd import LANES, load, select_less, splat, store
+from wordknit.kernels.tables import Table, add_to, zero_table
 
 _LOWEST_EXPONENT = -30.0  # keeps slow subnormal numbers out
 

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from wordknit.compute.memory import check_memory
-from wordknit.compute.tables import uniform_table
 from wordknit.entities.changes import graph_of, joined
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.model import EntityModel, check_has_relations
@@ -11,7 +9,9 @@ from wordknit.entities.naming import in_model_ids
 from wordknit.entities.triples import Sizes
 from wordknit.entities.weights import Adagrad, Sgd, Weights
 from wordknit.graph import Graph
+from wordknit.kernels.tables import uniform_table
 from wordknit.nearest import row_dots
+from wordknit.runtime.memory import check_memory
 from wordknit.settings.entities import ChosenSettings
 
 _FIRST_BOUND = 0.03

@@ -5,12 +5,12 @@ import threading
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.course import Chunk
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.losses import Batch, Loss
 from wordknit.entities.triples import Triples
 from wordknit.entities.weights import Weights
 from wordknit.nearest import Matrix
+from wordknit.sgd.schedule import Chunk
 
 
 class Steps(threading.local):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from wordknit.compute.tables import Table
+from wordknit.kernels.tables import Table
 
 
 class EarlyStopping:

@@ -7,9 +7,6 @@ from typing import Any
 import numpy as np
 
 from wordknit.checkpoint import Resumable
-from wordknit.compute.cluster import cluster
-from wordknit.compute.devices import Device, gpu_for, reporting_a_full_gpu
-from wordknit.compute.threads import thread_count
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.interactions import INTERACTIONS
 from wordknit.entities.lessons import Lesson
@@ -23,6 +20,9 @@ from wordknit.errors import InputError, SettingsError
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted, note, warn
+from wordknit.runtime.cluster import cluster
+from wordknit.runtime.devices import Device, gpu_for, reporting_a_full_gpu
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.entities import ChosenSettings, EntitySettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.vectors import Vectors

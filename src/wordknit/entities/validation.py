@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wordknit.compute.budget import allowance
-from wordknit.compute.course import Checkpoints
 from wordknit.entities.evaluation import headline
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.lessons import Lesson
@@ -17,7 +15,9 @@ from wordknit.entities.splitting import Split
 from wordknit.entities.stopping import EarlyStopping
 from wordknit.entities.triples import Triples
 from wordknit.progress import note, warn
+from wordknit.runtime.budget import allowance
 from wordknit.settings.entities import ChosenSettings
+from wordknit.sgd.schedule import Checkpoints
 
 _MOST_CHECKED = 2_000  # triples; the closing figure takes them all
 _FEWEST_OWN_TO_STOP_ON = 200  # fewer would stop a run on noise

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.tables import Table, prefetch_row
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.tables import Table, prefetch_row
 from wordknit.nearest import Matrix, unit_rows
 
 Rows = NDArray[np.int32]

@@ -8,15 +8,15 @@ from typing import Any, get_args
 
 from wordknit.errors import InputError, SettingsError
 from wordknit.examples import KIND_NAMES
-from wordknit.formats import judgements
-from wordknit.formats.columns import ALIASES, ANALOGIES, GRAPH, NAMES, PAIRS
-from wordknit.formats.corpora import files_of, read_corpus
+from wordknit.formats.corpora.reading import files_of, read_corpus
 from wordknit.formats.examples.reading import read_examples
 from wordknit.formats.findings import keeping_findings
-from wordknit.formats.graphs import read_graph, read_pairs
+from wordknit.formats.graphs.reading import read_graph, read_pairs
 from wordknit.formats.kinds import FileKind as FileKind
 from wordknit.formats.kinds import likeliest_kind
-from wordknit.formats.vector_files import read_vectors
+from wordknit.formats.tables.columns import ALIASES, ANALOGIES, GRAPH, NAMES, PAIRS
+from wordknit.formats.vectors import judgements
+from wordknit.formats.vectors.reading import read_vectors
 from wordknit.graph import given_names
 
 _FIRST_ROWS = 5

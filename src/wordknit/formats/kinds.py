@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from wordknit.formats.columns import (
+from wordknit.formats.detection import Format, detect_format
+from wordknit.formats.examples.reading import has_a_task_format
+from wordknit.formats.lines import BINARY_TABLES, file_type
+from wordknit.formats.tables.columns import (
     ALIASES,
     ANALOGIES,
     EXAMPLE_LAYOUTS,
@@ -15,14 +18,11 @@ from wordknit.formats.columns import (
     TEXTS,
     Roles,
 )
-from wordknit.formats.delimited import Row, find_dialect, usual_width
-from wordknit.formats.detection import Format, detect_format
-from wordknit.formats.examples.reading import has_a_task_format
-from wordknit.formats.jsonl import first_keys
-from wordknit.formats.layout import find_full_header
-from wordknit.formats.lines import BINARY_TABLES, file_type
-from wordknit.formats.table import DELIMITED_TYPES, has_records, sample_of, table_lines
-from wordknit.formats.vector_files import looks_like_vectors
+from wordknit.formats.tables.delimited import Row, find_dialect, usual_width
+from wordknit.formats.tables.jsonl import first_keys
+from wordknit.formats.tables.layout import find_full_header
+from wordknit.formats.tables.reader import DELIMITED_TYPES, has_records, sample_of, table_lines
+from wordknit.formats.vectors.reading import looks_like_vectors
 
 FileKind: TypeAlias = Literal[
     "graph", "names", "aliases", "corpus", "examples", "vectors", "pairs", "analogies"

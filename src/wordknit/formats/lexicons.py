@@ -2,9 +2,9 @@
 
 import re
 
-from wordknit.formats.columns import NAME_LISTS
 from wordknit.formats.lines import PathLike, existing_paths, file_type
-from wordknit.formats.table import RECORD_TYPES, read_table, table_lines
+from wordknit.formats.tables.columns import NAME_LISTS
+from wordknit.formats.tables.reader import RECORD_TYPES, read_table, table_lines
 
 _COUNT = re.compile(r"(?<![\t,; ])[\t,; ]++\d++(?:[\t,; ]++[a-z]+)?$")  # jieba adds a tag
 _NEARLY_ALL = 0.9

@@ -11,8 +11,8 @@ from typing import BinaryIO, TextIO, TypeAlias
 
 from xopen import xopen
 
-from wordknit.compute.batches import batches_of
 from wordknit.errors import InputError, WordknitError, excerpt, first_line, suggestion
+from wordknit.runtime.batches import batches_of
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]

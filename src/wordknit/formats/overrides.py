@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wordknit.errors import InputError
 from wordknit.formats.lines import PathLike, existing_paths, file_type
-from wordknit.formats.table import RECORD_TYPES, table_lines
+from wordknit.formats.tables.reader import RECORD_TYPES, table_lines
 
 
 class OverrideLine(NamedTuple):

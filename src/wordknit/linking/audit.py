@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from wordknit.graph import Graph
 from wordknit.linking.bulk import Linked
-from wordknit.linking.closeness import joined_pairs
+from wordknit.linking.disambiguation.coherence import joined_pairs
 from wordknit.linking.linker import Linker, Mention
-from wordknit.linking.units import units_of
+from wordknit.linking.mentions.units import units_of
 from wordknit.text.sentences import sentence_starts
 
 _LISTED = 20

@@ -9,12 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
-from wordknit.compute.batches import batches_of
-from wordknit.compute.collector import collector_paused
-from wordknit.compute.helpers import with_helpers
 from wordknit.corpus import Document
 from wordknit.linking.linker import Linker, Mention
 from wordknit.linking.saving import load_linker, pieces_of, save_linker
+from wordknit.runtime.batches import batches_of
+from wordknit.runtime.garbage import collector_paused
+from wordknit.runtime.workers import with_helpers
 
 Linked: TypeAlias = tuple[Document, list[Mention]]
 _Found: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float]]]

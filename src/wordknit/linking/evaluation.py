@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from wordknit.corpus import LinkedDocument
 from wordknit.linking.learning import check_some_are_known
 from wordknit.linking.linker import Linker
-from wordknit.linking.units import UnitText, folded, units_of
+from wordknit.linking.mentions.units import UnitText, folded, units_of
 
 Link: TypeAlias = tuple[int, int, str]
 

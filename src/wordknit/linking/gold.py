@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from wordknit.linking.labels import Label
-from wordknit.linking.units import match_key, units_of
+from wordknit.linking.mentions.labels import Label
+from wordknit.linking.mentions.units import match_key, units_of
 
 GoldSpan: TypeAlias = tuple[int, int, int]  # start, end and entity
 Wording: TypeAlias = tuple[str, int]  # folded, with its entity

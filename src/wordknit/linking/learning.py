@@ -11,12 +11,12 @@ from wordknit import store
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.graph import Graph, degrees
-from wordknit.linking.casing import is_linkable
-from wordknit.linking.dictionary import Dictionary, dictionary_of
 from wordknit.linking.document_frequency import count_documents
 from wordknit.linking.gold import Gold, GoldSpan, Sighting, Use, pooled, with_uses
-from wordknit.linking.labels import Label
-from wordknit.linking.units import units_of
+from wordknit.linking.mentions.casing import is_linkable
+from wordknit.linking.mentions.dictionary import Dictionary, dictionary_of
+from wordknit.linking.mentions.labels import Label
+from wordknit.linking.mentions.units import units_of
 
 _FEWEST_TELLING_USES = 2
 _FEWEST_USES_PER_DOCUMENT = 0.25  # of those that have the words; many mark a name only once

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from wordknit.linking.abbreviations import bracketed, definitions, occurrences
-from wordknit.linking.choosing import Chooser
-from wordknit.linking.dictionary import Dictionary, Match
-from wordknit.linking.labels import Label
+from wordknit.linking.disambiguation.ranker import Chooser
+from wordknit.linking.mentions.abbreviations import bracketed, definitions, occurrences
+from wordknit.linking.mentions.dictionary import Dictionary, Match
+from wordknit.linking.mentions.labels import Label
 from wordknit.linking.overrides import Overrides, Ruled
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import is_chinese, well_formed

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.overrides import OverrideLine
 from wordknit.graph import Graph
-from wordknit.linking.dictionary import Dictionary, Match, dictionary_of
-from wordknit.linking.labels import Label
+from wordknit.linking.mentions.dictionary import Dictionary, Match, dictionary_of
+from wordknit.linking.mentions.labels import Label
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 from wordknit.vectors import near_names

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wordknit.linking.dictionary import Dictionary, dictionary_of
-from wordknit.linking.forms import forms_of
 from wordknit.linking.gold import Gold, Sighting, Use, with_uses
 from wordknit.linking.linker import Linker
-from wordknit.linking.units import match_key, stems_of, units_of
+from wordknit.linking.mentions.dictionary import Dictionary, dictionary_of
+from wordknit.linking.mentions.forms import forms_of
+from wordknit.linking.mentions.units import match_key, stems_of, units_of
 from wordknit.text.characters import fold
 
 #: A wording that fewer gold documents use may be one person's name or number.

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from wordknit import store
-from wordknit.compute.collector import collector_paused
-from wordknit.linking.choosing import Chooser
-from wordknit.linking.closeness import Profiles
-from wordknit.linking.dictionary import Dictionary
+from wordknit.linking.disambiguation.coherence import Profiles
+from wordknit.linking.disambiguation.joint import JointVectors
+from wordknit.linking.disambiguation.ranker import Chooser
 from wordknit.linking.gold import Context, Gold, Sighting, Use, with_uses
-from wordknit.linking.index import INDEX_VERSION, NameIndex
-from wordknit.linking.joint import JointVectors
-from wordknit.linking.labels import Label
 from wordknit.linking.linker import Linker
+from wordknit.linking.mentions.dictionary import Dictionary
+from wordknit.linking.mentions.index import INDEX_VERSION, NameIndex
+from wordknit.linking.mentions.labels import Label
 from wordknit.linking.overrides import Override, Overrides
+from wordknit.runtime.garbage import collector_paused
 
 _INDEX = f"index {INDEX_VERSION}"
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from wordknit.compute.cluster import cluster
 from wordknit.corpus import Document, own_documents
 from wordknit.linking.bulk import Linked, link_documents
 from wordknit.linking.linker import Linker, Mention
+from wordknit.runtime.cluster import cluster
 
 _DOCUMENTS_AT_ONCE = 1_000
 

@@ -5,25 +5,25 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wordknit.compute.budget import share_of_the_rest
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_linker
-from wordknit.linking.choosing import Chooser
-from wordknit.linking.closeness import Profiles
-from wordknit.linking.everyday import everyday_keys
+from wordknit.linking.disambiguation.coherence import Profiles
+from wordknit.linking.disambiguation.ranker import Chooser
 from wordknit.linking.gold import Gold
-from wordknit.linking.labels import labels_of
 from wordknit.linking.learning import taught_dictionary, telling_uses
 from wordknit.linking.linker import Linker, Mention
+from wordknit.linking.mentions.everyday import everyday_keys
+from wordknit.linking.mentions.labels import labels_of
 from wordknit.linking.overrides import Override, Overrides
 from wordknit.linking.sharing import link_together
 from wordknit.progress import Bar, counted, note
+from wordknit.runtime.budget import share_of_the_rest
 from wordknit.settings.linker import LinkerSettings
 
 if TYPE_CHECKING:
     from wordknit.checkpoint import Resumable
-    from wordknit.linking.joint_training import Annotated
+    from wordknit.linking.disambiguation.joint_training import Annotated
 
 _CHARACTERS_FOR_CASING = 10_000_000
 _BUDGET_SHARE = 0.35  # of what is left, for each pass over the corpus
@@ -54,7 +54,7 @@ def train_linker(
     if lessons.text is None:
         return Result(linker, losses, None)
     if settings.dim:
-        from wordknit.linking.joint_training import train_joint
+        from wordknit.linking.disambiguation.joint_training import train_joint
 
         linked = link_together(linker, _reading(lessons.text, settings.sample, "reading"), threads)
         annotated = (_annotated(document, found, linker.rows) for document, found in linked)
@@ -103,7 +103,7 @@ def _reading(text: CheckedCorpus, characters: int, title: str) -> Iterator[Docum
 
 def _annotated(document: Document, found: list[Mention], rows: dict[str, int]) -> "Annotated":
     """Take the document's own mentions, and the linker's surer ones wherever those leave room."""
-    from wordknit.linking.joint_training import Annotated
+    from wordknit.linking.disambiguation.joint_training import Annotated
 
     taken, mentions = bytearray(len(document.text)), []
     for start, end, entity in [

@@ -8,13 +8,13 @@ import numpy as np
 
 from wordknit.corpus import LinkedDocument
 from wordknit.graph import Graph
-from wordknit.linking.choosing import Chooser
-from wordknit.linking.closeness import Profiles
+from wordknit.linking.disambiguation.coherence import Profiles
+from wordknit.linking.disambiguation.joint import JointVectors
+from wordknit.linking.disambiguation.ranker import Chooser
 from wordknit.linking.gold import Gold, Wording
-from wordknit.linking.joint import JointVectors
-from wordknit.linking.labels import labels_of
 from wordknit.linking.learning import taught_dictionary
 from wordknit.linking.linker import Linker
+from wordknit.linking.mentions.labels import labels_of
 from wordknit.linking.overrides import BLOCKED, Override, Overrides
 from wordknit.settings.linker import LinkerSettings
 

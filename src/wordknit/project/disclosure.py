@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wordknit.formats.vector_tables import as_text
+from wordknit.formats.vectors.tables import as_text
 from wordknit.linking.linker import Linker, aliases_of
 from wordknit.linking.overrides import BLOCKED
 from wordknit.linking.redacting import FEWEST_DOCUMENTS, learned_wordings

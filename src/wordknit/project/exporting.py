@@ -5,13 +5,13 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.lines import PARQUET_TYPES, file_type
-from wordknit.formats.vector_tables import (
+from wordknit.formats.vectors.tables import (
     PROJECTOR_LAYOUT,
     write_csv,
     write_parquet,
     write_projector,
 )
-from wordknit.formats.word2vec import write_word2vec
+from wordknit.formats.vectors.word2vec import write_word2vec
 from wordknit.linking.carried import CARRIED_FILES, CARRIED_MARKER, save_carried
 from wordknit.linking.linker import Linker
 from wordknit.linking.redacting import redacted

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from wordknit.errors import ProjectError
-from wordknit.formats.describing import FileKind, describe_file
-from wordknit.formats.graphs import DEFAULT_LANGUAGE
+from wordknit.formats.describing import describe_file
+from wordknit.formats.graphs.reading import DEFAULT_LANGUAGE
+from wordknit.formats.kinds import FileKind
 from wordknit.formats.lines import PathLike, existing_paths
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.history import disk_use

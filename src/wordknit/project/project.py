@@ -9,37 +9,37 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from wordknit.compute.devices import Device, check_device, torch_run
-from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document
 from wordknit.entities.labels import take_first
 from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
 from wordknit.examples import Example, Examples
-from wordknit.formats.columnar import column_texts, is_frame
-from wordknit.formats.columns import QUERIES, TEXTS, RowId
+from wordknit.formats.corpora.rows import texts_of
+from wordknit.formats.examples.links import read_links
 from wordknit.formats.examples.reading import read_frame, read_unlabelled
-from wordknit.formats.graphs import Rows
+from wordknit.formats.graphs.reading import Rows
 from wordknit.formats.lines import PathLike, Paths
-from wordknit.formats.links import read_links
-from wordknit.formats.rows import texts_of
+from wordknit.formats.tables.arrow import column_texts, is_frame
+from wordknit.formats.tables.columns import QUERIES, TEXTS, RowId
 from wordknit.graph import Graph
 from wordknit.linking.bulk import link_documents
+from wordknit.linking.disambiguation.nearby import entities_near_word, words_near_entity
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
-from wordknit.linking.nearby import entities_near_word, words_near_entity
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.exporting import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
+from wordknit.runtime.devices import Device, check_device, torch_run
+from wordknit.runtime.threads import thread_count
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder, Encoding
-    from wordknit.encoder.tasks.predicting import Prediction, Task
     from wordknit.entities.completion import Completion
+    from wordknit.tasks.prediction import Prediction, Task
 
 Among: TypeAlias = Literal["words", "entities"] | None
 
@@ -376,7 +376,7 @@ class Project:
 def _predictions(
     task: "Task", rows: Iterable[tuple[Example, RowId]], explain: bool
 ) -> Iterator["Prediction"]:
-    from wordknit.encoder.tasks.predicting import Prediction
+    from wordknit.tasks.prediction import Prediction
 
     rows, ahead = tee(rows)
     answers = task.predict((question for question, _ in ahead if not _is_blank(question)), explain)

@@ -17,7 +17,7 @@ from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder
-    from wordknit.encoder.tasks.predicting import Task
+    from wordknit.tasks.prediction import Task
 
 _NAME = re.compile(r"\w(?:[\w .+-]{0,62}\w)?")
 
@@ -30,7 +30,7 @@ def current_encoder(folder: ProjectFolder, links_anyway: bool = False) -> "Encod
         if linker is None and links_anyway and folder.has("linker"):
             linker = folder.linker()
         from wordknit.encoder.model import Encoder
-        from wordknit.encoder.saving import load_network
+        from wordknit.encoder.models.saving import load_network
 
         return folder.read_version(
             pointer.version, lambda place, _: Encoder(*load_network("body", place, linker, table))
@@ -43,10 +43,10 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
     def load() -> "Task":
         part = saved_task(folder, name)
         linker, table = knowledge_of(folder, part, pointer := folder.pointer(part))
-        from wordknit.encoder.saving import load_network
-        from wordknit.encoder.tasks.predicting import Task
-        from wordknit.encoder.tasks.running import Runner
-        from wordknit.encoder.tasks.scoring import Scorer
+        from wordknit.encoder.models.saving import load_network
+        from wordknit.tasks.inference import Runner
+        from wordknit.tasks.metrics import Scorer
+        from wordknit.tasks.prediction import Task
 
         def from_files(place: Path, manifest: dict[str, Any]) -> "Task":
             network, maker = load_network("task", place, linker, table)

@@ -12,7 +12,6 @@ from filelock import FileLock, Timeout
 
 from wordknit import store
 from wordknit.checkpoint import save_in_place_of
-from wordknit.compute.cluster import cluster
 from wordknit.errors import ProjectError, WriteError, reporting_writes
 from wordknit.progress import note
 from wordknit.project import migration
@@ -20,6 +19,7 @@ from wordknit.project.folder import CHECKPOINTS, ProjectFolder
 from wordknit.project.networks import NETWORK_FILES
 from wordknit.project.state import ProjectFile, State, kind_of
 from wordknit.project.versions import VERSIONS, Fill, altered_files, write_version
+from wordknit.runtime.cluster import cluster
 
 UNDO_STEPS = 3
 

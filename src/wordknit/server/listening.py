@@ -10,10 +10,10 @@ from contextlib import closing
 import uvicorn
 from fastapi import FastAPI
 
-from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError, excerpt
 from wordknit.progress import note
 from wordknit.project.project import Project
+from wordknit.runtime.threads import thread_count
 from wordknit.server.access import check_token, is_loopback
 from wordknit.server.app import create_app
 from wordknit.server.service import Service

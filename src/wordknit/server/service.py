@@ -15,8 +15,8 @@ from wordknit.project.project import Project
 from wordknit.server import questions
 
 if TYPE_CHECKING:
-    from wordknit.encoder.tasks.predicting import Task
     from wordknit.server.batching import Batcher
+    from wordknit.tasks.prediction import Task
 
 _PREDICTIONS_AT_ONCE = 16  # then other requests get a turn
 _TABLES: tuple[questions.Table, ...] = ("words", "entities")

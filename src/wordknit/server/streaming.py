@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 from fastapi.responses import Response, StreamingResponse
 
-from wordknit.compute.batches import batches_of
+from wordknit.runtime.batches import batches_of
 
 _NUMBERS_AT_ONCE = 32_768
 _CHUNK_BYTES = 1_048_576

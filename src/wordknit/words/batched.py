@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from wordknit.compute.course import Chunk
-from wordknit.compute.mirrors import add_damped
 from wordknit.settings.words import ChosenSettings
+from wordknit.sgd.gpu import add_damped
+from wordknit.sgd.schedule import Chunk
 from wordknit.words.negative import NOISE_POWER
 from wordknit.words.numbering import BOUNDARY
 from wordknit.words.stream import WordStream

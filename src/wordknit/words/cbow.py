@@ -7,8 +7,8 @@ original tool does, and what the usual learning rate of 0.05 assumes.
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.simd import (
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.simd import (
     LANES,
     fma,
     load,
@@ -18,7 +18,7 @@ from wordknit.compute.simd import (
     store_sums,
     total,
 )
-from wordknit.compute.tables import Table, add_to, prefetch_row, zero_table
+from wordknit.kernels.tables import Table, add_to, prefetch_row, zero_table
 from wordknit.words.decisions import (
     TILE,
     Decisions,

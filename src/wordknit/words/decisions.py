@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import inlined
-from wordknit.compute.logistic import logistic_loss
-from wordknit.compute.simd import (
+from wordknit.kernels.jit import inlined
+from wordknit.kernels.logistic import logistic_loss
+from wordknit.kernels.simd import (
     Vector,
     absolute,
     fma,
@@ -22,7 +22,7 @@ from wordknit.compute.simd import (
     splat,
     store,
 )
-from wordknit.compute.tables import Table
+from wordknit.kernels.tables import Table
 
 TILE = 6  # decisions taken at once: a target and the default five negatives
 TileRows: TypeAlias = tuple[int, int, int, int, int, int]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.judgements import Analogy, Pair
+from wordknit.formats.vectors.judgements import Analogy, Pair
 from wordknit.nearest import analogy_points, nearest, unit_rows
 from wordknit.vectors import Vectors
 

@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.course import Checkpoints, Chunk, Course
-from wordknit.compute.epochs import run_epochs
-from wordknit.compute.threads import thread_count
 from wordknit.progress import counted, duration, warn
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.words import ChosenSettings
+from wordknit.sgd.loop import run_epochs
+from wordknit.sgd.schedule import Checkpoints, Chunk, Course
 from wordknit.words import cbow, skipgram
 from wordknit.words.hierarchical import HierarchicalSoftmax
 from wordknit.words.negative import NegativeSampling
@@ -50,7 +50,7 @@ def fit(
     tables = [weights.inputs, weights.outputs[: len(counts) if tree is None else len(counts) - 1]]
     mirror, train_chunk = None, _by_kernels(objective, sampler, stream, settings)
     if place:
-        from wordknit.compute.mirrors import Mirror
+        from wordknit.sgd.gpu import Mirror
         from wordknit.words.batched import BatchedSteps
 
         mirror = Mirror([table[:, : weights.dim] for table in tables], place)

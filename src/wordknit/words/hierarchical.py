@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.simd import LANES
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.simd import LANES
 from wordknit.words.decisions import Decisions
 from wordknit.words.tree import Tree, climb, inner_weights, words_in
 

@@ -13,8 +13,8 @@ from queue import SimpleQueue
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.tables import Table
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.tables import Table
 
 MOST_HOT_ROWS = 256
 # Sharing out the change slows a row's learning, which only one with steps to spare can afford.

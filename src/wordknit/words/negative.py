@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.random import alias_table, draw, random_bits
-from wordknit.compute.simd import LANES
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.random import alias_table, draw, random_bits
+from wordknit.kernels.simd import LANES
 from wordknit.words.decisions import Decisions
 
 NOISE_POWER = 0.75

@@ -13,7 +13,7 @@ from string import punctuation
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import inlined, kernel
+from wordknit.kernels.jit import inlined, kernel
 
 BOUNDARY = -1  # stands after each line; no window reaches across it
 LONGEST_TEXT = 1 << 19

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.cluster import cluster
+from wordknit.runtime.cluster import cluster
 from wordknit.text.phrases import Lexicon, mine_phrases
 from wordknit.text.tokens import FUNCTION_WORDS, PHRASE_JOINER
 from wordknit.words.stream import DROPPED, WordStream

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.simd import (
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.simd import (
     LANES,
     Vector,
     fma,
@@ -22,7 +22,7 @@ from wordknit.compute.simd import (
     store_sums,
     total,
 )
-from wordknit.compute.tables import Table, add_to, prefetch_row, round_up, zero_table
+from wordknit.kernels.tables import Table, add_to, prefetch_row, round_up, zero_table
 from wordknit.words.decisions import (
     TILE,
     Decisions,

@@ -8,11 +8,11 @@ U has a column for each hidden vector, so the softmax runs down the columns with
 import math
 from typing import NamedTuple
 
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.logistic import exp
-from wordknit.compute.products import TILE_ROWS, Shape, multiply, multiply_transposed
-from wordknit.compute.simd import LANES, fma, load, select_less, splat, store
-from wordknit.compute.tables import Table, zero_table
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.logistic import exp
+from wordknit.kernels.matmul import TILE_ROWS, Shape, multiply, multiply_transposed
+from wordknit.kernels.simd import LANES, fma, load, select_less, splat, store
+from wordknit.kernels.tables import Table, zero_table
 from wordknit.words.weights import Rates, Weights
 from wordknit.words.windows import Bags
 

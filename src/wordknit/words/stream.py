@@ -12,10 +12,10 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.batches import batches_of
-from wordknit.compute.cluster import cluster
 from wordknit.errors import InputError, excerpt
 from wordknit.progress import Bar
+from wordknit.runtime.batches import batches_of
+from wordknit.runtime.cluster import cluster
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
 from wordknit.words.numbering import BOUNDARY, LONGEST_TEXT, Numbering

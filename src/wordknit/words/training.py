@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.checkpoint import Checkpoint, Resumable
-from wordknit.compute.devices import Device, gpu_for, reporting_a_full_gpu
-from wordknit.compute.memory import check_memory
-from wordknit.compute.tables import uniform_table, zero_table
-from wordknit.compute.threads import thread_count
 from wordknit.corpus import Document, own_documents
 from wordknit.errors import InputError, SettingsError, TooLittleTextError, excerpt
+from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.progress import counted, note, warn
+from wordknit.runtime.devices import Device, gpu_for, reporting_a_full_gpu
+from wordknit.runtime.memory import check_memory
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.settings.words import ChosenSettings, WordSettings
 from wordknit.store import fingerprint

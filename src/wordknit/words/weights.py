@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wordknit.compute.tables import Table
+from wordknit.kernels.tables import Table
 
 
 class Weights(NamedTuple):

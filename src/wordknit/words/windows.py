@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.random import as_thresholds, below, happens, random_bits
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.random import as_thresholds, below, happens, random_bits
 from wordknit.words.numbering import BOUNDARY
 
 

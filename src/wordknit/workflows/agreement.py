@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from wordknit import __version__, store
-from wordknit.compute.budget import Allowance
-from wordknit.compute.cluster import cluster
 from wordknit.errors import SettingsError
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Plan
 from wordknit.project.recipe import ROLES, Input, Recipe, Role
+from wordknit.runtime.budget import Allowance
+from wordknit.runtime.cluster import cluster
 from wordknit.workflows.stages.base import Run
 
 _SHARE_IT = "Give a folder that all the machines share, such as one on a network drive."

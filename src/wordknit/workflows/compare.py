@@ -8,19 +8,19 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wordknit.compute.devices import Device, check_device, torch_run
-from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples
 from wordknit.formats.lines import PathLike, Paths
 from wordknit.progress import counted, duration, note, warn
 from wordknit.project.tasks import as_examples
 from wordknit.project.writer import writing
+from wordknit.runtime.devices import Device, check_device, torch_run
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.workflows.finetune import checked_request, with_an_encoder
 
 if TYPE_CHECKING:
-    from wordknit.encoder.comparison.evidence import Tallies
+    from wordknit.tasks.comparison.bootstrap import Tallies
     from wordknit.workflows.comparison import Comparison
 
 _MOST_SEEDS = 100
@@ -113,7 +113,7 @@ def _outcomes(comparisons: list["Comparison"], has_pretrained_arm: bool) -> list
 
 
 def _ranked(names: list[str], outcomes: list[_Outcome], test: Examples) -> dict[str, Any]:
-    from wordknit.encoder.comparison.evidence import gain
+    from wordknit.tasks.comparison.bootstrap import gain
     from wordknit.workflows.comparison import text_numbers
 
     order = sorted(range(len(names)), key=lambda at: -outcomes[at][0]["arms"]["knowledge"]["mean"])

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from wordknit import store
-from wordknit.encoder.comparison.arms import Arm, Trial
-from wordknit.encoder.comparison.cautions import cautions
-from wordknit.encoder.comparison.evidence import Tallies, gains_over_controls, verdict
-from wordknit.encoder.tasks.lessons import check_fits, linked_examples, split_of
-from wordknit.encoder.tasks.training import seconds_per_run
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.project.tasks import current_encoder, encoder_version
+from wordknit.tasks.comparison.arms import Arm, Trial
+from wordknit.tasks.comparison.bootstrap import Tallies, gains_over_controls, verdict
+from wordknit.tasks.comparison.cautions import cautions
+from wordknit.tasks.dataset import check_fits, linked_examples, split_of
+from wordknit.tasks.finetuning import seconds_per_run
 from wordknit.vectors import Vectors
 from wordknit.workflows.controls import Controls, shuffled
 from wordknit.workflows.finetune import Request
@@ -28,25 +28,25 @@ class Comparison:
         folder = request.folder
         self._encoder = encoder = current_encoder(folder)
         self._version = encoder_version(folder)
-        lesson, plan = request.prepared(encoder, place)
-        check_fits(test, lesson.scorer, lesson.labels, "test")
+        dataset, plan = request.prepared(encoder, place)
+        check_fits(test, dataset.scorer, dataset.labels, "test")
         inputs = request.recipe()["inputs"] | {"test": examples_fingerprint(test)}
-        split = split_of(test, encoder.maker, plan.max_length, lesson.has_foreign_ids)
+        split = split_of(test, encoder.maker, plan.max_length, dataset.has_foreign_ids)
         if any(
             window.overflow
-            for each in (lesson.train, lesson.valid, split)
+            for each in (dataset.train, dataset.valid, split)
             for window in each.windows
         ):
             inputs["long texts"] = "whole"  # runs kept in format 1 had cut them
-        name = store.fingerprint([json.dumps([inputs, plan, lesson.scorer])])[:12]
+        name = store.fingerprint([json.dumps([inputs, plan, dataset.scorer])])[:12]
         tunes_rate = request.settings.learning_rate is None
         self.trial = Trial(
-            folder.path / _COMPARISONS / name, lesson, split, plan, seeds, tunes_rate, place
+            folder.path / _COMPARISONS / name, dataset, split, plan, seeds, tunes_rate, place
         )
         self.controls = Controls(folder, encoder, place)
         has_entities = encoder.maker.table is not None
         self._is_linked = linked_examples(split) if has_entities else None
-        seen = [lesson.train.examples, lesson.valid.examples]
+        seen = [dataset.train.examples, dataset.valid.examples]
         triples = (
             folder.entities(folder.pointer("encoder").entities).triples if has_entities else None
         )
@@ -74,12 +74,12 @@ class Comparison:
             return 0, 0.0, 0.0
         controls = [name for name in ("shuffled", "pretrained") if left.get(name)]
         each = seconds_per_run(
-            self._encoder.network, trial.lesson, trial.plan, trial.test.windows, trial.place
+            self._encoder.network, trial.dataset, trial.plan, trial.test.windows, trial.place
         )
         return runs, runs * each, sum(map(self.controls.seconds_to_pretrain, controls))
 
     def concluded(self, arms: dict[str, tuple[dict[str, Any], Tallies]]) -> dict[str, Any]:
-        trial, scorer, test = self.trial, self.trial.lesson.scorer, self.trial.test.examples
+        trial, scorer, test = self.trial, self.trial.dataset.scorer, self.trial.test.examples
         tallies = {name: own for name, (_, own) in arms.items()}
         gains = gains_over_controls(tallies, text_numbers(test), self._is_linked)
         result = {
@@ -103,14 +103,14 @@ class Comparison:
 
     def _majority(self) -> float:
         """Score always giving the commonest label, of those that count as a hit."""
-        lesson, test = self.trial.lesson, self.trial.test.examples
-        counts = Counter(label for own in lesson.train.examples for label in own.labels)
+        dataset, test = self.trial.dataset, self.trial.test.examples
+        counts = Counter(label for own in dataset.train.examples for label in own.labels)
         hits = (
-            label for label, _ in counts.most_common() if label not in lesson.scorer.no_relation
+            label for label, _ in counts.most_common() if label not in dataset.scorer.no_relation
         )
-        label = next(hits, lesson.labels[0])
+        label = next(hits, dataset.labels[0])
         answers = ([label] * (len(own.spans) if test.kind == "tagging" else 1) for own in test)
-        return lesson.scorer.score(test, answers)
+        return dataset.scorer.score(test, answers)
 
 
 def text_numbers(examples: Examples) -> np.ndarray:

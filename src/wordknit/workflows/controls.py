@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     import torch
     from transformers import BertPreTrainedModel
 
-    from wordknit.encoder.base import Start
     from wordknit.encoder.model import Encoder
+    from wordknit.encoder.models.backbones import Start
 
 _CONTROLS = "controls"
 
@@ -65,10 +65,10 @@ class Controls:
         """Pretrain the base on the same text: as ERNIE with `table`, or else as a plain BERT."""
         import torch
 
-        from wordknit.encoder.lexicons import saved_phrases
-        from wordknit.encoder.passages import saved_passages, stored_passages
+        from wordknit.encoder.data.lexicons import saved_phrases
+        from wordknit.encoder.data.passages import saved_passages, stored_passages
+        from wordknit.encoder.models.saving import load_network, save_network
         from wordknit.encoder.pretraining import pretrain
-        from wordknit.encoder.saving import load_network, save_network
 
         if self.settings.steps == 0:
             return self._encoder.network if table else self.plain()
@@ -123,7 +123,7 @@ class Controls:
             yield store.find_folder(folder) or folder
 
     def _start(self, settings: EncoderSettings) -> "Start":
-        from wordknit.encoder.base import start_from_base
+        from wordknit.encoder.models.backbones import start_from_base
 
         table, seed = self._encoder.maker.table, self._manifest["seed"]
         try:

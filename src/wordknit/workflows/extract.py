@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
 
-from wordknit.compute.devices import Device, check_device
-from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
-from wordknit.formats.corpora import read_corpus, read_names
-from wordknit.formats.extracted import aliases_path, check_can_write, write_extracted
-from wordknit.formats.graphs import read_graph
+from wordknit.formats.corpora.reading import read_corpus, read_names
+from wordknit.formats.graphs.extracted import aliases_path, check_can_write, write_extracted
+from wordknit.formats.graphs.reading import read_graph
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph
 from wordknit.linking.extraction.extracting import extract_edges
+from wordknit.runtime.devices import Device, check_device
+from wordknit.runtime.threads import thread_count
 from wordknit.workflows.inputs import for_many_passes, noted, surveyed
 from wordknit.written import our_files
 
@@ -57,7 +57,7 @@ def extract(
     )
 
     def recognise() -> Counter[str]:
-        from wordknit.encoder.recognising import recognised_names
+        from wordknit.encoder.ner import recognised_names
 
         size = sample or text.survey.characters
         characters = sum(len(document.text) for document in text.sample(size))

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordknit import store
-from wordknit.compute.devices import Device, check_device, torch_run
-from wordknit.compute.threads import thread_count
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.lines import PathLike, Paths, existing_paths
@@ -20,6 +18,8 @@ from wordknit.project.plan import has_earlier_graph, is_saved
 from wordknit.project.state import Pointer, State
 from wordknit.project.tasks import as_examples, checked_task_part, current_encoder, encoder_version
 from wordknit.project.writer import Writer, writing
+from wordknit.runtime.devices import Device, check_device, torch_run
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     import torch
 
     from wordknit.encoder.model import Encoder
-    from wordknit.encoder.tasks.training import Lesson, Plan
+    from wordknit.tasks.dataset import TaskDataset
+    from wordknit.tasks.finetuning import Hyperparameters
 
 _REPORTED = ("settings", "best_epoch")
 
@@ -49,16 +50,20 @@ class Request:
         inputs |= {name: examples_fingerprint(own) for name, own in given.items() if own}
         return {"inputs": inputs, "asked": self.settings.model_dump(exclude_defaults=True)}
 
-    def prepared(self, encoder: "Encoder", place: "torch.device") -> tuple["Lesson", "Plan"]:
-        from wordknit.encoder.tasks.lessons import lesson_of
-        from wordknit.encoder.tasks.training import planned
+    def prepared(
+        self, encoder: "Encoder", place: "torch.device"
+    ) -> tuple["TaskDataset", "Hyperparameters"]:
+        from wordknit.tasks.dataset import task_dataset
+        from wordknit.tasks.finetuning import chosen_hyperparameters
 
         config = encoder.network.config
         max_length = min(self.settings.max_length, config.max_position_embeddings)
-        lesson = lesson_of(
+        dataset = task_dataset(
             self.train, self.valid, encoder.maker, max_length, self.settings.no_relation
         )
-        return lesson, planned(self.settings, lesson, config.hidden_size, max_length, place)
+        return dataset, chosen_hyperparameters(
+            self.settings, dataset, config.hidden_size, max_length, place
+        )
 
 
 def checked_request(
@@ -133,12 +138,12 @@ def _fine_tune(
     request: Request, writer: Writer, part: str, recipe: dict[str, Any], place: "torch.device"
 ) -> None:
     from wordknit.checkpoint import Checkpoint
-    from wordknit.encoder.saving import save_network
-    from wordknit.encoder.tasks.training import best_epoch, fine_tune, seconds_per_run
+    from wordknit.encoder.models.saving import save_network
+    from wordknit.tasks.finetuning import best_epoch, fine_tune, seconds_per_run
 
     encoder = current_encoder(request.folder)
-    lesson, plan = request.prepared(encoder, place)
-    seconds = seconds_per_run(encoder.network, lesson, plan, [], place)
+    dataset, plan = request.prepared(encoder, place)
+    seconds = seconds_per_run(encoder.network, dataset, plan, [], place)
     note(f"task: {plan.describe()}; about {duration(seconds)} here")
     table, seed = encoder.maker.table, recipe["seed"]
     run = recipe | plan._asdict()
@@ -146,18 +151,18 @@ def _fine_tune(
     runner, losses, scores, answers = fine_tune(
         encoder.network,
         table,
-        lesson,
+        dataset,
         plan,
         seed=seed,
         place=place,
         title="task",
         checkpoint=Checkpoint(unfinished, "task", run),
     )
-    figures = lesson.scorer.figures(lesson.valid.examples, answers)
+    figures = dataset.scorer.figures(dataset.valid.examples, answers)
     manifest = recipe | {
         **{"settings": plan._asdict(), "losses": losses, "scores": scores},
         **{"best_epoch": best_epoch(scores), "validation": figures},
-        **{"scorer": lesson.scorer._asdict(), "foreign_ids": lesson.has_foreign_ids},
+        **{"scorer": dataset.scorer._asdict(), "foreign_ids": dataset.has_foreign_ids},
         "base": hub_base(request.folder.manifest("encoder")),
     }
     fill = partial(save_network, runner.network.cpu(), encoder.maker.tokenizer)

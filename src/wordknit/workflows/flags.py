@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from wordknit import store
-from wordknit.compute.cluster import cluster
 from wordknit.entities.changes import Change, save_change
 from wordknit.errors import InputError
-from wordknit.formats.columnar import is_frame
-from wordknit.formats.columns import ALIASES, GRAPH, NAMES
-from wordknit.formats.corpora import FileCorpus, files_of
-from wordknit.formats.graphs import as_graph, read_pairs
+from wordknit.formats.corpora.reading import FileCorpus, files_of
+from wordknit.formats.graphs.reading import as_graph, read_pairs
 from wordknit.formats.lines import existing_paths
+from wordknit.formats.tables.arrow import is_frame
+from wordknit.formats.tables.columns import ALIASES, GRAPH, NAMES
 from wordknit.graph import Graph
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
+from wordknit.runtime.cluster import cluster
 from wordknit.vectors import Vectors, save_vectors, vectors_fingerprint
 
 _FILES_ONLY: tuple[Role, ...] = ("corpus", "links", "overrides")

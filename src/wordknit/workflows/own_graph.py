@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from wordknit import store
-from wordknit.compute.cluster import cluster
 from wordknit.corpus import CheckedCorpus
 from wordknit.errors import reporting_damage
-from wordknit.formats.extracted import aliases_path, write_extracted
-from wordknit.formats.graphs import read_graph
+from wordknit.formats.graphs.extracted import aliases_path, write_extracted
+from wordknit.formats.graphs.reading import read_graph
 from wordknit.graph import Graph
 from wordknit.linking.extraction.extracting import extract_edges
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.writer import writing
+from wordknit.runtime.cluster import cluster
 
 _FOLDER, _FILE = "extracted", "graph.tsv"
 

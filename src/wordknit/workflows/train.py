@@ -6,14 +6,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from wordknit.compute.budget import Allowance, parse_budget, share_of_the_rest, within
-from wordknit.compute.cluster import cluster, joined
-from wordknit.compute.devices import Device, check_device
-from wordknit.compute.threads import thread_count
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, suggestion
 from wordknit.formats.detection import Format, detect_format
-from wordknit.formats.graphs import Rows
+from wordknit.formats.graphs.reading import Rows
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph
 from wordknit.progress import duration, note, warn
@@ -22,6 +18,10 @@ from wordknit.project.project import Project
 from wordknit.project.recipe import RETIRING, Input, Recipe, Role
 from wordknit.project.state import PARTS
 from wordknit.project.writer import Writer, check_is_free, writing
+from wordknit.runtime.budget import Allowance, parse_budget, share_of_the_rest, within
+from wordknit.runtime.cluster import cluster, joined
+from wordknit.runtime.devices import Device, check_device
+from wordknit.runtime.threads import thread_count
 from wordknit.settings.run import gather_settings, given_settings
 from wordknit.settings.section import checked_seed
 from wordknit.vectors import Vectors

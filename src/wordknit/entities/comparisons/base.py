@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from wordknit.compute.products import TILE_ROWS
-from wordknit.compute.tables import Table, round_up, zero_table
+from wordknit.kernels.matmul import TILE_ROWS
+from wordknit.kernels.tables import Table, round_up, zero_table
 from wordknit.nearest import Matrix
 
 

@@ -1,8 +1,8 @@
 """Dot products: one matrix product forwards, and two backwards."""
 
-from wordknit.compute.products import Shape, multiply, multiply_transposed
-from wordknit.compute.tables import Table, zero_table
 from wordknit.entities.comparisons.base import Block, Comparison, rows_for
+from wordknit.kernels.matmul import Shape, multiply, multiply_transposed
+from wordknit.kernels.tables import Table, zero_table
 from wordknit.nearest import Matrix
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wordknit.compute.jit import kernel
-from wordknit.compute.simd import LANES, fma, load, select_less, splat, square_root, store
-from wordknit.compute.tables import Table
 from wordknit.entities.comparisons.base import Block, Comparison
 from wordknit.entities.comparisons.dot import Dot
+from wordknit.kernels.jit import kernel
+from wordknit.kernels.simd import LANES, fma, load, select_less, splat, square_root, store
+from wordknit.kernels.tables import Table
 from wordknit.nearest import Matrix, row_dots
 
 

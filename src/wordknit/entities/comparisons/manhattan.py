@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.simd import LANES, Vector, absolute, fma, load, sign, splat, store, total
-from wordknit.compute.tables import Table, add_to
 from wordknit.entities.comparisons.base import Block, Comparison, rows_for
 from wordknit.entities.comparisons.dot import Dot
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.simd import LANES, Vector, absolute, fma, load, sign, splat, store, total
+from wordknit.kernels.tables import Table, add_to
 from wordknit.nearest import Matrix
 
 _QUERIES_IN_CACHE = 16

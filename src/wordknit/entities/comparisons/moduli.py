@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordknit.compute.jit import inlined, kernel
-from wordknit.compute.simd import (
+from wordknit.entities.comparisons.base import Block, Comparison, rows_for
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.simd import (
     LANES,
     Vector,
     fma,
@@ -16,8 +17,7 @@ from wordknit.compute.simd import (
     store,
     total,
 )
-from wordknit.compute.tables import Table, vector_width
-from wordknit.entities.comparisons.base import Block, Comparison, rows_for
+from wordknit.kernels.tables import Table, vector_width
 from wordknit.nearest import Matrix
 
 _QUERIES_IN_CACHE = 8

@@ -9,11 +9,11 @@ from statistics import fmean, median
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example
-from wordknit.formats.columns import TEXTS, Roles
-from wordknit.formats.delimited import LONGEST_CELL, Row, allow_long_cells, usual_width
 from wordknit.formats.examples.fields import SPAN_TAG, Placed
 from wordknit.formats.examples.spans import joined
 from wordknit.formats.lines import file_type
+from wordknit.formats.tables.columns import TEXTS, Roles
+from wordknit.formats.tables.delimited import LONGEST_CELL, Row, allow_long_cells, usual_width
 
 _METADATA = re.compile(r"-DOCSTART-|#[\w .]{1,200} = ")
 _TAG = re.compile(r"[!-`{-~]+|[!-~]{1,3}|[BIESLUM][-_]\S+")  # in capitals, short, or of a span

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Kind, Span
-from wordknit.formats.cells import items_of
-from wordknit.formats.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles, RowId
+from wordknit.formats.examples.links import character_span, fields_of
 from wordknit.formats.examples.spans import apart, joined, of_name, of_words
-from wordknit.formats.links import character_span, fields_of
-from wordknit.formats.naming import tidy
+from wordknit.formats.graphs.names import tidy
+from wordknit.formats.tables.cells import items_of
+from wordknit.formats.tables.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles, RowId
 from wordknit.text.characters import well_formed
 
 SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)

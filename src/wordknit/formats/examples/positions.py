@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.columns import PLAIN_EXAMPLES, Roles
 from wordknit.formats.findings import findings
+from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Roles
 from wordknit.progress import warn
 
 Fields: TypeAlias = list[tuple[int, dict[str, Any]]]  # each row's line number, and its cells

@@ -8,22 +8,28 @@ from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
-from wordknit.formats.columnar import IN_MEMORY, frame_lines
-from wordknit.formats.columns import TAGGED_WORDS, Roles
+from wordknit.formats.corpora.rows import read_texts
 from wordknit.formats.detection import Format, detect_format
 from wordknit.formats.examples.conll import looks_like_conll, read_conll
 from wordknit.formats.examples.fields import BLANK, SPAN_TAG, Placed, layouts, switched_off
+from wordknit.formats.examples.links import check_offsets
 from wordknit.formats.examples.records import read_records
 from wordknit.formats.examples.semeval import first_sentence, read_semeval
 from wordknit.formats.examples.spans import unmarked
 from wordknit.formats.examples.tables import read_rows
 from wordknit.formats.findings import read_as
-from wordknit.formats.jsonl import first_keys
+from wordknit.formats.graphs.names import warn_of_twins
 from wordknit.formats.lines import Paths, existing_paths, file_type
-from wordknit.formats.links import check_offsets
-from wordknit.formats.naming import warn_of_twins
-from wordknit.formats.rows import read_texts
-from wordknit.formats.table import DELIMITED_TYPES, has_records, is_a_header, sample_of, table_lines
+from wordknit.formats.tables.arrow import IN_MEMORY, frame_lines
+from wordknit.formats.tables.columns import TAGGED_WORDS, Roles
+from wordknit.formats.tables.jsonl import first_keys
+from wordknit.formats.tables.reader import (
+    DELIMITED_TYPES,
+    has_records,
+    is_a_header,
+    sample_of,
+    table_lines,
+)
 from wordknit.progress import warn
 
 _CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}

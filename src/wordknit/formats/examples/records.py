@@ -8,7 +8,6 @@ from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
-from wordknit.formats.columns import PLAIN_EXAMPLES, Roles
 from wordknit.formats.examples.fields import (
     BLANK,
     TEXT_ROLES,
@@ -20,7 +19,9 @@ from wordknit.formats.examples.fields import (
     without_labels,
 )
 from wordknit.formats.findings import read_as
-from wordknit.formats.jsonl import (
+from wordknit.formats.lines import file_type
+from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Roles
+from wordknit.formats.tables.jsonl import (
     decode_document,
     has_stray_text,
     is_columnar,
@@ -31,7 +32,6 @@ from wordknit.formats.jsonl import (
     record_format,
     record_id,
 )
-from wordknit.formats.lines import file_type
 
 _TOKEN_KEYS = {"tokens", "token", "words"}
 _POSITION = re.compile(r"\d{1,9}")

@@ -6,9 +6,6 @@ from pathlib import Path
 
 from wordknit.errors import InputError
 from wordknit.examples import Kind
-from wordknit.formats.cells import items_of
-from wordknit.formats.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles, RowId
-from wordknit.formats.delimited import MOST_TITLE_ROWS, Row, find_dialect, usual_width
 from wordknit.formats.examples.fields import (
     BLANK,
     Placed,
@@ -24,7 +21,10 @@ from wordknit.formats.examples.positions import (
     without_header,
     without_total,
 )
-from wordknit.formats.table import every_row, sample_of, table_rows
+from wordknit.formats.tables.cells import items_of
+from wordknit.formats.tables.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles, RowId
+from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, Row, find_dialect, usual_width
+from wordknit.formats.tables.reader import every_row, sample_of, table_rows
 
 
 def read_rows(

@@ -7,8 +7,8 @@ from itertools import dropwhile, groupby
 
 import regex
 
-from wordknit.linking.casing import opens_a_sentence
 from wordknit.linking.extraction.census import Census
+from wordknit.linking.mentions.casing import opens_a_sentence
 from wordknit.text.tokens import FUNCTION_WORDS
 
 _LETTER = r"[[\p{L}\p{M}\p{N}]--\p{Han}]"

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import regex
 
-from wordknit.linking.abbreviations import definitions
-from wordknit.linking.casing import LONGEST_ABBREVIATION
+from wordknit.linking.mentions.abbreviations import definitions
+from wordknit.linking.mentions.casing import LONGEST_ABBREVIATION
 from wordknit.text.characters import WORD_CHARACTER, chinese_characters
 from wordknit.text.tokens import FUNCTION_WORDS
 

@@ -11,7 +11,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from wordknit.formats.extracted import Edge
+from wordknit.formats.graphs.extracted import Edge
 from wordknit.linking.linker import Mention
 from wordknit.text.sentences import sentence_starts
 from wordknit.text.tokens import FUNCTION_WORDS, tokenize

@@ -6,18 +6,18 @@ from typing import TypeAlias
 
 from wordknit.corpus import Corpus, Document
 from wordknit.errors import excerpt
-from wordknit.formats.extracted import Extracted, as_cell
+from wordknit.formats.graphs.extracted import Extracted, as_cell
 from wordknit.graph import Graph
 from wordknit.linking.bulk import link_documents
-from wordknit.linking.choosing import Chooser
-from wordknit.linking.dictionary import dictionary_of
+from wordknit.linking.disambiguation.ranker import Chooser
 from wordknit.linking.extraction.capitals import capitalised_names
 from wordknit.linking.extraction.census import Census, take_census
 from wordknit.linking.extraction.chinese import chinese_names
 from wordknit.linking.extraction.edges import UNLABELLED, find_edges
 from wordknit.linking.extraction.variants import merged
-from wordknit.linking.labels import labels_of
 from wordknit.linking.linker import Linker, Mention
+from wordknit.linking.mentions.dictionary import dictionary_of
+from wordknit.linking.mentions.labels import labels_of
 from wordknit.progress import Bar, counted, note, warn
 from wordknit.settings.words import default_min_count
 

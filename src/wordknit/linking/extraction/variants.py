@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from wordknit.linking.casing import is_linkable, needs_its_capitals
 from wordknit.linking.extraction.census import Census
-from wordknit.linking.forms import is_plural
-from wordknit.linking.units import folded, units_of
+from wordknit.linking.mentions.casing import is_linkable, needs_its_capitals
+from wordknit.linking.mentions.forms import is_plural
+from wordknit.linking.mentions.units import folded, units_of
 
 Key = tuple[str, ...]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from wordknit.checkpoint import Resumable
-from wordknit.compute.budget import allowance
-from wordknit.compute.devices import gpu_for
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need, Plan, Wanted
 from wordknit.project.state import Pointer, State
 from wordknit.project.versions import Fill
 from wordknit.project.writer import Writer
+from wordknit.runtime.budget import allowance
+from wordknit.runtime.devices import gpu_for
 from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
 from wordknit.workflows.inputs import Inputs

@@ -73,9 +73,9 @@ class EncoderStage(Stage):
         note(f"encoder: the base model is {base}" + f", since {why}" * bool(why))
         if self.inputs.is_dry_run:  # loading may mean a download
             return self._seconds()
-        from wordknit.encoder.base import check_base_reads, start_from_base
-        from wordknit.encoder.inputs import InputMaker
-        from wordknit.encoder.ngrams import listed_ngrams
+        from wordknit.encoder.data.inputs import InputMaker
+        from wordknit.encoder.data.ngrams import listed_ngrams
+        from wordknit.encoder.models.backbones import check_base_reads, start_from_base
 
         self._start = start_from_base(base, settings, dim, self.run.seed)
         check_base_reads(self._start.tokenizer, base, sample)
@@ -84,10 +84,10 @@ class EncoderStage(Stage):
         return self._seconds()
 
     def train(self, resumable: Resumable, save: Save) -> None:
-        from wordknit.encoder.lexicons import prepared_lexicon, save_phrases
-        from wordknit.encoder.passages import stored_passages
+        from wordknit.encoder.data.lexicons import prepared_lexicon, save_phrases
+        from wordknit.encoder.data.passages import stored_passages
+        from wordknit.encoder.models.saving import save_network
         from wordknit.encoder.pretraining import pretrain
-        from wordknit.encoder.saving import save_network
 
         run, start, settings, corpus = self.run, self._start, self._settings, self.inputs.corpus
         table = run.folder.entities().vectors if "entities" in self.builds_on() else None

@@ -8,7 +8,6 @@ from typing import Any
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.compute.cluster import cluster
 from wordknit.corpus import LinkedDocument
 from wordknit.formats.overrides import OverrideLine
 from wordknit.graph import Graph
@@ -21,6 +20,7 @@ from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
 from wordknit.project.recipe import RETIRING
 from wordknit.project.state import Pointer, State
+from wordknit.runtime.cluster import cluster
 from wordknit.workflows.inputs import alias_digests, corpus_sizes
 from wordknit.workflows.stages.base import Save, Stage
 from wordknit.workflows.stages.link_examples import link_examples

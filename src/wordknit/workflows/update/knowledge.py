@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.compute.cluster import cluster
 from wordknit.entities.changes import without_loose_ids
 from wordknit.entities.model import save_entities
 from wordknit.errors import SettingsError
@@ -27,6 +26,7 @@ from wordknit.project.recipe import Input, Role
 from wordknit.project.state import State, task_name
 from wordknit.project.versions import Fill
 from wordknit.project.writer import Writer
+from wordknit.runtime.cluster import cluster
 from wordknit.settings.entities import EntitySettings
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.run import RunSettings

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from wordknit.entities.changes import Change, difference, graph_of
 from wordknit.graph import Graph, given_names, named
-from wordknit.linking.labels import usable_aliases
 from wordknit.linking.linker import aliases_of
+from wordknit.linking.mentions.labels import usable_aliases
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.migration import FIRST_GRAPH
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update

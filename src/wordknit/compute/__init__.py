@@ -1,1 +1,0 @@
-"""What the tuned kernels stand on: SIMD, random numbers, aligned tables, threads and devices."""

@@ -1,0 +1,1 @@
+"""From raw text to batches: subwords, aligned entities, passages, masks and padding."""

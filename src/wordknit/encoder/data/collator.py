@@ -1,0 +1,145 @@
+"""Raw text as the batches of an exported model, for `transformers`' Trainer or a plain call."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+from transformers import BatchEncoding
+
+from wordknit import store
+from wordknit.encoder.data.cutting import Part, inputs_of, opening_of, parts_of
+from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.questions import question_of, windows_for
+from wordknit.encoder.data.windows import Window
+from wordknit.encoder.models.architectures import BY_MODEL_TYPE
+from wordknit.encoder.models.config import ADDED_KEYS, without_extras
+from wordknit.encoder.models.heads import IGNORED
+from wordknit.encoder.models.saving import load_tokenizer
+from wordknit.errors import InputError, excerpt, reporting_damage
+from wordknit.examples import Example, Examples, Kind
+from wordknit.formats.lines import PathLike
+from wordknit.linking.carried import load_carried
+
+_CUT = (
+    "A text is cut to this model's {:,} subwords. `wordknit encode` and exported tasks read any "
+    "length, as does a new head on ERNIE or ZEN if the collator has its config."
+)
+
+
+@dataclass(frozen=True)
+class Collator:
+    _folder: Path
+    _maker: InputMaker
+    _config: Any
+    _max_length: int
+    _has_foreign_ids: bool
+
+    @classmethod
+    def from_pretrained(cls, folder: PathLike, *, config: Any = None) -> Self:
+        """Open what `wordknit export` wrote. After adding a new head, give the model's `config`."""
+        linker, table, reading = load_carried(path := Path(folder).expanduser())
+        with reporting_damage(f"{path} is damaged", "Export the model again."):
+            values = store.read_json(path / "config.json")
+            kind = BY_MODEL_TYPE[values["model_type"]].config
+            saved = without_extras(kind, values, *ADDED_KEYS)
+            maker = InputMaker(load_tokenizer(path), linker, table, saved.pair_separators)
+        max_length = reading["max_length"] or saved.max_position_embeddings
+        return cls(path.resolve(), maker, config or saved, max_length, reading["foreign_ids"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A loader's worker opens the folder again, as a linker cannot be pickled."""
+        return partial(self.from_pretrained, config=self._config), (self._folder,)
+
+    def __call__(self, rows: Sequence[Any]) -> BatchEncoding:
+        """A row is a text, a dict of `text` and maybe `text2` and `label`, or an example."""
+        if isinstance(rows, str | Mapping) or not rows:
+            raise InputError("A collator takes a list of one or more rows.")
+        given = [self._example(row) for row in rows]
+        kind: Kind = getattr(self._config, "task", "text")
+        if kind == "text" and given[0].second is not None:
+            kind = "pair"  # their heads are the same
+        if kind in ("text", "pair") and any(own.spans for own in given):
+            raise InputError(
+                "These examples have spans, and this model reads whole texts.\n"
+                "Run `wordknit finetune` on them, and export that task."
+            )
+        examples = Examples(kind, [question_of(own, kind) for own in given])
+        windows = windows_for(examples, self._maker, self._max_length, self._has_foreign_ids)
+        cut = [self._parts(window) for window in windows]
+        inputs = inputs_of(cut, self._maker, self._maker.table)
+        if examples.labels or (isinstance(rows[0], Mapping) and _label_of(rows[0]) is not None):
+            inputs["labels"] = self._targets(examples, windows)
+        return BatchEncoding(inputs)
+
+    def _parts(self, window: Window) -> list[Part]:
+        """Only wordknit's heads make one answer of several rows."""
+        if not window.overflow or hasattr(self._config, "task"):
+            return parts_of(window, self._config)
+        warnings.warn(_CUT.format(window.room), stacklevel=1)
+        return [opening_of(window)]
+
+    def _example(self, row: Any) -> Example:
+        if isinstance(row, Example | str):
+            return Example(row) if isinstance(row, str) else row
+        if not (isinstance(row, Mapping) and isinstance(row.get("text"), str)):
+            raise InputError(
+                f"Expected a text, or a dict with a `text`, not {excerpt(str(row))}.\n"
+                "Trainer drops that column unless its arguments have remove_unused_columns=False."
+            )
+        if not isinstance(second := row.get("text2"), str | None):
+            raise InputError(f"The text2 of {excerpt(row['text'])} is {second!r}, not a text.")
+        return Example(row["text"], self._names(_label_of(row)), second=second)
+
+    @property
+    def _has_several_labels(self) -> bool:
+        return bool(self._config.problem_type == "multi_label_classification")
+
+    def _names(self, label: Any) -> tuple[str, ...]:
+        """A string is a label's name. Numbers mean what they do in `transformers`."""
+        names = self._config.id2label
+        given = label if isinstance(label, list | tuple) else [] if label is None else [label]
+        if not any(isinstance(own, Real) for own in given):
+            return tuple(map(str, given))
+        if self._has_several_labels:
+            if len(given) == len(names) and all(own in (0, 1) for own in given):
+                return tuple(names[at] for at, is_on in enumerate(given) if is_on)
+            wanted = f"a list of names, or a 0 or 1 for each of the {len(names)} labels"
+        elif all(isinstance(own, Integral) and own in names for own in given):
+            return tuple(names[own] for own in given)
+        else:
+            wanted = f"a name as a string, or a number from 0 to {len(names) - 1}"
+        raise InputError(f"A label of this model is {wanted}, not {excerpt(str(label))}.")
+
+    def _targets(self, examples: Examples, windows: Sequence[Window]) -> Tensor:
+        places = {name: at for at, name in self._config.id2label.items()}
+        if unknown := sorted(set(examples.labels).difference(places)):
+            raise InputError(
+                f"{excerpt(unknown[0])} is none of the labels {excerpt(', '.join(places))}.\n"
+                "Load it with id2label=, and give the collator config=model.config."
+            )
+        numbers = [[places[label] for label in own.labels] for own in examples]
+        if self._has_several_labels:
+            return torch.tensor(
+                [[float(at in own) for at in range(len(places))] for own in numbers]
+            )
+        is_tagging = examples.kind == "tagging"
+        for own in examples:
+            if len(own.labels) != (len(own.spans) if is_tagging else 1):
+                wanted = "a tag for each word" if is_tagging else "one label"
+                raise InputError(f"{excerpt(own.text)} needs {wanted}, and has {len(own.labels)}.")
+        flat = torch.tensor([at for own in numbers for at in own])
+        if not is_tagging:
+            return flat
+        tags = list(flat.split([len(own.anchors) for own in windows]))
+        return torch.nn.utils.rnn.pad_sequence(tags, batch_first=True, padding_value=IGNORED)
+
+
+def _label_of(row: Mapping[str, Any]) -> Any:
+    label = row.get("label", row.get("labels"))
+    return label.tolist() if hasattr(label, "tolist") else label  # a tensor or an array

@@ -1,0 +1,1 @@
+"""ERNIE and ZEN around a base model, with their heads and their saved form."""

@@ -1,0 +1,128 @@
+"""The optimiser's step, which pretraining and fine-tuning share."""
+
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from wordknit.errors import check_converged
+from wordknit.runtime.memory import check_memory
+from wordknit.settings.encoder import Precision
+
+_FRESH_RATE_FACTOR = 10  # new weights have further to go than the base's
+# ZEN's way into the tokens is summed over the n-grams that cover each, and no LayerNorm follows.
+# At the rate of other new weights it soon drowns the tokens.
+_AT_THE_BASE_RATE = ".ngram_encoder.widen."
+_WARMUP_SHARE = 0.1
+_WEIGHT_DECAY = 0.01
+_NARROWEST_FOR_BFLOAT16 = 256  # under that, converting costs more than it saves
+
+
+class Optimiser:
+    """AdamW, warmed up and then decayed linearly. The base's weights wait for `held_steps`."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        is_fresh: Callable[[str], bool],
+        *,
+        section: str,
+        learning_rate: float,
+        steps: int,
+        held_steps: int = 0,
+    ) -> None:
+        self._section, self._rate, self._steps = section, learning_rate, steps
+        self._weights = {name: own for name, own in network.named_parameters() if own.requires_grad}
+        groups: dict[tuple[bool, int, bool], list[Tensor]] = {}
+        for name, weight in self._weights.items():
+            is_quick = is_fresh(name) and _AT_THE_BASE_RATE not in name
+            factor = _FRESH_RATE_FACTOR if is_quick else 1
+            groups.setdefault((is_fresh(name), factor, weight.ndim > 1), []).append(weight)
+        self._adamw = torch.optim.AdamW(
+            [
+                {
+                    "params": weights,
+                    "first": 0 if fresh else held_steps,
+                    "factor": factor,
+                    "weight_decay": _WEIGHT_DECAY * is_matrix,
+                }
+                for (fresh, factor, is_matrix), weights in groups.items()
+            ],
+            fused=True,
+        )
+
+    def take_step(self, step: int, loss: Tensor) -> None:
+        """Go down the gradient of `loss`. Steps count from 0."""
+        loss.backward()
+        self.descend(step, loss.item())
+
+    def descend(self, step: int, loss: float) -> None:
+        """Go down the gradients that the weights hold."""
+        norm = nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()
+        is_sound = math.isfinite(loss + norm)
+        check_converged(is_sound, self._section, f"step {step + 1}", self._rate)
+        for group in self._adamw.param_groups:
+            factor, first = group["factor"], group["first"]
+            group["lr"] = self._rate * factor * _share(step - first, self._steps - first)
+        self._adamw.step()
+        self._adamw.zero_grad()
+
+    def state(self) -> dict[str, Tensor]:
+        """Return the weights and their moments, from which `restore` goes on exactly."""
+        return {
+            f"{name}/{kind}": tensor.detach()
+            for name, weight in self._weights.items()
+            for kind, tensor in (self._adamw.state.get(weight, {}) | {"weight": weight}).items()
+        }
+
+    @torch.no_grad()
+    def restore(self, state: dict[str, Tensor]) -> None:
+        for key, tensor in state.items():
+            name, kind = key.split("/")
+            weight = self._weights[name]
+            if kind == "weight":
+                weight.copy_(tensor)
+            else:
+                self._adamw.state[weight][kind] = tensor.to(weight.device, copy=True)
+
+
+def _share(step: int, steps: int) -> float:
+    if step < 0:
+        return 0.0
+    warmup = int(_WARMUP_SHARE * steps)
+    return (step + 1) / (warmup + 1) if step < warmup else (steps - step) / (steps - warmup)
+
+
+def check_step_fits(
+    network: Any, section: str, batch_size: int, length: int, precision: Precision
+) -> None:
+    """Count each weight's gradient and two moments, and what the layers keep for going back."""
+    config, size = network.config, 2 if precision == "bfloat16" else 4
+    weights = sum(own.numel() for own in network.parameters() if own.requires_grad)
+    kept = config.num_hidden_layers * (8 * config.hidden_size + 2 * config.intermediate_size)
+    if network.device.type == "cpu":
+        check_memory(
+            3 * 4 * weights + size * batch_size * length * kept,
+            f"A step on {batch_size:,} texts of {length:,} subwords",
+            f"Lower {section}.batch_size or {section}.max_length."
+            + (" Or set encoder.micro_batch_size." if section == "encoder" else ""),
+        )
+
+
+def chosen_precision(asked: Precision, place: torch.device, width: int) -> Precision:
+    """Choose by the hardware, not by a timing, so that a run can be repeated."""
+    if asked != "auto":
+        return asked
+    if place.type == "cuda":
+        has_it = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        has_it = torch.cpu._is_avx512_bf16_supported()
+    return "bfloat16" if has_it and width >= _NARROWEST_FOR_BFLOAT16 else "float32"
+
+
+def computing_in(precision: Precision, place: torch.device) -> AbstractContextManager[Any]:
+    """The weights stay in float32 either way."""
+    return torch.autocast(place.type, torch.bfloat16, enabled=precision == "bfloat16")

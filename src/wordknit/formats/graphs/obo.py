@@ -1,0 +1,67 @@
+"""OBO ontologies: the terms that are not obsolete, with their parents and relationships."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from wordknit.errors import InputError, excerpt
+from wordknit.formats.detection import Format
+from wordknit.formats.findings import read_as
+from wordknit.formats.graphs.names import Naming, Triple, tidy
+from wordknit.formats.lines import read_lines
+
+_PARENTS = ("is_a", "instance_of")
+_SYNONYMS = ("synonym", "exact_synonym", "related_synonym")
+_TAGS = {"id", "name", "is_obsolete", "relationship", *_PARENTS, *_SYNONYMS}
+_SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
+
+_Clause = tuple[int, str, str]  # its line, tag and value
+
+
+def read_obo(path: Path, encoding: str, naming: Naming) -> Iterator[Triple]:
+    skipped = read_as(Format.OBO).skipped
+    for start, kind, clauses in _stanzas(path, encoding):
+        values = {tag: value for _, tag, value in clauses}
+        if not (key := values.get("id")):
+            raise InputError.at(path, start, f"this {kind} has no id. Add a line `id: ...`.")
+        if values.get("is_obsolete", "").lower() == "true":
+            skipped["obsolete terms"] += 1
+            continue
+        for number, tag, value in clauses:
+            if tag == "name":
+                naming.add_name(key, _unescaped(value))
+            elif tag in _SYNONYMS and (found := _SYNONYM.match(value)):
+                if found[2] in ("BROAD", "NARROW"):
+                    skipped["broader or narrower synonyms"] += 1
+                else:
+                    naming.add_alias(key, _unescaped(found[1]))
+            elif tag in (*_PARENTS, "relationship") and kind != "[typedef]":
+                words = value.split() if tag == "relationship" else [tag, *value.split()]
+                if len(words) != 2:
+                    wanted = "one id" if tag in _PARENTS else "a relation and an id"
+                    problem = f"{tag} takes {wanted}, not {excerpt(value)}. Start a comment with !."
+                    raise InputError.at(path, number, problem)
+                yield key, words[0], words[1]
+
+
+def _stanzas(path: Path, encoding: str) -> Iterator[tuple[int, str, list[_Clause]]]:
+    """obonet's own reader holds the whole file, and merges terms with no blank line between."""
+    from obonet.read import parse_tag_line
+
+    start, kind, clauses = 0, "", list[_Clause]()
+    for number, whole in enumerate(read_lines(path, encoding), 1):
+        tag, colon, _ = (line := tidy(" ".join(whole.split()))).partition(":")
+        if line.startswith("["):
+            if kind:
+                yield start, kind, clauses
+            start, kind, clauses = number, line.split()[0].lower(), []
+        elif colon and (tag := tag.strip().lower()) in _TAGS:
+            # A quoted synonym may hold a "!", which would be taken for a comment's.
+            value = line.partition(":")[2] if tag in _SYNONYMS else parse_tag_line(line).value
+            clauses.append((number, tag, (value or "").strip()))
+    if kind:
+        yield start, kind, clauses
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda found: " " if found[1] in "ntW" else found[1], text)

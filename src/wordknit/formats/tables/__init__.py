@@ -1,0 +1,1 @@
+"""The one table reader, for delimited text, workbooks, Parquet and JSON Lines."""

@@ -1,0 +1,1 @@
+"""Files that hold vectors, or test sets for them."""

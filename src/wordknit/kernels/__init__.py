@@ -1,0 +1,1 @@
+"""What the Numba kernels stand on: SIMD vectors, random numbers and aligned tables."""

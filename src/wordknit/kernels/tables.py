@@ -1,0 +1,58 @@
+"""Float32 tables laid out for SIMD: each row starts on a cache line and is padded with zeros."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.kernels.jit import inlined
+from wordknit.kernels.simd import LANES, Vector, load, prefetch, store
+
+Table: TypeAlias = NDArray[np.float32]
+
+_LARGEST_VALUE = 1e11
+_LINE_BYTES = 64
+_LINE_FLOATS = _LINE_BYTES // 4
+
+
+def round_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
+
+
+def vector_width(dim: int) -> int:
+    """Return how many columns a kernel works on: `dim`, filled up to whole vectors."""
+    return round_up(dim, LANES)
+
+
+def zero_table(rows: int, dim: int) -> Table:
+    stride = round_up(dim, _LINE_FLOATS)
+    memory = np.zeros(rows * stride + _LINE_FLOATS, np.float32)
+    skip = -memory.ctypes.data % _LINE_BYTES // memory.itemsize
+    return memory[skip : skip + rows * stride].reshape(rows, stride)
+
+
+def uniform_table(rows: int, dim: int, bound: float, generator: np.random.Generator) -> Table:
+    """Return a table drawn uniformly from ±bound."""
+    table = zero_table(rows, dim)
+    generator.random(out=table, dtype=np.float32)
+    table -= 0.5
+    table *= 2 * bound
+    table[:, dim:] = 0
+    return table
+
+
+def is_bounded(table: Table) -> bool:
+    """Tell whether the values are numbers whose squares and products cannot overflow."""
+    return bool(table.min() > -_LARGEST_VALUE and table.max() < _LARGEST_VALUE)
+
+
+@inlined
+def prefetch_row(table: Table, row: int) -> None:
+    stride = table.shape[1]
+    for column in range(0, stride, _LINE_FLOATS):
+        prefetch(table, row * stride + column)
+
+
+@inlined
+def add_to(table: Table, offset: int, change: Vector) -> None:
+    store(table, offset, load(table, offset) + change)

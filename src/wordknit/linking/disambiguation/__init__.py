@@ -1,0 +1,1 @@
+"""Entity disambiguation: which of a name's candidates the text means."""

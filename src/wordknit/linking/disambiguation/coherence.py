@@ -1,0 +1,79 @@
+"""How near in the graph an entity lies to the others that a document mentions.
+
+Each entity has a profile: a sparse unit vector over itself and its neighbours, in which a hub
+counts little. Two profiles overlap when their entities are joined or share a neighbour.
+"""
+
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit import store
+from wordknit.graph import Graph
+from wordknit.runtime.sorting import distinct
+
+_MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
+_HUB_DISCOUNT = 0.5
+
+
+class Profiles(NamedTuple):
+    """Entity i has the members and weights from `edges[i]` up to `edges[i + 1]`."""
+
+    edges: NDArray[np.int64]
+    members: NDArray[np.int32]
+    weights: NDArray[np.float32]
+
+    @classmethod
+    def build(cls, graph: Graph) -> Self:
+        size = len(graph.entities)
+        pairs = np.append(joined_pairs(graph), np.arange(size) * (size + 1))
+        owners, members = np.divmod(np.sort(pairs), size)
+        sizes = np.bincount(owners)
+        order = np.lexsort([np.where(owners == members, 0, sizes[members]), owners])
+        places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[owners]
+        kept = order[places <= _MOST_NEIGHBOURS]
+        owners, members = owners[kept], members[kept]
+        weights = sizes[members] ** -_HUB_DISCOUNT
+        weights /= np.sqrt(np.bincount(owners, weights**2))[owners]
+        edges = np.append(0, np.cumsum(np.bincount(owners)))
+        return cls(edges, members.astype(np.int32), weights.astype(np.float32))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(*(store.read_array(folder / f"profile_{name}.npy") for name in cls._fields))
+
+    def save(self, folder: Path) -> None:
+        for name, array in self._asdict().items():
+            store.write_array(folder / f"profile_{name}.npy", array)
+
+    def closeness(
+        self, entities: NDArray[np.intp], names: NDArray[np.intp], beliefs: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """Sum each candidate's cosines with those of other names, times the belief in them."""
+        firsts = self.edges[entities]
+        sizes = self.edges[entities + 1] - firsts
+        candidates = np.repeat(np.arange(len(entities)), sizes)
+        cells = np.arange(len(candidates)) + (firsts - np.cumsum(sizes) + sizes)[candidates]
+        members, weights = self.members[cells].astype(np.int64), self.weights[cells]
+        keys = members * (names.max() + 1) + names[candidates]
+        order = np.argsort(keys)
+        candidates, weights = candidates[order], weights[order]
+        votes = weights * beliefs[candidates]
+        from_others = _sums_of_runs(members[order], votes) - _sums_of_runs(keys[order], votes)
+        sums = np.bincount(candidates, weights * np.maximum(from_others, 0), len(entities))
+        return np.asarray(sums, np.float64)
+
+
+def joined_pairs(graph: Graph) -> NDArray[np.int64]:
+    """Return a × (number of entities) + b, in order, for each a and b that a triple joins."""
+    ends, others = graph.rows[:, ::2].ravel(), graph.rows[:, ::-2].ravel()
+    return distinct((ends.astype(np.int64) * len(graph.entities) + others)[ends != others])
+
+
+def _sums_of_runs(keys: NDArray[np.int64], values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Give each value the sum of all that have its key. The keys are sorted."""
+    runs = np.zeros(len(keys), np.intp)
+    np.cumsum(keys[1:] != keys[:-1], out=runs[1:])
+    return np.asarray(np.bincount(runs, values), np.float64)[runs]

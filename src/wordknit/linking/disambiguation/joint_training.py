@@ -1,0 +1,226 @@
+"""Training words and entities into one space, after Yamada et al. (2016).
+
+Three Skip-Gram streams share the input vectors: a word predicts the words near it, an entity the
+words near its mentions, and an entity its neighbours in the graph.
+"""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit import store
+from wordknit.checkpoint import Resumable
+from wordknit.graph import Graph, degrees
+from wordknit.kernels.tables import uniform_table, zero_table
+from wordknit.linking.disambiguation.joint import JointVectors
+from wordknit.nearest import unit_rows
+from wordknit.runtime.memory import check_memory
+from wordknit.settings.linker import LinkerSettings
+from wordknit.settings.words import default_min_count, default_sample
+from wordknit.sgd.loop import run_epochs
+from wordknit.sgd.schedule import Chunk, Course
+from wordknit.text.sentences import pieces
+from wordknit.text.tokens import tokenize
+from wordknit.vectors import Vectors
+from wordknit.words import skipgram
+from wordknit.words.negative import NegativeSampling
+from wordknit.words.numbering import BOUNDARY
+from wordknit.words.weights import Rates, Weights
+from wordknit.words.windows import Bags, Windows, WindowSampler
+
+_WINDOW = _NEGATIVES = 5
+_LEARNING_RATE = 0.05
+_REACH = 10  # words on each side of a mention
+_OPENING = 200  # words of a document that describe its subject
+_DRAWS_PER_ANCHOR = 10
+_MOST_ANCHORS_PER_ENTITY = 300
+_WORDS_IN_ALL = 30_000_000  # over the epochs; these three are what a default run aims at
+_EDGES_IN_ALL = 20_000_000
+_NAMES_IN_ALL = 15_000_000
+_LEAST_CHUNKS = 32  # so that the streams take turns, even on little data
+_LONGEST_PIECE = 1 << 20
+
+
+class Annotated(NamedTuple):
+    text: str
+    mentions: Sequence[tuple[int, int, int]]  # start, end and entity, from left to right
+    subject: int | None
+
+
+class Trained(NamedTuple):
+    vectors: JointVectors
+    losses: list[float]
+
+
+class _Text(NamedTuple):
+    words: list[str]  # the most frequent first
+    counts: NDArray[np.int64]
+    stream: NDArray[np.int32]  # the corpus, and after it the entities' names
+    corpus_length: int
+    anchors: NDArray[np.int64]  # rows of an entity, and the start and stop of words that go with it
+
+
+def train_joint(
+    documents: Iterable[Annotated],
+    graph: Graph,
+    settings: LinkerSettings,
+    seed: int,
+    threads: int,
+    resumable: Resumable | None = None,
+) -> Trained | None:
+    """Return None for a corpus that has too few words to learn from."""
+    generator, text = np.random.default_rng(seed), _numbered(documents, graph)
+    if len(text.words) < 2:
+        return None
+    epochs = settings.epochs or _default_epochs(text.corpus_length, len(graph.entities))
+    streams = _Streams(text, graph, settings.dim, epochs, generator)
+    # A budget may have cut the reading short, and then the same inputs give another text.
+    checkpoint = resumable and resumable.checkpoint(
+        settings, seed, text=store.fingerprint(text.stream, text.anchors)
+    )
+    course = Course(
+        train_chunk=streams.train,
+        tables=streams.tables,
+        section=settings.section,
+        unit="windows",
+        items=streams.items,
+        chunk_size=int(np.clip(streams.items // _LEAST_CHUNKS, 1, 50_000)),
+        epochs=epochs,
+        learning_rate=_LEARNING_RATE,
+        threads=threads,
+        generator=generator,
+        checkpoints=checkpoint,
+    )
+    losses = run_epochs(course)
+    words, entities = np.split(streams.tables[0][:, : settings.dim], [len(text.words)])
+    # What all words share, and what all entities share, says nothing of any one of them.
+    words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)
+    entities -= entities.mean(axis=0)
+    return Trained(JointVectors(Vectors(text.words, words), unit_rows(entities)), losses)
+
+
+def _default_epochs(words: int, entities: int) -> int:
+    """Each epoch goes over every entity's name, which for millions outweighs a small corpus."""
+    return int(np.clip(round(min(_WORDS_IN_ALL / words, _NAMES_IN_ALL / entities)), 3, 30))
+
+
+class _Streams:
+    def __init__(
+        self, text: _Text, graph: Graph, dim: int, epochs: int, generator: np.random.Generator
+    ) -> None:
+        words, entities = len(text.words), len(graph.entities)
+        check_memory(
+            2 * 4 * (words + entities) * dim,
+            f"Training {words + entities:,} joint vectors of dim {dim:,}",
+            "Lower linker.dim.",
+        )
+        inputs = uniform_table(words + entities, dim, 0.5 / dim, generator)
+        self._to_words = Weights(inputs, zero_table(words, dim), dim)
+        self._to_entities = Weights(inputs, zero_table(entities, dim), dim)
+        self.tables = [inputs, self._to_words.outputs, self._to_entities.outputs]
+        self._text, self._anchors = text, _thinned(text.anchors, generator)
+        self._corpus, self._edges = text.stream[: text.corpus_length], graph.rows[:, ::2]
+        self._sampler = WindowSampler(text.counts, default_sample(text.corpus_length), _WINDOW)
+        self._word_noise = NegativeSampling(text.counts, _NEGATIVES)
+        self._entity_noise = NegativeSampling(degrees(graph), _NEGATIVES)
+        passes = np.clip(_EDGES_IN_ALL / (2 * len(graph)), 5, 100)
+        edge_draws = int(2 * len(graph) * passes / epochs) + 1
+        self._sizes = text.corpus_length, len(self._anchors) * _DRAWS_PER_ANCHOR, edge_draws
+        self.items = sum(self._sizes)
+
+    def train(self, chunk: Chunk) -> tuple[float, int]:
+        """Take the chunk's share of each stream."""
+        words, draws, edges = (
+            range(size * chunk.start // self.items, size * chunk.stop // self.items)
+            for size in self._sizes
+        )
+        generator = np.random.default_rng([int(chunk.key), chunk.start])
+        plain = self._sampler.sample(self._corpus, words.start, words.stop, chunk.key)
+        loss, terms = 0.0, 0
+        for weights, noise, windows in [
+            (self._to_words, self._word_noise, plain),
+            (self._to_words, self._word_noise, self._near_mentions(len(draws), generator)),
+            (self._to_entities, self._entity_noise, self._neighbours(len(edges), generator)),
+        ]:
+            if len(windows.centres):
+                key = generator.integers(2**63, dtype=np.uint64)
+                decisions = noise.decisions(windows.centres, key)
+                rates = Rates(chunk.first_rate, chunk.last_rate)
+                own_loss, own_terms = skipgram.decide(weights, windows, decisions, rates)
+                loss, terms = loss + own_loss, terms + own_terms
+        return loss, terms
+
+    def _near_mentions(self, draws: int, generator: np.random.Generator) -> Windows:
+        chosen = generator.integers(max(len(self._anchors), 1), size=draws)
+        entities, starts, stops = self._anchors[chosen].T
+        words = self._text.stream[generator.integers(starts, stops)]
+        is_kept = generator.random(draws) < self._sampler.kept_shares[words]
+        return self._pairs(entities[is_kept], words[is_kept])
+
+    def _neighbours(self, draws: int, generator: np.random.Generator) -> Windows:
+        rows, sides = np.divmod(generator.integers(2 * len(self._edges), size=draws), 2)
+        return self._pairs(self._edges[rows, sides], self._edges[rows, 1 - sides])
+
+    def _pairs(self, entities: NDArray[np.integer], targets: NDArray[np.integer]) -> Windows:
+        sources = (entities + len(self._text.words)).astype(np.uint32)
+        edges = np.arange(len(sources) + 1, dtype=np.uint32)
+        return Windows(targets.astype(np.uint32), Bags(sources, edges))
+
+
+def _numbered(documents: Iterable[Annotated], graph: Graph) -> _Text:
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    stream, anchors = array("i"), array("q")
+
+    def add(text: str) -> int:
+        for piece in pieces(text, _LONGEST_PIECE):
+            stream.extend(map(numbers.__getitem__, tokenize(piece)))
+        return len(stream)
+
+    for text, mentions, subject in documents:
+        first, at, spans = len(stream), 0, []
+        for start, end, entity in mentions:
+            spans.append((entity, add(text[at:start]) - _REACH, add(text[start:end]) + _REACH))
+            at = end
+        last = add(text[at:])
+        if subject is not None:
+            stop = min(first + _OPENING, last)
+            spans += [(subject, first, stop)] * (1 + (stop - first) // _DRAWS_PER_ANCHOR)
+        for entity, start, stop in spans:
+            anchors.extend((entity, max(start, first), min(stop, last)))
+        stream.append(BOUNDARY)
+    corpus_length = len(stream)
+    for row, key in enumerate(graph.entities):  # all the text there is for one never mentioned
+        anchors.extend((row, len(stream), add(graph.name(key))))
+    rows = np.frombuffer(anchors, np.int64).reshape(-1, 3)
+    return _without_rare_words(list(numbers), np.frombuffer(stream, np.int32), corpus_length, rows)
+
+
+def _without_rare_words(
+    words: list[str], stream: NDArray[np.int32], corpus_length: int, anchors: NDArray[np.int64]
+) -> _Text:
+    counts = np.bincount(stream[:corpus_length] + 1, minlength=len(words) + 1)[1:]
+    order = np.argsort(-counts, kind="stable")
+    order = order[counts[order] >= default_min_count(corpus_length)]
+    rows = np.full(len(words) + 1, BOUNDARY, np.int32)
+    rows[order] = np.arange(len(order))
+    dropped = np.flatnonzero((rows[stream] == BOUNDARY) & (stream != BOUNDARY))
+    anchors[:, 1:] -= np.searchsorted(dropped, anchors[:, 1:])
+    return _Text(
+        [words[row] for row in order.tolist()],
+        counts[order],
+        rows[np.delete(stream, dropped)],
+        corpus_length - int(np.searchsorted(dropped, corpus_length)),
+        anchors[anchors[:, 1] < anchors[:, 2]],
+    )
+
+
+def _thinned(anchors: NDArray[np.int64], generator: np.random.Generator) -> NDArray[np.int64]:
+    """The most mentioned entities would take most of the time, and learn nothing more from it."""
+    own = np.bincount(anchors[:, 0])[anchors[:, 0]]
+    kept: NDArray[np.int64] = anchors[generator.random(len(own)) * own < _MOST_ANCHORS_PER_ENTITY]
+    return kept

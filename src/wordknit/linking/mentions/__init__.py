@@ -1,0 +1,1 @@
+"""Mention detection: where a text has one of the graph's names."""

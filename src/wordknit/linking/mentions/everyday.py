@@ -1,0 +1,37 @@
+"""Learning from a corpus which capitalised names are also everyday words, as "Yesterday" is.
+
+Many graphs capitalise every name, "Renal Failure" as much as "New York". Their capitals mean
+nothing, and the corpus shows it by writing even the longer names in lower case.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from wordknit.linking.mentions.casing import opens_a_sentence
+from wordknit.linking.mentions.dictionary import Dictionary
+from wordknit.linking.mentions.units import SEPARATOR
+
+_FEWEST_LONGER_NAMES = 20
+_MOST_LONGER_NAMES_IN_LOWER_CASE = 0.15
+
+
+def everyday_keys(dictionary: Dictionary, texts: Iterable[str]) -> frozenset[str]:
+    """Return the keys that the corpus mostly writes in lower case, if capitals count."""
+    balances, capitalised = Counter[str](), set()
+    for text in texts:
+        if text.islower():
+            continue
+        for start, end, reading in dictionary.matches(text):
+            if text[start:end].islower():
+                balances[reading.key] += 1
+            elif text[start].isupper() and not opens_a_sentence(text, start):
+                balances[reading.key] -= 1
+            else:
+                continue
+            if reading.is_capitalised:
+                capitalised.add(reading.key)
+    longer = [balances[key] > 0 for key in capitalised if SEPARATOR in key]
+    if len(longer) < _FEWEST_LONGER_NAMES:
+        return frozenset()
+    capitals_count = sum(longer) <= _MOST_LONGER_NAMES_IN_LOWER_CASE * len(longer)
+    return frozenset(key for key, balance in balances.items() if balance > 0 and capitals_count)

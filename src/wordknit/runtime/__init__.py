@@ -1,0 +1,1 @@
+"""Where work runs: devices, threads and processes, and the time and memory that it may take."""

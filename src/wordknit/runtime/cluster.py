@@ -1,0 +1,98 @@
+"""The processes that train together. Alone, a process is a cluster of one, and needs no torch.
+
+All of them run the same code, and must reach the calls that they share in the same order.
+"""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Value = TypeVar("Value")
+
+
+class Cluster:
+    rank, size = 0, 1
+    on_this_machine = 1
+
+    @property
+    def is_leader(self) -> bool:
+        """The leader alone writes and prints."""
+        return self.rank == 0
+
+    def gathered(self, value: Any) -> list[Any]:
+        """Return each process's value, which is of JSON's types. It waits for a slow process."""
+        return [value]
+
+    def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+        """Do what `gathered` does, for a long vector."""
+        return [numbers]
+
+    def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
+        """Add up each process's numbers. It is for processes that work in step."""
+        return np.array(numbers, np.float64)
+
+    def leaders(self, value: Value) -> Value:
+        """Return the leader's value, for a choice that a clock or the hardware sways."""
+        chosen: Value = self.gathered(value if self.is_leader else None)[0]
+        return chosen
+
+    def wait(self) -> None:
+        self.gathered(None)
+
+    @contextmanager
+    def leader_first(self) -> Iterator[None]:
+        """The others enter the block when the leader has left it."""
+        if not self.is_leader:
+            self.wait()
+        yield
+        if self.is_leader:
+            self.wait()
+
+    def share(self, items: int) -> slice:
+        """Return this process's part of a sequence."""
+        return slice(items * self.rank // self.size, items * (self.rank + 1) // self.size)
+
+    def dealt(self, items: Iterable[Value]) -> Iterator[Value]:
+        """Return this process's items, as all take one in turn."""
+        return islice(items, self.rank, None, self.size)
+
+    def merged(self, own: Iterator[Any], at_once: int) -> Iterator[Any]:
+        """Yield all the processes' results for what was `dealt`, in the order of its items."""
+        while any(parts := self.gathered(list(islice(own, at_once)))):
+            yield from (part[at] for at in range(at_once) for part in parts if at < len(part))
+
+
+_ALONE = Cluster()
+_current: ContextVar[Cluster] = ContextVar("cluster", default=_ALONE)
+
+
+def cluster() -> Cluster:
+    return _current.get()
+
+
+def is_launched() -> bool:
+    """Tell whether torchrun, or a scheduler that does as it does, started several processes."""
+    has_meeting = {"MASTER_ADDR", "MASTER_PORT", "RANK"} <= os.environ.keys()
+    return has_meeting and os.environ.get("WORLD_SIZE", "1") != "1"
+
+
+@contextmanager
+def joined(is_wanted: bool, device: str) -> Iterator[Cluster]:
+    """Work with the other processes that were launched, if there are any."""
+    if not (is_wanted and is_launched()) or cluster() is not _ALONE:
+        yield cluster()
+        return
+    from wordknit.runtime.distributed import connected
+
+    with connected(device) as together:
+        token = _current.set(together)
+        try:
+            yield together
+        finally:
+            _current.reset(token)

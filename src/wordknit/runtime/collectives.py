@@ -1,0 +1,50 @@
+"""How the processes of a cluster talk, over torch.distributed."""
+
+import json
+import os
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, distributed
+
+from wordknit.runtime.cluster import Cluster
+
+_PATIENCE = timedelta(days=1)  # for a process that reads, extracts or saves on its own
+
+
+class Connected(Cluster):
+    def __init__(self) -> None:
+        self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
+        self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        self._patient = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+
+    def gathered(self, value: Any) -> list[Any]:
+        """As JSON, since a pickle from the network could run any code."""
+        own = torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
+        return [json.loads(part.numpy().tobytes()) for part in of_all(own, self._patient)]
+
+    def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+        return [part.numpy() for part in of_all(torch.tensor(numbers), self._patient)]
+
+    def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
+        sums = np.array(numbers, np.float64)
+        distributed.all_reduce(torch.from_numpy(sums))
+        return sums
+
+    def close(self) -> None:
+        """A process that waits for this one gets an error."""
+        distributed.destroy_process_group(self._patient)
+        del self._patient
+
+
+def of_all(own: Tensor, group: Any = None) -> list[Tensor]:
+    """Return each process's vector. Their lengths may differ."""
+    lengths = [own.new_zeros(1, dtype=torch.int64) for _ in range(distributed.get_world_size())]
+    distributed.all_gather(lengths, lengths[0] + len(own), group)
+    longest = max(int(max(lengths)), 1)
+    parts = [own.new_empty(longest) for _ in lengths]
+    distributed.all_gather(parts, torch.cat([own, own.new_zeros(longest - len(own))]), group)
+    return [part[: int(length)] for part, length in zip(parts, lengths, strict=True)]

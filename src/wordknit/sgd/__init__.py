@@ -1,0 +1,1 @@
+"""The one training loop over embedding tables, for words, entities and the linker."""

@@ -1,0 +1,315 @@
+"""Fine-tuning, keeping the epoch that does best on the validation examples."""
+
+import time
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from transformers import BertPreTrainedModel
+
+from wordknit.checkpoint import Checkpoint
+from wordknit.encoder.data.cutting import learned_lengths
+from wordknit.encoder.data.windows import Window
+from wordknit.encoder.models.architectures import BY_MODEL_TYPE
+from wordknit.encoder.models.pooling import sure_evidence
+from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
+from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
+from wordknit.encoder.trainer import Steps
+from wordknit.progress import Bar, note
+from wordknit.settings.encoder import Precision
+from wordknit.settings.finetune import FinetuneSettings
+from wordknit.tasks.dataset import Split, TaskDataset
+from wordknit.tasks.inference import Runner
+from wordknit.vectors import Vectors
+
+_DROPPED_LINKS = 0.15  # so that the text alone stays enough where the graph has no entity
+_STEPS_IN_ALL = 500  # what the default epochs aim at
+_PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
+_LENGTH_JITTER = 0.1
+_TIMED_STEPS = 4
+_MASTERED = 0.9  # the validation score from which texts are garbled and parts vote
+_GARBLED_TEXTS, _GARBLED_SUBWORDS = 1 / 3, 0.5
+
+_Shown = NDArray[np.bool_]  # for each of a window's links
+
+
+class Hyperparameters(NamedTuple):
+    """The settings, with every default filled in."""
+
+    epochs: int
+    learning_rate: float
+    batch_size: int
+    max_length: int
+    precision: Precision
+
+    def describe(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self._asdict().items())
+
+
+class Tuned(NamedTuple):
+    runner: Runner
+    losses: list[float]  # of each epoch
+    scores: list[float]  # on the validation examples, after each epoch
+    answers: list[tuple[str, ...]]  # to those, from the epoch that was kept
+
+
+@dataclass
+class _Progress:
+    losses: list[float] = field(default_factory=list)  # of each step
+    scores: list[float] = field(default_factory=list)
+    answers: Sequence[Sequence[str]] = ()
+    sure_evidence: Sequence[float] = ()
+
+
+def chosen_hyperparameters(
+    settings: FinetuneSettings,
+    dataset: TaskDataset,
+    width: int,
+    max_length: int,
+    place: torch.device,
+) -> Hyperparameters:
+    size = len(dataset.train.windows)
+    batch_size = settings.batch_size or (32 if size >= 2_000 else 16)
+    return Hyperparameters(
+        settings.epochs or int(np.clip(round(_STEPS_IN_ALL * batch_size / size), 3, 30)),
+        settings.learning_rate or default_rate(width),
+        batch_size,
+        max_length,
+        chosen_precision(settings.precision, place, width),
+    )
+
+
+def default_rate(width: int) -> float:
+    """A wider model takes smaller steps: 0.00015 for MiniLM, and a third of it for BERT-base."""
+    return float(f"{min(1.5e-4 * (384 / width) ** 1.5, 1e-3):.2g}")
+
+
+def fine_tune(
+    encoder: BertPreTrainedModel,
+    table: Vectors | None,
+    dataset: TaskDataset,
+    plan: Hyperparameters,
+    *,
+    seed: int,
+    place: torch.device,
+    title: str,
+    checkpoint: Checkpoint | None = None,
+) -> Tuned:
+    """Train a copy of `encoder`. Only ERNIE takes a table."""
+    runner, steps = _new_runner(encoder, table, dataset, seed, place), _steps(dataset, plan)
+    network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
+    progress = _Progress(**(checkpoint and checkpoint.position()) or {})
+    state = Steps(network, optimiser, checkpoint, lambda: asdict(progress))
+    losses, scores, per_epoch = progress.losses, progress.scores, steps // plan.epochs
+    if losses:
+        note(f"{title}: resuming a cut-off run at {len(losses) / steps:.0%}")
+        state.restore()
+    # The batches of the finished steps are drawn again, which brings the generators along.
+    batches, targets = islice(_draws(dataset, plan, seed), len(losses), None), _targets(dataset)
+    with Bar(title, "steps", steps, len(losses)) as bar, state.running():
+        while len(scores) < plan.epochs and not _has_stalled(scores, plan):
+            first = len(scores) * per_epoch
+            garbles = network.is_forced_choice and max(scores, default=0) >= _MASTERED
+            for step in range(len(losses), first + per_epoch):
+                noise = np.random.default_rng([seed, step]) if garbles else None
+                loss = _loss(runner, dataset, targets, *next(batches), plan, noise)
+                optimiser.take_step(step, loss)
+                losses.append(loss.item())
+                state.count_one()
+                so_far = f", {dataset.scorer.metric} {max(scores):.3f}" if scores else ""
+                bar.advance(1, f"loss {np.mean(losses[first:]):.3f}{so_far}")
+            answers = _validate(dataset, runner, plan)
+            scores.append(dataset.scorer.score(dataset.valid.examples, answers))
+            best = f"{dataset.scorer.metric} {max(scores):.3f}"
+            bar.advance(0, f"loss {np.mean(losses[first:]):.3f}, {best}")
+            if scores[-1] == max(scores):
+                state.best, progress.answers = deepcopy(network.state_dict()), answers
+                progress.sure_evidence = network.config.sure_evidence
+    network.load_state_dict(state.best)
+    network.config.sure_evidence = list(progress.sure_evidence)
+    means = np.reshape(losses, (len(scores), -1)).mean(axis=1).tolist()
+    return Tuned(runner, means, scores, list(map(tuple, progress.answers)))
+
+
+def _validate(dataset: TaskDataset, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
+    """Answer the validation examples. A task that has mastered them records how sure it is."""
+    (examples, windows), network = dataset.valid, runner.network
+    with computing_in(plan.precision, network.device):
+        readings = runner.read(windows)
+    network.config.sure_evidence = []
+    answers = runner.answers(windows, len(examples), readings)
+    is_mastered = dataset.scorer.score(examples, answers) >= _MASTERED
+    if not (is_mastered and network.is_forced_choice) or examples.kind == "tagging":
+        return answers
+    numbers = {label: at for at, label in enumerate(dataset.labels)}
+    gold = torch.tensor([numbers.get(example.labels[0], -1) for example in examples])
+    best = [network.evidence(reading.logits).amax(dim=0) for reading in readings]
+    network.config.sure_evidence = sure_evidence(torch.stack(best), gold)
+    return runner.answers(windows, len(examples), readings)
+
+
+def _has_stalled(scores: Sequence[float], plan: Hyperparameters) -> bool:
+    last_hope = max(best_epoch(scores), plan.epochs // 2 + 1) if scores else 0
+    return len(scores) - last_hope >= _PATIENCE
+
+
+def best_epoch(scores: Sequence[float]) -> int:
+    """Count from 1. Of equals, the last has settled most."""
+    return len(scores) - int(np.argmax(scores[::-1]))
+
+
+def answers_to(split: Split, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
+    with computing_in(plan.precision, runner.network.device):
+        return runner.answers(split.windows, len(split.examples))
+
+
+def seconds_per_run(
+    encoder: BertPreTrainedModel,
+    dataset: TaskDataset,
+    plan: Hyperparameters,
+    tested: Sequence[Window],
+    place: torch.device,
+) -> float:
+    """Time a few steps on a copy. Reading a text without learning costs about a third."""
+    runner = _new_runner(encoder, dataset.maker.table, dataset, 0, place)
+    optimiser, targets = _optimiser(runner.network, plan, _TIMED_STEPS), _targets(dataset)
+    generator, windows, rates = np.random.default_rng(0), dataset.train.windows, []
+    groups = sorted(
+        _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
+    )
+    group, rows = groups[len(groups) // 2], len(groups[-1])
+    longest = min(max(window.length() for window in windows), plan.max_length)
+    if any(window.overflow for window in windows):
+        rows = max(rows, SUBWORDS_IN_A_PASS // longest)
+    check_step_fits(runner.network, "finetune", rows, longest, plan.precision)
+    shown = _shown_links([windows[at] for at in group], generator)
+    for step in range(_TIMED_STEPS):
+        began = time.perf_counter()
+        optimiser.take_step(step, _loss(runner, dataset, targets, group, shown, plan))
+        rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
+    read = plan.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
+    return float(np.median(rates)) * (plan.epochs * _subwords(windows) + read / 3)
+
+
+def _subwords(windows: Sequence[Window]) -> int:
+    return sum(window.length() + 2 for window in windows)
+
+
+def _steps(dataset: TaskDataset, plan: Hyperparameters) -> int:
+    return plan.epochs * -(-len(dataset.train.windows) // plan.batch_size)
+
+
+def _new_runner(
+    encoder: BertPreTrainedModel,
+    table: Vectors | None,
+    dataset: TaskDataset,
+    seed: int,
+    place: torch.device,
+) -> Runner:
+    torch.manual_seed(seed)
+    scorer = dataset.scorer
+    kind = BY_MODEL_TYPE[encoder.config.model_type].task
+    network = kind.on(
+        encoder,
+        scorer.kind,
+        dataset.labels,
+        scorer.has_several,
+        background=dataset.background,
+        sure_evidence=[],
+        **learned_lengths(dataset.train.windows),
+    )
+    # Half of a small model's weights, of which a task's examples touch few.
+    network.get_input_embeddings().requires_grad_(False)
+    return Runner(network.to(place), dataset.maker, table)
+
+
+def _optimiser(network: ForTask, plan: Hyperparameters, steps: int) -> Optimiser:
+    return Optimiser(
+        network,
+        lambda name: any(own in name for own in ("task_head.", ".entity_", ".ngram_")),
+        section="finetune",
+        learning_rate=plan.learning_rate,
+        steps=steps,
+    )
+
+
+def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
+    """Return for each window the labels of each of its rows."""
+    numbers, examples = (
+        {label: at for at, label in enumerate(dataset.labels)},
+        dataset.train.examples,
+    )
+    if examples.kind != "tagging":
+        return [[[numbers[label] for label in own.labels]] for own in examples]
+    tags = (numbers[tag] for own in examples for tag in own.labels)
+    return [[[next(tags)] for _ in window.anchors] for window in dataset.train.windows]
+
+
+def _draws(
+    dataset: TaskDataset, plan: Hyperparameters, seed: int
+) -> Iterator[tuple[list[int], list[_Shown]]]:
+    """Yield each step's windows, and which of their links it shows."""
+    # Apart, so that arms with and without links get the same batches.
+    generator, hiding = np.random.default_rng(seed).spawn(2)
+    windows = dataset.train.windows
+    for _ in range(plan.epochs):
+        for group in _batches(windows, plan.batch_size, generator):
+            yield group, _shown_links([windows[at] for at in group], hiding)
+
+
+def _shown_links(windows: Sequence[Window], generator: np.random.Generator) -> list[_Shown]:
+    return [generator.random(len(window.mentions)) >= _DROPPED_LINKS for window in windows]
+
+
+def _batches(
+    windows: Sequence[Window], batch_size: int, generator: np.random.Generator
+) -> Iterator[list[int]]:
+    """Group windows of about one length, and not the same ones in every epoch."""
+    lengths = np.array([window.length() for window in windows], float)
+    order = np.argsort(lengths * generator.uniform(1, 1 + _LENGTH_JITTER, len(lengths)))
+    groups = np.array_split(order, -(-len(order) // batch_size))
+    return (groups[at].tolist() for at in generator.permutation(len(groups)))
+
+
+def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Generator) -> Window:
+    """Replace some of the longer text at random, which now and then removes its evidence.
+
+    A task that always finds evidence leans as surely on a text without any, and in a long text such
+    parts would rival the telling one. This teaches it doubt. A long example has such parts itself.
+    """
+    if not window.texts or window.overflow or noise.random() >= _GARBLED_TEXTS:
+        return window
+    segments = list(window.segments)
+    side = int(np.argmax([len(segment.ids) for segment in segments]))
+    ids = np.array(segments[side].ids, np.int64)
+    is_lost = noise.random(len(ids)) < _GARBLED_SUBWORDS
+    ids[is_lost] = noise.choice(subwords, is_lost.sum())
+    segments[side] = segments[side]._replace(ids=ids.tolist())
+    return window._replace(segments=tuple(segments))
+
+
+def _loss(
+    runner: Runner,
+    dataset: TaskDataset,
+    targets: list[list[list[int]]],
+    group: list[int],
+    shown: list[_Shown],
+    plan: Hyperparameters,
+    noise: np.random.Generator | None = None,
+) -> Tensor:
+    network, windows = runner.network, [dataset.train.windows[at] for at in group]
+    if noise:
+        windows = [_garbled(window, dataset.maker.ordinary_ids, noise) for window in windows]
+    network.train()
+    with computing_in(plan.precision, network.device):
+        logits = runner.logits(windows, shown)
+    wanted = np.zeros(logits.shape, np.float32)
+    for row, labels in enumerate(own for at in group for own in targets[at]):
+        wanted[row, labels] = 1
+    return network.loss(logits, torch.from_numpy(wanted).to(network.device))

@@ -1,0 +1,93 @@
+"""Passing windows through a task's network."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from wordknit.encoder.data.cutting import Part, inputs_of, parts_of, sentence_mask
+from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.windows import Window
+from wordknit.encoder.models.task_heads import ForTask, groups_by_length
+from wordknit.vectors import Vectors
+
+_SUBWORDS_AT_ONCE = 2_048
+
+
+class Reading(NamedTuple):
+    """What the network made of a window."""
+
+    parts: list[Part]
+    logits: Tensor  # a row for each part, or in tagging for each word
+    is_sentence: Tensor  # for each part
+
+
+class Runner(NamedTuple):
+    network: ForTask
+    maker: InputMaker
+    table: Vectors | None  # for ERNIE
+
+    def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
+        """`shown` tells for each window which of its entities the network gets."""
+        # A training text that fits in a pass is the task's own long tail, and stays whole.
+        windows = [window if window.overflow else window._replace(texts=()) for window in windows]
+        cut = [parts_of(window, self.network.config) for window in windows]
+        links = [mask[part.links] for mask, parts in zip(shown, cut, strict=True) for part in parts]
+        return self._logits(cut, links)
+
+    def _logits(self, cut: Sequence[list[Part]], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
+        inputs = inputs_of(cut, self.maker, self.table, shown)
+        inputs = {name: tensor.to(self.network.device) for name, tensor in inputs.items()}
+        logits: Tensor = self.network(**inputs).logits
+        return logits[inputs["anchors"] >= 0] if self.network.config.task == "tagging" else logits
+
+    @torch.no_grad()
+    def part_logits(
+        self, parts: Sequence[Part], shown: Sequence[NDArray[np.bool_]] = ()
+    ) -> list[Tensor]:
+        """Return for each part one row, or in tagging a row for each of its words."""
+        self.network.eval()
+        is_tagging = self.network.config.task == "tagging"
+        results: dict[int, Tensor] = {}
+        for group in groups_by_length([part.length() + 2 for part in parts], _SUBWORDS_AT_ONCE):
+            masks = [shown[at] for at in group] if shown else ()
+            logits = self._logits([[parts[at]] for at in group], masks)
+            sizes = [len(parts[at].anchors) if is_tagging else 1 for at in group]
+            results.update(zip(group, logits.cpu().split(sizes), strict=True))
+        return [results[at] for at in range(len(parts))]
+
+    def read(self, windows: Sequence[Window]) -> list[Reading]:
+        cut = [parts_of(window, self.network.config) for window in windows]
+        rows = iter(self.part_logits([part for parts in cut for part in parts]))
+        return [
+            Reading(parts, torch.cat([next(rows) for _ in parts]), sentence_mask(parts))
+            for parts in cut
+        ]
+
+    def probabilities(self, reading: Reading) -> NDArray[np.float32]:
+        """Return one row, or in tagging a row for each word."""
+        parts, logits, is_sentence = reading
+        if len(parts) > 1:
+            logits = self.network.pooled(logits, is_sentence)
+        return self.network.probabilities(logits).numpy()
+
+    def answers(
+        self, windows: Sequence[Window], examples: int, readings: Sequence[Reading] = ()
+    ) -> list[tuple[str, ...]]:
+        """Return each example's labels. Give the `readings` if the windows have been read."""
+        labels = self.network.labels
+        answers: list[list[str]] = [[] for _ in range(examples)]
+        for window, reading in zip(windows, readings or self.read(windows), strict=True):
+            answers[window.example] += [
+                labels[at] for at in self.chosen(self.probabilities(reading))
+            ]
+        return list(map(tuple, answers))
+
+    def chosen(self, rows: NDArray[np.float32]) -> NDArray[np.intp]:
+        """Return the label of each row, or of several labels all that are likelier than not."""
+        if not self.network.has_several_labels:
+            return np.asarray(rows.argmax(axis=1))
+        return np.argsort(-rows[0], kind="stable")[: np.count_nonzero(rows >= 0.5)]
