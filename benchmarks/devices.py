@@ -13,17 +13,17 @@ from wordknit.encoder.models.architectures import ARCHITECTURES
 from wordknit.encoder.models.config import extended
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.optimiser import Optimiser, chosen_precision
-from wordknit.entities import fitting as entity_fitting
 from wordknit.entities.ranking import Exam
 from wordknit.entities.scoring import scorer_of
 from wordknit.entities.training import learn_entities
 from wordknit.graph import graph_of_rows
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import gpu_for, torch_run
 from wordknit.runtime.threads import thread_count
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import EntitySettings
 from wordknit.settings.words import WordSettings
-from wordknit.words import fitting as word_fitting
+from wordknit.sgd.loop import TrainingLoop
 from wordknit.words.training import learn_words
 
 GPU = gpu_for("auto")
@@ -47,21 +47,33 @@ def main():
     encoders()
 
 
-def side_by_side(title, unit, module, train):
-    """Time the training loop alone, after a run that compiles and warms up."""
-    run_epochs, rates, losses = module.run_epochs, [], []
+class Placed(Runtime):
+    """Without a GPU, the GPU's code runs on the CPU."""
 
-    def timed(course):
+    @property
+    def gpu(self):
+        return None if self.device == "cpu" else PLACE
+
+
+def runtime(place):
+    return Placed(THREADS, "auto" if place else "cpu")
+
+
+def side_by_side(title, unit, train):
+    """Time the training loop alone, after a run that compiles and warms up."""
+    run, rates, losses = TrainingLoop.run, [], []
+
+    def timed(loop):
         began = time.perf_counter()
-        losses.append(run_epochs(course))
-        rates.append(course.items * course.epochs / (time.perf_counter() - began))
+        losses.append(run(loop))
+        rates.append(loop.schedule.items * loop.schedule.epochs / (time.perf_counter() - began))
         return losses[-1]
 
-    module.run_epochs = timed
+    TrainingLoop.run = timed
     for place in (None, PLACE):
         train(place, 1)
         model = train(place, 4)
-    module.run_epochs = run_epochs
+    TrainingLoop.run = run
     figures = (f"{rate:,.0f} {unit}/s" for rate in rates[1::2])
     print_row(title, *figures, ", ".join(f"{own[-1]:.3f}" for own in losses[1::2]))
     return model
@@ -73,9 +85,9 @@ def words(architecture, objective, vocabulary, length):
 
     def train(place, epochs):
         settings = WordSettings(architecture=architecture, objective=objective, epochs=epochs)
-        return learn_words(text, settings, None, 0, THREADS, place)
+        return learn_words(text, settings, None, 0, runtime(place))
 
-    side_by_side(f"{architecture}, {objective}", "words", word_fitting, train)
+    side_by_side(f"{architecture}, {objective}", "words", train)
 
 
 def entities(model, loss):
@@ -86,9 +98,9 @@ def entities(model, loss):
 
     def train(place, epochs):
         settings = EntitySettings(model=model, loss=loss, epochs=epochs, held_out=0)
-        return learn_entities(graph, None, settings, None, 0, THREADS, place)
+        return learn_entities(graph, None, settings, None, 0, runtime(place))
 
-    return side_by_side(f"{model}, {loss}", "triples", entity_fitting, train), rows
+    return side_by_side(f"{model}, {loss}", "triples", train), rows
 
 
 def ranking(model, rows):
@@ -96,7 +108,7 @@ def ranking(model, rows):
     exam = Exam(rows[: len(rows) // 10], [rows], scorer.sizes)
     for place in (None, None, PLACE, PLACE):
         began = time.perf_counter()
-        queries = exam.ranks(scorer, THREADS, place).size
+        queries = exam.ranks(scorer, runtime(place)).size
         rates.append(f"{queries / (time.perf_counter() - began):,.0f} queries/s")
     print_row("complex, ranking", *rates[1::2], "")
 

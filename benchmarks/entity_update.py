@@ -13,6 +13,7 @@ import wordknit as wk
 from entity_tools import load_kernels, read_splits
 from measure import print_header, print_row
 from wordknit.entities.updating import update_entities
+from wordknit.runtime.context import Runtime
 from wordknit.settings.entities import EntitySettings
 
 ADDED, TYPES = 200, 30
@@ -42,7 +43,7 @@ def compare(options, _):
 
 
 def frozen(start, graph, threads):
-    return update_entities(start, graph, None, EntitySettings(), 0, threads, None)
+    return update_entities(start, graph, None, EntitySettings(), 0, Runtime(threads))
 
 
 def going_on(start, graph, threads):

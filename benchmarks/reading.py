@@ -6,6 +6,7 @@ import time
 import wordknit as wk
 from measure import print_header, print_row
 from wordknit.corpus import survey_corpus
+from wordknit.runtime.context import Runtime
 
 COPIES = 150
 
@@ -17,7 +18,7 @@ def compare(options, folder):
     corpus = wk.read_corpus(path)
     scanning = time.perf_counter() - began
     for cores in sorted({1, options.threads}):
-        with corpus.wiki.parsed_once(cores, for_triples=False):
+        with corpus.wiki.parsed_once(Runtime(cores), for_triples=False):
             characters = timed(f"a wiki, parsed on {cores}", corpus)
             timed("the same again", corpus)
     print_row("its redirects", f"{scanning:.1f}", f"{characters / scanning / 1e6:.1f}")

@@ -1,28 +1,32 @@
 """An unfinished run on disk, from which training goes on as if it had never stopped."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from wordknit import store
 from wordknit.errors import WriteError, first_line, reporting_damage
-from wordknit.kernels.tables import Table
 from wordknit.progress import note, warn
-from wordknit.runtime.cluster import cluster
 from wordknit.settings.section import Section
-from wordknit.sgd.schedule import Position
+
+ARRAYS = "state.safetensors"
 
 _SHORTEST_WAIT = 2.0  # seconds
 _WAIT_PER_SAVING_TIME = 50  # so saving takes 2% of a run, whatever the disk and the tables
 
 
 class Checkpoint:
-    """Holds the run that `recipe`, in JSON's types, describes. That of another run is ignored."""
+    """A position in JSON's types, and named arrays. Every kind of training resumes from one.
+
+    It holds the run that `recipe` describes. That of another run is ignored.
+    """
 
     def __init__(self, folder: Path, section: str, recipe: dict[str, Any]) -> None:
         self._folder, self._section, self._recipe = folder, section, recipe
@@ -33,28 +37,28 @@ class Checkpoint:
         self._due = time.monotonic() + _SHORTEST_WAIT
         if store.find_folder(self._folder) is None:
             return None
-        with self.reading() as (_, manifest):
+        with self._reading() as folder:
+            manifest = store.read_versioned(folder / store.MANIFEST)
             if manifest["recipe"] != self._recipe:
                 note(f"{self._section}: the cut-off run differs from this one; starting anew")
                 return None
             return dict(manifest["position"])
 
     @contextmanager
-    def reading(self) -> Iterator[tuple[Path, dict[str, Any]]]:
-        folder = store.find_folder(self._folder) or self._folder
-        advice = "Delete that folder to train from the start."
-        with reporting_damage(f"The checkpoint {folder} is damaged", advice):
-            yield folder, store.read_versioned(folder / store.MANIFEST)
+    def arrays(self) -> Iterator[Any]:
+        """Open the saved arrays, to be read one at a time. A failure in the block is damage."""
+        with self._reading() as folder, safe_open(folder / ARRAYS, "numpy") as saved:
+            yield saved
 
     def is_due(self) -> bool:
-        return cluster().is_leader and time.monotonic() >= self._due
+        return time.monotonic() >= self._due
 
-    def write(self, position: dict[str, Any], fill: Callable[[Path], None]) -> None:
+    def save(self, position: dict[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
         """A checkpoint that finds no room is no reason to end the run that it should protect."""
         began, manifest = time.monotonic(), {"recipe": self._recipe, "position": position}
         try:
             with store.replacing_folder(self._folder, manifest) as folder:
-                fill(folder)
+                write_arrays(folder, arrays)
         except WriteError as error:
             if not self._has_failed:
                 warn(f"training goes on without a new checkpoint. {first_line(error)}")
@@ -62,21 +66,18 @@ class Checkpoint:
         ended = time.monotonic()
         self._due = ended + max(_WAIT_PER_SAVING_TIME * (ended - began), _SHORTEST_WAIT)
 
-    def restore(self, tables: Sequence[Table]) -> Position | None:
-        if (position := self.position()) is None:
-            return None
-        with self.reading() as (folder, _):
-            for number, table in enumerate(tables):
-                np.copyto(table, store.read_array(folder / f"{number}.npy"))
-            return Position(**position)
+    @contextmanager
+    def _reading(self) -> Iterator[Path]:
+        folder = store.find_folder(self._folder) or self._folder
+        advice = "Delete that folder to train from the start."
+        with reporting_damage(f"The checkpoint {folder} is damaged", advice):
+            yield folder
 
-    def save(self, tables: Sequence[Table], position: Position) -> None:
-        def fill(folder: Path) -> None:
-            for number, table in enumerate(tables):
-                store.write_array(folder / f"{number}.npy", table)
 
-        if cluster().is_leader:
-            self.write(asdict(position), fill)
+def write_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    dense = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    save_file(dense, folder / ARRAYS)
 
 
 def save_in_place_of(checkpoint: Path | None, save: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.progress import Bar
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import Cluster
 
 _FILES_EACH = 8  # with fewer, their sizes would not even out
 _SAMPLE_DOCUMENTS = 512
@@ -49,12 +49,12 @@ class Corpus:
         return iter(self._read())
 
 
-def own_documents(documents: Iterable[Item]) -> Iterable[Item | Document]:
+def shard_of(documents: Iterable[Item], cluster: Cluster) -> Iterable[Item | Document]:
     """Return this process's share. Of many files it opens only its own."""
-    size = cluster().size
+    size = cluster.size
     if size > 1 and isinstance(documents, Corpus) and len(documents._files) >= _FILES_EACH * size:
-        return chain.from_iterable(read() for read in cluster().dealt(documents._files))
-    return cluster().dealt(documents)
+        return chain.from_iterable(read() for read in cluster.dealt(documents._files))
+    return cluster.dealt(documents)
 
 
 @dataclass(frozen=True)

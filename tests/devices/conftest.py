@@ -6,10 +6,7 @@ import warnings
 import pytest
 import torch
 
-from wordknit.entities import evaluation
-from wordknit.entities import training as entity_training
-from wordknit.words import training as word_training
-from wordknit.workflows.stages import base as stages
+from wordknit.runtime import context
 
 
 @pytest.fixture(scope="session")
@@ -21,5 +18,4 @@ def place():
 
 @pytest.fixture(autouse=True)
 def _auto_takes_pytorch(monkeypatch, place):
-    for module in (word_training, entity_training, evaluation, stages):
-        monkeypatch.setattr(module, "gpu_for", lambda device: None if device == "cpu" else place)
+    monkeypatch.setattr(context, "gpu_for", lambda device: None if device == "cpu" else place)

@@ -16,7 +16,7 @@ from linkers import build_linker
 from wordknit.corpus import Document
 from wordknit.encoder.data import loader as feeding
 from wordknit.encoder.data.inputs import InputMaker
-from wordknit.encoder.data.loader import Bookmark, Feed
+from wordknit.encoder.data.loader import Bookmark, PretrainingLoader
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.passages import stored_passages
 from wordknit.settings.encoder import EncoderSettings
@@ -64,7 +64,7 @@ def batches(world, monkeypatch):
 
     def batches(start=None, workers=0):
         with stored_passages(map(Document, documents(110))) as passages:
-            feed = Feed(passages, maker, settings, np.random.default_rng(0), workers)
+            feed = PretrainingLoader(passages, maker, settings, np.random.default_rng(0), workers)
             steps = range(start.steps if start else 0, 60)
             return [
                 (bookmark, {name: own.tolist() for name, own in batch.items()})

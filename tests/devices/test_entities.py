@@ -20,7 +20,8 @@ from wordknit.entities.steps import Steps
 from wordknit.entities.tensors import all_scores
 from wordknit.entities.triples import NO_TRIPLES, Sizes
 from wordknit.entities.weights import Adagrad, Sgd, Weights
-from wordknit.sgd.gpu import Mirror
+from wordknit.runtime.context import Runtime
+from wordknit.sgd.gpu import DeviceTables
 
 DIM, SIZES = 10, Sizes(30, 3)
 
@@ -62,7 +63,7 @@ def test_a_block_of_scores_equals_the_formula(place, model, norm):
 def test_two_steps_equal_the_kernels(place, model, norm, loss):
     interaction, triples = INTERACTIONS[model](DIM, norm), random_triples(8)
     weights, judge = weights_and_loss(interaction, loss, triples)
-    mirror, penalty = Mirror(weights.state(), place), 0.05 * (loss == "softmax")
+    mirror, penalty = DeviceTables(weights.state(), place), 0.05 * (loss == "softmax")
     ours = BatchedSteps(interaction, judge, mirror.tensors, penalty)
     kernels = Steps(interaction, judge, weights, penalty)
     for key in (1, 2):
@@ -77,7 +78,7 @@ def test_two_steps_equal_the_kernels(place, model, norm, loss):
 def test_a_step_stays_on_its_device_and_never_waits_for_it(model, loss):
     interaction, triples = INTERACTIONS[model](DIM, 2), random_triples(8)
     weights, judge = weights_and_loss(interaction, loss, triples)
-    steps = BatchedSteps(interaction, judge, Mirror(weights.state(), "meta").tensors, 0.1)
+    steps = BatchedSteps(interaction, judge, DeviceTables(weights.state(), "meta").tensors, 0.1)
     assert steps.step(judge.batch(triples, np.uint64(1), 0), 0.1).is_meta
 
 
@@ -94,7 +95,9 @@ def test_ranks_equal_the_kernels_with_ties_and_in_any_blocks(
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batched_ranking, "_SCORES_AT_ONCE", scores_at_once)
         patch.setattr(batched_ranking, "_VALUES_AT_ONCE", {place: 4 * scores_at_once})
-        assert np.array_equal(exam.ranks(scorer, 1, place), exam.ranks(scorer, 1))
+        assert np.array_equal(
+            exam.ranks(scorer, Runtime(device="auto")), exam.ranks(scorer, Runtime())
+        )
 
 
 def test_a_nan_gives_an_error_and_no_figure():

@@ -12,11 +12,12 @@ import wordknit as wk
 from invented import documents, write_tiny_bert
 from wordknit.corpus import Document
 from wordknit.encoder import pretraining
-from wordknit.encoder.data.loader import Feed
+from wordknit.encoder.data.loader import PretrainingLoader
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.data.passages import stored_passages
 from wordknit.encoder.models import fresh_heads
 from wordknit.encoder.models.backbones import start_from_base
+from wordknit.runtime.context import Runtime
 from wordknit.settings.encoder import EncoderSettings
 
 
@@ -26,7 +27,7 @@ def pretrained(world, maker, texts, **settings):
     corpus = [Document(text) for text in texts]
     with stored_passages(corpus) as passages:
         result = pretraining.pretrain(
-            start, passages, maker.linker, maker.table, settings, seed=0, threads=1, device="cpu"
+            start, passages, maker.linker, maker.table, settings, seed=0, runtime=Runtime()
         )
     return start.network, result
 
@@ -70,7 +71,9 @@ def test_held_out_text_shows_the_losses_and_each_fate_of_an_entity_apart(learned
 def test_held_out_passages_are_never_drawn(maker):
     texts = [f"the ferry {number}. The goat." for number in range(60)]
     with stored_passages(map(Document, texts)) as passages:
-        feed = Feed(passages, maker, EncoderSettings(max_length=64), np.random.default_rng(0))
+        feed = PretrainingLoader(
+            passages, maker, EncoderSettings(max_length=64), np.random.default_rng(0)
+        )
         _, pool = next(feed.pools())
         drawn = {maker.tokenizer.decode(pair.first.ids).replace(" ", "") for pair in pool.pairs}
         assert len(passages.held_out) == 3

@@ -22,6 +22,7 @@ from wordknit.entities.triples import Sizes, is_among
 from wordknit.entities.updating import update_entities
 from wordknit.graph import graph_of_rows
 from wordknit.runtime.budget import Allowance, within
+from wordknit.runtime.context import Runtime
 from wordknit.settings.entities import EntitySettings
 
 TRAINED, UNSAID = villages()
@@ -44,7 +45,7 @@ def trained(model="transe", loss="softmax"):
 def update(start, graph, valid=None, resumable=None, **settings):
     graph = wk.Graph(graph) if isinstance(graph, list) else graph
     valid = valid and wk.Graph(valid)
-    return update_entities(start, graph, valid, EntitySettings(**settings), 0, 1, None, resumable)
+    return update_entities(start, graph, valid, EntitySettings(**settings), 0, Runtime(), resumable)
 
 
 def by_key(model):
@@ -150,9 +151,9 @@ def test_a_cut_off_update_ends_as_an_unbroken_one(model, loss, tmp_path, monkeyp
     arguments = trained(model, loss), TRAINED + NEWCOMERS + BIRTHS, None, resumable
     unbroken, save = update(*arguments[:3], epochs=4), Checkpoint.save
 
-    def save_then_fail(self, tables, position):
-        save(self, tables, position)
-        if len(position.losses) == 2:
+    def save_then_fail(self, position, arrays):
+        save(self, position, arrays)
+        if len(position["losses"]) == 2:
             raise SystemExit
 
     with monkeypatch.context() as patch:

@@ -13,7 +13,7 @@ import wordknit as wk
 from interruptions import contents
 from layout import checkpoints, files, place
 from processes import UNPRIVILEGED, run_python
-from wordknit import store
+from wordknit import checkpoint, store
 from wordknit.checkpoint import Checkpoint
 from wordknit.cli import main
 
@@ -21,14 +21,20 @@ WORDS = {"only": "words", "threads": 1, "words": {"dim": 8, "epochs": 3}}
 
 
 def fill_disk(monkeypatch, is_full):
-    write = store.write_array
+    write, save = store.write_array, checkpoint.save_file
 
     def write_or_fail(path, array):
         if is_full(path):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         write(path, array)
 
+    def save_or_fail(arrays, path):
+        if is_full(path):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        save(arrays, path)
+
     monkeypatch.setattr(store, "write_array", write_or_fail)
+    monkeypatch.setattr(checkpoint, "save_file", save_or_fail)
     monkeypatch.setattr(Checkpoint, "is_due", lambda self: True)
 
 

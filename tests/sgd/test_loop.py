@@ -1,30 +1,35 @@
 import threading
 import time
+from contextlib import nullcontext
+from dataclasses import asdict
 from itertools import count, pairwise
 
 import numpy as np
 import pytest
 
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.threads import work_in_threads
-from wordknit.sgd.loop import run_epochs
-from wordknit.sgd.schedule import Course, Position
+from wordknit.sgd.loop import TrainingLoop
+from wordknit.sgd.schedule import Position, Schedule
 
 
-def run(train_chunk, items, chunk_size, epochs=1, threads=1, checkpoints=None):
-    course = Course(
-        train_chunk=train_chunk,
-        tables=[],
-        section="words",
-        unit="words",
+def run(train_chunk, items, chunk_size, epochs=1, threads=1, checkpoint=None):
+    schedule = Schedule(
         items=items,
         chunk_size=chunk_size,
         epochs=epochs,
         learning_rate=0.5,
-        threads=threads,
         generator=np.random.default_rng(0),
-        checkpoints=checkpoints,
     )
-    return run_epochs(course)
+    return TrainingLoop(
+        train_chunk=train_chunk,
+        tables=[],
+        schedule=schedule,
+        runtime=Runtime(threads),
+        section="words",
+        unit="words",
+        checkpoint=checkpoint,
+    ).run()
 
 
 def test_each_item_is_trained_once_an_epoch_as_the_rate_falls_linearly_to_zero():
@@ -78,16 +83,19 @@ class EveryChance:
     """Checkpoints in memory that are always due."""
 
     def __init__(self, position=None):
-        self.position, self.saved = position, []
+        self._position, self.saved = position, []
 
-    def restore(self, tables):
-        return self.position
+    def position(self):
+        return self._position and asdict(self._position)
+
+    def arrays(self):
+        return nullcontext()
 
     def is_due(self):
         return True
 
-    def save(self, tables, position):
-        self.saved.append(position)
+    def save(self, position, arrays):
+        self.saved.append(Position(**position))
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -101,7 +109,7 @@ def test_a_run_goes_on_from_any_checkpoint_with_the_chunks_that_were_left(thread
         return float(chunk.start), 1
 
     checkpoints = EveryChance()
-    losses = run(train_chunk, items=50, chunk_size=10, epochs=2, checkpoints=checkpoints)
+    losses = run(train_chunk, items=50, chunk_size=10, epochs=2, checkpoint=checkpoints)
     unbroken = chunks.copy()
     assert checkpoints.saved
     for position in checkpoints.saved:

@@ -10,6 +10,7 @@ from wordknit.encoder.data.inputs import InputMaker
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.models.backbones import start_from_base
+from wordknit.runtime.cluster import ALONE
 from wordknit.settings.encoder import EncoderSettings
 
 
@@ -47,7 +48,7 @@ def plain_gradient(network, batch):
     return gradient_of(network)
 
 
-def gradient_in_pieces(network, batch, **settings):
+def gradient_in_pieces(network, batch, cluster=ALONE, **settings):
     chosen = EncoderSettings(**{"batch_size": 64, "precision": "float32"} | settings)
-    losses = Gradients(network, chosen).add(batch)
+    losses = Gradients(network, chosen, cluster).add(batch)
     return gradient_of(network), losses.cpu()

@@ -15,7 +15,7 @@ from torch import distributed
 import wordknit as wk
 from invented import World
 from wordknit.errors import SettingsError
-from wordknit.runtime.cluster import joined
+from wordknit.runtime.context import process_group
 
 RANK = int(os.environ.get("RANK", 0))
 
@@ -70,14 +70,14 @@ def train_until_ctrl_c(world, folder):
 
 
 def fail_in(rank):
-    with joined(True, "cpu") as together:
+    with process_group(True, "cpu") as together:
         together.summed([1])
         if together.rank == rank:
             raise SettingsError("a mistake")
 
 
 def fail_in_both_but_late_in_the_second():
-    with joined(True, "cpu"):
+    with process_group(True, "cpu"):
         time.sleep(3 * RANK)
         raise SettingsError("a mistake")
 

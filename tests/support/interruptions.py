@@ -10,9 +10,9 @@ def cut_off(monkeypatch, epochs, path, **arguments):
     """Train with a checkpoint at every chance, and fail right after the one that ends `epochs`."""
     save = Checkpoint.save
 
-    def save_then_fail(self, tables, position):
-        save(self, tables, position)
-        if len(position.losses) + 1 == epochs:
+    def save_then_fail(self, position, arrays):
+        save(self, position, arrays)
+        if len(position["losses"]) + 1 == epochs:
             raise SystemExit
 
     with monkeypatch.context() as patch:

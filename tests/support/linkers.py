@@ -5,6 +5,7 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.dictionary import dictionary_of
 from wordknit.linking.mentions.labels import labels_of
 from wordknit.linking.training import Lessons, train_linker
+from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
 
 
@@ -17,7 +18,7 @@ def build_linker(graph):
 
 def taught_linker(graph, links, overrides=()):
     lessons = Lessons(graph, None, links, list(overrides))
-    return train_linker(lessons, LinkerSettings(), seed=0, threads=1).linker
+    return train_linker(lessons, LinkerSettings(), seed=0, runtime=Runtime()).linker
 
 
 def linked_document(text, **wordings):

@@ -16,11 +16,18 @@ from batchsteps import gradient_in_pieces, network_and_batch
 from generated import graphs, similarity, text
 from invented import World, documents, wiki
 from layout import manifest
-from wordknit.corpus import own_documents
+from wordknit.corpus import shard_of
+from wordknit.entities.training import learn_entities
 from wordknit.formats.corpora import mediawiki
-from wordknit.runtime.cluster import cluster, joined
-from wordknit.sgd.merging import Exchange
+from wordknit.runtime import context
+from wordknit.runtime.cluster import ALONE
+from wordknit.runtime.context import Runtime, process_group
+from wordknit.settings.entities import EntitySettings
+from wordknit.settings.section import DEFAULT_SEED
+from wordknit.settings.words import WordSettings
+from wordknit.sgd.local_sgd import Replica
 from wordknit.vectors import vectors_fingerprint
+from wordknit.words.training import learn_words
 
 WORD_METHODS = {
     "skipgram": {},
@@ -34,17 +41,30 @@ ENTITY_METHODS = {
 BATCHES = {"whole": (7, None), "in pieces": (7, 3), "fewer rows than processes": (1, None)}
 
 
+cluster = ALONE  # `main` joins the others
+
+
+def train_words(corpus, **settings):
+    asked = WordSettings.parse(settings)
+    return learn_words(corpus, asked, None, DEFAULT_SEED, Runtime(cluster=cluster))
+
+
+def train_entities(graph, valid_triples=None, seed=DEFAULT_SEED, **settings):
+    asked = EntitySettings.parse(settings)
+    return learn_entities(graph, valid_triples, asked, None, seed, Runtime(cluster=cluster))
+
+
 def words(method):
-    model = wk.train_words(text(), dim=16, epochs=6, threads=1, **WORD_METHODS[method])
+    model = train_words(text(), dim=16, epochs=6, **WORD_METHODS[method])
     return similarity(model.vectors), vectors_fingerprint(model.vectors)
 
 
 def entities(method):
     """ComplEx's MRR varies by 0.01 from seed to seed, so it gets the mean of four."""
     train, test = graphs()
-    settings = {"dim": 16, "threads": 1} | ENTITY_METHODS[method]
+    settings = {"dim": 16} | ENTITY_METHODS[method]
     models = [
-        wk.train_entities(train, valid_triples=test, seed=seed, **settings)
+        train_entities(train, valid_triples=test, seed=seed, **settings)
         for seed in range(4 if method == "complex" else 1)
     ]
     mrr = sum(model.validation["mrr"] for model in models) / len(models)
@@ -52,7 +72,7 @@ def entities(method):
 
 
 def vocabulary():
-    model = wk.train_words(documents(), phrases=True, dim=4, epochs=1, threads=1)
+    model = train_words(documents(), phrases=True, dim=4, epochs=1)
     counts = dict(zip(model.vectors.keys, model.counts.tolist(), strict=True))
     return [counts, sorted(model.phrases)]
 
@@ -61,22 +81,22 @@ def uneven():
     """The second process gets a hundredth of the words, then none, and then no triple."""
     lines = text(3_000)
     return [
-        similarity(wk.train_words(corpus, dim=16, epochs=16, threads=1).vectors)
+        similarity(train_words(corpus, dim=16, epochs=16).vectors)
         for corpus in (["\n".join(lines[30:]), "\n".join(lines[:30])], ["\n".join(lines)])
-    ] + wk.train_entities(wk.Graph([("a", "r", "b")]), dim=4, epochs=2, threads=1).losses
+    ] + train_entities(wk.Graph([("a", "r", "b")]), dim=4, epochs=2).losses
 
 
 def gradient(world, batch):
     rows, most = BATCHES[batch]
-    return gradient_in_pieces(*network_and_batch(world.base, rows), micro_batch_size=most)[
-        0
-    ].tolist()
+    return gradient_in_pieces(
+        *network_and_batch(world.base, rows), cluster=cluster, micro_batch_size=most
+    )[0].tolist()
 
 
 def merged(rows):
     """Row 0 is changed by one process, 1 by both in other directions, and 2 by both alike."""
-    vectors, tally, rank = torch.ones(rows, 2), torch.ones(rows, 2), cluster().rank
-    exchanges = Exchange(vectors), Exchange(tally, is_tally=True)
+    vectors, tally, rank = torch.ones(rows, 2), torch.ones(rows, 2), cluster.rank
+    exchanges = Replica(vectors), Replica(tally, is_accumulator=True)
     for table in (vectors, tally):
         table[0] += rank
         table[1, rank] += 2
@@ -94,7 +114,7 @@ def project(world, folder, **changes):
     """Return its manifests."""
     sizes = {"dim": 8, "epochs": 2}
     arguments = world.arguments(words=sizes, entities=sizes, linker=sizes)
-    trained = wk.train(folder, **arguments | changes)
+    trained = wk.train(folder, distributed=cluster, **arguments | changes)
     return {own: manifest(folder, own) for own in trained.parts}
 
 
@@ -105,7 +125,7 @@ def plain_bert(world, folder, base):
 
 def from_a_wiki(world, folder):
     """Return the linker's manifest, and how many pages this process has parsed."""
-    (path := folder.with_suffix(f".{cluster().rank}.xml")).write_text(wiki(), encoding="utf-8")
+    (path := folder.with_suffix(f".{cluster.rank}.xml")).write_text(wiki(), encoding="utf-8")
     with (
         patch.object(mediawiki, "_BATCH", 500),
         patch.object(mediawiki, "parse_markup", wraps=mediawiki.parse_markup) as parse,
@@ -118,32 +138,31 @@ def from_a_wiki(world, folder):
 
 def on_the_device(world, folder):
     """The GPU's code, on the CPU."""
-    from wordknit.workflows.stages import base as stages
-
-    before, stages.gpu_for = stages.gpu_for, lambda _: "cpu"
-    corpus, entities = folder.with_suffix(f".{cluster().rank}.txt"), {"dim": 16, "epochs": 10}
+    before, context.gpu_for = context.gpu_for, lambda _: "cpu"
+    corpus, entities = folder.with_suffix(f".{cluster.rank}.txt"), {"dim": 16, "epochs": 10}
     corpus.write_text("\n".join(text(2_000)))
     train, test = graphs()
     arguments = {"corpus": corpus, "graph": train, "valid_triples": test, "entities": entities}
     made = project(world, folder, only="words,entities", **arguments)
-    stages.gpu_for = before
+    context.gpu_for = before
     return [made["words"]["losses"][-1], made["entities"]["validation"]["mrr"]]
 
 
 def updated(world, folder):
     """Return what an update makes of the old vectors, and whether its entity and word are known."""
     project(world, folder, only="words,entities,linker")
-    before, text = wk.load(folder).entities.vectors, folder.with_suffix(f".{cluster().rank}.txt")
+    before, text = wk.load(folder).entities.vectors, folder.with_suffix(f".{cluster.rank}.txt")
     text.write_text("the kayak drifts past the reef\n" * 9)
     news = {"corpus": text, "graph": [("Ivo", "lives_in", "Port_Elwin")]}
-    after = wk.train(folder, update=True, threads=1, **news)
+    after = wk.train(folder, update=True, threads=1, distributed=cluster, **news)
     is_kept = (after.entities.vectors.matrix[: len(before)] == before.matrix).all()
     return [bool(is_kept), len(after.link("Ivo")), "kayak" in after.words.vectors]
 
 
 def main(folder, corpus, graph, base, steady_base):
+    global cluster
     world = World(corpus, graph, base)
-    with joined(True, "cpu") as together:
+    with process_group(True, "cpu") as cluster:
         Accelerator(cpu=True, mixed_precision="bf16")  # a program's own is no obstacle
         zen = {"base": base, "architecture": "zen", "steps": 3}
         results = {
@@ -153,7 +172,7 @@ def main(folder, corpus, graph, base, steady_base):
             "vocabulary": vocabulary(),
             "uneven": uneven(),
             "merged": [merged(rows) for rows in (4, 100_000)],
-            "files": [own.text for own in own_documents(wk.read_corpus(folder / "files"))],
+            "files": [own.text for own in shard_of(wk.read_corpus(folder / "files"), cluster)],
             "linker": project(world, folder / "linker", only="linker", linker={"dim": 0})["linker"],
             "wiki": from_a_wiki(world, folder / "wiki"),
             "bert": plain_bert(world, folder / "bert", steady_base),
@@ -163,7 +182,7 @@ def main(folder, corpus, graph, base, steady_base):
             "hurried": project(world, folder / "hurried", budget="0.2s"),
             "on the device": on_the_device(world, folder / "device"),
         }
-    (folder / f"{together.rank}.json").write_text(json.dumps(results))
+    (folder / f"{cluster.rank}.json").write_text(json.dumps(results))
 
 
 if __name__ == "__main__":

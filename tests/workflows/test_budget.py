@@ -9,7 +9,7 @@ import pytest
 import wordknit as wk
 from wordknit.checkpoint import Checkpoint
 from wordknit.encoder import pretraining
-from wordknit.encoder.trainer import Steps
+from wordknit.encoder.trainer import Trainer
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS
 from wordknit.runtime import budget
@@ -50,7 +50,7 @@ def test_every_part_ends_within_the_budget_and_is_done_properly_later(
 
 def test_a_shortened_run_is_not_resumed_once_there_is_time(world, tmp_path, monkeypatch):
     arguments = world.arguments(encoder={"base": world.base, "steps": 30})
-    save = Steps._save
+    save = Trainer._save
 
     def save_then_fail(state):
         save(state)
@@ -58,7 +58,7 @@ def test_a_shortened_run_is_not_resumed_once_there_is_time(world, tmp_path, monk
 
     with monkeypatch.context() as patch:
         patch.setattr(Checkpoint, "is_due", lambda self: self._section == "encoder")
-        patch.setattr(Steps, "_save", save_then_fail)
+        patch.setattr(Trainer, "_save", save_then_fail)
         patch.setattr(pretraining, "_seconds_per_step", lambda *_: 600)
         with pytest.raises(SystemExit):
             wk.train(tmp_path, budget="1h", **arguments)

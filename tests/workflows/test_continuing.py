@@ -84,7 +84,7 @@ def test_the_checkpoint_of_another_run_is_not_used(corpus, tmp_path, monkeypatch
 def test_a_damaged_checkpoint_is_named(corpus, tmp_path, monkeypatch):
     cut_off(monkeypatch, 2, tmp_path / "cut", corpus=corpus)
     [checkpoint] = layout.checkpoints(tmp_path / "cut")
-    (checkpoint / "1.npy").write_bytes(b"")
+    (checkpoint / "state.safetensors").write_bytes(b"")
     with pytest.raises(wk.WordknitError, match=f"{checkpoint.name} is damaged"):
         wk.train(tmp_path / "cut", corpus=corpus)
 

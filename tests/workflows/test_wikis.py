@@ -13,6 +13,7 @@ import wordknit as wk
 from invented import wiki
 from wordknit.formats.corpora import mediawiki
 from wordknit.formats.corpora.spool import Spool
+from wordknit.runtime.context import Runtime
 
 SMALL = {"dim": 8, "epochs": 1}
 
@@ -48,7 +49,7 @@ def test_several_cores_and_later_passes_give_what_plain_reading_does(path, parse
     corpus = wk.read_corpus(path)
     documents, triples = list(corpus), list(wk.read_graph(path).triples())
     parsed.clear()
-    with corpus.wiki.parsed_once(cores=2, for_triples=True):
+    with corpus.wiki.parsed_once(Runtime(threads=2), for_triples=True):
         assert list(corpus) == list(corpus) == documents
         assert list(wk.read_graph(corpus.wiki).triples()) == triples
     assert 0 < len(parsed) < len(documents)

@@ -108,14 +108,15 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
 
     Example: wordknit train out --corpus docs/ --graph graph.csv
     """
-    from wordknit.runtime.cluster import joined
+    from wordknit.runtime.context import process_group
     from wordknit.settings.run import given_settings
 
     if click.get_current_context().get_parameter_source("encoding") == ParameterSource.DEFAULT:
         del options["encoding"]  # the recipe's holds
-    with joined(True, options["device"] or "auto") as processes:
+    with process_group(True, options["device"] or "auto") as processes:
         settings = given_settings(None, settings)  # or "threads" would pass for a keyword
-        result = wordknit.train(folder, **given_options(options) | settings)
+        keywords = given_options(options | {"distributed": processes}) | settings
+        result = wordknit.train(folder, **keywords)
     if processes.is_leader and options["dry_run"]:
         (show_json if as_json else _show_plan)(result)
     elif processes.is_leader:

@@ -1,4 +1,4 @@
-"""The gradient of one pretraining batch, however it is cut up among passes and processes."""
+"""Gradient accumulation and data parallelism: a batch's gradient, however it is cut up."""
 
 import warnings
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from wordknit.encoder.models.heads import IGNORED, ForPreTraining
 from wordknit.encoder.optimiser import computing_in
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import ALONE, Cluster
 from wordknit.settings.encoder import EncoderSettings
 
 _LABELS = {"mlm": "labels", "nsp": "next_sentence_label", "entity": "entity_labels"}
@@ -18,39 +18,43 @@ _OF_THE_WHOLE_BATCH = "entity_candidates"
 
 
 class Gradients:
-    def __init__(self, network: ForPreTraining, settings: EncoderSettings) -> None:
-        self.network, self._precision = network, settings.precision
+    def __init__(
+        self, network: ForPreTraining, settings: EncoderSettings, cluster: Cluster = ALONE
+    ) -> None:
+        self.network, self._precision, self._cluster = network, settings.precision, cluster
         self._most = settings.micro_batch_size or settings.batch_size
-        self._parallel: Any = _data_parallel(network) if cluster().size > 1 else network
+        self._parallel: Any = _data_parallel(network) if cluster.size > 1 else network
 
     def add(self, batch: dict[str, Tensor]) -> Tensor:
         """Add it to each weight's `grad`, and return this process's part of each loss.
 
         A loss is a mean over the whole batch's labels, so a piece counts by its share of those.
         """
-        network, together = self.network.train(), cluster()
+        network, cluster = self.network.train(), self._cluster
         labels = [batch[_LABELS[name]] != IGNORED for name in network.losses]
-        own = torch.arange(len(batch["labels"]))[together.share(len(batch["labels"]))]
+        shard = torch.arange(len(batch["labels"]))[cluster.share(len(batch["labels"]))]
         # A process without a row must still join in the sum, and takes one that counts for nothing.
-        pieces = own.split(self._most) if len(own) else [own.new_zeros(1)]
+        pieces = shard.split(self._most) if len(shard) else [shard.new_zeros(1)]
         parts = []
         for rows in pieces:
-            shares = [int(of[rows].sum()) * bool(len(own)) / max(int(of.sum()), 1) for of in labels]
+            shares = [
+                int(of[rows].sum()) * bool(len(shard)) / max(int(of.sum()), 1) for of in labels
+            ]
             with self._summing(rows is pieces[-1]):
                 with computing_in(self._precision, network.device):
                     output = self._parallel(**self._piece(batch, rows))
                 named = zip(network.losses, shares, strict=True)
                 losses = torch.stack([share * output[f"{name}_loss"] for name, share in named])
-                (together.size * losses.sum()).backward()  # the processes' gradients are averaged
+                (cluster.size * losses.sum()).backward()  # the processes' gradients are averaged
             parts.append(losses.detach())
         return torch.stack(parts).sum(0)
 
     def _piece(self, batch: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
         return {
-            name: (own if name == _OF_THE_WHOLE_BATCH else own[rows]).to(
+            name: (tensor if name == _OF_THE_WHOLE_BATCH else tensor[rows]).to(
                 self.network.device, non_blocking=True
             )
-            for name, own in batch.items()
+            for name, tensor in batch.items()
         }
 
     def _summing(self, is_last: bool) -> AbstractContextManager[Any]:
@@ -81,7 +85,7 @@ def _own_accelerate_state() -> Iterator[None]:
     """It is global and can be set only once, and the caller may have an Accelerator of its own."""
     from accelerate.state import AcceleratorState, GradientState, PartialState
 
-    states = [own._shared_state for own in (PartialState, AcceleratorState, GradientState)]
+    states = [kind._shared_state for kind in (PartialState, AcceleratorState, GradientState)]
     before = list(map(dict, states))
     for state in states:
         state.clear()

@@ -34,8 +34,10 @@ class Optimiser:
         steps: int,
         held_steps: int = 0,
     ) -> None:
-        self._section, self._rate, self._steps = section, learning_rate, steps
-        self._weights = {name: own for name, own in network.named_parameters() if own.requires_grad}
+        self._section, self._rate, self.steps = section, learning_rate, steps
+        self._weights = {
+            name: weight for name, weight in network.named_parameters() if weight.requires_grad
+        }
         groups: dict[tuple[bool, int, bool], list[Tensor]] = {}
         for name, weight in self._weights.items():
             is_quick = is_fresh(name) and _AT_THE_BASE_RATE not in name
@@ -54,19 +56,14 @@ class Optimiser:
             fused=True,
         )
 
-    def take_step(self, step: int, loss: Tensor) -> None:
-        """Go down the gradient of `loss`. Steps count from 0."""
-        loss.backward()
-        self.descend(step, loss.item())
-
     def descend(self, step: int, loss: float) -> None:
-        """Go down the gradients that the weights hold."""
+        """Go down the gradients that the weights hold. Steps count from 0."""
         norm = nn.utils.clip_grad_norm_(self._weights.values(), 1.0).item()
         is_sound = math.isfinite(loss + norm)
         check_converged(is_sound, self._section, f"step {step + 1}", self._rate)
         for group in self._adamw.param_groups:
             factor, first = group["factor"], group["first"]
-            group["lr"] = self._rate * factor * _share(step - first, self._steps - first)
+            group["lr"] = self._rate * factor * _share(step - first, self.steps - first)
         self._adamw.step()
         self._adamw.zero_grad()
 
@@ -79,14 +76,14 @@ class Optimiser:
         }
 
     @torch.no_grad()
-    def restore(self, state: dict[str, Tensor]) -> None:
-        for key, tensor in state.items():
-            name, kind = key.split("/")
-            weight = self._weights[name]
-            if kind == "weight":
-                weight.copy_(tensor)
-            else:
-                self._adamw.state[weight][kind] = tensor.to(weight.device, copy=True)
+    def restore(self, key: str, tensor: Tensor) -> None:
+        """Take back one item of `state`."""
+        name, kind = key.split("/")
+        weight = self._weights[name]
+        if kind == "weight":
+            weight.copy_(tensor)
+        else:
+            self._adamw.state[weight][kind] = tensor.to(weight.device)
 
 
 def _share(step: int, steps: int) -> float:
@@ -101,7 +98,7 @@ def check_step_fits(
 ) -> None:
     """Count each weight's gradient and two moments, and what the layers keep for going back."""
     config, size = network.config, 2 if precision == "bfloat16" else 4
-    weights = sum(own.numel() for own in network.parameters() if own.requires_grad)
+    weights = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
     kept = config.num_hidden_layers * (8 * config.hidden_size + 2 * config.intermediate_size)
     if network.device.type == "cpu":
         check_memory(

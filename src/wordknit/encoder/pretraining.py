@@ -1,11 +1,11 @@
-"""Pretraining an encoder of any architecture."""
+"""Pretraining an encoder of any architecture: masked tokens, next sentence and masked entities."""
 
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from wordknit.checkpoint import Checkpoint
 from wordknit.encoder.data.inputs import InputMaker
-from wordknit.encoder.data.loader import Bookmark, Feed
+from wordknit.encoder.data.loader import Bookmark, PretrainingLoader
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.ngrams import Ngrams, lexicon_of
 from wordknit.encoder.data.pairs import Pool, batches, held_out_batches
@@ -25,11 +25,12 @@ from wordknit.encoder.models.ernie import WordknitErnieModel
 from wordknit.encoder.models.fresh_heads import held_steps, start_fresh_heads
 from wordknit.encoder.models.zen import WordknitZenModel
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
-from wordknit.encoder.trainer import Steps
+from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.linking.linker import Linker
-from wordknit.progress import Bar, counted, duration, note
-from wordknit.runtime.budget import allowance, share_of_the_rest
-from wordknit.runtime.cluster import cluster
+from wordknit.progress import counted, duration, note
+from wordknit.runtime.budget import allowance
+from wordknit.runtime.cluster import Cluster
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import torch_run
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.vectors import Vectors
@@ -39,8 +40,9 @@ _MOST_DEFAULT_PASSES = 20  # more would only memorise a small corpus
 _TIMED_STEPS = 4
 _MOST_WORKERS = 6
 _PLANNED_SHARE = 0.8  # of a budget, since the timing leaves out the optimiser and the linking
-_TRAINING_SHARE = 0.97  # the rest is for saving
 _SHOWN_STEPS = 20  # the progress bar averages this many
+
+_Batch: TypeAlias = tuple[Bookmark, dict[str, Tensor]]
 
 
 class Pretrained(NamedTuple):
@@ -58,6 +60,39 @@ class _Progress:
     bookmark: Sequence[Any] | None = None  # of the last step's pool
 
 
+@dataclass
+class _Pretraining(TrainingModule[_Batch]):
+    network: Any
+    optimiser: Optimiser
+    progress: _Progress
+    gradients: Gradients
+    remaining: Iterator[_Batch]
+    cluster: Cluster
+    seed: int
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+    @property
+    def step(self) -> int:
+        return len(self.progress.history)
+
+    def batches(self) -> Iterator[_Batch]:
+        return self.remaining
+
+    def backward(self, batch: _Batch) -> Tensor:
+        if self.cluster.size > 1:  # each has dropout of its own, and only the leader's is saved
+            torch.manual_seed(hash((self.seed, self.cluster.rank, self.step)))
+        return self.gradients.add(batch[1])
+
+    def record(self, batch: _Batch, losses: list[float]) -> None:
+        self.progress.history.append([round(loss, 5) for loss in losses])
+        self.progress.bookmark = batch[0]
+
+    def status(self) -> str:
+        recent = zip(self.network.losses, *self.progress.history[-_SHOWN_STEPS:], strict=True)
+        means = [f"{name} {np.mean(losses):.2f}" for name, *losses in recent if losses]
+        return " ".join(["loss", *means]) if means else ""
+
+
 def pretrain(
     start: Start,
     passages: Passages,
@@ -66,39 +101,41 @@ def pretrain(
     settings: EncoderSettings,
     *,
     seed: int,
-    threads: int,
-    device: str,
+    runtime: Runtime,
     checkpoint: Checkpoint | None = None,
     phrases: Ngrams | None = None,
 ) -> Pretrained:
     """Train `start.network` in place. Only ERNIE takes a `table`."""
     network, config = start.network, start.network.config
+    threads, cluster = runtime.threads, runtime.cluster
     maker = InputMaker(start.tokenizer, linker, table, config.pair_separators)
     if table is not None:
         network.bert.entity_scaler.fit(table.matrix)
-    with torch_run(device, threads, seed) as place:
+    with torch_run(runtime.device, threads, seed) as place:
         chosen = {
             "base": start.base,
             "knowledge_layers": _knowledge_layers(network.bert),
             "max_length": min(settings.max_length, config.max_position_embeddings),
-            "precision": cluster().leaders(
+            "precision": cluster.leaders(
                 chosen_precision(settings.precision, place, config.hidden_size)
             ),
         }
         settings = settings.model_copy(update=chosen)
         workers = min(threads - 1, _MOST_WORKERS) if place.type == "cuda" else 0
-        feed = Feed(passages, maker, settings, np.random.default_rng(seed), workers)
-        pools = feed.pools()
+        loader = PretrainingLoader(
+            passages, maker, settings, np.random.default_rng(seed), workers, cluster
+        )
+        pools = loader.pools()
         first_bookmark, first_pool = next(pools)
         start_fresh_heads(start, first_pool)
         network.to(place)
         if settings.steps != 0:
             lengths = [pair.length() for pair in first_pool.pairs]
-            size = math.ceil(min(settings.batch_size, len(lengths)) / cluster().size)
+            size = math.ceil(min(settings.batch_size, len(lengths)) / cluster.size)
             size, length = min(size, settings.micro_batch_size or size), round(np.mean(lengths))
             check_step_fits(network, settings.section, size, length, settings.precision)
-        gradients = Gradients(network, settings)
-        is_judged = settings.steps != 0 and cluster().is_leader
+        gradients = Gradients(network, settings, cluster)
+        is_judged = settings.steps != 0 and cluster.is_leader
         unseen = held_out_batches(passages, maker, settings.max_length) if is_judged else []
 
         def figures() -> dict[str, Any] | None:
@@ -107,31 +144,42 @@ def pretrain(
 
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size
-        if progress := _resumed(checkpoint):
-            note(f"encoder: resuming a cut-off run at {len(progress.history) / progress.steps:.0%}")
-        else:
+        if not (progress := _resumed(checkpoint)):
             before = figures()
-            steps = _chosen_steps(gradients, first_pool, maker, settings, corpus_steps)
+            steps = _chosen_steps(gradients, first_pool, maker, settings, corpus_steps, cluster)
             progress = _Progress(
                 steps, before, [], allowance().whole_budget() if allowance().was_short else None
             )
         note(
             f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
-            f"{'GPU' if place.type == 'cuda' else 'CPU'}{_in_processes()}, "
+            f"{'GPU' if place.type == 'cuda' else 'CPU'}{_in_processes(cluster)}, "
             f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )
         units = Units(settings.masking, None if phrases is None else lexicon_of(phrases))
         if mark := progress.bookmark and Bookmark(*progress.bookmark):
-            pools, drawn = feed.pools(mark), range(mark.steps, progress.steps)
+            pools, drawn = loader.pools(mark), range(mark.steps, progress.steps)
         else:
             pools, drawn = chain([(first_bookmark, first_pool)], pools), range(progress.steps)
         # The pool's finished batches are drawn again, which brings the generator along.
-        coming = islice(feed.steps(pools, units, drawn), len(progress.history) - drawn.start, None)
+        coming = islice(
+            loader.steps(pools, units, drawn), len(progress.history) - drawn.start, None
+        )
         torch.manual_seed(seed)  # so that timing the steps or giving them makes the same run
-        _optimise(start, gradients, coming, progress, settings, seed, checkpoint)
+        optimiser = Optimiser(
+            network,
+            start.fresh_weights.__contains__,
+            section=settings.section,
+            learning_rate=settings.learning_rate,
+            steps=progress.steps,
+            held_steps=held_steps(start, progress.steps),
+        )
+        module = _Pretraining(network, optimiser, progress, gradients, coming, cluster, seed)
+        Trainer(module, settings.section, checkpoint, cluster).fit()
         held_out = {"before": progress.before, "after": figures()} if progress.before else None
     network.cpu().eval()
-    losses = {name: [own[at] for own in progress.history] for at, name in enumerate(network.losses)}
+    losses = {
+        name: [step[at] for step in progress.history] for at, name in enumerate(network.losses)
+    }
     return Pretrained(settings.model_dump() | {"steps": len(progress.history)}, losses, held_out)
 
 
@@ -153,8 +201,8 @@ def _resumed(checkpoint: Checkpoint | None) -> _Progress | None:
     return progress
 
 
-def _in_processes() -> str:
-    return f"s of {cluster().size} processes" if cluster().size > 1 else ""
+def _in_processes(cluster: Cluster) -> str:
+    return f"s of {cluster.size} processes" if cluster.size > 1 else ""
 
 
 def _chosen_steps(
@@ -163,13 +211,14 @@ def _chosen_steps(
     maker: InputMaker,
     settings: EncoderSettings,
     corpus_steps: float,
+    cluster: Cluster,
 ) -> int:
     has_budget = math.isfinite(allowance().seconds)
     if settings.steps == 0 or (settings.steps and not has_budget):
         return settings.steps
     seconds = _seconds_per_step(gradients, pool, maker, settings)
     allowed = _PLANNED_SHARE * allowance().seconds_left() if has_budget else _DEFAULT_SECONDS
-    seconds, allowed = cluster().leaders([seconds, allowed])
+    seconds, allowed = cluster.leaders([seconds, allowed])
     most = settings.steps or _MOST_DEFAULT_PASSES * math.ceil(corpus_steps)
     steps = min(max(round(allowed / seconds), 1), most)
     if has_budget and steps < (settings.steps or min(most, _DEFAULT_SECONDS / seconds)):
@@ -190,44 +239,3 @@ def _seconds_per_step(
         gradients.network.zero_grad()
     mean_length = np.mean([pair.length() for pair in pool.pairs])
     return float(min(rates) * mean_length * min(size, len(pool.pairs)))
-
-
-def _optimise(
-    start: Start,
-    gradients: Gradients,
-    coming: Iterator[tuple[Bookmark, dict[str, Tensor]]],
-    progress: _Progress,
-    settings: EncoderSettings,
-    seed: int,
-    checkpoint: Checkpoint | None,
-) -> None:
-    network, steps, history = start.network, progress.steps, progress.history
-    optimiser = Optimiser(
-        network,
-        start.fresh_weights.__contains__,
-        section=settings.section,
-        learning_rate=settings.learning_rate,
-        steps=steps,
-        held_steps=held_steps(start, steps),
-    )
-    state = Steps(network, optimiser, checkpoint, lambda: vars(progress))
-    if history:
-        state.restore()
-    allowed, together, following = share_of_the_rest(_TRAINING_SHARE), cluster(), next(coming, None)
-    with Bar("encoder", "steps", steps, len(history)) as bar, state.running():
-        while following:
-            bookmark, batch = following
-            if together.size > 1:  # each has dropout of its own, and only the leader's is saved
-                torch.manual_seed(hash((seed, together.rank, len(history))))
-            own = gradients.add(batch)
-            following = next(coming, None)  # made while a GPU is busy with this one
-            *losses, late = together.summed([*own.tolist(), allowed.seconds_left() <= 0]).tolist()
-            optimiser.descend(len(history), sum(losses))
-            history.append([round(loss, 5) for loss in losses])
-            progress.bookmark = bookmark
-            recent = zip(network.losses, np.mean(history[-_SHOWN_STEPS:], axis=0), strict=True)
-            bar.advance(1, "loss " + " ".join(f"{name} {mean:.2f}" for name, mean in recent))
-            state.count_one()
-            if following and late:
-                allowed.mark_short()
-                break

@@ -22,9 +22,9 @@ from wordknit.entities.triples import (
 from wordknit.errors import InputError
 from wordknit.graph import Graph
 from wordknit.progress import warn
-from wordknit.runtime.devices import gpu_for, reporting_a_full_gpu
+from wordknit.runtime.context import ONE_THREAD, Runtime
+from wordknit.runtime.devices import reporting_a_full_gpu
 from wordknit.runtime.sorting import distinct
-from wordknit.runtime.threads import thread_count
 
 SHAPES = ("1-1", "1-N", "N-1", "N-N")
 
@@ -39,10 +39,10 @@ def evaluate(
     tables = model.vectors, model.relations
     triples = numbered_for_ranking(in_model_ids(test, *tables), *keys, "test")
     others = renumbered(in_model_ids(known, *tables), *keys) if known else NO_TRIPLES
-    threads, place = thread_count(threads), gpu_for(device)
+    runtime = Runtime.checked(threads, device)
     clean = without_trained(model, triples, "test")
     # Those left out are still true, so they are no rivals.
-    report = ranking_report(model, clean, np.vstack([others, triples]), threads, place)
+    report = ranking_report(model, clean, np.vstack([others, triples]), runtime)
     return report | {"in_training": len(triples) - len(clean)}
 
 
@@ -69,13 +69,12 @@ def ranking_report(
     model: EntityModel,
     triples: Triples,
     known: Triples = NO_TRIPLES,
-    threads: int = 1,
-    place: str | None = None,
+    runtime: Runtime = ONE_THREAD,
 ) -> dict[str, Any]:
     """Rank all the triples, which are in the model's numbers, whether trained on or not."""
     scorer, relations = scorer_of(model), model.relations
     exam = Exam(triples, [model.triples, model.valid_triples, known], scorer.sizes)
-    ranks = exam.ranks(scorer, threads, place)
+    ranks = exam.ranks(scorer, runtime)
     shapes = relation_shapes(model.triples, len(relations))
     places = np.flatnonzero(triples[:, 1] != UNSEEN)
     groups = grouped_by_relation(triples[places], len(relations))

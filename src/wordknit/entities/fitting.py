@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from wordknit.checkpoint import Checkpoint
 from wordknit.entities.interactions import Interaction
 from wordknit.entities.lessons import Lesson
 from wordknit.entities.margin import MarginLoss
@@ -15,9 +16,10 @@ from wordknit.entities.stopping import EarlyStopping
 from wordknit.entities.triples import Sizes, Triples
 from wordknit.entities.weights import Weights
 from wordknit.nearest import row_dots
+from wordknit.runtime.context import Runtime
 from wordknit.settings.entities import ChosenSettings
-from wordknit.sgd.loop import run_epochs
-from wordknit.sgd.schedule import Checkpoints, Chunk, Course
+from wordknit.sgd.loop import TrainingLoop
+from wordknit.sgd.schedule import Chunk, Schedule
 
 _MARGIN_BATCHES = 32  # in an epoch on a GPU
 _MOST_MARGIN_STEPS = 65_536
@@ -36,48 +38,49 @@ class Fitter:
     sizes: Sizes
     settings: ChosenSettings
     batch_size: int
-    threads: int
+    runtime: Runtime
     generator: np.random.Generator
-    place: str | None = None  # PyTorch's device, or None for the CPU's kernels
 
     def fit(
         self,
         lesson: Lesson,
         epochs: int,
         stopping: EarlyStopping | None = None,
-        checkpoints: Checkpoints | None = None,
+        checkpoint: Checkpoint | None = None,
         rate_share: float = 1,
     ) -> list[float]:
         """Train the weights in place, and return each epoch's mean loss for a query."""
-        tables, loss, mirror = self.weights.state(), self._loss(lesson), None
+        tables, loss, on_device = self.weights.state(), self._loss(lesson), None
         stepper: Stepper
-        if self.place:
+        if self.runtime.gpu:
             from wordknit.entities.batched import BatchedSteps
-            from wordknit.sgd.gpu import Mirror
+            from wordknit.sgd.gpu import DeviceTables
 
-            mirror = Mirror(tables, self.place)
-            stepper = BatchedSteps(self.interaction, loss, mirror.tensors, self.settings.penalty)
+            on_device = DeviceTables(tables, self.runtime.gpu)
+            stepper = BatchedSteps(self.interaction, loss, on_device.tensors, self.settings.penalty)
         else:
             stepper = self._kernel_steps(loss)
-        course = Course(
-            train_chunk=lambda chunk: stepper.train(lesson.triples(chunk), chunk),
-            tables=tables,
-            section=self.settings.section,
-            unit="triples",
+        schedule = Schedule(
             items=len(lesson),
             chunk_size=stepper.chunk_size,
+            least_chunk_size=loss.triples_per_batch,
             epochs=epochs,
             learning_rate=rate_share * self.settings.learning_rate,
-            threads=1 if mirror else self.threads,
             generator=self.generator,
-            checkpoints=checkpoints,
-            stops_after=stopping.stops_after if stopping else None,
-            also_saved=stopping.state() if stopping else [],
-            mirror=mirror,
-            least_chunk_size=loss.triples_per_batch,
-            tallies=self.weights.tallies(),
         )
-        return run_epochs(course)
+        return TrainingLoop(
+            train_chunk=lambda chunk: stepper.train(lesson.triples(chunk), chunk),
+            tables=tables,
+            schedule=schedule,
+            runtime=self.runtime,
+            section=self.settings.section,
+            unit="triples",
+            checkpoint=checkpoint,
+            also_saved=stopping.state() if stopping else [],
+            stops_after=stopping.stops_after if stopping else None,
+            on_device=on_device,
+            accumulators=self.weights.tallies(),
+        ).run()
 
     def constrain(self) -> None:
         """Merged from several processes, a row may lie a little off its sphere or its plane."""
@@ -99,7 +102,7 @@ class Fitter:
                 self.interaction.source_log_weight,
                 self.generator,
             )
-        if not self.place:
+        if not self.runtime.gpu:
             return MarginLoss(sizes, settings.margin, settings.negatives)
         steps = np.clip(len(lesson) * settings.negatives // _MARGIN_BATCHES, 1, _MOST_MARGIN_STEPS)
         return MarginLoss(sizes, settings.margin, settings.negatives, int(steps))

@@ -15,7 +15,7 @@ from wordknit.entities.triples import Sizes, Triples, both_ways, grouped_by_rela
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.simd import LANES, fma, load, sign, splat, store
 from wordknit.kernels.tables import Table, add_to, zero_table
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.sorting import distinct
 from wordknit.runtime.threads import work_in_threads
 
@@ -51,11 +51,12 @@ class Exam:
         self._queries = both_ways(triples[self._is_seen], sizes.relations)
         self._answers = _known_answers(self._queries, [triples, *known], sizes)
 
-    def ranks(self, scorer: Scorer, threads: int, place: str | None = None) -> Ranks:
-        """Rank with the CPU's kernels, or on PyTorch's device `place`. Processes share the work."""
+    def ranks(self, scorer: Scorer, runtime: Runtime) -> Ranks:
+        """Rank with the CPU's kernels, or on the GPU. Processes share the work."""
         leads, (known, starts, stops) = np.zeros(len(self._queries)), self._answers
         size, leads_of = _BLOCK.queries, partial(_leads, scorer)
-        if place:
+        threads, cluster = runtime.threads, runtime.cluster
+        if place := runtime.gpu:
             from wordknit.entities.batched_ranking import BatchedRanker
 
             ranker = BatchedRanker(scorer, place)
@@ -68,10 +69,10 @@ class Exam:
             with np.errstate(all="ignore"):
                 leads[own] = leads_of(self._queries[own], answers)
 
-        share = cluster().share(len(leads))
+        share = cluster.share(len(leads))
         work_in_threads(rank_block, iter(range(len(leads))[share][::size]), threads, lambda: True)
         rivals = self.sizes.entities - (stops - starts)
-        return self._with_unseen(checked(_mean_rank(rivals, cluster().summed(leads))))
+        return self._with_unseen(checked(_mean_rank(rivals, cluster.summed(leads))))
 
     def popularity_ranks(self, training: Triples) -> Ranks:
         """Rank the entities by how often they fill the asked side of the relation in `training`."""

@@ -20,9 +20,8 @@ from wordknit.errors import InputError, SettingsError
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted, note, warn
-from wordknit.runtime.cluster import cluster
-from wordknit.runtime.devices import Device, gpu_for, reporting_a_full_gpu
-from wordknit.runtime.threads import thread_count
+from wordknit.runtime.context import Runtime
+from wordknit.runtime.devices import Device, reporting_a_full_gpu
 from wordknit.settings.entities import ChosenSettings, EntitySettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.vectors import Vectors
@@ -57,9 +56,10 @@ def train_entities(
             "start must be what train_entities returned, or a project's .entities, "
             f"not a {type(start).__name__}."
         )
-    asked, seed, threads = EntitySettings.parse(settings), checked_seed(seed), thread_count(threads)
+    asked, seed = EntitySettings.parse(settings), checked_seed(seed)
+    runtime = Runtime.checked(threads, device)
     whole = extended_graph(start, graph) if start else graph
-    return learn_entities(whole, valid_triples, asked, start, seed, threads, gpu_for(device))
+    return learn_entities(whole, valid_triples, asked, start, seed, runtime)
 
 
 @reporting_a_full_gpu()
@@ -69,8 +69,7 @@ def learn_entities(
     asked: EntitySettings,
     start: EntityModel | None,
     seed: int,
-    threads: int,
-    place: str | None,
+    runtime: Runtime,
     resumable: Resumable | None = None,
 ) -> EntityModel:
     """Do the work of `train_entities`. With `start`, `graph` is what `extended_graph` returns."""
@@ -94,13 +93,15 @@ def learn_entities(
     settings = asked.for_graph(len(graph), sizes.entities, has_valid_triples=valid is not None)
     for name, reason in asked.unused(has_valid_triples=valid is not None).items():
         warn(f"entities.{name} has no effect {reason}.")
-    _announce(settings, graph, start, can_stop_early(settings, split), place)
+    _announce(settings, graph, start, can_stop_early(settings, split), runtime.gpu)
 
     interaction = INTERACTIONS[settings.model](settings.dim, settings.norm)
     weights = first_weights(interaction, sizes, settings, start, generator)
     # Apart from the settings, so that a checkpoint serves on either device.
-    batch = asked.batch_on_gpu(len(graph), settings.batch_size) if place else settings.batch_size
-    fitter = Fitter(interaction, weights, sizes, settings, batch, threads, generator, place)
+    batch = (
+        asked.batch_on_gpu(len(graph), settings.batch_size) if runtime.gpu else settings.batch_size
+    )
+    fitter = Fitter(interaction, weights, sizes, settings, batch, runtime, generator)
     earlier_valid = start.valid_triples if start else NO_TRIPLES
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
     outcome = fit_and_measure(fitter, split, old, earlier_valid, checkpoint)
@@ -108,7 +109,7 @@ def learn_entities(
         note(f"entities: going on with the {counted(len(split.valid), 'held-out triple')} put back")
         # Among all the others: drilled more often than those, they would cost up to 0.02 of MRR.
         fitter.fit(Lesson(new, old), math.ceil(_CLOSING_SHARE * outcome.kept_epoch))
-    if cluster().size > 1:
+    if runtime.cluster.size > 1:
         fitter.constrain()
 
     also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])

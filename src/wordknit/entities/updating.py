@@ -33,6 +33,7 @@ from wordknit.entities.triples import (
 from wordknit.entities.validation import report_validation
 from wordknit.graph import Graph, graph_of_rows
 from wordknit.progress import counted, note
+from wordknit.runtime.context import Runtime
 from wordknit.settings.entities import EntitySettings
 from wordknit.vectors import Vectors
 
@@ -43,14 +44,13 @@ def update_entities(
     valid: Graph | None,
     asked: EntitySettings,
     seed: int,
-    threads: int,
-    place: str | None,
+    runtime: Runtime,
     resumable: Resumable | None = None,
 ) -> EntityModel:
     """Return a model of `graph` in which each id that `start` has keeps its vector, bit for bit.
 
     `graph` is the whole graph after the update, in any numbering. The fitting runs on the CPU, and
-    `place` only ranks `valid`.
+    A GPU only ranks `valid`.
     """
     check_has_relations(start)
     asked = asked.after(start.settings, start.asked)
@@ -64,7 +64,7 @@ def update_entities(
     if (len(model.vectors), len(model.relations)) == (len(graph.entities), len(graph.relations)):
         note("entities: the graph has no new entity or relation, so the vectors stay as they are")
     else:
-        grown = _grown(model, graph, asked, seed, threads, resumable)
+        grown = _grown(model, graph, asked, seed, runtime.on_cpu(), resumable)
         model = _selected(grown, graph.entities, graph.relations, graph)
 
     numbers = (
@@ -81,7 +81,7 @@ def update_entities(
         validation=start.validation and start.validation | {"is_earlier": True},
         asked=asked.model_dump(exclude_defaults=True),
     )
-    return replace(model, validation=_measured(model, given, threads, place)) if valid else model
+    return replace(model, validation=_measured(model, given, runtime)) if valid else model
 
 
 def _outside(triples: Triples, graph: Graph) -> Triples:
@@ -117,7 +117,7 @@ def _grown(
     graph: Graph,
     asked: EntitySettings,
     seed: int,
-    threads: int,
+    runtime: Runtime,
     resumable: Resumable | None,
 ) -> EntityModel:
     """Return `kept`, followed by fitted rows for the other ids of `graph`."""
@@ -141,9 +141,9 @@ def _grown(
     weights.entities.is_frozen = np.arange(sizes.entities) < frozen.entities
     forward_rows = np.arange(len(weights.relations.table)) % sizes.relations
     weights.relations.is_frozen = forward_rows < frozen.relations
-    fitter = Fitter(interaction, weights, sizes, settings, settings.batch_size, threads, generator)
+    fitter = Fitter(interaction, weights, sizes, settings, settings.batch_size, runtime, generator)
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
-    losses = fitter.fit(lesson, settings.epochs, checkpoints=checkpoint) if is_new.any() else []
+    losses = fitter.fit(lesson, settings.epochs, checkpoint=checkpoint) if is_new.any() else []
     fitter.constrain()
 
     numbered = graph_of_rows(entities, relations, triples, {}, [])
@@ -154,13 +154,11 @@ def _grown(
     return replace(grown, settings=kept.settings, losses=losses)
 
 
-def _measured(
-    model: EntityModel, valid: Triples, threads: int, place: str | None
-) -> dict[str, Any]:
+def _measured(model: EntityModel, valid: Triples, runtime: Runtime) -> dict[str, Any]:
     scorer = scorer_of(model)
     clean = without_trained(model, valid, "validation")
     exam = Exam(clean, [model.triples, model.valid_triples], scorer.sizes)
-    validation = headline(exam, exam.ranks(scorer, threads, place), model.triples)
+    validation = headline(exam, exam.ranks(scorer, runtime), model.triples)
     validation |= {"source": "given", "epoch": len(model.losses), "checks": []}
     report_validation(validation)
     return validation

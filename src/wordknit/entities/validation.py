@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wordknit.checkpoint import Checkpoint
 from wordknit.entities.evaluation import headline
 from wordknit.entities.fitting import Fitter
 from wordknit.entities.lessons import Lesson
@@ -17,7 +18,6 @@ from wordknit.entities.triples import Triples
 from wordknit.progress import note, warn
 from wordknit.runtime.budget import allowance
 from wordknit.settings.entities import ChosenSettings
-from wordknit.sgd.schedule import Checkpoints
 
 _MOST_CHECKED = 2_000  # triples; the closing figure takes them all
 _FEWEST_OWN_TO_STOP_ON = 200  # fewer would stop a run on noise
@@ -38,7 +38,7 @@ def can_stop_early(settings: ChosenSettings, split: Split) -> bool:
 
 
 def fit_and_measure(
-    fitter: Fitter, split: Split, old: Triples, also_true: Triples, checkpoints: Checkpoints | None
+    fitter: Fitter, split: Split, old: Triples, also_true: Triples, checkpoint: Checkpoint | None
 ) -> Outcome:
     lesson, settings = Lesson(split.training, old), fitter.settings
     known = [split.training, old, also_true, split.valid]
@@ -54,7 +54,7 @@ def fit_and_measure(
             _affordable_checks(fitter, lesson, sample),
             settings.patience,
         )
-    losses = fitter.fit(lesson, settings.epochs, stopping, checkpoints)
+    losses = fitter.fit(lesson, settings.epochs, stopping, checkpoint)
     kept_epoch = _settle(fitter, lesson, stopping, losses) if stopping else len(losses)
     if len(split.valid) == 0:
         return Outcome(losses, kept_epoch, None)
@@ -97,7 +97,7 @@ def _ranks(fitter: Fitter, exam: Exam) -> Ranks:
     (entities, relations), interaction = fitter.weights, fitter.interaction
     rows = relations.vectors
     every = rows if len(rows) > fitter.sizes.relations else with_mirrored(interaction, rows)
-    return exam.ranks(Scorer(interaction, entities.vectors, every), fitter.threads, fitter.place)
+    return exam.ranks(Scorer(interaction, entities.vectors, every), fitter.runtime)
 
 
 def _affordable_checks(fitter: Fitter, lesson: Lesson, sample: Exam) -> int:

@@ -19,6 +19,7 @@ from wordknit.linking.overrides import Override, Overrides
 from wordknit.linking.sharing import link_together
 from wordknit.progress import Bar, counted, note
 from wordknit.runtime.budget import share_of_the_rest
+from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def train_linker(
     lessons: Lessons,
     settings: LinkerSettings,
     seed: int,
-    threads: int,
+    runtime: Runtime,
     resumable: "Resumable | None" = None,
 ) -> Result:
     linker, losses = _without_vectors(lessons, settings), list[float]()
@@ -56,13 +57,13 @@ def train_linker(
     if settings.dim:
         from wordknit.linking.disambiguation.joint_training import train_joint
 
-        linked = link_together(linker, _reading(lessons.text, settings.sample, "reading"), threads)
+        linked = link_together(linker, _reading(lessons.text, settings.sample, "reading"), runtime)
         annotated = (_annotated(document, found, linker.rows) for document, found in linked)
-        if trained := train_joint(annotated, lessons.graph, settings, seed, threads, resumable):
+        if trained := train_joint(annotated, lessons.graph, settings, seed, runtime, resumable):
             linker = replace(linker, chooser=linker.chooser._replace(vectors=trained.vectors))
             losses = trained.losses
     documents = _reading(lessons.text, settings.sample, "auditing")
-    audit = audit_linker(linker, lessons.graph, link_together(linker, documents, threads))
+    audit = audit_linker(linker, lessons.graph, link_together(linker, documents, runtime))
     return Result(linker, losses, audit)
 
 

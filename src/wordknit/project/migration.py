@@ -12,7 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from safetensors.numpy import load_file
+
 from wordknit import store
+from wordknit.checkpoint import ARRAYS, write_arrays
 from wordknit.entities.model import load_entities
 from wordknit.errors import DamageError, reporting_damage, reporting_writes
 from wordknit.linking.saving import load_linker
@@ -102,6 +106,25 @@ def copy_into_versions(project: Path, layout: OldLayout, checkpoints: Path) -> N
         write_version(project, kind, manifest, partial(_copy_files, place), version)
     for name in layout.state.checkpoints.values():
         copy_folder(layout.places[name], checkpoints / name)
+        _gather_arrays(checkpoints / name)
+
+
+def _gather_arrays(checkpoint: Path) -> None:
+    """Format 1 had a file for each table, and one for a task's best weights."""
+    tables, best = list(checkpoint.glob("*.npy")), list(checkpoint.glob("best.safetensors"))
+    if not (tables or best):
+        return
+    # A damaged one stays as it is, and the run that would resume it tells the user.
+    with suppress(DamageError), reporting_writes(checkpoint):
+        with reporting_damage(checkpoint.name, ""):
+            arrays = {path.stem: np.load(path, allow_pickle=False) for path in tables}
+            for path in best:
+                arrays |= load_file(checkpoint / ARRAYS)
+                arrays |= {f"best/{name}": weight for name, weight in load_file(path).items()}
+        write_arrays(checkpoint, arrays)
+        store.flush(checkpoint / ARRAYS)
+        for path in tables + best:
+            path.unlink()
 
 
 def remove_old_folders(project: Path, parts: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ from wordknit.project.folder import CHECKPOINTS, ProjectFolder
 from wordknit.project.networks import NETWORK_FILES
 from wordknit.project.state import ProjectFile, State, kind_of
 from wordknit.project.versions import VERSIONS, Fill, altered_files, write_version
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import ALONE, Cluster
 
 UNDO_STEPS = 3
 
@@ -32,7 +32,8 @@ _MODEL_FOLDER = "encoder"
 class Writer:
     """All that one command commits is one step of undo. Of several processes, the leader writes."""
 
-    def __init__(self, folder: ProjectFolder, command: str) -> None:
+    def __init__(self, folder: ProjectFolder, command: str, cluster: Cluster = ALONE) -> None:
+        self.cluster = cluster
         self.folder, self._command, self._at_start = folder, command, folder.file()
         self._earlier, self._is_change = _pushed(self._at_start), False
 
@@ -60,7 +61,7 @@ class Writer:
             self.replace_file(file.but(current=file.current.but(is_cut_off=False)))
 
     def replace_file(self, file: ProjectFile) -> None:
-        if cluster().is_leader and file != self.folder.file():
+        if self.cluster.is_leader and file != self.folder.file():
             _write_file(self.folder, file)
 
     def write(
@@ -76,8 +77,8 @@ class Writer:
         name, last = f"{kind_of(part)}-{run}", self.state.checkpoints.get(part, "")
         displaces = last != name and self.folder.has_checkpoint(part)
         is_new = not store.find_folder(self.folder.checkpoint(name))
-        cluster().wait()  # all have looked
-        if displaces and is_new and cluster().is_leader:
+        self.cluster.wait()  # all have looked
+        if displaces and is_new and self.cluster.is_leader:
             if last.endswith(migration.UNKNOWN_RUN):  # only the run can tell whether it is its own
                 migration.copy_folder(self.folder.checkpoint(last), self.folder.checkpoint(name))
             else:
@@ -85,12 +86,12 @@ class Writer:
         if displaces:
             self._earlier, self._is_change = _pushed(self._at_start), True
         self.commit(self.state.but(checkpoints=self.state.checkpoints | {part: name}))
-        cluster().wait()
+        self.cluster.wait()
         return self.folder.checkpoint(name)
 
     def finish(self, part: str, saved: Callable[[], State]) -> None:
         """Commit the state of `saved`, which writes versions, and drop the part's checkpoint."""
-        if not cluster().is_leader:
+        if not self.cluster.is_leader:
             return
         checkpoints = dict(self.state.checkpoints)
         name = checkpoints.pop(part, None)
@@ -111,19 +112,21 @@ class Writer:
 
 
 @contextmanager
-def writing(folder: ProjectFolder, command: str, expected: State | None = None) -> Iterator[Writer]:
+def writing(
+    folder: ProjectFolder, command: str, expected: State | None = None, cluster: Cluster = ALONE
+) -> Iterator[Writer]:
     """Make the folder a project if need be, and keep other writers out.
 
     `expected` is the state that the command made its plan from.
     """
-    if not cluster().is_leader:
-        yield Writer(folder, command)
+    if not cluster.is_leader:
+        yield Writer(folder, command, cluster)
         return
     with _locked(folder):
         if expected is not None and folder.state.gist() != expected.gist():
             raise ProjectError(f"Another run has changed {folder.path}. Run this command again.")
         _prepare(folder)
-        writer = Writer(folder, command)
+        writer = Writer(folder, command, cluster)
         try:
             yield writer
         except BaseException as error:
@@ -152,11 +155,10 @@ def check_can_write(folder: ProjectFolder) -> None:
 
 def check_is_free(folder: ProjectFolder, is_to_write: bool = True) -> None:
     """Refuse a second writer before it reads its inputs, which can take long."""
-    if cluster().is_leader:
-        check_can_write(folder)
-        if is_to_write and folder.is_project():
-            with _locked(folder):
-                pass
+    check_can_write(folder)
+    if is_to_write and folder.is_project():
+        with _locked(folder):
+            pass
 
 
 def model_folder_problem(folder: ProjectFolder) -> str | None:

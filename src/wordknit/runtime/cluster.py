@@ -3,10 +3,8 @@
 All of them run the same code, and must reach the calls that they share in the same order.
 """
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -62,37 +60,10 @@ class Cluster:
         """Return this process's items, as all take one in turn."""
         return islice(items, self.rank, None, self.size)
 
-    def merged(self, own: Iterator[Any], at_once: int) -> Iterator[Any]:
+    def merged(self, results: Iterator[Any], at_once: int) -> Iterator[Any]:
         """Yield all the processes' results for what was `dealt`, in the order of its items."""
-        while any(parts := self.gathered(list(islice(own, at_once)))):
+        while any(parts := self.gathered(list(islice(results, at_once)))):
             yield from (part[at] for at in range(at_once) for part in parts if at < len(part))
 
 
-_ALONE = Cluster()
-_current: ContextVar[Cluster] = ContextVar("cluster", default=_ALONE)
-
-
-def cluster() -> Cluster:
-    return _current.get()
-
-
-def is_launched() -> bool:
-    """Tell whether torchrun, or a scheduler that does as it does, started several processes."""
-    has_meeting = {"MASTER_ADDR", "MASTER_PORT", "RANK"} <= os.environ.keys()
-    return has_meeting and os.environ.get("WORLD_SIZE", "1") != "1"
-
-
-@contextmanager
-def joined(is_wanted: bool, device: str) -> Iterator[Cluster]:
-    """Work with the other processes that were launched, if there are any."""
-    if not (is_wanted and is_launched()) or cluster() is not _ALONE:
-        yield cluster()
-        return
-    from wordknit.runtime.distributed import connected
-
-    with connected(device) as together:
-        token = _current.set(together)
-        try:
-            yield together
-        finally:
-            _current.reset(token)
+ALONE = Cluster()

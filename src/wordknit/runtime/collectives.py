@@ -12,10 +12,10 @@ from torch import Tensor, distributed
 
 from wordknit.runtime.cluster import Cluster
 
-_PATIENCE = timedelta(days=1)  # for a process that reads, extracts or saves on its own
+_PATIENCE = timedelta(days=1)  # for a process that reads, extracts or saves on its vector
 
 
-class Connected(Cluster):
+class TorchCluster(Cluster):
     def __init__(self) -> None:
         self.rank, self.size = distributed.get_rank(), distributed.get_world_size()
         self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
@@ -23,11 +23,13 @@ class Connected(Cluster):
 
     def gathered(self, value: Any) -> list[Any]:
         """As JSON, since a pickle from the network could run any code."""
-        own = torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
-        return [json.loads(part.numpy().tobytes()) for part in of_all(own, self._patient)]
+        vector = torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
+        return [
+            json.loads(part.numpy().tobytes()) for part in all_gather_uneven(vector, self._patient)
+        ]
 
     def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-        return [part.numpy() for part in of_all(torch.tensor(numbers), self._patient)]
+        return [part.numpy() for part in all_gather_uneven(torch.tensor(numbers), self._patient)]
 
     def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
         sums = np.array(numbers, np.float64)
@@ -40,11 +42,13 @@ class Connected(Cluster):
         del self._patient
 
 
-def of_all(own: Tensor, group: Any = None) -> list[Tensor]:
+def all_gather_uneven(vector: Tensor, group: Any = None) -> list[Tensor]:
     """Return each process's vector. Their lengths may differ."""
-    lengths = [own.new_zeros(1, dtype=torch.int64) for _ in range(distributed.get_world_size())]
-    distributed.all_gather(lengths, lengths[0] + len(own), group)
+    lengths = [vector.new_zeros(1, dtype=torch.int64) for _ in range(distributed.get_world_size())]
+    distributed.all_gather(lengths, lengths[0] + len(vector), group)
     longest = max(int(max(lengths)), 1)
-    parts = [own.new_empty(longest) for _ in lengths]
-    distributed.all_gather(parts, torch.cat([own, own.new_zeros(longest - len(own))]), group)
+    parts = [vector.new_empty(longest) for _ in lengths]
+    distributed.all_gather(
+        parts, torch.cat([vector, vector.new_zeros(longest - len(vector))]), group
+    )
     return [part[: int(length)] for part, length in zip(parts, lengths, strict=True)]

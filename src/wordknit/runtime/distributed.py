@@ -21,7 +21,7 @@ from torch.distributed.rendezvous import rendezvous
 from wordknit.errors import ClusterError, SettingsError, first_line
 from wordknit.progress import silenced
 from wordknit.runtime.cluster import Cluster
-from wordknit.runtime.collectives import Connected
+from wordknit.runtime.collectives import TorchCluster
 from wordknit.runtime.devices import gpu_for
 
 _PATIENCE_IN_STEP = timedelta(minutes=30)  # after that, a machine that has gone silent is given up
@@ -37,7 +37,7 @@ _last_meeting: list[Any] = []
 @contextmanager
 def connected(device: str) -> Iterator[Cluster]:
     """Of the processes that fail, the first tells why. The others raise a silent ClusterError."""
-    store = together = None
+    store = cluster = None
     ends_default_group = False
     with _raising_when_terminated() as stop_listening, ExitStack() as stack:
         try:
@@ -46,13 +46,13 @@ def connected(device: str) -> Iterator[Cluster]:
             store = PrefixStore(_fresh_name(PrefixStore("wordknit", meeting), rank, size), meeting)
             if rank:
                 stack.enter_context(silenced())
-            backend = _BOTH_BACKENDS if _take_own_gpu(device) else "gloo"
+            backend = _BOTH_BACKENDS if _take_local_gpu(device) else "gloo"
             is_ours = _start_default_group(backend, store, rank, size)
             # After a failure, ending NCCL could hang, for it waits for the other processes.
             ends_default_group = is_ours and backend == "gloo"
-            together = Connected()
-            yield together
-            together.wait()
+            cluster = TorchCluster()
+            yield cluster
+            cluster.wait()
             ends_default_group = is_ours
         except (Exception, KeyboardInterrupt) as error:
             stop_listening()
@@ -69,7 +69,7 @@ def connected(device: str) -> Iterator[Cluster]:
                 ) from error
             raise
         finally:
-            _leave(together, ends_default_group)
+            _leave(cluster, ends_default_group)
 
 
 def _start_default_group(backend: str, store: Any, rank: int, size: int) -> bool:
@@ -87,13 +87,13 @@ def _start_default_group(backend: str, store: Any, rank: int, size: int) -> bool
     return False
 
 
-def _leave(together: Connected | None, ends_default_group: bool) -> None:
+def _leave(cluster: TorchCluster | None, ends_default_group: bool) -> None:
     """End gloo's threads: one that frees a tensor while Python exits would abort the process.
 
     Destroying a group does not end them. Dropping the last reference to it does.
     """
-    if together is not None:
-        together.close()
+    if cluster is not None:
+        cluster.close()
     if ends_default_group:
         distributed.destroy_process_group()
 
@@ -110,21 +110,21 @@ def _fresh_name(store: Any, rank: int, size: int) -> str:
 
     torchrun's count of restarts would not do: each machine has its own.
     """
-    own = secrets.token_hex()
+    token = secrets.token_hex()
     if rank:
-        store.set(f"asks/{rank}", own)
-        name: str = store.get(f"answer/{own}").decode()
+        store.set(f"asks/{rank}", token)
+        name: str = store.get(f"answer/{token}").decode()
         store.add(f"told/{name}", 1)
         return name
     deadline = time.monotonic() + _PATIENCE_IN_STEP.total_seconds()
-    while store.add(f"told/{own}", 0) < size - 1 and time.monotonic() < deadline:
+    while store.add(f"told/{token}", 0) < size - 1 and time.monotonic() < deadline:
         for other in range(1, size):  # a dead process's question stands until its successor asks
-            store.set(f"answer/{store.get(f'asks/{other}').decode()}", own)
+            store.set(f"answer/{store.get(f'asks/{other}').decode()}", token)
         time.sleep(0.02)
-    return own
+    return token
 
 
-def _take_own_gpu(device: str) -> bool:
+def _take_local_gpu(device: str) -> bool:
     if not gpu_for(device):
         return False
     here, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()

@@ -11,7 +11,6 @@ from numbers import Integral
 from typing import TypeVar
 
 from wordknit.errors import SettingsError
-from wordknit.runtime.cluster import cluster
 
 Job = TypeVar("Job")
 
@@ -20,11 +19,11 @@ _SECONDS_BETWEEN_CHECKS = 0.1
 _SECONDS_BETWEEN_PRESSES = 1.0
 
 
-def thread_count(requested: int | None) -> int:
-    """Return `requested`, or else this process's share of the cores that it may use."""
+def thread_count(requested: int | None, processes: int = 1) -> int:
+    """Return `requested`, or else the usable cores shared among `processes`."""
     if requested is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return max((cores or 1) // cluster().on_this_machine, 1)
+        return max((cores or 1) // processes, 1)
     if not isinstance(requested, Integral) or not 1 <= requested <= MOST_THREADS:
         raise SettingsError(f"threads must be from 1 to {MOST_THREADS}, not {requested!r}.")
     return int(requested)

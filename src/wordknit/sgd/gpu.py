@@ -10,7 +10,7 @@ from torch import Tensor
 from wordknit.kernels.tables import Table
 
 
-class Mirror:
+class DeviceTables:
     """A device's copies of some tables. The originals are for saving and for early stopping."""
 
     def __init__(self, tables: Sequence[Table], place: str) -> None:

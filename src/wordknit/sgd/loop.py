@@ -1,93 +1,187 @@
-"""The training loop that words, entities and the linker share."""
+"""The training loop that words, entities and the linker share, on any device and cluster."""
 
 import math
 import threading
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Protocol
 
-from wordknit.kernels.random import new_key
+import numpy as np
+
+from wordknit.checkpoint import Checkpoint
+from wordknit.errors import check_converged
+from wordknit.kernels.tables import Table, is_bounded
 from wordknit.progress import Bar, note
-from wordknit.runtime.budget import share_of_the_rest
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.budget import Allowance, share_of_the_rest
+from wordknit.runtime.context import Runtime
+from wordknit.runtime.devices import torch_run
+from wordknit.runtime.memory import check_memory
 from wordknit.runtime.threads import deferred_interrupt, work_in_threads
-from wordknit.sgd.schedule import BUDGET_SHARE, Chunk, Course, Position
+from wordknit.sgd.hogwild import Hogwild
+from wordknit.sgd.schedule import Chunk, Position, Schedule
 
-_SMALLEST_USABLE_SHARE = 1 / 8  # of the chunk size that is wanted
+if TYPE_CHECKING:
+    from wordknit.sgd.gpu import DeviceTables
 
-
-def run_epochs(course: Course) -> list[float]:
-    """Train the tables in place, and return each epoch's mean loss."""
-    if cluster().size > 1:
-        from wordknit.sgd.rounds import run_in_rounds
-
-        return run_in_rounds(course)
-    return _run_alone(course)
+_BUDGET_SHARE = 0.75  # of what is left; the rest is for the steps that follow
 
 
-def _run_alone(course: Course) -> list[float]:
-    items, epochs, position = course.items, course.epochs, _first_position(course)
-    counting, allowed = threading.Lock(), share_of_the_rest(BUDGET_SHARE)
+class Strategy(Protocol):
+    """How an epoch falls into rounds. Between two of them the tables can be checked and saved."""
 
-    def done() -> int:
-        now = position
-        return len(now.losses) * items + now.items
+    items: int  # of an epoch, in all processes
+    can_pause: bool  # whether a round may end early for a checkpoint
 
-    def train(chunk: Chunk) -> None:
-        nonlocal position
-        loss, terms = course.train(chunk, allowed)
-        with counting:
-            position = replace(
-                position,
-                chunks=position.chunks + 1,
-                items=position.items + chunk.stop - chunk.start,
-                loss=position.loss + loss,
-                terms=position.terms + terms,
-            )
+    def start(self, saved: Position | None) -> Position: ...
 
-    def is_due() -> bool:
-        return was_interrupted() or course.is_due()
+    def shuffle(self, epoch: int, position: Position) -> Iterator[Chunk]:
+        """Return this process's chunks of the epoch."""
 
-    def show_progress() -> None:
-        bar.reach(done(), f"loss {position.mean_loss:.3f}")
+    def skip(self, chunks: Iterator[Chunk], position: Position) -> Position:
+        """Pass over the chunks that a resumed run has finished."""
 
-    def go_on() -> bool:
+    def next_round(self, chunks: Iterator[Chunk], position: Position) -> Iterator[Chunk]: ...
+
+    def end_round(self, before: Position, after: Position, is_cut_off: bool) -> Position:
+        """Return where the whole job stands, now that this process has come to `after`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingLoop:
+    """Hogwild SGD over embedding tables: shuffled chunks, with linear learning-rate decay."""
+
+    #: Returns the summed loss and the number of terms in that sum. Threads call it without locks.
+    train_chunk: Callable[[Chunk], tuple[float, int]]
+    tables: Sequence[Table]
+    schedule: Schedule
+    runtime: Runtime
+    section: str  # of the settings
+    unit: str  # what the progress bar calls the items
+    checkpoint: Checkpoint | None = None
+    also_saved: Sequence[Table] = ()
+    highest_loss: float = math.inf  # an epoch whose mean loss passes it has diverged
+    stops_after: Callable[[int], bool] | None = None  # is told how many epochs are done
+    on_device: "DeviceTables | None" = None  # copies of `tables`, if `train_chunk` works on those
+    accumulators: Sequence[int] = ()  # the places among `tables` of those that hold sums
+
+    def run(self) -> list[float]:
+        """Train the tables in place, and return each epoch's mean loss."""
+        saved, epochs = self._restore(), self.schedule.epochs
+        with self._strategy() as strategy:
+            position, allowed = strategy.start(saved), share_of_the_rest(_BUDGET_SHARE)
+            total = strategy.items * epochs
+            if done := len(position.losses) * strategy.items + position.items:
+                note(f"{self.section}: resuming a cut-off run at {done / total:.0%}")
+            with Bar(self.section, self.unit, total, done) as bar, deferred_interrupt() as pressed:
+                for epoch in range(epochs):
+                    # Finished epochs are shuffled too, which brings the generator to where it was.
+                    chunks = strategy.shuffle(epoch, position)
+                    if epoch < len(position.losses):
+                        continue
+                    position = strategy.skip(chunks, position)
+                    while position.items < strategy.items:
+                        position = self._round(strategy, chunks, position, allowed, bar, pressed)
+                        if allowed.was_short:
+                            break
+                    position = Position(position.chunk_size, [*position.losses, position.mean_loss])
+                    if (self.stops_after and self.stops_after(epoch + 1)) or allowed.was_short:
+                        break
+        return list(position.losses)
+
+    def _round(
+        self,
+        strategy: Strategy,
+        chunks: Iterator[Chunk],
+        before: Position,
+        allowed: Allowance,
+        bar: Bar,
+        was_interrupted: Callable[[], bool],
+    ) -> Position:
+        position, counting, cluster = before, threading.Lock(), self.runtime.cluster
+
+        def train(chunk: Chunk) -> None:
+            nonlocal position
+            # Under a budget that is too short, the rate falls with the time left.
+            if (highest := self.schedule.learning_rate * allowed.share_left()) < chunk.last_rate:
+                chunk = chunk._replace(first_rate=highest, last_rate=highest)
+            loss, terms = self.train_chunk(chunk)
+            with counting:
+                position = position.after(chunk, loss, terms)
+
+        def show_progress() -> None:
+            done = len(position.losses) * strategy.items + position.items
+            bar.reach(done, f"loss {position.mean_loss:.3f}")
+
+        def signals() -> list[bool]:
+            is_due = bool(self.checkpoint and cluster.is_leader and self.checkpoint.is_due())
+            return [was_interrupted(), is_due, allowed.seconds_left() <= 0]
+
+        def go_on() -> bool:
+            show_progress()
+            is_stopping, is_due, is_late = signals()
+            must_pause = is_stopping or is_late or (is_due and strategy.can_pause)
+            return math.isfinite(position.loss) and not must_pause
+
+        work_in_threads(train, strategy.next_round(chunks, before), self._threads, go_on)
+        is_stopping, is_due, is_late = map(bool, cluster.summed(signals()))
+        position = strategy.end_round(before, position, is_stopping)
         show_progress()
-        return math.isfinite(position.loss) and not is_due() and allowed.seconds_left() > 0
+        is_epoch_done = position.items == strategy.items
+        if is_epoch_done or is_stopping or is_due or is_late or not math.isfinite(position.loss):
+            self._collect(position, is_epoch_done)
+        if (is_stopping or is_due) and self.checkpoint and cluster.is_leader:
+            self.checkpoint.save(asdict(position), self._state())
+        if is_stopping:
+            cluster.wait()  # for the leader's checkpoint
+            raise KeyboardInterrupt
+        if is_late and not (is_epoch_done and len(position.losses) + 1 == self.schedule.epochs):
+            allowed.mark_short()
+        return position
 
-    if done():
-        note(f"{course.section}: resuming a cut-off run at {done() / (items * epochs):.0%}")
-    bar = Bar(course.section, course.unit, items * epochs, done())
-    with bar, deferred_interrupt() as was_interrupted:
-        for epoch in range(epochs):
-            # Drawn for finished epochs too, which brings the generator to where it was.
-            starts, key = range(0, items, position.chunk_size), new_key(course.generator)
-            chunks = course.plan(epoch, starts, key, course.generator)
-            if epoch < len(position.losses):
-                continue
-            finished = sum(own.stop - own.start for own in islice(chunks, position.chunks))
-            position = replace(position, items=finished)
-            while position.items < items:
-                work_in_threads(train, chunks, course.threads, go_on)
-                course.collect(position, position.items == items)
-                show_progress()
-                is_stopping = was_interrupted()  # read first, so that no stop goes without a save
-                if is_due():
-                    course.save(position)
-                if is_stopping:
-                    raise KeyboardInterrupt
-                if done() < items * epochs and allowed.has_run_out():
-                    break
-            position = Position(position.chunk_size, [*position.losses, position.mean_loss])
-            if (course.stops_after and course.stops_after(epoch + 1)) or allowed.was_short:
-                break
-    return list(position.losses)
+    @property
+    def _threads(self) -> int:
+        return 1 if self.on_device else self.runtime.threads
 
+    @contextmanager
+    def _strategy(self) -> Iterator[Strategy]:
+        cluster = self.runtime.cluster
+        if cluster.size == 1:
+            yield Hogwild(self.schedule, self._threads)
+            return
+        from wordknit.sgd.local_sgd import LocalSGD
 
-def _first_position(course: Course) -> Position:
-    """A run from another device, or from several processes, goes on at the same share."""
-    size = course.even_size(course.items)
-    if (saved := course.restored()) is None:
-        return Position(size)
-    if _SMALLEST_USABLE_SHARE * size <= saved.chunk_size <= course.chunk_size:
-        return saved
-    return replace(saved, chunk_size=size, chunks=saved.items // size)
+        if not self.on_device:
+            check_memory(
+                cluster.on_this_machine * sum(table.nbytes for table in self.tables),
+                "A second copy of the tables, to find their changes by,",
+                f"Start fewer processes on each machine, or lower {self.section}.dim.",
+            )
+        tables = self.on_device.tensors if self.on_device else self.tables
+        with torch_run("cpu", self._threads, 0):
+            strategy = LocalSGD(self.schedule, self._threads, cluster, tables, self.accumulators)
+            yield strategy
+        megabytes = sum(replica.bytes_merged for replica in strategy.replicas) / 1e6
+        note(f"{self.section}: {cluster.size} processes merged {megabytes:,.0f} MB of changed rows")
+
+    def _collect(self, position: Position, is_epoch_done: bool) -> None:
+        """Bring `tables` up to date, and stop a run that has blown up."""
+        if self.on_device:
+            self.on_device.download()
+        is_low = not is_epoch_done or position.mean_loss <= self.highest_loss
+        is_sound = is_low and math.isfinite(position.loss) and all(map(is_bounded, self.tables))
+        when = f"epoch {len(position.losses) + 1}"
+        check_converged(is_sound, self.section, when, self.schedule.learning_rate)
+
+    def _state(self) -> dict[str, Table]:
+        return {str(at): table for at, table in enumerate([*self.tables, *self.also_saved])}
+
+    def _restore(self) -> Position | None:
+        if not (self.checkpoint and (position := self.checkpoint.position())):
+            return None
+        with self.checkpoint.arrays() as saved:
+            for name, table in self._state().items():
+                np.copyto(table, saved.get_tensor(name))
+            if self.on_device:
+                self.on_device.upload()
+            return Position(**position)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,8 +20,7 @@ from wordknit.encoder.models.architectures import BY_MODEL_TYPE
 from wordknit.encoder.models.pooling import sure_evidence
 from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
-from wordknit.encoder.trainer import Steps
-from wordknit.progress import Bar, note
+from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.settings.encoder import Precision
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.tasks.dataset import Split, TaskDataset
@@ -37,6 +36,7 @@ _MASTERED = 0.9  # the validation score from which texts are garbled and parts v
 _GARBLED_TEXTS, _GARBLED_SUBWORDS = 1 / 3, 0.5
 
 _Shown = NDArray[np.bool_]  # for each of a window's links
+_Batch = tuple[list[int], list[_Shown]]  # the windows' numbers, and which of their links are shown
 
 
 class Hyperparameters(NamedTuple):
@@ -102,39 +102,65 @@ def fine_tune(
     checkpoint: Checkpoint | None = None,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    runner, steps = _new_runner(encoder, table, dataset, seed, place), _steps(dataset, plan)
-    network, optimiser = runner.network, _optimiser(runner.network, plan, steps)
+    runner = _new_runner(encoder, table, dataset, seed, place)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
-    state = Steps(network, optimiser, checkpoint, lambda: asdict(progress))
-    losses, scores, per_epoch = progress.losses, progress.scores, steps // plan.epochs
-    if losses:
-        note(f"{title}: resuming a cut-off run at {len(losses) / steps:.0%}")
-        state.restore()
-    # The batches of the finished steps are drawn again, which brings the generators along.
-    batches, targets = islice(_draws(dataset, plan, seed), len(losses), None), _targets(dataset)
-    with Bar(title, "steps", steps, len(losses)) as bar, state.running():
-        while len(scores) < plan.epochs and not _has_stalled(scores, plan):
-            first = len(scores) * per_epoch
-            garbles = network.is_forced_choice and max(scores, default=0) >= _MASTERED
-            for step in range(len(losses), first + per_epoch):
-                noise = np.random.default_rng([seed, step]) if garbles else None
-                loss = _loss(runner, dataset, targets, *next(batches), plan, noise)
-                optimiser.take_step(step, loss)
-                losses.append(loss.item())
-                state.count_one()
-                so_far = f", {dataset.scorer.metric} {max(scores):.3f}" if scores else ""
-                bar.advance(1, f"loss {np.mean(losses[first:]):.3f}{so_far}")
-            answers = _validate(dataset, runner, plan)
-            scores.append(dataset.scorer.score(dataset.valid.examples, answers))
-            best = f"{dataset.scorer.metric} {max(scores):.3f}"
-            bar.advance(0, f"loss {np.mean(losses[first:]):.3f}, {best}")
-            if scores[-1] == max(scores):
-                state.best, progress.answers = deepcopy(network.state_dict()), answers
-                progress.sure_evidence = network.config.sure_evidence
-    network.load_state_dict(state.best)
-    network.config.sure_evidence = list(progress.sure_evidence)
-    means = np.reshape(losses, (len(scores), -1)).mean(axis=1).tolist()
-    return Tuned(runner, means, scores, list(map(tuple, progress.answers)))
+    module = _Finetuning(runner, dataset, plan, seed, progress)
+    Trainer(module, title, checkpoint).fit()
+    runner.network.load_state_dict(module.best_weights)
+    runner.network.config.sure_evidence = list(progress.sure_evidence)
+    means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
+    return Tuned(runner, means, progress.scores, list(map(tuple, progress.answers)))
+
+
+class _Finetuning(TrainingModule[_Batch]):
+    def __init__(
+        self,
+        runner: Runner,
+        dataset: TaskDataset,
+        plan: Hyperparameters,
+        seed: int,
+        progress: _Progress,
+    ) -> None:
+        self._runner, self._dataset, self._plan, self._seed = runner, dataset, plan, seed
+        self._targets = _targets(dataset)
+        self._steps_per_epoch = -(-len(dataset.train.windows) // plan.batch_size)
+        self.network, self.progress, self.best_weights = runner.network, progress, {}
+        self.optimiser = _optimiser(self.network, plan, plan.epochs * self._steps_per_epoch)
+
+    @property
+    def step(self) -> int:
+        return len(self.progress.losses)
+
+    def batches(self) -> Iterator[_Batch]:
+        # Those of the finished steps are drawn again, which brings the generators along.
+        return islice(_draws(self._dataset, self._plan, self._seed), self.step, None)
+
+    def backward(self, batch: _Batch) -> Tensor:
+        is_mastered = max(self.progress.scores, default=0) >= _MASTERED
+        garbles = is_mastered and self.network.is_forced_choice
+        noise = np.random.default_rng([self._seed, self.step]) if garbles else None
+        loss = _loss(self._runner, self._dataset, self._targets, *batch, self._plan, noise)
+        loss.backward()
+        return loss.detach()[None]
+
+    def record(self, batch: _Batch, losses: list[float]) -> None:
+        self.progress.losses += losses
+
+    def status(self) -> str:
+        losses, scores = self.progress.losses, self.progress.scores
+        this_epoch = losses[(self.step - 1) // self._steps_per_epoch * self._steps_per_epoch :]
+        best = f", {self._dataset.scorer.metric} {max(scores):.3f}" if scores else ""
+        return f"loss {np.mean(this_epoch):.3f}{best}"
+
+    def should_stop(self) -> bool:
+        progress, dataset = self.progress, self._dataset
+        if self.step == (len(progress.scores) + 1) * self._steps_per_epoch:
+            answers = _validate(dataset, self._runner, self._plan)
+            progress.scores.append(dataset.scorer.score(dataset.valid.examples, answers))
+            if progress.scores[-1] == max(progress.scores):
+                self.best_weights, progress.answers = deepcopy(self.network.state_dict()), answers
+                progress.sure_evidence = self.network.config.sure_evidence
+        return _has_stalled(progress.scores, self._plan)
 
 
 def _validate(dataset: TaskDataset, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
@@ -178,7 +204,7 @@ def seconds_per_run(
 ) -> float:
     """Time a few steps on a copy. Reading a text without learning costs about a third."""
     runner = _new_runner(encoder, dataset.maker.table, dataset, 0, place)
-    optimiser, targets = _optimiser(runner.network, plan, _TIMED_STEPS), _targets(dataset)
+    module = _Finetuning(runner, dataset, plan, 0, _Progress())
     generator, windows, rates = np.random.default_rng(0), dataset.train.windows, []
     groups = sorted(
         _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
@@ -189,9 +215,9 @@ def seconds_per_run(
         rows = max(rows, SUBWORDS_IN_A_PASS // longest)
     check_step_fits(runner.network, "finetune", rows, longest, plan.precision)
     shown = _shown_links([windows[at] for at in group], generator)
-    for step in range(_TIMED_STEPS):
+    for _ in range(_TIMED_STEPS):
         began = time.perf_counter()
-        optimiser.take_step(step, _loss(runner, dataset, targets, group, shown, plan))
+        module.optimiser.descend(0, module.backward((group, shown)).item())
         rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
     read = plan.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
     return float(np.median(rates)) * (plan.epochs * _subwords(windows) + read / 3)
@@ -199,10 +225,6 @@ def seconds_per_run(
 
 def _subwords(windows: Sequence[Window]) -> int:
     return sum(window.length() + 2 for window in windows)
-
-
-def _steps(dataset: TaskDataset, plan: Hyperparameters) -> int:
-    return plan.epochs * -(-len(dataset.train.windows) // plan.batch_size)
 
 
 def _new_runner(
@@ -251,10 +273,7 @@ def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
     return [[[next(tags)] for _ in window.anchors] for window in dataset.train.windows]
 
 
-def _draws(
-    dataset: TaskDataset, plan: Hyperparameters, seed: int
-) -> Iterator[tuple[list[int], list[_Shown]]]:
-    """Yield each step's windows, and which of their links it shows."""
+def _draws(dataset: TaskDataset, plan: Hyperparameters, seed: int) -> Iterator[_Batch]:
     # Apart, so that arms with and without links get the same batches.
     generator, hiding = np.random.default_rng(seed).spawn(2)
     windows = dataset.train.windows

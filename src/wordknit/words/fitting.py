@@ -6,11 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.checkpoint import Checkpoint
 from wordknit.progress import counted, duration, warn
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.threads import thread_count
 from wordknit.settings.words import ChosenSettings
-from wordknit.sgd.loop import run_epochs
-from wordknit.sgd.schedule import Checkpoints, Chunk, Course
+from wordknit.sgd.loop import TrainingLoop
+from wordknit.sgd.schedule import Chunk, Schedule
 from wordknit.words import cbow, skipgram
 from wordknit.words.hierarchical import HierarchicalSoftmax
 from wordknit.words.negative import NegativeSampling
@@ -34,49 +36,50 @@ def fit(
     stream: WordStream,
     counts: NDArray[np.int64],
     settings: ChosenSettings,
-    threads: int,
-    place: str | None,
+    runtime: Runtime,
     generator: np.random.Generator,
-    checkpoints: Checkpoints | None,
+    checkpoint: Checkpoint | None,
 ) -> list[float]:
     """Train `weights` in place, and return each epoch's mean loss for a predicted word.
 
     `counts` are of all the text that the model has met, so that a short update does not take its
-    few words for frequent ones. `place` is PyTorch's device, or None for the CPU's kernels.
+    few words for frequent ones.
     """
     sampler = WindowSampler(counts, settings.sample, settings.window)
     centres = settings.epochs * stream.counts * sampler.kept_shares
-    objective = _objective(settings, weights, tree, counts, centres, threads)
+    objective = _objective(settings, weights, tree, counts, centres, runtime.threads)
     tables = [weights.inputs, weights.outputs[: len(counts) if tree is None else len(counts) - 1]]
-    mirror, train_chunk = None, _by_kernels(objective, sampler, stream, settings)
-    if place:
-        from wordknit.sgd.gpu import Mirror
+    on_device, train_chunk = None, _by_kernels(objective, sampler, stream, settings)
+    if place := runtime.gpu:
+        from wordknit.sgd.gpu import DeviceTables
         from wordknit.words.batched import BatchedSteps
 
-        mirror = Mirror([table[:, : weights.dim] for table in tables], place)
-        steps = BatchedSteps(mirror.tensors, stream, counts, settings)
-        train_chunk, chunk_size, threads = steps.train, steps.chunk_size, 1
+        on_device = DeviceTables([table[:, : weights.dim] for table in tables], place)
+        steps = BatchedSteps(on_device.tensors, stream, counts, settings)
+        train_chunk, chunk_size = steps.train, steps.chunk_size
     else:
         chunk_size = _chunk_size(objective, settings)
         if settings.objective == "softmax" and len(stream):
-            _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, threads)
-    course = Course(
-        train_chunk=train_chunk,
-        tables=tables,
-        section=settings.section,
-        unit="words",
+            _warn_if_slow(train_chunk, stream, chunk_size, settings.epochs, runtime)
+    schedule = Schedule(
         items=len(stream),
         chunk_size=chunk_size,
         epochs=settings.epochs,
         learning_rate=settings.learning_rate,
-        threads=threads,
         generator=generator,
-        checkpoints=checkpoints,
-        highest_loss=_BLOWN_UP * objective.untrained_loss,
-        mirror=mirror,
         is_shard=True,
     )
-    return run_epochs(course)
+    return TrainingLoop(
+        train_chunk=train_chunk,
+        tables=tables,
+        schedule=schedule,
+        runtime=runtime,
+        section=settings.section,
+        unit="words",
+        checkpoint=checkpoint,
+        highest_loss=_BLOWN_UP * objective.untrained_loss,
+        on_device=on_device,
+    ).run()
 
 
 def _by_kernels(
@@ -119,7 +122,11 @@ def _objective(
 
 
 def _warn_if_slow(
-    train_chunk: Callable[[Chunk], object], stream: WordStream, size: int, epochs: int, threads: int
+    train_chunk: Callable[[Chunk], object],
+    stream: WordStream,
+    size: int,
+    epochs: int,
+    runtime: Runtime,
 ) -> None:
     """Time a chunk at a rate of 0, which changes nothing."""
     start = max(len(stream) - size, 0) // 2
@@ -128,7 +135,8 @@ def _warn_if_slow(
     began = time.perf_counter()
     train_chunk(trial)
     chunks = epochs * len(stream) / (trial.stop - trial.start)
-    seconds = (time.perf_counter() - began) * chunks / min(threads, thread_count(None))
+    cores = thread_count(None, runtime.cluster.on_this_machine)
+    seconds = (time.perf_counter() - began) * chunks / min(runtime.threads, cores)
     if seconds > _SLOW_SECONDS:
         warn(
             f"the full softmax scores all {counted(len(stream.words), 'word')} at every step, "

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.runtime.cluster import cluster
 from wordknit.text.phrases import Lexicon, mine_phrases
 from wordknit.text.tokens import FUNCTION_WORDS, PHRASE_JOINER
 from wordknit.words.stream import DROPPED, WordStream
@@ -32,7 +31,7 @@ def with_new_phrases(
         longest=_LONGEST,
         min_count=least,
         threshold=threshold,
-        gathered=cluster().gathered_numbers,
+        gathered=stream.cluster.gathered_numbers,
     )
     old = set(map(tuple, known))
     spelled = ([stream.words[token] for token in phrase.tokens] for phrase in mined)
@@ -40,7 +39,7 @@ def with_new_phrases(
     # One that mostly loses its words to other phrases would get no vector, and waste the rest.
     lexicon = _lexicon(stream, phrases)
     uses = Counter(phrase for block in stream.blocks() for *_, phrase in _chosen(lexicon, block))
-    in_all = cluster().summed([uses[at] for at in range(len(phrases))])
+    in_all = stream.cluster.summed([uses[at] for at in range(len(phrases))])
     return [words for at, words in enumerate(phrases) if at < len(known) or in_all[at] >= least]
 
 

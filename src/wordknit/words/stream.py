@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from wordknit.errors import InputError, excerpt
 from wordknit.progress import Bar
 from wordknit.runtime.batches import batches_of
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import ALONE, Cluster
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
 from wordknit.words.numbering import BOUNDARY, LONGEST_TEXT, Numbering
@@ -32,17 +32,21 @@ class WordStream:
     """
 
     def __init__(
-        self, file: IO[bytes], documents: Iterable[str | Sequence[str]], simplify: bool
+        self,
+        file: IO[bytes],
+        documents: Iterable[str | Sequence[str]],
+        simplify: bool,
+        cluster: Cluster,
     ) -> None:
-        self._file = file
+        self._file, self.cluster = file, cluster
         numbering = Numbering(partial(tokenize, simplify=True) if simplify else tokenize)
         with Bar("words: reading", "words") as bar:
             for numbers in _numbered(documents, numbering):
                 bar.advance(file.write(numbers) // 4)
         self._file.flush()
         self._length, self.words = file.tell() // 4, list(numbering.words)
-        if cluster().size > 1:
-            self.keep(sorted(set().union(*cluster().gathered(self.words))))
+        if cluster.size > 1:
+            self.keep(sorted(set().union(*cluster.gathered(self.words))))
         else:
             self._recount(self.words)
 
@@ -89,7 +93,7 @@ class WordStream:
         counts = np.zeros(len(words) + 1, np.int64)  # the boundary's is last
         for block in self.blocks():
             np.add.at(counts, block, 1)
-        self.words, self.counts = words, cluster().summed(counts[:-1]).astype(np.int64)
+        self.words, self.counts = words, self.cluster.summed(counts[:-1]).astype(np.int64)
 
 
 def _numbered(
@@ -119,8 +123,8 @@ def _joined(texts: Iterable[str]) -> Iterator[str]:
 
 @contextmanager
 def word_stream(
-    documents: Iterable[str | Sequence[str]], simplify: bool = False
+    documents: Iterable[str | Sequence[str]], simplify: bool = False, cluster: Cluster = ALONE
 ) -> Iterator[WordStream]:
     """Read `documents`, each a text or a list of ready tokens, exactly once."""
     with TemporaryFile() as file:
-        yield WordStream(file, documents, simplify)
+        yield WordStream(file, documents, simplify, cluster)

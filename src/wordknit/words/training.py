@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.checkpoint import Checkpoint, Resumable
-from wordknit.corpus import Document, own_documents
+from wordknit.corpus import Document, shard_of
 from wordknit.errors import InputError, SettingsError, TooLittleTextError, excerpt
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.progress import counted, note, warn
-from wordknit.runtime.devices import Device, gpu_for, reporting_a_full_gpu
+from wordknit.runtime.cluster import Cluster
+from wordknit.runtime.context import Runtime
+from wordknit.runtime.devices import Device, reporting_a_full_gpu
 from wordknit.runtime.memory import check_memory
-from wordknit.runtime.threads import thread_count
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 from wordknit.settings.words import ChosenSettings, WordSettings
 from wordknit.store import fingerprint
@@ -50,8 +51,8 @@ def train_words(
             f"start must be what train_words returned, or a project's .words, not a "
             f"{type(start).__name__}. Vectors alone lack the output weights that training needs."
         )
-    asked, seed, threads = WordSettings.parse(settings), checked_seed(seed), thread_count(threads)
-    return learn_words(corpus, asked, start, seed, threads, gpu_for(device))
+    asked, seed = WordSettings.parse(settings), checked_seed(seed)
+    return learn_words(corpus, asked, start, seed, Runtime.checked(threads, device))
 
 
 @reporting_a_full_gpu()
@@ -60,29 +61,30 @@ def learn_words(
     asked: WordSettings,
     start: WordModel | None,
     seed: int,
-    threads: int,
-    place: str | None,
+    runtime: Runtime,
     resumable: Resumable | None = None,
 ) -> WordModel:
     """Do the work of `train_words`, on arguments that have been checked."""
     asked = asked.after(start.settings, start.asked) if start else asked
-    if place and asked.objective == "hierarchical":
+    if runtime.gpu and asked.objective == "hierarchical":
         note("words: hierarchical softmax trains on the CPU")
-        place = None
-    with word_stream(_documents(corpus), asked.simplify) as stream:
+        runtime = runtime.on_cpu()
+    with word_stream(
+        _documents(corpus, runtime.cluster), asked.simplify, runtime.cluster
+    ) as stream:
         corpus_words = int(stream.counts.sum())
         if corpus_words == 0:
             raise TooLittleTextError("The corpus is empty: it has no words.")
         settings = asked.for_corpus(corpus_words, int(start.counts.sum()) if start else 0)
         phrases = settle_vocabulary(stream, settings, start)
-        _announce(settings, corpus_words, len(stream.words), start, place)
+        _announce(settings, corpus_words, len(stream.words), start, runtime.gpu)
         generator, tree = np.random.default_rng(seed), _tree(settings, stream.counts, start)
-        weights = _first_weights(len(stream.words), settings.dim, start, threads, generator)
+        weights = _first_weights(len(stream.words), settings.dim, start, runtime.threads, generator)
         checkpoint = _checkpoint(resumable, stream, settings, seed) if resumable else None
         counts = stream.counts.copy()
         if start:
             counts[: len(start.counts)] += start.counts
-        losses = fit(weights, tree, stream, counts, settings, threads, place, generator, checkpoint)
+        losses = fit(weights, tree, stream, counts, settings, runtime, generator, checkpoint)
     _check_trained(losses)
     used, own = settings.model_dump(), asked.model_dump(exclude_defaults=True)
     order = np.argsort(-counts, kind="stable")
@@ -98,13 +100,13 @@ def learn_words(
     return WordModel(vectors, counts[order], outputs, used, losses, tree, phrases, own)
 
 
-def _documents(corpus: Texts) -> Iterator[str | Sequence[str]]:
+def _documents(corpus: Texts, cluster: Cluster) -> Iterator[str | Sequence[str]]:
     if isinstance(corpus, str | os.PathLike):
         raise InputError(
             "train_words takes documents, not a single string or path. "
             "Pass wordknit.read_corpus(path), or a list of strings."
         )
-    for number, document in enumerate(own_documents(corpus), 1):
+    for number, document in enumerate(shard_of(corpus, cluster), 1):
         if not isinstance(document, Document | Iterable) or isinstance(document, Mapping | bytes):
             raise InputError(
                 f"Document {number} is {excerpt(str(document))}, not text or a list of tokens."

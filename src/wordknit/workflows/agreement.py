@@ -10,37 +10,37 @@ from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Plan
 from wordknit.project.recipe import ROLES, Input, Recipe, Role
 from wordknit.runtime.budget import Allowance
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import Cluster
 from wordknit.workflows.stages.base import Run
 
 _SHARE_IT = "Give a folder that all the machines share, such as one on a network drive."
 
 
-def check_same_files(recipe: Recipe, given: Mapping[Role, Input]) -> None:
-    """It comes before any reading, since they parse a wiki together."""
-    if cluster().size > 1:
+def check_same_files(recipe: Recipe, given: Mapping[Role, Input], cluster: Cluster) -> None:
+    """It comes before any reading, since they parse a wiki cluster."""
+    if cluster.size > 1:
         files = {role: [*recipe.all_of(role), given.get(role, Input())] for role in ROLES}
-        _check_same({role: [file.contents() for file in files[role]] for role in ROLES})
+        _check_same({role: [file.contents() for file in files[role]] for role in ROLES}, cluster)
 
 
 def check_all_agree(run: Run, plan: Plan, allowed: Allowance) -> None:
     """They would otherwise wait for each other at different places, or merge unrelated rows."""
-    if cluster().size == 1:
+    if (cluster := run.runtime.cluster).size == 1:
         return
     recipe = plan.recipe
     settings = sorted(recipe.settings.items()), recipe.seed, recipe.language, allowed.seconds
     own = {
         "release of wordknit": __version__,
-        "kind of device": run.gpu,
+        "kind of device": run.runtime.gpu,
         "settings": store.fingerprint([repr(settings)]),
         "inputs": [recipe.key(role) for role in ROLES],
         "parts to train": [f"{step.action} {part}" for part, step in plan.steps.items()],
     }
-    _check_same(own)
+    _check_same(own, cluster)
 
 
-def _check_same(own: Mapping[str, object]) -> None:
-    leaders, *others = cluster().gathered(own)
+def _check_same(own: Mapping[str, object], cluster: Cluster) -> None:
+    leaders, *others = cluster.gathered(own)
     for rank, theirs in enumerate(others, 1):
         for name in own:
             if theirs[name] != leaders[name]:
@@ -50,21 +50,20 @@ def _check_same(own: Mapping[str, object]) -> None:
                 )
 
 
-def check_folder_is_shared(folder: ProjectFolder) -> None:
+def check_folder_is_shared(folder: ProjectFolder, cluster: Cluster) -> None:
     """The others read the parts and checkpoints that the leader writes."""
-    together = cluster()
-    if together.size == 1:
+    if cluster.size == 1:
         return
-    if together.is_leader:
+    if cluster.is_leader:
         folder.scratch.write_text(secrets.token_hex())
-    together.wait()
+    cluster.wait()
     found = None
     with suppress(OSError):
         for own in (folder.path.parent, folder.path):
             list(own.iterdir())  # NFS would else remember that a new name was not there
         found = folder.scratch.read_text(errors="replace")
-    seen = together.gathered(found)
-    if together.is_leader:
+    seen = cluster.gathered(found)
+    if cluster.is_leader:
         folder.scratch.unlink()
     if blind := [rank for rank, own in enumerate(seen) if own != seen[0]]:
         raise SettingsError(

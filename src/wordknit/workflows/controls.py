@@ -13,6 +13,7 @@ from wordknit.errors import ProjectError, SettingsError, first_line, reporting_d
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import encoder_version
+from wordknit.runtime.context import Runtime
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.vectors import Vectors
 
@@ -89,8 +90,7 @@ class Controls:
                     *(start, passages, self._encoder.maker.linker if table else None, table),
                     settings=settings,
                     seed=self._manifest["seed"],
-                    threads=torch.get_num_threads(),
-                    device=self._place.type,
+                    runtime=Runtime(torch.get_num_threads(), self._place.type),
                     checkpoint=Checkpoint(unfinished, name, self._recipe),
                     phrases=phrases,
                 )

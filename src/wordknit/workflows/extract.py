@@ -13,6 +13,7 @@ from wordknit.formats.graphs.reading import read_graph
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph
 from wordknit.linking.extraction.extracting import extract_edges
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, check_device
 from wordknit.runtime.threads import thread_count
 from wordknit.workflows.inputs import for_many_passes, noted, surveyed
@@ -64,7 +65,7 @@ def extract(
         texts = (document.text for document in text.sample(size))
         return recognised_names(str(model), texts, characters, device, workers)
 
-    with for_many_passes(documents, workers):
+    with for_many_passes(documents, Runtime(workers)):
         text = noted(surveyed(documents))
         extracted = extract_edges(documents, workers, recognise if model else listed, min_count)
     if not extracted.edges:

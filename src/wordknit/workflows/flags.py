@@ -19,7 +19,6 @@ from wordknit.formats.tables.columns import ALIASES, GRAPH, NAMES
 from wordknit.graph import Graph
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
-from wordknit.runtime.cluster import cluster
 from wordknit.vectors import Vectors, save_vectors, vectors_fingerprint
 
 _FILES_ONLY: tuple[Role, ...] = ("corpus", "links", "overrides")
@@ -45,7 +44,7 @@ class Copies:
         return name
 
     def write(self, writer: Writer, recipe: Recipe) -> None:
-        for name in self.held.keys() & recipe.copies() if cluster().is_leader else ():
+        for name in self.held.keys() & recipe.copies() if writer.cluster.is_leader else ():
             value = self.held[name]
             if isinstance(value, Change):
                 writer.write("input", {}, partial(save_change, value), name)

@@ -36,6 +36,7 @@ from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role
+from wordknit.runtime.context import Runtime
 from wordknit.vectors import Vectors, load_vectors
 from wordknit.workflows import own_graph
 from wordknit.workflows.flags import Copies
@@ -73,7 +74,7 @@ class Inputs:
     folder: ProjectFolder
     recipe: Recipe
     copies: Copies
-    threads: int
+    runtime: Runtime
     stack: ExitStack  # holds what lasts for the run
     wants_graph: bool = True  # so one is made from the corpus if the recipe has none
     is_dry_run: bool = False
@@ -223,7 +224,7 @@ class Inputs:
         opened = self.copies.corpus
         corpus = opened[1] if opened and opened[0] == given else self.recipe.open_corpus(given)
         makes_graph = self.wants_graph and self._is_graph_derived
-        self.stack.enter_context(for_many_passes(corpus, self.threads, makes_graph))
+        self.stack.enter_context(for_many_passes(corpus, self.runtime, makes_graph))
         return corpus
 
     def read_graph(self, role: Role, given: Input) -> Graph:
@@ -280,7 +281,7 @@ class Inputs:
         else:
             has_text = self.is_corpus_there or not own_graph.digest(self.folder)
             corpus = (lambda: self.corpus) if has_text else None
-            found = own_graph.read_or_extract(self.folder, corpus, self.threads, self.is_dry_run)
+            found = own_graph.read_or_extract(self.folder, corpus, self.runtime, self.is_dry_run)
             return GivenGraph(found, None, is_extracted=True) if found else None
         graph = labels.put_on(graph)
         for role, are_there in zip(_LABELS, (given_names(graph), graph.aliases), strict=True):
@@ -322,11 +323,11 @@ class Inputs:
 
 
 def for_many_passes(
-    corpus: Corpus, cores: int, makes_graph: bool = False
+    corpus: Corpus, runtime: Runtime, makes_graph: bool = False
 ) -> AbstractContextManager[None]:
     """A wiki's markup takes a hundred times as long to read as text."""
     if isinstance(corpus, WikiCorpus):
-        return corpus.wiki.parsed_once(cores, makes_graph)
+        return corpus.wiki.parsed_once(runtime, makes_graph)
     return nullcontext()
 
 

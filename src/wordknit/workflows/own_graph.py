@@ -15,7 +15,7 @@ from wordknit.linking.extraction.extracting import extract_edges
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.writer import writing
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.context import Runtime
 
 _FOLDER, _FILE = "extracted", "graph.tsv"
 
@@ -23,7 +23,7 @@ _FOLDER, _FILE = "extracted", "graph.tsv"
 def read_or_extract(
     folder: ProjectFolder,
     corpus: Callable[[], CheckedCorpus] | None,
-    threads: int,
+    runtime: Runtime,
     is_dry_run: bool,
 ) -> Graph | None:
     """Return the project's extracted graph, unless it was trained on one of the user's.
@@ -36,13 +36,16 @@ def read_or_extract(
         return None
     is_edited = (saved := _manifest(folder)) and saved["files"] != digest(folder)
     text = corpus() if corpus and not is_edited else None
-    cluster().wait()  # all have looked
-    with cluster().leader_first():
+    cluster = runtime.cluster
+    cluster.wait()  # all have looked
+    with cluster.leader_first():
         saved, path = _manifest(folder), _place(folder) / _FILE
         if is_edited:
             note(f"graph: using {path} as you have edited it")
         elif text and (not saved or saved["inputs"]["corpus"] != text.survey.fingerprint):
-            return _extracted(folder, text, threads, is_dry_run) if cluster().is_leader else None
+            return (
+                _extracted(folder, text, runtime.threads, is_dry_run) if cluster.is_leader else None
+            )
         return _read(path)
 
 

@@ -19,9 +19,9 @@ from wordknit.project.recipe import RETIRING, Input, Recipe, Role
 from wordknit.project.state import PARTS
 from wordknit.project.writer import Writer, check_is_free, writing
 from wordknit.runtime.budget import Allowance, parse_budget, share_of_the_rest, within
-from wordknit.runtime.cluster import cluster, joined
-from wordknit.runtime.devices import Device, check_device
-from wordknit.runtime.threads import thread_count
+from wordknit.runtime.cluster import Cluster
+from wordknit.runtime.context import Runtime, process_group
+from wordknit.runtime.devices import Device
 from wordknit.settings.run import gather_settings, given_settings
 from wordknit.settings.section import checked_seed
 from wordknit.vectors import Vectors
@@ -64,7 +64,7 @@ def train(
     seed: int | None = None,
     threads: int | None = None,
     device: Device = "auto",
-    distributed: bool = False,
+    distributed: bool | Cluster = False,
     encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
     **settings: Any,
@@ -86,13 +86,14 @@ def train(
     }
     flags = {role: value for role, value in flags.items() if value is not None}
     dropped = [forget] if isinstance(forget, str) else list(forget)
-    with joined(distributed, device), ExitStack() as stack:
-        parts, allowed, workers = _parse_parts(only), parse_budget(budget), thread_count(threads)
+    with process_group(distributed, device) as cluster, ExitStack() as stack:
+        parts, allowed = _parse_parts(only), parse_budget(budget)
         asked = given_settings(existing_paths(config)[0] if config else None, settings)
-        check_device(device)
+        runtime = Runtime.checked(threads, device, cluster)
         _check_combination(flags, dropped, update, force)
         folder = ProjectFolder(Path(path).expanduser())
-        check_is_free(folder, is_to_write=not dry_run)
+        if cluster.is_leader:
+            check_is_free(folder, is_to_write=not dry_run)
 
         state, copies = folder.state, Copies()
         recipe = state.recipe.moved_to(folder.path)
@@ -105,11 +106,11 @@ def train(
 
         gathered = gather_settings(None, recipe.settings)
         wants_graph = not {"entities", "linker"}.isdisjoint(parts or gathered.encoder.builds_on())
-        inputs = Inputs(folder, recipe, copies, workers, stack, wants_graph, dry_run)
-        check_same_files(recipe, given)
+        inputs = Inputs(folder, recipe, copies, runtime, stack, wants_graph, dry_run)
+        check_same_files(recipe, given, cluster)
         if not (update and given):  # such an update reads nothing else
             inputs = refreshed(inputs, but_for=given.values())
-        run = Run(inputs, gathered, device)
+        run = Run(inputs, gathered)
         if update:
             work = plan_update(run, given, gather_settings(None, asked), parts)
         else:
@@ -120,13 +121,13 @@ def train(
             note(line)
         check_all_agree(run, work.plan, allowed)
 
-        with writing(folder, "train --update" if update else "train", state) as writer:
-            check_folder_is_shared(folder)
+        with writing(folder, "train --update" if update else "train", state, cluster) as writer:
+            check_folder_is_shared(folder, cluster)
             if update or state.but(recipe=work.plan.recipe).gist() == state.gist():
                 writer.go_on_with_last_command()
             copies.write(writer, work.plan.recipe)
             _do(work, writer, allowed)
-        cluster().wait()  # all return the finished project
+        cluster.wait()  # all return the finished project
     return Project(path)
 
 
@@ -135,7 +136,7 @@ def _do(work: Work, writer: Writer, allowed: Allowance) -> None:
     with within(allowed):
         for at, job in enumerate(work.jobs):
             shares = [later.budget_share for later in work.jobs[at:]]
-            cluster().wait()  # it may read what the leader has saved
+            writer.cluster.wait()  # it may read what the leader has saved
             with within(share_of_the_rest(shares[0] / max(sum(shares), 1))):
                 job.do(writer)
     if allowed.seconds_left() < -_TOLERATED_OVERRUN * allowed.seconds:

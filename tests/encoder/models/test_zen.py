@@ -92,7 +92,8 @@ def test_the_way_into_the_tokens_learns_at_the_base_s_rate(network, body, plain)
     optimiser = Optimiser(
         network, lambda name: "ngram_" in name, section="", learning_rate=1e-3, steps=1
     )
-    optimiser.take_step(0, body(**inputs(plain)).last_hidden_state[..., 0].sum())
+    (loss := body(**inputs(plain)).last_hidden_state[..., 0].sum()).backward()
+    optimiser.descend(0, loss.item())
     moves = {name: (now - before[name]).abs().max().item() for name, now in body.named_parameters()}
     assert moves["ngram_encoder.widen.0.weight"] == pytest.approx(1e-3, rel=0.05)
     assert moves["ngram_encoder.embeddings.weight"] == pytest.approx(1e-2, rel=0.05)

@@ -30,7 +30,7 @@ from wordknit.encoder.data.pairs import (
 )
 from wordknit.encoder.data.passages import Passages
 from wordknit.errors import InputError
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import ALONE, Cluster
 from wordknit.settings.encoder import EncoderSettings
 
 _POOL_PAIRS = 2_048  # shuffled together, so that a batch draws on many passages
@@ -49,12 +49,13 @@ class Bookmark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Feed:
+class PretrainingLoader:
     passages: Passages
     maker: InputMaker
     settings: EncoderSettings
     generator: np.random.Generator
     workers: int = 0  # processes that read ahead, while a GPU trains
+    cluster: Cluster = ALONE
 
     def pools(self, start: Bookmark | None = None) -> Iterator[tuple[Bookmark, Pool]]:
         """Go through the passages again and again, each time in a new order."""
@@ -94,12 +95,12 @@ class Feed:
 
     def _read(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:
         """Yield each passage's length and pairs. The processes take turns at the passages."""
-        together = cluster()
-        own = self._read_own(order[together.rank :: together.size])
-        if together.size == 1:
+        cluster = self.cluster
+        own = self._read_own(order[cluster.rank :: cluster.size])
+        if cluster.size == 1:
             yield from own
             return
-        for length, pairs in together.merged(own, _PASSAGES_AT_ONCE):
+        for length, pairs in cluster.merged(own, _PASSAGES_AT_ONCE):
             yield length, [Pair(Segment(*first), Segment(*second)) for first, second, _ in pairs]
 
     def _read_own(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from wordknit.corpus import Document
 from wordknit.progress import Bar
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.cluster import ALONE, Cluster
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import next_sentence_start, pieces
 
@@ -59,25 +59,27 @@ def saved_passages(folder: Path) -> Iterator[Document]:
 
 @contextmanager
 def stored_passages(
-    documents: Iterable[Document], holds_out: bool = True, shared: Path | None = None
+    documents: Iterable[Document],
+    holds_out: bool = True,
+    cluster: Cluster = ALONE,
+    shared: Path | None = None,
 ) -> Iterator[Passages]:
     """Several processes read one copy, which the leader keeps in the file `shared`."""
-    together = cluster()
-    if together.size == 1 or shared is None:
+    if cluster.size == 1 or shared is None:
         with TemporaryFile() as file:
             yield Passages(file, *_write(file, documents), holds_out)
         return
     offsets, characters = np.empty(0, np.int64), 0
     try:
-        if together.is_leader:
+        if cluster.is_leader:
             with shared.open("wb") as copy:
                 offsets, characters = _write(copy, documents)
-        offsets, characters = together.gathered_numbers(offsets)[0], together.leaders(characters)
+        offsets, characters = cluster.gathered_numbers(offsets)[0], cluster.leaders(characters)
         with shared.open("rb") as copy:
             yield Passages(copy, offsets, characters, holds_out)
-        together.wait()
+        cluster.wait()
     finally:
-        if together.is_leader:
+        if cluster.is_leader:
             shared.unlink(missing_ok=True)
 
 

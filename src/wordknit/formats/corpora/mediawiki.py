@@ -19,7 +19,7 @@ from wordknit.formats.graphs.names import Naming, Triple, tidy
 from wordknit.formats.markup import checked_xml, invalid_xml
 from wordknit.progress import warn
 from wordknit.runtime.batches import batches_of
-from wordknit.runtime.cluster import cluster
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.workers import with_helpers
 
 RELATION = "links_to"
@@ -47,7 +47,7 @@ class _Page(NamedTuple):
 
 class _Keeping(NamedTuple):
     spool: Spool
-    cores: int
+    runtime: Runtime
     lists_links: bool
 
 
@@ -61,13 +61,13 @@ class Wiki:
         self._keeping: _Keeping | None = None
 
     @contextmanager
-    def parsed_once(self, cores: int, for_triples: bool) -> Iterator[None]:
+    def parsed_once(self, runtime: Runtime, for_triples: bool) -> Iterator[None]:
         """Within the block, the first pass keeps its articles for the later ones.
 
         All the cores and processes share its parsing, so every process must make that pass.
         """
         with TemporaryFile() as file:
-            self._keeping = _Keeping(Spool(file), cores, for_triples)
+            self._keeping = _Keeping(Spool(file), runtime, for_triples)
             try:
                 yield
             finally:
@@ -90,8 +90,9 @@ class Wiki:
         batches = batches_of(self._article_pages(path), lambda page: len(page.markup), _BATCH)
         if not (kept := self._keeping):
             return chain.from_iterable(self._parsed(batches, 1, lists_links))
-        own = self._parsed(cluster().dealt(batches), kept.cores, kept.lists_links)
-        return chain.from_iterable(kept.spool.through(path, cluster().merged(own, at_once=1)))
+        cluster = kept.runtime.cluster
+        parsed = self._parsed(cluster.dealt(batches), kept.runtime.threads, kept.lists_links)
+        return chain.from_iterable(kept.spool.through(path, cluster.merged(parsed, at_once=1)))
 
     def _parsed(
         self, batches: Iterator[list[_Page]], cores: int, lists_links: bool

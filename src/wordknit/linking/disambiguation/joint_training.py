@@ -19,11 +19,12 @@ from wordknit.graph import Graph, degrees
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.linking.disambiguation.joint import JointVectors
 from wordknit.nearest import unit_rows
+from wordknit.runtime.context import Runtime
 from wordknit.runtime.memory import check_memory
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.words import default_min_count, default_sample
-from wordknit.sgd.loop import run_epochs
-from wordknit.sgd.schedule import Chunk, Course
+from wordknit.sgd.loop import TrainingLoop
+from wordknit.sgd.schedule import Chunk, Schedule
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
 from wordknit.vectors import Vectors
@@ -70,7 +71,7 @@ def train_joint(
     graph: Graph,
     settings: LinkerSettings,
     seed: int,
-    threads: int,
+    runtime: Runtime,
     resumable: Resumable | None = None,
 ) -> Trained | None:
     """Return None for a corpus that has too few words to learn from."""
@@ -83,20 +84,22 @@ def train_joint(
     checkpoint = resumable and resumable.checkpoint(
         settings, seed, text=store.fingerprint(text.stream, text.anchors)
     )
-    course = Course(
-        train_chunk=streams.train,
-        tables=streams.tables,
-        section=settings.section,
-        unit="windows",
+    schedule = Schedule(
         items=streams.items,
         chunk_size=int(np.clip(streams.items // _LEAST_CHUNKS, 1, 50_000)),
         epochs=epochs,
         learning_rate=_LEARNING_RATE,
-        threads=threads,
         generator=generator,
-        checkpoints=checkpoint,
     )
-    losses = run_epochs(course)
+    losses = TrainingLoop(
+        train_chunk=streams.train,
+        tables=streams.tables,
+        schedule=schedule,
+        runtime=runtime,
+        section=settings.section,
+        unit="windows",
+        checkpoint=checkpoint,
+    ).run()
     words, entities = np.split(streams.tables[0][:, : settings.dim], [len(text.words)])
     # What all words share, and what all entities share, says nothing of any one of them.
     words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)

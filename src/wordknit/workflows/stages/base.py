@@ -13,7 +13,7 @@ from wordknit.project.state import Pointer, State
 from wordknit.project.versions import Fill
 from wordknit.project.writer import Writer
 from wordknit.runtime.budget import allowance
-from wordknit.runtime.devices import gpu_for
+from wordknit.runtime.context import Runtime
 from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
 from wordknit.workflows.inputs import Inputs
@@ -28,7 +28,6 @@ class Run:
 
     inputs: Inputs
     settings: RunSettings
-    device: str
 
     @property
     def folder(self) -> ProjectFolder:
@@ -39,12 +38,8 @@ class Run:
         return self.inputs.recipe.seed
 
     @property
-    def threads(self) -> int:
-        return self.inputs.threads
-
-    @property
-    def gpu(self) -> str | None:
-        return gpu_for(self.device)
+    def runtime(self) -> Runtime:
+        return self.inputs.runtime
 
 
 class Job(NamedTuple):

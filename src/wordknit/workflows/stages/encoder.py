@@ -93,9 +93,11 @@ class EncoderStage(Stage):
         table = run.folder.entities().vectors if "entities" in self.builds_on() else None
         if linker := run.folder.linker() if "linker" in self.builds_on() else None:
             self._warn_of_few_links(linker)
-        with stored_passages(corpus.documents, shared=run.folder.scratch) as passages:
+        with stored_passages(
+            corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
+        ) as passages:
             ngrams = prepared_lexicon(
-                start, passages, self._listed, settings, run.seed, run.threads
+                start, passages, self._listed, settings, run.seed, run.runtime.threads
             )
             mined = (
                 {} if ngrams is None else {"ngrams": store.fingerprint(map(str, ngrams.tolist()))}
@@ -104,8 +106,7 @@ class EncoderStage(Stage):
             result = pretrain(
                 *(start, passages, linker, table, settings),
                 seed=run.seed,
-                threads=run.threads,
-                device=run.device,
+                runtime=run.runtime,
                 checkpoint=resumable.checkpoint(settings, run.seed, **mined),
                 phrases=ngrams,
             )
@@ -146,7 +147,7 @@ class EncoderStage(Stage):
         return last if last.startswith(store.fingerprint([str(path)])) else ""
 
     def _seconds(self) -> float:
-        each = _SECONDS_PER_STEP * self._settings.batch_size / 8 / self.run.threads
+        each = _SECONDS_PER_STEP * self._settings.batch_size / 8 / self.run.runtime.threads
         if self._settings.steps is not None:
             return self._settings.steps * each
         most = self.inputs.corpus.survey.characters * _MOST_STEPS_PER_CHARACTER

@@ -42,7 +42,7 @@ class EntityStage(Stage):
         if given.vectors:
             return 0
         sizes = len(given.graph), len(given.graph.entities)
-        return seconds_for_entities(self.run.settings.entities, *sizes, self.run.threads)
+        return seconds_for_entities(self.run.settings.entities, *sizes, self.run.runtime.threads)
 
     def train(self, resumable: Resumable, save: Save) -> None:
         run, given, asked = self.run, self.inputs.graph, self.run.settings.entities
@@ -52,9 +52,7 @@ class EntityStage(Stage):
             from wordknit.entities.training import learn_entities
 
             graph, valid = given.graph, self.inputs.valid_triples
-            model = learn_entities(
-                graph, valid, asked, None, run.seed, run.threads, run.gpu, resumable
-            )
+            model = learn_entities(graph, valid, asked, None, run.seed, run.runtime, resumable)
         facts = facts_of(model) | ({"extracted": True} if given.is_extracted else {})
         save(partial(save_entities, model), facts | {"lineage": facts["table"]})
 

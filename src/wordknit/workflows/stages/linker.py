@@ -20,7 +20,6 @@ from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
 from wordknit.project.recipe import RETIRING
 from wordknit.project.state import Pointer, State
-from wordknit.runtime.cluster import cluster
 from wordknit.workflows.inputs import alias_digests, corpus_sizes
 from wordknit.workflows.stages.base import Save, Stage
 from wordknit.workflows.stages.link_examples import link_examples
@@ -56,14 +55,14 @@ class LinkerStage(Stage):
         self._corpus = self.inputs.corpus if self._has_corpus() else None
         characters = self._corpus.survey.characters if self._corpus else 0
         reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER
-        return seconds_for_names(graph) + reading / self.run.threads
+        return seconds_for_names(graph) + reading / self.run.runtime.threads
 
     def train(self, resumable: Resumable, save: Save) -> None:
         run, given, corpus = self.run, self.inputs.graph, self._corpus
         lessons = Lessons(given.graph, corpus, self.inputs.links, self._overrides)
         settings = run.settings.linker
-        linker, losses, audit = train_linker(lessons, settings, run.seed, run.threads, resumable)
-        if not cluster().is_leader:
+        linker, losses, audit = train_linker(lessons, settings, run.seed, run.runtime, resumable)
+        if not run.runtime.cluster.is_leader:
             return
         warn_of_idle_blocks(self.inputs.overrides, linker.dictionary)
         examples = None

@@ -32,14 +32,14 @@ class WordStage(Stage):
 
     def prepare(self, earlier: Collection[str]) -> float:
         characters = self.inputs.corpus.survey.characters
-        return seconds_for_words(self.run.settings.words, characters, self.run.threads)
+        return seconds_for_words(self.run.settings.words, characters, self.run.runtime.threads)
 
     def train(self, resumable: Resumable, save: Save) -> None:
         from wordknit.words.training import learn_words
 
         run, corpus = self.run, self.inputs.corpus
         model = learn_words(
-            corpus.documents, run.settings.words, None, run.seed, run.threads, run.gpu, resumable
+            corpus.documents, run.settings.words, None, run.seed, run.runtime, resumable
         )
         facts = {"settings": model.settings, "losses": model.losses, "sizes": corpus_sizes(corpus)}
         save(partial(save_with_lines, model, corpus.survey.lines), facts)

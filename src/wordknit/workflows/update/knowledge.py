@@ -26,7 +26,6 @@ from wordknit.project.recipe import Input, Role
 from wordknit.project.state import State, task_name
 from wordknit.project.versions import Fill
 from wordknit.project.writer import Writer
-from wordknit.runtime.cluster import cluster
 from wordknit.settings.entities import EntitySettings
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.run import RunSettings
@@ -65,7 +64,7 @@ def plan_knowledge(run: Run, given: Mapping[Role, Input], asked: RunSettings, wo
     }
     plan.recipe = target.recipe
     if current.entities:
-        plan.steps["entities"] = _entity_step(reach, run.threads)
+        plan.steps["entities"] = _entity_step(reach, run.runtime.threads)
     if current.linker:
         plan.steps["linker"] = _linker_step(reach)
     for part, meaning in meanings.items():
@@ -117,7 +116,7 @@ def _update(
 ) -> None:
     # The project's own table comes last, since it alone has a checkpoint.
     tables = {old: _new_table(run, reach, old, asked, writer) for old in reversed(reach.tables)}
-    if not cluster().is_leader:
+    if not writer.cluster.is_leader:
         return
     linkers = {knowledge: _new_linker(run, reach, knowledge) for knowledge in reach.linkers}
 
@@ -176,9 +175,7 @@ def _new_table(run: Run, reach: Reach, old: str, asked: EntitySettings, writer: 
             resumable = Resumable(checkpoint, inputs)
         else:
             asked, valid = _NOTHING_ASKED, None
-        model = update_entities(
-            start, graph, valid, asked, run.seed, run.threads, run.gpu, resumable
-        )
+        model = update_entities(start, graph, valid, asked, run.seed, run.runtime, resumable)
         whole = {"graph": unordered_fingerprint(without_loose_ids(graph))}
     added = {"valid-triples": unordered_fingerprint(valid)} if valid else {}
     manifest = updated_manifest(saved, run, asked, whole, added)

@@ -72,7 +72,7 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
         checkpoint = writer.start_checkpoint("words", store.fingerprint(inputs.values()))
         try:
             model = learn_words(
-                *(added.documents, asked, start, run.seed, run.threads, run.gpu),
+                *(added.documents, asked, start, run.seed, run.runtime),
                 Resumable(checkpoint, inputs),
             )
         except TooLittleTextError as error:
@@ -94,7 +94,7 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
         writer.finish("words", with_version)
 
     characters = round(corpus.survey.characters * is_new.mean())
-    seconds = seconds_for_words(settings, characters, run.threads)
+    seconds = seconds_for_words(settings, characters, run.runtime.threads)
     work.plan.steps["words"] = Step("update", [_new_lines(is_new)], seconds)
     work.jobs.append(Job(WordStage.budget_share, train))
 
