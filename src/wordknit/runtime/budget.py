@@ -16,6 +16,8 @@ _SECONDS = {"h": 3_600, "m": 60, "s": 1}
 
 @dataclass
 class Allowance:
+    """The seconds that one step of a run may take, out of those of an `outer` step."""
+
     began: float
     seconds: float
     outer: "Allowance | None" = None
@@ -31,7 +33,7 @@ class Allowance:
         return max(self.seconds_left() / self.seconds, 0) if math.isfinite(self.seconds) else 1.0
 
     def has_run_out(self) -> bool:
-        """Whoever asks, and is told yes, leaves work undone. The outer allowances learn of that."""
+        """Call it only where a yes leaves work undone: it marks the run as cut short."""
         if self.seconds_left() > 0:
             return False
         self.mark_short()

@@ -15,6 +15,8 @@ Value = TypeVar("Value")
 
 
 class Cluster:
+    """The collective operations, as they are for one process. `TorchCluster` is for several."""
+
     rank, size = 0, 1
     on_this_machine = 1
 
@@ -24,19 +26,19 @@ class Cluster:
         return self.rank == 0
 
     def gathered(self, value: Any) -> list[Any]:
-        """Return each process's value, which is of JSON's types. It waits for a slow process."""
+        """All-gather a value of JSON's types. It waits for a slow process."""
         return [value]
 
     def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
-        """Do what `gathered` does, for a long vector."""
+        """All-gather a long vector."""
         return [numbers]
 
     def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
-        """Add up each process's numbers. It is for processes that work in step."""
+        """All-reduce, for processes that work in step."""
         return np.array(numbers, np.float64)
 
     def leaders(self, value: Value) -> Value:
-        """Return the leader's value, for a choice that a clock or the hardware sways."""
+        """Broadcast the leader's value, for a choice that a clock or the hardware sways."""
         chosen: Value = self.gathered(value if self.is_leader else None)[0]
         return chosen
 

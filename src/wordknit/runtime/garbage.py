@@ -1,4 +1,4 @@
-"""Making many objects at once."""
+"""Pausing the garbage collector while many objects are made at once."""
 
 import gc
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Sets of many whole numbers."""
+"""The distinct values among many whole numbers."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,4 +1,4 @@
-"""Spreading work that holds the GIL over several cores, in helper processes."""
+"""Spreading work that holds the GIL over several cores, in worker processes."""
 
 import os
 import shutil
@@ -17,10 +17,10 @@ from wordknit.errors import WordknitError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MOST_HELPERS = 7  # each takes memory, and one parent could hardly supply more
-_BATCHES_PER_HELPER = 3
+_MOST_WORKERS = 7  # each takes memory, and one parent could hardly supply more
+_BATCHES_PER_WORKER = 3
 _MOST_WAITING = 64
-_IDLE_SECONDS = 60  # then a helper ends, and starts again if it is needed
+_IDLE_SECONDS = 60  # then a worker ends, and starts again if it is needed
 
 
 def with_helpers(
@@ -32,18 +32,18 @@ def with_helpers(
     there: Callable[[Item], Result],
     scratch: str | None = None,
 ) -> Generator[tuple[Item, Result], None, None]:
-    """Yield each batch and its result, in order. Work on one `here` while all helpers are supplied.
+    """Yield each batch and its result, in order. Work on one `here` while all workers are supplied.
 
-    The helpers remove the folder `scratch` if this process is killed.
+    The workers remove the folder `scratch` if this process is killed.
     """
     from loky import ProcessPoolExecutor  # unlike the standard one, it never reruns a user's script
 
-    helpers = min(cores - 1, _MOST_HELPERS)
+    workers = min(cores - 1, _MOST_WORKERS)
     ordered: deque[tuple[Item, Future[Result]]] = deque()
     pool = ProcessPoolExecutor(
-        helpers,
+        workers,
         timeout=_IDLE_SECONDS,
-        initializer=_start_helper,
+        initializer=_start_worker,
         initargs=(os.getpid(), scratch),
         env={"OPENBLAS_NUM_THREADS": "1"},
     )
@@ -54,8 +54,8 @@ def with_helpers(
 
     try:
         for batch in batches:
-            if sum(not work.done() for _, work in ordered) < _BATCHES_PER_HELPER * helpers:
-                with _deaf_children():
+            if sum(not work.done() for _, work in ordered) < _BATCHES_PER_WORKER * workers:
+                with _children_ignoring_ctrl_c():
                     ordered.append((batch, pool.submit(there, batch)))
             else:
                 ordered.append((batch, work := Future[Result]()))
@@ -74,8 +74,8 @@ def with_helpers(
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
-    """A helper that is still starting would answer Ctrl-C with a traceback. It inherits a mask."""
+def _children_ignoring_ctrl_c() -> Iterator[None]:
+    """A worker that is still starting would answer Ctrl-C with a traceback. It inherits a mask."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
@@ -87,7 +87,7 @@ def _deaf_children() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _start_helper(parent: int, scratch: str | None) -> None:
+def _start_worker(parent: int, scratch: str | None) -> None:
     """Leave Ctrl-C to the parent, and do not outlive one that is killed."""
 
     def end_with_parent() -> None:

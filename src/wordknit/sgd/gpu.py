@@ -13,9 +13,9 @@ from wordknit.kernels.tables import Table
 class DeviceTables:
     """A device's copies of some tables. The originals are for saving and for early stopping."""
 
-    def __init__(self, tables: Sequence[Table], place: str) -> None:
+    def __init__(self, tables: Sequence[Table], device: str) -> None:
         self._originals = [torch.from_numpy(table) for table in tables]
-        self.tensors = [table.to(place, copy=True) for table in self._originals]
+        self.tensors = [table.to(device, copy=True) for table in self._originals]
 
     def upload(self) -> None:
         for original, copy in zip(self._originals, self.tensors, strict=True):
@@ -26,9 +26,9 @@ class DeviceTables:
             original.copy_(copy)
 
 
-def sent(array: NDArray[Any], place: torch.device | str) -> Tensor:
+def sent(array: NDArray[Any], device: torch.device | str) -> Tensor:
     """Copy a small array to a device without waiting for the work that is queued there."""
-    return torch.tensor(array).to(place, non_blocking=True)
+    return torch.tensor(array).to(device, non_blocking=True)
 
 
 def add_damped(table: Tensor, rows: Tensor, steps: Tensor, stiffness: Tensor) -> None:
