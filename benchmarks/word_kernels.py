@@ -13,11 +13,11 @@ from word_tools import english_files, equal_settings, run
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.simd import LANES, fma, load, total
 from wordknit.kernels.tables import uniform_table
-from wordknit.words import cbow, skipgram
-from wordknit.words.negative import NegativeSampling
-from wordknit.words.stream import word_stream
-from wordknit.words.weights import Rates, Weights
-from wordknit.words.windows import Bags, Windows, WindowSampler, keep_probabilities
+from wordknit.words.data.stream import word_stream
+from wordknit.words.data.windows import Bags, Windows, WindowSampler, keep_probabilities
+from wordknit.words.kernels import cbow, skipgram
+from wordknit.words.kernels.types import Rates, Weights
+from wordknit.words.losses import UnigramSampler
 
 CHUNK, CHUNKS = 30_000, 60
 CACHED_WORDS = 100
@@ -74,17 +74,17 @@ def compare_with_peak(text_file):
 def time_kernel(stream, architecture, dim):
     generator, rates = np.random.default_rng(0), Rates(0.001, 0.001)
     weights = Weights(*(uniform_table(len(stream.words), dim, 0.1, generator) for _ in "io"), dim)
-    sampler, noise = WindowSampler(stream.counts, 1e-3, 5), NegativeSampling(stream.counts, 5)
+    sampler, noise = WindowSampler(stream.counts, 1e-3, 5), UnigramSampler(stream.counts, 5)
     numbers, rounds = stream.mapped(), []
     for start in range(0, CHUNK * CHUNKS, CHUNK):
         key, began = generator.integers(2**64, dtype=np.uint64), time.perf_counter()
         centres, contexts = windows = sampler.sample(numbers, start, start + CHUNK, key)
-        decisions = noise.decisions(centres, key)
+        targets = noise.targets(centres, key)
         drawing = time.perf_counter() - began
-        step = seconds_of(architecture.decide, weights, windows, decisions, rates)
-        few = Windows(centres % CACHED_WORDS, Bags(contexts.words % CACHED_WORDS, contexts.edges))
-        few_decisions = decisions._replace(rows=decisions.rows % CACHED_WORDS)
-        cached = seconds_of(architecture.decide, weights, few, few_decisions, rates)
+        step = seconds_of(architecture.binary_logistic_steps, weights, windows, targets, rates)
+        few = Windows(centres % CACHED_WORDS, Bags(contexts.words % CACHED_WORDS, contexts.offsets))
+        few_targets = targets._replace(rows=targets.rows % CACHED_WORDS)
+        cached = seconds_of(architecture.binary_logistic_steps, weights, few, few_targets, rates)
         # Three products for each hidden vector and each of its six outputs.
         flops = 6 * 6 * dim * len(contexts.words if architecture is skipgram else centres)
         per_window = step / len(centres), drawing / len(centres)

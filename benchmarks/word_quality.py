@@ -38,7 +38,7 @@ def print_table(language, cases, tests, options):
         for tool, train in (("wordknit", ours), ("gensim", gensims)):
             models = (train(text_file, settings, seed, options) for seed in SEEDS)
             scores = np.array([word_scores(vectors, options.data, tests) for vectors in models])
-            cells = (f"{own.mean():.3f} ± {own.std(ddof=1):.3f}" for own in scores.T)
+            cells = (f"{test.mean():.3f} ± {test.std(ddof=1):.3f}" for test in scores.T)
             print_row(method_name(settings), tool, *cells)
 
 

@@ -9,7 +9,7 @@ import wordknit as wk
 def both(monkeypatch):
     """One table here and in gensim, searched in many small blocks."""
     monkeypatch.setattr("wordknit.nearest._TABLE_BLOCK", 16)
-    monkeypatch.setattr("wordknit.nearest._POINT_BLOCK", 7)
+    monkeypatch.setattr("wordknit.nearest._QUERY_BLOCK", 7)
     keys, matrix = [f"w{i}" for i in range(50)], np.random.default_rng(0).normal(size=(50, 8))
     peer = KeyedVectors(8)
     peer.add_vectors(keys, matrix)

@@ -1,4 +1,4 @@
-"""Documents, and a corpus that can be read again and again."""
+"""Documents, a streamed corpus, and the line digests by which an update finds new text."""
 
 import json
 from array import array
@@ -50,7 +50,7 @@ class Corpus:
 
 
 def shard_of(documents: Iterable[Item], cluster: Cluster) -> Iterable[Item | Document]:
-    """Return this process's share. Of many files it opens only its own."""
+    """Return this process's share. Given many files, it opens only a share of them."""
     size = cluster.size
     if size > 1 and isinstance(documents, Corpus) and len(documents._files) >= _FILES_EACH * size:
         return chain.from_iterable(read() for read in cluster.dealt(documents._files))
@@ -59,7 +59,7 @@ def shard_of(documents: Iterable[Item], cluster: Cluster) -> Iterable[Item | Doc
 
 @dataclass(frozen=True)
 class CorpusSurvey:
-    """What one pass over a corpus tells."""
+    """Statistics and fingerprints, from one pass over a corpus."""
 
     documents: int
     characters: int
@@ -102,8 +102,9 @@ def survey_corpus(corpus: Corpus) -> CorpusSurvey:
                 spacing *= 2
             documents, characters = documents + 1, characters + len(document.text)
             if document.entity or document.mentions:
-                own = json.dumps([annotations, documents, document.entity, document.mentions])
-                annotations, mentions = store.fingerprint([own]), mentions + len(document.mentions)
+                record = json.dumps([annotations, documents, document.entity, document.mentions])
+                annotations = store.fingerprint([record])
+                mentions += len(document.mentions)
             lines.extend(map(_line_digest, lines_of(document)))
             bar.advance(1)
             yield document.text
@@ -115,7 +116,7 @@ def survey_corpus(corpus: Corpus) -> CorpusSurvey:
 
 
 def lines_of(document: Document) -> list[str]:
-    """Return the lines that have a word. They are counted, since a document may grow."""
+    """Return the lines that have a word. Updates compare lines, since a document may grow."""
     return [line for line in document.text.split("\n") if any(map(str.isalnum, line))]
 
 
@@ -129,10 +130,9 @@ def are_unseen(lines: LineDigests, seen: LineDigests) -> NDArray[np.bool]:
     order, seen = np.argsort(lines, kind="stable"), np.sort(seen)
     ordered = lines[order]
     times_before = np.arange(len(lines)) - ordered.searchsorted(ordered)
+    times_seen = seen.searchsorted(ordered, "right") - seen.searchsorted(ordered)
     is_unseen = np.empty(len(lines), bool)
-    is_unseen[order] = times_before >= seen.searchsorted(ordered, "right") - seen.searchsorted(
-        ordered
-    )
+    is_unseen[order] = times_before >= times_seen
     return is_unseen
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 
-# PyTorch, C++, Python's threads and the loader of libraries say it in words, and not by a class.
+# PyTorch, C++, Python's threads and the dynamic loader raise no MemoryError: only the text tells.
 _NO_MEMORY = re.compile(
     r"can(no|')t allocate memory|not enough memory|bad_alloc|can't start new thread"
     r"|failed to map segment",
@@ -53,7 +53,7 @@ class WriteError(WordknitError):
 
 
 class ClusterError(WordknitError):
-    """Another process of the job has failed. It has no message if that one has given its own."""
+    """Another process of the job has failed. The message is empty if that one printed it."""
 
 
 class UnknownKeyError(WordknitError, KeyError):
@@ -91,7 +91,7 @@ def first_line(error: BaseException) -> str:
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """Look through the causes too: a library that fails to load blames its input."""
+    """Check the causes too: a library that runs out of memory may report a bad input."""
     if error is None:
         return False
     is_told = not isinstance(error, WordknitError) and _NO_MEMORY.search(str(error))
@@ -109,7 +109,7 @@ def error_number(error: BaseException) -> int | None:
 
 @contextmanager
 def reporting_damage(what: str, advice: str) -> Iterator[None]:
-    """Blame what is being read for a failure, unless the machine is at fault."""
+    """Turn a failure to read into a DamageError, unless memory or permissions caused it."""
     try:
         yield
     except (ProjectError, WriteError):

@@ -37,8 +37,8 @@ class Example(NamedTuple):
         return self.text, self.second
 
     def question(self) -> tuple[object, ...]:
-        """Return what the model is asked, but for letter case."""
-        return self.text.lower(), (self.second or "").lower(), *(own[:2] for own in self.spans)
+        """Return the input without labels or letter case, by which duplicates are found."""
+        return self.text.lower(), (self.second or "").lower(), *(span[:2] for span in self.spans)
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +61,7 @@ class Examples:
 
 
 def has_several_labels(examples: Examples) -> bool:
-    return examples.kind != "tagging" and any(len(own.labels) != 1 for own in examples)
+    return examples.kind != "tagging" and any(len(example.labels) != 1 for example in examples)
 
 
 def examples_fingerprint(examples: Examples) -> str:

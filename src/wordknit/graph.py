@@ -81,7 +81,7 @@ def graph_of_rows(
 
 
 def named(graph: Graph, names: Mapping[str, str], aliases: list[tuple[str, str]]) -> Graph:
-    """Return the graph with other names and aliases, as far as they are of its ids."""
+    """Return the graph with other names and aliases. Those of unknown ids are left out."""
     keys = chain(graph.entities, graph.relations)
     entities = set(graph.entities if aliases else ())
     return graph_of_rows(

@@ -1,4 +1,4 @@
-"""Exact search by cosine, a block at a time, so that the table can stay memory-mapped."""
+"""Exact nearest neighbours by cosine, in blocks, so that the table can stay memory-mapped."""
 
 from typing import TypeAlias
 
@@ -9,7 +9,7 @@ Matrix: TypeAlias = NDArray[np.float32]
 Rows: TypeAlias = NDArray[np.intp]
 
 _TABLE_BLOCK = 8_192
-_POINT_BLOCK = 256
+_QUERY_BLOCK = 256
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
@@ -23,38 +23,39 @@ def row_dots(left: Matrix, right: Matrix) -> Matrix:
     return dots
 
 
-def analogy_points(table: Matrix, given: Rows) -> Matrix:
-    """Return b - a + c, of unit vectors, for each row (a, b, c) of `given`."""
+def analogy_queries(table: Matrix, given: Rows) -> Matrix:
+    """Return 3CosAdd's b - a + c, of unit vectors, for each row (a, b, c) of `given`."""
     a, b, c = (unit_rows(table[rows]) for rows in given.T)
     return b - a + c
 
 
-def nearest(table: Matrix, points: Matrix, given: Rows, top: int) -> tuple[Rows, Matrix]:
-    """Return the rows nearest to each point, the nearest first, and their cosines.
+def nearest(table: Matrix, queries: Matrix, excluded: Rows, top: int) -> tuple[Rows, Matrix]:
+    """Return the rows nearest to each query, the nearest first, and their cosines.
 
-    The rows in `given[i]` are no answer for point i: they come last, with a cosine of -inf.
+    The rows in `excluded[i]` are no answer for query i: they come last, with a cosine of -inf.
     """
-    points, top = unit_rows(points), min(top, len(table))
-    rows = np.zeros((len(points), top), np.intp)
-    cosines = np.full((len(points), top), -np.inf, np.float32)
-    if len(points) == 0:
+    queries, top = unit_rows(queries), min(top, len(table))
+    rows = np.zeros((len(queries), top), np.intp)
+    cosines = np.full((len(queries), top), -np.inf, np.float32)
+    if len(queries) == 0:
         return rows, cosines
     step = max(_TABLE_BLOCK, top)
     for start in range(0, len(table), step):
         block = table[start : start + step]
         lengths = _lengths(block)  # never cached, so they cannot go stale when the table changes
-        for first in range(0, len(points), _POINT_BLOCK):
-            own = slice(first, first + _POINT_BLOCK)
-            scores = points[own] @ block.T
+        for first in range(0, len(queries), _QUERY_BLOCK):
+            batch = slice(first, first + _QUERY_BLOCK)
+            scores = queries[batch] @ block.T
             scores /= lengths.T
-            point, column = np.nonzero((given[own] >= start) & (given[own] < start + len(block)))
-            scores[point, given[own][point, column] - start] = -np.inf
+            local = excluded[batch] - start
+            query, column = np.nonzero((local >= 0) & (local < len(block)))
+            scores[query, local[query, column]] = -np.inf
             best = _best_columns(scores, top)
-            both_rows = np.hstack([rows[own], start + best])
-            both_cosines = np.hstack([cosines[own], np.take_along_axis(scores, best, axis=1)])
+            both_rows = np.hstack([rows[batch], start + best])
+            both_cosines = np.hstack([cosines[batch], np.take_along_axis(scores, best, axis=1)])
             order = np.argsort(-both_cosines, axis=1, kind="stable")[:, :top]
-            rows[own] = np.take_along_axis(both_rows, order, axis=1)
-            cosines[own] = np.take_along_axis(both_cosines, order, axis=1)
+            rows[batch] = np.take_along_axis(both_rows, order, axis=1)
+            cosines[batch] = np.take_along_axis(both_cosines, order, axis=1)
     return rows, cosines
 
 

@@ -8,7 +8,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import TracebackType
 from typing import Self
 
 from rich.console import Console
@@ -72,7 +71,7 @@ def _abbreviated(number: float) -> str:
 
 
 class Bar:
-    """Shows speed, loss and time left: live on a terminal, a line now and then in a log."""
+    """A progress bar with speed, loss and time left: live, or a line now and then in a log."""
 
     def __init__(self, title: str, unit: str, total: int | None = None, done: int = 0) -> None:
         self._title, self._unit, self._total = title, unit, total
@@ -97,9 +96,7 @@ class Bar:
             self._display.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if not self._display.disable:
             self._display.stop()
         if kind is None and self._total:

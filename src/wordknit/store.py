@@ -1,4 +1,4 @@
-"""JSON and arrays on disk, in files and folders that appear whole or not at all."""
+"""JSON and arrays on disk, their fingerprints, and atomic writes of files and folders."""
 
 import hashlib
 import json
@@ -87,7 +87,7 @@ def read_versioned(path: Path) -> dict[str, Any]:
 
 
 def replace_versioned(path: Path, contents: dict[str, Any], indent: int | None = None) -> None:
-    """Write, whole or not at all, what `read_versioned` reads."""
+    """Atomically write what `read_versioned` reads."""
     with replacing_file(path) as draft:
         write_json(draft, {"format": FORMAT_VERSION} | contents, indent=indent)
 
@@ -98,6 +98,7 @@ def runs_of(manifest: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def asked_so_far(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings that the user gave, over all those runs."""
     return {name: value for run in runs_of(manifest) for name, value in run["asked"].items()}
 
 
@@ -114,22 +115,6 @@ def replacing_file(path: Path) -> Iterator[Path]:
         flush(draft)
         draft.replace(target)
         flush(target.parent)
-
-
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which appears as `path` once it is complete."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and (target.is_file() or any(target.iterdir()) or target == Path.cwd()):
-        raise WordknitError(f"{path} exists, and is left alone. Name a new folder.")
-    with reporting_writes(path), draft_beside(target, target.name) as draft:
-        draft.mkdir()
-        yield draft
-        for written in draft.rglob("*"):
-            flush(written)
-        if target.exists():
-            target.rmdir()
-        draft.rename(target)
 
 
 @contextmanager
@@ -160,7 +145,7 @@ def find_folder(folder: Path) -> Path | None:
 
 
 def remove_folder(folder: Path) -> None:
-    """The manifest goes first, so that what a removal that is cut off leaves is never found."""
+    """Remove the manifest first, so that `find_folder` ignores a half-removed folder."""
     for path in (_previous(folder), folder):
         remove(path / MANIFEST)
         remove(path)
@@ -191,7 +176,7 @@ def is_draft(path: Path) -> bool:
 
 
 def flush(path: Path) -> None:
-    """A power cut must not keep a rename and lose what was renamed."""
+    """Call fsync, so that a power cut cannot keep a rename and lose what was renamed."""
     if path.is_file():
         with path.open("rb+") as file:
             os.fsync(file.fileno())
@@ -206,7 +191,7 @@ def flush(path: Path) -> None:
 
 @contextmanager
 def draft_beside(target: Path, name: str) -> Iterator[Path]:
-    """Yield a path for a while. It ends as `name` does, which picks a compression."""
+    """Yield a temporary path beside `target`. It ends in `name`, which may pick a compression."""
     remove_abandoned_drafts(target.parent)
     remove(draft := target.with_name(f"{_DRAFT}{os.getpid()}.{name}"))
     try:

@@ -1,4 +1,4 @@
-"""A table of vectors looked up by key, apart from whatever trained it."""
+"""Vectors looked up by key, apart from whatever trained them, like gensim's `KeyedVectors`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wordknit import store
 from wordknit.errors import SettingsError, UnknownKeyError, WordknitError, excerpt, suggestion
-from wordknit.nearest import Matrix, Rows, analogy_points, nearest
+from wordknit.nearest import Matrix, Rows, analogy_queries, nearest
 from wordknit.text.characters import fold
 
 
@@ -76,17 +76,17 @@ class Vectors:
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[Neighbour]:
         """Complete "a is to b as c is to ...": the other keys nearest to b - a + c."""
         rows = np.array([[self.row(a), self.row(b), self.row(c)]])
-        return self._neighbours(analogy_points(self.matrix, rows), rows, top)[0]
+        return self._neighbours(analogy_queries(self.matrix, rows), rows, top)[0]
 
-    def _neighbours(self, points: Matrix, given: Rows, top: int) -> list[list[Neighbour]]:
-        rows, cosines = nearest(self.matrix, points, given, checked_top(top))
+    def _neighbours(self, queries: Matrix, excluded: Rows, top: int) -> list[list[Neighbour]]:
+        rows, cosines = nearest(self.matrix, queries, excluded, checked_top(top))
         return [
             [
                 Neighbour(self.keys[row], self.names[row], min(max(cosine, -1.0), 1.0))
-                for row, cosine in zip(own_rows, own_cosines, strict=True)
+                for row, cosine in zip(found_rows, found_cosines, strict=True)
                 if cosine > -np.inf
             ]
-            for own_rows, own_cosines in zip(rows.tolist(), cosines.tolist(), strict=True)
+            for found_rows, found_cosines in zip(rows.tolist(), cosines.tolist(), strict=True)
         ]
 
     @cached_property

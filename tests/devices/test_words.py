@@ -12,13 +12,12 @@ from interruptions import cut_off
 from wordknit.kernels.tables import zero_table
 from wordknit.settings.words import WordSettings
 from wordknit.sgd.gpu import add_damped
-from wordknit.words import cbow, skipgram
-from wordknit.words.batched import BatchedSteps, Windows, negative_step, softmax_step
-from wordknit.words.negative import NegativeSampling
-from wordknit.words.objectives import FullSoftmax
-from wordknit.words.stream import word_stream
-from wordknit.words.weights import Rates
-from wordknit.words.windows import keep_probabilities
+from wordknit.words.data.stream import word_stream
+from wordknit.words.data.windows import keep_probabilities
+from wordknit.words.gpu import Batch, GpuSteps, negative_sampling_step, softmax_step
+from wordknit.words.kernels import cbow, skipgram
+from wordknit.words.kernels.types import Rates
+from wordknit.words.losses import SoftmaxLoss, UnigramSampler
 from wordsteps import random_weights, windows_of
 
 WORDS, RATE = 12, 0.002  # too low for any step to be damped
@@ -28,9 +27,9 @@ any_window = st.lists(st.integers(0, WORDS - 1), min_size=1, max_size=6)
 
 
 def padded(centres, contexts, place):
-    rows = [own + [0] * (6 - len(own)) for own in contexts]
-    is_used = [[at < len(own) for at in range(6)] for own in contexts]
-    return Windows(*(torch.tensor(own, device=place) for own in (centres, rows, is_used)))
+    rows = [context + [0] * (6 - len(context)) for context in contexts]
+    mask = [[at < len(context) for at in range(6)] for context in contexts]
+    return Batch(*(torch.tensor(field, device=place) for field in (centres, rows, mask)))
 
 
 def copies(weights, place):
@@ -46,12 +45,12 @@ def check_equal(tensors, weights):
 @given(centre=st.integers(0, WORDS - 1), context=any_window, key=st.integers(0, 99))
 def test_a_step_of_negative_sampling_equals_the_kernel_s(place, architecture, centre, context, key):
     weights, windows = random_weights(WORDS, 7), windows_of([centre], [context])
-    decisions = NegativeSampling(np.ones(WORDS, int), 5).decisions(windows.centres, np.uint64(key))
+    targets = UnigramSampler(np.ones(WORDS, int), 5).targets(windows.centres, np.uint64(key))
     tables = copies(weights, place)
-    negatives = torch.tensor(decisions.rows[None, 1:].astype(int), device=place)
+    negatives = torch.tensor(targets.rows[None, 1:].astype(int), device=place)
     batch = padded([centre], [context], place)
-    loss = negative_step(*tables, batch, architecture is cbow, RATE, negatives)
-    expected, _ = architecture.decide(weights, windows, decisions, Rates(RATE, RATE))
+    loss = negative_sampling_step(*tables, batch, architecture is cbow, RATE, negatives)
+    expected, _ = architecture.binary_logistic_steps(weights, windows, targets, Rates(RATE, RATE))
     assert loss.item() == pytest.approx(expected, rel=1e-4)
     check_equal(tables, weights)
 
@@ -65,7 +64,7 @@ def test_a_step_of_the_softmax_equals_the_kernel_s(place, architecture, contexts
     tables, batch = copies(weights, place), padded([3, 5, 3], contexts, place)
     loss = softmax_step(*tables, batch, architecture is cbow, RATE)
     windows, rates = windows_of([3, 5, 3], contexts), Rates(RATE, RATE)
-    expected, _ = FullSoftmax(weights, 3).train(architecture, windows, rates, np.uint64(0))
+    expected, _ = SoftmaxLoss(weights, 3).train(architecture, windows, rates, np.uint64(0))
     assert loss.item() == pytest.approx(expected, rel=1e-4)
     check_equal(tables, weights)
 
@@ -75,7 +74,7 @@ def test_a_step_stays_on_its_device_and_never_waits_for_it(is_cbow):
     """A meta tensor has no values to wait for, and mixes with no tensor of the CPU."""
     tables, batch = copies(random_weights(WORDS, 7), "meta"), padded([1], [[2, 3]], "meta")
     negatives = torch.tensor([[4, 5]], device="meta")
-    assert negative_step(*tables, batch, is_cbow, RATE, negatives).is_meta
+    assert negative_sampling_step(*tables, batch, is_cbow, RATE, negatives).is_meta
     assert softmax_step(*tables, batch, is_cbow, RATE).is_meta
 
 
@@ -91,19 +90,19 @@ def steps_over(lines, place, **settings):
     with word_stream(lines) as stream:
         chosen = WordSettings(**settings).for_corpus(len(stream))
         tables = [torch.zeros(1, 1, device=place)] * 2
-        return BatchedSteps(tables, stream, stream.counts, chosen), stream
+        return GpuSteps(tables, stream, stream.counts, chosen), stream
 
 
 @given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=5), cut=st.integers(0, 50))
 def test_windows_reach_over_a_chunk_s_end_but_not_a_line_s(place, lengths, cut):
     lines = np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
-    steps, stream = steps_over([list(map(str, own)) for own in lines], place, window=3, sample=0)
+    steps, stream = steps_over([list(map(str, line)) for line in lines], place, window=3, sample=0)
     cut, seen = min(cut, len(stream)), []
     for windows in (steps.windows(0, cut), steps.windows(cut, len(stream))):
-        for centre, context, is_used in zip(*windows, strict=True):
-            [line] = (own.tolist() for own in lines if int(centre) in own)
+        for centre, context, mask in zip(*windows, strict=True):
+            [line] = (words.tolist() for words in lines if int(centre) in words)
             allowed = [[w for w in line if 0 < abs(w - centre) <= reach] for reach in (1, 2, 3)]
-            assert context[is_used].tolist() in allowed
+            assert context[mask].tolist() in allowed
             seen.append(int(centre))
     assert seen == [word for line in lines if len(line) > 1 for word in line]
 
@@ -114,8 +113,8 @@ def test_the_draws_have_their_stated_shares(place):
     windows, counts = steps.windows(0, len(stream)), stream.counts
     kept = np.bincount(windows.centres.cpu()) / counts
     assert kept == pytest.approx(keep_probabilities(counts, 0.05), abs=0.02)
-    sizes = Counter(windows.is_used.sum(1).tolist())
-    assert [sizes[own] / sizes.total() for own in (2, 4, 6, 8)] == pytest.approx(
+    sizes = Counter(windows.mask.sum(1).tolist())
+    assert [sizes[size] / sizes.total() for size in (2, 4, 6, 8)] == pytest.approx(
         [0.25] * 4, abs=0.02
     )
     drawn = np.bincount(steps.negatives(10_000).flatten().cpu()) / 50_000
@@ -127,7 +126,7 @@ def test_the_draws_have_their_stated_shares(place):
     [("skipgram", "negative"), ("cbow", "negative"), ("cbow", "softmax")],
 )
 def test_large_batches_learn_as_much_as_the_kernels(monkeypatch, architecture, objective):
-    monkeypatch.setattr("wordknit.words.batched._FEWEST_STEPS", 1_000)
+    monkeypatch.setattr("wordknit.words.gpu._FEWEST_STEPS", 1_000)
     settings = {"architecture": architecture, "objective": objective, "dim": 16, "epochs": 4}
     ours, kernels = (
         wk.train_words(text(), threads=1, device=device, **settings) for device in ("auto", "cpu")

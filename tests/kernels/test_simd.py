@@ -49,7 +49,7 @@ from wordknit.kernels import jit
 from wordknit.kernels.simd import LANES
 assert LANES == {lanes}
 sys.exit(pytest.main(["-q", "--noconftest", "-p", "no:cacheprovider", "-k", "one_step",
-                      "words/test_decisions.py", "words/test_softmax.py",
+                      "words/kernels",
                       "entities/test_original.py", "entities/test_steps.py"]))
 """
     job = Forked("-c", script, cwd=TESTS, **({"NUMBA_CPU_NAME": cpu} if cpu else {}))

@@ -48,6 +48,6 @@ def graphs(entities=500, relations=10, triples=14_000):
     distinct = list(dict.fromkeys((f"e{h}", f"r{r}", f"e{t}") for h, r, t in rows if h != t))
     tested = set(generator.permutation(len(distinct))[:1_500].tolist())
     return [
-        wk.Graph(own for at, own in enumerate(distinct) if (at in tested) == is_test)
+        wk.Graph(triple for at, triple in enumerate(distinct) if (at in tested) == is_test)
         for is_test in (False, True)
     ]

@@ -5,8 +5,8 @@ from itertools import chain
 import numpy as np
 
 from wordknit.kernels.tables import uniform_table
-from wordknit.words.weights import Weights
-from wordknit.words.windows import Bags, Windows
+from wordknit.words.data.windows import Bags, Windows
+from wordknit.words.kernels.types import Weights
 
 
 def random_weights(words, dim):
@@ -15,5 +15,5 @@ def random_weights(words, dim):
 
 
 def windows_of(centres, contexts):
-    edges = np.cumsum([0, *map(len, contexts)], dtype=np.uint32)
-    return Windows(np.array(centres, np.uint32), Bags(np.fromiter(chain(*contexts), "u4"), edges))
+    offsets = np.cumsum([0, *map(len, contexts)], dtype=np.uint32)
+    return Windows(np.array(centres, np.uint32), Bags(np.fromiter(chain(*contexts), "u4"), offsets))

@@ -61,7 +61,7 @@ def test_analogies_score_as_in_gensim(write):
         ("decimal.txt", "# a comment\n" + PAIRS.replace("\t", " ").replace(".", ",")),
         ("loose.txt", "Word 1 Word 2 Human (mean)\n" + PAIRS.replace("\t", "  ")),
         ("wide.txt", "WORD1 WORD2 SCORE POS\n" + PAIRS.replace("\t", " ").replace("\n", " n\n")),
-        ("own_header.tsv", "left\tright\tjudgement\n" + PAIRS),
+        ("custom_header.tsv", "left\tright\tjudgement\n" + PAIRS),
         ("comments.tsv", "# A test set\n# Word 1\tWord 2\tHuman (mean)\n" + PAIRS),
         (
             "title.csv",
@@ -89,7 +89,7 @@ def test_pairs_read_alike_however_they_were_saved(name, text, write):
 )
 def test_analogies_read_alike_however_they_were_saved(name, text, write):
     clean = MODEL.evaluate(analogies=write("clean.txt", ANALOGIES))
-    assert [own["total"] for own in clean["sections"].values()] == [2, 1]
+    assert [section["total"] for section in clean["sections"].values()] == [2, 1]
     assert MODEL.evaluate(analogies=write(name, text)) == clean
 
 

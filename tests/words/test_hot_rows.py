@@ -5,13 +5,13 @@ from invented import documents
 from wordknit.kernels.tables import zero_table
 from wordknit.words.hot_rows import MOST_HOT_ROWS, HotRows
 
-STEPS = np.array([1e9, 1e9, 5])
+UPDATES = np.array([1e9, 1e9, 5])
 
 
 def test_two_threads_at_once_give_hot_rows_the_mean_of_their_changes_and_others_the_sum():
     table = zero_table(3 + 2 * MOST_HOT_ROWS, 1)
     table[:3] = 10
-    hot_rows, (one, other) = HotRows(table, STEPS, 2), np.array([[0, 1, 2]] * 2, np.uint32)
+    hot_rows, (one, other) = HotRows(table, UPDATES, 2), np.array([[0, 1, 2]] * 2, np.uint32)
     with hot_rows.copied(one), hot_rows.copied(other):
         table[one] += 2
         assert table[other, 0].tolist() == [10, 10, 12]
@@ -21,7 +21,7 @@ def test_two_threads_at_once_give_hot_rows_the_mean_of_their_changes_and_others_
 
 def test_one_thread_works_on_the_rows_themselves():
     rows = np.arange(3, dtype=np.uint32)
-    with HotRows(zero_table(3 + MOST_HOT_ROWS, 1), STEPS, 1).copied(rows):
+    with HotRows(zero_table(3 + MOST_HOT_ROWS, 1), UPDATES, 1).copied(rows):
         assert rows.tolist() == [0, 1, 2]
 
 

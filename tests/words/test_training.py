@@ -11,7 +11,7 @@ import wordknit as wk
 from invented import TOWNS, documents
 from processes import run_python
 from wordknit.settings.words import WordSettings
-from wordknit.words.windows import WindowSampler
+from wordknit.words.data.windows import WindowSampler
 
 TEXTS = [" ".join(text.split()[-9:]) for text in documents(2000)]
 
@@ -36,8 +36,8 @@ def test_the_loss_is_the_mean_for_a_predicted_word(method):
     """Nothing is learned at this rate, so v' stays 0 and every choice is as likely as any other."""
     text = [" ".join(f"w{number}" for number in range(1024))]
     model = wk.train_words(text, epochs=2, sample=0, learning_rate=1e-9, dim=4, **method)
-    decisions = 6 if method["objective"] == "negative" else 10
-    assert model.losses == pytest.approx([decisions * np.log(2)] * 2, rel=5e-3)
+    targets = 6 if method["objective"] == "negative" else 10
+    assert model.losses == pytest.approx([targets * np.log(2)] * 2, rel=5e-3)
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
@@ -59,10 +59,10 @@ def test_a_slow_softmax_is_announced_and_timing_it_changes_nothing(monkeypatch, 
 
     quick = train()
     assert "Warning" not in capsys.readouterr().err
-    monkeypatch.setattr("wordknit.words.fitting._SLOW_SECONDS", 0)
+    monkeypatch.setattr("wordknit.words.training._SLOW_SECONDS", 0)
     train()
     assert re.search(r"Warning: .* all \d+ words .* about [\d.]+s", capsys.readouterr().err)
-    monkeypatch.setattr("wordknit.words.fitting._warn_if_slow", lambda *_: None)
+    monkeypatch.setattr("wordknit.words.training._warn_if_slow", lambda *_: None)
     np.testing.assert_array_equal(train(), quick)
 
 

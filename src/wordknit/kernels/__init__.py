@@ -1,1 +1,1 @@
-"""What the Numba kernels stand on: SIMD vectors, random numbers and aligned tables."""
+"""Building blocks of the Numba kernels: SIMD vectors, random numbers and aligned tables."""

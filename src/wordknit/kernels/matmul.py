@@ -14,11 +14,11 @@ TILE_ROWS = 6
 
 
 class Shape(NamedTuple):
-    """The operands must have room for what the filling up adds."""
+    """The operands must have room for the padding."""
 
-    rows: int  # filled up to a multiple of TILE_ROWS
+    rows: int  # padded to a multiple of TILE_ROWS
     depth: int
-    columns: int  # filled up to whole vectors
+    columns: int  # padded to whole vectors
 
 
 @kernel

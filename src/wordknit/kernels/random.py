@@ -1,13 +1,17 @@
-"""Random numbers for kernels.
+"""Counter-based random numbers for kernels.
 
 A draw is a function of a key and a counter, so it does not depend on which thread makes it or on
 how the work was cut into chunks.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
+
+AliasTable: TypeAlias = NDArray[np.uint32]
 
 _LOW_HALF = np.uint64(2**32 - 1)
 _HALF = np.uint64(32)
@@ -42,8 +46,8 @@ def as_thresholds(probabilities: NDArray[np.float64]) -> NDArray[np.uint32]:
     return (np.clip(probabilities, 0, 1) * (2**32 - 1)).astype(np.uint32)
 
 
-def alias_table(weights: NDArray[np.float64]) -> NDArray[np.uint32]:
-    """Build Walker's table, from which `draw` picks an index in proportion to its weight.
+def alias_table(weights: NDArray[np.float64]) -> AliasTable:
+    """Build Walker's alias table, from which `draw` picks an index in proportion to its weight.
 
     Row i holds the threshold for keeping i, and the index to take instead.
     """
@@ -74,7 +78,7 @@ def _pair_up(
 
 
 @inlined
-def draw(table: NDArray[np.uint32], bits: np.uint64) -> int:
+def draw(table: AliasTable, bits: np.uint64) -> int:
     row = below(bits, len(table))
     alias = np.int64(table[row, 1])
     return row if happens(bits, table[row, 0]) else alias  # type: ignore[return-value]

@@ -6,6 +6,7 @@ offset counted in elements from its start, with no bounds check.
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -41,18 +42,33 @@ register_model(_VectorType)(_VectorModel)
 _vector = _VectorType()
 
 
-def _is_table(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+def _on_values(signature: Any, build: Callable[..., Any]) -> _Definition:
+    """Define an intrinsic by `build(builder, *arguments)`, which emits its LLVM instructions."""
+    return signature, lambda _context, builder, _signature, arguments: build(builder, *arguments)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, offset: int = 0) -> Any:
-    """Return a pointer to the vector at `array, offset`, a call's first two arguments."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    element = builder.gep(array.data, [builder.add(arguments[1], arguments[1].type(offset))])
-    return builder.bitcast(element, _FLOATS.as_pointer())
+def _on_memory(result: Any, array: Any, build: Callable[..., Any], *others: Any) -> _Definition:
+    """Define one of `array, offset, *others`. `build` gets a pointer in place of the first two."""
+    if not isinstance(array, types.Array) or (array.dtype, array.layout) != (types.float32, "C"):
+        return None
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        table, offset, *rest = arguments
+        data = context.make_array(array)(context, builder, table).data
+        return build(builder, builder.gep(data, [offset]), *rest)
+
+    return result(array, types.intp, *others), emit
 
 
-def _call(builder: Any, name: str, *vectors: Any, flags: Sequence[str] = ()) -> Any:
+def _load(builder: Any, pointer: Any) -> Any:
+    return builder.load(builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+
+
+def _store(builder: Any, pointer: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(pointer, _FLOATS.as_pointer()), align=4)
+
+
+def _call(name: str, builder: Any, *vectors: Any, flags: Sequence[str] = ()) -> Any:
     kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
     function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
     return builder.call(function, vectors, fastmath=flags)
@@ -71,17 +87,17 @@ def _transposed_sums(builder: Any, vectors: Sequence[Any]) -> Any:
     """Return a vector whose lane i is the sum of the lanes of `vectors[i]`.
 
     Each round adds lanes in pairs and merges two vectors into one, which takes far fewer
-    shuffles than summing every vector on its own.
+    shuffles than summing every vector by itself.
     """
     distance = 1
     while distance < LANES:
-        own = [lane + LANES if lane & distance else lane for lane in range(LANES)]
-        partner = [lane ^ distance for lane in own]
+        kept = [lane + LANES if lane & distance else lane for lane in range(LANES)]
+        partner = [lane ^ distance for lane in kept]
         pairs = [
             (vectors[i], vectors[min(i + 1, len(vectors) - 1)]) for i in range(0, len(vectors), 2)
         ]
         vectors = [
-            builder.fadd(_shuffle(builder, *pair, own), _shuffle(builder, *pair, partner))
+            builder.fadd(_shuffle(builder, *pair, kept), _shuffle(builder, *pair, partner))
             for pair in pairs
         ]
         distance *= 2
@@ -90,66 +106,51 @@ def _transposed_sums(builder: Any, vectors: Sequence[Any]) -> Any:
 
 @_intrinsic
 def load(_: Any, array: Any, offset: Any) -> _Definition:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
-
-    return (_vector(array, types.intp), emit) if _is_table(array) else None
+    return _on_memory(_vector, array, _load)
 
 
 @_intrinsic
 def load_splat(_: Any, array: Any, offset: Any) -> _Definition:
     """Repeat one element in every lane, without the test for a negative index of `array[i]`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return _splat(builder, builder.load(builder.bitcast(address, ir.FloatType().as_pointer())))
-
-    return (_vector(array, types.intp), emit) if _is_table(array) else None
+    return _on_memory(_vector, array, lambda builder, at: _splat(builder, builder.load(at)))
 
 
 @_intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> _Definition:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
-
-    return (types.void(array, types.intp, _vector), emit) if _is_table(array) else None
+    return _on_memory(types.void, array, _store, _vector)
 
 
 @_intrinsic
 def store_sums(_: Any, array: Any, offset: Any, vectors: Any) -> _Definition:
     """Store the sum of each vector of a tuple, then filler up to a multiple of LANES."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values = cgutils.unpack_tuple(builder, arguments[2])
+    def build(builder: Any, pointer: Any, packed: Any) -> None:
+        values = cgutils.unpack_tuple(builder, packed)
         for start in range(0, len(values), LANES):
             sums = _transposed_sums(builder, values[start : start + LANES])
-            builder.store(sums, _address(context, builder, signature, arguments, start), align=4)
+            _store(builder, builder.gep(pointer, [cgutils.intp_t(start)]), sums)
 
-    return (types.void(array, types.intp, vectors), emit) if _is_table(array) else None
+    return _on_memory(types.void, array, build, vectors)
 
 
 @_intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> _Definition:
     """Start fetching a cache line that is about to be updated."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        line = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+    def build(builder: Any, pointer: Any) -> None:
+        line = builder.bitcast(pointer, cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         for_writing, into_nearest_cache, as_data = _INT(1), _INT(3), _INT(1)
         builder.call(function, [line, for_writing, into_nearest_cache, as_data])
 
-    return (types.void(array, types.intp), emit) if _is_table(array) else None
+    return _on_memory(types.void, array, build)
 
 
 @_intrinsic
 def splat(_: Any, number: Any) -> _Definition:
     """Repeat a number in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _splat(builder, arguments[0])
-
-    return _vector(types.float32), emit
+    return _on_values(_vector(types.float32), _splat)
 
 
 @_intrinsic
@@ -162,35 +163,31 @@ def lane_numbers(_: Any) -> _Definition:
 def total(_: Any, vector: Any) -> _Definition:
     """Return the sum of the lanes."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.extract_element(_transposed_sums(builder, arguments), _INT(0))
+    def build(builder: Any, lanes: Any) -> Any:
+        return builder.extract_element(_transposed_sums(builder, [lanes]), _INT(0))
 
-    return types.float32(_vector), emit
+    return _on_values(types.float32(_vector), build)
 
 
 @_intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> _Definition:
     """Return a * b + c, in one instruction where the host has one."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fmuladd", *arguments)
-
-    return _vector(_vector, _vector, _vector), emit
+    return _on_values(_vector(_vector, _vector, _vector), partial(_call, "fmuladd"))
 
 
 @_intrinsic
 def select_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> _Definition:
     """Return `then if a < b else otherwise`, lane by lane."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+    def build(builder: Any, left: Any, right: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", left, right), *choices)
 
-    return _vector(_vector, _vector, _vector, _vector), emit
+    return _on_values(_vector(_vector, _vector, _vector, _vector), build)
 
 
-def _unary(compute: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+def _unary(build: Callable[..., Any]) -> Callable[..., Any]:
     def define(_: Any, vector: Any) -> _Definition:
-        return _vector(_vector), lambda _c, builder, _s, arguments: compute(builder, *arguments)
+        return _on_values(_vector(_vector), build)
 
     return _intrinsic(define)
 
@@ -202,31 +199,28 @@ def _power_of_two(builder: Any, exponents: Any) -> Any:
 
 def _inverse_square_root(builder: Any, vector: Any) -> Any:
     """The flags let the processor refine its quick estimate, where it has one, to six digits."""
-    root = _call(builder, "sqrt", vector, flags=["fast"])
+    root = _call("sqrt", builder, vector, flags=["fast"])
     return builder.fdiv(ir.Constant(_FLOATS, [1.0] * LANES), root, flags=["fast"])
 
 
 def _sign(builder: Any, vector: Any) -> Any:
     zero, one = (ir.Constant(_FLOATS, [number] * LANES) for number in (0.0, 1.0))
     is_zero = builder.fcmp_ordered("==", vector, zero)
-    return builder.select(is_zero, zero, _call(builder, "copysign", one, vector))
+    return builder.select(is_zero, zero, _call("copysign", builder, one, vector))
 
 
-absolute = _unary(lambda builder, vector: _call(builder, "fabs", vector))
+absolute = _unary(partial(_call, "fabs"))
 sign = _unary(_sign)
-square_root = _unary(lambda builder, vector: _call(builder, "sqrt", vector))
+square_root = _unary(partial(_call, "sqrt"))
 inverse_square_root = _unary(_inverse_square_root)  # of positive, finite numbers
-rounded = _unary(lambda builder, vector: _call(builder, "rint", vector))
+rounded = _unary(partial(_call, "rint"))
 power_of_two = _unary(_power_of_two)  # of whole numbers from -126 to 127
 
 
-def _add_operator(python_operator: Callable[[Any, Any], Any], instruction: str) -> None:
+def _add_operator(python_operator: Callable[[Any, Any], Any], instruction: Any) -> None:
     @_intrinsic
     def apply(_: Any, a: Any, b: Any) -> _Definition:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, instruction)(*arguments)
-
-        return _vector(_vector, _vector), emit
+        return _on_values(_vector(_vector, _vector), instruction)
 
     def choose(a: Any, b: Any) -> Callable[..., Any] | None:
         return (lambda a, b: apply(a, b)) if a == b == _vector else None
@@ -234,8 +228,8 @@ def _add_operator(python_operator: Callable[[Any, Any], Any], instruction: str) 
     overload(python_operator, strict=False)(choose)
 
 
-_add_operator(operator.add, "fadd")
-_add_operator(operator.iadd, "fadd")
-_add_operator(operator.sub, "fsub")
-_add_operator(operator.mul, "fmul")
-_add_operator(operator.truediv, "fdiv")
+_add_operator(operator.add, ir.IRBuilder.fadd)
+_add_operator(operator.iadd, ir.IRBuilder.fadd)
+_add_operator(operator.sub, ir.IRBuilder.fsub)
+_add_operator(operator.mul, ir.IRBuilder.fmul)
+_add_operator(operator.truediv, ir.IRBuilder.fdiv)

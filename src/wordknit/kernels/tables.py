@@ -20,7 +20,7 @@ def round_up(number: int, multiple: int) -> int:
 
 
 def vector_width(dim: int) -> int:
-    """Return how many columns a kernel works on: `dim`, filled up to whole vectors."""
+    """Return how many columns a kernel works on: `dim`, padded to whole vectors."""
     return round_up(dim, LANES)
 
 

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from wordknit.settings.section import Section
 
-DEFAULT_THRESHOLD = 0.4  # F1 gains from any link whose chance is over half of that F1
+DEFAULT_THRESHOLD = 0.4  # F1 gains from any link whose probability is over half of that F1
 
 
 class LinkerSettings(Section):

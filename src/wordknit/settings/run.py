@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
 from wordknit.errors import InputError, SettingsError, suggestion
 from wordknit.settings.corpus import CorpusSettings
@@ -12,16 +12,8 @@ from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import EntitySettings
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.linker import LinkerSettings
+from wordknit.settings.section import Section
 from wordknit.settings.words import WordSettings
-
-SECTIONS = (
-    CorpusSettings,
-    WordSettings,
-    EntitySettings,
-    LinkerSettings,
-    EncoderSettings,
-    FinetuneSettings,
-)
 
 
 @dataclass(frozen=True)
@@ -41,6 +33,9 @@ class RunSettings:
             for name, value in section
             if name in section.model_fields_set and value is not None
         }
+
+
+SECTIONS: list[type[Section]] = list(get_type_hints(RunSettings).values())
 
 
 def given_settings(config: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,14 +59,8 @@ def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSet
     for full_name, value in given_settings(config, overrides).items():
         section, _, name = full_name.partition(".")
         values[section][name] = value
-    return RunSettings(
-        CorpusSettings.parse(values["corpus"]),
-        WordSettings.parse(values["words"]),
-        EntitySettings.parse(values["entities"]),
-        LinkerSettings.parse(values["linker"]),
-        EncoderSettings.parse(values["encoder"]),
-        FinetuneSettings.parse(values["finetune"]),
-    )
+    sections: list[Any] = [kind.parse(values[kind.section]) for kind in SECTIONS]
+    return RunSettings(*sections)
 
 
 def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -9,8 +9,8 @@ from pydantic_core import PydanticCustomError
 
 from wordknit.settings.section import Section
 
-_RATES = {"skipgram": 0.025, "cbow": 0.05}
-_BY_SIZE = ("epochs", "min_count", "sample")
+_LEARNING_RATES = {"skipgram": 0.025, "cbow": 0.05}
+_CHOSEN_BY_CORPUS_SIZE = ("epochs", "min_count", "sample")
 _FIXED_BY_FIRST_RUN = ("architecture", "objective", "dim", "simplify")
 
 
@@ -32,33 +32,33 @@ class WordSettings(Section):
 
     @field_validator("negatives")
     @classmethod
-    def _leave_something_to_learn(cls, negatives: int, others: ValidationInfo) -> int:
+    def _require_negatives(cls, negatives: int, others: ValidationInfo) -> int:
         if negatives == 0 and others.data.get("objective") == "negative":
             raise PydanticCustomError(
                 "no_negatives", "Negative sampling needs 1 or more; or set another words.objective"
             )
         return negatives
 
-    def for_corpus(self, new_words: int, earlier_words: int = 0) -> "ChosenSettings":
+    def for_corpus(self, new_words: int, earlier_words: int = 0) -> "ResolvedWordSettings":
         """Fill in the defaults that depend on the corpus, or on another setting."""
         defaults = {
             "epochs": default_epochs(earlier_words + new_words),
             "min_count": default_min_count(new_words),
             "sample": default_sample(earlier_words + new_words),
-            "learning_rate": _RATES[self.architecture],
+            "learning_rate": _LEARNING_RATES[self.architecture],
         }
-        return ChosenSettings.parse(defaults | self.model_dump(exclude_none=True))
+        return ResolvedWordSettings.parse(defaults | self.model_dump(exclude_none=True))
 
     def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
-        """Take what was not set from the runs that this one goes on from."""
+        """Return the settings of an update: what is not set comes from the earlier runs."""
         before = self.parse(used).model_dump()
         self.check_keeps(before, _FIXED_BY_FIRST_RUN)
-        by_size = {name: asked_before.get(name) for name in _BY_SIZE}
+        by_size = {name: asked_before.get(name) for name in _CHOSEN_BY_CORPUS_SIZE}
         return self.parse(before | by_size | self.given())
 
 
-class ChosenSettings(WordSettings):
-    """The settings of one run, with none left open."""
+class ResolvedWordSettings(WordSettings):
+    """The settings of one run, with every default filled in."""
 
     epochs: int
     min_count: int

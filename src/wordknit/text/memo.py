@@ -1,4 +1,4 @@
-"""Doing the work for a word once, however often a corpus has it."""
+"""Memoising a function of a word, so that it runs once however often a corpus has the word."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -1,7 +1,7 @@
-"""Finding the runs of tokens that belong together, by count and pointwise mutual information.
+"""Phrase (collocation) detection by count and normalised PMI (Bouma 2009).
 
 Tokens are numbers, so they can be words, subwords or characters. A negative number is a boundary
-that no phrase crosses. The n-grams of one length are a sorted array of keys, each made of the place
+that no phrase crosses. The n-grams of one length are a sorted array of keys, each made of the index
 of its first n - 1 tokens among the shorter n-grams, and of its last token.
 """
 
@@ -28,7 +28,7 @@ class Phrase(NamedTuple):
 class Matches(NamedTuple):
     starts: _Numbers
     stops: _Numbers
-    phrases: _Numbers  # places in the lexicon
+    phrases: _Numbers  # indices in the lexicon
 
 
 def mine_phrases(
@@ -53,12 +53,12 @@ def mine_phrases(
     phrases: list[Phrase] = []
 
     def shares(parts: _Numbers) -> NDArray[np.float64]:
-        share: NDArray[np.float64] = counts[parts.shape[1] - 1][_places(levels, parts)] / total
+        share: NDArray[np.float64] = counts[parts.shape[1] - 1][_indices(levels, parts)] / total
         return share
 
     for length in range(2, longest + 1):
         is_frequent = counts[-1] >= min_count
-        keys, found = _tally(_candidates(levels, is_frequent, block) for block in blocks())
+        keys, found = _count_keys(_candidates(levels, is_frequent, block) for block in blocks())
         if gathered:
             keys, found = _merged(list(zip(gathered(keys), gathered(found), strict=True)))
         keys, found = keys[found >= min_count], found[found >= min_count]
@@ -86,19 +86,19 @@ class Lexicon:
         for length in range(2, lengths.max(initial=0) + 1):
             reaching = np.flatnonzero(lengths >= length)
             grams = np.array([phrases[number][:length] for number in reaching.tolist()], np.int64)
-            keys = _keys(_places(self._levels, grams[:, :-1]), grams[:, -1])
-            level, places = np.unique(keys, return_inverse=True)
+            keys = _keys(_indices(self._levels, grams[:, :-1]), grams[:, -1])
+            level, indices = np.unique(keys, return_inverse=True)
             ending, numbers = lengths[reaching] == length, np.full(len(level), -1)
-            numbers[places[ending]] = reaching[ending]
+            numbers[indices[ending]] = reaching[ending]
             self._levels.append(level)
             self._phrases.append(numbers)
 
     def find(self, tokens: Tokens) -> Matches:
-        """Return the matches from left to right, and at one place the longest first."""
+        """Return the matches from left to right, and at one start the longest first."""
         found = [np.empty((3, 0), np.int64)]
         _, *longer = _occurrences(self._levels, tokens)
-        for length, (starts, places) in enumerate(longer, 2):
-            numbers = self._phrases[length - 2][places]
+        for length, (starts, indices) in enumerate(longer, 2):
+            numbers = self._phrases[length - 2][indices]
             found.append(np.stack([starts, starts + length, numbers])[:, numbers >= 0])
         starts, stops, numbers = np.concatenate(found, axis=1)
         order = np.lexsort([-stops, starts])
@@ -109,37 +109,37 @@ def _keys(prefixes: _Numbers, last_tokens: _Numbers | Tokens) -> _Numbers:
     return prefixes << _TOKEN_BITS | last_tokens  # negative after a boundary, like no known key
 
 
-def _places(levels: list[_Numbers], grams: _Numbers) -> _Numbers:
+def _indices(levels: list[_Numbers], grams: _Numbers) -> _Numbers:
     """Return where known n-grams, one to a row, stand among those of their length."""
-    places = grams[:, 0]
+    indices = grams[:, 0]
     for keys, tokens in zip(levels, grams.T[1:], strict=False):
-        places = np.searchsorted(keys, _keys(places, tokens))
-    return places
+        indices = np.searchsorted(keys, _keys(indices, tokens))
+    return indices
 
 
 def _occurrences(levels: list[_Numbers], tokens: Tokens) -> Iterator[tuple[_Numbers, _Numbers]]:
     """For single tokens and then each level, yield where its n-grams start, and which they are."""
     closed = np.append(tokens, -1)
     starts = np.flatnonzero(tokens >= 0)
-    places = tokens[starts].astype(np.int64)
-    yield starts, places
+    indices = tokens[starts].astype(np.int64)
+    yield starts, indices
     for length, keys in enumerate(levels, 1):
-        wanted = _keys(places, closed[starts + length])
-        places = np.searchsorted(keys[:-1], wanted)
-        known = keys[places] == wanted
-        starts, places = starts[known], places[known]
-        yield starts, places
+        wanted = _keys(indices, closed[starts + length])
+        indices = np.searchsorted(keys[:-1], wanted)
+        known = keys[indices] == wanted
+        starts, indices = starts[known], indices[known]
+        yield starts, indices
 
 
 def _candidates(levels: list[_Numbers], is_frequent: NDArray[np.bool_], tokens: Tokens) -> _Numbers:
     """Return the next longer n-grams. One can be frequent only if both of its ends are."""
-    *_, (starts, places) = _occurrences(levels, tokens)
-    starts, places = starts[is_frequent[places]], places[is_frequent[places]]
+    *_, (starts, indices) = _occurrences(levels, tokens)
+    starts, indices = starts[is_frequent[indices]], indices[is_frequent[indices]]
     followed = np.flatnonzero(np.diff(starts) == 1)
-    return _keys(places[followed], tokens[starts[followed] + len(levels) + 1])
+    return _keys(indices[followed], tokens[starts[followed] + len(levels) + 1])
 
 
-def _tally(batches: Iterable[_Numbers]) -> tuple[_Numbers, _Numbers]:
+def _count_keys(batches: Iterable[_Numbers]) -> tuple[_Numbers, _Numbers]:
     """Return the distinct keys in order, and how often each occurs."""
     tallies = [(np.empty(0, np.int64), np.empty(0, np.int64))]
     for batch in batches:

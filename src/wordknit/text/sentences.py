@@ -1,4 +1,4 @@
-"""Finding where sentences start, and cutting long text into pieces that can be held."""
+"""Sentence segmentation by rule, and splitting long text into pieces that fit in memory."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Cutting text into the words that word training counts."""
+"""The word tokeniser: rules for spaced scripts, and jieba for Chinese."""
 
 from collections.abc import Callable, Iterator
 from functools import cache

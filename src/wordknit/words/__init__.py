@@ -1,1 +1,1 @@
-"""Word vectors: Skip-Gram and CBOW, each with negative sampling, hierarchical or full softmax."""
+"""word2vec: Skip-Gram and CBOW, each with negative sampling, hierarchical or full softmax."""

@@ -1,9 +1,8 @@
-"""Scoring word vectors against people's judgements."""
+"""Evaluating word vectors on word similarity, and on analogies by 3CosAdd."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
-from statistics import correlation
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.vectors.judgements import Analogy, Pair
-from wordknit.nearest import analogy_points, nearest, unit_rows
+from wordknit.nearest import analogy_queries, nearest, row_dots, unit_rows
 from wordknit.vectors import Vectors
 
 Find: TypeAlias = Callable[[str], str | None]  # from a word as written to its key
@@ -19,31 +18,32 @@ Find: TypeAlias = Callable[[str], str | None]  # from a word as written to its k
 
 def score_pairs(vectors: Vectors, find: Find, pairs: Sequence[Pair]) -> dict[str, Any]:
     """Return Spearman's ρ between cosines and scores, over the pairs whose words have vectors."""
+    from scipy.stats import spearmanr
+
     rows, known = _rows(vectors, find, pairs)
-    first, second = (unit_rows(vectors.matrix[column]) for column in rows.T)
-    cosines = np.einsum("ij,ij->i", first, second)
-    ranks = [_ranks(cosines), _ranks(np.array([pair.score for pair in pairs])[known])]
-    if not all(map(np.ptp, ranks)):
+    cosines = row_dots(*(unit_rows(vectors.matrix[column]) for column in rows.T))[:, 0]
+    scores = np.array([pair.score for pair in pairs])[known]
+    if cosines.min() == cosines.max() or scores.min() == scores.max():
         raise InputError(
             f"Only {len(rows):,} of the {len(pairs):,} pairs have vectors, and their scores or "
             "cosines are all alike, so they cannot be ranked.\nGive more pairs, or train on more "
             "text."
         )
-    return {"spearman": correlation(ranks[0].tolist(), ranks[1].tolist()), **_coverage(known)}
+    return {"spearman": float(spearmanr(cosines, scores).statistic), **_coverage(known)}
 
 
 def score_analogies(vectors: Vectors, find: Find, analogies: Sequence[Analogy]) -> dict[str, Any]:
     """Return how often the fourth word is the nearest to b - a + c, the other three aside."""
     rows, known = _rows(vectors, find, analogies)
-    given, wanted = rows[:, :3], rows[:, 3]
-    answers, cosines = nearest(vectors.matrix, analogy_points(vectors.matrix, given), given, top=1)
-    right = np.zeros(len(analogies), bool)
-    right[known] = (answers[:, 0] == wanted) & np.isfinite(cosines[:, 0])
+    given, expected = rows[:, :3], rows[:, 3]
+    found, cosines = nearest(vectors.matrix, analogy_queries(vectors.matrix, given), given, top=1)
+    correct = np.zeros(len(analogies), bool)
+    correct[known] = (found[:, 0] == expected) & np.isfinite(cosines[:, 0])
     members = defaultdict(list)
-    for place, analogy in enumerate(analogies):
-        members[analogy.section].append(place)
-    sections = {name: _accuracy(right[own], known[own]) for name, own in members.items() if name}
-    return _accuracy(right, known) | {"sections": sections}
+    for index, analogy in enumerate(analogies):
+        members[analogy.section].append(index)
+    sections = {name: _accuracy(correct[at], known[at]) for name, at in members.items() if name}
+    return _accuracy(correct, known) | {"sections": sections}
 
 
 def _rows(
@@ -66,15 +66,8 @@ def _rows(
     return rows[known], known
 
 
-def _ranks(values: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Equal values share the mean of their ranks."""
-    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: NDArray[np.float64] = (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
-    return ranks
-
-
-def _accuracy(right: NDArray[np.bool_], known: NDArray[np.bool_]) -> dict[str, Any]:
-    return {"accuracy": float(right[known].mean()) if known.any() else None, **_coverage(known)}
+def _accuracy(correct: NDArray[np.bool_], known: NDArray[np.bool_]) -> dict[str, Any]:
+    return {"accuracy": float(correct[known].mean()) if known.any() else None, **_coverage(known)}
 
 
 def _coverage(known: NDArray[np.bool_]) -> dict[str, Any]:

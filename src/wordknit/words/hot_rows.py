@@ -17,15 +17,15 @@ from wordknit.kernels.jit import kernel
 from wordknit.kernels.tables import Table
 
 MOST_HOT_ROWS = 256
-# Sharing out the change slows a row's learning, which only one with steps to spare can afford.
-_LEAST_STEPS_PER_THREAD = 50_000
+# Sharing out the change slows a row's learning, which only one with updates to spare can afford.
+_LEAST_UPDATES_PER_THREAD = 50_000
 
 
 class HotRows:
     """The hot rows are the first of `table`. Its last MOST_HOT_ROWS for each thread are spare."""
 
-    def __init__(self, table: Table, steps: NDArray[np.float64], threads: int) -> None:
-        is_hot = steps[:MOST_HOT_ROWS] >= _LEAST_STEPS_PER_THREAD * threads
+    def __init__(self, table: Table, updates: NDArray[np.float64], threads: int) -> None:
+        is_hot = updates[:MOST_HOT_ROWS] >= _LEAST_UPDATES_PER_THREAD * threads
         self._count = int(np.cumprod(is_hot).sum()) if threads > 1 else 0
         self._table, self._threads, self._merging = table, threads, threading.Lock()
         self._free: SimpleQueue[int] = SimpleQueue()
@@ -36,13 +36,13 @@ class HotRows:
     def copied(self, rows: NDArray[np.uint32]) -> Iterator[None]:
         """Point the hot ones among `rows` to copies, and merge those when the block ends."""
         first = self._free.get()
-        shared, own = self._table[: self._count], self._table[first : first + self._count]
+        shared, copies = self._table[: self._count], self._table[first : first + self._count]
         try:
-            own[:] = before = shared.copy()
+            copies[:] = before = shared.copy()
             _redirect(rows, self._count, first)
             yield
             with self._merging, np.errstate(all="ignore"):  # divergence is reported elsewhere
-                shared += (own - before) / self._threads
+                shared += (copies - before) / self._threads
         finally:
             self._free.put(first)
 

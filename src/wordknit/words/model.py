@@ -1,4 +1,4 @@
-"""Trained word vectors, what they can be asked, and their saved form."""
+"""A trained word2vec model: its input and output vectors, its queries and its saved form."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,14 +17,14 @@ from wordknit.text.characters import fold, simplified, well_formed
 from wordknit.text.tokens import PHRASE_JOINER, tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 from wordknit.words.evaluation import score_analogies, score_pairs
-from wordknit.words.tree import Tree, leaf_probabilities
+from wordknit.words.huffman import Tree, leaf_probabilities
 
 
 @dataclass(frozen=True, eq=False)
 class WordModel:
-    vectors: Vectors  # the most frequent word first
+    vectors: Vectors  # the input vectors, the most frequent word first
     counts: NDArray[np.int64] = field(repr=False)
-    output_matrix: NDArray[np.float32] = field(repr=False)  # v', of the words or the tree's nodes
+    output_matrix: NDArray[np.float32] = field(repr=False)  # of the words, or the tree's nodes
     settings: dict[str, Any]  # with the values chosen for this corpus filled in
     losses: list[float] = field(repr=False)  # per epoch, the mean for a predicted word
     tree: Tree | None = field(default=None, repr=False)  # of a hierarchical model

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wordknit.kernels.random import as_thresholds
-from wordknit.words.numbering import BOUNDARY
-from wordknit.words.windows import WindowSampler, _subsample
+from wordknit.words.data.indexer import BOUNDARY
+from wordknit.words.data.windows import WindowSampler, _subsample
 
 KEY = np.uint64(7)
 COUNTS = np.array([160_000, 32_000, 7_900, 100])
@@ -17,8 +17,8 @@ def listed(sampler, stream, size):
     pairs = []
     for start in range(0, len(stream), size):
         stop = min(start + size, len(stream))
-        centres, (words, edges) = sampler.sample(np.array(stream, np.int32), start, stop, KEY)
-        pairs += zip(centres, (words[a:b].tolist() for a, b in pairwise(edges)), strict=True)
+        centres, (words, offsets) = sampler.sample(np.array(stream, np.int32), start, stop, KEY)
+        pairs += zip(centres, (words[a:b].tolist() for a, b in pairwise(offsets)), strict=True)
     return pairs
 
 
@@ -28,7 +28,7 @@ def test_draws_follow_their_distributions():
     ratio = 0.01 / (COUNTS / COUNTS.sum())
     kept = np.bincount(windows.centres) / COUNTS
     np.testing.assert_allclose(kept, np.minimum(np.sqrt(ratio) + ratio, 1), atol=0.01)
-    reaches = np.bincount(np.diff(windows.contexts.edges) // 2) / len(windows.centres)
+    reaches = np.bincount(np.diff(windows.contexts.offsets) // 2) / len(windows.centres)
     np.testing.assert_allclose(reaches, [0] + [0.2] * 5, atol=0.01)
 
 

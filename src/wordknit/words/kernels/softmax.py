@@ -2,7 +2,8 @@
 
     U = V' Hᵀ        EI = C · softmax(U) − targets        EH = EIᵀ V'        V' ← V' − η EI H
 
-U has a column for each hidden vector, so the softmax runs down the columns with one in each lane.
+In Rong's notation (2014), EI and EH are the gradients of the scores and of H, for C targets. U has
+a column for each hidden vector, so the softmax runs down the columns with one in each lane.
 """
 
 import math
@@ -13,8 +14,8 @@ from wordknit.kernels.logistic import exp
 from wordknit.kernels.matmul import TILE_ROWS, Shape, multiply, multiply_transposed
 from wordknit.kernels.simd import LANES, fma, load, select_less, splat, store
 from wordknit.kernels.tables import Table, zero_table
-from wordknit.words.weights import Rates, Weights
-from wordknit.words.windows import Bags
+from wordknit.words.data.windows import Bags
+from wordknit.words.kernels.types import Rates, Weights
 
 _BLOCK = 8 * TILE_ROWS  # words whose rows stay in a near cache for two products
 # A word this far behind the likeliest counts for nothing. The floor keeps slow subnormals out.
@@ -52,23 +53,24 @@ def _train(
 ) -> float:
     inputs, outputs, dim = weights
     hidden, columns, scores, _, sums = scratch
-    words, examples, loss = len(inputs), len(sources.edges) - 1, 0.0
+    words, examples, loss = len(inputs), len(sources.offsets) - 1, 0.0
     for first in range(0, examples, len(hidden)):
         size = min(len(hidden), examples - first)
         rate = rates.first + (rates.last - rates.first) * first / examples
         _average(weights, sources, first, size, scratch)
         _score(weights, size, scratch)
         for i in range(size):
-            for target in targets.words[targets.edges[first + i] : targets.edges[first + i + 1]]:
+            predicted = targets.words[targets.offsets[first + i] : targets.offsets[first + i + 1]]
+            for target in predicted:
                 loss -= scores[target, i]
         _exponentiate(words, size, scratch)
         for i in range(size):
-            wanted = targets.words[targets.edges[first + i] : targets.edges[first + i + 1]]
-            loss += len(wanted) * (scratch.peaks[i] + math.log(sums[i]))
+            predicted = targets.words[targets.offsets[first + i] : targets.offsets[first + i + 1]]
+            loss += len(predicted) * (scratch.peaks[i] + math.log(sums[i]))
             # That leaves EI times sum / C in the column. H and EH undo the factor more cheaply.
-            for target in wanted:
-                scores[target, i] -= sums[i] / len(wanted)
-            sums[i] = -rate * len(wanted) / sums[i]
+            for target in predicted:
+                scores[target, i] -= sums[i] / len(predicted)
+            sums[i] = -rate * len(predicted) / sums[i]
             for column in range(dim):
                 hidden[i, column] *= sums[i]
         for start in range(0, words, _BLOCK):
@@ -76,7 +78,7 @@ def _train(
             multiply_transposed(columns, block, errors, Shape(dim, rows, size), start > 0)
             multiply(block, errors, hidden, Shape(rows, size, dim), True)
         for i in range(size):
-            for word in sources.words[sources.edges[first + i] : sources.edges[first + i + 1]]:
+            for word in sources.words[sources.offsets[first + i] : sources.offsets[first + i + 1]]:
                 for column in range(dim):
                     inputs[word, column] += sums[i] * columns[column, i]
     return loss
@@ -87,7 +89,7 @@ def _average(weights: Weights, sources: Bags, first: int, size: int, scratch: _S
     inputs, _, dim = weights
     stride = inputs.shape[1]
     for i in range(size):
-        words = sources.words[sources.edges[first + i] : sources.edges[first + i + 1]]
+        words = sources.words[sources.offsets[first + i] : sources.offsets[first + i + 1]]
         for column in range(0, dim, LANES):
             mean = splat(0)
             for word in words:
@@ -125,8 +127,8 @@ def _exponentiate(words: int, size: int, scratch: _Scratch) -> None:
             # Summed by blocks, or rare words would add nothing to a large float32 total.
             peak, block_sum = load(peaks, lane), splat(0)
             for word in range(start, min(start + _BLOCK, words)):
-                behind = load(scores, word * stride + lane) - peak
-                share = exp(select_less(behind, floor, floor, behind))
+                exponent = load(scores, word * stride + lane) - peak
+                share = exp(select_less(exponent, floor, floor, exponent))
                 store(scores, word * stride + lane, share)
                 block_sum = block_sum + share
             store(sums, lane, load(sums, lane) + block_sum)

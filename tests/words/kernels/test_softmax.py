@@ -6,9 +6,9 @@ from scipy.special import logsumexp, softmax
 
 from wordknit.kernels.matmul import TILE_ROWS
 from wordknit.kernels.tables import zero_table
-from wordknit.words import cbow, skipgram
-from wordknit.words.objectives import FullSoftmax
-from wordknit.words.weights import Rates
+from wordknit.words.kernels import cbow, skipgram
+from wordknit.words.kernels.types import Rates
+from wordknit.words.losses import SoftmaxLoss
 from wordsteps import random_weights, windows_of
 
 VOCABULARY = 101  # fills neither its last block nor its last tile
@@ -38,7 +38,7 @@ def train(architecture, weights, centres, contexts, batch):
     words = len(weights.inputs)
     with_spare = zero_table(words + TILE_ROWS, weights.dim)
     with_spare[:words] = weights.outputs
-    objective = FullSoftmax(weights._replace(outputs=with_spare), batch)
+    objective = SoftmaxLoss(weights._replace(outputs=with_spare), batch)
     result = objective.train(architecture, windows, Rates(RATE, RATE), np.uint64(0))
     assert not with_spare[words:].any()
     weights.outputs[:] = with_spare[:words]
@@ -63,9 +63,9 @@ def test_one_step_for_each_batch_follows_the_equations(architecture, dim, window
     weights = random_weights(VOCABULARY, dim)
     tables, loss = in_float64(weights), 0
     for first in range(0, windows, batch):
-        own = examples[first : first + batch]
-        loss += sum(energy(*tables, *pair) for pair in own)
-        tables = tables - RATE * np.sum([gradients(*tables, *pair) for pair in own], axis=0)
+        in_batch = examples[first : first + batch]
+        loss += sum(energy(*tables, *pair) for pair in in_batch)
+        tables = tables - RATE * np.sum([gradients(*tables, *pair) for pair in in_batch], axis=0)
     predicted = sum(len(targets) for _, targets in examples)
     result = train(architecture, weights, centres, contexts, batch)
     assert result == (pytest.approx(loss, rel=1e-5), predicted)

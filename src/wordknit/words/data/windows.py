@@ -1,26 +1,32 @@
-"""Cutting the word stream into windows: which words to skip, and how far to look."""
+"""Context windows as word2vec draws them: subsampling of frequent words, and a dynamic window.
 
-from typing import NamedTuple
+Each centre word draws its reach from 1 to `window`, so that nearer words weigh more.
+"""
+
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.random import as_thresholds, below, happens, random_bits
-from wordknit.words.numbering import BOUNDARY
+from wordknit.words.data.indexer import BOUNDARY, Stream
+
+WordIds: TypeAlias = NDArray[np.uint32]  # unsigned, to spare kernels the test for a negative index
+_Thresholds: TypeAlias = NDArray[np.uint32]
 
 
 class Bags(NamedTuple):
-    """Lists of words: list i is `words[edges[i]:edges[i + 1]]`."""
+    """Bags of words: bag i is `words[offsets[i]:offsets[i + 1]]`."""
 
-    words: NDArray[np.uint32]  # unsigned, which spares kernels the test for a negative index
-    edges: NDArray[np.uint32]
+    words: WordIds
+    offsets: NDArray[np.uint32]
 
 
 class Windows(NamedTuple):
     """Centre words, each with the one or more words around it."""
 
-    centres: NDArray[np.uint32]
+    centres: WordIds
     contexts: Bags
 
     def centre_bags(self) -> Bags:
@@ -28,6 +34,7 @@ class Windows(NamedTuple):
 
 
 def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
+    """Return sqrt(t / f) + t / f for each word of frequency f, where t is `sample`."""
     if sample == 0:
         return np.ones(len(counts))
     ratio = sample * counts.sum() / counts
@@ -37,39 +44,39 @@ def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.f
 
 class WindowSampler:
     def __init__(self, counts: NDArray[np.int64], sample: float, window: int) -> None:
-        self.kept_shares = keep_probabilities(counts, sample)
+        self.keep_probabilities = keep_probabilities(counts, sample)
         # Most words are always kept, like the boundary. They share the last threshold.
-        thinned = np.flatnonzero(self.kept_shares < 1).max(initial=-1) + 1
-        self._keep = as_thresholds(np.append(self.kept_shares[:thinned], 1))
+        subsampled = np.flatnonzero(self.keep_probabilities < 1).max(initial=-1) + 1
+        self._keep = as_thresholds(np.append(self.keep_probabilities[:subsampled], 1))
         self._window = window
 
-    def sample(self, stream: NDArray[np.int32], start: int, stop: int, key: np.uint64) -> Windows:
+    def sample(self, stream: Stream, start: int, stop: int, key: np.uint64) -> Windows:
         """Draw the windows centred on `stream[start:stop]`. They may reach outside it."""
         window, most = self._window, stop - start
         words = np.full(most + 2 * window + 1, BOUNDARY, np.int32)
         kept = _subsample(stream, start, stop, self._keep, key, window, words)
-        centres, edges = np.empty(kept, np.uint32), np.zeros(kept + 1, np.uint32)
+        centres, offsets = np.empty(kept, np.uint32), np.zeros(kept + 1, np.uint32)
         contexts = np.empty(2 * window * kept, np.uint32)
-        count = _cut(words, window, ~key, start, centres, Bags(contexts, edges))
-        return Windows(centres[:count], Bags(contexts[: edges[count]], edges[: count + 1]))
+        count = _fill_windows(words, window, ~key, start, centres, Bags(contexts, offsets))
+        return Windows(centres[:count], Bags(contexts[: offsets[count]], offsets[: count + 1]))
 
 
 @inlined
-def _is_kept(word: np.int32, at: int, keep: NDArray[np.uint32], key: np.uint64) -> bool:
+def _is_kept(word: np.int32, at: int, keep: _Thresholds, key: np.uint64) -> bool:
     return happens(random_bits(key, at), keep[min(np.uint32(word), np.uint32(len(keep) - 1))])
 
 
 @kernel
 def _subsample(
-    stream: NDArray[np.int32],
+    stream: Stream,
     start: int,
     stop: int,
-    keep: NDArray[np.uint32],
+    keep: _Thresholds,
     key: np.uint64,
     window: int,
-    words: NDArray[np.int32],
+    words: Stream,
 ) -> int:
-    """Copy the kept words of a chunk, and `window` more on each side; count the chunk's own."""
+    """Copy the kept words of a chunk, and `window` more on each side; count those within it."""
     slot, at = window - 1, start - 1
     while slot >= 0 and at >= 0:
         if _is_kept(stream[at], at, keep, key):
@@ -91,13 +98,8 @@ def _subsample(
 
 
 @kernel
-def _cut(
-    words: NDArray[np.int32],
-    window: int,
-    key: np.uint64,
-    first_draw: int,
-    centres: NDArray[np.uint32],
-    contexts: Bags,
+def _fill_windows(
+    words: Stream, window: int, key: np.uint64, first_draw: int, centres: WordIds, contexts: Bags
 ) -> int:
     """Fill in the windows of the words that have a neighbour, and return how many there are."""
     count = filled = line_start = 0
@@ -115,15 +117,13 @@ def _cut(
                 filled += left + right
                 centres[np.uint32(count)] = words[np.uint32(at)]
                 count += 1
-                contexts.edges[np.uint32(count)] = filled
+                contexts.offsets[np.uint32(count)] = filled
         line_start = line_stop + 1
     return count
 
 
 @inlined
-def _copy(
-    words: NDArray[np.int32], start: int, contexts: NDArray[np.uint32], to: int, window: int
-) -> None:
+def _copy(words: Stream, start: int, contexts: WordIds, to: int, window: int) -> None:
     """Copy a whole window's worth, needed or not: a loop of one length is predicted well."""
     for step in range(window):
         contexts[np.uint32(to + step)] = words[np.uint32(start + step)]

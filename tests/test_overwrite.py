@@ -8,7 +8,7 @@ import pytest
 
 import wordknit as wk
 from commands import run_command
-from wordknit import written
+from wordknit import overwrite
 
 FILE_FORMATS = ["word2vec", "word2vec-binary", "parquet", "csv"]
 WITH_ALIASES, WITHOUT = (
@@ -20,7 +20,7 @@ WITH_ALIASES, WITHOUT = (
 @pytest.fixture(autouse=True)
 def state(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("state")
-    monkeypatch.setattr(written, "user_state_dir", lambda *_, **__: str(folder))
+    monkeypatch.setattr(overwrite, "user_state_dir", lambda *_, **__: str(folder))
     return folder
 
 
@@ -58,7 +58,7 @@ def test_a_file_is_known_by_its_real_path_and_an_empty_one_is_free(trained, writ
 def test_the_records_are_bounded_hold_no_text_and_are_not_needed(
     trained, tmp_path, state, monkeypatch
 ):
-    monkeypatch.setattr(written, "_MOST_RECORDS", 2)
+    monkeypatch.setattr(overwrite, "_MOST_RECORDS", 2)
     for number in range(4):
         trained.export("entities", tmp_path / f"zyxel{number}")
     assert [len(record) for record in contents(state).values()] == [32, 32]
@@ -81,6 +81,26 @@ def test_only_an_earlier_export_s_folder_is_replaced_and_only_when_told(trained,
     (notes := max(exported).with_name("notes.txt")).write_text("mine")
     assert "notes.txt" in run_command(*command, "--overwrite", status=2)
     assert contents(out) == exported | {notes: b"mine"}
+
+
+def test_a_folder_takes_the_place_of_an_empty_one_but_of_nothing_put_there_meanwhile(tmp_path):
+    layout, out = overwrite.FolderLayout("new", ["new"]), tmp_path / "out"
+
+    def export(path, *meanwhile):
+        with overwrite.guarded_folder(path, layout, True) as draft:
+            for file in (draft / "new", *meanwhile):
+                file.touch()
+
+    out.mkdir()
+    with pytest.raises(wk.WordknitError, match="Cannot write"):
+        export(out, out / "mine")
+    with pytest.raises(wk.WordknitError, match="left alone"):
+        export(out / "mine")
+    with pytest.raises(wk.WordknitError, match="its folder exists"):
+        export(tmp_path / "missing/out")
+    (out / "mine").unlink()
+    export(out)
+    assert sorted(tmp_path.rglob("*")) == [out, out / "new"]
 
 
 def test_another_model_s_folder_is_no_earlier_export(trained, world, tmp_path):

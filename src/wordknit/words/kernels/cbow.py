@@ -1,85 +1,67 @@
-"""CBOW: the mean of a window's vectors predicts its centre word.
+"""CBOW (Mikolov et al. 2013): the mean of the context's input vectors predicts the centre word.
 
-Each word of the window takes the whole error EH, not its exact share EH / C. That is what the
-original tool does, and what the usual learning rate of 0.05 assumes.
+Each of the C context words takes the whole gradient of the hidden vector, not its exact share of
+1 / C. That is what word2vec and gensim do, and what the usual learning rate of 0.05 assumes.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
-from wordknit.kernels.simd import (
-    LANES,
-    fma,
-    load,
-    load_splat,
-    splat,
-    store,
-    store_sums,
-    total,
-)
+from wordknit.kernels.simd import LANES, fma, load, load_splat, splat, store, store_sums, total
 from wordknit.kernels.tables import Table, add_to, prefetch_row, zero_table
-from wordknit.words.decisions import (
-    TILE,
-    Decisions,
-    TileRows,
-    coming_rows,
-    load_answers,
-    prefetch_column,
-    score_to_step,
-    span_of,
-    tile_rows,
-)
-from wordknit.words.weights import Rates, Weights
-from wordknit.words.windows import Bags, Windows
+from wordknit.words.data.windows import Bags, Windows, WordIds
+from wordknit.words.kernels import tiles
+from wordknit.words.kernels.tiles import TILE, TileRows
+from wordknit.words.kernels.types import BinaryTargets, Rates, Weights
 
 
-def examples(windows: Windows) -> tuple[Bags, Bags]:
+def sources_and_targets(windows: Windows) -> tuple[Bags, Bags]:
     """Return the words that make each hidden vector, and the words that it predicts."""
     return windows.contexts, windows.centre_bags()
 
 
-def decide(
-    weights: Weights, windows: Windows, decisions: Decisions, rates: Rates
+def binary_logistic_steps(
+    weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates
 ) -> tuple[float, int]:
-    """Take a step for each window. Return the summed loss and the number of words predicted."""
+    """Take an SGD step for each window. Return the summed loss and the words predicted."""
     hidden, error = zero_table(2, weights.dim)
-    [steps] = zero_table(1, decisions.longest + TILE + LANES)  # vector stores run past the end
-    return _train(weights, windows, decisions, rates, hidden, error, steps), len(windows.centres)
+    [steps] = zero_table(1, targets.longest + TILE + LANES)  # vector stores run past the end
+    return _train(weights, windows, targets, rates, hidden, error, steps), len(windows.centres)
 
 
 @kernel
 def _train(
     weights: Weights,
     windows: Windows,
-    decisions: Decisions,
+    targets: BinaryTargets,
     rates: Rates,
     hidden: Table,
     error: Table,
     steps: Table,
 ) -> float:
     inputs, outputs, dim = weights
+    contexts, offsets = windows.contexts
     count, stride, loss = len(windows.centres), inputs.shape[1], 0.0
     for i in range(count):
         prefetch_row(inputs, windows.centres[min(i + 7, count - 1)])
-        sources = windows.contexts.words[windows.contexts.edges[i] : windows.contexts.edges[i + 1]]
-        first, stop = span_of(decisions, i)
+        sources = contexts[offsets[i] : offsets[i + 1]]
+        first, stop = tiles.span_of(targets, i)
         rate = splat(rates.first + (rates.last - rates.first) * i / count)
-        _average(weights, sources, hidden, coming_rows(decisions, i, 0, stride))
+        _average(weights, sources, hidden, tiles.next_rows(targets, i, 0, stride))
         for at in range(first, stop, TILE):
-            _score(weights, hidden, tile_rows(decisions, at, stop, stride), steps, at - first)
+            _score(weights, hidden, tiles.rows_of(targets, at, stop, stride), steps, at - first)
         losses = splat(0)
         for at in range(first, stop, LANES):
-            answer = load_answers(decisions, at, stop)
-            losses = score_to_step(steps, at - first, answer, rate, losses)
+            label = tiles.load_labels(targets, at, stop)
+            losses = tiles.score_to_step(steps, at - first, label, rate, losses)
         store(steps, stop - first, splat(0))
         loss += total(losses)
         for column in range(0, dim, LANES):
             store(error, column, splat(0))
         for at in range(first, stop, TILE):
-            _add_error(weights, tile_rows(decisions, at, stop, stride), steps, at - first, error)
+            _add_error(weights, tiles.rows_of(targets, at, stop, stride), steps, at - first, error)
         for at in range(first, stop):
-            row, step = decisions.rows[np.uint64(at)] * stride, load_splat(steps, at - first)
+            row, step = targets.rows[np.uint64(at)] * stride, load_splat(steps, at - first)
             for column in range(0, dim, LANES):
                 moved = fma(step, load(hidden, column), load(outputs, row + column))
                 store(outputs, row + column, moved)
@@ -90,12 +72,10 @@ def _train(
 
 
 @inlined
-def _average(
-    weights: Weights, sources: NDArray[np.uint32], hidden: Table, coming: TileRows
-) -> None:
+def _average(weights: Weights, sources: WordIds, hidden: Table, upcoming: TileRows) -> None:
     stride, share = weights.inputs.shape[1], splat(1 / len(sources))
     for column in range(0, weights.dim, LANES):
-        prefetch_column(weights.outputs, coming, column)
+        tiles.prefetch_column(weights.outputs, upcoming, column)
         summed = splat(0)
         for word in sources:
             summed = summed + load(weights.inputs, word * stride + column)

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordknit as wk
-from wordknit.words import numbering
-from wordknit.words.numbering import BOUNDARY
-from wordknit.words.stream import word_stream
+from wordknit.words.data import indexer
+from wordknit.words.data.indexer import BOUNDARY
+from wordknit.words.data.stream import word_stream
 
 
 def lines_of(stream):
@@ -42,8 +42,8 @@ def test_cutting_at_punctuation_splits_no_word(text):
 
 
 def test_long_lines_and_forgotten_chunks_change_nothing(monkeypatch):
-    monkeypatch.setattr(numbering, "_MOST_CHUNKS", 1000)
-    monkeypatch.setattr("wordknit.words.stream._BLOCK", 1000)
+    monkeypatch.setattr(indexer, "_MOST_PRETOKENS", 1000)
+    monkeypatch.setattr("wordknit.words.data.stream._BLOCK", 1000)
     line = [f"w{number % 50_000}" for number in range(300_000)]
     with word_stream(["Ferry.", " ".join(line), "ferry"]) as stream:
         stream.keep(stream.words[::-1])

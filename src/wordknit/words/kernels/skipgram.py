@@ -1,14 +1,14 @@
-"""Skip-Gram: one word's vector predicts a word near it.
+"""Skip-Gram (Mikolov et al. 2013): one word's input vector predicts a word near it.
 
-For yes-or-no decisions, each word of a window predicts the centre. Those are the same pairs as the
-other way round, and the window then shares one list of decisions. That makes it three small matrix
-products, taken two inputs by six outputs at a time so that their sums stay in sixteen registers.
+With binary targets, each context word predicts the centre. Those are the same pairs as the other
+way round, and the window then has shared negatives, as in pWord2Vec (Ji et al. 2016), or one
+Huffman path. That makes it three small matrix products, taken two inputs by six outputs at a time
+so that their sums stay in sixteen registers.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.simd import (
@@ -23,32 +23,23 @@ from wordknit.kernels.simd import (
     total,
 )
 from wordknit.kernels.tables import Table, add_to, prefetch_row, round_up, zero_table
-from wordknit.words.decisions import (
-    TILE,
-    Decisions,
-    TileRows,
-    coming_rows,
-    load_answers,
-    prefetch_column,
-    score_to_step,
-    span_of,
-    tile_rows,
-)
-from wordknit.words.weights import Rates, Weights
-from wordknit.words.windows import Bags, Windows
+from wordknit.words.data.windows import Bags, Windows, WordIds
+from wordknit.words.kernels import tiles
+from wordknit.words.kernels.tiles import TILE, TileRows
+from wordknit.words.kernels.types import BinaryTargets, Rates, Weights
 
 
-def examples(windows: Windows) -> tuple[Bags, Bags]:
+def sources_and_targets(windows: Windows) -> tuple[Bags, Bags]:
     """Return the words that make each hidden vector, and the words that it predicts."""
     return windows.centre_bags(), windows.contexts
 
 
-def decide(
-    weights: Weights, windows: Windows, decisions: Decisions, rates: Rates
+def binary_logistic_steps(
+    weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates
 ) -> tuple[float, int]:
-    """Take a step for each window. Return the summed loss and the number of words predicted."""
-    inputs = round_up(int(np.diff(windows.contexts.edges).max()), 2)
-    outputs = round_up(decisions.longest, TILE)
+    """Take an SGD step for each window. Return the summed loss and the words predicted."""
+    inputs = round_up(int(np.diff(windows.contexts.offsets).max()), 2)
+    outputs = round_up(targets.longest, TILE)
     cells = inputs * TILE + 2 * LANES  # vector stores run past the last cell
     scratch = _Scratch(
         zero_table(inputs, weights.dim),
@@ -56,54 +47,57 @@ def decide(
         zero_table(outputs // TILE, cells),
         zero_table(1, cells),
     )
-    return _train(weights, windows, decisions, rates, scratch), len(windows.contexts.words)
+    return _train(weights, windows, targets, rates, scratch), len(windows.contexts.words)
 
 
 class _Scratch(NamedTuple):
     inputs: Table  # the window's input vectors as they were before the step
     outputs: Table  # the same for its outputs, when they fill several tiles
     scores: Table  # a row for each tile, a cell for each input and output: scores, and then steps
-    answers: Table  # for the cells of one tile
+    labels: Table  # for the cells of one tile
 
 
 @kernel
 def _train(
-    weights: Weights, windows: Windows, decisions: Decisions, rates: Rates, scratch: _Scratch
+    weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates, scratch: _Scratch
 ) -> float:
+    contexts, offsets = windows.contexts
     count, stride, loss = len(windows.centres), weights.inputs.shape[1], 0.0
     for i in range(count):
         prefetch_row(weights.inputs, windows.centres[min(i + 6, count - 1)])
-        sources = windows.contexts.words[windows.contexts.edges[i] : windows.contexts.edges[i + 1]]
-        first, stop = span_of(decisions, i)
+        sources = contexts[offsets[i] : offsets[i + 1]]
+        first, stop = tiles.span_of(targets, i)
         rate = splat(rates.first + (rates.last - rates.first) * i / count)
-        tiles = (stop - first + TILE - 1) // TILE
-        for tile in range(tiles):
+        tile_count = (stop - first + TILE - 1) // TILE
+        for tile in range(tile_count):
             at = first + tile * TILE
-            _repeat_answers(decisions, at, stop, len(sources), scratch.answers)
-            _score(weights, sources, tile_rows(decisions, at, stop, stride), tile, scratch)
+            _repeat_labels(targets, at, stop, len(sources), scratch.labels)
+            _score(weights, sources, tiles.rows_of(targets, at, stop, stride), tile, scratch)
             loss += _scores_to_steps(scratch, len(sources), tile, rate)
         originals = weights.outputs
-        if tiles > 1:  # a later tile may repeat a row that an earlier one moves
+        if tile_count > 1:  # a later tile may repeat a row that an earlier one moves
             originals = scratch.outputs
-            _copy_rows(weights, decisions.rows[first:stop], originals)
-        for tile in range(tiles):
-            rows = tile_rows(decisions, first + tile * TILE, stop, stride)
-            before = _copied_rows(tile, stride) if tiles > 1 else rows
-            coming = coming_rows(decisions, i, tile, stride)
-            _update(weights, sources, rows, originals, before, coming, tile, scratch)
+            _copy_rows(weights, targets.rows[first:stop], originals)
+        for tile in range(tile_count):
+            rows = tiles.rows_of(targets, first + tile * TILE, stop, stride)
+            before = _copied_rows(tile, stride) if tile_count > 1 else rows
+            upcoming = tiles.next_rows(targets, i, tile, stride)
+            _update(weights, sources, rows, originals, before, upcoming, tile, scratch)
     return loss
 
 
 @inlined
-def _repeat_answers(decisions: Decisions, first: int, stop: int, inputs: int, cells: Table) -> None:
+def _repeat_labels(
+    targets: BinaryTargets, first: int, stop: int, inputs: int, cells: Table
+) -> None:
     for i in range(inputs):
         for lane in range(0, TILE, LANES):
-            store(cells, i * TILE + lane, load_answers(decisions, min(first + lane, stop), stop))
+            store(cells, i * TILE + lane, tiles.load_labels(targets, min(first + lane, stop), stop))
     store(cells, inputs * TILE, splat(0))
 
 
 @inlined
-def _copy_rows(weights: Weights, rows: NDArray[np.uint32], copies: Table) -> None:
+def _copy_rows(weights: Weights, rows: WordIds, copies: Table) -> None:
     stride = copies.shape[1]
     for i, row in enumerate(rows):
         for column in range(0, weights.dim, LANES):
@@ -118,7 +112,7 @@ def _copied_rows(tile: int, stride: int) -> TileRows:
 
 @inlined
 def _score(
-    weights: Weights, sources: NDArray[np.uint32], rows: TileRows, tile: int, scratch: _Scratch
+    weights: Weights, sources: WordIds, rows: TileRows, tile: int, scratch: _Scratch
 ) -> None:
     """Take the dot product of every input with each of a tile's outputs."""
     inputs, outputs, dim = weights
@@ -151,8 +145,8 @@ def _scores_to_steps(scratch: _Scratch, inputs: int, tile: int, rate: Vector) ->
     """Replace each score of a tile by its step, and return the summed loss."""
     scores, losses = scratch.scores, splat(0)
     for cell in range(0, inputs * TILE, LANES):
-        answer, place = load(scratch.answers, cell), tile * scores.shape[1] + cell
-        losses = score_to_step(scores, place, answer, rate, losses)
+        label, offset = load(scratch.labels, cell), tile * scores.shape[1] + cell
+        losses = tiles.score_to_step(scores, offset, label, rate, losses)
     summed: float = total(losses)
     return summed
 
@@ -160,11 +154,11 @@ def _scores_to_steps(scratch: _Scratch, inputs: int, tile: int, rate: Vector) ->
 @inlined
 def _update(
     weights: Weights,
-    sources: NDArray[np.uint32],
+    sources: WordIds,
     rows: TileRows,
     originals: Table,
     before: TileRows,
-    coming: TileRows,
+    upcoming: TileRows,
     tile: int,
     scratch: _Scratch,
 ) -> None:
@@ -172,14 +166,14 @@ def _update(
     inputs, outputs, dim = weights
     stride, steps = inputs.shape[1], scratch.scores
     for column in range(0, dim, LANES):
-        prefetch_column(outputs, coming, column)
+        tiles.prefetch_column(outputs, upcoming, column)
         out0, out1 = load(originals, before[0] + column), load(originals, before[1] + column)
         out2, out3 = load(originals, before[2] + column), load(originals, before[3] + column)
         out4, out5 = load(originals, before[4] + column), load(originals, before[5] + column)
         move0 = move1 = move2 = move3 = move4 = move5 = splat(0)
         for i in range(len(sources)):
-            cell, place = tile * steps.shape[1] + i * TILE, sources[i] * stride + column
-            old, new = load(scratch.inputs, i * stride + column), load(inputs, place)
+            cell, offset = tile * steps.shape[1] + i * TILE, sources[i] * stride + column
+            old, new = load(scratch.inputs, i * stride + column), load(inputs, offset)
             step = load_splat(steps, cell)
             new, move0 = fma(step, out0, new), fma(step, old, move0)
             step = load_splat(steps, cell + 1)
@@ -192,7 +186,7 @@ def _update(
             new, move4 = fma(step, out4, new), fma(step, old, move4)
             step = load_splat(steps, cell + 5)
             new, move5 = fma(step, out5, new), fma(step, old, move5)
-            store(inputs, place, new)
+            store(inputs, offset, new)
         add_to(outputs, rows[0] + column, move0)
         add_to(outputs, rows[1] + column, move1)
         add_to(outputs, rows[2] + column, move2)

@@ -1,4 +1,4 @@
-"""Writing outside a project without destroying anything: which files are ours to replace."""
+"""Guards for exports: replace only what wordknit wrote, unless told to, and never a project."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ class FolderLayout(NamedTuple):
 
 
 @contextmanager
-def our_files(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
+def guarded_files(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
     """Guard the writing or removal of `paths`, and then remember what they hold."""
     check_can_replace(paths, overwrite)
     yield
@@ -36,7 +36,7 @@ def our_files(paths: Sequence[Path], overwrite: bool) -> Iterator[None]:
 
 
 def check_can_replace(paths: Sequence[Path], overwrite: bool) -> None:
-    """Refuse a file that we did not write as it is now. `overwrite` has no force in a project."""
+    """Refuse a file that is not ours, or was edited. `overwrite` does not apply in a project."""
     for path in paths:
         with reporting_writes(path):
             project, size = _project_around(path), path.stat().st_size if path.is_file() else None
@@ -52,31 +52,34 @@ def check_can_replace(paths: Sequence[Path], overwrite: bool) -> None:
 
 
 @contextmanager
-def our_folder(path: Path, layout: FolderLayout, overwrite: bool) -> Iterator[Path]:
+def guarded_folder(path: Path, layout: FolderLayout, overwrite: bool) -> Iterator[Path]:
     """Yield a folder to fill, which appears as `path`, or replaces an export there, once whole."""
     target = Path(os.path.realpath(path))
     with reporting_writes(path):
         project, entries = _project_around(path), _entries(target)
-    if not entries or target == Path.cwd():
-        with store.new_folder(path) as draft:
-            yield draft
-        return
-    if project:
-        raise _project_error(path, project)
-    _check_is_export(path, entries, layout)
-    if not overwrite:
-        raise WordknitError(
-            f"{path} holds an earlier export, and is left alone.\n"
-            "Name a new folder, or add --overwrite."
-        )
+    if target.is_file() or target == Path.cwd():
+        raise WordknitError(f"{path} exists, and is left alone. Name a new folder.")
+    if entries:
+        if project:
+            raise _project_error(path, project)
+        _check_is_export(path, entries, layout)
+        if not overwrite:
+            raise WordknitError(
+                f"{path} holds an earlier export, and is left alone.\n"
+                "Name a new folder, or add --overwrite."
+            )
     with reporting_writes(path), store.draft_beside(target, target.name) as staging:
         new, old = staging / "new", staging / "old"
-        new.mkdir(parents=True)
+        staging.mkdir()
+        new.mkdir()
         yield new
         for written in new.rglob("*"):
             store.flush(written)
         try:
-            target.rename(old)
+            if entries:
+                target.rename(old)
+            elif target.exists():
+                target.rmdir()  # fails if something was put there meanwhile
             new.rename(target)
         finally:
             if old.exists() and not target.exists():

@@ -1,4 +1,4 @@
-"""A corpus tokenised once: word numbers in a temporary file, so that epochs never touch strings."""
+"""A corpus tokenised once, as word ids in a temporary file, so that epochs never touch strings."""
 
 import mmap
 from array import array
@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordknit.errors import InputError, excerpt
 from wordknit.progress import Bar
@@ -18,11 +17,13 @@ from wordknit.runtime.batches import batches_of
 from wordknit.runtime.cluster import ALONE, Cluster
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
-from wordknit.words.numbering import BOUNDARY, LONGEST_TEXT, Numbering
+from wordknit.words.data.indexer import BOUNDARY, LONGEST_TEXT, Stream, WordIndexer
+
+Texts: TypeAlias = Iterable[str | Sequence[str]]  # each a text, or a list of ready tokens
 
 DROPPED = -2
 
-_BLOCK = 1 << 19  # word numbers held in memory at once
+_BLOCK = 1 << 19  # word ids held in memory at once
 
 
 class WordStream:
@@ -31,20 +32,14 @@ class WordStream:
     With several processes it holds this one's shard, while `words` and `counts` are of them all.
     """
 
-    def __init__(
-        self,
-        file: IO[bytes],
-        documents: Iterable[str | Sequence[str]],
-        simplify: bool,
-        cluster: Cluster,
-    ) -> None:
+    def __init__(self, file: IO[bytes], documents: Texts, simplify: bool, cluster: Cluster) -> None:
         self._file, self.cluster = file, cluster
-        numbering = Numbering(partial(tokenize, simplify=True) if simplify else tokenize)
+        indexer = WordIndexer(partial(tokenize, simplify=True) if simplify else tokenize)
         with Bar("words: reading", "words") as bar:
-            for numbers in _numbered(documents, numbering):
-                bar.advance(file.write(numbers) // 4)
+            for ids in _encode(documents, indexer):
+                bar.advance(file.write(ids) // 4)
         self._file.flush()
-        self._length, self.words = file.tell() // 4, list(numbering.words)
+        self._length, self.words = file.tell() // 4, list(indexer.ids)
         if cluster.size > 1:
             self.keep(sorted(set().union(*cluster.gathered(self.words))))
         else:
@@ -55,24 +50,22 @@ class WordStream:
         return self._length
 
     def keep(self, words: list[str]) -> None:
-        """Number `words` in their order, whether they occur or not, and drop all others."""
+        """Make `words` the vocabulary, whether they occur or not, and drop all others."""
         rows = {word: row for row, word in enumerate(words)}
-        renumbered = np.array([*(rows.get(word, DROPPED) for word in self.words), BOUNDARY], "i4")
-        self.rewrite(words, renumbered.take)
+        new_ids = np.array([*(rows.get(word, DROPPED) for word in self.words), BOUNDARY], "i4")
+        self.rewrite(words, new_ids.take)
 
-    def rewrite(
-        self, words: list[str], change: Callable[[NDArray[np.int32]], NDArray[np.int32]]
-    ) -> None:
+    def rewrite(self, words: list[str], change: Callable[[Stream], Stream]) -> None:
         """Have `change` turn each block into rows of `words`, or DROPPED."""
         written = 0
         for block in self.blocks():
-            numbers = change(block)
+            ids = change(block)
             self._file.seek(written)
-            written += self._file.write(numbers[numbers != DROPPED].data)
+            written += self._file.write(ids[ids != DROPPED].data)
         self._file.seek(written)
         self._recount(words)
 
-    def blocks(self) -> Iterator[NDArray[np.int32]]:
+    def blocks(self) -> Iterator[Stream]:
         """Yield the stream in pieces, which end with a line unless it is longer than they are."""
         start = 0
         while start < len(self):
@@ -82,7 +75,7 @@ class WordStream:
             start += len(block)
             yield block
 
-    def mapped(self) -> NDArray[np.int32]:
+    def mapped(self) -> Stream:
         """Map the whole stream. What is read through the array is let go with the array."""
         pages = mmap.mmap(self._file.fileno(), 4 * len(self), access=mmap.ACCESS_READ)
         return np.frombuffer(pages, np.int32)
@@ -96,35 +89,29 @@ class WordStream:
         self.words, self.counts = words, self.cluster.summed(counts[:-1]).astype(np.int64)
 
 
-def _numbered(
-    documents: Iterable[str | Sequence[str]], numbering: Numbering
-) -> Iterator[memoryview]:
+def _encode(documents: Texts, indexer: WordIndexer) -> Iterator[memoryview]:
     for is_text, run in groupby(documents, key=lambda document: isinstance(document, str)):
-        if is_text:
-            yield from (numbering.of_text(text).data for text in _joined(map(str, run)))
+        if is_text:  # each on a line, in pieces as long as the indexer takes
+            for batch in batches_of(map(str, run), lambda text: len(text) + 1, LONGEST_TEXT // 2):
+                for piece in pieces("\n".join([*batch, ""]), LONGEST_TEXT):
+                    yield indexer.encode(piece).data
         else:
-            yield from (_of_tokens(tokens, numbering) for tokens in run)
+            yield from (_encode_tokens(tokens, indexer) for tokens in run)
 
 
-def _of_tokens(tokens: Iterable[str], numbering: Numbering) -> memoryview:
+def _encode_tokens(tokens: Iterable[str], indexer: WordIndexer) -> memoryview:
     try:
-        return memoryview(array("i", [*numbering.of_tokens(tokens), BOUNDARY]))
+        return memoryview(array("i", [*map(indexer.ids.__getitem__, tokens), BOUNDARY]))
     except TypeError as error:
         raise InputError(
             f"A document must be text or a flat list of tokens, not {excerpt(str(tokens))}."
         ) from error
 
 
-def _joined(texts: Iterable[str]) -> Iterator[str]:
-    """Put each text on a line of its own, in pieces as long as `Numbering` takes."""
-    for batch in batches_of(texts, lambda text: len(text) + 1, LONGEST_TEXT // 2):
-        yield from pieces("\n".join([*batch, ""]), LONGEST_TEXT)
-
-
 @contextmanager
 def word_stream(
-    documents: Iterable[str | Sequence[str]], simplify: bool = False, cluster: Cluster = ALONE
+    documents: Texts, simplify: bool = False, cluster: Cluster = ALONE
 ) -> Iterator[WordStream]:
-    """Read `documents`, each a text or a list of ready tokens, exactly once."""
+    """Read `documents` exactly once."""
     with TemporaryFile() as file:
         yield WordStream(file, documents, simplify, cluster)

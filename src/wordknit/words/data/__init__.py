@@ -1,0 +1,1 @@
+"""From text to training examples: word ids, the vocabulary, and context windows."""
