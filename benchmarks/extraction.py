@@ -20,8 +20,8 @@ def compare(options, folder):
         *("Edges between those", "Real links", "Of random pairs", "Of shuffled edges"),
     )
     for title, arguments in WAYS.items():
-        own = arguments | {"threads": options.threads}
-        print_row(title, *in_new_process(run, options.data / "wikispeedia", folder, own))
+        given = arguments | {"threads": options.threads}
+        print_row(title, *in_new_process(run, options.data / "wikispeedia", folder, given))
 
 
 def run(data, folder, arguments):

@@ -26,7 +26,7 @@ def compare(options, folder):
             in_new_process(run, folder / graph, corpus, cores)
             for run in (with_wordknit, with_spacy)
         )
-        names = len(ProjectFolder(folder / graph).linker().labels)
+        names = len(ProjectFolder(folder / graph).linker().aliases)
         speeds = (f"{speed:,.0f}" for speed, _ in (ours, theirs))
         print_row(graph, f"{names:,}", cores, *speeds, f"{ours[1]:,}, {theirs[1]:,}")
     in_new_process(write_large_graph, corpus, folder)
@@ -64,13 +64,13 @@ def with_spacy(project, corpus, cores):
 
     nlp, linker = spacy.blank("en"), ProjectFolder(project).linker()
     matcher = PhraseMatcher(nlp.vocab, attr="LOWER")
-    for label in linker.labels:
-        matcher.add(linker.entities[label.entity], [nlp.make_doc(label.text)])
+    for alias in linker.aliases:
+        matcher.add(linker.entities[alias.entity], [nlp.make_doc(alias.text)])
     del linker
     gc.freeze()
 
     def count_links(texts):
-        return [len(filter_spans(matcher(own, as_spans=True))) for own in nlp.pipe(texts)]
+        return [len(filter_spans(matcher(doc, as_spans=True))) for doc in nlp.pipe(texts)]
 
     def count_in_parts(texts):
         """Forked processes that send back only counts, and no documents."""
@@ -78,7 +78,7 @@ def with_spacy(project, corpus, cores):
         counts = context.SimpleQueue()
         for part in range(cores):
             share = texts[part::cores]
-            context.Process(target=lambda own=share: counts.put(sum(count_links(own)))).start()
+            context.Process(target=lambda share=share: counts.put(sum(count_links(share)))).start()
         return [counts.get() for _ in range(cores)]
 
     return timed(count_in_parts if cores > 1 else count_links, corpus)

@@ -45,7 +45,7 @@ def audit_of(project):
 
 
 def linked(project, text):
-    return [(text[own.start : own.end], own.entity) for own in project.link(text)]
+    return [(text[mention.start : mention.end], mention.entity) for mention in project.link(text)]
 
 
 def test_the_audit_counts_and_points_at_what_to_check(train):
@@ -56,9 +56,9 @@ def test_the_audit_counts_and_points_at_what_to_check(train):
     assert audit["frequent"][0] == {
         **{"text": "Port Elwin", "entity": "Port_Elwin", "name": "Port Elwin", "count": 5}
     }
-    assert [own["text"] for own in audit["likely_false"]] == ["yesterday"]
+    assert [entry["text"] for entry in audit["likely_false"]] == ["yesterday"]
     [ambiguous] = audit["ambiguous"]
-    assert [(own["entity"], own["count"]) for own in ambiguous["entities"]] == [
+    assert [(entry["entity"], entry["count"]) for entry in ambiguous["entities"]] == [
         ("river", 2),
         ("town", 1),
     ]
@@ -138,8 +138,8 @@ def test_a_corpus_shows_whether_the_graph_s_capitals_set_names_apart(train, capi
     project = wk.load(train(lines=lines, graph=graph).path)
     text = "Yesterday, corvo sang Yesterday, as yesterday"
     expected = [11, 22] if capitals_count else [0, 11, 22, 36]
-    assert [own.start for own in project.link(text)] == expected
-    left_out = [own["text"] for own in audit_of(project)["left_out"]]
+    assert [mention.start for mention in project.link(text)] == expected
+    left_out = [entry["text"] for entry in audit_of(project)["left_out"]]
     assert left_out == ["yesterday"] * capitals_count
 
 
@@ -149,5 +149,8 @@ def test_a_corpus_s_other_kinds_of_mentions_do_no_harm(write, capsys):
         {"text": "Marl", "mentions": [{"start": 0, "end": 9, "entity": "town"}], "entity": 7},
     ]
     documents = list(wk.read_corpus(write("c.jsonl", "\n".join(map(json.dumps, records)))))
-    assert [(own.entity, own.mentions) for own in documents] == [(None, ()), ("7", ())]
+    assert [(document.entity, document.mentions) for document in documents] == [
+        (None, ()),
+        ("7", ()),
+    ]
     assert "lie outside their text" in capsys.readouterr().err

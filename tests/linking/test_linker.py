@@ -3,15 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wordknit as wk
-from linkers import build_linker
-
-
-def linker_for(*entities, names=None, aliases=()):
-    return build_linker(wk.Graph([(entity, "in", "?") for entity in entities], names, aliases))
-
-
-def found(linker, text):
-    return [(text[mention.start : mention.end], mention.entity) for mention in linker.link(text)]
+from linkers import build_linker, found, linker_for
 
 
 @pytest.mark.parametrize(
@@ -96,28 +88,6 @@ def test_a_name_as_written_goes_before_another_s_plural():
         ("glasses", "Glasses"),
         ("glass", "Glass"),
     ]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("ARF. Acute renal failure (ARF); ARFs, DWARF", ["kidney"] * 4),
-        ("见acute renal failure（ARF，同上）", ["kidney"] * 2),
-        ("acute renal failures (ARFs) and ARF", ["kidney"] * 3),
-        ("adenosine ribosylation factor (ARF) binds ARF", []),
-        ("advanced renal failure (ARF)", ["renal failure"]),
-        ("the ruins of old empires (Rome)", ["Rome"]),
-        ("acute renal failure (WHO), and ARF", ["kidney", "fever"]),
-        ("renal failure (K9), and K9 again", ["renal failure"] * 3),
-        ("Rome (ARF), and ARF again", ["Rome", "fever", "fever"]),
-        ("Rome (IT), and IT again", ["Rome"]),
-        ("acute renal failure\xa0\n(ARF). ARF", ["kidney"] * 3),
-    ],
-)
-def test_an_abbreviation_means_what_its_document_says(text, expected):
-    names = {"kidney": "acute renal failure", "fever": "ARF"}
-    linker = linker_for("kidney", "fever", "renal failure", "Rome", names=names)
-    assert [entity for _, entity in found(linker, text)] == expected
 
 
 @given(

@@ -1,24 +1,32 @@
 from wordknit.corpus import LinkedDocument
-from wordknit.linking.disambiguation.coherence import Profiles
-from wordknit.linking.disambiguation.ranker import Chooser
+from wordknit.graph import Graph
+from wordknit.linking.candidates.alias_table import AliasTable
+from wordknit.linking.candidates.aliases import weighted_aliases
+from wordknit.linking.disambiguation.coherence import Neighbourhoods
+from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
-from wordknit.linking.mentions.dictionary import dictionary_of
-from wordknit.linking.mentions.labels import labels_of
-from wordknit.linking.training import Lessons, train_linker
+from wordknit.linking.training import train_linker
 from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
 
 
 def build_linker(graph):
     """Make a linker from a graph alone."""
-    labels, names = labels_of(graph), list(map(graph.name, graph.entities))
-    chooser = Chooser(Profiles.build(graph), None)
-    return Linker(graph.entities, names, labels, dictionary_of(labels), chooser)
+    aliases, names = weighted_aliases(graph), list(map(graph.name, graph.entities))
+    disambiguator = Disambiguator(Neighbourhoods.build(graph))
+    return Linker(graph.entities, names, aliases, AliasTable.build(aliases), disambiguator)
 
 
 def taught_linker(graph, links, overrides=()):
-    lessons = Lessons(graph, None, links, list(overrides))
-    return train_linker(lessons, LinkerSettings(), seed=0, runtime=Runtime()).linker
+    return train_linker(graph, None, links, list(overrides), LinkerSettings(), 0, Runtime()).linker
+
+
+def linker_for(*entities, names=None, aliases=()):
+    return build_linker(Graph([(entity, "in", "?") for entity in entities], names, aliases))
+
+
+def found(linker, text):
+    return [(text[mention.start : mention.end], mention.entity) for mention in linker.link(text)]
 
 
 def linked_document(text, **wordings):

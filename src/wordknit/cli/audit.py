@@ -18,10 +18,7 @@ def show_audit(audit: Mapping[str, Any]) -> None:
     )
     _show_links("most frequent", audit["frequent"])
     for name in audit["ambiguous"][:_SHOWN_AMBIGUOUS]:
-        rivals = (
-            f"{labelled(own['entity'], own['name'])} {own['count']:,}" for own in name["entities"]
-        )
-        show(f"  ambiguous      {name['text']}: {' | '.join(rivals)}")
+        show(f"  ambiguous      {name['text']}: {' | '.join(map(_candidate, name['entities']))}")
     _show_links("likely false", audit["likely_false"])
     _show_links("left out", audit["left_out"])
     if audit["likely_false"] or audit["left_out"]:
@@ -31,6 +28,10 @@ def show_audit(audit: Mapping[str, Any]) -> None:
 def _show_links(title: str, links: list[Mapping[str, Any]]) -> None:
     if links:
         show(f"  {title:<15}{' | '.join(map(_counted_link, links[:_SHOWN]))}")
+
+
+def _candidate(entry: Mapping[str, Any]) -> str:
+    return f"{labelled(entry['entity'], entry['name'])} {entry['count']:,}"
 
 
 def _counted_link(link: Mapping[str, Any]) -> str:

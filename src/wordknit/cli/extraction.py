@@ -49,7 +49,7 @@ def extract(out: Path, corpus: tuple[Path, ...], as_json: bool, **options: Any) 
     Example: wordknit extract --corpus docs/ graph.tsv
     """
     from wordknit.formats.graphs.extracted import aliases_path
-    from wordknit.linking.extraction.edges import UNLABELLED
+    from wordknit.linking.extraction.cooccurrence import UNLABELLED
 
     graph = wordknit.extract(corpus, out, **given_options(options))
     aliases = str(aliases_path(out)) if graph.aliases else None
@@ -61,6 +61,6 @@ def extract(out: Path, corpus: tuple[Path, ...], as_json: bool, **options: Any) 
     labelled = (triple for triple in graph.triples() if triple[1] != UNLABELLED)
     for triple in [*islice(labelled, _SHOWN_EDGES)] or islice(graph.triples(), _SHOWN_EDGES):
         show(f"  {' | '.join(triple)}")
-    flags = [*(own for path in corpus for own in ("--corpus", path)), "--graph", out]
+    flags = [*(word for path in corpus for word in ("--corpus", path)), "--graph", out]
     show("\nRead and edit it, then:")
     show(f"  {command_line('train', 'out', *flags, *(['--aliases', aliases] if aliases else []))}")

@@ -1,1 +1,1 @@
-"""Finding a graph's entities in text."""
+"""Entity linking. `Linker.link` runs `mentions`, `candidates` and `disambiguation` in turn."""

@@ -1,27 +1,37 @@
-"""What the linker makes of a corpus, for a person to check."""
+"""The audit: what the linker makes of a corpus, with example sentences, for a person to check."""
 
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.corpus import CheckedCorpus
 from wordknit.graph import Graph
-from wordknit.linking.bulk import Linked
+from wordknit.linking.candidates.alias_table import Match
 from wordknit.linking.disambiguation.coherence import joined_pairs
-from wordknit.linking.linker import Linker, Mention
-from wordknit.linking.mentions.units import units_of
-from wordknit.text.sentences import sentence_starts
+from wordknit.linking.linker import Linker
+from wordknit.linking.mentions.spans import Linked, Mention
+from wordknit.linking.mentions.tokens import tokens_of
+from wordknit.text.characters import well_formed
+from wordknit.text.sentences import pieces, sentence_starts
 
+_LISTS = ("frequent", "ambiguous", "likely_false", "left_out")
 _LISTED = 20
-_RIVALS = 4
+_LISTED_CANDIDATES = 4
 _NEARBY = 5  # mentions on each side
 _FEWEST_TO_SUSPECT = 3
-_LONELY = 0.25  # of the usual share of links with a neighbour nearby
-_CHARACTERS_FOR_LEFT_OUT = 2_000_000
+_INCOHERENT = 0.25  # of the usual share of links with a neighbour nearby
+_ILLUSTRATED = 10  # entries of each list
+_SHOWN_SENTENCES = 6
+_TEXTS_FOR_SENTENCES = 40
+_TRIES = 10  # texts for an entry, so that the search stays short
+_CHARACTERS_SEARCHED = 2_000_000  # for names that were left out, and for examples
+_PIECE, _LONGEST_SENTENCE, _AROUND = 2_000, 220, 70  # in characters
 
 
 def audit_linker(linker: Linker, graph: Graph, linked: Iterable[Linked]) -> dict[str, Any]:
@@ -34,22 +44,23 @@ def audit_linker(linker: Linker, graph: Graph, linked: Iterable[Linked]) -> dict
         for start, end, entity, _, _ in mentions:
             sequence.append(numbers.setdefault((text[start:end], entity), len(numbers)))
         sequence.extend([-1] * _NEARBY)
-        if totals["characters"] < _CHARACTERS_FOR_LEFT_OUT:
-            left_out.update(_left_out(linker, text, mentions))
+        if totals["characters"] < _CHARACTERS_SEARCHED:
+            for start, end, candidates in _unlinked_matches(linker, text, mentions):
+                if candidates.link_probability < linker.threshold:
+                    left_out[text[start:end], candidates.entities[0]] += 1
         totals.update(_sentence_counts(text, mentions), documents=1, characters=len(text))
     links, order = list(numbers), np.frombuffer(sequence, np.int32)
     counts = np.bincount(order[order >= 0], minlength=len(links))
     rows = np.array([linker.rows[entity] for _, entity in links], np.int64)
     frequent = np.argsort(-counts, kind="stable")
-    is_lonely = _is_lonely(order, rows, counts, graph)
-    suspects = (own for own in frequent[is_lonely[frequent]] if _looks_everyday(links[own][0]))
+    is_incoherent = _is_incoherent(order, rows, counts, graph)
+    suspects = (at for at in frequent[is_incoherent[frequent]] if _looks_common(links[at][0]))
 
     def entry(text: str, row: int, count: int) -> dict[str, Any]:
         return {"text": text, **_entity(linker, row), "count": int(count)}
 
     def entries(chosen: Iterable[int]) -> list[dict[str, Any]]:
-        listed = zip(range(_LISTED), chosen, strict=False)
-        return [entry(links[own][0], rows[own], counts[own]) for _, own in listed]
+        return [entry(links[at][0], rows[at], counts[at]) for at in islice(chosen, _LISTED)]
 
     return {
         **{name: totals[name] for name in ("documents", "sentences")},
@@ -59,7 +70,7 @@ def audit_linker(linker: Linker, graph: Graph, linked: Iterable[Linked]) -> dict
         "frequent": entries(frequent),
         "ambiguous": _most_ambiguous(linker, links, counts.tolist()),
         "likely_false": entries(suspects),
-        "left_out": [entry(*own, count) for own, count in left_out.most_common(_LISTED)],
+        "left_out": [entry(*link, count) for link, count in left_out.most_common(_LISTED)],
     }
 
 
@@ -81,15 +92,13 @@ def _entity(linker: Linker, row: int) -> dict[str, str]:
     return {"entity": linker.entities[row], "name": linker.names[row]}
 
 
-def _left_out(linker: Linker, text: str, mentions: list[Mention]) -> list[tuple[str, int]]:
-    """Return the names that were too doubtful to link, and lie outside every link."""
+def _unlinked_matches(linker: Linker, text: str, mentions: list[Mention]) -> Iterator[Match]:
+    """Yield the matches that lie outside every link."""
     starts = [mention.start for mention in mentions]
-    return [
-        (text[start:end], reading.entities[0])
-        for start, end, reading in linker.dictionary.matches(text)
-        if reading.chance < linker.threshold
-        and not ((before := bisect_right(starts, end - 1)) and mentions[before - 1].end > start)
-    ]
+    for match in linker.alias_table.matches(text):
+        before = bisect_right(starts, match.end - 1)
+        if not before or mentions[before - 1].end <= match.start:
+            yield match
 
 
 def _most_ambiguous(
@@ -101,31 +110,28 @@ def _most_ambiguous(
         by_text.setdefault(text, Counter())[linker.rows[entity]] = count
     doubts = {}
     for text, chosen in by_text.items():
-        if (reading := linker.dictionary.read(text, False, False)) and len(reading.entities) > 1:
-            doubts[text] = chosen.total() * (1 - reading.shares[0])
-            chosen.update(dict.fromkeys(reading.entities, 0))
+        if (found := linker.alias_table.candidates(text, False, False)) and len(found.entities) > 1:
+            doubts[text] = chosen.total() * (1 - found.priors[0])
+            chosen.update(dict.fromkeys(found.entities, 0))
     return [
         {
             "text": text,
             "count": by_text[text].total(),
             "entities": [
                 _entity(linker, row) | {"count": count}
-                for row, count in by_text[text].most_common(_RIVALS)
+                for row, count in by_text[text].most_common(_LISTED_CANDIDATES)
             ],
         }
         for text in sorted(doubts, key=doubts.__getitem__, reverse=True)[:_LISTED]
     ]
 
 
-def _is_lonely(
+def _is_incoherent(
     order: NDArray[np.int32], rows: NDArray[np.int64], counts: NDArray[np.intp], graph: Graph
 ) -> NDArray[np.bool_]:
     """Tell which links stand unusually seldom near one of their entity's neighbours."""
-    pairs, entities = (
-        np.append(joined_pairs(graph), np.iinfo(np.int64).max),
-        np.append(rows, -1)[order],
-    )
-    has_company = np.zeros(len(order), bool)
+    pairs = np.append(joined_pairs(graph), np.iinfo(np.int64).max)
+    entities, has_company = np.append(rows, -1)[order], np.zeros(len(order), bool)
     for step in range(1, _NEARBY + 1):
         first, second = entities[:-step], entities[step:]
         wanted = np.where(second >= 0, first * len(graph.entities) + second, -1)
@@ -134,10 +140,100 @@ def _is_lonely(
         has_company[step:] |= is_joined
     accompanied = np.bincount(order[has_company], minlength=len(counts))
     usual = accompanied.sum() / max(counts.sum(), 1)
-    is_lonely: NDArray[np.bool_] = accompanied <= _LONELY * usual * counts
-    return is_lonely & (counts >= _FEWEST_TO_SUSPECT)
+    is_incoherent: NDArray[np.bool_] = accompanied <= _INCOHERENT * usual * counts
+    return is_incoherent & (counts >= _FEWEST_TO_SUSPECT)
 
 
-def _looks_everyday(text: str) -> bool:
+def _looks_common(text: str) -> bool:
     """One word without a capital, two Chinese characters, or two letters."""
-    return len(text) <= 2 or (len(units_of(text)) == 1 and text == text.lower())
+    return len(text) <= 2 or (len(tokens_of(text)) == 1 and text == text.lower())
+
+
+def audit_examples(
+    linker: Linker, audit: Mapping[str, Any], corpus: CheckedCorpus
+) -> dict[str, Any]:
+    """Return some linked `sentences`, and for each list of the audit an example by its words.
+
+    They are saved with the linker, because the report is written without the corpus.
+    """
+    sample = list(map(well_formed, corpus.survey.sample))
+    examples: dict[str, Any] = {name: {} for name in _LISTS}
+    wanted = [(name, entry) for name in _LISTS for entry in audit[name][:_ILLUSTRATED]]
+    tries = dict.fromkeys(range(len(wanted)), _TRIES)
+    for text in chain(sample, _opening(corpus)):
+        for at in [at for at in tries if wanted[at][1]["text"] in text]:
+            name, entry = wanted[at]
+            if example := _example_in(text, linker, entry, is_linked=name != "left_out"):
+                examples[name].setdefault(entry["text"], example)
+            tries[at] -= 1
+            if example or not tries[at]:
+                del tries[at]
+        if not tries:
+            break
+    return {"sentences": _linked_sentences(linker, sample), **examples}
+
+
+def _opening(corpus: CheckedCorpus) -> Iterator[str]:
+    """Yield the corpus's first texts, for the names that the sample lacks."""
+    read = 0
+    for document in corpus.documents:
+        for text in pieces(document.text, _PIECE):
+            yield well_formed(text)
+            if (read := read + len(text)) >= _CHARACTERS_SEARCHED:
+                return
+
+
+def _linked_sentences(linker: Linker, texts: Sequence[str]) -> list[dict[str, Any]]:
+    """Take the sentences with the most links, each from another text."""
+    best = {}
+    for text in texts[:: max(len(texts) // _TEXTS_FOR_SENTENCES, 1)]:
+        mentions = linker.link(text)
+        short = [
+            _excerpt(text, start, stop, mentions)
+            for start, stop in pairwise([*sentence_starts(text), len(text)])
+            if stop - start <= _LONGEST_SENTENCE
+        ]
+        richest = max(short, key=lambda excerpt: len(excerpt["mentions"]), default=None)
+        if richest and richest["mentions"]:
+            best[richest["text"]] = richest
+    return sorted(best.values(), key=lambda excerpt: -len(excerpt["mentions"]))[:_SHOWN_SENTENCES]
+
+
+def _example_in(
+    text: str, linker: Linker, entry: Mapping[str, Any], is_linked: bool
+) -> dict[str, Any] | None:
+    mentions = linker.link(text)
+    if is_linked:  # an ambiguous name has several entities, and any of them will do
+        spans = [link[:2] for link in mentions if entry.get("entity", link.entity) == link.entity]
+    else:
+        spans = [match[:2] for match in _unlinked_matches(linker, text, mentions)]
+    for start, end in spans:
+        if text[start:end] == entry["text"]:
+            edges = [*sentence_starts(text), len(text)]
+            first, last = edges[bisect_right(edges, start) - 1], edges[bisect_left(edges, end)]
+            near, far = _nearest_words(text[:last].rstrip(), first, start, end)
+            return _excerpt(text, near, far, mentions) | {
+                "focus": [start - near, end - near],
+                "is_cut": [near > first, bool(text[far:last].strip())],
+            }
+    return None
+
+
+def _nearest_words(text: str, first: int, start: int, end: int) -> tuple[int, int]:
+    """Widen a span to `first` and the text's end, or by a few words where those are far."""
+    last = len(text)
+    if start - first > _AROUND:
+        first = max(text.find(" ", start - _AROUND, start) + 1, start - _AROUND)
+    if last - end > _AROUND:
+        space = text.rfind(" ", end, end + _AROUND)
+        last = space if space >= 0 else end + _AROUND
+    return first, last
+
+
+def _excerpt(text: str, first: int, last: int, mentions: list[Mention]) -> dict[str, Any]:
+    inside = [
+        [start - first, end - first, entity, name]
+        for start, end, entity, name, _ in mentions
+        if first <= start and end <= last
+    ]
+    return {"text": text[first:last].rstrip(), "mentions": inside}

@@ -1,58 +1,73 @@
-"""The linker's saved form. Its manifest lists under `holds` which optional pieces it has."""
+"""A linker's files: in a project, and bundled with the entity table in an exported model."""
 
 from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from wordknit import store
-from wordknit.linking.disambiguation.coherence import Profiles
-from wordknit.linking.disambiguation.joint import JointVectors
-from wordknit.linking.disambiguation.ranker import Chooser
-from wordknit.linking.gold import Context, Gold, Sighting, Use, with_uses
+from wordknit.errors import ProjectError, reporting_damage
+from wordknit.linking.candidates.alias_table import AliasTable
+from wordknit.linking.candidates.aliases import Alias, with_gold_aliases
+from wordknit.linking.candidates.gold import GoldStatistics
+from wordknit.linking.candidates.overrides import Override, Overrides
+from wordknit.linking.disambiguation.coherence import Neighbourhoods
+from wordknit.linking.disambiguation.context import JointVectors
+from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
-from wordknit.linking.mentions.dictionary import Dictionary
-from wordknit.linking.mentions.index import INDEX_VERSION, NameIndex
-from wordknit.linking.mentions.labels import Label
-from wordknit.linking.overrides import Override, Overrides
+from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
 from wordknit.runtime.garbage import collector_paused
+from wordknit.vectors import Vectors, load_vectors, save_vectors
 
-_INDEX = f"index {INDEX_VERSION}"
+_TRIE = f"index {TRIE_VERSION}"
+_BUNDLE = "wordknit"
+_STEMS = ("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*")
+
+#: Paths within an export: one that it always has, and patterns of all that it may have.
+BUNDLE_MARKER = f"{_BUNDLE}/{store.MANIFEST}"
+BUNDLE_FILES = (
+    *(_BUNDLE, BUNDLE_MARKER),
+    *(f"{_BUNDLE}/{stem}.{ending}" for stem in _STEMS for ending in ("json", "npy")),
+)
 
 
 def pieces_of(linker: Linker) -> list[str]:
-    optional = {"gold": linker.dictionary.gold, **linker.chooser._asdict()}
-    return [_INDEX, *(name for name, piece in optional.items() if piece)]
+    """Return the manifest's `holds`: the pieces that are saved beside linker.json."""
+    return list(_pieces(linker))
+
+
+def minimal_manifest(linker: Linker) -> dict[str, Any]:
+    """Return what `load_linker` needs of a manifest."""
+    return {"holds": pieces_of(linker), "settings": {"threshold": linker.threshold}}
 
 
 def save_linker(linker: Linker, folder: Path) -> None:
     contents = {
-        **{"entities": linker.entities, "names": linker.names},
-        "labels": [(label.text, label.entity, label.prior) for label in linker.labels],
-        **{"everyday": sorted(linker.dictionary.everyday), "overrides": linker.overrides.rules},
+        "entities": linker.entities,
+        "names": linker.names,
+        "labels": [(alias.text, alias.entity, alias.prior) for alias in linker.aliases],
+        "everyday": sorted(linker.alias_table.common_words),
+        "overrides": linker.overrides.rules,
     }
     store.write_json(folder / "linker.json", contents)
-    if gold := linker.dictionary.gold:
-        _save_gold(gold, folder)
-    for piece in (linker.dictionary.index, *linker.chooser):
-        if piece:
-            piece.save(folder)
+    for piece in _pieces(linker).values():
+        piece.save(folder)
 
 
 def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     holds = manifest["holds"]
     with collector_paused():
         contents = store.read_json(folder / "linker.json")
-        labels = list(starmap(Label, contents.pop("labels")))
-        gold = _load_gold(folder) if "gold" in holds else None
-        all_labels = with_uses(labels, gold.uses) if gold else labels
-        index = NameIndex.load(folder) if _INDEX in holds else NameIndex.build(all_labels)
+        aliases = list(starmap(Alias, contents.pop("labels")))
+        gold = GoldStatistics.load(folder) if "gold" in holds else None
+        all_aliases = with_gold_aliases(aliases, gold.alias_counts) if gold else aliases
+        trie = AliasTrie.load(folder) if _TRIE in holds else AliasTrie.build(all_aliases)
     return Linker(
         contents["entities"],
         contents["names"],
-        labels,
-        Dictionary(all_labels, index, frozenset(contents["everyday"]), gold),
-        Chooser(
-            Profiles.load(folder) if "profiles" in holds else None,
+        aliases,
+        AliasTable(all_aliases, trie, frozenset(contents["everyday"]), gold),
+        Disambiguator(
+            Neighbourhoods.load(folder) if "profiles" in holds else None,
             JointVectors.load(folder) if "vectors" in holds else None,
         ),
         Overrides(list(starmap(Override, contents["overrides"]))),
@@ -60,27 +75,31 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     )
 
 
-def _save_gold(gold: Gold, folder: Path) -> None:
-    taught = {
-        **{"uses": gold.uses, "sightings": gold.sightings, "entity_rates": gold.entity_rates},
-        "documents": gold.documents,
-        "document_counts": [(*wording, count) for wording, count in gold.document_counts.items()],
-        "contexts": [(*wording, contexts) for wording, contexts in gold.contexts.items()],
-    }
-    store.write_json(folder / "gold.json", taught)
+def save_bundle(
+    export: Path, linker: Linker | None, table: Vectors | None, reading: dict[str, Any]
+) -> None:
+    """`reading` says how the model's text is to be read."""
+    (folder := export / _BUNDLE).mkdir()
+    manifest: dict[str, Any] = {"format": store.FORMAT_VERSION, "reading": reading}
+    if linker and table:
+        save_linker(linker, folder)
+        save_vectors(table, folder, "entities")
+        manifest["linker"] = minimal_manifest(linker)
+    store.write_json(folder / store.MANIFEST, manifest, indent=2)
 
 
-def _load_gold(folder: Path) -> Gold:
-    """Format 1 kept no record of the documents."""
-    taught = store.read_json(folder / "gold.json")
-    return Gold(
-        list(starmap(Use, taught["uses"])),
-        list(starmap(Sighting, taught["sightings"])),
-        taught["entity_rates"],
-        {digest: list(map(tuple, spans)) for digest, spans in taught.get("documents", {}).items()},
-        {(text, row): count for text, row, count in taught.get("document_counts", [])},
-        {
-            (text, row): list(starmap(Context, contexts))
-            for text, row, contexts in taught.get("contexts", [])
-        },
-    )
+def load_bundle(export: Path) -> tuple[Linker | None, Vectors | None, dict[str, Any]]:
+    if not (folder := export / _BUNDLE).is_dir():
+        raise ProjectError(f"{export} is no folder that `wordknit export DIR encoder OUT` wrote.")
+    with reporting_damage(f"{folder} is damaged", "Export the model again."):
+        manifest = store.read_versioned(folder / store.MANIFEST)
+        if "linker" not in manifest:
+            return None, None, manifest["reading"]
+        linker = load_linker(folder, manifest["linker"])
+        return linker, load_vectors(folder, "entities"), manifest["reading"]
+
+
+def _pieces(linker: Linker) -> dict[str, Any]:
+    table, (neighbourhoods, vectors) = linker.alias_table, linker.disambiguator
+    pieces = {_TRIE: table.trie, "gold": table.gold, "profiles": neighbourhoods, "vectors": vectors}
+    return {name: piece for name, piece in pieces.items() if piece}

@@ -12,7 +12,7 @@ from wordknit.formats.graphs.extracted import aliases_path, check_can_write, wri
 from wordknit.formats.graphs.reading import read_graph
 from wordknit.formats.lines import PathLike, Paths, existing_paths
 from wordknit.graph import Graph
-from wordknit.linking.extraction.extracting import extract_edges
+from wordknit.linking.extraction.pipeline import extract_edges
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, check_device
 from wordknit.runtime.threads import thread_count
@@ -51,11 +51,8 @@ def extract(
     check_device(device)
     check_can_write(target, overwrite)
     listed = read_names(existing_paths(names)[0], encoding, columns) if names else None
-    documents = (
-        corpus
-        if isinstance(corpus, Corpus)
-        else read_corpus(corpus, encoding=encoding, columns=columns)
-    )
+    if not isinstance(corpus, Corpus):
+        corpus = read_corpus(corpus, encoding=encoding, columns=columns)
 
     def recognise() -> Counter[str]:
         from wordknit.encoder.ner import recognised_names
@@ -65,9 +62,9 @@ def extract(
         texts = (document.text for document in text.sample(size))
         return recognised_names(str(model), texts, characters, device, workers)
 
-    with for_many_passes(documents, Runtime(workers)):
-        text = noted(surveyed(documents))
-        extracted = extract_edges(documents, workers, recognise if model else listed, min_count)
+    with for_many_passes(corpus, Runtime(workers)):
+        text = noted(surveyed(corpus))
+        extracted = extract_edges(corpus, workers, recognise if model else listed, min_count)
     if not extracted.edges:
         raise InputError(
             "No two names share sentences often enough, so there is no graph to write.\n"

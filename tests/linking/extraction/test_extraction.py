@@ -14,10 +14,9 @@ import wordknit as wk
 from commands import run_command
 from invented import HOMES, SENTENCE
 from wordknit.formats.graphs.extracted import Edge, Extracted, as_cell, write_extracted
-from wordknit.linking.extraction.capitals import capitalised_names
-from wordknit.linking.extraction.census import take_census
-from wordknit.linking.extraction.edges import association
-from wordknit.linking.extraction.variants import merged
+from wordknit.linking.extraction.cooccurrence import log_likelihood_ratio
+from wordknit.linking.extraction.ner import capitalised_names, count_words
+from wordknit.linking.extraction.variants import merge_variants
 
 BIRTHS = {"Ansa Brin": "Port Elwin", "Corvo Dela": "Upper Tarn", "Emrys Fenn": "Marl Cross"}
 
@@ -52,7 +51,7 @@ def test_edges_are_significant_labelled_counted_and_shown(write, tmp_path):
         for person, town in BIRTHS.items()
     ]
     project = wk.train(tmp_path / "out", graph=out, aliases=report["aliases"], only="linker")
-    assert [own.entity for own in project.link("Brin left Port Elwin")] == [
+    assert [mention.entity for mention in project.link("Brin left Port Elwin")] == [
         "Ansa Brin",
         "Port Elwin",
     ]
@@ -74,22 +73,22 @@ def test_edges_are_significant_labelled_counted_and_shown(write, tmp_path):
     ],
 )
 def test_capitalised_names(text, names):
-    assert list(capitalised_names([text], take_census([text]))) == names
+    assert list(capitalised_names([text], count_words([text]))) == names
 
 
 def test_headings_and_shouted_words_are_no_names():
     text = "AIMS AND METHODS: Ask patients in St Ives. All PATIENTS with AIDS know aids, says NATO."
-    assert list(capitalised_names([text], take_census([text]))) == ["St Ives", "AIDS", "NATO"]
+    assert list(capitalised_names([text], count_words([text]))) == ["St Ives", "AIDS", "NATO"]
 
 
 def test_variants_are_merged_and_other_names_are_not():
-    census = take_census(["a new World Health Organization (WHO), a New one, a union shop (US)"])
+    counts = count_words(["a new World Health Organization (WHO), a New one, a union shop (US)"])
     found = Counter(
         {"Charles Darwin": 4, "Darwin": 9, "New York": 9, "York": 3, "New-York": 1, "US": 30}
         | {"U.S.": 2, "WHO": 5, "Grammy Award": 3, "Grammy Awards": 2, "Mary": 2, "Mars": 2}
         | {"Rare": 1, "United States": 9, "United State": 1, "Paris": 90, "Matthew Paris": 2}
     )
-    assert merged(found, census, 2) == {
+    assert merge_variants(found, counts, 2) == {
         "United States": ["United State"],
         **{"Charles Darwin": ["Darwin"], "New York": ["New-York"], "US": ["U.S."]},
         **{"World Health Organization": ["WHO"], "Grammy Award": ["Grammy Awards"]},
@@ -106,7 +105,7 @@ def test_association_is_the_g_test(cells):
     expected = chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
     counts = (np.array([count]) for count in (both, both + first_only, both + second_only))
     sign = 1 if both * neither >= first_only * second_only else -1
-    assert association(*counts, sum(cells))[0] == pytest.approx(sign * expected, abs=1e-8)
+    assert log_likelihood_ratio(*counts, sum(cells))[0] == pytest.approx(sign * expected, abs=1e-8)
 
 
 def test_chinese_names_come_from_their_tags(write, tmp_path):
@@ -193,7 +192,10 @@ def test_a_corpus_alone_trains_all_four_parts_and_edits_to_its_graph_are_kept(
     project = wk.train(tmp_path / "out", **arguments)
     assert project.parts == ["words", "entities", "linker", "encoder"]
     assert "extracted from the corpus" in capsys.readouterr().err
-    assert [own.entity for own in project.encode(SENTENCE).mentions] == ["Ansa", "Port Elwin"]
+    assert [mention.entity for mention in project.encode(SENTENCE).mentions] == [
+        "Ansa",
+        "Port Elwin",
+    ]
     path = project.path / "extracted/graph.tsv"
     assert {(row["head"], row["relation"]) for row in rows_of(path)} == {
         (person, "lives_in") for person in HOMES
@@ -234,7 +236,10 @@ def test_twenty_lines_and_ten_triples_are_enough(world, write, tmp_path, line, t
     }
     project = wk.train(tmp_path / "out", **world.arguments(**files))
     for text, (person, _, town) in zip(lines, triples, strict=False):
-        found = [(text[own.start : own.end], own.entity) for own in project.encode(text).mentions]
+        found = [
+            (text[mention.start : mention.end], mention.entity)
+            for mention in project.encode(text).mentions
+        ]
         assert found == [(person, person), (town, town)]
 
 

@@ -1,1 +1,1 @@
-"""Entity disambiguation: which of a name's candidates the text means."""
+"""Entity disambiguation: which of its candidates a mention means."""

@@ -1,7 +1,7 @@
-"""How near in the graph an entity lies to the others that a document mentions.
+"""Coherence: how related in the graph a candidate is to those of a document's other mentions.
 
-Each entity has a profile: a sparse unit vector over itself and its neighbours, in which a hub
-counts little. Two profiles overlap when their entities are joined or share a neighbour.
+An entity's neighbourhood is a sparse unit vector over itself and its neighbours, in which a hub
+counts little. Two entities are as related as the cosine of their neighbourhoods.
 """
 
 from pathlib import Path
@@ -18,7 +18,7 @@ _MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
 _HUB_DISCOUNT = 0.5
 
 
-class Profiles(NamedTuple):
+class Neighbourhoods(NamedTuple):
     """Entity i has the members and weights from `edges[i]` up to `edges[i + 1]`."""
 
     edges: NDArray[np.int64]
@@ -48,7 +48,7 @@ class Profiles(NamedTuple):
         for name, array in self._asdict().items():
             store.write_array(folder / f"profile_{name}.npy", array)
 
-    def closeness(
+    def coherence(
         self, entities: NDArray[np.intp], names: NDArray[np.intp], beliefs: NDArray[np.float64]
     ) -> NDArray[np.float64]:
         """Sum each candidate's cosines with those of other names, times the belief in them."""

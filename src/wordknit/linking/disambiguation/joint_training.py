@@ -1,12 +1,12 @@
-"""Training words and entities into one space, after Yamada et al. (2016).
+"""Training joint word and entity embeddings, after Yamada et al. (2016).
 
 Three Skip-Gram streams share the input vectors: a word predicts the words near it, an entity the
-words near its mentions, and an entity its neighbours in the graph.
+words near its mentions (the paper's anchor context model) and its neighbours (its KB graph model).
 """
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
+from wordknit.corpus import Document
 from wordknit.graph import Graph, degrees
 from wordknit.kernels.tables import uniform_table, zero_table
-from wordknit.linking.disambiguation.joint import JointVectors
+from wordknit.linking.disambiguation.context import JointVectors
+from wordknit.linking.mentions.spans import Linked, Mention
 from wordknit.nearest import unit_rows
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.memory import check_memory
@@ -36,6 +38,7 @@ from wordknit.words.windows import Bags, Windows, WindowSampler
 
 _WINDOW = _NEGATIVES = 5
 _LEARNING_RATE = 0.05
+_SURE_SCORE = 0.6  # a link that the vectors learn from
 _REACH = 10  # words on each side of a mention
 _OPENING = 200  # words of a document that describe its subject
 _DRAWS_PER_ANCHOR = 10
@@ -47,18 +50,7 @@ _LEAST_CHUNKS = 32  # so that the streams take turns, even on little data
 _LONGEST_PIECE = 1 << 20
 
 
-class Annotated(NamedTuple):
-    text: str
-    mentions: Sequence[tuple[int, int, int]]  # start, end and entity, from left to right
-    subject: int | None
-
-
-class Trained(NamedTuple):
-    vectors: JointVectors
-    losses: list[float]
-
-
-class _Text(NamedTuple):
+class _Dataset(NamedTuple):
     words: list[str]  # the most frequent first
     counts: NDArray[np.int64]
     stream: NDArray[np.int32]  # the corpus, and after it the entities' names
@@ -67,17 +59,17 @@ class _Text(NamedTuple):
 
 
 def train_joint(
-    documents: Iterable[Annotated],
+    documents: Iterable[Linked],
     graph: Graph,
     settings: LinkerSettings,
     seed: int,
     runtime: Runtime,
     resumable: Resumable | None = None,
-) -> Trained | None:
-    """Return None for a corpus that has too few words to learn from."""
-    generator, text = np.random.default_rng(seed), _numbered(documents, graph)
+) -> tuple[JointVectors | None, list[float]]:
+    """Return the vectors and each epoch's loss, or none for a corpus with too few words."""
+    generator, text = np.random.default_rng(seed), _encode(documents, graph)
     if len(text.words) < 2:
-        return None
+        return None, []
     epochs = settings.epochs or _default_epochs(text.corpus_length, len(graph.entities))
     streams = _Streams(text, graph, settings.dim, epochs, generator)
     # A budget may have cut the reading short, and then the same inputs give another text.
@@ -104,7 +96,7 @@ def train_joint(
     # What all words share, and what all entities share, says nothing of any one of them.
     words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)
     entities -= entities.mean(axis=0)
-    return Trained(JointVectors(Vectors(text.words, words), unit_rows(entities)), losses)
+    return JointVectors(Vectors(text.words, words), unit_rows(entities)), losses
 
 
 def _default_epochs(words: int, entities: int) -> int:
@@ -114,7 +106,7 @@ def _default_epochs(words: int, entities: int) -> int:
 
 class _Streams:
     def __init__(
-        self, text: _Text, graph: Graph, dim: int, epochs: int, generator: np.random.Generator
+        self, text: _Dataset, graph: Graph, dim: int, epochs: int, generator: np.random.Generator
     ) -> None:
         words, entities = len(text.words), len(graph.entities)
         check_memory(
@@ -126,7 +118,7 @@ class _Streams:
         self._to_words = Weights(inputs, zero_table(words, dim), dim)
         self._to_entities = Weights(inputs, zero_table(entities, dim), dim)
         self.tables = [inputs, self._to_words.outputs, self._to_entities.outputs]
-        self._text, self._anchors = text, _thinned(text.anchors, generator)
+        self._text, self._anchors = text, _subsample_anchors(text.anchors, generator)
         self._corpus, self._edges = text.stream[: text.corpus_length], graph.rows[:, ::2]
         self._sampler = WindowSampler(text.counts, default_sample(text.corpus_length), _WINDOW)
         self._word_noise = NegativeSampling(text.counts, _NEGATIVES)
@@ -154,8 +146,8 @@ class _Streams:
                 key = generator.integers(2**63, dtype=np.uint64)
                 decisions = noise.decisions(windows.centres, key)
                 rates = Rates(chunk.first_rate, chunk.last_rate)
-                own_loss, own_terms = skipgram.decide(weights, windows, decisions, rates)
-                loss, terms = loss + own_loss, terms + own_terms
+                stream_loss, stream_terms = skipgram.decide(weights, windows, decisions, rates)
+                loss, terms = loss + stream_loss, terms + stream_terms
         return loss, terms
 
     def _near_mentions(self, draws: int, generator: np.random.Generator) -> Windows:
@@ -175,7 +167,7 @@ class _Streams:
         return Windows(targets.astype(np.uint32), Bags(sources, edges))
 
 
-def _numbered(documents: Iterable[Annotated], graph: Graph) -> _Text:
+def _encode(documents: Iterable[Linked], graph: Graph) -> _Dataset:
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     stream, anchors = array("i"), array("q")
 
@@ -184,13 +176,14 @@ def _numbered(documents: Iterable[Annotated], graph: Graph) -> _Text:
             stream.extend(map(numbers.__getitem__, tokenize(piece)))
         return len(stream)
 
-    for text, mentions, subject in documents:
-        first, at, spans = len(stream), 0, []
-        for start, end, entity in mentions:
+    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    for document, found in documents:
+        text, first, at, spans = document.text, len(stream), 0, []
+        for start, end, entity in sorted(_sure_mentions(document, found, rows)):
             spans.append((entity, add(text[at:start]) - _REACH, add(text[start:end]) + _REACH))
             at = end
         last = add(text[at:])
-        if subject is not None:
+        if (subject := rows.get(document.entity or "")) is not None:
             stop = min(first + _OPENING, last)
             spans += [(subject, first, stop)] * (1 + (stop - first) // _DRAWS_PER_ANCHOR)
         for entity, start, stop in spans:
@@ -199,13 +192,26 @@ def _numbered(documents: Iterable[Annotated], graph: Graph) -> _Text:
     corpus_length = len(stream)
     for row, key in enumerate(graph.entities):  # all the text there is for one never mentioned
         anchors.extend((row, len(stream), add(graph.name(key))))
-    rows = np.frombuffer(anchors, np.int64).reshape(-1, 3)
-    return _without_rare_words(list(numbers), np.frombuffer(stream, np.int32), corpus_length, rows)
+    table = np.frombuffer(anchors, np.int64).reshape(-1, 3)
+    return _without_rare_words(list(numbers), np.frombuffer(stream, np.int32), corpus_length, table)
+
+
+def _sure_mentions(
+    document: Document, found: list[Mention], rows: dict[str, int]
+) -> Iterator[tuple[int, int, int]]:
+    """Yield the mentions that the document marks, and the linker's surer ones between those."""
+    taken = bytearray(len(document.text))
+    sure = (mention[:3] for mention in found if mention.score >= _SURE_SCORE)
+    for start, end, entity in [*document.mentions, *sure]:
+        if not any(taken[start:end]):
+            taken[start:end] = b"\1" * (end - start)
+            if entity in rows:
+                yield start, end, rows[entity]
 
 
 def _without_rare_words(
     words: list[str], stream: NDArray[np.int32], corpus_length: int, anchors: NDArray[np.int64]
-) -> _Text:
+) -> _Dataset:
     counts = np.bincount(stream[:corpus_length] + 1, minlength=len(words) + 1)[1:]
     order = np.argsort(-counts, kind="stable")
     order = order[counts[order] >= default_min_count(corpus_length)]
@@ -213,7 +219,7 @@ def _without_rare_words(
     rows[order] = np.arange(len(order))
     dropped = np.flatnonzero((rows[stream] == BOUNDARY) & (stream != BOUNDARY))
     anchors[:, 1:] -= np.searchsorted(dropped, anchors[:, 1:])
-    return _Text(
+    return _Dataset(
         [words[row] for row in order.tolist()],
         counts[order],
         rows[np.delete(stream, dropped)],
@@ -222,8 +228,9 @@ def _without_rare_words(
     )
 
 
-def _thinned(anchors: NDArray[np.int64], generator: np.random.Generator) -> NDArray[np.int64]:
+def _subsample_anchors(
+    anchors: NDArray[np.int64], generator: np.random.Generator
+) -> NDArray[np.int64]:
     """The most mentioned entities would take most of the time, and learn nothing more from it."""
-    own = np.bincount(anchors[:, 0])[anchors[:, 0]]
-    kept: NDArray[np.int64] = anchors[generator.random(len(own)) * own < _MOST_ANCHORS_PER_ENTITY]
-    return kept
+    counts = np.bincount(anchors[:, 0])[anchors[:, 0]]
+    return anchors[generator.random(len(counts)) * counts < _MOST_ANCHORS_PER_ENTITY]

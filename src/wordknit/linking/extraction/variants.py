@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from wordknit.linking.extraction.census import Census
-from wordknit.linking.mentions.casing import is_linkable, needs_its_capitals
-from wordknit.linking.mentions.forms import is_plural
-from wordknit.linking.mentions.units import folded, units_of
+from wordknit.linking.extraction.ner import WordCounts
+from wordknit.linking.mentions.surface_forms import is_linkable, is_plural, needs_its_capitals
+from wordknit.linking.mentions.tokens import folded, tokens_of
 
 Key = tuple[str, ...]
 
@@ -14,26 +13,26 @@ _CLEAR_MAJORITY = 0.75
 _MOST_SHORT_FORMS_PER_NAME = 10  # more, and "Paris" is something other than "Matthew Paris"
 
 
-def merged(found: Counter[str], census: Census, min_count: int) -> dict[str, list[str]]:
+def merge_variants(found: Counter[str], words: WordCounts, min_count: int) -> dict[str, list[str]]:
     """Return the commonest full spelling of each frequent name, with its other spellings."""
     groups: dict[Key, Counter[str]] = {}
     for name, count in found.items():
         if key := _key(name):
             groups.setdefault(key, Counter())[name] += count
-    for _, long in census.abbreviations:
+    for _, long in words.abbreviations:
         groups.setdefault(_key(long), Counter({long: 0}))
     groups.pop((), None)
     names = {key: max(group, key=group.__getitem__) for key, group in groups.items()}
     counts = {key: group.total() for key, group in groups.items()}
-    homes = dict(_surnames(names, counts, census))
-    homes |= dict(_plurals(counts)) | dict(_abbreviations(counts, census))
+    targets = dict(_surnames(names, counts, words))
+    targets |= dict(_plurals(counts)) | dict(_abbreviations(counts, words))
     moved: dict[Key, Key] = {}
-    for key, home in homes.items():
-        while home in moved:
-            home = moved[home]
-        if key in groups and home in groups and home != key:
-            groups[home].update(groups.pop(key))
-            moved[key] = home
+    for key, target in targets.items():
+        while target in moved:
+            target = moved[target]
+        if key in groups and target in groups and target != key:
+            groups[target].update(groups.pop(key))
+            moved[key] = target
     return {
         names[key]: [other for other in group if other.lower() != names[key].lower()]
         for key, group in groups.items()
@@ -43,11 +42,11 @@ def merged(found: Counter[str], census: Census, min_count: int) -> dict[str, lis
 
 def _key(name: str) -> Key:
     """Letter case, hyphens, points and a leading article make no difference."""
-    units = units_of(name.replace(".", "") if name.isupper() else name)
-    if not is_linkable(units):
+    tokens = tokens_of(name.replace(".", "") if name.isupper() else name)
+    if not is_linkable(tokens):
         return ()
-    is_abbreviation = len(units) == 1 and needs_its_capitals(units)
-    words = [unit for unit in (units if is_abbreviation else folded(units)) if unit != "."]
+    is_abbreviation = len(tokens) == 1 and needs_its_capitals(tokens)
+    words = [token for token in (tokens if is_abbreviation else folded(tokens)) if token != "."]
     return tuple(words[words[0] == "the" and len(words) > 2 :])
 
 
@@ -61,10 +60,10 @@ def _plurals(counts: dict[Key, int]) -> Iterator[tuple[Key, Key]]:
                 yield (key, other) if counts[key] <= counts[other] else (other, key)
 
 
-def _abbreviations(counts: dict[Key, int], census: Census) -> Iterator[tuple[Key, Key]]:
+def _abbreviations(counts: dict[Key, int], words: WordCounts) -> Iterator[tuple[Key, Key]]:
     """One "union shop (US)" does not tell what a thousand others mean."""
     meanings: dict[Key, Counter[Key]] = {}
-    for (short, long), count in census.abbreviations.items():
+    for (short, long), count in words.abbreviations.items():
         meanings.setdefault(_key(short), Counter())[_key(long)] += count
     for short_key, key in _majorities(meanings):
         spelled_out = meanings[short_key][key] + counts.get(key, 0)
@@ -73,7 +72,7 @@ def _abbreviations(counts: dict[Key, int], census: Census) -> Iterator[tuple[Key
 
 
 def _surnames(
-    names: dict[Key, str], counts: dict[Key, int], census: Census
+    names: dict[Key, str], counts: dict[Key, int], words: WordCounts
 ) -> Iterator[tuple[Key, Key]]:
     """Join "Darwin" to "Charles Darwin", and not "York" to "New York"."""
     bearers: dict[Key, Counter[Key]] = {}
@@ -82,7 +81,7 @@ def _surnames(
             bearers.setdefault(key[-1:], Counter())[key] += counts[key]
     for surname, key in _majorities(bearers):
         *given, _ = names[key].split()
-        is_personal = all(word[0].isupper() and not census.is_everyday(word) for word in given)
+        is_personal = all(word[0].isupper() and not words.is_common_word(word) for word in given)
         if is_personal and counts[surname] <= _MOST_SHORT_FORMS_PER_NAME * counts[key]:
             yield surname, key
 

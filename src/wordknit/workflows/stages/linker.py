@@ -11,18 +11,18 @@ from wordknit.checkpoint import Resumable
 from wordknit.corpus import LinkedDocument
 from wordknit.formats.overrides import OverrideLine
 from wordknit.graph import Graph
-from wordknit.linking.learning import check_some_are_known
+from wordknit.linking.audit import audit_examples
+from wordknit.linking.candidates.overrides import resolve_overrides, warn_of_idle_blocks
 from wordknit.linking.linker import Linker
-from wordknit.linking.overrides import resolved, warn_of_idle_blocks
 from wordknit.linking.saving import pieces_of, save_linker
-from wordknit.linking.training import Lessons, train_linker
+from wordknit.linking.supervision.gold_links import check_gold_entities
+from wordknit.linking.training import train_linker
 from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
 from wordknit.project.recipe import RETIRING
 from wordknit.project.state import Pointer, State
 from wordknit.workflows.inputs import alias_digests, corpus_sizes
 from wordknit.workflows.stages.base import Save, Stage
-from wordknit.workflows.stages.link_examples import link_examples
 
 _SECONDS_PER_NAME = 4e-5
 _SECONDS_PER_CHARACTER = 4e-6
@@ -48,10 +48,9 @@ class LinkerStage(Stage):
 
     def prepare(self, earlier: Collection[str]) -> float:
         graph = self.inputs.graph.graph
-        check_some_are_known(self.inputs.links, graph.entities)
-        self._overrides = resolved(
-            self.inputs.overrides, graph, any(map(self.inputs.has, RETIRING))
-        )
+        check_gold_entities(self.inputs.links, graph.entities)
+        may_be_retired = any(map(self.inputs.has, RETIRING))
+        self._overrides = resolve_overrides(self.inputs.overrides, graph, may_be_retired)
         self._corpus = self.inputs.corpus if self._has_corpus() else None
         characters = self._corpus.survey.characters if self._corpus else 0
         reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER
@@ -59,19 +58,19 @@ class LinkerStage(Stage):
 
     def train(self, resumable: Resumable, save: Save) -> None:
         run, given, corpus = self.run, self.inputs.graph, self._corpus
-        lessons = Lessons(given.graph, corpus, self.inputs.links, self._overrides)
+        data = given.graph, corpus, self.inputs.links, self._overrides
         settings = run.settings.linker
-        linker, losses, audit = train_linker(lessons, settings, run.seed, run.runtime, resumable)
+        linker, losses, audit = train_linker(*data, settings, run.seed, run.runtime, resumable)
         if not run.runtime.cluster.is_leader:
             return
-        warn_of_idle_blocks(self.inputs.overrides, linker.dictionary)
+        warn_of_idle_blocks(self.inputs.overrides, linker.alias_table)
         examples = None
         if audit and corpus:
             note(
                 f"linker: {counted(audit['links'], 'link')}, "
                 f"in {audit['sentences_with_a_link']:.0%} of the sentences"
             )
-            examples = link_examples(linker, audit, corpus)
+            examples = audit_examples(linker, audit, corpus)
         sizes = sizes_of(linker, given.graph) | {"gold_documents": len(self.inputs.links)}
         facts: dict[str, Any] = {
             "settings": settings.model_dump() | {"epochs": len(losses) or None},
@@ -79,10 +78,9 @@ class LinkerStage(Stage):
             "sizes": (corpus_sizes(corpus) if corpus else {}) | sizes,
             "lineage": store.fingerprint([json.dumps(self.wanted().record(), sort_keys=True)]),
         }
-        save(
-            partial(save_linker, linker),
-            facts | ({"extracted": True} if given.is_extracted else {}),
-        )
+        if given.is_extracted:
+            facts["extracted"] = True
+        save(partial(save_linker, linker), facts)
 
     def pointed(self, state: State, pointer: Pointer) -> State:
         """`encode` links as `link` does, for as long as the encoder has vectors for that."""

@@ -1,0 +1,1 @@
+"""Candidate generation: the entities that a mention can mean, and their priors."""

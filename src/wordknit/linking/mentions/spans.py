@@ -1,0 +1,33 @@
+"""A linked mention, and the choice among spans that overlap."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from wordknit.corpus import Document
+
+Span = TypeVar("Span", bound=tuple[Any, ...])  # opens with its start and end
+
+
+class Mention(NamedTuple):
+    start: int  # in characters of the text as given
+    end: int  # excluded
+    entity: str
+    name: str
+    score: float  # the link probability of the words, times the entity's probability
+
+
+Linked: TypeAlias = tuple[Document, list[Mention]]
+
+
+def leftmost_longest(span: tuple[Any, ...]) -> tuple[int, int]:
+    return span[0], -span[1]
+
+
+def without_overlaps(spans: Iterable[Span]) -> list[Span]:
+    """Choose greedily among spans that are sorted by `leftmost_longest`."""
+    kept, free_from = [], 0
+    for span in spans:
+        if span[0] >= free_from:
+            kept.append(span)
+            free_from = span[1]
+    return kept

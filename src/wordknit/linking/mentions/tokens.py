@@ -1,0 +1,72 @@
+"""The tokens that aliases are matched in: whole words, Chinese characters and punctuation marks.
+
+An alias's key is its tokens, folded and stemmed. Text is looked up in the same form, so a match
+starts and ends at the edge of a word, whatever the spacing or letter case.
+"""
+
+from itertools import accumulate
+
+import regex
+
+from wordknit.text.characters import WORD_CHARACTER, fold
+
+SEPARATOR = "\0"
+
+_BEFORE_A_WORD = " \t\"'“‘([*_"
+_ENDING_LETTERS = "eisy"  # all that set a regular plural apart from its singular
+_SPELLINGS = [("ae", "e"), ("oe", "e"), ("our", "or"), ("ulph", "ulf")]
+PARAGRAPH_BREAK = r"\n[^\S\n]*+\n"  # a token that no name has, so that none spans it
+_LETTERS = rf"[{WORD_CHARACTER}--_]++"
+# Underscores and soft hyphens join a word only from inside it, and a point only between digits.
+# The "n't" stays with its word, or "don't" would mention Don.
+_WORD = rf"{_LETTERS}(?:(?:[_\u00ad]++|(?<=\d)\.(?=\d)){_LETTERS})*+(?:(?<=[nN])['’][tT]\b)?"
+_POSSESSIVE = rf"['’][sS](?!{WORD_CHARACTER})"
+_BARE_POSSESSIVE = rf"(?<=[sS])['’](?!{WORD_CHARACTER})"
+_HYPHEN = rf"[\-‐‑–](?={WORD_CHARACTER})"
+# What follows a word and counts as a space is matched with it, outside the group.
+_TOKEN = regex.compile(
+    rf"(?|({_WORD})((?:{_POSSESSIVE}|{_BARE_POSSESSIVE})?(?:{_HYPHEN})?)"
+    rf"|({PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])())",
+    regex.VERSION1,
+)
+_IS_POSSESSIVE = regex.compile(_POSSESSIVE, regex.VERSION1)
+
+
+def tokens_of(name: str) -> list[str]:
+    is_plain = name.isascii() and name.replace(" ", "").isalnum()
+    return name.split() if is_plain else _TOKEN.split(name)[1::3]
+
+
+def folded(tokens: list[str]) -> list[str]:
+    return fold(SEPARATOR.join(tokens)).split(SEPARATOR)
+
+
+def stems_of(tokens: list[str]) -> list[str]:
+    """A word's plural and British spelling share its stem. So do a few other words, so check."""
+    joined = SEPARATOR.join([token.rstrip(_ENDING_LETTERS) for token in folded(tokens)])
+    for british, american in _SPELLINGS:
+        joined = joined.replace(british, american)
+    return joined.split(SEPARATOR) if tokens else []
+
+
+def match_key(name: str) -> str:
+    return SEPARATOR.join(stems_of(tokens_of(name)))
+
+
+def is_possessive(text: str, at: int) -> bool:
+    return _IS_POSSESSIVE.match(text, at) is not None
+
+
+def opens_a_sentence(text: str, start: int) -> bool:
+    """Tell whether a capital at `start` may be there for that reason alone."""
+    return text[max(start - 4, 0) : start].rstrip(_BEFORE_A_WORD)[-1:] in ".!?:\n"
+
+
+class TokenizedText:
+    """A text as tokens, each of which knows its place in the original."""
+
+    def __init__(self, text: str) -> None:
+        pieces = _TOKEN.split(text)  # a gap, a token and what clings to it, in turn
+        self.tokens: list[str] = pieces[1::3]
+        edges = list(accumulate(map(len, pieces)))
+        self.starts, self.ends = edges[0:-1:3], edges[1::3]

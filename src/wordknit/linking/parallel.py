@@ -1,0 +1,91 @@
+"""Linking a corpus on several cores, and across the processes of a cluster."""
+
+import gc
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import cache, partial
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeAlias
+
+from wordknit import store
+from wordknit.corpus import Document, shard_of
+from wordknit.linking.linker import Linker
+from wordknit.linking.mentions.spans import Linked, Mention
+from wordknit.linking.saving import load_linker, minimal_manifest, save_linker
+from wordknit.runtime.batches import batches_of
+from wordknit.runtime.context import Runtime
+from wordknit.runtime.garbage import collector_paused
+from wordknit.runtime.workers import with_helpers
+
+_BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float]]]
+
+_BATCH = 200_000  # characters
+_CHARACTERS_WITHOUT_HELP = 3_000_000  # a smaller corpus is done before a helper would have started
+_DOCUMENTS_AT_ONCE = 1_000
+
+
+def link_documents(linker: Linker, documents: Iterable[Document], cores: int) -> Iterator[Linked]:
+    """Yield each document with its mentions, in order."""
+    waiting, characters = iter(documents), 0
+    for document in waiting:
+        if cores > 1 and characters >= _CHARACTERS_WITHOUT_HELP:
+            yield from _on_several_cores(linker, chain([document], waiting), cores)
+            return
+        yield document, linker.link(document.text, document.entity)
+        characters += len(document.text)
+
+
+def link_across_cluster(
+    linker: Linker, documents: Iterable[Document], runtime: Runtime
+) -> Iterator[Linked]:
+    """Link a shard in each process, and yield the documents of all the shards in each."""
+    cluster = runtime.cluster
+    linked = link_documents(linker, shard_of(iter(documents), cluster), runtime.threads)
+    if cluster.size == 1:
+        yield from linked
+        return
+    # The texts are sent too, since a time budget stops each process at another document.
+    fields = ((read.text, read.entity, read.mentions, found) for read, found in linked)
+    for text, entity, given, found in cluster.merged(fields, _DOCUMENTS_AT_ONCE):
+        yield Document(text, entity, list(map(tuple, given))), list(map(Mention._make, found))
+
+
+def _on_several_cores(
+    linker: Linker, documents: Iterable[Document], cores: int
+) -> Iterator[Linked]:
+    with TemporaryDirectory(prefix="wordknit-", ignore_cleanup_errors=True) as folder:
+        save_linker(linker, Path(folder))
+        store.write_json(Path(folder, store.MANIFEST), minimal_manifest(linker))
+        results = with_helpers(
+            batches_of(documents, lambda document: len(document.text), _BATCH),
+            cores,
+            task="linking",
+            here=partial(_link_batch, linker),
+            there=partial(_link_batch_in_helper, Path(folder)),
+            scratch=folder,
+        )
+        with closing(results):
+            for batch, found in results:
+                with collector_paused():
+                    mentions = [list(map(Mention._make, links)) for links in found]
+                yield from zip(batch, mentions, strict=True)
+
+
+@collector_paused()
+def _link_batch(linker: Linker, batch: list[Document]) -> _BatchLinks:
+    return [linker.link(document.text, document.entity) for document in batch]
+
+
+@collector_paused()
+def _link_batch_in_helper(folder: Path, batch: list[Document]) -> _BatchLinks:
+    """Return plain tuples, which pickle far quicker."""
+    linker = _load_once(folder)
+    gc.freeze()  # loky collects every second, and would search all the names each time
+    return [[mention[:] for mention in mentions] for mentions in _link_batch(linker, batch)]
+
+
+@cache
+def _load_once(folder: Path) -> Linker:
+    return load_linker(folder, store.read_json(folder / store.MANIFEST))

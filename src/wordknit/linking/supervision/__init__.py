@@ -1,0 +1,1 @@
+"""Supervision: what gold links and a corpus add to the alias table."""

@@ -1,0 +1,25 @@
+import pytest
+
+from linkers import found, linker_for
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("ARF. Acute renal failure (ARF); ARFs, DWARF", ["kidney"] * 4),
+        ("见acute renal failure（ARF，同上）", ["kidney"] * 2),
+        ("acute renal failures (ARFs) and ARF", ["kidney"] * 3),
+        ("adenosine ribosylation factor (ARF) binds ARF", []),
+        ("advanced renal failure (ARF)", ["renal failure"]),
+        ("the ruins of old empires (Rome)", ["Rome"]),
+        ("acute renal failure (WHO), and ARF", ["kidney", "fever"]),
+        ("renal failure (K9), and K9 again", ["renal failure"] * 3),
+        ("Rome (ARF), and ARF again", ["Rome", "fever", "fever"]),
+        ("Rome (IT), and IT again", ["Rome"]),
+        ("acute renal failure\xa0\n(ARF). ARF", ["kidney"] * 3),
+    ],
+)
+def test_an_abbreviation_means_what_its_document_says(text, expected):
+    names = {"kidney": "acute renal failure", "fever": "ARF"}
+    linker = linker_for("kidney", "fever", "renal failure", "Rome", names=names)
+    assert [entity for _, entity in found(linker, text)] == expected
