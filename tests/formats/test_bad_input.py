@@ -10,14 +10,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyoxigraph import RdfFormat, parse, serialize
 
 import wordknit as wk
 from processes import run_python
-from samples import OBO, TURTLE, WIKI, WIKIDATA, wiki_of
+from samples import OBO, RDF_XML, TURTLE, WIKI, WIKIDATA, wiki_of
 
 FRAME = pd.DataFrame({"head": [*"abc"], "relation": "r", "tail": "d, e", "text": "f g", "y": 1})
-RDF_XML = serialize(parse(TURTLE, RdfFormat.TURTLE), format=RdfFormat.RDF_XML).decode()
 
 
 def workbook():
@@ -34,10 +32,10 @@ FILES = {
     "t.txt": '1\t"<e1>Ansa</e1> left <e2>Elwin</e2>"\nOrigin(e1,e2)\nComment:\n',
     "t.json": '{"P1": [{"tokens": ["a", "b"], "h": ["a", "Q1", [[0]]], "t": ["b", "Q2", [[1]]]}]}',
     "v.vec": "2 2\na 0.5 1.5\nb 1e-3 -2\n",
-    "v.bin": b"2 2\n" + b"".join(own + np.float32([0.3, -2]).tobytes() for own in (b"a ", b"b ")),
+    "v.bin": b"2 2\n" + b"".join(key + np.float32([0.3, -2]).tobytes() for key in (b"a ", b"b ")),
 }
 READERS = [wk.read_graph, lambda path: list(wk.read_corpus(path)), wk.read_examples]
-PATCHES = st.binary(max_size=3) | st.sampled_from([bytes([own]) for own in b'"\n\t,[]{}<>\\ 9-'])
+PATCHES = st.binary(max_size=3) | st.sampled_from([bytes([byte]) for byte in b'"\n\t,[]{}<>\\ 9-'])
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -47,7 +45,7 @@ PATCHES = st.binary(max_size=3) | st.sampled_from([bytes([own]) for own in b'"\n
     is_cut=st.booleans(),
 )
 def test_damaged_bytes_are_read_or_refused(write, name, edits, is_cut):
-    data = bytearray(own.encode() if isinstance(own := FILES[name], str) else own)
+    data = bytearray(whole.encode() if isinstance(whole := FILES[name], str) else whole)
     for place, length, patch in edits:
         at = place * len(data) // 1_000
         data[at : None if is_cut else at + length] = patch

@@ -10,7 +10,7 @@ TRIPLES = [("Bob Dylan", "sang", "Joan's song"), ("Joan", "likes", "Al")]
 
 
 def texts(path):
-    return [own.text for own in wk.read_corpus(path)]
+    return [document.text for document in wk.read_corpus(path)]
 
 
 @pytest.mark.parametrize("ending", ["csv", "json", "parquet", None])
@@ -53,7 +53,7 @@ def test_an_unfamiliar_header_is_noticed_in_any_file(write, capsys):
         '"head" "relation" "tail"\n"1" "Bob Dylan" "sang" "Joan\'s song"\n"2" Joan likes Al\n',
         "head\trelation\ttail\n1\tBob Dylan\tsang\tJoan's song\n2\tJoan\tlikes\tAl\n",
         "\n".join(map(str, TRIPLES)),
-        "[\n" + "".join(f"    {own},\n" for own in TRIPLES) + "]\n",
+        "[\n" + "".join(f"    {triple},\n" for triple in TRIPLES) + "]\n",
         "'Bob Dylan','sang','Joan\\'s song'\n'Joan','likes','Al'\n",
         '"Bob Dylan","sang","Joan\'s song" \nJoan,likes,Al\n',
     ],
@@ -83,7 +83,7 @@ def test_spaces_after_a_closing_quote_are_dropped_and_those_inside_the_quotes_ke
 def test_a_quoted_line_break_holds_in_a_lone_column_and_in_the_first_row(write):
     assert texts(write("c.tsv", 'text\n"one\ntwo"\nthree\n')) == ["one\ntwo", "three"]
     examples = wk.read_examples(write("t.tsv", '"one\ntwo"\tgood\nthree\tbad\n'))
-    assert [own.text for own in examples] == ["one\ntwo", "three"]
+    assert [example.text for example in examples] == ["one\ntwo", "three"]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_a_messy_file_is_read_rightly_or_refused_with_the_cause(case):
         if "error" not in case:
             raise
         message = str(error).replace(str(path), "").lower()
-        assert [own for own in case["error"] if own.lower() not in message] == []
+        assert [words for words in case["error"] if words.lower() not in message] == []
     else:
         assert "expect" in case, "it should have been refused"
         check(contents, **case["expect"])

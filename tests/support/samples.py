@@ -1,6 +1,9 @@
 """A small file of each format that is no table."""
 
 import json
+from typing import NamedTuple
+
+from pyoxigraph import RdfFormat, parse, serialize
 
 RDFS, SKOS = "http://www.w3.org/2000/01/rdf-schema#", "http://www.w3.org/2004/02/skos/core#"
 TURTLE = f"""\
@@ -8,6 +11,8 @@ TURTLE = f"""\
 :q1 :lives_in :Port_Elwin ; :age 30 ; :owns [ :colour "red" ] ;
     rdfs:label "Ansa Berg"@en-GB, "安莎"@zh ; skos:prefLabel "Ansa"@en ; skos:altLabel "Annie" .
 """
+RDF_XML = serialize(parse(TURTLE, RdfFormat.TURTLE), format=RdfFormat.RDF_XML).decode()
+N_TRIPLES = serialize(parse(TURTLE, RdfFormat.TURTLE), format=RdfFormat.N_TRIPLES).decode()
 OBO = """\
 format-version: 1.2
 
@@ -83,3 +88,39 @@ WIKI = wiki_of(
     ("Elwin", "#redirect [[Port Elwin]]", 0),
     ("Talk:Ansa", "Is [[Brin]] real?", 1),
 )
+
+
+class Sample(NamedTuple):
+    """A file of one format, and what it holds."""
+
+    name: str
+    text: str
+    triples: list | None = None  # of names
+    documents: list | None = None  # their texts
+    examples: list | None = None  # each one's text, and then its labels
+    beside: tuple = ()  # the name and text of each other file that it needs
+
+
+_HOME = [("Ansa", "lives in", "Port Elwin")]
+
+#: One for each format of the registry, under its name.
+SAMPLES = {
+    "OpenKE": Sample(
+        "train2id.txt",
+        "1\n0 1 0\n",
+        _HOME,
+        beside=(("entity2id.txt", "Ansa 0\nPort_Elwin 1\n"), ("relation2id.txt", "lives_in 0\n")),
+    ),
+    "Wikidata JSON": Sample("dump.json", WIKIDATA, _HOME),
+    "MediaWiki XML": Sample(
+        "wiki.xml",
+        WIKI,
+        [("Ansa", "links to", target) for target in ("Brin", "Port Elwin", "Raft")],
+        ["Ansa left home on two rafts."],
+    ),
+    "RDF/XML": Sample("graph.rdf", RDF_XML, _HOME),
+    "Turtle": Sample("graph.ttl", TURTLE, _HOME),
+    "N-Quads": Sample("graph.nq", N_TRIPLES.replace(" .\n", " <urn:graph> .\n"), _HOME),
+    "N-Triples": Sample("graph.nt", N_TRIPLES, _HOME),
+    "OBO": Sample("graph.obo", OBO, [("ferry", "is a", "boat"), ("ferry", "part of", "T:3")]),
+}

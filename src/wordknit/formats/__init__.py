@@ -1,1 +1,6 @@
-"""Reading and writing users' files, compressed or not."""
+"""Reading and writing users' files, compressed or not.
+
+From the top: `inspection` describes a file, and `readers` has a function for each kind of input.
+They ask `registry` for a file's format, which is a module of `graphs`, `corpora` or `examples`,
+and otherwise read it with `tables`. `base` says what a format declares; `files` opens them all.
+"""

@@ -32,6 +32,6 @@ def findings() -> Findings:
 
 def read_as(format: str) -> Findings:
     """Begin a pass over a file. What an earlier pass found would count twice."""
-    own = findings()
-    own.format, own.columns, own.skipped = format, {}, Counter()
-    return own
+    found = findings()
+    found.format, found.columns, found.skipped = format, {}, Counter()
+    return found

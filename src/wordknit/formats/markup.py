@@ -6,9 +6,18 @@ from pathlib import Path
 from xml.parsers import expat
 
 from wordknit.errors import InputError
-from wordknit.formats.lines import DEEPEST_NESTING, in_blocks, read_lines
+from wordknit.formats.files import DEEPEST_NESTING, in_blocks, read_lines
 
 LONGEST_ENTITY = 1_000
+
+_ROOT = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)[\s>]")
+_COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
+
+
+def xml_root(opening: str) -> str:
+    """Return the name of the first element, without its prefix, or "" for what is no XML."""
+    found = _ROOT.search(_COMMENT.sub("", opening)) if opening.startswith("<") else None
+    return found[1] if found else ""
 
 
 def checked_xml(path: Path, encoding: str) -> Iterator[str]:
@@ -21,7 +30,7 @@ def checked_xml(path: Path, encoding: str) -> Iterator[str]:
 
     def declare(name: str, _: object, value: str | None, *__: object) -> None:
         inner = re.findall(r"&([^;&]+);", value or "")
-        lengths[name] = len(value or "") + sum(lengths.get(own, 0) for own in inner)
+        lengths[name] = len(value or "") + sum(lengths.get(entity, 0) for entity in inner)
         if lengths[name] > LONGEST_ENTITY:
             raise refuse(f"an XML entity stands for over {LONGEST_ENTITY:,} characters")
 

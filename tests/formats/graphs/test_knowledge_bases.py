@@ -1,4 +1,4 @@
-"""RDF, OBO, Wikidata, OpenKE and MediaWiki."""
+"""RDF, OBO, Wikidata and OpenKE."""
 
 import bz2
 
@@ -6,7 +6,7 @@ import pytest
 from pyoxigraph import RdfFormat, parse, serialize
 
 import wordknit as wk
-from samples import OBO, TURTLE, WIKI, WIKIDATA, wiki_of
+from samples import OBO, TURTLE, WIKI, WIKIDATA
 
 
 def in_names(graph):
@@ -21,7 +21,7 @@ def test_rdf_gives_triples_names_and_aliases_in_every_syntax(write, ending, name
     graph = wk.read_graph(path)
     assert in_names(graph) == [("Ansa", "lives in", "Port Elwin")]
     assert sorted(graph.aliases) == [
-        ("http://example.org/q1", own) for own in ("Annie", "Ansa Berg")
+        ("http://example.org/q1", alias) for alias in ("Annie", "Ansa Berg")
     ]
     assert in_names(wk.read_graph(path, language="zh"))[0][0] == "安莎"
 
@@ -79,28 +79,6 @@ def test_openke_puts_the_relation_last(write):
     assert list(wk.read_graph(test).triples()) == [("Port Elwin", "home_of", "Ansa")]
     with pytest.raises(wk.WordknitError, match=r"valid2id\.txt, line 2"):
         wk.read_graph(write("kg/valid2id.txt", "1\n0 5 0"))
-
-
-def test_a_wikis_links_are_mentions_and_edges_through_its_redirects(write):
-    [article] = wk.read_corpus(path := write("wiki.xml", WIKI))
-    assert (article.entity, article.text) == ("Ansa", "Ansa left home on two rafts.")
-    assert [(article.text[start:end], own) for start, end, own in article.mentions] == [
-        ("home", "Port Elwin"),
-        ("rafts", "Raft"),
-    ]
-    graph = wk.read_graph(path)
-    assert [tail for *_, tail in graph.triples()] == ["Brin", "Port Elwin", "Raft"]
-    assert list(graph.aliases) == [("Port Elwin", "The harbour"), ("Port Elwin", "Elwin")]
-
-
-def test_a_wiki_alone_trains_a_linker_on_its_own_graph(write, tmp_path):
-    project = wk.train(tmp_path / "out", corpus=write("wiki.xml", WIKI), only="linker")
-    assert [own.entity for own in project.link("Brin saw Elwin")] == ["Brin", "Port Elwin"]
-
-
-def test_redirects_that_circle_end(write):
-    pages = [("A", "#REDIRECT [[B]]", 0), ("B", "#REDIRECT [[A]]", 0), ("C", "See [[A]].", 0)]
-    assert [own.text for own in wk.read_corpus(write("wiki.xml", wiki_of(*pages)))] == ["See A."]
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""Files that hold text."""
+"""Formats that hold a corpus."""

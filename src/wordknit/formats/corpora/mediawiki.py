@@ -1,22 +1,24 @@
 """MediaWiki XML exports. An article is a document, and its links are mentions and triples."""
 
+import json
+import os
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple, TypeAlias
+from typing import IO, Any, NamedTuple, TypeAlias
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 from wordknit.corpus import Document
-from wordknit.formats.corpora.spool import Spool
+from wordknit.formats.base import FileFormat, Triple
 from wordknit.formats.corpora.wikitext import Parsed, is_too_tangled, parse_markup, prose_of
-from wordknit.formats.detection import Format
 from wordknit.formats.findings import findings, read_as
-from wordknit.formats.graphs.names import Naming, Triple, tidy
-from wordknit.formats.markup import checked_xml, invalid_xml
+from wordknit.formats.markup import checked_xml, invalid_xml, xml_root
+from wordknit.formats.names import GraphNames, tidy
 from wordknit.progress import warn
 from wordknit.runtime.batches import batches_of
 from wordknit.runtime.context import Runtime
@@ -45,7 +47,29 @@ class _Page(NamedTuple):
     markup: str
 
 
-class _Keeping(NamedTuple):
+class Spool:
+    """A cache on disk of what was slow to parse, for the later passes over it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._places: dict[Path, list[tuple[int, int]]] = {}  # each batch's start and size
+
+    def through(self, source: Path, batches: Iterable[Any]) -> Iterator[Any]:
+        """Yield `batches`, of JSON's types. Once a pass has reached their end, yield its copies."""
+        if source in self._places:
+            for start, size in self._places[source]:
+                self._file.seek(start)
+                yield json.loads(zlib.decompress(self._file.read(size)))
+            return
+        places = []
+        for batch in batches:
+            packed = zlib.compress(json.dumps(batch).encode(), level=1)
+            places.append((self._file.seek(0, os.SEEK_END), self._file.write(packed)))
+            yield batch
+        self._places[source] = places
+
+
+class _Cache(NamedTuple):
     spool: Spool
     runtime: Runtime
     lists_links: bool
@@ -58,7 +82,7 @@ class Wiki:
         self.paths, self.encoding = paths, encoding
         self._namespaces, self._capitalises = set(_NAMESPACES), True
         self._warn_once = cache(warn)
-        self._keeping: _Keeping | None = None
+        self._cache: _Cache | None = None
 
     @contextmanager
     def parsed_once(self, runtime: Runtime, for_triples: bool) -> Iterator[None]:
@@ -67,32 +91,32 @@ class Wiki:
         All the cores and processes share its parsing, so every process must make that pass.
         """
         with TemporaryFile() as file:
-            self._keeping = _Keeping(Spool(file), runtime, for_triples)
+            self._cache = _Cache(Spool(file), runtime, for_triples)
             try:
                 yield
             finally:
-                self._keeping = None
+                self._cache = None
 
     def documents(self, path: Path) -> Iterator[Document]:
         for title, text, mentions, _ in self._articles(path, lists_links=False):
             yield Document(text, title, [(start, end, target) for start, end, target in mentions])
 
-    def triples(self, path: Path, naming: Naming) -> Iterator[Triple]:
+    def triples(self, path: Path, names: GraphNames) -> Iterator[Triple]:
         """A redirect's title becomes an alias, unless it leads to a section of another topic."""
         for title, _, _, targets in self._articles(path, lists_links=True):
             yield from ((title, RELATION, target) for target in targets)
         if path == self.paths[-1]:
             for title, written in self._redirects.items():
                 if "#" not in written and (target := self._article_of(title)):
-                    naming.add_alias(target, title)
+                    names.add_alias(target, title)
 
     def _articles(self, path: Path, lists_links: bool) -> Iterator[_Article]:
         batches = batches_of(self._article_pages(path), lambda page: len(page.markup), _BATCH)
-        if not (kept := self._keeping):
+        if not (shared := self._cache):
             return chain.from_iterable(self._parsed(batches, 1, lists_links))
-        cluster = kept.runtime.cluster
-        parsed = self._parsed(cluster.dealt(batches), kept.runtime.threads, kept.lists_links)
-        return chain.from_iterable(kept.spool.through(path, cluster.merged(parsed, at_once=1)))
+        cluster = shared.runtime.cluster
+        parsed = self._parsed(cluster.dealt(batches), shared.runtime.threads, shared.lists_links)
+        return chain.from_iterable(shared.spool.through(path, cluster.merged(parsed, at_once=1)))
 
     def _parsed(
         self, batches: Iterator[list[_Page]], cores: int, lists_links: bool
@@ -102,13 +126,13 @@ class Wiki:
             yield list(map(self._article, pages, parse(pages)))
         if following := next(batches, None):
             rest = chain([following], batches)
-            for pages, own in with_helpers(rest, cores, task="parsing", here=parse, there=parse):
-                yield list(map(self._article, pages, own))
+            for pages, done in with_helpers(rest, cores, task="parsing", here=parse, there=parse):
+                yield list(map(self._article, pages, done))
 
     def _article(self, page: _Page, parsed: Parsed) -> _Article:
         text, mentions = prose_of(parsed.pieces, self._article_of)
-        targets = map(self._article_of, parsed.linked_titles)
-        return page.title, text, mentions, [own for own in targets if own and own != page.title]
+        targets = filter(None, map(self._article_of, parsed.linked_titles))
+        return page.title, text, mentions, [target for target in targets if target != page.title]
 
     def _article_pages(self, path: Path) -> Iterator[_Page]:
         redirects = self._redirects  # found in a pass of their own
@@ -139,7 +163,7 @@ class Wiki:
         return title
 
     def _pages(self, path: Path) -> Iterator[_Page]:
-        skipped, markup = read_as(Format.MEDIAWIKI).skipped, ""
+        skipped, markup = read_as(MEDIAWIKI.name).skipped, ""
         for name, element in _elements(checked_xml(path, self.encoding), path):
             if name == "namespace" and element.text:
                 self._namespaces.add(element.text.lower())
@@ -170,7 +194,7 @@ def _redirect(page: Element, markup: str) -> str | None:
     """Only the markup names the section, and only the element is the same in every language."""
     if written := _REDIRECT.match(markup):
         return written[1]
-    return next((own.get("title") for own in page.iterfind("{*}redirect")), None)
+    return next((element.get("title") for element in page.iterfind("{*}redirect")), None)
 
 
 def _elements(blocks: Iterable[str], path: Path) -> Iterator[tuple[str, Element]]:
@@ -189,3 +213,12 @@ def _elements(blocks: Iterable[str], path: Path) -> Iterator[tuple[str, Element]
         parser.close()
     except ParseError as error:
         raise invalid_xml(path, error.position[0], error.code) from None
+
+
+# These read a lone file. Several that are given together are read as one `Wiki`.
+MEDIAWIKI = FileFormat(
+    "MediaWiki XML",
+    matches_opening=lambda opening, path: xml_root(opening) == "mediawiki",
+    read_triples=lambda path, encoding, names: Wiki([path], encoding).triples(path, names),
+    read_documents=lambda path, encoding: Wiki([path], encoding).documents(path),
+)

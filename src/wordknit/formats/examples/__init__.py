@@ -1,1 +1,1 @@
-"""The files that hold a task's examples."""
+"""Formats that hold the labelled examples of a task."""

@@ -9,9 +9,9 @@ from statistics import fmean, median
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example
-from wordknit.formats.examples.fields import SPAN_TAG, Placed
+from wordknit.formats.examples.fields import SPAN_TAG, ExampleRow
 from wordknit.formats.examples.spans import joined
-from wordknit.formats.lines import file_type
+from wordknit.formats.files import file_type
 from wordknit.formats.tables.columns import TEXTS, Roles
 from wordknit.formats.tables.delimited import LONGEST_CELL, Row, allow_long_cells, usual_width
 
@@ -42,7 +42,9 @@ def looks_like_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bo
     return fmean(are_mixed) > 0.5 and (width > 1 or not is_labelled)
 
 
-def read_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bool) -> Iterator[Placed]:
+def read_conll(
+    lines: list[str], path: Path, roles: Roles, is_labelled: bool
+) -> Iterator[ExampleRow]:
     for rows in _sentences(lines, path, roles):
         for number, cells in rows:
             if is_labelled and (len(cells) < 2 or not cells[-1]):
@@ -51,7 +53,7 @@ def read_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bool) ->
                 raise InputError.at(path, number, f"{problem}\n{advice}")
         text, words = joined([cells[0] for _, cells in rows])
         tags = tuple(cells[-1] for _, cells in rows if is_labelled)
-        yield Placed(f"line {rows[0][0]}", "tagging", Example(text, tags, words))
+        yield ExampleRow(f"line {rows[0][0]}", "tagging", Example(text, tags, words))
 
 
 def _are_texts(rows: list[Row]) -> bool:
@@ -93,14 +95,14 @@ def _is_comment(line: str) -> bool:
 
 def _splitter(sample: list[str], path: Path, roles: Roles) -> Callable[[str], list[str]]:
     """A word may hold a space where tabs part it from its tag, but most words don't."""
-    if any(len(roles.recognise(own.split("\t"))) > 1 for own in sample[:_MOST_TITLE_ROWS]):
+    if any(len(roles.recognise(line.split("\t"))) > 1 for line in sample[:_MOST_TITLE_ROWS]):
         return lambda line: line.split("\t")  # under a header, an empty cell keeps its place
     openings = [line.split("\t")[0] for line in map(str.strip, sample) if "\t" in line]
     if file_type(path) == ".csv" and not openings:
         separator = max(",;", key="".join(sample).count)
         allow_long_cells()
         return lambda line: next(csv.reader([line[:LONGEST_CELL]], delimiter=separator))
-    by_tabs = sum(" " in own for own in openings) <= _NEARLY_ALL * len(openings)
+    by_tabs = sum(" " in word for word in openings) <= _NEARLY_ALL * len(openings)
 
     def split(line: str) -> list[str]:
         line = line.strip("\t\r\n")
@@ -123,13 +125,9 @@ def _by_header(rows: list[Row], header: list[str], found: dict[str, int]) -> Ite
 
 def _without_title_or_index(rows: list[Row]) -> list[Row]:
     filled = [row for row in rows if row[1]]
-    if filled and fmean(len(own) > 2 and own[0].isdecimal() for _, own in filled) > _NEARLY_ALL:
+    if filled and fmean(len(row) > 2 and row[0].isdecimal() for _, row in filled) > _NEARLY_ALL:
         rows = [(number, cells[1:]) for number, cells in rows]
-    if (
-        filled
-        and _has_span_tags(filled)
-        and any(own[-1][:2].upper() in ("B-", "I-") for _, own in filled)
-    ):
+    if any(row[-1][:2].upper() in ("B-", "I-") for _, row in filled) and _has_span_tags(filled):
         rows = list(dropwhile(lambda row: not (row[1] and SPAN_TAG.fullmatch(row[1][-1])), rows))
     return rows
 

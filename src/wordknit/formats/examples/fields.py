@@ -2,46 +2,51 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Kind, Span
-from wordknit.formats.examples.links import character_span, fields_of
-from wordknit.formats.examples.spans import apart, joined, of_name, of_words
-from wordknit.formats.graphs.names import tidy
-from wordknit.formats.tables.cells import items_of
-from wordknit.formats.tables.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Roles, RowId
+from wordknit.formats.examples.spans import (
+    apart,
+    character_span,
+    fields_of,
+    joined,
+    of_name,
+    of_words,
+)
+from wordknit.formats.names import tidy
+from wordknit.formats.tables.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Columns, Roles, RowId
+from wordknit.formats.tables.delimited import items_of
 from wordknit.text.characters import well_formed
 
 SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
-TEXT_ROLES = ("text", "text2", "tokens")
-BLANK: tuple[Kind, Example] = "text", Example("")
 
 
-class Placed(NamedTuple):
-    place: str  # for messages
-    kind: Kind
-    example: Example  # without a text, for a blank row
+class ExampleRow(NamedTuple):
+    place: str  # as messages give it: "line 3"
+    kind: Kind = "text"
+    example: Example = Example("")  # a blank row
     id: RowId = None
 
 
-def switched_off(columns: Mapping[str, str] | None) -> set[str]:
+def switched_off(columns: Columns) -> set[str]:
     """Return the roles that the user says no column plays."""
     return {role for role, name in (columns or {}).items() if str(name).lower() == "none"}
 
 
-def layouts(columns: Mapping[str, str] | None, is_labelled: bool) -> list[Roles]:
+def layouts(columns: Columns, is_labelled: bool) -> list[Roles]:
     """Return the layouts that have every role the user named, the plainest last."""
-    every, off = {role for own in EXAMPLE_LAYOUTS for role in own.headers}, switched_off(columns)
+    every = {role for roles in EXAMPLE_LAYOUTS for role in roles.headers}
+    off = switched_off(columns)
     named = every.intersection(columns or {}) - off
     fitting = [
-        own
-        for own in EXAMPLE_LAYOUTS
-        if named <= own.headers.keys() and off.isdisjoint(own.headers)
+        roles
+        for roles in EXAMPLE_LAYOUTS
+        if named <= roles.headers.keys() and off.isdisjoint(roles.headers)
     ] or EXAMPLE_LAYOUTS
     if not is_labelled:
-        fitting = [without_labels(roles).with_ids(columns) for roles in fitting]
+        fitting = [roles.without_labels().with_ids(columns) for roles in fitting]
     return [roles.choosing(columns) for roles in fitting]
 
 
@@ -49,21 +54,14 @@ def is_blank(text: object) -> bool:
     return not text.strip() if isinstance(text, str) else text in (None, [])
 
 
-def without_labels(roles: Roles) -> Roles:
-    def rest(by_role: Mapping[str, Any]) -> dict[str, Any]:
-        return {role: own for role, own in by_role.items() if role not in ("label", "tags")}
-
-    return replace(roles, headers=rest(roles.headers), numbered=rest(roles.numbered))
-
-
 def are_tagged(pairs: Sequence[Sequence[Any]]) -> bool:
     """Tell whether nearly all texts have as many tags as tokens, and not just by chance."""
-    lists = [own for own in pairs if all(isinstance(part, list) for part in own)]
+    lists = [pair for pair in pairs if all(isinstance(part, list) for part in pair)]
     fitting = [tags for tokens, tags in lists if len(tokens) == len(tags)]
     lengths = set(map(len, fitting))
     if len(fitting) <= 0.9 * len(pairs) or max(lengths) < 2:
         return False
-    return len(lengths) > 2 or all(SPAN_TAG.fullmatch(str(tag)) for own in fitting for tag in own)
+    return len(lengths) > 2 or all(SPAN_TAG.fullmatch(str(tag)) for tag in chain(*fitting))
 
 
 def example_of(fields: Mapping[str, Any]) -> tuple[Kind, Example]:
@@ -90,9 +88,9 @@ def mentions_of(record: object, text: str) -> tuple[Span, ...] | None:
     if not isinstance(listed, list):
         return None
     mentions = list(map(fields_of, listed))
-    if not all(own.keys() >= {"start", "end", "entity"} for own in mentions):
+    if not all(span.keys() >= {"start", "end", "entity"} for span in mentions):
         return None
-    return tuple(Span(*character_span(own, text), _string(own["entity"])) for own in mentions)
+    return tuple(Span(*character_span(span, text), _string(span["entity"])) for span in mentions)
 
 
 def _spans(
@@ -100,11 +98,11 @@ def _spans(
 ) -> tuple[Kind, tuple[Span, ...]]:
     def places(role: str, prefix: str) -> list[Span]:
         edges = {edge: fields.get(prefix + edge) for edge in ("start", "end")}
-        own = _span_fields(fields.get(role, edges))
-        ids = own.get("entity"), own.get("id"), fields.get(f"{prefix}entity")
-        entity = next((key for key in ids if key and isinstance(key, str)), None)
+        span = _span_fields(fields.get(role, edges))
+        ids = span.get("entity"), span.get("id"), fields.get(f"{prefix}entity")
+        entity = next((str(key) for key in ids if key and isinstance(key, str)), None)
         try:
-            return [place._replace(entity=entity) for place in _places(own, text, words)]
+            return [place._replace(entity=entity) for place in _places(span, text, words)]
         except ValueError as error:
             column = role if role in fields else f"{prefix}start"
             advice = f"If that field marks no span, add --columns {column}=none"
@@ -167,4 +165,4 @@ def _string(given: Any) -> str:
         return str(given).lower()
     if not isinstance(given, str | None):
         raise ValueError(f"expected a string, not {excerpt(str(given))}")
-    return well_formed(given or "")
+    return well_formed(str(given or ""))

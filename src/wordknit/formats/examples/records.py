@@ -1,4 +1,4 @@
-"""Examples in JSON: a record on each line, a list of records, or FewRel's lists by relation."""
+"""Examples as records: JSON Lines, a JSON list, FewRel's lists by relation, Parquet or a frame."""
 
 import re
 from collections.abc import Iterator
@@ -9,64 +9,51 @@ from typing import Any
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
 from wordknit.formats.examples.fields import (
-    BLANK,
-    TEXT_ROLES,
-    Placed,
+    ExampleRow,
     are_tagged,
     example_of,
     is_blank,
     mentions_of,
-    without_labels,
 )
+from wordknit.formats.files import file_type
 from wordknit.formats.findings import read_as
-from wordknit.formats.lines import file_type
 from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Roles
-from wordknit.formats.tables.jsonl import (
-    decode_document,
-    has_stray_text,
-    is_columnar,
-    is_header,
-    json_lines,
-    keys_with_words,
-    looks_like_record,
-    record_format,
-    record_id,
-)
+from wordknit.formats.tables.jsonl import decode_document, json_lines, looks_like_record
+from wordknit.formats.tables.reader import Table
+from wordknit.formats.tables.records import has_stray_text, is_header, keys_with_words, record_id
 
+_TEXT_ROLES = ("text", "text2", "tokens")
 _TOKEN_KEYS = {"tokens", "token", "words"}
 _POSITION = re.compile(r"\d{1,9}")
 
 
-def read_records(
-    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
-) -> Iterator[Placed]:
-    """`asked` is the kind of a file to predict, in which a record may be blank."""
-    given = _records(lines, path, bool(asked))
-    given = _as_objects(given, layouts[-1]) if asked else given
+def read_records(table: Table, layouts: list[Roles], task: Kind | None) -> Iterator[ExampleRow]:
+    """`task` is given for a file to predict, in which a record may be blank."""
+    path, given = table.path, _records(table, bool(task))
+    given = _as_objects(given, layouts[-1]) if task else given
     records = [(place, _standard(record)) for place, record in given]
-    blank = _blank_places(records, path, layouts, asked) if asked else set()
+    blank = _blank_places(records, path, layouts, task) if task else set()
     filled = [(place, record) for place, record in records if place not in blank]
-    possible = [own for own in layouts if "tokens" not in own.headers or _has_tokens(filled, own)]
+    possible = [roles for roles in layouts if _may_fit(filled, roles)]
     ids = [record_id(record, layouts[-1]) for _, record in records]
     if layouts[-1].id_column and filled and all(row_id is None for row_id in ids):
         place, record = filled[0]
         keys = list(record) if isinstance(record, dict) else []
         raise InputError(f"{path}, {place}: {layouts[-1].id_advice(keys)}")
-
-    seen = read_as(record_format(path))
+    seen = read_as("Parquet" if table.typed else "JSON")
 
     @lru_cache
     def positions(keys: tuple[str, ...]) -> dict[str, int]:
         for roles in possible:
-            if found := _whole(roles, keys):
+            if found := roles.columns(keys, len(keys)):
                 seen.columns = seen.columns or {role: keys[at] for role, at in found.items()}
                 return found
-        nearest = next((own for own in possible if _whole(without_labels(own), keys)), layouts[-1])
-        raise ValueError(nearest.advice(keys).removesuffix("."))
+        nearly = (roles for roles in possible if roles.without_labels().columns(keys, len(keys)))
+        raise ValueError(next(nearly, layouts[-1]).advice(keys).removesuffix("."))
 
     for (place, record), row_id in zip(records, ids, strict=True):
         if place in blank:
-            yield Placed(place, *BLANK, row_id)
+            yield ExampleRow(place, id=row_id)
             continue
         try:
             if not isinstance(record, dict):
@@ -74,7 +61,7 @@ def read_records(
             values, found = list(record.values()), positions(tuple(record))
             kind, example = example_of({role: values[at] for role, at in found.items()})
             mentions = mentions_of(record, example.text)
-            yield Placed(place, kind, example._replace(mentions=mentions), row_id)
+            yield ExampleRow(place, kind, example._replace(mentions=mentions), row_id)
         except (ValueError, TypeError, IndexError) as error:
             raise InputError(f"{path}, {place}: {error}.") from None
 
@@ -94,16 +81,16 @@ def _as_objects(records: list[tuple[str, Any]], roles: Roles) -> list[tuple[str,
 
 
 def _blank_places(
-    records: list[tuple[str, Any]], path: Path, layouts: list[Roles], asked: Kind
+    records: list[tuple[str, Any]], path: Path, layouts: list[Roles], task: Kind
 ) -> set[str]:
     """A text may be empty, null or missing. But one that goes by another name is no gap."""
-    fitting = [roles for roles in layouts if asked != "pair" or "text2" in roles.headers]
+    fitting = [roles for roles in layouts if task != "pair" or "text2" in roles.headers]
 
     @lru_cache
     def text_keys(keys: tuple[str, ...]) -> list[str]:
         for roles in fitting:
             found = roles.positions(keys)
-            places = [found.get(role, len(keys)) for role in TEXT_ROLES if role in roles.headers]
+            places = [found.get(role, len(keys)) for role in _TEXT_ROLES if role in roles.headers]
             if max(places) < len(keys):
                 return [keys[at] for at in places]
         return []
@@ -121,18 +108,15 @@ def _blank_places(
     return blank
 
 
-def _whole(roles: Roles, keys: tuple[str, ...]) -> dict[str, int] | None:
-    found = roles.positions(keys)
-    return found if len(found) == len(roles) and max(found.values()) < len(keys) else None
-
-
-def _has_tokens(records: list[tuple[str, Any]], roles: Roles) -> bool:
+def _may_fit(records: list[tuple[str, Any]], roles: Roles) -> bool:
     """Tell tags from the several labels of a text that is given as tokens."""
+    if "tokens" not in roles.headers:
+        return True
     sample = [record for _, record in records[:100] if isinstance(record, dict)]
-    if not sample or not (found := _whole(roles, keys := tuple(sample[0]))):
+    if not sample or not (found := roles.columns(keys := tuple(sample[0]), len(keys))):
         return False
     lists = [[record.get(keys[found[role]]) for role in roles.headers] for record in sample]
-    if not all(isinstance(own, list) for own in lists[0]):
+    if not all(isinstance(value, list) for value in lists[0]):
         return False
     return "tags" not in found or roles.is_sure("tags", keys[found["tags"]]) or are_tagged(lists)
 
@@ -147,16 +131,15 @@ def _standard(record: Any) -> Any:
     return record
 
 
-def _records(lines: list[str], path: Path, every_row: bool) -> list[tuple[str, Any]]:
+def _records(table: Table, every_row: bool) -> list[tuple[str, Any]]:
+    lines, path = table.load(), table.path
     filled = list(filter(None, map(str.strip, lines)))
     first = filled[0] if filled else "null"
     is_by_line = looks_like_record(first) or (file_type(path) != ".json" and first[-1] not in "[{,")
-    has_blank_rows = every_row and (
-        is_columnar(path) or (looks_like_record(first) and not lines[0].strip())
-    )
+    has_blank_rows = every_row and looks_like_record(first) and not lines[0].strip()
     if not filled or (len(filled) > 1 and is_by_line) or has_blank_rows:
-        by_line = json_lines(lines, path, every_row)
-        return [(f"line {number}", record) for number, _, record in by_line]
+        rows = table.typed or json_lines(lines, path, every_row)
+        return [(f"line {at}", record) for at, line, record in rows if every_row or line != ""]
     whole = decode_document("".join(lines), path, every_row)
     listed = _unwrapped(whole, path) if isinstance(whole, dict) else whole
     records = listed if isinstance(listed, list) else [listed]
@@ -165,15 +148,15 @@ def _records(lines: list[str], path: Path, every_row: bool) -> list[tuple[str, A
 
 def _unwrapped(whole: dict[str, Any], path: Path) -> list[Any]:
     """Return the records of a file that is one object."""
-    lists = {key: own for key, own in whole.items() if _is_list_of_records(own)}
+    lists = {key: value for key, value in whole.items() if _are_records(value)}
     if "text" in PLAIN_EXAMPLES.recognise([key for key in whole if key not in lists]):
-        columns = [own.values() if isinstance(own, dict) else own for own in whole.values()]
-        sizes = {len(own) if isinstance(own, list | dict) else None for own in whole.values()}
+        columns = [part.values() if isinstance(part, dict) else part for part in whole.values()]
+        sizes = {len(part) if isinstance(part, list | dict) else None for part in whole.values()}
         if None in sizes or len(sizes) > 1 or _TOKEN_KEYS.intersection(whole):
             return [whole]
         return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
-    if lists and all("h" in own[0] and "relation" not in own[0] for own in lists.values()):
-        return [own | {"relation": key} for key, listed in lists.items() for own in listed]
+    if lists and all("h" in first and "relation" not in first for first, *_ in lists.values()):
+        return [record | {"relation": key} for key, listed in lists.items() for record in listed]
     if len(lists) > 1:
         raise InputError(
             f"{path} holds several lists of examples: {excerpt(', '.join(lists))}.\n"
@@ -182,5 +165,5 @@ def _unwrapped(whole: dict[str, Any], path: Path) -> list[Any]:
     return next(iter(lists.values()), [whole])
 
 
-def _is_list_of_records(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(own, dict) for own in value)
+def _are_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)

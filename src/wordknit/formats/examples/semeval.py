@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wordknit.errors import InputError
 from wordknit.examples import Example
-from wordknit.formats.examples.fields import Placed
+from wordknit.formats.examples.fields import ExampleRow
 from wordknit.formats.examples.spans import unmarked
 
 _SENTENCE = re.compile(r'(\d+)\s+"((?>.*?<e[12]>).*)"')
@@ -18,7 +18,7 @@ def first_sentence(lines: list[str]) -> int | None:
     return next(found, None)
 
 
-def read_semeval(lines: list[str], path: Path, is_labelled: bool) -> Iterator[Placed]:
+def read_semeval(lines: list[str], path: Path, is_labelled: bool) -> Iterator[ExampleRow]:
     numbered = list(enumerate(lines, 1))[first_sentence(lines) :]
     rows = [(at, line.strip()) for at, line in numbered if line.strip()]
     rows = [row for row in rows if not row[1].lower().startswith("comment")][::-1]
@@ -28,10 +28,6 @@ def read_semeval(lines: list[str], path: Path, is_labelled: bool) -> Iterator[Pl
         labels = (rows.pop()[1],) if rows and "<e" not in rows[-1][1] else ()
         example = unmarked(Example(sentence[2] if sentence else "", labels))
         if not sentence or len(example.spans) != 2 or (is_labelled and not labels):
-            raise InputError.at(
-                path,
-                number,
-                "expected a number and a quoted sentence that marks <e1>…</e1> and <e2>…</e2>, "
-                "with its label on the next line.",
-            )
-        yield Placed(f"line {number}", "relation", example, sentence[1])
+            problem = "expected a number and a quoted sentence that marks <e1>…</e1> and <e2>…</e2>"
+            raise InputError.at(path, number, f"{problem}, with its label on the next line.")
+        yield ExampleRow(f"line {number}", "relation", example, sentence[1])

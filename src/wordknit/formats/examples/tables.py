@@ -1,128 +1,173 @@
-"""Examples in CSV and TSV, whose header tells the kind of task."""
+"""Examples in CSV and TSV, whose header tells the kind of task, or else what the columns hold."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
-from wordknit.errors import InputError
+from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
-from wordknit.formats.examples.fields import (
-    BLANK,
-    Placed,
-    are_tagged,
-    example_of,
-    is_blank,
-    without_labels,
-)
-from wordknit.formats.examples.positions import (
-    Fields,
-    check_labels_are_last,
-    with_labels_last,
-    without_header,
-    without_total,
-)
-from wordknit.formats.tables.cells import items_of
+from wordknit.formats.examples.fields import ExampleRow, are_tagged, example_of, is_blank
+from wordknit.formats.findings import findings
 from wordknit.formats.tables.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles, RowId
-from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, Row, find_dialect, usual_width
-from wordknit.formats.tables.reader import every_row, sample_of, table_rows
+from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, find_dialect, items_of, usual_width
+from wordknit.formats.tables.reader import Table
+from wordknit.progress import warn
+
+Fields: TypeAlias = list[tuple[int, dict[str, Any]]]  # each row's line number, and its cells
+
+_ID_HEADER = re.compile(r"\w+([ _](?i:id)|I[Dd])")
+_TOTALS = ("total", "grand total", "sum", "合计", "总计")
 
 
-def read_rows(
-    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
-) -> Iterator[Placed]:
-    """`asked` is the kind of a file to predict. It needs no labels, and its blank rows count."""
+def read_rows(table: Table, layouts: list[Roles], task: Kind | None) -> Iterator[ExampleRow]:
+    """`task` is given for a file to predict, which needs no labels, and its blank rows count."""
     ids: dict[int, RowId] = {}
     blank: Fields = []
 
     def read(roles: Roles) -> Fields:
         """Set blank rows aside, since they tell nothing of the layout."""
-        if asked:
-            every = list(every_row(iter(lines), path, roles))
+        if task:
+            every = list(table.every_row(roles))
             ids.clear()
             ids.update((row.number, row.id) for row in every)
             blank[:] = [(row.number, {"text": ""}) for row in every if not any(row.cells)]
             rows = [(row.number, row.cells) for row in every if any(row.cells)]
         else:
-            rows = list(table_rows(iter(lines), path, roles))
+            rows = list(table.rows(roles))
         return [(number, dict(zip(roles.headers, cells, strict=True))) for number, cells in rows]
 
-    filled = _fields(read, lines, path, layouts, asked)
+    filled = _fields(read, table, layouts, task)
     for number, fields in sorted(filled + blank, key=lambda row: row[0]):
-        if asked:
+        if task:
             fields.pop("label", None)
+            if is_blank(fields.get("text", fields.get("tokens"))):
+                yield ExampleRow(f"line {number}", id=ids.get(number))
+                continue
         try:
-            is_empty = asked and is_blank(fields.get("text", fields.get("tokens")))
-            kind, example = BLANK if is_empty else example_of(fields)
+            yield ExampleRow(f"line {number}", *example_of(fields), ids.get(number))
         except ValueError as error:
-            raise InputError.at(path, number, f"{error}.") from None
-        yield Placed(f"line {number}", kind, example, ids.get(number))
+            raise InputError.at(table.path, number, f"{error}.") from None
 
 
 def _fields(
-    read: Callable[[Roles], Fields],
-    lines: list[str],
-    path: Path,
-    layouts: list[Roles],
-    asked: Kind | None,
+    read: Callable[[Roles], Fields], table: Table, layouts: list[Roles], task: Kind | None
 ) -> Fields:
+    path = table.path
     for roles in layouts:
-        if not _has_header(lines, path, roles):
+        if not _has_header(table, roles):
             continue
         if "tokens" not in roles.headers:
-            return without_total(read(roles), path)
+            return _without_total(read(roles), path)
         try:
             rows = read(roles)
         except InputError:
             if roles is layouts[-1]:
                 raise
             continue  # a later layout has the same fault, and names the likelier roles
-        listed = [(at, {role: items_of(own[role]) for role in own}) for at, own in rows]
-        if asked:
-            if all(own["tokens"].startswith("[") for _, own in rows):
+        listed = [(at, {role: items_of(row[role]) for role in row}) for at, row in rows]
+        if task:
+            if all(row["tokens"].startswith("[") for _, row in rows):
                 return listed
-        elif are_tagged([(own["tokens"], own["tags"]) for _, own in listed]):
+        elif are_tagged([(row["tokens"], row["tags"]) for _, row in listed]):
             return listed
-    rows = read(roles := _without_a_whole_header(lines, path, layouts, asked))
+    rows = read(roles := _without_a_whole_header(table, layouts, task))
     if not rows or "label" not in roles.headers:
         return rows
-    rows = with_labels_last(rows, path, roles)
-    if not asked:
-        return without_header(rows, path)
-    if "label" not in roles.recognise(_opening(lines, path, roles)[0][1]):
-        check_labels_are_last(rows, path)
+    rows = _with_labels_last(rows, path, roles)
+    if not task:
+        return _without_header(rows, path)
+    (_, first), *_ = find_dialect(table.sample, path, roles)[1]
+    if "label" not in roles.recognise(first):
+        _check_labels_are_last(rows, path)
     return rows
 
 
-def _without_a_whole_header(
-    lines: list[str], path: Path, layouts: list[Roles], asked: Kind | None
-) -> Roles:
+def _without_a_whole_header(table: Table, layouts: list[Roles], task: Kind | None) -> Roles:
     """Return the layout that takes the columns by position, or else gives the best advice."""
-    flat = [own for own in layouts if "tokens" not in own.headers]
+    flat = [roles for roles in layouts if "tokens" not in roles.headers]
     if not flat:
         raise InputError(
-            f"{path} has no columns of tokens and as many tags under those names.\n"
+            f"{table.path} has no columns of tokens and as many tags under those names.\n"
             "Give each row a list of each, or a word and its tag with blank rows between sentences."
         )
-    if asked and not flat[-1].chosen and not flat[-1].numbered:
-        labelled = TEXT_PAIRS if asked == "pair" else PLAIN_EXAMPLES
-        unlabelled = without_labels(labelled)
+    if task and not flat[-1].chosen and not flat[-1].numbered:
+        labelled = TEXT_PAIRS if task == "pair" else PLAIN_EXAMPLES
+        unlabelled = labelled.without_labels()
         # To find a label, a lone text of two words would be split at its space.
-        opening = _opening(lines, path, labelled if asked == "pair" else unlabelled)
-        roles = labelled if usual_width(opening) == len(labelled) else unlabelled
+        sought = labelled if task == "pair" else unlabelled
+        width = usual_width(find_dialect(table.sample, table.path, sought)[1])
+        roles = labelled if width == len(labelled) else unlabelled
         return replace(roles, has_ids=flat[-1].has_ids, id_column=flat[-1].id_column)
-    return next((own for own in flat if _has_header(lines, path, without_labels(own))), flat[-1])
+    fitting = (roles for roles in flat if _has_header(table, roles.without_labels()))
+    return next(fitting, flat[-1])
 
 
-def _opening(lines: list[str], path: Path, roles: Roles) -> list[Row]:
-    return find_dialect(sample_of(iter(lines)), path, roles)[1]
-
-
-def _has_header(lines: list[str], path: Path, roles: Roles) -> bool:
+def _has_header(table: Table, roles: Roles) -> bool:
     """A label such as "review" names the text's column too, but in rows that differ otherwise."""
-    opening = [cells for _, cells in _opening(lines, path, roles)[:MOST_TITLE_ROWS]]
-    naming = [cells for cells in opening if len(roles.positions(cells)) == len(roles)]
-    if len(roles) > 1 or roles.numbered or not naming:
-        return bool(naming)
-    [(role, at)] = roles.positions(first := naming[0]).items()
-    is_a_value = any(cells != first and cells[at : at + 1] == [first[at]] for cells in naming)
+    opening = find_dialect(table.sample, table.path, roles)[1][:MOST_TITLE_ROWS]
+    headers = [cells for _, cells in opening if len(roles.positions(cells)) == len(roles)]
+    if len(roles) > 1 or roles.numbered or not headers:
+        return bool(headers)
+    [(role, at)] = roles.positions(first := headers[0]).items()
+    is_a_value = any(cells != first and cells[at : at + 1] == [first[at]] for cells in headers)
     return roles.is_sure(role, first[at]) or not is_a_value
+
+
+def _with_labels_last(rows: Fields, path: Path, roles: Roles) -> Fields:
+    """Swap a label that comes first with its text."""
+    if roles == PLAIN_EXAMPLES and _recur(rows, "text") and not _recur(rows, "label"):
+        warn(f"{path}: reading its first column as the label. --columns can say otherwise.")
+        columns = findings().columns
+        columns.update(text=columns.get("label", ""), label=columns.get("text", ""))
+        rows = [(at, {"text": row["label"], "label": row["text"]}) for at, row in rows]
+    return rows
+
+
+def _without_header(rows: Fields, path: Path) -> Fields:
+    """A header in the user's own words shows by a label that, unlike all others, never recurs."""
+    (number, first), counts = rows[0], Counter(row["label"] for _, row in rows[1:])
+    if number > 1 or first["label"] in counts or min(counts.values(), default=0) < 2:
+        return rows
+    warn(f"{path}: taking line 1 for a header, since no other row is labelled {first['label']!r}.")
+    return rows[1:]
+
+
+def _without_total(rows: Fields, path: Path) -> Fields:
+    """A spreadsheet may end in the sum of its numeric labels."""
+    labels = [row.get("label", "") for _, row in rows]
+    if len(rows) < 2 or rows[-1][1]["text"].lower().rstrip(":") not in _TOTALS:
+        return rows
+    if labels[-1] in labels[:-1] or not labels[-1].lstrip("-").replace(".", "").isdecimal():
+        return rows
+    warn(f"{path}, line {rows[-1][0]}: skipped as a row of totals.")
+    return rows[:-1]
+
+
+def _check_labels_are_last(rows: Fields, path: Path) -> None:
+    """In a file to predict, a further column may be the rest of a text, or the text after an id."""
+    texts, labels = ([row[role] for _, row in rows] for role in ("text", "label"))
+    are_short = sum(map(len, labels)) < sum(map(len, texts))
+    are_words = not any(" " in label for label in labels)
+    are_labels = all(labels) and (_recur(rows, "label") or (are_short and are_words))
+    if not are_labels or _ID_HEADER.fullmatch(texts[0]):
+        number, cells = next((row for row in rows if row[1]["label"]), rows[0])
+        found = ", ".join(excerpt(cell, 30) for cell in cells.values())
+        raise InputError.at(
+            path,
+            number,
+            f"cannot tell which column holds the text. Found: {found}.\n"
+            "Say which with --columns text=NAME, where NAME is a header or a column's number, "
+            "or wrap a text that holds the separator in quotes.",
+        )
+    warn(
+        f"{path} has no text header, so its first row is read as text too. "
+        f"Its column of {excerpt(labels[0])} is taken for labels, and unused."
+    )
+
+
+def _recur(rows: Fields, role: str) -> bool:
+    """Each value comes twice on average, but for a header's."""
+    return len(rows) > 3 and 2 * len({row[role] for _, row in rows[1:]}) <= len(rows)

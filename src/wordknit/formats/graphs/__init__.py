@@ -1,1 +1,1 @@
-"""Files that hold a graph, or its names."""
+"""Formats that hold a graph."""

@@ -1,16 +1,12 @@
 """The files of a graph that was made from text: its edges, and beside them its aliases."""
 
-import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from xopen import xopen
-
-from wordknit import store
 from wordknit.errors import InputError
-from wordknit.formats.lines import file_type, read_lines
+from wordknit.formats.files import file_type, read_lines, write_rows
 from wordknit.written import check_can_replace
 
 _FORMULA_STARTS = "=+-@ "
@@ -74,11 +70,6 @@ def write_extracted(extracted: Extracted, path: Path) -> Path | None:
 
 
 def _write(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with (
-        store.replacing_file(path) as draft,
-        xopen(draft, "wt", encoding="utf-8", newline="", threads=0) as file,
-    ):
-        separator = "," if file_type(path) == ".csv" else "\t"
-        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows([as_cell(str(cell)) for cell in row] for row in rows)
+    cells = ([as_cell(str(cell)) for cell in row] for row in [header, *rows])
+    separator = "," if file_type(path) == ".csv" else "\t"
+    write_rows(path, cells, delimiter=separator, lineterminator="\n")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.detection import Format
-from wordknit.formats.findings import read_as
-from wordknit.formats.graphs.names import Naming, Triple, tidy
-from wordknit.formats.lines import read_lines
+from wordknit.formats.base import FileFormat, Triple
+from wordknit.formats.files import read_lines
+from wordknit.formats.findings import findings
+from wordknit.formats.names import GraphNames, tidy
 
 _PARENTS = ("is_a", "instance_of")
 _SYNONYMS = ("synonym", "exact_synonym", "related_synonym")
@@ -18,8 +18,8 @@ _SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
 _Clause = tuple[int, str, str]  # its line, tag and value
 
 
-def read_obo(path: Path, encoding: str, naming: Naming) -> Iterator[Triple]:
-    skipped = read_as(Format.OBO).skipped
+def read_obo(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
+    skipped = findings().skipped
     for start, kind, clauses in _stanzas(path, encoding):
         values = {tag: value for _, tag, value in clauses}
         if not (key := values.get("id")):
@@ -29,12 +29,12 @@ def read_obo(path: Path, encoding: str, naming: Naming) -> Iterator[Triple]:
             continue
         for number, tag, value in clauses:
             if tag == "name":
-                naming.add_name(key, _unescaped(value))
+                names.add_name(key, _unescaped(value))
             elif tag in _SYNONYMS and (found := _SYNONYM.match(value)):
                 if found[2] in ("BROAD", "NARROW"):
                     skipped["broader or narrower synonyms"] += 1
                 else:
-                    naming.add_alias(key, _unescaped(found[1]))
+                    names.add_alias(key, _unescaped(found[1]))
             elif tag in (*_PARENTS, "relationship") and kind != "[typedef]":
                 words = value.split() if tag == "relationship" else [tag, *value.split()]
                 if len(words) != 2:
@@ -45,7 +45,7 @@ def read_obo(path: Path, encoding: str, naming: Naming) -> Iterator[Triple]:
 
 
 def _stanzas(path: Path, encoding: str) -> Iterator[tuple[int, str, list[_Clause]]]:
-    """obonet's own reader holds the whole file, and merges terms with no blank line between."""
+    """obonet's reader holds the whole file, and merges terms with no blank line between."""
     from obonet.read import parse_tag_line
 
     start, kind, clauses = 0, "", list[_Clause]()
@@ -65,3 +65,11 @@ def _stanzas(path: Path, encoding: str) -> Iterator[tuple[int, str, list[_Clause
 
 def _unescaped(text: str) -> str:
     return re.sub(r"\\(.)", lambda found: " " if found[1] in "ntW" else found[1], text)
+
+
+OBO = FileFormat(
+    "OBO",
+    endings=(".obo",),
+    matches_opening=lambda opening, path: re.match(r"format-version: *\d", opening),
+    read_triples=read_obo,
+)

@@ -1,19 +1,18 @@
 """OpenKE folders: numbered entities and relations, and rows of head, tail and relation numbers."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.detection import Format
-from wordknit.formats.findings import read_as
-from wordknit.formats.graphs.names import Triple, tidy
-from wordknit.formats.lines import read_lines
+from wordknit.formats.base import FileFormat, Triple
+from wordknit.formats.files import read_lines
+from wordknit.formats.names import GraphNames, tidy
 from wordknit.progress import warn
 
 
-def read_openke(path: Path, encoding: str) -> Iterator[Triple]:
+def read_openke(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
     """`path` is one split's file, or the folder for its training split."""
-    read_as(Format.OPENKE)
     split = _file_in(path, "train") if path.is_dir() else path
     entities = _by_number(_file_in(split.parent, "entity"), encoding)
     relations = _by_number(_file_in(split.parent, "relation"), encoding)
@@ -22,12 +21,15 @@ def read_openke(path: Path, encoding: str) -> Iterator[Triple]:
             head, tail, relation = line.split()
             yield entities[head], relations[relation], entities[tail]
         except (KeyError, ValueError):
-            raise InputError.at(
-                split,
-                number,
-                f"expected the numbers of a head, a tail and a relation, found {excerpt(line)}.\n"
-                "Each must be listed in entity2id.txt or relation2id.txt.",
-            ) from None
+            problem = "expected the numbers of a head, a tail and a relation, found"
+            advice = "Each must be listed in entity2id.txt or relation2id.txt."
+            raise InputError.at(split, number, f"{problem} {excerpt(line)}.\n{advice}") from None
+
+
+def _is_openke(path: Path) -> bool:
+    is_split = re.fullmatch(r"(train|valid|test)2id\.txt(\.\w+)?", path.name, re.IGNORECASE)
+    folder = path if path.is_dir() else is_split and path.parent
+    return bool(folder and any(folder.glob("entity2id.txt*")))
 
 
 def _file_in(folder: Path, kind: str) -> Path:
@@ -57,3 +59,6 @@ def _rows(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
             yield number, line
     if promised not in ("", str(count)):
         warn(f"{path} says that it has {promised[:20]} rows, and has {count:,}. Is it whole?")
+
+
+OPENKE = FileFormat("OpenKE", matches_path=_is_openke, read_triples=read_openke)

@@ -3,47 +3,53 @@
 import re
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.detection import Format
-from wordknit.formats.findings import read_as
-from wordknit.formats.graphs.names import Naming, Triple, tidy
-from wordknit.formats.lines import DEEPEST_NESTING, in_blocks, read_lines
-from wordknit.formats.markup import checked_xml
+from wordknit.formats.base import FileFormat, Triple
+from wordknit.formats.files import DEEPEST_NESTING, file_type, in_blocks, read_lines
+from wordknit.formats.findings import findings
+from wordknit.formats.markup import checked_xml, xml_root
+from wordknit.formats.names import GraphNames, tidy
 
 # By the last part of their IRI, since RDFS, SKOS, schema.org, FOAF and OBO agree on those.
 _NAMES = {"prefLabel", "label", "name"}
 _ALIASES = {"altLabel", "hiddenLabel", "alternateName", "hasExactSynonym", "hasRelatedSynonym"}
 _DECLARED_ENCODING = re.compile(r"""^(<\?xml[^>]*?)\s+encoding\s*=\s*["'][^"']*["']""")
+_ANY_SYNTAX = (".owl", ".rdf", ".rdfs")
+_SUBJECT_AND_PREDICATE = r"(#.*\s+)*+<\w+:[^>\s]*>\s+<\w+:[^>\s]*>\s+"
+_TRIPLE = re.compile(_SUBJECT_AND_PREDICATE + r'[<"_].*\.[ \t]*(\n|$)')
+_QUAD = re.compile(_SUBJECT_AND_PREDICATE + r'(<\w|_|"(\\.|[^"\\\n])*+")\S*+[ \t]+[<_]')
+_DIRECTIVE = re.compile(r"(#.*\s+)*+((@prefix|PREFIX)\s+[\w.-]*:|@base|BASE)\s*<")
 _TRIPLE_TERM = re.compile(r"<<\(|\)>>")
 
 
-def read_rdf(path: Path, format: Format, encoding: str, naming: Naming) -> Iterator[Triple]:
+def read_rdf(syntax: str, path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
+    """`syntax` is a member of pyoxigraph's `RdfFormat`."""
     from pyoxigraph import Literal, NamedNode
 
-    skipped = read_as(format).skipped
-    for subject, predicate, value, _ in _statements(path, format, encoding):
+    skipped = findings().skipped
+    for subject, predicate, value, _ in _statements(syntax, path, encoding):
         if isinstance(subject, NamedNode) and isinstance(value, NamedNode):
             triple = tidy(subject.value), tidy(predicate.value), tidy(value.value)
             if not all(triple):
                 skipped["statements about the file itself"] += 1
                 continue
             for iri in triple:
-                if iri not in naming.makeshift:
-                    naming.makeshift[iri] = unquote(_last_part(iri)).replace("_", " ")
+                if iri not in names.fallback:
+                    names.fallback[iri] = unquote(_last_part(iri)).replace("_", " ")
             yield triple
         elif not (isinstance(subject, NamedNode) and isinstance(value, Literal)):
             skipped["statements with a blank node"] += 1
         elif (kind := _last_part(predicate.value)) in _NAMES:
-            naming.add_name(
-                tidy(subject.value), value.value, value.language or "", kind == "prefLabel"
-            )
+            is_preferred = kind == "prefLabel"
+            names.add_name(tidy(subject.value), value.value, value.language or "", is_preferred)
         elif kind in _ALIASES:
-            naming.add_alias(tidy(subject.value), value.value, value.language or "")
+            names.add_alias(tidy(subject.value), value.value, value.language or "")
         else:
             skipped["statements of a value that is no name"] += 1
 
@@ -52,24 +58,25 @@ def _last_part(iri: str) -> str:
     return iri.rstrip("/#").rpartition("#")[2].rpartition("/")[2]
 
 
-def _statements(path: Path, format: Format, encoding: str) -> Iterator[Any]:
+def _statements(syntax: str, path: Path, encoding: str) -> Iterator[Any]:
     from pyoxigraph import RdfFormat, parse
 
     lines = read_lines(path, encoding)
-    if format == Format.RDF_XML:
+    if syntax == "RDF_XML":
         # The RDF parser expands entities without a limit, and takes a cut-off file for a whole one.
         deque(checked_xml(path, encoding), maxlen=0)
         lines = chain([_DECLARED_ENCODING.sub(r"\1", next(lines, ""))], lines)
     else:
         lines = _within_depth(in_blocks(lines), path)
-    syntax = getattr(RdfFormat, format.name)
+    format = getattr(RdfFormat, syntax)
     source: Any = _Stream(lines)
     try:
-        yield from parse(source, syntax, lenient=True)  # public dumps abound in improper IRIs
+        yield from parse(source, format, lenient=True)  # public dumps abound in improper IRIs
     except SyntaxError as error:
         cause = re.sub(r"^Parser error [^:]*: ", "", error.msg)
-        problem = f"this is not valid {format}: {excerpt(cause, 160)}.\nMend it, or save it again."
-        raise InputError.at(path, error.lineno or source.line, problem) from None
+        problem = f"this is not valid {format.name}: {excerpt(cause, 160)}."
+        line = error.lineno or source.line
+        raise InputError.at(path, line, f"{problem}\nMend it, or save it again.") from None
     except MemoryError as error:
         if "buffer" not in str(error):
             raise
@@ -102,3 +109,35 @@ class _Stream:
             self.line += bool(self._rest)
         some, self._rest = self._rest[:size], self._rest[size:]
         return bytes(some)
+
+
+def _is_rdf_xml(opening: str, path: Path) -> bool:
+    root = xml_root(opening)
+    if root == "RDF" or file_type(path) not in _ANY_SYNTAX:
+        return root == "RDF"
+    if root == "Ontology" or re.match(r"(Prefix|Ontology)\b", opening):
+        raise InputError(f"{path} is OWL in a syntax of its own. Save it as RDF/XML or Turtle.")
+    return bool(root or opening.startswith("<?xml")) and not _TRIPLE.match(opening)
+
+
+RDF_XML = FileFormat(
+    "RDF/XML", matches_opening=_is_rdf_xml, read_triples=partial(read_rdf, "RDF_XML")
+)
+TURTLE = FileFormat(
+    "Turtle",
+    endings=(".ttl", ".n3"),
+    matches_opening=lambda text, path: file_type(path) in _ANY_SYNTAX or _DIRECTIVE.match(text),
+    read_triples=partial(read_rdf, "TURTLE"),
+)
+N_QUADS = FileFormat(
+    "N-Quads",
+    endings=(".nq",),
+    matches_opening=lambda opening, path: _TRIPLE.match(opening) and _QUAD.match(opening),
+    read_triples=partial(read_rdf, "N_QUADS"),
+)
+N_TRIPLES = FileFormat(
+    "N-Triples",
+    endings=(".nt",),
+    matches_opening=lambda opening, path: _TRIPLE.match(opening),
+    read_triples=partial(read_rdf, "N_TRIPLES"),
+)

@@ -1,44 +1,46 @@
 """Wikidata's JSON dumps: an entity on each line. A statement of another item is a triple."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.detection import Format
-from wordknit.formats.findings import read_as
-from wordknit.formats.graphs.names import Naming, Triple
-from wordknit.formats.lines import read_lines
+from wordknit.formats.base import FileFormat, Triple
+from wordknit.formats.files import read_lines
+from wordknit.formats.findings import findings
+from wordknit.formats.names import GraphNames
 from wordknit.formats.tables.jsonl import decode_record
 from wordknit.text.characters import well_formed
 
+_ENTITY = re.compile(r'"mainsnak":|"labels":\s*\{\s*"[\w-]+":\s*\{\s*"language":')
 
-def read_wikidata(path: Path, encoding: str, naming: Naming) -> Iterator[Triple]:
-    skipped = read_as(Format.WIKIDATA).skipped
+
+def read_wikidata(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
+    skipped = findings().skipped
     for number, whole in enumerate(read_lines(path, encoding), 1):
         if not (line := whole.strip(" \t\n[],")):
             continue
         record = decode_record(line, path, number)
         try:
             for entity in record.get("entities", {"": record}).values():  # as the API wraps them
-                _take_names(entity, naming)
+                _take_names(entity, names)
                 yield from _triples(entity, skipped)
         except (AttributeError, KeyError, TypeError):
             problem = f"this is no Wikidata entity: {excerpt(line)}."
             raise InputError.at(path, number, f"{problem}\nRemove the line.") from None
 
 
-def _take_names(entity: dict[str, Any], naming: Naming) -> None:
+def _take_names(entity: dict[str, Any], names: GraphNames) -> None:
     """Labels in `en-gb` and `en-ca` mostly repeat the one in `en`, so they only stand in for it."""
     labels, key = dict(_items(entity, "labels")), _id(entity["id"])
-    names = [(tag, own, naming.add_name) for tag, own in labels.items()]
-    aliases = [
-        (tag, own, naming.add_alias) for tag, listed in _items(entity, "aliases") for own in listed
-    ]
-    for tag, own, add in [*names, *aliases]:
-        if not (naming.language in labels and tag.startswith(f"{naming.language}-")):
-            add(key, well_formed(own["value"]), tag)
+    terms = [(tag, label, names.add_name) for tag, label in labels.items()]
+    for tag, aliases in _items(entity, "aliases"):
+        terms += [(tag, alias, names.add_alias) for alias in aliases]
+    for tag, term, add in terms:
+        if not (names.language in labels and tag.startswith(f"{names.language}-")):
+            add(key, well_formed(term["value"]), tag)
 
 
 def _triples(entity: dict[str, Any], skipped: Counter[str]) -> Iterator[Triple]:
@@ -64,3 +66,10 @@ def _id(given: object) -> str:
 
 def _items(entity: dict[str, Any], key: str) -> Any:
     return (entity.get(key) or {}).items()  # the dumps write an empty one as a list
+
+
+WIKIDATA = FileFormat(
+    "Wikidata JSON",
+    matches_opening=lambda opening, path: opening[:1] in "[{" and _ENTITY.search(opening),
+    read_triples=read_wikidata,
+)

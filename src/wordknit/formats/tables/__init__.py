@@ -1,1 +1,1 @@
-"""The one table reader, for delimited text, workbooks, Parquet and JSON Lines."""
+"""The one table reader, for delimited text, workbooks, JSON, Parquet and data frames."""

@@ -1,36 +1,158 @@
-"""Tables with typed values, as JSON Lines: Parquet files, data frames and lists of rows."""
+"""Records from typed values: Parquet files and data frames through Arrow, and lists of rows."""
 
-import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from datetime import datetime, time
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wordknit.errors import InputError
-from wordknit.formats.lines import open_seekable
-from wordknit.formats.tables.columns import Roles
+from wordknit.formats.files import open_seekable
+from wordknit.formats.tables.columns import Remark, Roles
+from wordknit.formats.tables.jsonl import IntegerText, Record
+from wordknit.progress import warn
 
 IN_MEMORY = Path("The given table")
 
-_ROWS_AT_ONCE = 1_024
+_BATCH_ROWS = 1_024
 _ANNOTATIONS = ("entity", "mentions")  # read beside a text, though they play no role
 _PANDAS_INDEX = "__index_level_"
 _PANDAS_GAPS = ("NAType", "NaTType")
 
 
-def parquet_lines(
-    path: Path, encoding: str, kinds: Sequence[Roles], remark: Callable[[str], None]
-) -> Iterator[str]:
-    from pyarrow.parquet import ParquetFile
+class ArrowReader(NamedTuple):
+    """Gives a record for each row, of the same values as JSON's: a number is its spelling."""
 
-    with open_seekable(path) as file:
-        table = ParquetFile(file, pre_buffer=False)
-        names = _wanted(every := table.schema_arrow.names, kinds)
-        _remark_on_doubts([own for own in every if _PANDAS_INDEX not in own], path, kinds, remark)
-        batches = table.iter_batches(_ROWS_AT_ONCE, columns=names, use_threads=False)
-        yield from _lines(names, _arrow_rows(batches), path, encoding, kinds, remark)
+    layouts: Sequence[Roles] = ()
+    path: Path = IN_MEMORY
+    encoding: str = "utf-8"  # of bytes, which is how older writers store text
+    remark: Remark = warn
+
+    def parquet(self) -> Iterator[Record]:
+        from pyarrow.parquet import ParquetFile
+
+        with open_seekable(self.path) as file:
+            table = ParquetFile(file, pre_buffer=False)
+            names = self._wanted(table.schema_arrow.names)
+            batches = table.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
+            yield from self._records(names, (batch.columns for batch in batches))
+
+    def in_memory(self, table: Any) -> Iterator[Record]:
+        """`table` is a frame, a dict of columns or of ids, or any run of tuples or dicts."""
+        [roles] = self.layouts
+        if hasattr(table, "itertuples"):
+            table = _with_useful_index(table, roles)
+            return self._records(table.columns, _pandas_batches(table))
+        has_columns = isinstance(table, Mapping) and _are_even(list(table.values()))
+        if has_columns and roles.are_named_in(list(map(str, table))):
+            return self._records(table, [table.values()])
+        if hasattr(table, "items") or not is_frame(table):
+            rows = map(self.cell, table.items() if hasattr(table, "items") else table)
+            return ((number, None, row) for number, row in enumerate(rows, 1))
+        from pyarrow import RecordBatchReader
+
+        batches = RecordBatchReader.from_stream(table)
+        return self._records(batches.schema.names, (batch.columns for batch in batches))
+
+    def frame(self, table: Any) -> Iterator[Record]:
+        """Like `in_memory`, but a dict can only be one of columns."""
+        if not isinstance(table, Mapping):
+            return self.in_memory(table)
+        columns = [
+            column if isinstance(column, list | tuple) else column_texts(column)
+            for column in table.values()
+        ]
+        if not _are_even(columns):
+            raise InputError(
+                'A dict must hold columns of one length, as {"text": ["One.", "Two."]} does.\n'
+                "If its values are the texts, give its .values()."
+            )
+        return self._records(table, [columns])
+
+    def cell(self, value: Any) -> Any:
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            return str.__str__(value)  # an enum's value, and not its name
+        # pandas turns whole numbers with a gap among them into floats.
+        if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+            return IntegerText(int(value))
+        if isinstance(value, float):
+            return str(float(value)) if math.isfinite(value) else None
+        if isinstance(value, Mapping):
+            return {str(key): self.cell(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | Set):
+            return list(map(self.cell, sorted(value, key=str) if isinstance(value, Set) else value))
+        if isinstance(value, bytes):
+            return self._decoded(value)
+        if type(value).__name__ in _PANDAS_GAPS:
+            return None
+        if isinstance(value, datetime) and value.time() == time():
+            return str(value.date())
+        return self.cell(value.tolist()) if hasattr(value, "tolist") else str(value)
+
+    def _records(self, header: Iterable[Any], batches: Iterable[Iterable[Any]]) -> Iterator[Record]:
+        """A batch is a run of rows, given by column. Without usable names, a record is a list."""
+        names = list(map(str, header))
+        rows = chain.from_iterable(zip(*map(_values, batch), strict=True) for batch in batches)
+        is_unnamed, blank = all(map(str.isdecimal, names)), [None] * len(names)
+        is_in_order = is_unnamed or len(set(names)) < len(names)
+        for number, row in enumerate(rows, 1):
+            if number == 1 and len(self.layouts) == 1 and not is_unnamed:
+                names = self._with_guessed_roles(names, row)
+                is_in_order &= bool(self.layouts[0].numbered)
+            cells = [value if type(value) is str else self.cell(value) for value in row]
+            if cells == blank:
+                yield number, "", None
+            else:
+                yield number, None, cells if is_in_order else dict(zip(names, cells, strict=True))
+
+    def _wanted(self, every: list[str]) -> list[str]:
+        """Leave out the columns that no role can have: they may hold pictures or vectors."""
+        names = [name for name in every if not name.startswith(_PANDAS_INDEX)]
+        fitting = next((roles for roles in self.layouts if roles.are_named_in(names)), None)
+        # Here, since the reader of the records sees only the wanted columns.
+        if fitting and (doubt := fitting.doubt(names, fitting.recognise(names))):
+            self.remark(f"{self.path}: {doubt}")
+        if len(self.layouts) == 1 and len(names) < len(self.layouts[0]):
+            return [name for name in every if name not in names] + names
+        if not fitting or any(
+            roles.numbered or (roles.id_column or "").isdecimal() for roles in self.layouts
+        ):
+            return names
+        return [
+            name
+            for name in names
+            if name.strip().lower() in _ANNOTATIONS
+            or any(roles.recognise([name]) or roles.names_the_id(name) for roles in self.layouts)
+        ]
+
+    def _with_guessed_roles(self, names: list[str], first: Sequence[Any]) -> list[str]:
+        """As in a CSV, open roles go to the spare columns in order, if there are just as many."""
+        [roles] = self.layouts
+        found = roles.recognise(names)
+        unplaced = [role for role in roles.headers if role not in found]
+        if len(names) != len(roles) or roles.numbered or roles.chosen.keys() & unplaced:
+            return names
+        spare = [at for at in range(len(names)) if at not in found.values()]
+        guesses = dict(zip(spare, unplaced, strict=True))
+        relation = next((first[at] for at, role in guesses.items() if role == "relation"), "")
+        if not guesses or (found and not isinstance(relation, str)):  # numbers would be weights
+            return names
+        told = " and ".join(f"{names[at]!r} as the {role}" for at, role in guesses.items())
+        self.remark(f"{self.path}: reading the column {told}. --columns can say otherwise.")
+        return [guesses.get(at, name) for at, name in enumerate(names)]
+
+    def _decoded(self, value: bytes) -> str:
+        try:
+            return value.decode(self.encoding)
+        except (UnicodeError, LookupError):
+            raise InputError(
+                f"{self.path} holds bytes that are not {self.encoding} text: {value[:20]!r}.\n"
+                "Name their encoding with --encoding, or leave that column out."
+            ) from None
 
 
 def is_frame(table: object) -> bool:
@@ -43,7 +165,11 @@ def column_texts(column: Any) -> list[Any] | None:
     methods = [name for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)]
     if hasattr(column, "columns") or not methods:
         return None
-    return [_as_text(_plain(value, IN_MEMORY, "utf-8")) for value in getattr(column, methods[0])()]
+    return list(map(_as_text, map(ArrowReader().cell, getattr(column, methods[0])())))
+
+
+def _values(column: Any) -> Any:
+    return column.to_pylist() if hasattr(column, "to_pylist") else column
 
 
 def _as_text(value: Any) -> Any:
@@ -52,158 +178,29 @@ def _as_text(value: Any) -> Any:
     return "" if value is None else value if isinstance(value, dict) else str(value)
 
 
-def frame_lines(table: Any, roles: Roles, remark: Callable[[str], None]) -> Iterator[str]:
-    """Like `memory_lines`, but a dict can only be one of columns."""
-    if not isinstance(table, Mapping):
-        return memory_lines(table, roles, "utf-8", remark)
-    columns = [
-        column if isinstance(column, list | tuple) else column_texts(column)
-        for column in table.values()
-    ]
-    listed = [column for column in columns if column is not None]
-    if len(listed) < len(columns) or len(set(map(len, listed))) > 1:
-        raise InputError(
-            'A dict must hold columns of one length, as {"text": ["One.", "Two."]} does.\n'
-            "If its values are the texts, give its .values()."
-        )
-    rows = zip(*listed, strict=True)
-    return _lines(list(map(str, table)), rows, IN_MEMORY, "utf-8", [roles], remark)
+def _with_useful_index(frame: Any, roles: Roles) -> Any:
+    """Make columns of a pandas index that plays a role or holds the rows' ids."""
+    index = [str(name) for name in frame.index.names if name not in frame.columns]
+    is_named = roles.recognise(index) or any(map(roles.names_the_id, index))
+    return frame.reset_index() if is_named or frame.shape[1] < len(roles) else frame
 
 
-def memory_lines(
-    table: Any, roles: Roles, encoding: str, remark: Callable[[str], None]
-) -> Iterator[str]:
-    """`table` is a frame, a dict of columns or of ids, or any run of tuples or dicts."""
-    if hasattr(table, "itertuples"):
-        index = [str(name) for name in table.index.names if name not in table.columns]
-        if (
-            table.shape[1] < len(roles)
-            or roles.recognise(index)
-            or any(map(roles.names_the_id, index))
-        ):
-            table = table.reset_index()
-        names, rows = table.columns, table.itertuples(index=False, name=None)
-    elif isinstance(table, Mapping) and _has_columns(table, roles):
-        names, rows = table, zip(*table.values(), strict=True)
-    elif hasattr(table, "items") or not is_frame(table):
-        rows = table.items() if hasattr(table, "items") else table
-        return (_line(row, IN_MEMORY, encoding) for row in rows)
-    else:
-        from pyarrow import RecordBatchReader
-
-        batches = RecordBatchReader.from_stream(table)
-        names, rows = batches.schema.names, _arrow_rows(batches)
-    return _lines(list(map(str, names)), rows, IN_MEMORY, encoding, [roles], remark)
+def _pandas_batches(frame: Any) -> Iterator[list[Any]]:
+    columns = [_as_arrow(column) for _, column in frame.items()]
+    for start in range(0, len(frame), _BATCH_ROWS):
+        yield [column[start : start + _BATCH_ROWS] for column in columns]
 
 
-def _has_columns(table: Mapping[Any, Any], roles: Roles) -> bool:
-    sizes = {len(own) if isinstance(own, list | tuple) else None for own in table.values()}
-    is_even = len(sizes) == 1 and None not in sizes
-    return is_even and roles.are_named_in(list(map(str, table)))
+def _as_arrow(series: Any) -> Any:
+    """Other columns than text and numbers stay objects: Arrow would refuse or alter mixed ones."""
+    from pyarrow import array
+
+    if series.dtype.kind in "biuf" or "str" in series.dtype.name:
+        with suppress(TypeError, ValueError, NotImplementedError):  # it is sparse, say
+            return array(series)
+    return series.tolist()
 
 
-def _arrow_rows(batches: Iterable[Any]) -> Iterator[Sequence[Any]]:
-    for batch in batches:
-        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-
-
-def _wanted(every: list[str], kinds: Sequence[Roles]) -> list[str]:
-    """Leave out the columns that no role can have: they may hold pictures or vectors."""
-    names = [own for own in every if not own.startswith(_PANDAS_INDEX)]
-    if len(kinds) == 1 and len(names) < len(kinds[0]):
-        return [own for own in every if own not in names] + names
-    is_whole = any(roles.are_named_in(names) for roles in kinds)
-    if not is_whole or any(
-        roles.numbered or (roles.id_column or "").isdecimal() for roles in kinds
-    ):
-        return names
-    return [
-        own
-        for own in names
-        if own.strip().lower() in _ANNOTATIONS
-        or any(roles.recognise([own]) or roles.names_the_id(own) for roles in kinds)
-    ]
-
-
-def _remark_on_doubts(
-    names: list[str], path: Path, kinds: Sequence[Roles], remark: Callable[[str], None]
-) -> None:
-    """Here, since the reader of the lines sees only the wanted columns."""
-    for roles in kinds:
-        if len(found := roles.recognise(names)) == len(roles):
-            if doubt := roles.doubt(names, found):
-                remark(f"{path}: {doubt}")
-            return
-
-
-def _lines(
-    names: list[str],
-    rows: Iterable[Sequence[Any]],
-    path: Path,
-    encoding: str,
-    kinds: Sequence[Roles],
-    remark: Callable[[str], None],
-) -> Iterator[str]:
-    rest = iter(rows)
-    opening = list(islice(rest, 1))
-    is_in_order = all(map(str.isdecimal, names)) or len(set(names)) < len(names)
-    if opening and len(kinds) == 1 and not all(map(str.isdecimal, names)):
-        if guesses := _guessed_roles(names, opening[0], kinds[0]):
-            told = " and ".join(f"{names[at]!r} as the {role}" for at, role in guesses.items())
-            remark(f"{path}: reading the column {told}. --columns can say otherwise.")
-            names = [guesses.get(at, name) for at, name in enumerate(names)]
-        is_in_order &= bool(kinds[0].numbered)
-    for row in chain(opening, rest):
-        values = [_plain(value, path, encoding) for value in row]
-        if all(value is None for value in values):
-            yield "\n"
-        else:
-            record = values if is_in_order else dict(zip(names, values, strict=True))
-            yield json.dumps(record, ensure_ascii=False) + "\n"
-
-
-def _guessed_roles(names: list[str], first: Sequence[Any], roles: Roles) -> dict[int, str]:
-    """As in a CSV, the open roles go to the spare columns in order, if there are just as many."""
-    found = roles.recognise(names)
-    unplaced = [role for role in roles.headers if role not in found]
-    if len(names) != len(roles) or roles.numbered or any(own in roles.chosen for own in unplaced):
-        return {}
-    spare = [at for at in range(len(names)) if at not in found.values()]
-    guesses = dict(zip(spare, unplaced, strict=True))
-    has_weights = found and any(
-        role == "relation" and not isinstance(first[at], str) for at, role in guesses.items()
-    )
-    return {} if has_weights else guesses
-
-
-def _line(record: Any, path: Path, encoding: str) -> str:
-    return json.dumps(_plain(record, path, encoding), ensure_ascii=False) + "\n"
-
-
-def _plain(value: Any, path: Path, encoding: str) -> Any:
-    if value is None or isinstance(value, str | int):
-        return value
-    if isinstance(value, float):  # pandas turns whole numbers with a gap among them into floats
-        return None if math.isnan(value) else int(value) if value.is_integer() else value
-    if isinstance(value, Mapping):
-        return {str(key): _plain(own, path, encoding) for key, own in value.items()}
-    if isinstance(value, list | tuple | Set):
-        items = sorted(value, key=str) if isinstance(value, Set) else value
-        return [_plain(own, path, encoding) for own in items]
-    if isinstance(value, bytes):  # how older writers store text
-        return _decoded(value, path, encoding)
-    if type(value).__name__ in _PANDAS_GAPS:
-        return None
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return _plain(value.tolist(), path, encoding) if hasattr(value, "tolist") else str(value)
-
-
-def _decoded(value: bytes, path: Path, encoding: str) -> str:
-    try:
-        return value.decode(encoding)
-    except (UnicodeError, LookupError):
-        raise InputError(
-            f"{path} holds bytes that are not {encoding} text: {value[:20]!r}.\n"
-            "Name their encoding with --encoding, or leave that column out."
-        ) from None
+def _are_even(columns: list[Any]) -> bool:
+    are_lists = all(isinstance(column, list | tuple) for column in columns)
+    return are_lists and len(set(map(len, columns))) <= 1

@@ -1,7 +1,7 @@
 """Which column of a table, or key of a record, plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple, Self, TypeAlias
@@ -14,11 +14,14 @@ GRAPH_FROM_NAMES = (
     "`wordknit extract --corpus PATH --names FILE graph.tsv`."
 )
 
+_TARGETS = ("label", "tags")
 _SURE_HEADERS = 2
 _LONGEST_HEADER = 1_000
 _BOOKKEEPING = re.compile(r"|id|idx|index|weight|score|confidence|url|entity|mentions|unnamed\d+")
 
 RowId: TypeAlias = str | int | None
+Columns: TypeAlias = Mapping[str, str] | None  # the user's choice for a role: a header or a number
+Remark: TypeAlias = Callable[[str], None]  # shows a warning
 
 
 class InputRow(NamedTuple):
@@ -31,7 +34,7 @@ class InputRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Roles:
-    """What one kind of file must hold."""
+    """A table's schema: the roles that its columns must play, such as head, relation and tail."""
 
     #: Each role in its usual order, with the headers that name it, the surest first.
     headers: Mapping[str, Sequence[str]]
@@ -50,7 +53,7 @@ class Roles:
     def __str__(self) -> str:
         return ", ".join(self.headers)
 
-    def choosing(self, columns: Mapping[str, str] | None) -> Self:
+    def choosing(self, columns: Columns) -> Self:
         """Take the choices that concern this kind of file: one `--columns` serves every file."""
         columns = columns or {}
         for role in columns:
@@ -59,16 +62,21 @@ class Roles:
                     f"Unknown column role {role!r}.{suggestion(role, ALL_ROLES, most=1)}\n"
                     f"The roles are: {', '.join(ALL_ROLES)}."
                 )
-        own = {role: str(name) for role, name in columns.items() if role in self.headers}
-        chosen = {role: name for role, name in own.items() if not name.isdecimal()}
-        numbered = {role: int(name) - 1 for role, name in own.items() if name.isdecimal()}
+        given = {role: str(name) for role, name in columns.items() if role in self.headers}
+        chosen = {role: name for role, name in given.items() if not name.isdecimal()}
+        numbered = {role: int(name) - 1 for role, name in given.items() if name.isdecimal()}
         return replace(self, chosen=chosen, numbered=numbered)
 
-    def with_ids(self, columns: Mapping[str, str] | None) -> Self:
+    def with_ids(self, columns: Columns) -> Self:
         name = str((columns or {}).get("id", "")) or None
         if name and name.lower() == "none":
             return self
         return replace(self, has_ids=True, id_column=name)
+
+    def without_labels(self) -> Self:
+        headers = {role: names for role, names in self.headers.items() if role not in _TARGETS}
+        numbered = {role: at for role, at in self.numbered.items() if role in headers}
+        return replace(self, headers=headers, numbered=numbered)
 
     def names_the_id(self, header: str) -> bool:
         name = self.id_column or "id"
@@ -112,13 +120,19 @@ class Roles:
         found = {role: at for role, at in self.recognise(header).items() if at not in taken}
         return found | dict(self.numbered)
 
+    def columns(self, header: Sequence[str], width: int) -> dict[str, int] | None:
+        """Return `positions` in the roles' order, or None if a row of this width lacks one."""
+        found = self.positions(header)
+        is_whole = len(found) == len(self) and all(0 <= at < width for at in found.values())
+        return {role: found[role] for role in self.headers} if is_whole else None
+
     def is_sure(self, role: str, header: str) -> bool:
         """Tell whether a header that fits the role is beyond doubt, as "head_id" is."""
         stems = tuple(self.headers[role][:_SURE_HEADERS])
         return role in self.chosen or _plain(header).startswith(stems)
 
     def doubt(self, header: Sequence[str], found: Mapping[str, int]) -> str | None:
-        """Name the choices that a column left out could rival: "source" may be a citation."""
+        """Word a warning if a synonym beat an unused column: "source" may be a citation."""
         spare = [
             cell
             for at, cell in enumerate(header)
@@ -250,14 +264,14 @@ def _of_each_side(**parts: Sequence[str]) -> dict[str, Sequence[str]]:
 def _with_ids_or_not(
     ids: Mapping[str, Sequence[str]], *spans: Mapping[str, Sequence[str]]
 ) -> list[Roles]:
-    return [Roles({**_TEXT, **own, **more, **_LABEL}) for own in spans for more in (ids, {})]
+    return [Roles({**_TEXT, **span, **more, **_LABEL}) for span in spans for more in (ids, {})]
 
 
 _TWO_TEXTS = ("text", "sentence", "question", "sent", "句子", "文本")
 TEXT_PAIRS = Roles(
     {
-        "text": (*(own + n for n in ("1", "a", "") for own in _TWO_TEXTS), "premise", "query"),
-        "text2": (*(own + n for n in "2b" for own in _TWO_TEXTS), "hypothesis", "text pair"),
+        "text": (*(stem + n for n in ("1", "a", "") for stem in _TWO_TEXTS), "premise", "query"),
+        "text2": (*(stem + n for n in "2b" for stem in _TWO_TEXTS), "hypothesis", "text pair"),
     }
     | _LABEL
 )

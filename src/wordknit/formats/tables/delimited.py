@@ -1,17 +1,15 @@
-"""TSV, CSV and their relatives: finding the separator, and splitting lines into cells."""
+"""TSV, CSV and their relatives: finding the separator, and splitting lines and list cells."""
 
 import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from wordknit.errors import InputError
-from wordknit.formats.lines import SHEET_TYPES, file_type
-from wordknit.formats.tables.cells import items_of
+from wordknit.formats.files import SHEET_TYPES, file_type
 from wordknit.formats.tables.columns import Roles
 
 Row: TypeAlias = tuple[int, list[str]]  # the number of its first line, and its cells
@@ -26,12 +24,15 @@ _QUOTED_TSV_ROW = re.compile(rf'(?:(?:{_QUOTED}|[^"\t\n]*+)(?:\t|\n?\Z))++')
 _SPACED_CELL = re.compile(rf"{_QUOTED}(?!\S)|\S+")
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _STRINGS = re.compile(rf"{_STRING}(?:, *{_STRING})+")
+_ITEM = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|([^\s,]+)""")
+_ESCAPE = re.compile(r"\\(x[\da-f]{2}|u[\da-fA-F]{4}|U000[\da-f]{5}|.)")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
+_LIST_OF_STRINGS = re.compile(r"""\[\s*+(['"].*['"]\s*)?\]""", re.DOTALL)
 _MOST_LINES_IN_A_TSV_CELL = 10_000
 _LEAST_EVENNESS = 0.6
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     separator: str
     name: str
 
@@ -135,8 +136,7 @@ def _evenness(rows: Sequence[Row], width: int) -> float:
 def _sample_rows(dialect: Dialect, sample: Sequence[str], path: Path) -> list[Row]:
     rows: list[Row] = []
     with suppress(InputError):  # the sample may end inside a quoted cell
-        for row in dialect.rows(sample, path):
-            rows.append(row)
+        rows.extend(dialect.rows(sample, path))
     return rows
 
 
@@ -174,12 +174,9 @@ def _csv_rows(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]
             number = reader.line_num + 1
     except csv.Error as error:
         within = f"within {LONGEST_CELL:,} characters" if "limit" in str(error) else "at its end"
-        raise InputError.at(
-            path,
-            number,
-            f"a cell opens with a quote that does not close {within}.\n"
-            'Wrap the whole cell in quotes, and double each quote inside it ("").',
-        ) from None
+        problem = f"a cell opens with a quote that does not close {within}."
+        advice = 'Wrap the whole cell in quotes, and double each quote inside it ("").'
+        raise InputError.at(path, number, f"{problem}\n{advice}") from None
 
 
 def _tab_rows(lines: Iterator[str]) -> Iterator[Row]:
@@ -232,3 +229,25 @@ def _unquote(cell: str) -> str:
     """Quotes around nothing but space are not a writer's: they are all that the cell has."""
     is_quoted = _QUOTED_CELL.fullmatch(cell) and not cell[1:-1].isspace()
     return cell[1:-1].replace('""', '"') if is_quoted else cell
+
+
+def is_list_of_strings(cell: str) -> bool:
+    return bool(_LIST_OF_STRINGS.fullmatch(cell))
+
+
+def items_of(cell: str) -> list[str]:
+    """Split a cell at its spaces, or as the list that JSON, pandas or NumPy wrote into it."""
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return cell.split()
+    items = map("".join, _ITEM.findall(cell[1:-1]))
+    return [_unescaped(item) if "\\" in item else item for item in items]
+
+
+def _unescaped(item: str) -> str:
+    def character(found: re.Match[str]) -> str:
+        code = found[1]
+        return chr(int(code[1:], 16)) if len(code) > 1 else _CONTROLS.get(code, code)
+
+    # JSON writes an emoji as two escapes.
+    halves = _ESCAPE.sub(character, item).encode("utf-16-le", "surrogatepass")
+    return halves.decode("utf-16-le", "replace")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, Roles
+from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, Remark, Roles
 from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, Row, usual_width
 
 _MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
@@ -19,7 +19,6 @@ class Layout(NamedTuple):
     header: list[str] | None
     width: int
     positions: list[int]  # of each role's column
-    remarks: list[str]  # on what was skipped or guessed
 
     def columns(self, roles: Roles) -> dict[str, str]:
         """Return each role's header, or else its column's number."""
@@ -29,10 +28,12 @@ class Layout(NamedTuple):
         }
 
 
-def find_layout(rows: Sequence[Row], path: Path, roles: Roles, has_titles: bool = True) -> Layout:
+def find_layout(
+    rows: Sequence[Row], path: Path, roles: Roles, remark: Remark, has_titles: bool = True
+) -> Layout:
     """Without `has_titles`, a table that has no header starts on the first line."""
     width = usual_width(rows)
-    remarks: list[str] = []
+    remarks: list[str] = []  # on what is skipped or guessed, unless the table is refused
     start = find_full_header(rows, width, roles)
     if start is None:
         start = _first_data_row(rows, width, roles)
@@ -52,12 +53,9 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles, has_titles: bool 
     number, first = rows[start]
     if width < len(roles):
         hint = f" {GRAPH_FROM_NAMES}" if width == 1 and "relation" in roles.headers else ""
-        raise InputError.at(
-            path,
-            number,
-            f"expected {len(roles)} columns ({roles}), found {width}: "
-            f"{excerpt(' | '.join(first))}.\nSeparate them with tabs or commas.{hint}",
-        )
+        found = f"found {width}: {excerpt(' | '.join(first))}"
+        problem = f"expected {len(roles)} columns ({roles}), {found}"
+        raise InputError.at(path, number, f"{problem}.\nSeparate them with tabs or commas.{hint}")
     placed = roles.positions(first if is_header else ())
     if not all(0 <= at < width for at in placed.values()):
         raise InputError.at(path, number, roles.advice(first))
@@ -77,9 +75,11 @@ def find_layout(rows: Sequence[Row], path: Path, roles: Roles, has_titles: bool 
             )
     elif is_header and (doubt := roles.doubt(first, placed)):
         remarks.append(f"{path}: {doubt}")
+    for message in remarks:
+        remark(message)
     positions = [placed[role] for role in roles.headers]
     first_line = number + is_header if has_titles or is_header else 1
-    return Layout(first_line, first if is_header else None, width, positions, remarks)
+    return Layout(first_line, first if is_header else None, width, positions)
 
 
 def find_full_header(rows: Sequence[Row], width: int, roles: Roles) -> int | None:

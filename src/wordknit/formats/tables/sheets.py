@@ -1,7 +1,7 @@
 """Excel workbooks."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
@@ -9,29 +9,29 @@ from typing import Any
 from zipfile import ZipFile
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.lines import open_seekable
-from wordknit.formats.tables.columns import Roles
+from wordknit.formats.files import open_seekable
+from wordknit.formats.tables.columns import Remark, Roles
 from wordknit.formats.tables.delimited import MOST_TITLE_ROWS
 from wordknit.runtime.memory import check_memory
 
 _MOST_ROWS = 1 << 20  # Excel's own limit
 
 
-def sheet_lines(path: Path, kinds: Sequence[Roles], remark: Callable[[str], None]) -> Iterator[str]:
-    """Yield the rows of the sheet that best fits one of `kinds`, with tabs between their cells."""
+def sheet_lines(path: Path, layouts: Sequence[Roles], remark: Remark) -> Iterator[str]:
+    """Yield the rows of the sheet that best fits one of `layouts`, with tabs between cells."""
     from openpyxl import load_workbook
 
     with open_seekable(path) as file:
         parts = ZipFile(file).infolist()
-        held = sum(own.file_size for own in parts if "worksheets/" not in own.filename)
+        held = sum(part.file_size for part in parts if "worksheets/" not in part.filename)
         check_memory(held, f"Unpacking {path}", "Save the sheet as CSV.")
         with warnings.catch_warnings(action="ignore"):  # of styles that it cannot read
             book = load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheets = [own for own in book.worksheets if any(map(any, _rows(own, path)))]
+        sheets = [sheet for sheet in book.worksheets if any(map(any, _rows(sheet, path)))]
         if not sheets:
             return
-        best = max(sheets, key=lambda own: (own.sheet_state == "visible", _fit(own, path, kinds)))
-        if others := [own.title for own in sheets if own is not best]:
+        best = max(sheets, key=lambda sheet: _fit(sheet, path, layouts))
+        if others := [sheet.title for sheet in sheets if sheet is not best]:
             remark(
                 f"{path}: reading the sheet {best.title!r}, and not {excerpt(', '.join(others))}. "
                 "To read another, save it as a file of its own."
@@ -39,11 +39,12 @@ def sheet_lines(path: Path, kinds: Sequence[Roles], remark: Callable[[str], None
         yield from ("\t".join(cells) + "\n" for cells in _rows(best, path))
 
 
-def _fit(sheet: Any, path: Path, kinds: Sequence[Roles]) -> tuple[bool, bool]:
-    """Tell whether a sheet has a fitting header, and whether it is wide enough."""
+def _fit(sheet: Any, path: Path, layouts: Sequence[Roles]) -> tuple[bool, ...]:
+    """Tell whether a sheet is visible, has a fitting header, and is wide enough."""
     opening = list(islice(_rows(sheet, path), MOST_TITLE_ROWS))
-    pairs = [(roles, cells) for roles in kinds for cells in opening]
+    pairs = [(roles, cells) for roles in layouts for cells in opening]
     return (
+        sheet.sheet_state == "visible",
         any(roles.are_named_in(cells) for roles, cells in pairs),
         any(sum(map(bool, cells)) >= len(roles) for roles, cells in pairs),
     )

@@ -1,1 +1,1 @@
-"""Files that hold vectors, or test sets for them."""
+"""Formats that hold vectors."""

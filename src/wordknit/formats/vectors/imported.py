@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.graphs.names import tidy
+from wordknit.formats.names import tidy
 from wordknit.graph import Graph, given_names
 from wordknit.progress import warn
 from wordknit.vectors import Vectors
@@ -34,7 +34,7 @@ def matched(graph: Graph, table: Vectors) -> tuple[Graph, Vectors]:
             f"{len(missing):,} of the graph's {len(graph.entities):,} entities have no vector and "
             f"are left out, such as {excerpt(missing[0])}."
         )
-        triples = [own for own in graph.triples() if own[0] in rows and own[2] in rows]
+        triples = [triple for triple in graph.triples() if triple[0] in rows and triple[2] in rows]
         joined = {key for head, _, tail in triples for key in (head, tail)}
         triples += [(key, _ALONE, key) for key in rows if key not in joined]
         graph = Graph(triples, given_names(graph), graph.aliases)
@@ -49,8 +49,8 @@ def _entity_rows(table: Vectors) -> dict[str, int]:
     rows = marked or {key: row for row, key in enumerate(table.keys)}
     first: dict[str, int] = {}
     for key, row in rows.items():
-        if own := tidy(key.removeprefix(_ENTITY_MARK)):
-            first.setdefault(own, row)
+        if entity := tidy(key.removeprefix(_ENTITY_MARK)):
+            first.setdefault(entity, row)
     return first
 
 

@@ -1,12 +1,12 @@
 """Vectors for data frames, spreadsheets and TensorBoard's projector."""
 
-import csv
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from xopen import xopen
 
 from wordknit import store
+from wordknit.formats.files import write_rows
 from wordknit.text.characters import well_formed
 from wordknit.vectors import Vectors
 from wordknit.written import FolderLayout
@@ -39,15 +39,10 @@ def write_parquet(vectors: Vectors, path: Path) -> None:
 
 def write_csv(vectors: Vectors, path: Path) -> None:
     """Without a byte-order mark, Excel reads UTF-8 as the local code page."""
-    with (
-        store.replacing_file(path) as draft,
-        xopen(draft, "wt", encoding="utf-8", newline="", threads=0) as file,
-    ):
-        file.write("\N{BYTE ORDER MARK}")
-        writer = csv.writer(file)
-        writer.writerow(["key", "name", *range(vectors.dim)])
-        for key, name, row in zip(vectors.keys, vectors.names, vectors.matrix, strict=True):
-            writer.writerow([as_text(key), as_text(name), *row.astype(str)])
+    header = ["\N{BYTE ORDER MARK}key", "name", *map(str, range(vectors.dim))]
+    entries = zip(vectors.keys, vectors.names, vectors.matrix, strict=True)
+    rows = ([as_text(key), as_text(name), *row.astype(str)] for key, name, row in entries)
+    write_rows(path, chain([header], rows))
 
 
 def as_text(label: str) -> str:
@@ -57,7 +52,7 @@ def as_text(label: str) -> str:
 
 def write_projector(vectors: Vectors, folder: Path, title: str) -> None:
     labels = zip(["name", *vectors.names], ["key", *vectors.keys], strict=True)
-    rows = ("\t".join(" ".join(well_formed(own).split()) or "␣" for own in row) for row in labels)
+    rows = ("\t".join(" ".join(well_formed(cell).split()) or "␣" for cell in row) for row in labels)
     with (folder / _VECTORS).open("wb") as file:
         np.savetxt(file, vectors.matrix, "%.9g", "\t")
     (folder / _METADATA).write_bytes("".join(f"{row}\n" for row in rows).encode())

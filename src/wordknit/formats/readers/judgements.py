@@ -4,14 +4,15 @@ import math
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.tables.columns import ANALOGIES, PAIRS, Roles
+from wordknit.formats.registry import open_table
+from wordknit.formats.tables.columns import ANALOGIES, PAIRS, Columns, Roles
 from wordknit.formats.tables.delimited import Row
-from wordknit.formats.tables.reader import table_lines, table_rows
+from wordknit.formats.tables.reader import Table
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 
@@ -31,23 +32,21 @@ class Analogy(NamedTuple):
     section: str  # empty if the file names none
 
 
-def read_pairs(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Pair]:
+def read_pairs(path: Path, encoding: str, columns: Columns) -> list[Pair]:
     pairs: list[Pair] = []
     roles = PAIRS.choosing(columns)
-    rows = _rows(list(table_lines(path, encoding, [roles])), path, roles)
-    for place, (line, (*words, written)) in enumerate(rows):
+    table = open_table(path, encoding, [roles])
+    for at, (line, (*words, written)) in enumerate(_rows(table, list(table.lines()), roles)):
         score = _number(written)
         if all(words) and math.isfinite(score):
             pairs.append(Pair(words, score))
-        elif place == 0 and written:
+        elif at == 0 and written:
             warn(f"{path}, line {line}: skipped as a header, since {excerpt(written)} is no score.")
         else:
-            raise InputError.at(
-                path,
-                line,
-                f"expected two words and a number, found {excerpt(' | '.join([*words, written]))}."
-                "\nComplete the row, or name the columns with --columns: word1, word2 and score.",
-            )
+            found = excerpt(" | ".join([*words, written]))
+            problem = f"expected two words and a number, found {found}."
+            advice = "Complete the row, or name the columns with --columns: word1, word2 and score."
+            raise InputError.at(path, line, f"{problem}\n{advice}")
     if not pairs:
         raise InputError(f"{path} holds no pairs. Each row needs two words and a score.")
     return pairs
@@ -60,42 +59,36 @@ def _number(written: str) -> float:
         return math.nan
 
 
-def read_analogies(path: Path, encoding: str, columns: Mapping[str, str] | None) -> list[Analogy]:
+def read_analogies(path: Path, encoding: str, columns: Columns) -> list[Analogy]:
     """Read rows of four words. A line such as ": capitals" names the rows under it."""
-    lines = list(table_lines(path, encoding, [ANALOGIES.choosing(columns)]))
+    table = open_table(path, encoding, [roles := ANALOGIES.choosing(columns)])
+    lines = list(table.lines())
     first_lines, sections = [0], [""]
-    for place, line in enumerate(lines):
+    for at, line in enumerate(lines):
         if line.lstrip(' \t"').startswith(":"):
-            first_lines.append(place + 1)
+            first_lines.append(at + 1)
             sections.append(line.strip(' \t\n":,;|'))
-            lines[place] = "\n"
+            lines[at] = "\n"
     analogies = []
-    for number, words in _rows(lines, path, ANALOGIES.choosing(columns)):
-        if all(words):
-            analogies.append(Analogy(words, sections[bisect(first_lines, number) - 1]))
-        else:
-            raise InputError.at(
-                path,
-                number,
-                f"expected four words, found {excerpt(' '.join(words).strip())}.\n"
-                "Write A B C D, where A is to B as C is to D, or start a section's name with ':'.",
-            )
+    for number, words in _rows(table, lines, roles):
+        if not all(words):
+            problem = f"expected four words, found {excerpt(' '.join(words).strip())}."
+            advice = "Write A B C D, where A is to B as C is to D, or start a section's name"
+            raise InputError.at(path, number, f"{problem}\n{advice} with ':'.")
+        analogies.append(Analogy(words, sections[bisect(first_lines, number) - 1]))
     if not analogies:
         raise InputError(f"{path} holds no analogies. Each row needs four words.")
     return analogies
 
 
-def _rows(lines: list[str], path: Path, roles: Roles) -> Iterator[Row]:
+def _rows(table: Table, lines: list[str], roles: Roles) -> Iterator[Row]:
     """Blank the comments, and put tabs in a file of spaces, as test sets so often are."""
-    lines = [
-        "\n"
-        if _COMMENT.match(line) or re.findall(r'[^\s,;|"]+', line.lower()) in _ORDER_HEADERS
-        else line
-        for line in lines
-    ]
+    for at, line in enumerate(lines):
+        if _COMMENT.match(line) or re.findall(r'[^\s,;|"]+', line.lower()) in _ORDER_HEADERS:
+            lines[at] = "\n"
     filled = [line for line in lines if line.strip()]
     if sum(map(bool, map(_SEPARATOR.search, filled))) < len(filled) / 2:
         [(width, _)] = Counter(len(line.split()) for line in reversed(filled)).most_common(1)
         first = next(at for at, line in enumerate(lines) if len(line.split()) == width)
         lines[first:] = ["\t".join(line.split()) + "\n" for line in lines[first:]]
-    return table_rows(iter(lines), path, roles)
+    return Table(table.path, lines, typed=table.typed).rows(roles)

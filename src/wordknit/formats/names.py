@@ -1,42 +1,40 @@
-"""The names and aliases that a graph's own file gives, in one language."""
+"""Ids and labels in their normal form, and the names that a graph's file gives its ids."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 from wordknit.errors import excerpt
 from wordknit.formats.findings import findings
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 
-Triple: TypeAlias = tuple[str, str, str]
-
 _ANY_LANGUAGE = ("", "mul")
 
 
 def tidy(label: str) -> str:
+    """Trim an id or a label, and put it in Unicode NFC."""
     if label.isascii():
         return label.strip()
     trimmed = label.strip().strip("\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}").strip()
     return unicodedata.normalize("NFC", trimmed.replace("\N{NO-BREAK SPACE}", " "))
 
 
-def warn_of_twins(labels: Iterable[str], what: str, path: Path) -> None:
+def warn_of_variants(labels: Iterable[str], what: str, path: Path) -> None:
     """Typed by hand, one class or relation often has two spellings."""
     first: dict[str, str] = {}
     for label in labels:
         plain = fold(label).removesuffix(".0").rstrip(".。")
-        if plain and (twin := first.setdefault(plain, label)) != label:
+        if plain and (variant := first.setdefault(plain, label)) != label:
             warn(
-                f"{path}: {excerpt(twin)} and {excerpt(label)} are read as two {what}. "
+                f"{path}: {excerpt(variant)} and {excerpt(label)} are read as two {what}. "
                 "If they are one, spell them alike."
             )
             return
 
 
-class Naming:
+class GraphNames:
     """Filled while the triples are read. Of an id's names the best counts; others are aliases."""
 
     def __init__(self, language: str) -> None:
@@ -44,13 +42,13 @@ class Naming:
         self._best: dict[str, tuple[int, str]] = {}
         self._tags = Counter[str]()
         self.aliases: list[tuple[str, str]] = []
-        self.makeshift: dict[str, str] = {}  # for the ids that get no name
+        self.fallback: dict[str, str] = {}  # for the ids that get no name
 
     def add_name(self, key: str, text: str, tag: str = "", is_preferred: bool = True) -> None:
         if (distance := self._distance(tag)) is None or not (text := tidy(text)):
             return
-        own = (2 * distance + (not is_preferred), text)
-        best, other = sorted([self._best.get(key, own), own], key=lambda pair: pair[0])
+        ranked = (2 * distance + (not is_preferred), text)
+        best, other = sorted([self._best.get(key, ranked), ranked], key=lambda pair: pair[0])
         self._best[key] = best
         if other[1] != best[1]:
             self.aliases.append((key, other[1]))
@@ -59,12 +57,12 @@ class Naming:
         if self._distance(tag) is not None and (text := tidy(text)):
             self.aliases.append((key, text))
 
-    def names(self) -> dict[str, str]:
-        return self.makeshift | {key: text for key, (_, text) in self._best.items()}
+    def by_id(self) -> dict[str, str]:
+        return self.fallback | {key: text for key, (_, text) in self._best.items()}
 
     def warn_of_other_languages(self, path: Path) -> None:
         tags = [tag for tag, _ in self._tags.most_common() if tag not in _ANY_LANGUAGE]
-        others = [tag for tag in tags if not self._is_own(tag)]
+        others = [tag for tag in tags if not self._is_wanted(tag)]
         findings().skipped["names in other languages"] += sum(self._tags[tag] for tag in others)
         if tags and others == tags:
             warn(
@@ -72,12 +70,12 @@ class Naming:
                 f"Choose with --language among those it has: {', '.join(tags[:8])}."
             )
 
-    def _is_own(self, tag: str) -> bool:
+    def _is_wanted(self, tag: str) -> bool:
         return tag.partition("-")[0] == self.language.partition("-")[0]
 
     def _distance(self, tag: str) -> int | None:
         """The language itself comes first, then its other variants, then text for any language."""
         self._tags[tag := tag.lower()] += 1
-        if self._is_own(tag):
+        if self._is_wanted(tag):
             return int(tag != self.language)
         return 2 if tag in _ANY_LANGUAGE else None

@@ -1,14 +1,16 @@
 """Gold mentions: JSON Lines of a `text` and the spans in it that name entities."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.lines import Paths, existing_paths
-from wordknit.formats.tables.jsonl import decode_record
-from wordknit.formats.tables.reader import table_lines
+from wordknit.formats.examples.spans import character_span, fields_of
+from wordknit.formats.files import Paths, existing_paths
+from wordknit.formats.registry import open_table
+from wordknit.formats.tables.columns import Remark
+from wordknit.formats.tables.jsonl import json_lines
 from wordknit.progress import warn
 from wordknit.text.characters import cuts_a_word, well_formed
 
@@ -19,11 +21,11 @@ _EXAMPLE = '{"text": "Dylan sang", "mentions": [{"start": 0, "end": 5, "entity":
 def read_links(paths: Paths, encoding: str) -> list[LinkedDocument]:
     documents = []
     for path in existing_paths(paths):
-        own = list(_documents(path, encoding))
-        if not any(document.mentions for document in own):
+        read = list(_documents(path, encoding))
+        if not any(document.mentions for document in read):
             raise InputError(f"{path} holds no mentions. A line looks like this:\n{_EXAMPLE}")
-        check_offsets([(one.text, *span[:2]) for one in own for span in one.mentions], path)
-        documents += own
+        check_offsets([(doc.text, *span[:2]) for doc in read for span in doc.mentions], path)
+        documents += read
     return documents
 
 
@@ -37,64 +39,41 @@ def check_offsets(spans: list[tuple[str, int, int]], path: Path) -> None:
 
 
 def _documents(path: Path, encoding: str) -> Iterator[LinkedDocument]:
-    for number, line in enumerate(table_lines(path, encoding), 1):
-        if line.strip():
-            record = decode_record(line, path, number)
-            try:
+    table = open_table(path, encoding)
+    for number, line, record in table.typed or json_lines(table.lines(), path):
+        try:
+            if line != "":
                 yield _document(fields_of(record, "text", "mentions"))
-            except ValueError as error:
-                raise InputError.at(
-                    path, number, f"{error}.\nA line looks like this: {_EXAMPLE}"
-                ) from None
+        except ValueError as error:
+            problem = f"{error}.\nA line looks like this: {_EXAMPLE}"
+            raise InputError.at(path, number, problem) from None
 
 
 def _document(record: dict[str, Any]) -> LinkedDocument:
     text, listed, optional = record["text"], record["mentions"] or [], record.get("unlinked") or []
     if not (isinstance(text, str) and isinstance(listed, list) and isinstance(optional, list)):
         raise ValueError("text must be a string, and mentions a list")
-    mentions, unlinked = (
-        [],
-        [character_span(fields_of(own, "start", "end"), text) for own in optional],
-    )
-    for mention in (fields_of(own, "start", "end", "entity") for own in listed):
+    unlinked = [character_span(fields_of(span, "start", "end"), text) for span in optional]
+    mentions = []
+    for mention in (fields_of(item, "start", "end", "entity") for item in listed):
         span, entity = character_span(mention, text), mention["entity"]
         if not isinstance(entity, str | None):
             raise ValueError(f"an entity must be one id, not {excerpt(str(entity))}")
         if entity:
-            mentions.append((*span, entity))
+            mentions.append((*span, str(entity)))
         else:
             unlinked.append(span)
     return LinkedDocument(well_formed(text), None, list(dict.fromkeys(mentions)), unlinked)
 
 
-def annotated(text: str, record: object, remark: Callable[[str], None]) -> Document:
+def annotated(text: str, record: object, remark: Remark) -> Document:
     """Add a corpus record's `entity` and `mentions`, if they are of this kind and not another's."""
     fields = fields_of(record)
     entity, listed, mentions = fields.get("entity"), fields.get("mentions"), []
     for mention in map(fields_of, listed if isinstance(listed, list) else ()):
         if isinstance(mention.get("entity"), str) and mention.keys() >= {"start", "end"}:
             try:
-                mentions.append((*character_span(mention, text), mention["entity"]))
+                mentions.append((*character_span(mention, text), str(mention["entity"])))
             except ValueError:
                 remark("some of the corpus's mentions lie outside their text, and are ignored.")
-    return Document(text, entity if isinstance(entity, str) else None, tuple(mentions))
-
-
-def fields_of(record: object, *needed: str) -> dict[str, Any]:
-    found = record.items() if isinstance(record, dict) else ()
-    fields = {key.strip().lower(): value for key, value in found}
-    if missing := [key for key in needed if key not in fields]:
-        raise ValueError(f"{excerpt(str(record))} lacks {' and '.join(map(repr, missing))}")
-    return fields
-
-
-def character_span(mention: dict[str, Any], text: str) -> tuple[int, int]:
-    edges = [str(mention[key]).removesuffix(".0") for key in ("start", "end")]
-    start, end = (int(edge) if edge.isdecimal() and len(edge) < 20 else -1 for edge in edges)
-    if not 0 <= start < end <= len(text) or text[start:end].isspace():
-        raise ValueError(
-            f"{excerpt(' to '.join(edges))} is no span of words in this text of {len(text):,} "
-            "characters. Spans count characters from 0, and leave out the end"
-        )
-    words = text[start:end]
-    return end - len(words.lstrip()), start + len(words.rstrip())
+    return Document(text, str(entity) if isinstance(entity, str) else None, tuple(mentions))

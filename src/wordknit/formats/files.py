@@ -1,5 +1,6 @@
 """The one place where a user's file is opened, and becomes lines of text."""
 
+import csv
 import io
 import os
 import shutil
@@ -7,10 +8,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import BinaryIO, TextIO, TypeAlias
+from typing import Any, BinaryIO, TextIO, TypeAlias
 
 from xopen import xopen
 
+from wordknit import store
 from wordknit.errors import InputError, WordknitError, excerpt, first_line, suggestion
 from wordknit.runtime.batches import batches_of
 
@@ -22,6 +24,8 @@ DEEPEST_NESTING = 1_000
 SHEET_TYPES = {".xlsx", ".xlsm"}
 PARQUET_TYPES = {".parquet", ".pq"}
 BINARY_TABLES = SHEET_TYPES | PARQUET_TYPES
+RECORD_TYPES = {".jsonl", ".ndjson", ".json"} | PARQUET_TYPES
+DELIMITED_TYPES = {".tsv", ".csv", ".tab"} | SHEET_TYPES
 
 _BLOCK = 1 << 20  # characters
 _LONGEST_NAME = 255
@@ -115,6 +119,15 @@ def read_lines(path: Path, encoding: str, *, is_verbatim: bool = False) -> Itera
             raise _not_text(path, 1, problem) from None
         except LookupError:
             raise InputError(f"{encoding!r} is not a text encoding. {_ENCODING_ADVICE}") from None
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[Any]], **dialect: Any) -> None:
+    """Write a CSV or TSV file, compressed if its name says so."""
+    with (
+        store.replacing_file(path) as draft,
+        xopen(draft, "wt", encoding="utf-8", newline="", threads=0) as file,
+    ):
+        csv.writer(file, **dialect).writerows(rows)
 
 
 def in_blocks(lines: Iterable[str]) -> Iterator[str]:

@@ -1,30 +1,25 @@
 """Reading a graph, with its names and aliases."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from io import IOBase
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from wordknit.errors import InputError, SettingsError, excerpt
-from wordknit.formats.corpora.mediawiki import Wiki
-from wordknit.formats.detection import Format, detect_format
-from wordknit.formats.findings import findings
-from wordknit.formats.graphs.names import Naming, Triple, tidy, warn_of_twins
-from wordknit.formats.graphs.obo import read_obo
-from wordknit.formats.graphs.openke import read_openke
-from wordknit.formats.graphs.rdf import read_rdf
-from wordknit.formats.graphs.wikidata import read_wikidata
-from wordknit.formats.lines import Paths, existing_paths
-from wordknit.formats.tables.arrow import IN_MEMORY, is_frame, memory_lines
-from wordknit.formats.tables.cells import is_list_of_strings, items_of
-from wordknit.formats.tables.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Roles
-from wordknit.formats.tables.delimited import Row
-from wordknit.formats.tables.jsonl import read_records
-from wordknit.formats.tables.reader import read_table
+from wordknit.formats.base import Triple
+from wordknit.formats.corpora.mediawiki import MEDIAWIKI, Wiki
+from wordknit.formats.files import Paths, existing_paths
+from wordknit.formats.findings import findings, read_as
+from wordknit.formats.names import GraphNames, tidy, warn_of_variants
+from wordknit.formats.registry import detect_format, open_table
+from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
+from wordknit.formats.tables.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Columns, Roles
+from wordknit.formats.tables.delimited import Row, is_list_of_strings, items_of
+from wordknit.formats.tables.reader import Table
 from wordknit.graph import Graph, degrees, given_names, named
 from wordknit.progress import Bar, warn
 
@@ -47,7 +42,7 @@ def read_graph(
     aliases: Rows | None = None,
     language: str | None = DEFAULT_LANGUAGE,
     encoding: str = "utf-8",
-    columns: Mapping[str, str] | None = None,
+    columns: Columns = None,
 ) -> Graph:
     """Read (head, relation, tail) triples from files of any format, a pandas frame or a list.
 
@@ -58,34 +53,40 @@ def read_graph(
     if not isinstance(language, str):
         raise SettingsError(f"language must be a code such as 'en' or 'zh', not {language!r}.")
     (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
-    labels = GivenLabels.read(names, aliases, encoding, columns)
-    formats, naming = {own: detect_format(own, encoding) for own in files}, Naming(language)
-    exports = [own for own in files if formats[own] == Format.MEDIAWIKI]
+    labels = GivenLabels(
+        read_pairs(names, NAMES.choosing(columns), encoding),
+        read_pairs(aliases, ALIASES.choosing(columns), encoding),
+    )
+    formats = {file: detect_format(file, encoding) for file in files if table is None}
+    exports = [file for file in files if formats.get(file) is MEDIAWIKI]
     wiki = paths if isinstance(paths, Wiki) else Wiki(exports, encoding)
-    sources = [_file_triples(own, formats[own], roles, encoding, naming, wiki) for own in files]
-    if not files:
-        sources = [_table_triples(_memory_rows(table, roles, encoding), IN_MEMORY, roles)]
-    firsts: dict[int, Triple] = {}
-    graph = Graph(_checked(sources, files, firsts))
-    graph = named(graph, naming.names(), list(dict.fromkeys(naming.aliases)))
+
+    def triples_of(file: Path) -> Iterator[Triple]:
+        if not ((format := formats.get(file)) and format.read_triples):
+            return _table_triples(_rows(file, table, roles, encoding), file, roles)
+        read_as(format.name)
+        if format is MEDIAWIKI:
+            return wiki.triples(file, found)
+        return format.read_triples(file, encoding, found)
+
+    found, firsts = GraphNames(language), dict[Path, Triple]()
+    graph = Graph(_all_triples(files, triples_of, firsts))
+    graph = named(graph, found.by_id(), list(dict.fromkeys(found.aliases)))
     graph = labels.put_on(graph)
     findings().skipped["repeated triples"] -= len(graph)
-    if files:
-        naming.warn_of_other_languages(files[0])
-    tables = {own: firsts[at] for at, own in enumerate(files) if not formats[own]}
+    found.warn_of_other_languages(files[0])
+    tables = {file: firsts[file] for file, format in formats.items() if not format}
     _warn_of_unfamiliar_headers(graph, tables)
-    if files and not formats[files[0]]:
+    if files[0] in tables:
         _warn_of_another_order(graph, files[0])
-        warn_of_twins(graph.relations, "relations", files[0])
+        warn_of_variants(graph.relations, "relations", files[0])
     return graph
 
 
-def as_graph(source: Graph | Rows, encoding: str, columns: Mapping[str, str] | None) -> Graph:
-    return (
-        source
-        if isinstance(source, Graph)
-        else read_graph(source, encoding=encoding, columns=columns)
-    )
+def as_graph(source: Graph | Rows, encoding: str, columns: Columns) -> Graph:
+    if isinstance(source, Graph):
+        return source
+    return read_graph(source, encoding=encoding, columns=columns)
 
 
 class GivenLabels(NamedTuple):
@@ -93,19 +94,6 @@ class GivenLabels(NamedTuple):
 
     names: Pairs = (None, [])
     aliases: Pairs = (None, [])
-
-    @classmethod
-    def read(
-        cls,
-        names: Rows | None,
-        aliases: Rows | None,
-        encoding: str,
-        columns: Mapping[str, str] | None,
-    ) -> Self:
-        return cls(
-            read_pairs(names, NAMES.choosing(columns), encoding),
-            read_pairs(aliases, ALIASES.choosing(columns), encoding),
-        )
 
     def check_fit(self, graph: Graph) -> None:
         for title, pairs in self:
@@ -133,17 +121,16 @@ class GivenLabels(NamedTuple):
 def read_pairs(given: Rows | None, roles: Roles, encoding: str) -> Pairs:
     if given is None:
         return None, []
-    files, table = _files_or_table(given)
-    rows = [read_table(own, roles, encoding) for own in files]
+    paths, table = _files_or_table(given)
     labelled = (
         (tidy(key), tidy(name))
-        for _, (key, cell) in (chain(*rows) if files else _memory_rows(table, roles, encoding))
+        for path in paths
+        for _, (key, cell) in _rows(path, table, roles, encoding)
         for name in (_listed(cell) if roles.has_lists else [cell])
     )
-    title, pairs = next(iter(files), IN_MEMORY), [own for own in labelled if all(own)]
-    if not pairs:
-        raise InputError(f"{title} is empty: it has no rows of {roles}.")
-    return title, pairs
+    if not (pairs := list(filter(all, labelled))):
+        raise InputError(f"{paths[0]} is empty: it has no rows of {roles}.")
+    return paths[0], pairs
 
 
 def _listed(cell: str) -> list[str]:
@@ -154,38 +141,22 @@ def _files_or_table(source: Any) -> tuple[list[Path], Any]:
     if isinstance(source, Wiki):  # a corpus's, whose parsing the graph shares
         return source.paths, None
     if is_frame(source):
-        return [], source
+        return [IN_MEMORY], source
     if isinstance(source, str | bytes | os.PathLike | IOBase) or not isinstance(source, Iterable):
         return existing_paths([source]), None  # type: ignore[list-item]
     rest = iter(source)
-    first = list(islice(rest, 1))
-    if not first:
+    if not (first := list(islice(rest, 1))):
         raise InputError("The given list is empty: it has no rows and no paths.")
     if isinstance(first[0], str | os.PathLike):
         return existing_paths([*first, *rest]), None
-    return [], chain(first, rest)
+    return [IN_MEMORY], chain(first, rest)
 
 
-def _memory_rows(table: Any, roles: Roles, encoding: str) -> Iterator[Row]:
-    return read_records(memory_lines(table, roles, encoding, warn), IN_MEMORY, roles, warn)
-
-
-def _file_triples(
-    path: Path, format: Format | None, roles: Roles, encoding: str, naming: Naming, wiki: Wiki
-) -> Iterator[Triple]:
-    match format:
-        case None:
-            return _table_triples(read_table(path, roles, encoding), path, roles)
-        case Format.OBO:
-            return read_obo(path, encoding, naming)
-        case Format.WIKIDATA:
-            return read_wikidata(path, encoding, naming)
-        case Format.OPENKE:
-            return read_openke(path, encoding)
-        case Format.MEDIAWIKI:
-            return wiki.triples(path, naming)
-        case _:
-            return read_rdf(path, format, encoding, naming)
+def _rows(path: Path, table: Any, roles: Roles, encoding: str) -> Iterator[Row]:
+    """Read the table in memory if there is one, and else the file."""
+    if table is None:
+        return open_table(path, encoding, [roles]).rows(roles)
+    return Table(path, typed=ArrowReader([roles], path, encoding).in_memory(table)).rows(roles)
 
 
 def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Triple]:
@@ -194,12 +165,9 @@ def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Tr
         head, relation, tail = labels = list(map(tidy, cells))
         if not (head and relation and tail):
             role = list(roles.headers)[labels.index("")]
-            raise InputError.at(
-                path,
-                number,
-                f"the {role} is missing: {excerpt(' | '.join(labels))}.\n"
-                "Every row needs a head, a relation and a tail. Fill it in or remove the row.",
-            )
+            problem = f"the {role} is missing: {excerpt(' | '.join(labels))}."
+            advice = "Every row needs a head, a relation and a tail. Fill it in or remove the row."
+            raise InputError.at(path, number, f"{problem}\n{advice}")
         if head.startswith("# ") and not has_hashes:
             has_hashes = True
             warn(f"{path}, line {number}: read as a triple. If it is a comment, remove it.")
@@ -208,18 +176,20 @@ def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Tr
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
 
 
-def _checked(
-    sources: list[Iterator[Triple]], files: list[Path], firsts: dict[int, Triple]
+def _all_triples(
+    files: list[Path], triples_of: Callable[[Path], Iterator[Triple]], firsts: dict[Path, Triple]
 ) -> Iterator[Triple]:
-    """One of several files may hold nothing but names, as DBpedia's labels do."""
+    """Note each file's first triple in `firsts`. One may hold only names, as DBpedia's do."""
     count = 0
     with Bar("graph: reading", "triples") as bar:
-        for at, triples in enumerate(sources):
+        for file in files:
+            triples = triples_of(file)
+            if first := next(triples, None):
+                firsts[file], triples = first, chain([first], triples)
             for triple in triples:
                 if (count := count + 1) % _TRIPLES_PER_REPORT == 0:
                     bar.reach(count)
                 yield triple
-                firsts.setdefault(at, triple)
     if not count:
         raise InputError(f"{files[0]} is empty as a graph: nothing in it joins two entities.")
     findings().skipped["repeated triples"] += count

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import wordknit as wk
-from wordknit.formats.examples.reading import read_unlabelled
+from wordknit.formats.readers.examples import read_unlabelled
 
 TEXT = "Ansa met Port Elwin"
 TOKENS = TEXT.split()
@@ -149,7 +149,7 @@ def test_brackets_in_a_few_texts_stay_text(write):
         ("a.csv", "id,question1,question2,same\n1,a,b,0\n", "holds the label. Found"),
         ("a.jsonl", lines({"text": "a", "labels": [0, 1, 1]}), "ones and zeros"),
         ("a.jsonl", '{"text": "a", "label" "a"}\n{"text": "a", "label": "a"}', "line 1: this is"),
-        ("a.json", json.dumps({own: [{"text": "a"}] for own in ("train", "test")}), "each split"),
+        ("a.json", json.dumps({key: [{"text": "a"}] for key in ("train", "test")}), "each split"),
         ("a.csv", "text,label\n,a\n", "line 2: the text is empty"),
         ("a.csv", "text,label\n", "holds no examples"),
         ("a.csv", "text,mention,label\none,two,a\n", "line 2: the text lacks the mention 'two'"),
@@ -220,7 +220,7 @@ def sentences(row, header="", between="\n"):
 def test_tagging_as_other_tools_save_it(write, name, contents):
     examples = wk.read_examples(write(name, contents))
     assert examples.kind == "tagging"
-    assert [(own.text, list(own.labels)) for own in examples] == [(TEXT, TAGS)] * 3
+    assert [(row.text, list(row.labels)) for row in examples] == [(TEXT, TAGS)] * 3
 
 
 def test_words_with_spaces_and_tags_without_spans(write):
@@ -264,12 +264,12 @@ def test_texts_that_resemble_other_kinds(write, name, contents):
         ("a.json", '{"text": ["one", "two", "three", "four"], "label": ["a", "b", "a", "b"]}'),
         ("a.json", json.dumps({"text": dict(enumerate("wxyz")), "label": dict(enumerate("abab"))})),
         ("a.json", json.dumps({"version": 1, "data": [{"text": "x", "label": n} for n in "abab"]})),
-        ("a.txt", json.dumps([{"text": "x", "label": own} for own in "abab"], indent=1)),
-        ("a.jsonl", lines(*(["x", own] for own in "abab"))),
+        ("a.txt", json.dumps([{"text": "x", "label": label} for label in "abab"], indent=1)),
+        ("a.jsonl", lines(*(["x", label] for label in "abab"))),
     ],
 )
 def test_other_wrappings(write, name, contents):
-    assert [own.labels for own in wk.read_examples(write(name, contents))] == [("a",), ("b",)] * 2
+    assert [row.labels for row in wk.read_examples(write(name, contents))] == [("a",), ("b",)] * 2
 
 
 @pytest.mark.parametrize("cell", ["a|b", "\"['a', 'b']\"", '"[""a"",""b""]"'])

@@ -4,7 +4,7 @@ import json
 import pytest
 
 import wordknit as wk
-from wordknit.formats import lines
+from wordknit.formats import files
 
 TEXTS = ['The "Gull" Inn, by the quay; open.', "青岚镇的茶", "NA", "#1 in the charts"]
 QUOTED = ['"' + text.replace('"', '""') + '"' for text in TEXTS]
@@ -57,14 +57,14 @@ def test_what_one_document_is(write, document, texts):
 
 
 def test_a_folder_gives_a_document_for_each_text_file(write, tmp_path, capsys):
-    files = {
+    contents = {
         "b.TXT": "two\nlines",
         "a/deep.md": "one",
         "empty.txt": "",
         ".git/x": "no",
         "c.png": "\0",
     }
-    for name, text in files.items():
+    for name, text in contents.items():
         write(f"docs/{name}", text)
     assert texts_in(tmp_path / "docs") == ["one", "two\nlines"]
     assert "c.png" in capsys.readouterr().err
@@ -116,6 +116,6 @@ def test_an_empty_corpus_is_refused_at_once(write, name, text):
 
 
 def test_a_line_past_the_limit_is_refused(write, monkeypatch):
-    monkeypatch.setattr(lines, "LONGEST_LINE", 100)
+    monkeypatch.setattr(files, "LONGEST_LINE", 100)
     with pytest.raises(wk.WordknitError, match="line 2: the line is over 100"):
         texts_in(write("a.txt", "short\n" + "x" * 500))

@@ -1,0 +1,30 @@
+"""What a file format declares about itself."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from wordknit.corpus import Document
+from wordknit.examples import Example, Kind
+from wordknit.formats.names import GraphNames
+
+Triple: TypeAlias = tuple[str, str, str]
+
+
+class FileFormat(NamedTuple):
+    """A format that is neither a table nor plain text. It holds what it has a reader for.
+
+    A reader takes the file's path and encoding, and raises `InputError` for a fault in the file.
+    """
+
+    name: str  # as `inspect` and messages show it
+    endings: tuple[str, ...] = ()  # in lower case, and without that of any compression
+    #: For a folder, or a file that is known by more than its ending.
+    matches_path: Callable[[Path], bool] = lambda path: False
+    #: Given the first lines of a file whose name tells nothing, and its path.
+    matches_opening: Callable[[str, Path], object] = lambda opening, path: False
+    #: Adds the names and aliases that it meets to its third argument.
+    read_triples: Callable[[Path, str, GraphNames], Iterator[Triple]] | None = None
+    read_documents: Callable[[Path, str], Iterator[Document]] | None = None
+    #: Yields each example after the number of its first line and its kind of task.
+    read_examples: Callable[[Path, str], Iterator[tuple[int, Kind, Example]]] | None = None

@@ -1,0 +1,1 @@
+"""A reader for each kind of input, whatever the format of its files."""
