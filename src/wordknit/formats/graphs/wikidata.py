@@ -35,12 +35,11 @@ def read_wikidata(path: Path, encoding: str, names: GraphNames) -> Iterator[Trip
 def _take_names(entity: dict[str, Any], names: GraphNames) -> None:
     """Labels in `en-gb` and `en-ca` mostly repeat the one in `en`, so they only stand in for it."""
     labels, key = dict(_items(entity, "labels")), _id(entity["id"])
-    terms = [(tag, label, names.add_name) for tag, label in labels.items()]
-    for tag, aliases in _items(entity, "aliases"):
-        terms += [(tag, alias, names.add_alias) for alias in aliases]
-    for tag, term, add in terms:
-        if not (names.language in labels and tag.startswith(f"{names.language}-")):
-            add(key, well_formed(term["value"]), tag)
+    aliases = [(tag, alias) for tag, listed in _items(entity, "aliases") for alias in listed]
+    for terms, add in [(labels.items(), names.add_name), (aliases, names.add_alias)]:
+        for tag, term in terms:
+            if not (names.language in labels and tag.startswith(f"{names.language}-")):
+                add(key, well_formed(term["value"]), tag)
 
 
 def _triples(entity: dict[str, Any], skipped: Counter[str]) -> Iterator[Triple]:

@@ -72,6 +72,7 @@ class ArrowReader(NamedTuple):
         return self._records(table, [columns])
 
     def cell(self, value: Any) -> Any:
+        """Return text, a bool, None for a gap, or a list or dict of those."""
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, str):
