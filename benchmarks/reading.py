@@ -1,7 +1,11 @@
-"""Passes over a corpus: a wiki's first and later ones, and one of JSON Lines."""
+"""Passes over a wiki and over JSON Lines, and reading a large graph from each kind of table."""
 
 import bz2
 import time
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
 
 import wordknit as wk
 from measure import print_header, print_row
@@ -9,6 +13,7 @@ from wordknit.corpus import survey_corpus
 from wordknit.runtime.context import Runtime
 
 COPIES = 150
+TRIPLES = 1_000_000
 
 
 def compare(options, folder):
@@ -23,6 +28,22 @@ def compare(options, folder):
             timed("the same again", corpus)
     print_row("its redirects", f"{scanning:.1f}", f"{characters / scanning / 1e6:.1f}")
     timed("JSON Lines", wk.read_corpus(options.data / "wikispeedia/corpus.jsonl.gz"))
+    compare_tables(folder)
+
+
+def compare_tables(folder):
+    print_header("Reading a graph of a million triples", "From", "CPU seconds")
+    rng, sizes = np.random.default_rng(0), {"head": 200_000, "relation": 100, "tail": 200_000}
+    table = pa.table(
+        {role: [f"Q{n}" for n in rng.integers(size, size=TRIPLES)] for role, size in sizes.items()}
+    )
+    csv.write_csv(table, folder / "graph.csv")
+    parquet.write_table(table, folder / "graph.parquet")
+    sources = {"CSV": folder / "graph.csv", "Parquet": folder / "graph.parquet"}
+    for title, source in (sources | {"a pandas frame": table.to_pandas()}).items():
+        began = time.process_time()
+        wk.read_graph(source)
+        print_row(title, f"{time.process_time() - began:.1f}")
 
 
 def enlarged(sample, path):
