@@ -113,7 +113,7 @@ def under_load(address, process, route, bodies):
         clients = [pool.submit(client) for _ in range(CLIENTS)]
         while wait(clients, SECONDS_BETWEEN_PROBES).not_done:
             probes.append(timed_request(connection, "GET", "/health", None))
-    results = [result for own in clients for result in own.result()]
+    results = [result for future in clients for result in future.result()]
     return Run(
         time.perf_counter() - began,
         sum(process.cpu_times()[:2]) - cpu_before,
@@ -146,7 +146,7 @@ def cells(runs):
     rate, cpu = rate_and_cpu(runs, len(latencies))
     return (
         *(f"{rate:,.0f}", f"{cpu:.1f}"),
-        *(f"{own:,.0f}" for own in np.percentile(latencies, [50, 99])),
+        *(f"{latency:,.0f}" for latency in np.percentile(latencies, [50, 99])),
         sum(run.errors for run in runs),
         f"{1000 * max(probe for run in runs for probe in (0, *run.probes)):.0f}",
         ", ".join(f"{run.megabytes:,.0f}" for run in runs),

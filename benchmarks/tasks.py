@@ -17,11 +17,11 @@ def running(options):
 def trained(options, name, title=None, **settings):
     """Train a data set's project, unless it is up to date. It is pretrained only if asked."""
     data = options.data / name
-    files = {own: data / f"{own}.tsv.gz" for own in ("graph", "names", "aliases")}
+    files = {role: data / f"{role}.tsv.gz" for role in ("graph", "names", "aliases")}
     return wk.train(
         options.keep / (title or name),
         corpus=data / f"{_CORPORA[name]}.jsonl.gz",
-        **{own: path for own, path in files.items() if path.exists()},
+        **{role: path for role, path in files.items() if path.exists()},
         only="entities,linker,encoder",
         **running(options),
         **{"encoder.steps": 0} | settings,

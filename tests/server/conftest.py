@@ -8,7 +8,7 @@ import pytest
 import wordknit as wk
 from invented import HOMES, PEOPLE
 from wordknit.server.app import create_app
-from wordknit.server.listening import http_server, listen
+from wordknit.server.launch import http_server, listen
 from wordknit.server.service import Service
 
 
@@ -17,7 +17,7 @@ def served(trained, tmp_path_factory):
     """All four parts, and a task on one marked mention."""
     folder = tmp_path_factory.mktemp("served")
     project = wk.load(shutil.copytree(trained.path, folder / "project"))
-    rows = [f"[[{own}]] {verb},{HOMES[own]}" for own in PEOPLE for verb in ("lives", "is", "by")]
+    rows = [f"[[{name}]] {verb},{HOMES[name]}" for name in PEOPLE for verb in ("lives", "is", "by")]
     (folder / "homes.csv").write_text("\n".join(["text,label", *rows]), encoding="utf-8")
     wk.finetune(project, task="home", train=folder / "homes.csv", finetune={"epochs": 1}, threads=1)
     return project

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import wordknit as wk
 from wordknit.cli import main
 from wordknit.encoder.model import Encoder
-from wordknit.server import listening
-from wordknit.server.limits import LIMITS
+from wordknit.server import launch
+from wordknit.server.schemas import LIMITS
 
 JSON = {"Content-Type": "application/json"}
 MISTAKES = [
@@ -52,7 +52,9 @@ def test_a_mistake_is_named(client):
 
 def test_a_wrong_route_is_named_before_a_wrong_type_of_body(client):
     statuses = {"/links": 404, "/link/": 404, "/health": 405, "/project": 405, "/predict": 415}
-    assert {own: client.post(own, data={"text": "a"}).status_code for own in statuses} == statuses
+    assert {
+        route: client.post(route, data={"text": "a"}).status_code for route in statuses
+    } == statuses
 
 
 def test_no_body_makes_the_server_fail(client):
@@ -116,7 +118,7 @@ def test_a_token_guards_all_that_tells_of_the_project(start):
         headers = {"Authorization": header}
         assert client.post("/link", json={"text": "a"}, headers=headers).status_code == status
         assert client.get("/project", headers=headers).status_code == status
-    assert {client.get(own).status_code for own in ("/", "/health", "/docs")} == {200}
+    assert {client.get(route).status_code for route in ("/", "/health", "/docs")} == {200}
 
 
 def test_without_a_token_only_the_loopbacks_names_are_answered(client):
@@ -142,7 +144,7 @@ def test_beyond_the_loopback_there_is_always_a_token(monkeypatch, host, address,
     stand_ins = {name: MagicMock() for name in ("listen", "http_server")}
     stand_ins["listen"]().__enter__().getsockname.return_value = (address, 8000)
     for name, stand_in in (stand_ins | {"Service": lambda *_: service}).items():
-        monkeypatch.setattr(listening, name, stand_in)
+        monkeypatch.setattr(launch, name, stand_in)
     monkeypatch.setattr(wk, "load", MagicMock())
     monkeypatch.delenv("WORDKNIT_TOKEN", raising=False)
     command = ["serve", "out", "--host", host, *(["--token", token] if token else [])]
@@ -159,6 +161,6 @@ def test_beyond_the_loopback_there_is_always_a_token(monkeypatch, host, address,
 def test_a_taken_port_and_an_empty_token_are_named(served, client):
     options = {"host": "127.0.0.1", "port": client.base_url.port, "threads": 1, "on_ready": print}
     with pytest.raises(wk.WordknitError, match="is in use"):
-        listening.serve(served, token=None, **options)
+        launch.serve(served, token=None, **options)
     with pytest.raises(wk.WordknitError, match="token is empty"):
-        listening.serve(served, token="", **options)
+        launch.serve(served, token="", **options)

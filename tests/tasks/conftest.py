@@ -10,13 +10,13 @@ import pytest
 import wordknit as wk
 from invented import TOWNS
 
-NAMES = ["".join(own).title() for own in product("bdfgkl", "aiou", "mnrtvz", "ao")][:240]
+NAMES = ["".join(letters).title() for letters in product("bdfgkl", "aiou", "mnrtvz", "ao")][:240]
 
 
 @pytest.fixture
 def few_resamplings(monkeypatch):
     """For tests that don't depend on the last digits of an interval."""
-    monkeypatch.setattr("wordknit.tasks.comparison.bootstrap._RESAMPLINGS", 100)
+    monkeypatch.setattr("wordknit.tasks.comparison.bootstrap._RESAMPLES", 100)
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +24,9 @@ def land(world, tmp_path_factory):
     folder, chance = tmp_path_factory.mktemp("land"), random.Random(0)
     people = chance.sample(NAMES, len(NAMES))
     homes = {person: chance.choice(list(TOWNS)) for person in people}
-    (folder / "corpus.txt").write_text("\n".join(f"{own} lives there. The mill." for own in people))
+    (folder / "corpus.txt").write_text(
+        "\n".join(f"{name} lives there. The mill." for name in people)
+    )
     project = wk.train(
         folder / "project",
         corpus=folder / "corpus.txt",
@@ -40,7 +42,7 @@ def land(world, tmp_path_factory):
         """Write a record for each person. The test's people are not the training's."""
         paths = {"train": folder / f"{name}-train.jsonl", "test": folder / f"{name}-test.jsonl"}
         for path, some in zip(paths.values(), (people[:140], people[140:]), strict=True):
-            path.write_text("\n".join(json.dumps(record(own, homes[own])) for own in some))
+            path.write_text("\n".join(json.dumps(record(name, homes[name])) for name in some))
         return paths
 
     quick = {"threads": 1, "finetune": {"epochs": 6, "learning_rate": 0.002}}

@@ -30,8 +30,8 @@ RECORDS = {
 @pytest.fixture(scope="module")
 def tuned(land):
     files = {kind: land.files(kind, record) for kind, record in RECORDS.items()}
-    for kind, own in files.items():
-        assert wk.finetune(land.path, task=kind, train=own["train"], **land.quick)["kind"] == kind
+    for kind, paths in files.items():
+        assert wk.finetune(land.path, task=kind, train=paths["train"], **land.quick)["kind"] == kind
     return wk.load(land.path), files
 
 
@@ -44,7 +44,7 @@ def test_each_kind_learns_from_the_graph_what_no_text_says(tuned, kind):
     assert figures["labels"].keys() >= TOWNS.keys()
     predictions = project.predict_many(kind, file=files[kind]["test"], explain=False)
     pairs = zip(predictions, wk.read_examples(files[kind]["test"]), strict=True)
-    assert sum(sorted(own.labels) == sorted(example.labels) for own, example in pairs) > 85
+    assert sum(sorted(found.labels) == sorted(example.labels) for found, example in pairs) > 85
 
 
 def test_a_prediction_tells_what_it_would_score_without_each_entity(tuned, land):
@@ -73,7 +73,7 @@ def test_marks_pairs_and_raw_text_are_read_as_the_task_needs(tuned, land):
         town,
         "person",
     }
-    assert [own.in_second for own in project.predict("pair", "Bama", person).entities] == [
+    assert [used.in_second for used in project.predict("pair", "Bama", person).entities] == [
         False,
         True,
     ]
@@ -161,7 +161,7 @@ def test_foreign_ids_give_way_to_the_linker_in_every_split_and_in_predictions(la
     assert wk.finetune(copy, task="t", train=files["train"], **land.quick)["accuracy"] > 0.9
     (tmp_path / "one.jsonl").write_text(json.dumps(record(land.people[-1], "")))
     [prediction] = wk.load(copy).predict_many("t", file=tmp_path / "one.jsonl")
-    assert [own.entity for own in prediction.entities] == land.people[-1:]
+    assert [used.entity for used in prediction.entities] == land.people[-1:]
 
 
 def test_an_open_project_follows_its_tasks_and_each_keeps_its_linker(land, tmp_path, capsys):

@@ -45,7 +45,10 @@ def newcomers(count, seed):
 
 def add(path, homes):
     return wk.train(
-        path, update=True, threads=1, graph=[(own, "lives_in", homes[own]) for own in homes]
+        path,
+        update=True,
+        threads=1,
+        graph=[(person, "lives_in", homes[person]) for person in homes],
     )
 
 
@@ -60,7 +63,7 @@ def test_it_knows_entities_that_were_added_afterwards(land, path):
 def test_it_answers_the_same_through_any_training_and_then_still_takes_updates(land, path):
     before, sooner, later = predictions(path, land.people[:20]), newcomers(30, 1), newcomers(30, 2)
     later = {name: town for name, town in later.items() if name not in sooner}
-    graph = [(own, "lives_in", town) for own, town in (sooner | land.homes).items()]
+    graph = [(person, "lives_in", town) for person, town in (sooner | land.homes).items()]
     flags = {"graph": graph, "seed": 1, "entities.dim": 8, "only": "entities,linker,encoder"}
     meaning = wk.train(path, dry_run=True, **flags)["tasks"]["towns"]
     assert meaning.startswith("answers as before, with the entities, linker and encoder that it")
@@ -77,7 +80,7 @@ def test_aliases_and_retirements_reach_it(land, path):
     kept, gone = land.people[:2]
     wk.train(path, update=True, aliases=[(kept, "Skipper")], retire_entities=[gone])
     used = [
-        [own.entity for own in found.entities] for found in predictions(path, ["Skipper", gone])
+        [used.entity for used in found.entities] for found in predictions(path, ["Skipper", gone])
     ]
     assert used == [[kept], []]
 

@@ -4,15 +4,15 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from wordknit.examples import Example, Examples
-from wordknit.tasks.metrics import Scorer, chunks, micro_f1
+from wordknit.tasks.metrics import TaskEvaluator, chunks, micro_f1
 
 
 def figures(kind, gold, answers):
     examples = Examples(kind, [Example("text", tuple(labels)) for labels in gold])
-    scorer = Scorer.of(examples)
-    result = scorer.figures(examples, answers)
-    assert micro_f1(scorer.tallies(examples, answers).sum(0)) == pytest.approx(
-        result[scorer.metric]
+    evaluator = TaskEvaluator.of(examples)
+    result = evaluator.report(examples, answers)
+    assert micro_f1(evaluator.counts(examples, answers).sum(0)) == pytest.approx(
+        result[evaluator.metric]
     )
     return result
 
@@ -62,3 +62,27 @@ def test_a_span_counts_only_whole():
 def test_tags_without_spans_count_word_by_word():
     result = figures("tagging", [["0", "0", "0", "1"]], [["0", "0", "1", "1"]])
     assert (result["metric"], result["accuracy"], result["f1"]) == ("accuracy", 0.75, 0.75)
+
+
+@pytest.mark.filterwarnings("error")
+@given(st.lists(st.tuples(*[st.sets(st.sampled_from("abc"))] * 2), max_size=8))
+def test_several_labels_are_scored_by_the_definitions(pairs):
+    pairs = [*pairs, (set(), set())]  # so that the task is multi-label
+    result = figures("text", *zip(*pairs, strict=True))
+    assert result["labels"].keys() == {label for gold, found in pairs for label in gold | found}
+    for label, rates in result["labels"].items():
+        correct = sum(label in gold & found for gold, found in pairs)
+        support, predicted = (sum(label in pair[side] for pair in pairs) for side in (0, 1))
+        assert rates == {
+            "precision": correct / max(predicted, 1),
+            "recall": correct / max(support, 1),
+            "f1": 2 * correct / (predicted + support),
+            "support": support,
+        }
+
+
+@pytest.mark.filterwarnings("error")
+def test_with_nothing_to_find_every_rate_is_zero():
+    result = figures("tagging", [["O", "O"]], [["O", "O"]])
+    assert [result[name] for name in ("precision", "recall", "f1", "macro_f1")] == [0] * 4
+    assert (result["labels"], result["accuracy"]) == ({}, 1)

@@ -17,13 +17,7 @@ from wordknit.cli.options import (
 )
 from wordknit.cli.output import encoder_title, show, show_json
 from wordknit.progress import counted
-
-_ARMS = {
-    "plain": "the base model",
-    "shuffled": "ERNIE with its entity vectors shuffled",
-    "pretrained": "the base model after the same pretraining",
-}
-_VERDICTS = {"helps": "helps", "hurts": "hurts", "no clear effect": "has no clear effect"}
+from wordknit.tasks.comparison.verdict import caveats, describe_arm, describe_verdict, gain_rows
 
 
 @click.command()
@@ -50,7 +44,7 @@ def compare(
     Example: wordknit compare out --train train.csv --test test.csv
     """
     result = compared(folders, settings, **options)
-    (show_json if as_json else _show_ranking if "ranking" in result else show_comparison)(result)
+    (show_json if as_json else show_ranking if "ranking" in result else show_comparison)(result)
 
 
 def compared(folders: tuple[Path, ...], settings: dict[str, Any], **options: Any) -> dict[str, Any]:
@@ -62,54 +56,40 @@ def compared(folders: tuple[Path, ...], settings: dict[str, Any], **options: Any
 def show_comparison(result: Mapping[str, Any]) -> None:
     _show_title(result)
     show(f"\n{'':10}   mean  spread     rate")
-    show(f"{'majority':10}  {result['majority']:.3f}{'':19}always the commonest label that counts")
-    for name, own in result["arms"].items():
-        what = _ARMS.get(name) or f"the project's {encoder_title(result['encoder'])}"
-        show(f"{name:10}  {_mean(own)}  {own['learning_rate']:7g}  {what}")
+    show(f"{'majority':10}  {result['majority']:.3f}{'':19}{describe_arm('majority')}")
+    for name, arm in result["arms"].items():
+        description = describe_arm(name, encoder_title(result["encoder"]))
+        show(f"{name:10}  {_mean(arm)}  {arm['learning_rate']:7g}  {description}")
     show("\nThe gain of knowledge, with its 95% interval:")
-    for name, own in result["gains"].items():
-        show(f"  over {name:19}{_gain(own)}")
-        if own["with_links"] and own["without_links"]:
-            for key in ("with_links", "without_links"):
-                some = f"{own[key]['examples']:,} {key.replace('_', ' ')}"
-                show(f"    {some:22}{_gain(own[key])}")
-    show(f"\nVerdict: {_verdict(result)}. {result['reason']}")
-    _show_doubts([result])
+    for row in gain_rows(result):
+        show(f"  {'  ' * row['is_subset'] + row['title']:24}{_gain(row)}")
+    show(f"\nVerdict: {describe_verdict(result)}. {result['reason']}")
+    for caveat in caveats([result]):
+        show(caveat)
 
 
-def _show_ranking(result: Mapping[str, Any]) -> None:
-    ranking = result["ranking"]
-    _show_title(ranking[0])
+def show_ranking(ranked: Mapping[str, Any]) -> None:
+    results = ranked["ranking"]
+    _show_title(results[0])
     show(f"\n mean  spread  {'against the first, with 95% interval':38}encoder")
-    for own in ranking:
-        behind = _gain(own["against_first"]) if own["against_first"] else ""
-        what = f"{encoder_title(own['encoder'])}, {counted(own['encoder']['steps'], 'step')}"
-        show(f"{_mean(own['arms']['knowledge'])}  {behind:38}{own['project']}: {what}")
-    for base, plain in {own["encoder"]["base"]: own["arms"]["plain"] for own in ranking}.items():
-        show(f"{_mean(plain)}  {'':38}plain {base}")
-    show(f"{ranking[0]['majority']:.3f}{'':48}always the commonest label that counts")
-    for own in ranking:
-        show(f"\n{own['project']}: {_verdict(own)}. {own['reason']}")
-        for name, gain in own["gains"].items():
+    for result in results:
+        encoder, behind = result["encoder"], result["against_first"]
+        what = f"{result['project']}: {encoder_title(encoder)}, {counted(encoder['steps'], 'step')}"
+        show(f"{_mean(result['arms']['knowledge'])}  {_gain(behind) if behind else '':38}{what}")
+    for base, arms in {result["encoder"]["base"]: result["arms"] for result in results}.items():
+        show(f"{_mean(arms['plain'])}  {'':38}plain {base}")
+    show(f"{results[0]['majority']:.3f}{'':48}{describe_arm('majority')}")
+    for result in results:
+        show(f"\n{result['project']}: {describe_verdict(result)}. {result['reason']}")
+        for name, gain in result["gains"].items():
             show(f"  over {name:12}{_gain(gain)}")
-    _show_doubts(ranking)
+    for caveat in caveats(results):
+        show(caveat)
 
 
 def _show_title(result: Mapping[str, Any]) -> None:
     title, seeds = "F1" if result["metric"] == "f1" else "Accuracy", len(result["seeds"])
     show(f"\n{title} on {counted(result['examples'], 'test example')}, {counted(seeds, 'seed')}:")
-
-
-def _show_doubts(results: list[Mapping[str, Any]]) -> None:
-    if len(results[0]["seeds"]) == 1:
-        show("With one seed, the intervals cover the choice of test examples and not of the seed.")
-    for warning in dict.fromkeys(text for own in results for text in own["warnings"]):
-        show(f"Bear in mind: {warning}")
-
-
-def _verdict(result: Mapping[str, Any]) -> str:
-    subject = "the graph" if result["encoder"]["architecture"] == "ernie" else "this encoder"
-    return f"{subject} {_VERDICTS[result['verdict']]}"
 
 
 def _mean(arm: Mapping[str, Any]) -> str:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from wordknit.tasks.prediction import Prediction
 
 _SHOWN_LABELS = 20
-_SHOWN_RIVALS = 3
+_SHOWN_SCORES = 3
 _TEXTS_TO_TRY = {
     "pair": ["TEXT", "TEXT2"],
     "typing": ["TEXT with a [[mention]]"],
@@ -80,9 +80,9 @@ def show_figures(result: Mapping[str, Any], noun: str) -> None:
     if result["no_relation"]:
         show(f"{' and '.join(result['no_relation'])} means no relation, and counts as no hit.")
     show("\n   F1  precision  recall  support  label")
-    for label, own in islice(result["labels"].items(), _SHOWN_LABELS):
-        rates = f"{own['f1']:.3f}  {own['precision']:9.3f}  {own['recall']:6.3f}"
-        show(f"{rates}  {own['support']:7,}  {label}")
+    for label, row in islice(result["labels"].items(), _SHOWN_LABELS):
+        rates = f"{row['f1']:.3f}  {row['precision']:9.3f}  {row['recall']:6.3f}"
+        show(f"{rates}  {row['support']:7,}  {label}")
     show(f"{result['macro_f1']:.3f}  the mean over all labels")
     if (hidden := len(result["labels"]) - _SHOWN_LABELS) > 0:
         show(f"--json has {counted(hidden, 'more label')}.")
@@ -133,13 +133,13 @@ def _show_prediction(prediction: "Prediction") -> None:
         show(NO_ANSWER)
         return
     for at, (label, score) in enumerate(prediction.scores.items()):
-        if label in prediction.labels or at < _SHOWN_RIVALS:
+        if label in prediction.labels or at < _SHOWN_SCORES:
             show(f"{'>' if label in prediction.labels else ' '} {score:.3f}  {label}")
     for span in prediction.spans:
         show(f"> {span.score:.3f}  {span.label}: {prediction.text[span.start : span.end]}")
     if prediction.label is None and not prediction.spans:
         show("  nothing to tag")
-    for used in {own.entity: own for own in prediction.entities}.values():
+    for used in {used.entity: used for used in prediction.entities}.values():
         name, without = labelled(used.entity, used.name), used.score_without
         change = (
             "" if without is None else f": {prediction.score:.3f} with it, {without:.3f} without"

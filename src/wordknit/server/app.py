@@ -2,24 +2,27 @@
 
 import json
 import os
+import re
+from base64 import b64encode
 from collections.abc import Awaitable
+from hashlib import sha256
+from importlib.resources import files
 from itertools import accumulate
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from wordknit.entities.labels import collecting_ambiguities
 from wordknit.errors import WordknitError
-from wordknit.server import answers, questions, refusals
-from wordknit.server.access import HostGuard, TokenGuard
-from wordknit.server.admission import Admission
-from wordknit.server.limits import LIMITS, Limits
-from wordknit.server.page import page_response
+from wordknit.server import responses, schemas
+from wordknit.server.middleware import Admission, HostGuard, TokenGuard
+from wordknit.server.responses import json_response
+from wordknit.server.schemas import LIMITS, Limits
 from wordknit.server.service import Service
-from wordknit.server.streaming import json_response
 from wordknit.version import __version__
 
 # They tell nothing of the project, and neither a browser's address bar nor a probe sends a token.
@@ -40,9 +43,9 @@ def create_app(
 ) -> FastAPI:
     """Without a token, only requests addressed to the loopback or its name are answered."""
     handlers: dict[Any, Any] = {
-        HTTPException: refusals.on_http_error,
-        RequestValidationError: refusals.on_invalid_body,
-        WordknitError: refusals.on_library_error,
+        HTTPException: responses.on_http_error,
+        RequestValidationError: responses.on_invalid_body,
+        WordknitError: responses.on_library_error,
     }
     app = FastAPI(
         title="wordknit",
@@ -56,13 +59,14 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.folder = os.fspath(service.project)
+    html, policy = _page_and_policy()
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return page_response()
+        return HTMLResponse(html, headers={"Content-Security-Policy": policy})
 
     @app.head("/health", include_in_schema=False)
-    @app.get("/health", response_model=answers.Health)
+    @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
         """Tell that the project is loaded. It needs no token, and waits for no other request."""
         return json_response({"status": "ok"})
@@ -73,19 +77,29 @@ def create_app(
     app.include_router(
         router,
         dependencies=declared,
-        responses={"4XX": {"model": answers.Refusal, "description": "A refusal"}},
+        responses={"4XX": {"model": schemas.Refusal, "description": "A refusal"}},
     )
     app.add_middleware(Admission, routes=router.routes, limits=limits)
     if token:
         app.add_middleware(TokenGuard, token=token, open_paths=_OPEN_PATHS)
     else:
-        app.add_middleware(HostGuard, own_name=loopback_name)
+        app.add_middleware(HostGuard, host_name=loopback_name)
     return app
 
 
-async def _telling_of_ambiguities(answering: Awaitable[Any]) -> Response:
+def _page_and_policy() -> tuple[str, str]:
+    """Return the page for trying a sentence, and a policy: only its script, only this server."""
+    html = files("wordknit.server").joinpath("page.html").read_text(encoding="utf-8")
+    rules = ["default-src 'none'", "connect-src 'self'", "img-src data:", "frame-ancestors 'none'"]
+    for tag, source in re.findall(r"<(style|script)>(.*?)</\1>", html, re.DOTALL):
+        digest = b64encode(sha256(source.encode()).digest()).decode()
+        rules.append(f"{tag}-src 'sha256-{digest}'")
+    return html, "; ".join(rules)
+
+
+async def _with_ambiguity_header(result: Awaitable[Any]) -> Response:
     with collecting_ambiguities() as found:
-        response = json_response(await answering)
+        response = json_response(await result)
     if taken := list({ambiguity.query: ambiguity._asdict() for ambiguity in found}.values()):
         sizes = accumulate(len(json.dumps(ambiguity)) for ambiguity in taken)
         fitting = sum(size <= _LONGEST_HEADER for size in sizes)
@@ -97,35 +111,35 @@ async def _telling_of_ambiguities(answering: Awaitable[Any]) -> Response:
 def _project_routes(service: Service, limits: Limits) -> APIRouter:
     routes = APIRouter()
 
-    @routes.get("/project", response_model=answers.Contents)
+    @routes.get("/project", response_model=schemas.Contents)
     async def project() -> Response:
         """List the parts and tasks that are served, and the limits on a request."""
         served = {"parts": service.parts, "tasks": service.tasks}
         return json_response(served | {"limits": limits._asdict(), "version": __version__})
 
-    @routes.post("/similar", response_model=list[answers.Neighbour] | list[answers.Neighbours])
-    async def similar(asked: questions.Similar) -> Response:
+    @routes.post("/similar", response_model=list[schemas.Neighbour] | list[schemas.Neighbours])
+    async def similar(body: schemas.Similar) -> Response:
         """List the neighbours of a word or an entity, by cosine."""
-        return await _telling_of_ambiguities(service.similar(asked))
+        return await _with_ambiguity_header(service.similar(body))
 
-    @routes.post("/complete", response_model=list[answers.Completion] | list[answers.Completions])
-    async def complete(asked: questions.Complete) -> Response:
+    @routes.post("/complete", response_model=list[schemas.Completion] | list[schemas.Completions])
+    async def complete(body: schemas.Complete) -> Response:
         """Fill in the missing part of a triple."""
-        return await _telling_of_ambiguities(service.complete(asked))
+        return await _with_ambiguity_header(service.complete(body))
 
-    @routes.post("/link", response_model=answers.Linked | list[answers.Linked])
-    async def link(asked: questions.Link) -> Response:
+    @routes.post("/link", response_model=schemas.Linked | list[schemas.Linked])
+    async def link(body: schemas.Link) -> Response:
         """Find the graph's entities in text."""
-        return json_response(await service.link(asked))
+        return json_response(await service.link(body))
 
-    @routes.post("/encode", response_model=answers.Encoded | list[answers.Encoded])
-    async def encode(asked: questions.Encode) -> Response:
+    @routes.post("/encode", response_model=schemas.Encoded | list[schemas.Encoded])
+    async def encode(body: schemas.Encode) -> Response:
         """Turn text into token, entity and sentence vectors."""
-        return json_response(await service.encode(asked))
+        return json_response(await service.encode(body))
 
-    @routes.post("/predict", response_model=answers.Prediction | list[answers.Prediction])
-    async def predict(asked: questions.Predict) -> Response:
+    @routes.post("/predict", response_model=schemas.Prediction | list[schemas.Prediction])
+    async def predict(body: schemas.Predict) -> Response:
         """Label text with a fine-tuned task. Mark a mention, or a head and a tail, as [[this]]."""
-        return json_response(await service.predict(asked))
+        return json_response(await service.predict(body))
 
     return routes

@@ -1,4 +1,4 @@
-"""Gathering the texts of concurrent requests into batches for the encoder."""
+"""Dynamic batching: the texts of concurrent requests share the encoder's forward passes."""
 
 import asyncio
 import threading
@@ -14,39 +14,39 @@ from wordknit.encoder.model import SUBWORDS_READ_AHEAD, Encoder, Encoding, batch
 _SECONDS_IN_HALVES = 1.0  # then predictions get a turn
 
 
-class _Waiting(NamedTuple):
+class _Pending(NamedTuple):
     linked: LinkedText
-    answer: Future[Encoding]
+    future: Future[Encoding]
 
 
-class Batcher:
+class DynamicBatcher:
     """Each pass takes the text that has waited longest, and those of about its length.
 
-    Nothing waits for company: texts pile up only while the network is busy. Those left behind
+    No text waits for a batch to fill: they queue only while the network is busy. Those left behind
     are joined by more of their length, so batches are fuller than if each pass took all.
 
-    A lone batch gets all the threads of `lane`. A backlog goes to the two workers of `halves`,
-    because threads that share a pass all stall whenever the event loop takes a core from one.
+    A lone batch runs on `worker`, with all of torch's threads. A backlog goes to `halves`, two
+    workers with half each: threads that share a pass all stall if the event loop takes one's core.
     """
 
-    def __init__(self, encoder: Encoder, lane: Executor, halves: Executor | None) -> None:
-        self._encoder, self._lane, self._halves = encoder, lane, halves
+    def __init__(self, encoder: Encoder, worker: Executor, halves: Executor | None) -> None:
+        self._encoder, self._worker, self._halves = encoder, worker, halves
         self._unread = deque[tuple[str, Future[Encoding]]]()
-        self._waiting: list[_Waiting] = []  # oldest first
+        self._waiting: list[_Pending] = []  # oldest first
         self._choosing = threading.Lock()
         self._scheduling, self._is_scheduled = threading.Lock(), False
 
     async def encode(self, texts: Sequence[str]) -> list[Encoding]:
-        answers = [Future[Encoding]() for _ in texts]
+        futures = [Future[Encoding]() for _ in texts]
         with self._scheduling:
-            self._unread.extend(zip(texts, answers, strict=True))
+            self._unread.extend(zip(texts, futures, strict=True))
             if not self._is_scheduled:
                 self._is_scheduled = True
-                self._lane.submit(self._take_turn)
-        return await asyncio.gather(*map(asyncio.wrap_future, answers))
+                self._worker.submit(self._take_turn)
+        return await asyncio.gather(*map(asyncio.wrap_future, futures))
 
     def _take_turn(self) -> None:
-        """Work for a short while, and go to the back of the lane, which predictions share."""
+        """Work for a short while, and go to the back of the queue, which predictions share."""
         batch = self._next_batch()
         if self._waiting and self._halves:
             end = time.monotonic() + _SECONDS_IN_HALVES
@@ -56,45 +56,45 @@ class Batcher:
         with self._scheduling:
             self._is_scheduled = bool(self._unread or self._waiting)
             if self._is_scheduled:
-                self._lane.submit(self._take_turn)
+                self._worker.submit(self._take_turn)
 
-    def _run_until(self, end: float, batch: Sequence[_Waiting]) -> None:
+    def _run_until(self, end: float, batch: Sequence[_Pending]) -> None:
         while batch:
             self._run(batch)
             batch = self._next_batch() if time.monotonic() < end else []
 
     def _read_ahead(self) -> None:
-        self._waiting = [own for own in self._waiting if not own.answer.cancelled()]
-        subwords = sum(len(own.linked) + 1 for own in self._waiting)
+        self._waiting = [item for item in self._waiting if not item.future.cancelled()]
+        subwords = sum(len(item.linked) + 1 for item in self._waiting)
         while self._unread and subwords < SUBWORDS_READ_AHEAD:
-            text, answer = self._unread.popleft()
-            if answer.cancelled():
+            text, future = self._unread.popleft()
+            if future.cancelled():
                 continue
             try:
                 linked = self._encoder.maker.read(text)
-            except Exception as error:  # its own request reports it, and the others go on
-                if answer.set_running_or_notify_cancel():
-                    answer.set_exception(error)
+            except Exception as error:  # that text's request reports it, and the others go on
+                if future.set_running_or_notify_cancel():
+                    future.set_exception(error)
             else:
-                self._waiting.append(_Waiting(linked, answer))
+                self._waiting.append(_Pending(linked, future))
                 subwords += len(linked) + 1
 
-    def _next_batch(self) -> list[_Waiting]:
+    def _next_batch(self) -> list[_Pending]:
         special = self._encoder.maker.special_tokens(1)
         with self._choosing:
             self._read_ahead()
-            batches = batches_by_length([len(own.linked) + special for own in self._waiting])
+            batches = batches_by_length([len(item.linked) + special for item in self._waiting])
             chosen = set(next((batch for batch in batches if 0 in batch), []))
             batch = [self._waiting[at] for at in chosen]
-            self._waiting = [own for at, own in enumerate(self._waiting) if at not in chosen]
-        return [own for own in batch if own.answer.set_running_or_notify_cancel()]
+            self._waiting = [item for at, item in enumerate(self._waiting) if at not in chosen]
+        return [item for item in batch if item.future.set_running_or_notify_cancel()]
 
-    def _run(self, batch: Sequence[_Waiting]) -> None:
+    def _run(self, batch: Sequence[_Pending]) -> None:
         try:
-            encodings = list(self._encoder.encode_linked([own.linked for own in batch]))
+            encodings = list(self._encoder.encode_linked([item.linked for item in batch]))
         except Exception as error:
-            for own in batch:
-                own.answer.set_exception(error)
+            for item in batch:
+                item.future.set_exception(error)
         else:
-            for own, encoding in zip(batch, encodings, strict=True):
-                own.answer.set_result(encoding)
+            for item, encoding in zip(batch, encodings, strict=True):
+                item.future.set_result(encoding)

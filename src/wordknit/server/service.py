@@ -1,4 +1,4 @@
-"""A loaded project that answers questions off the event loop, as the commands' --json does."""
+"""A loaded project that handles requests off the event loop, with the commands' --json output."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -12,18 +12,18 @@ from wordknit.errors import InputError, ProjectError, UnknownKeyError, excerpt, 
 from wordknit.examples import Example, Kind
 from wordknit.progress import warn
 from wordknit.project.project import Project
-from wordknit.server import questions
+from wordknit.server import schemas
 
 if TYPE_CHECKING:
-    from wordknit.server.batching import Batcher
+    from wordknit.server.batching import DynamicBatcher
     from wordknit.tasks.prediction import Task
 
 _PREDICTIONS_AT_ONCE = 16  # then other requests get a turn
-_TABLES: tuple[questions.Table, ...] = ("words", "entities")
+_TABLES: tuple[schemas.Table, ...] = ("words", "entities")
 
 
-class _Lane(ThreadPoolExecutor):
-    """One thread, which works in the order of asking."""
+class _Worker(ThreadPoolExecutor):
+    """One thread, with a first-in, first-out queue."""
 
     def __init__(self, name: str) -> None:
         super().__init__(1, f"wordknit-{name}")
@@ -34,18 +34,18 @@ class _Lane(ThreadPoolExecutor):
 
 
 class Service:
-    """Networks have a lane of their own, so that a lookup never waits for one."""
+    """Networks and lookups each have a worker, so that a lookup never waits for a network."""
 
     def __init__(self, project: Project, threads: int) -> None:
         """Load everything now: the first request is then quick, and a broken part is told of."""
         self.project, self.parts = project, list[str]()
         self.tasks: dict[str, Kind] = {}
         self._tuned: dict[str, Task] = {}
-        self._lookups, self._networks = _Lane("lookups"), _Lane("networks")
+        self._lookups, self._networks = _Worker("lookups"), _Worker("networks")
         self._halves = None
         if threads > 1:
             self._halves = ThreadPoolExecutor(2, "wordknit-half", _use_threads, (threads // 2,))
-        self._batcher: Batcher
+        self._batcher: DynamicBatcher
         if "encoder" in project.parts or project.tasks:
             self._networks.submit(_use_threads, threads).result()
         loads = [partial(self._load_part, part) for part in project.parts]
@@ -60,32 +60,32 @@ class Service:
             raise ProjectError(f"{project.path} has nothing to serve. Run `wordknit train` on it.")
 
     def close(self) -> None:
-        for lane in filter(None, (self._lookups, self._networks, self._halves)):
-            lane.shutdown(wait=False, cancel_futures=True)
+        for worker in filter(None, (self._lookups, self._networks, self._halves)):
+            worker.shutdown(wait=False, cancel_futures=True)
 
-    async def similar(self, asked: questions.Similar) -> list[Any]:
-        served = [own for own in _TABLES if own in self.parts]
-        table = asked.among or asked.source or (served[0] if len(served) == 1 else None)
-        if asked.crosses_tables:
-            self._need("linker")
+    async def similar(self, request: schemas.Similar) -> list[Any]:
+        served = [part for part in _TABLES if part in self.parts]
+        table = request.among or request.source or (served[0] if len(served) == 1 else None)
+        if request.crosses_tables:
+            self._require("linker")
         else:
-            self._need(*[table] if table else _TABLES)
-        if asked.queries is None:
-            options = {"among": table, "source": asked.source, "top": asked.top}
-            return _dicts(await self._lookups.run(self.project.similar, asked.query, **options))
-        search = partial(self.project.similar_many, asked.queries, among=table, top=asked.top)
+            self._require(*[table] if table else _TABLES)
+        if request.queries is None:
+            options = {"among": table, "source": request.source, "top": request.top}
+            return _dicts(await self._lookups.run(self.project.similar, request.query, **options))
+        search = partial(self.project.similar_many, request.queries, among=table, top=request.top)
         return [
             {"query": query, "similar": None if found is None else _dicts(found)}
-            for query, found in zip(asked.queries, await self._lookups.run(search), strict=True)
+            for query, found in zip(request.queries, await self._lookups.run(search), strict=True)
         ]
 
-    async def complete(self, asked: questions.Complete) -> list[Any]:
-        self._need("entities")
-        complete = partial(self._lookups.run, self.project.complete, top=asked.top)
-        if asked.triples is None:
-            return _dicts(await complete(asked.head, asked.relation, asked.tail))
+    async def complete(self, request: schemas.Complete) -> list[Any]:
+        self._require("entities")
+        complete = partial(self._lookups.run, self.project.complete, top=request.top)
+        if request.triples is None:
+            return _dicts(await complete(request.head, request.relation, request.tail))
         answers = []
-        for triple in asked.triples:
+        for triple in request.triples:
             try:
                 found = _dicts(await complete(*triple))
             except UnknownKeyError:
@@ -93,61 +93,60 @@ class Service:
             answers.append({"triple": triple, "completions": found})
         return answers
 
-    async def link(self, asked: questions.Link) -> Any:
-        self._need("linker")
-        texts = asked.all_texts()
-        found = await self._lookups.run(lambda: [self.project.link(text) for text in texts])
-        answers = [
-            {"text": text, "mentions": _dicts(own)} for text, own in zip(texts, found, strict=True)
-        ]
-        return answers[0] if asked.texts is None else answers
+    async def link(self, request: schemas.Link) -> Any:
+        self._require("linker")
+        texts, link = request.all_texts(), self.project.link
+        answers = await self._lookups.run(
+            lambda: [{"text": text, "mentions": _dicts(link(text))} for text in texts]
+        )
+        return answers[0] if request.texts is None else answers
 
-    async def encode(self, asked: questions.Encode) -> Any:
-        self._need("encoder")
-        texts = asked.all_texts()
-        keys = ["pieces", "spans", *["tokens"] * asked.tokens, "entities", "sentence"]
+    async def encode(self, request: schemas.Encode) -> Any:
+        self._require("encoder")
+        texts = request.all_texts()
+        keys = ["pieces", "spans", *["tokens"] * request.tokens, "entities", "sentence"]
         answers = [
-            {"text": text, "mentions": _dicts(own.mentions)}
-            | {key: getattr(own, key) for key in keys}
-            for text, own in zip(texts, await self._batcher.encode(texts), strict=True)
+            {"text": text, "mentions": _dicts(encoding.mentions)}
+            | {key: getattr(encoding, key) for key in keys}
+            for text, encoding in zip(texts, await self._batcher.encode(texts), strict=True)
         ]
-        return answers[0] if asked.texts is None else answers
+        return answers[0] if request.texts is None else answers
 
-    async def predict(self, asked: questions.Predict) -> Any:
-        if asked.task not in self.tasks:
+    async def predict(self, request: schemas.Predict) -> Any:
+        if request.task not in self.tasks:
             known = f" It has: {', '.join(self.tasks)}." if self.tasks else ""
-            hint = suggestion(asked.task, self.tasks, 1) or known
-            raise UnknownKeyError(f"This server has no task {excerpt(asked.task)}.{hint}")
-        texts, answers = asked.all_texts(), []
+            hint = suggestion(request.task, self.tasks, 1) or known
+            raise UnknownKeyError(f"This server has no task {excerpt(request.task)}.{hint}")
+        texts, answers = request.all_texts(), []
         for first in range(0, len(texts), _PREDICTIONS_AT_ONCE):
-            some = texts[first : first + _PREDICTIONS_AT_ONCE]
-            answers += await self._networks.run(self._predictions, asked, some, first)
-        return answers[0] if asked.texts is None else answers
+            batch = texts[first : first + _PREDICTIONS_AT_ONCE]
+            answers += await self._networks.run(self._predictions, request, batch, first)
+        return answers[0] if request.texts is None else answers
 
     def _predictions(
-        self, asked: questions.Predict, texts: Sequence[str | tuple[str, str]], first: int
+        self, request: schemas.Predict, texts: Sequence[str | tuple[str, str]], first: int
     ) -> list[Any]:
-        task, checked = self._tuned[asked.task], []
+        task, checked = self._tuned[request.task], []
         for at, text in enumerate(texts, first):
             example = Example(text) if isinstance(text, str) else Example(text[0], second=text[1])
             try:
                 checked.append(task.question(example))
             except InputError as error:
-                place = "" if asked.texts is None else f"texts[{at}]: "
-                raise InputError(f"{place}{error}") from None
-        answers = map(asdict, task.predict(checked, asked.explain))
+                prefix = "" if request.texts is None else f"texts[{at}]: "
+                raise InputError(f"{prefix}{error}") from None
+        answers = map(asdict, task.predict(checked, request.explain))
         return [{key: answer[key] for key in answer if key != "id"} for answer in answers]
 
-    def _need(self, *any_of: str) -> None:
+    def _require(self, *any_of: str) -> None:
         if not set(any_of) & set(self.parts):
             served = f" It has: {', '.join(self.parts)}." if self.parts else ""
             raise ProjectError(f"This server has no {' or '.join(any_of)}.{served}")
 
     def _load_part(self, part: str) -> None:
         if part == "encoder":
-            from wordknit.server.batching import Batcher  # with torch
+            from wordknit.server.batching import DynamicBatcher  # with torch
 
-            self._batcher = Batcher(self.project._encoder, self._networks, self._halves)
+            self._batcher = DynamicBatcher(self.project._encoder, self._networks, self._halves)
         elif part == "linker":
             self.project.link("")
         else:
@@ -156,7 +155,7 @@ class Service:
 
     def _load_task(self, name: str) -> None:
         self._tuned[name] = self.project._task(name)
-        self.tasks[name] = self._tuned[name].scorer.kind
+        self.tasks[name] = self._tuned[name].evaluator.kind
 
 
 def _use_threads(threads: int) -> None:

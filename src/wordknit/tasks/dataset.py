@@ -1,4 +1,4 @@
-"""Checking a task's examples, holding some out, and turning them into windows."""
+"""A task's dataset: its examples checked, split for validation, and tokenised into windows."""
 
 from collections import Counter
 from dataclasses import replace
@@ -12,19 +12,14 @@ from wordknit.encoder.data.windows import NO_SLOT, Window
 from wordknit.encoder.models.backbones import check_reads
 from wordknit.encoder.models.pooling import background_labels
 from wordknit.errors import InputError, SettingsError, excerpt, suggestion
-from wordknit.examples import (
-    KIND_NAMES,
-    MARKED_SPANS,
-    Examples,
-    has_several_labels,
-)
+from wordknit.examples import KIND_NAMES, MARKED_SPANS, Examples, has_several_labels
 from wordknit.formats.tables.columns import LIST_SEPARATOR
 from wordknit.progress import counted, note, warn
-from wordknit.tasks.metrics import Scorer
+from wordknit.tasks.metrics import TaskEvaluator
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 1_000
-_FEWEST_TO_DOUBT = 20
+_FEWEST_TO_DOUBT = 20  # examples, before nearly unique labels are taken for a wrong column
 
 
 class Split(NamedTuple):
@@ -38,7 +33,7 @@ class TaskDataset(NamedTuple):
     valid: Split
     labels: list[str]
     background: list[str]  # the labels that say "nothing here"
-    scorer: Scorer
+    evaluator: TaskEvaluator
     has_foreign_ids: bool  # none is the graph's, so the linker supplies the entities
 
 
@@ -50,7 +45,7 @@ def task_dataset(
     no_relation: str | None,
 ) -> TaskDataset:
     _check_labels(train)
-    scorer, labels = _scorer(train, no_relation), train.labels
+    evaluator, labels = _evaluator(train, no_relation), train.labels
     if foreign := foreign_ids(train, maker):
         warn(f"{foreign} The linker supplies them instead.")
     note(
@@ -59,8 +54,8 @@ def task_dataset(
     if valid is None:
         train, valid = _held_out(train)
         note(f"task: holding out {len(valid):,} of them to stop early on; --valid gives others")
-    check_fits(valid, scorer, labels, "validation")
-    splits = [split_of(own, maker, max_length, bool(foreign)) for own in (train, valid)]
+    check_matches_task(valid, evaluator, labels, "validation")
+    splits = [prepare_split(split, maker, max_length, bool(foreign)) for split in (train, valid)]
     linked = linked_examples(splits[0]).mean()
     long = sum(window.overflow > 0 for window in splits[0].windows)
     where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
@@ -68,15 +63,15 @@ def task_dataset(
         note(f"task: {linked:.0%} of the training examples have {where}")
     if long:
         note(f"task: {counted(long, 'text')} of over {max_length} subwords will be read in parts")
-    background = _background(labels, scorer, no_relation is not None)
-    return TaskDataset(maker, splits[0], splits[1], labels, background, scorer, bool(foreign))
+    background = _background(labels, evaluator, no_relation is not None)
+    return TaskDataset(maker, splits[0], splits[1], labels, background, evaluator, bool(foreign))
 
 
-def _background(labels: list[str], scorer: Scorer, is_named: bool) -> list[str]:
+def _background(labels: list[str], evaluator: TaskEvaluator, is_named: bool) -> list[str]:
     """Return the labels that say "nothing here", and tell the user, since names can mislead."""
-    if scorer.kind == "tagging" or scorer.has_several:
+    if evaluator.kind == "tagging" or evaluator.has_several:
         return []
-    background = list(scorer.no_relation) if is_named else background_labels(labels)
+    background = list(evaluator.no_relation) if is_named else background_labels(labels)
     if background and not is_named:
         note(
             f"task: in a long text, {' and '.join(map(excerpt, background))} means nothing "
@@ -85,28 +80,28 @@ def _background(labels: list[str], scorer: Scorer, is_named: bool) -> list[str]:
     return background
 
 
-def split_of(
+def prepare_split(
     examples: Examples, maker: InputMaker, max_length: int, has_foreign_ids: bool
 ) -> Split:
-    """Prepare examples to learn from or to be scored on."""
+    """Tokenise and link examples, to train on or to be scored on."""
     texts = [text for example in examples for text in example.texts() if text]
     check_reads(maker, texts, "The encoder's base model cannot read these examples")
     return Split(examples, windows_for(examples, maker, max_length, has_foreign_ids))
 
 
-def _scorer(train: Examples, no_relation: str | None) -> Scorer:
+def _evaluator(train: Examples, no_relation: str | None) -> TaskEvaluator:
     named = None if no_relation is None else list(filter(None, no_relation.split(LIST_SEPARATOR)))
     for label in named or ():
         if label not in train.labels:
             hint = suggestion(label, train.labels, most=1)
             raise SettingsError(f"finetune.no_relation names {label!r}, which is no label.{hint}")
-    scorer = Scorer.of(train, named)
+    evaluator = TaskEvaluator.of(train, named)
     if train.kind == "tagging" and all(map(str.isdecimal, train.labels)):
         warn(
             "the tags are numbers, which don't say where a span starts, so they are scored word by "
             "word. For the F1 of whole spans, give their names, such as B-PER and O."
         )
-    return scorer
+    return evaluator
 
 
 def linked_examples(split: Split) -> np.ndarray:
@@ -122,9 +117,11 @@ def linked_examples(split: Split) -> np.ndarray:
     return linked
 
 
-def check_fits(examples: Examples, scorer: Scorer, labels: list[str], role: str) -> None:
-    check_kind(examples.kind, scorer.kind, f"The {role} examples are")
-    if not scorer.has_several and has_several_labels(examples):
+def check_matches_task(
+    examples: Examples, evaluator: TaskEvaluator, labels: list[str], role: str
+) -> None:
+    check_kind(examples.kind, evaluator.kind, f"The {role} examples are")
+    if not evaluator.has_several and has_several_labels(examples):
         raise InputError(
             f"Some {role} examples have several labels or none, and the task gives exactly one."
         )
@@ -145,7 +142,7 @@ def _check_labels(examples: Examples) -> None:
     labels = examples.labels
     if len(labels) < 2:
         raise InputError(f"A task needs two labels or more, and the examples have only {labels}.")
-    counts = Counter(label for own in examples for label in own.labels)
+    counts = Counter(label for example in examples for label in example.labels)
     if len(examples) >= _FEWEST_TO_DOUBT and len(labels) > 0.8 * counts.total():
         raise InputError(
             f"Nearly every example has a label of its own, such as {excerpt(labels[0])}.\n"
@@ -153,13 +150,13 @@ def _check_labels(examples: Examples) -> None:
         )
     spellings = Counter(label.lower() for label in labels)
     if alike := [label for label in labels if spellings[label.lower()] > 1]:
-        twins = " and ".join(excerpt(own) for own in alike if own.lower() == alike[0].lower())
+        twins = " and ".join(excerpt(label) for label in alike if label.lower() == alike[0].lower())
         warn(f"the labels {twins} differ only in letter case, and count as different.")
 
 
 def _held_out(examples: Examples) -> tuple[Examples, Examples]:
     """Examples of one text stay together. The seed plays no part, so all runs share the split."""
-    texts = list(dict.fromkeys(own.texts() for own in examples))
+    texts = list(dict.fromkeys(example.texts() for example in examples))
     if len(texts) < 2:
         raise InputError("All the examples have the same text. Add others, or give --valid.")
     size = np.clip(
@@ -167,6 +164,6 @@ def _held_out(examples: Examples) -> tuple[Examples, Examples]:
     )
     held = {texts[at] for at in np.random.default_rng(0).permutation(len(texts))[:size]}
     return (
-        replace(examples, items=[own for own in examples if own.texts() not in held]),
-        replace(examples, items=[own for own in examples if own.texts() in held]),
+        replace(examples, items=[item for item in examples if item.texts() not in held]),
+        replace(examples, items=[item for item in examples if item.texts() in held]),
     )

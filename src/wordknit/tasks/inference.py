@@ -1,4 +1,4 @@
-"""Passing windows through a task's network."""
+"""Running a task's network on windows of text, and decoding its logits into labels."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,28 +17,30 @@ from wordknit.vectors import Vectors
 _SUBWORDS_AT_ONCE = 2_048
 
 
-class Reading(NamedTuple):
-    """What the network made of a window."""
+class WindowOutput(NamedTuple):
+    """The logits of a window, before those of a long text's parts are pooled."""
 
     parts: list[Part]
     logits: Tensor  # a row for each part, or in tagging for each word
     is_sentence: Tensor  # for each part
 
 
-class Runner(NamedTuple):
+class TaskPredictor(NamedTuple):
+    """A task's network, with what makes its inputs."""
+
     network: ForTask
     maker: InputMaker
     table: Vectors | None  # for ERNIE
 
     def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
-        """`shown` tells for each window which of its entities the network gets."""
+        """The forward pass of training. `shown` masks each window's entities."""
         # A training text that fits in a pass is the task's own long tail, and stays whole.
         windows = [window if window.overflow else window._replace(texts=()) for window in windows]
         cut = [parts_of(window, self.network.config) for window in windows]
         links = [mask[part.links] for mask, parts in zip(shown, cut, strict=True) for part in parts]
-        return self._logits(cut, links)
+        return self._forward(cut, links)
 
-    def _logits(self, cut: Sequence[list[Part]], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
+    def _forward(self, cut: Sequence[list[Part]], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
         inputs = inputs_of(cut, self.maker, self.table, shown)
         inputs = {name: tensor.to(self.network.device) for name, tensor in inputs.items()}
         logits: Tensor = self.network(**inputs).logits
@@ -54,40 +56,38 @@ class Runner(NamedTuple):
         results: dict[int, Tensor] = {}
         for group in groups_by_length([part.length() + 2 for part in parts], _SUBWORDS_AT_ONCE):
             masks = [shown[at] for at in group] if shown else ()
-            logits = self._logits([[parts[at]] for at in group], masks)
+            logits = self._forward([[parts[at]] for at in group], masks)
             sizes = [len(parts[at].anchors) if is_tagging else 1 for at in group]
             results.update(zip(group, logits.cpu().split(sizes), strict=True))
         return [results[at] for at in range(len(parts))]
 
-    def read(self, windows: Sequence[Window]) -> list[Reading]:
+    def run(self, windows: Sequence[Window]) -> list[WindowOutput]:
         cut = [parts_of(window, self.network.config) for window in windows]
         rows = iter(self.part_logits([part for parts in cut for part in parts]))
         return [
-            Reading(parts, torch.cat([next(rows) for _ in parts]), sentence_mask(parts))
+            WindowOutput(parts, torch.cat([next(rows) for _ in parts]), sentence_mask(parts))
             for parts in cut
         ]
 
-    def probabilities(self, reading: Reading) -> NDArray[np.float32]:
+    def probabilities(self, output: WindowOutput) -> NDArray[np.float32]:
         """Return one row, or in tagging a row for each word."""
-        parts, logits, is_sentence = reading
+        parts, logits, is_sentence = output
         if len(parts) > 1:
             logits = self.network.pooled(logits, is_sentence)
         return self.network.probabilities(logits).numpy()
 
-    def answers(
-        self, windows: Sequence[Window], examples: int, readings: Sequence[Reading] = ()
+    def predict_labels(
+        self, windows: Sequence[Window], examples: int, outputs: Sequence[WindowOutput] = ()
     ) -> list[tuple[str, ...]]:
-        """Return each example's labels. Give the `readings` if the windows have been read."""
-        labels = self.network.labels
-        answers: list[list[str]] = [[] for _ in range(examples)]
-        for window, reading in zip(windows, readings or self.read(windows), strict=True):
-            answers[window.example] += [
-                labels[at] for at in self.chosen(self.probabilities(reading))
-            ]
-        return list(map(tuple, answers))
+        """Return each example's labels. Give the `outputs` if the windows have been run."""
+        labels: list[list[str]] = [[] for _ in range(examples)]
+        for window, output in zip(windows, outputs or self.run(windows), strict=True):
+            labels[window.example] += self.decode(self.probabilities(output))
+        return list(map(tuple, labels))
 
-    def chosen(self, rows: NDArray[np.float32]) -> NDArray[np.intp]:
-        """Return the label of each row, or of several labels all that are likelier than not."""
-        if not self.network.has_several_labels:
-            return np.asarray(rows.argmax(axis=1))
-        return np.argsort(-rows[0], kind="stable")[: np.count_nonzero(rows >= 0.5)]
+    def decode(self, rows: NDArray[np.float32]) -> list[str]:
+        """Return each row's likeliest label, or in a multi-label task all from 0.5 up."""
+        chosen, labels = rows.argmax(axis=1), self.network.labels
+        if self.network.has_several_labels:
+            chosen = np.argsort(-rows[0], kind="stable")[: np.count_nonzero(rows >= 0.5)]
+        return [labels[at] for at in chosen]

@@ -1,28 +1,32 @@
-"""Each task's usual figures. An answer is a set of items: labels, or in tagging labelled spans."""
+"""Each kind of task's usual metrics: accuracy, micro and macro F1, and the F1 of whole spans."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.examples import Examples, Kind, has_several_labels
-from wordknit.linking.evaluation import precision_recall_f1
 
-Answer: TypeAlias = Sequence[str]
+Labels: TypeAlias = Sequence[str]  # of one example; in tagging, one for each word
+#: What precision and recall count: a label, its first word and its end. Only tagging has words.
 Item: TypeAlias = tuple[str, int, int]
 
 _NO_RELATION = re.compile(r"n/?a|none|no[ _-]?relation|other|无|无关系", re.IGNORECASE)
 _TAG = re.compile(r"([BIESLUM])[-_](.+)")
 _DIRECTION = re.compile(r"\(e[12], ?e[12]\)$")
+_ABSENT = "\0absent"  # stands for the label of an item that only the other side has
 
 
-class Scorer(NamedTuple):
+class TaskEvaluator(NamedTuple):
+    """Scores predicted labels against gold ones. A task's manifest holds these fields."""
+
     kind: Kind
-    has_several: bool
-    no_relation: Sequence[str]  # the labels that are no hit
+    has_several: bool  # multi-label
+    no_relation: Sequence[str]  # the negative labels, which are no hit
     has_spans: bool  # false for tags such as parts of speech, which count word by word
 
     @classmethod
@@ -30,82 +34,94 @@ class Scorer(NamedTuple):
         kind, labels = examples.kind, examples.labels
         if no_relation is None:
             no_relation = list(filter(_NO_RELATION.fullmatch, labels)) if kind == "relation" else []
-        has_spans = kind == "tagging" and any(own == "O" or _TAG.fullmatch(own) for own in labels)
+        has_spans = kind == "tagging" and any(tag == "O" or _TAG.fullmatch(tag) for tag in labels)
         return cls(kind, has_several_labels(examples), no_relation, has_spans)
 
     @property
     def metric(self) -> Literal["accuracy", "f1"]:
         return "f1" if self.has_spans or self.has_several or self.no_relation else "accuracy"
 
-    def items(self, answer: Answer) -> list[Item]:
+    def items(self, labels: Labels) -> list[Item]:
         if self.has_spans:
-            return list(chunks(answer))
+            return list(chunks(labels))
         step = self.kind == "tagging"
-        found = [(label, at * step, at * step + 1) for at, label in enumerate(answer)]
-        return [item for item in found if item[0] not in self.no_relation]
+        items = [(label, at * step, at * step + 1) for at, label in enumerate(labels)]
+        return [item for item in items if item[0] not in self.no_relation]
 
-    def tallies(self, examples: Examples, answers: Iterable[Answer]) -> NDArray[np.int64]:
-        """Count each example's right, given and gold items. `micro_f1` makes the metric of them."""
-        pairs = self._paired(examples, answers)
-        return np.array([(len(gold & given), len(given), len(gold)) for gold, given in pairs])
+    def counts(self, examples: Examples, predictions: Iterable[Labels]) -> NDArray[np.int64]:
+        """Count each example's correct, predicted and gold items, which the bootstrap resamples."""
+        pairs = self._gold_and_predicted(examples, predictions)
+        return np.array([(len(gold & found), len(found), len(gold)) for gold, found in pairs])
 
-    def score(self, examples: Examples, answers: Iterable[Answer]) -> float:
-        return float(micro_f1(self.tallies(examples, answers).sum(axis=0)))
+    def score(self, examples: Examples, predictions: Iterable[Labels]) -> float:
+        return float(micro_f1(self.counts(examples, predictions).sum(axis=0)))
 
-    def figures(self, examples: Examples, answers: Sequence[Answer]) -> dict[str, Any]:
-        _, given, gold = counts = Counter[str](), Counter[str](), Counter[str]()
-        for wanted, found in self._paired(examples, answers):
-            for counter, items in zip(counts, (wanted & found, found, wanted), strict=True):
-                counter.update(label for label, _, _ in items)
-        labels = sorted(gold | given, key=lambda label: (-gold[label], label))
-        groups: dict[str, list[str]] = {}  # SemEval's mean counts both directions as one relation
-        for label in labels:
-            groups.setdefault(_DIRECTION.sub("", label), []).append(label)
+    def report(self, examples: Examples, predictions: Sequence[Labels]) -> dict[str, Any]:
+        """Return all the metrics, overall and for each label, as `evaluate --json` prints them."""
+        from sklearn.metrics import precision_recall_fscore_support
 
-        def rates(some: Sequence[str]) -> dict[str, float]:
-            return precision_recall_f1(
-                *(sum(counter[label] for label in some) for counter in counts)
-            )
-
+        y_true, y_pred = [_ABSENT], [_ABSENT]  # scikit-learn refuses empty lists
+        for gold, found in self._gold_and_predicted(examples, predictions):
+            for item in gold | found:
+                y_true.append(item[0] if item in gold else _ABSENT)
+                y_pred.append(item[0] if item in found else _ABSENT)
+        support = Counter(y_true)
+        labels = sorted({*y_true, *y_pred} - {_ABSENT}, key=lambda label: (-support[label], label))
+        score = partial(precision_recall_fscore_support, zero_division=0)
+        by_label = np.transpose(score(y_true, y_pred, labels=labels)[:3])
+        # SemEval-2010's macro F1 counts both directions as one relation.
+        relations = list(dict.fromkeys(_undirected(labels)))
+        f1_by_relation = score(_undirected(y_true), _undirected(y_pred), labels=relations)[2]
         return {
             "kind": self.kind,
             "metric": self.metric,
             "examples": len(examples),
-            "accuracy": self._accuracy(examples, answers),
-            **rates(labels),
-            "macro_f1": sum(rates(own)["f1"] for own in groups.values()) / max(len(groups), 1),
-            "labels": {label: rates([label]) | {"support": gold[label]} for label in labels},
+            "accuracy": self._accuracy(examples, predictions),
+            **_named(*score(y_true, y_pred, labels=labels, average="micro")[:3]),
+            "macro_f1": sum(f1_by_relation.tolist()) / max(len(relations), 1),
+            "labels": {
+                label: _named(*rates) | {"support": support[label]}
+                for label, rates in zip(labels, by_label, strict=True)
+            },
             "no_relation": list(self.no_relation),
         }
 
-    def _accuracy(self, examples: Examples, answers: Sequence[Answer]) -> float:
-        pairs = list(zip((own.labels for own in examples), answers, strict=True))
+    def _accuracy(self, examples: Examples, predictions: Sequence[Labels]) -> float:
+        pairs = list(zip((example.labels for example in examples), predictions, strict=True))
         if self.kind == "tagging":
             return float(np.mean([a == b for pair in pairs for a, b in zip(*pair, strict=True)]))
-        return float(np.mean([set(gold) == set(given) for gold, given in pairs]))
+        return float(np.mean([set(gold) == set(found) for gold, found in pairs]))
 
-    def _paired(
-        self, examples: Examples, answers: Iterable[Answer]
+    def _gold_and_predicted(
+        self, examples: Examples, predictions: Iterable[Labels]
     ) -> Iterator[tuple[set[Item], set[Item]]]:
-        for example, answer in zip(examples, answers, strict=True):
-            yield set(self.items(example.labels)), set(self.items(answer))
+        for example, labels in zip(examples, predictions, strict=True):
+            yield set(self.items(example.labels)), set(self.items(labels))
 
 
 def chunks(tags: Sequence[str]) -> Iterator[Item]:
-    """Yield each span's label, first word and end. As in conlleval, a stray I- starts a span."""
+    """Decode BIO, BIOES or BILOU tags into spans. As in conlleval, a stray I- starts a span."""
     label, first = None, 0
     for at, tag in enumerate([*tags, "O"]):
-        place, own = found.groups() if (found := _TAG.fullmatch(tag)) else ("I", tag)
-        if label and (own != label or place in "BSU"):
+        prefix, name = match.groups() if (match := _TAG.fullmatch(tag)) else ("I", tag)
+        if label and (name != label or prefix in "BSU"):
             yield label, first, at
             label = None
         if label is None and tag != "O":
-            label, first = own, at
-        if label and place in "ESLU":
+            label, first = name, at
+        if label and prefix in "ESLU":
             yield label, first, at + 1
             label = None
 
 
 def micro_f1(totals: NDArray[Any]) -> NDArray[np.float64]:
-    """Take right, given and gold along the last axis. With one label each, it is the accuracy."""
+    """Take correct, predicted and gold along the last axis. With one label each, it is accuracy."""
     return np.asarray(2 * totals[..., 0] / np.maximum(totals[..., 1] + totals[..., 2], 1), float)
+
+
+def _undirected(labels: Iterable[str]) -> list[str]:
+    return [_DIRECTION.sub("", label) for label in labels]
+
+
+def _named(precision: float, recall: float, f1: float) -> dict[str, float]:
+    return {"precision": float(precision), "recall": float(recall), "f1": float(f1)}

@@ -1,25 +1,30 @@
-"""A fine-tuned task: its answers, and what each entity adds to them."""
+"""A fine-tuned task: evaluating it, its predictions, and what each entity adds to them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from wordknit.encoder.data.questions import question_of, windows_for
 from wordknit.encoder.data.windows import Window
+from wordknit.encoder.models.pooling import ceilings
+from wordknit.encoder.models.task_heads import ForTask
 from wordknit.examples import Example, Examples, Kind
 from wordknit.progress import counted, warn
-from wordknit.tasks.attribution import losses_without
-from wordknit.tasks.dataset import check_fits, split_of
-from wordknit.tasks.inference import Runner
-from wordknit.tasks.metrics import Scorer
+from wordknit.tasks.dataset import check_matches_task, prepare_split
+from wordknit.tasks.inference import TaskPredictor, WindowOutput
+from wordknit.tasks.metrics import TaskEvaluator
 
 _EXAMPLES_AT_ONCE = 256
 _LISTED_SCORES = 5
 _UNREADABLE = 0.5  # of one text's letters
+# For each entity, the logits without it of the parts that hold it, by their number.
+_Changes: TypeAlias = dict[str, dict[int, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class UsedEntity:
     entity: str
     name: str
     in_second: bool  # of a pair's texts
-    score_without: float | None  # what the same answer scores when this entity is hidden
+    score_without: float | None  # the same label's score when this entity is hidden
 
 
 @dataclass(frozen=True)
@@ -54,66 +59,116 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Task:
-    runner: Runner
-    scorer: Scorer
+    predictor: TaskPredictor
+    evaluator: TaskEvaluator
     max_length: int
     has_foreign_ids: bool
 
     def evaluate(self, examples: Examples) -> dict[str, Any]:
-        check_fits(examples, self.scorer, self.runner.network.labels, "test")
-        _, windows = split_of(examples, self.runner.maker, self.max_length, self.has_foreign_ids)
-        return self.scorer.figures(examples, self.runner.answers(windows, len(examples)))
+        check_matches_task(examples, self.evaluator, self.predictor.network.labels, "test")
+        maker = self.predictor.maker
+        _, windows = prepare_split(examples, maker, self.max_length, self.has_foreign_ids)
+        predictions = self.predictor.predict_labels(windows, len(examples))
+        return self.evaluator.report(examples, predictions)
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
-        return question_of(example, self.scorer.kind, found)
+        return question_of(example, self.evaluator.kind, found)
 
     def predict(self, questions: Iterable[Example], explain: bool) -> Iterator[Prediction]:
         waiting = iter(questions)
-        while some := list(islice(waiting, _EXAMPLES_AT_ONCE)):
-            examples, maker = Examples(self.scorer.kind, some), self.runner.maker
-            if unread := sum(maker.unknown_share([own.text]) > _UNREADABLE for own in some):
+        while batch := list(islice(waiting, _EXAMPLES_AT_ONCE)):
+            examples, maker = Examples(self.evaluator.kind, batch), self.predictor.maker
+            if unread := sum(maker.unknown_share([item.text]) > _UNREADABLE for item in batch):
                 warn(
                     f"most letters of {counted(unread, 'text')} are unknown to the task's "
                     "tokenizer, so the answer is a guess. Is it in another language?"
                 )
             windows = windows_for(examples, maker, self.max_length, self.has_foreign_ids)
-            readings = self.runner.read(windows)
-            rows = list(map(self.runner.probabilities, readings))
-            losses = losses_without(self.runner, windows, readings) if explain else None
+            outputs = self.predictor.run(windows)
+            rows = list(map(self.predictor.probabilities, outputs))
+            drops = _occlusion_drops(self.predictor, windows, outputs) if explain else None
             pairs = zip(windows, rows, strict=True)
-            for number, own in groupby(pairs, lambda pair: pair[0].example):
-                own_windows, own_rows = zip(*own, strict=True)
-                yield self._prediction(some[number], own_windows, np.concatenate(own_rows), losses)
+            for number, group in groupby(pairs, lambda pair: pair[0].example):
+                its_windows, its_rows = zip(*group, strict=True)
+                yield self._prediction(batch[number], its_windows, np.concatenate(its_rows), drops)
 
     def _prediction(
         self,
         example: Example,
         windows: Sequence[Window],
         rows: NDArray[np.float32],
-        losses: dict[tuple[int, str], float] | None,
+        drops: dict[tuple[int, str], float] | None,
     ) -> Prediction:
-        names, best = self.runner.network.labels, rows.max(axis=1)
-        labels, score = [names[at] for at in self.runner.chosen(rows)], float(best.mean())
+        names, best = self.predictor.network.labels, rows.max(axis=1)
+        labels, score = self.predictor.decode(rows), float(best.mean())
         entities = [
             UsedEntity(
                 *mention[:4],
                 in_second=slot >= len(window.segments[0].entities),
                 score_without=None
-                if losses is None
-                else score - losses[window.example, mention.entity] / len(rows),
+                if drops is None
+                else score - drops[window.example, mention.entity] / len(rows),
             )
             for window in windows
             for slot, mention in enumerate(window.mentions)
         ]
-        if self.scorer.kind == "tagging":
+        if self.evaluator.kind == "tagging":
             words = example.spans
             spans = [
                 TaggedSpan(
                     words[first].start, words[stop - 1].end, label, float(best[first:stop].mean())
                 )
-                for label, first, stop in self.scorer.items(labels)
+                for label, first, stop in self.evaluator.items(labels)
             ]
             return Prediction(example.text, None, score, labels, {}, spans, entities)
         order = np.argsort(-rows[0], kind="stable")[: max(_LISTED_SCORES, len(labels))]
         scores = {names[at]: float(rows[0, at]) for at in order}
         return Prediction(example.text, names[order[0]], score, labels, scores, [], entities)
+
+
+def _occlusion_drops(
+    predictor: TaskPredictor, windows: Sequence[Window], outputs: Sequence[WindowOutput]
+) -> dict[tuple[int, str], float]:
+    """Hide each entity of each example, and sum the probability that the likeliest labels lose."""
+    drops = defaultdict[tuple[int, str], float](float)
+    occluded = _occluded_logits(predictor, windows, outputs)
+    for window, output, changes in zip(windows, outputs, occluded, strict=True):
+        rows = predictor.probabilities(output)
+        likeliest = rows.argmax(axis=1, keepdims=True)
+        for entity, changed in _influential(predictor.network, output, changes).items():
+            without = output.logits.clone()
+            for at, logits in changed.items():
+                without[at : at + len(logits)] = logits
+            lost = rows - predictor.probabilities(output._replace(logits=without))
+            drops[window.example, entity] += float(np.take_along_axis(lost, likeliest, 1).sum())
+    return drops
+
+
+def _occluded_logits(
+    predictor: TaskPredictor, windows: Sequence[Window], outputs: Sequence[WindowOutput]
+) -> list[_Changes]:
+    occlusions, parts, shown = [], [], []
+    for number, (window, output) in enumerate(zip(windows, outputs, strict=True)):
+        for at, part in enumerate(output.parts):
+            keys = [window.mentions[link].entity for link in part.links]
+            for entity in dict.fromkeys(keys):
+                occlusions.append((number, entity, at))
+                parts.append(part)
+                shown.append(np.array([key != entity for key in keys]))
+    changes: list[_Changes] = [defaultdict(dict) for _ in windows]
+    all_logits = predictor.part_logits(parts, shown)
+    for (number, entity, at), logits in zip(occlusions, all_logits, strict=True):
+        changes[number][entity][at] = logits
+    return changes
+
+
+def _influential(network: ForTask, output: WindowOutput, changes: _Changes) -> _Changes:
+    """Keep the few that can move a long text's pooled logits: pooling for all is quadratic."""
+    if len(output.parts) == 1:
+        return changes
+    limits = ceilings(network.evidence(output.logits), output.is_sentence)
+    return {
+        entity: changed
+        for entity, changed in changes.items()
+        if any((network.evidence(logits) > limits[at]).any() for at, logits in changed.items())
+    }

@@ -1,31 +1,36 @@
-"""`wordknit compare`."""
+"""`wordknit compare`: gather what an experiment needs from each project, run it, save the result.
 
+The method is in `wordknit.tasks.comparison`. It needs torch, so it is imported after the checks.
+"""
+
+import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wordknit import store
 from wordknit.errors import SettingsError
-from wordknit.examples import Examples
+from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.lines import PathLike, Paths
-from wordknit.progress import counted, duration, note, warn
-from wordknit.project.tasks import as_examples
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.tasks import as_examples, current_encoder, encoder_version
 from wordknit.project.writer import writing
-from wordknit.runtime.devices import Device, check_device, torch_run
-from wordknit.runtime.threads import thread_count
+from wordknit.runtime.context import Runtime
+from wordknit.runtime.devices import Device, torch_run
+from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
-from wordknit.workflows.finetune import checked_request, with_an_encoder
+from wordknit.workflows.finetune import TaskInputs, open_for_finetuning, read_task_inputs
 
 if TYPE_CHECKING:
-    from wordknit.tasks.comparison.bootstrap import Tallies
-    from wordknit.workflows.comparison import Comparison
+    import torch
+
+    from wordknit.tasks.comparison.controls import Controls
+    from wordknit.tasks.comparison.experiment import Experiment
 
 _MOST_SEEDS = 100
-
-_Outcome = tuple[dict[str, Any], "Tallies"]
 
 
 def compare(
@@ -51,77 +56,88 @@ def compare(
     """
     if not (isinstance(seeds, Integral) and 1 <= seeds <= _MOST_SEEDS):
         raise SettingsError(f"--seeds must be from 1 to {_MOST_SEEDS}, not {seeds!r}.")
-    first, workers = checked_seed(seed), thread_count(threads)
-    check_device(device)
-    reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
+    seed, runtime = checked_seed(seed), Runtime.checked(threads, device)
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    if not paths or len({Path(own).expanduser().resolve() for own in paths}) < len(paths):
+    if not paths or len({Path(given).expanduser().resolve() for given in paths}) < len(paths):
         raise SettingsError("Give one project folder or several, each of them once.")
-    folders = list(map(with_an_encoder, paths))
-    request = checked_request(folders[0], train, valid, config, settings, **reading)
-    tested = as_examples(test, **reading)
+    folders = list(map(open_for_finetuning, paths))
+    inputs = read_task_inputs(train, valid, config, settings, encoding=encoding, columns=columns)
+    test = as_examples(test, encoding=encoding, columns=columns)
     with ExitStack() as stack:
         for folder in folders:
             stack.enter_context(writing(folder, "compare"))
-        place = stack.enter_context(torch_run(device, workers, first))
-        from wordknit.workflows.comparison import Comparison
+        torch_device = stack.enter_context(torch_run(runtime.device, runtime.threads, seed))
+        from wordknit.tasks.comparison.experiment import rank_outcomes, run_experiments
 
-        comparisons = [
-            Comparison(replace(request, folder=folder), tested, range(first, first + seeds), place)
+        experiments = [
+            _experiment(folder, inputs, test, range(seed, seed + seeds), runtime, torch_device)
             for folder in folders
         ]
-        for warning in dict.fromkeys(text for own in comparisons for text in own.warnings):
-            warn(warning)
-        outcomes = _outcomes(comparisons, pretrained_arm)
+        outcomes = []
+        for at, outcome in enumerate(run_experiments(experiments, pretrained_arm)):
+            saved = outcome.result | {"inputs": encoder_version(folders[at])}
+            store.replace_versioned(experiments[at].trainer.folder / "result.json", saved, indent=2)
+            outcomes.append(outcome)
     if isinstance(path, str | os.PathLike):
-        return outcomes[0][0]
-    return _ranked([str(folder.path) for folder in folders], outcomes, tested)
+        return outcomes[0].result
+    return {"ranking": rank_outcomes(outcomes, test)}
 
 
-def _outcomes(comparisons: list["Comparison"], has_pretrained_arm: bool) -> list[_Outcome]:
-    """Projects of one base share the plain arm, which the first of them trains and keeps."""
-    bases = [(own.controls.base, own.trial.plan) for own in comparisons]
-    waiting = [
-        [
-            arm
-            for arm in own.arms(has_pretrained_arm)
-            if arm.name != "plain" or base not in bases[:at]
-        ]
-        for at, (own, base) in enumerate(zip(comparisons, bases, strict=True))
-    ]
-    costs = [own.seconds_for(arms) for own, arms in zip(comparisons, waiting, strict=True)]
-    runs, tuning, pretraining = map(sum, zip(*costs, strict=True))
-    if runs:
-        for plan in dict.fromkeys(plan for _, plan in bases):
-            note(f"compare: {plan.describe()}")
-        note(
-            f"compare: {counted(runs, 'run')} to go{', and pretraining' if pretraining else ''}: "
-            f"about {duration(tuning + pretraining)} here. Finished runs are kept if you stop it."
-        )
-    else:
-        note("compare: using the runs that were kept")
-    plain, outcomes = dict[object, _Outcome](), []
-    for comparison, base, arms in zip(comparisons, bases, waiting, strict=True):
-        if len(comparisons) > 1:
-            note(f"compare: {comparison.trial.folder.parent.parent}")
-        results = {arm.name: comparison.trial.results(arm) for arm in arms}
-        if "plain" in results:
-            plain[base] = results["plain"]
-        result = comparison.concluded({"plain": plain[base]} | results)
-        outcomes.append((result, results["knowledge"][1]))
-    return outcomes
+def _experiment(
+    folder: ProjectFolder,
+    inputs: TaskInputs,
+    test: Examples,
+    seeds: range,
+    runtime: Runtime,
+    device: "torch.device",
+) -> "Experiment":
+    from wordknit.tasks.comparison.arms import ArmTrainer
+    from wordknit.tasks.comparison.cautions import cautions
+    from wordknit.tasks.comparison.experiment import Experiment
+    from wordknit.tasks.dataset import check_matches_task, prepare_split
+
+    controls = _controls(folder, runtime)
+    dataset, chosen = inputs.prepare(controls.encoder, device)
+    check_matches_task(test, dataset.evaluator, dataset.labels, "test")
+    split = prepare_split(test, dataset.maker, chosen.max_length, dataset.has_foreign_ids)
+
+    # The runs are kept in a folder that is named after all that they depend on.
+    splits = dataset.train, dataset.valid, split
+    digests = inputs.digests(folder) | {"test": examples_fingerprint(test)}
+    if any(window.overflow for _, windows in splits for window in windows):
+        digests["long texts"] = "whole"  # runs kept in format 1 had cut them
+    name = store.fingerprint([json.dumps([digests, chosen, dataset.evaluator])])[:12]
+    runs, tunes_rate = folder.path / "comparisons" / name, inputs.settings.learning_rate is None
+    trainer = ArmTrainer(runs, dataset, split, chosen, seeds, tunes_rate, device)
+
+    entities = folder.pointer("encoder").entities
+    triples = None if dataset.maker.table is None else folder.entities(entities).triples
+    return Experiment(str(folder.path), controls, trainer, list(cautions(dataset, split, triples)))
 
 
-def _ranked(names: list[str], outcomes: list[_Outcome], test: Examples) -> dict[str, Any]:
-    from wordknit.tasks.comparison.bootstrap import gain
-    from wordknit.workflows.comparison import text_numbers
+def _controls(folder: ProjectFolder, runtime: Runtime) -> "Controls":
+    from wordknit.encoder.data.lexicons import saved_phrases
+    from wordknit.encoder.data.passages import saved_passages
+    from wordknit.tasks.comparison.controls import Controls
 
-    order = sorted(range(len(names)), key=lambda at: -outcomes[at][0]["arms"]["knowledge"]["mean"])
-    best, texts = outcomes[order[0]][1], text_numbers(test)
-    return {
-        "ranking": [
-            {"project": names[at], **outcomes[at][0]}
-            | {"against_first": gain(outcomes[at][1], best, texts) if rank else None}
-            for rank, at in enumerate(order)
-        ]
-    }
+    encoder, manifest = current_encoder(folder), folder.manifest("encoder")
+    settings, version = EncoderSettings.parse(manifest["settings"]), encoder_version(folder)
+    inputs = {"encoder": version["encoder"]}
+    if version.get("entities") != manifest["inputs"].get("entities"):
+        inputs["entities"] = version["entities"]  # an updated table shuffles otherwise
+    base_folder = manifest.get("base_folder")
+
+    def corpus_in(saved: Path, _: object) -> Any:
+        return saved_passages(saved), saved_phrases(saved) if settings.masks_phrases() else None
+
+    return Controls(
+        encoder,
+        base=str(base_folder if base_folder and Path(base_folder).is_dir() else settings.base),
+        settings=settings,
+        seed=manifest["seed"],
+        seconds=manifest.get("seconds", 0.0),
+        read_corpus=lambda: folder.read("encoder", corpus_in),
+        folder=folder.path / "controls",
+        inputs=inputs,
+        runtime=runtime,
+    )

@@ -1,11 +1,10 @@
-"""`wordknit finetune`."""
+"""`wordknit finetune`: read the examples, fine-tune the project's encoder, and save the task."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordknit import store
 from wordknit.errors import SettingsError
@@ -18,8 +17,8 @@ from wordknit.project.plan import has_earlier_graph, is_saved
 from wordknit.project.state import Pointer, State
 from wordknit.project.tasks import as_examples, checked_task_part, current_encoder, encoder_version
 from wordknit.project.writer import Writer, writing
-from wordknit.runtime.devices import Device, check_device, torch_run
-from wordknit.runtime.threads import thread_count
+from wordknit.runtime.context import Runtime
+from wordknit.runtime.devices import Device, torch_run
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
@@ -30,70 +29,6 @@ if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder
     from wordknit.tasks.dataset import TaskDataset
     from wordknit.tasks.finetuning import Hyperparameters
-
-_REPORTED = ("settings", "best_epoch")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What `finetune` and `compare` are both given, checked and read."""
-
-    folder: ProjectFolder
-    train: Examples
-    valid: Examples | None
-    settings: FinetuneSettings
-
-    def recipe(self) -> dict[str, Any]:
-        """Return all that a run depends on, but for its seed."""
-        inputs = encoder_version(self.folder)
-        given = {"train": self.train, "valid": self.valid}
-        inputs |= {name: examples_fingerprint(own) for name, own in given.items() if own}
-        return {"inputs": inputs, "asked": self.settings.model_dump(exclude_defaults=True)}
-
-    def prepared(
-        self, encoder: "Encoder", place: "torch.device"
-    ) -> tuple["TaskDataset", "Hyperparameters"]:
-        from wordknit.tasks.dataset import task_dataset
-        from wordknit.tasks.finetuning import chosen_hyperparameters
-
-        config = encoder.network.config
-        max_length = min(self.settings.max_length, config.max_position_embeddings)
-        dataset = task_dataset(
-            self.train, self.valid, encoder.maker, max_length, self.settings.no_relation
-        )
-        return dataset, chosen_hyperparameters(
-            self.settings, dataset, config.hidden_size, max_length, place
-        )
-
-
-def checked_request(
-    folder: ProjectFolder,
-    train: Examples | Paths,
-    valid: Examples | Paths | None,
-    config: PathLike | None,
-    settings: Mapping[str, Any],
-    **reading: Any,
-) -> Request:
-    for name in settings:
-        if name.partition(".")[0].lower() in ("corpus", "words", "entities", "linker", "encoder"):
-            raise SettingsError(
-                f"{name} is a setting of `wordknit train`. Here they are: "
-                f"{', '.join(FinetuneSettings.names())}."
-            )
-    own = gather_settings(existing_paths(config)[0] if config else None, settings).finetune
-    held_out = None if valid is None else as_examples(valid, **reading)
-    return Request(folder, as_examples(train, **reading), held_out, own)
-
-
-def with_an_encoder(path: PathLike) -> ProjectFolder:
-    folder = ProjectFolder(Path(path).expanduser())
-    folder.check_is_project()
-    if has_earlier_graph(folder, "encoder") and folder.pointer("encoder").entities:
-        warn(
-            f"the encoder of {folder.path} keeps earlier entity vectors, and this learns from "
-            "those. `wordknit train` brings it up to date."
-        )
-    return folder
 
 
 def finetune(
@@ -115,61 +50,123 @@ def finetune(
     Return the figures on the validation examples. Other keywords are settings:
     `finetune={"epochs": 5}`.
     """
-    part, seed, workers = checked_task_part(task), checked_seed(seed), thread_count(threads)
-    check_device(device)
-    request = checked_request(
-        with_an_encoder(path), train, valid, config, settings, encoding=encoding, columns=columns
-    )
-    folder = request.folder
+    part, seed = checked_task_part(task), checked_seed(seed)
+    runtime = Runtime.checked(threads, device)
+    folder = open_for_finetuning(path)
+    inputs = read_task_inputs(train, valid, config, settings, encoding=encoding, columns=columns)
     with writing(folder, f"finetune {task}") as writer:
-        recipe = request.recipe() | {"seed": seed}
+        asked = inputs.settings.model_dump(exclude_defaults=True)
+        recipe = {"inputs": inputs.digests(folder), "asked": asked, "seed": seed}
         if is_saved(folder, part, recipe):
             note(f"task: {task} is up to date")
         else:
             if folder.has(part):
                 note(f"task: {task} will be replaced; `wordknit undo` brings it back")
-            with torch_run(device, workers, seed) as place:
-                _fine_tune(request, writer, part, recipe, place)
+            with torch_run(runtime.device, runtime.threads, seed) as torch_device:
+                _train_and_save(folder, writer, part, inputs, recipe, torch_device)
     manifest = folder.manifest(part)
-    return {"task": task, **manifest["validation"], **{own: manifest[own] for own in _REPORTED}}
+    training = {key: manifest[key] for key in ("settings", "best_epoch")}
+    return {"task": task, **manifest["validation"], **training}
 
 
-def _fine_tune(
-    request: Request, writer: Writer, part: str, recipe: dict[str, Any], place: "torch.device"
+def open_for_finetuning(path: PathLike) -> ProjectFolder:
+    folder = ProjectFolder(Path(path).expanduser())
+    folder.check_is_project()
+    if has_earlier_graph(folder, "encoder") and folder.pointer("encoder").entities:
+        warn(
+            f"the encoder of {folder.path} keeps earlier entity vectors, and this learns from "
+            "those. `wordknit train` brings it up to date."
+        )
+    return folder
+
+
+class TaskInputs(NamedTuple):
+    """The examples and settings that `finetune` and `compare` are given."""
+
+    train: Examples
+    valid: Examples | None
+    settings: FinetuneSettings
+
+    def digests(self, folder: ProjectFolder) -> dict[str, str]:
+        """Identify the encoder and the examples that a run learns from."""
+        splits = {"train": self.train, "valid": self.valid}
+        return encoder_version(folder) | {
+            name: examples_fingerprint(examples) for name, examples in splits.items() if examples
+        }
+
+    def prepare(
+        self, encoder: "Encoder", device: "torch.device"
+    ) -> tuple["TaskDataset", "Hyperparameters"]:
+        from wordknit.tasks.dataset import task_dataset
+        from wordknit.tasks.finetuning import chosen_hyperparameters
+
+        (train, valid, settings), config = self, encoder.network.config
+        max_length = min(settings.max_length, config.max_position_embeddings)
+        dataset = task_dataset(train, valid, encoder.maker, max_length, settings.no_relation)
+        chosen = chosen_hyperparameters(settings, dataset, config.hidden_size, max_length, device)
+        return dataset, chosen
+
+
+def read_task_inputs(
+    train: Examples | Paths,
+    valid: Examples | Paths | None,
+    config: PathLike | None,
+    settings: Mapping[str, Any],
+    **reading: Any,
+) -> TaskInputs:
+    for name in settings:
+        if name.partition(".")[0].lower() in ("corpus", "words", "entities", "linker", "encoder"):
+            raise SettingsError(
+                f"{name} is a setting of `wordknit train`. Here they are: "
+                f"{', '.join(FinetuneSettings.names())}."
+            )
+    gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
+    valid = None if valid is None else as_examples(valid, **reading)
+    return TaskInputs(as_examples(train, **reading), valid, gathered.finetune)
+
+
+def _train_and_save(
+    folder: ProjectFolder,
+    writer: Writer,
+    part: str,
+    inputs: TaskInputs,
+    recipe: dict[str, Any],
+    device: "torch.device",
 ) -> None:
     from wordknit.checkpoint import Checkpoint
     from wordknit.encoder.models.saving import save_network
     from wordknit.tasks.finetuning import best_epoch, fine_tune, seconds_per_run
 
-    encoder = current_encoder(request.folder)
-    dataset, plan = request.prepared(encoder, place)
-    seconds = seconds_per_run(encoder.network, dataset, plan, [], place)
-    note(f"task: {plan.describe()}; about {duration(seconds)} here")
-    table, seed = encoder.maker.table, recipe["seed"]
-    run = recipe | plan._asdict()
+    encoder = current_encoder(folder)
+    dataset, hyperparameters = inputs.prepare(encoder, device)
+    seconds = seconds_per_run(encoder.network, dataset, hyperparameters, [], device)
+    note(f"task: {hyperparameters.describe()}; about {duration(seconds)} here")
+
+    run = recipe | hyperparameters._asdict()
     unfinished = writer.start_checkpoint(part, store.fingerprint([json.dumps([part, run])]))
-    runner, losses, scores, answers = fine_tune(
+    predictor, losses, scores, predictions = fine_tune(
         encoder.network,
-        table,
+        encoder.maker.table,
         dataset,
-        plan,
-        seed=seed,
-        place=place,
+        hyperparameters,
+        seed=recipe["seed"],
+        place=device,
         title="task",
         checkpoint=Checkpoint(unfinished, "task", run),
     )
-    figures = dataset.scorer.figures(dataset.valid.examples, answers)
-    manifest = recipe | {
-        **{"settings": plan._asdict(), "losses": losses, "scores": scores},
-        **{"best_epoch": best_epoch(scores), "validation": figures},
-        **{"scorer": dataset.scorer._asdict(), "foreign_ids": dataset.has_foreign_ids},
-        "base": hub_base(request.folder.manifest("encoder")),
-    }
-    fill = partial(save_network, runner.network.cpu(), encoder.maker.tokenizer)
 
-    def saved() -> State:
+    validation = dataset.evaluator.report(dataset.valid.examples, predictions)
+    manifest = recipe | {
+        **{"settings": hyperparameters._asdict(), "losses": losses, "scores": scores},
+        **{"best_epoch": best_epoch(scores), "validation": validation},
+        **{"scorer": dataset.evaluator._asdict(), "foreign_ids": dataset.has_foreign_ids},
+        "base": hub_base(folder.manifest("encoder")),
+    }
+    fill = partial(save_network, predictor.network.cpu(), encoder.maker.tokenizer)
+
+    def save() -> State:
         knowledge = writer.state.parts["encoder"].model_dump(include={"entities", "linker"})
         pointer = Pointer(version=writer.write("task", manifest, fill), **knowledge)
         return writer.state.pointing(part, pointer)
 
-    writer.finish(part, saved)
+    writer.finish(part, save)

@@ -1,1 +1,4 @@
-"""Whether the graph helps a task: the same training with it, without it, and with it shuffled."""
+"""Whether the graph helps a task: an ablation against controls, judged by a paired bootstrap.
+
+Start at `experiment`. `verdict` imports no heavy library, since the command and the report use it.
+"""

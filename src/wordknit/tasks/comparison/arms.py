@@ -1,4 +1,4 @@
-"""Training one arm: at a learning rate that suits it, with each seed, and keeping every run."""
+"""Fine-tuning one arm of a comparison: a search for its learning rate, then a run for each seed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,70 +8,78 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from transformers import BertPreTrainedModel
+from transformers import PreTrainedModel
 
 from wordknit import store
 from wordknit.checkpoint import Checkpoint
 from wordknit.errors import reporting_damage
-from wordknit.tasks.comparison.bootstrap import Tallies, scores_of
+from wordknit.tasks.comparison.bootstrap import Counts, scores_by_seed
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.finetuning import Hyperparameters, answers_to, fine_tune
 from wordknit.vectors import Vectors
 
-FIRST_RATES = (1, 2)  # times the default
-
+_FIRST_RATES = (1, 2)  # times the default
 _MOST_RATES = 4
 
 
 class Arm(NamedTuple):
     name: str
-    encoder: Callable[[], BertPreTrainedModel]  # called only if a run is missing
+    encoder: Callable[[], PreTrainedModel]  # called only if a run is missing
     table: Vectors | None
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What all the arms share."""
+class ArmResult(NamedTuple):
+    summary: dict[str, Any]  # as --json shows it
+    counts: Counts
 
-    folder: Path  # of the finished runs
+
+@dataclass(frozen=True)
+class ArmTrainer:
+    """Gives every arm the same data, hyperparameters and seeds, and keeps each finished run."""
+
+    folder: Path
     dataset: TaskDataset
     test: Split
-    plan: Hyperparameters
+    hyperparameters: Hyperparameters
     seeds: Sequence[int]
     tunes_rate: bool
-    place: torch.device
+    device: torch.device
 
-    def runs_left(self, name: str) -> int:
-        """Count the least that an arm still needs."""
-        first, *others = (len(list(self.folder.glob(f"{name}-*-{own}.json"))) for own in self.seeds)
-        return max((len(FIRST_RATES) if self.tunes_rate else 1) - first, 0) + others.count(0)
+    def runs_left(self, arm: Arm) -> int:
+        """Count the fewest runs that an arm still needs."""
+        kept = [len(list(self.folder.glob(f"{arm.name}-*-{seed}.json"))) for seed in self.seeds]
+        return max(len(self._first_rates()) - kept[0], 0) + kept[1:].count(0)
 
-    def results(self, arm: Arm) -> tuple[dict[str, Any], Tallies]:
+    def train(self, arm: Arm) -> ArmResult:
         self.folder.mkdir(parents=True, exist_ok=True)
         arm = arm._replace(encoder=cache(arm.encoder))
-        tried = self._tried_rates(arm)
-        rate = max(tried, key=tried.__getitem__)
-        answers = [self._run(arm, rate, seed)["answers"] for seed in self.seeds]
-        tallies = np.stack(
-            [self.dataset.scorer.tallies(self.test.examples, own) for own in answers]
+        tried = self._search_rates(arm)
+        best = max(tried, key=tried.__getitem__)
+        evaluator, test = self.dataset.evaluator, self.test.examples
+        counts = np.stack(
+            [evaluator.counts(test, self._run(arm, best, seed)["answers"]) for seed in self.seeds]
         )
-        scores = scores_of(tallies)
-        return {
+        scores = scores_by_seed(counts)
+        summary = {
             "mean": float(scores.mean()),
             "std": float(scores.std(ddof=1)) if len(scores) > 1 else None,
             "scores": scores.tolist(),
-            "learning_rate": rate,
-            "tried": [{"learning_rate": own, "validation": tried[own]} for own in sorted(tried)],
-        }, tallies
+            "learning_rate": best,
+            "tried": [{"learning_rate": rate, "validation": tried[rate]} for rate in sorted(tried)],
+        }
+        return ArmResult(summary, counts)
 
-    def _tried_rates(self, arm: Arm) -> dict[float, float]:
-        """Go on halving or doubling while the last step gained more than a standard error."""
+    def _first_rates(self) -> list[float]:
+        factors = _FIRST_RATES if self.tunes_rate else _FIRST_RATES[:1]
+        return [self.hyperparameters.learning_rate * factor for factor in factors]
+
+    def _search_rates(self, arm: Arm) -> dict[float, float]:
+        """Halve or double the rate while the last step gained a standard error in validation."""
 
         def score(rate: float) -> float:
             return float(max(self._run(arm, rate, self.seeds[0])["validation"]))
 
-        factors = FIRST_RATES if self.tunes_rate else FIRST_RATES[:1]
-        tried = {rate: score(rate) for rate in (self.plan.learning_rate * own for own in factors)}
+        tried = {rate: score(rate) for rate in self._first_rates()}
         while self.tunes_rate and len(tried) < _MOST_RATES:
             rates, best = sorted(tried), max(tried, key=tried.__getitem__)
             inner, further = (rates[1], best / 2) if best == rates[0] else (rates[-2], best * 2)
@@ -82,25 +90,24 @@ class Trial:
         return tried
 
     def _run(self, arm: Arm, rate: float, seed: int) -> dict[str, Any]:
+        """Return a run's validation scores and test predictions, training it unless it is kept."""
         path = self.folder / f"{arm.name}-{rate:g}-{seed}.json"
         unfinished = path.with_suffix(".unfinished")
         if not path.exists():
-            plan, title = (
-                self.plan._replace(learning_rate=rate),
-                f"{arm.name}, rate {rate:g}, seed {seed}",
-            )
+            title = f"{arm.name}, rate {rate:g}, seed {seed}"
+            hyperparameters = self.hyperparameters._replace(learning_rate=rate)
             tuned = fine_tune(
                 arm.encoder(),
                 arm.table,
                 self.dataset,
-                plan,
+                hyperparameters,
                 seed=seed,
-                place=self.place,
+                place=self.device,
                 title=title,
                 checkpoint=Checkpoint(unfinished, title, {}),
             )
-            answers = answers_to(self.test, tuned.runner, plan)
-            store.replace_versioned(path, {"validation": tuned.scores, "answers": answers})
+            predictions = answers_to(self.test, tuned.predictor, hyperparameters)
+            store.replace_versioned(path, {"validation": tuned.scores, "answers": predictions})
         store.remove_folder(unfinished)
         with reporting_damage(f"{path} is damaged", "Delete it to train that run again."):
             return store.read_versioned(path)

@@ -1,1 +1,0 @@
-"""One HTML page of what a project has learned."""
