@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-gpu lint benchmarks
 
-demo: .venv/.dev
+demo: .venv/.demo
 	$(BIN)/wordknit demo
 
 test: .venv/.dev
@@ -32,6 +32,6 @@ benchmarks: .venv/.benchmarks
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.dev .venv/.benchmarks: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.demo .venv/.dev .venv/.benchmarks: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	touch $@

@@ -34,7 +34,10 @@ def write_files(folder):
     with (folder / "graph.tsv").open("w") as file:
         for rows in np.array_split(np.column_stack([heads, relations, tails]), 100):
             file.writelines(f"Q{h}\tP{r}\tQ{t}\n" for h, r, t in rows.tolist())
-    words = ["".join(own).title() for own in generator.choice(_SYLLABLES, (200_000, 4)).tolist()]
+    words = [
+        "".join(syllables).title()
+        for syllables in generator.choice(_SYLLABLES, (200_000, 4)).tolist()
+    ]
     names = [f"{words[a]} {words[b]}" for a, b in generator.integers(200_000, size=(ENTITIES, 2))]
     with (folder / "names.tsv").open("w") as file:
         file.writelines(f"Q{row}\t{name}\n" for row, name in enumerate(names))
@@ -48,18 +51,22 @@ def measured(work, folder, threads):
     """Pages of a mapped file count as memory, though the system can take them back at any time."""
     logging.getLogger("wordknit").setLevel(logging.INFO)  # for each step's own time
     load_kernels()
-    own = [0]
+    private_peak = [0]
 
     def watch():
         while True:
             used = psutil.Process().memory_info()
-            own[0] = max(own[0], used.rss - used.shared)
+            private_peak[0] = max(private_peak[0], used.rss - used.shared)
             time.sleep(0.1)
 
     threading.Thread(target=watch, daemon=True).start()
     began = time.perf_counter()
     work(folder, threads)
-    return f"{time.perf_counter() - began:.0f}", f"{peak_megabytes():,.0f}", f"{own[0] >> 20:,}"
+    return (
+        f"{time.perf_counter() - began:.0f}",
+        f"{peak_megabytes():,.0f}",
+        f"{private_peak[0] >> 20:,}",
+    )
 
 
 def _graph(folder):

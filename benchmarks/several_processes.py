@@ -17,7 +17,7 @@ def compare(options, folder):
         inputs = "--corpus", data / "wikispeedia/corpus.jsonl.gz", "--set", "words.epochs=5"
         project, figures = trained(folder / f"words-{processes}", processes, "words", *inputs)
         files = (data / f"word-eval/similarity/en-{name}.tsv" for name in _SIMILARITIES)
-        scores = ", ".join(f"{project.evaluate(pairs=own)['spearman']:.3f}" for own in files)
+        scores = ", ".join(f"{project.evaluate(pairs=file)['spearman']:.3f}" for file in files)
         print_row("Skip-Gram", processes, *figures, scores)
     train, valid = (data / f"fb15k-237/{split}.tsv.gz" for split in ("train", "valid"))
     for processes in (1, 2, 4):

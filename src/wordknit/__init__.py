@@ -9,49 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from wordknit.version import __version__ as __version__
 
-if TYPE_CHECKING:
-    from wordknit.entities.training import train_entities
-    from wordknit.errors import WordknitError
-    from wordknit.formats.corpora.reading import read_corpus
-    from wordknit.formats.examples.reading import read_examples
-    from wordknit.formats.graphs.reading import read_graph
-    from wordknit.formats.vectors.reading import read_vectors
-    from wordknit.graph import Graph
-    from wordknit.project.history import remove, undo
-    from wordknit.project.inspecting import inspect
-    from wordknit.project.project import Project, load
-    from wordknit.report.page import report
-    from wordknit.text.tokens import tokenize
-    from wordknit.vectors import Vectors
-    from wordknit.words.training import train_words
-    from wordknit.workflows.compare import compare
-    from wordknit.workflows.extract import extract
-    from wordknit.workflows.finetune import finetune
-    from wordknit.workflows.train import train
-
-__all__ = [
-    "Graph",
-    "Project",
-    "Vectors",
-    "WordknitError",
-    "compare",
-    "extract",
-    "finetune",
-    "inspect",
-    "load",
-    "read_corpus",
-    "read_examples",
-    "read_graph",
-    "read_vectors",
-    "remove",
-    "report",
-    "tokenize",
-    "train",
-    "train_entities",
-    "train_words",
-    "undo",
-]
-
 _HOMES = {
     "Graph": "graph",
     "Project": "project.project",
@@ -60,7 +17,7 @@ _HOMES = {
     "compare": "workflows.compare",
     "extract": "workflows.extract",
     "finetune": "workflows.finetune",
-    "inspect": "project.inspecting",
+    "inspect": "project.inspection",
     "load": "project.project",
     "read_corpus": "formats.corpora.reading",
     "read_examples": "formats.examples.reading",
@@ -75,6 +32,30 @@ _HOMES = {
     "undo": "project.history",
 }
 
+if TYPE_CHECKING:
+    from wordknit.entities.training import train_entities as train_entities
+    from wordknit.errors import WordknitError as WordknitError
+    from wordknit.formats.corpora.reading import read_corpus as read_corpus
+    from wordknit.formats.examples.reading import read_examples as read_examples
+    from wordknit.formats.graphs.reading import read_graph as read_graph
+    from wordknit.formats.vectors.reading import read_vectors as read_vectors
+    from wordknit.graph import Graph as Graph
+    from wordknit.project.history import remove as remove
+    from wordknit.project.history import undo as undo
+    from wordknit.project.inspection import inspect as inspect
+    from wordknit.project.project import Project as Project
+    from wordknit.project.project import load as load
+    from wordknit.report.page import report as report
+    from wordknit.text.tokens import tokenize as tokenize
+    from wordknit.vectors import Vectors as Vectors
+    from wordknit.words.training import train_words as train_words
+    from wordknit.workflows.compare import compare as compare
+    from wordknit.workflows.extract import extract as extract
+    from wordknit.workflows.finetune import finetune as finetune
+    from wordknit.workflows.train import train as train
+else:
+    __all__ = list(_HOMES)
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
@@ -84,4 +65,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)

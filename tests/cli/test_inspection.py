@@ -40,7 +40,7 @@ def test_a_table_shows_its_columns_counts_rows_and_what_was_skipped(wordknit, wr
         ("a.tsv", "ferry\tboat\t8.5\nferry\tcat\t1\n", "pairs"),
         ("a.txt", ": towns\nAnsa Elwin Brin Torvik\n", "analogies"),
     ],
-    ids=lambda own: own[:9],
+    ids=lambda value: value[:9],
 )
 def test_a_file_is_taken_for_what_it_looks_like(wordknit, write, name, text, kind):
     assert f"{name}: {kind}" in wordknit("inspect", write(name, text)).stdout
@@ -61,7 +61,7 @@ def test_vectors_are_told_in_any_encoding(write, encoding, header):
 def test_the_user_can_say_what_a_file_is(wordknit, write):
     path = write("a.csv", "drug,year,effect,disease\nx,1999,treats,y\n")
     assert "--as names another kind" in wordknit("inspect", path, status=2).stderr
-    flags = [f"--columns={own}" for own in ("head=drug", "relation=3", "tail=disease")]
+    flags = [f"--columns={column}" for column in ("head=drug", "relation=3", "tail=disease")]
     assert "'x'  'treats'  'y'" in wordknit("inspect", path, *flags).stdout
     rows = wk.inspect(path, kind="corpus", columns={"text": "effect"})["rows"]
     assert rows == [{"text": "treats"}]

@@ -98,9 +98,10 @@ def test_complete_marks_what_the_graph_knows(wordknit, trained):
     question = "complete", trained.path, "?", "lives in", "port elwin"
     listed = json.loads(wordknit(*question, "--top", 3, "--json").stdout)
     assert listed == [
-        own._asdict() for own in trained.complete(None, "lives_in", "Port_Elwin", top=3)
+        completion._asdict()
+        for completion in trained.complete(None, "lives_in", "Port_Elwin", top=3)
     ]
-    assert [own["known"] for own in listed] == [True, True, False]
+    assert [completion["known"] for completion in listed] == [True, True, False]
     assert "Ansa  [known]" in wordknit(*question).stdout
     assert "Exactly one" in wordknit("complete", trained.path, "a", "b", "c", status=2).stderr
 

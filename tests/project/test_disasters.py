@@ -34,7 +34,7 @@ def test_after_a_kill_each_part_is_the_old_or_the_new_and_training_goes_on(world
     old, new, seen = answers(tmp_path / "old"), answers(tmp_path / "new"), set()
     for project in tmp_path.glob("killed-*"):
         versions = zip(answers(project), old, new, strict=True)
-        seen.add(tuple(both.index(own) for own, *both in versions))
+        seen.add(tuple(both.index(version) for version, *both in versions))
         kills.train(project, world.corpus, world.graph, 1)
         for part in ("words", "entities", "linker"):
             assert files(project, part) == files(tmp_path / "new", part), project
@@ -72,14 +72,14 @@ def test_a_reader_never_gets_half_of_each_version_nor_loses_one_to_the_writer(tm
             for name in "ab":
                 store.write_array(draft / f"{name}.npy", np.array([number]))
 
-        with writer.writing(ProjectFolder(tmp_path), "train") as own:
-            version = own.write("words", {"number": number}, fill)
-            own.replace_file(
-                ProjectFile(current=own.state.pointing("words", Pointer(version=version)))
+        with writer.writing(ProjectFolder(tmp_path), "train") as active:
+            version = active.write("words", {"number": number}, fill)
+            active.replace_file(
+                ProjectFile(current=active.state.pointing("words", Pointer(version=version)))
             )
 
     def load(place, manifest):
-        return {manifest["number"], *(store.read_array(place / f"{own}.npy")[0] for own in "ab")}
+        return {manifest["number"], *(store.read_array(place / f"{stem}.npy")[0] for stem in "ab")}
 
     write(0)
     with ThreadPoolExecutor(1) as thread:

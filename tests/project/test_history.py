@@ -22,7 +22,7 @@ def run(*arguments):
 @pytest.fixture
 def tune(project_copy, write):
     examples = write(
-        "towns.csv", "text,label\n" + "".join(f"{own},{HOMES[own]}\n" for own in HOMES)
+        "towns.csv", "text,label\n" + "".join(f"{person},{HOMES[person]}\n" for person in HOMES)
     )
 
     def tune(seed):

@@ -61,11 +61,11 @@ def test_encode_equals_the_saved_model_called_by_hand(trained):
 
 def test_encode_many_gives_what_encode_gives_whatever_shares_its_batch(trained):
     texts = [SENTENCE * 12, "", "Brin", SENTENCE, "the goat and the wool"]
-    for text, own in zip(texts, trained.encode_many(iter(texts)), strict=True):
+    for text, batched in zip(texts, trained.encode_many(iter(texts)), strict=True):
         alone = trained.encode(text)
-        assert (own.pieces, own.mentions) == (alone.pieces, alone.mentions)
+        assert (batched.pieces, batched.mentions) == (alone.pieces, alone.mentions)
         for key in ("tokens", "entities", "sentence"):
-            np.testing.assert_allclose(getattr(own, key), getattr(alone, key), atol=1e-5)
+            np.testing.assert_allclose(getattr(batched, key), getattr(alone, key), atol=1e-5)
 
 
 def test_text_longer_than_the_window_is_encoded_whole(trained):

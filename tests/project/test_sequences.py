@@ -120,7 +120,10 @@ class Sequences(RuleBasedStateMachine):
 
 @pytest.fixture
 def start(world, write, tmp_path):
-    write("start/towns.csv", "text,label\n" + "".join(f"{own},{HOMES[own]}\n" for own in HOMES))
+    write(
+        "start/towns.csv",
+        "text,label\n" + "".join(f"{person},{HOMES[person]}\n" for person in HOMES),
+    )
     path, corpus = tmp_path / "start/out", write("corpus.txt", "\n".join(documents(20)))
     sizes = {"words": SMALL, "entities": SMALL, "linker": {"dim": 0}}
     encoder = {"base": world.base, "steps": 1}

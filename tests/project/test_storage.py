@@ -105,7 +105,7 @@ def test_saved_entities_of_the_softmax_loss_still_give_their_answers_and_go_on_t
     saved = Path(__file__).parent / "saved"
     project = wk.load(saved / f"format-1-{model}")
     for question, answers in json.loads((saved / f"format-1-{model}-answers.json").read_bytes()):
-        found = {own.key: own[2:] for own in project.complete(*question, top=99)}
+        found = {answer.key: answer[2:] for answer in project.complete(*question, top=99)}
         for key, score, known in answers:
             assert found[key] == (pytest.approx(score, abs=1e-4), known)
     updated = wk.train_entities(wk.Graph([("Ivo", "lives_in", "town0")]), start=project.entities)
@@ -119,7 +119,7 @@ def test_a_saved_task_with_its_encoder_and_linker_still_gives_its_answers(name):
     answers = json.loads((saved / f"format-1-{name}-answers.json").read_bytes())
     prediction = project.predict("towns", answers["text"])
     assert prediction.scores == pytest.approx(answers["scores"], abs=1e-4)
-    assert [own.entity for own in prediction.entities] == answers["entities"]
+    assert [mention.entity for mention in prediction.entities] == answers["entities"]
     sentence = project.encode(answers["text"]).sentence
     np.testing.assert_allclose(sentence, answers["sentence"], atol=1e-4)
 

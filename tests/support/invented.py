@@ -35,7 +35,7 @@ def documents(count=240, seed=0):
 
 def wiki():
     """The documents as articles, with links to their towns and by redirects to their people."""
-    pages = [(f"Old {own}", f"#REDIRECT [[{own}]]", 0) for own in PEOPLE]
+    pages = [(f"Old {person}", f"#REDIRECT [[{person}]]", 0) for person in PEOPLE]
     for number, text in enumerate(documents()):
         person, town, rest = re.fullmatch(r"(\w+) lives in (.+?)( by .*)", text).groups()
         markup = f"[[Old {person}|{person}]] lives in [[{town}]]{rest}{{{{See|[[Note 0]]}}}}"

@@ -1,4 +1,4 @@
-"""Ctrl-C, in each kind of training that `test_continuing` leaves out."""
+"""Ctrl-C, in each kind of training that the tests in `update/` leave out."""
 
 import os
 import signal
@@ -55,7 +55,7 @@ def test_a_stopped_encoder_ends_as_one_that_never_stopped(
         wk.train(tmp_path / "cut", **arguments)
     wk.train(tmp_path / "cut", **arguments)
     assert f"encoder: resuming a cut-off run at {done}" in capsys.readouterr().err
-    whole, cut = (tmp_path / own / "encoder/model.safetensors" for own in ("whole", "cut"))
+    whole, cut = (tmp_path / run / "encoder/model.safetensors" for run in ("whole", "cut"))
     assert cut.read_bytes() == whole.read_bytes()
     assert not checkpoints(tmp_path / "cut")
 
@@ -130,12 +130,14 @@ except KeyboardInterrupt:
     sys.exit(130)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, trained], process_group=0, **pipes) as own:
-        own.stdout.readline()
+    with subprocess.Popen(
+        [sys.executable, "-c", script, trained], process_group=0, **pipes
+    ) as child:
+        child.stdout.readline()
         time.sleep(0.1)  # the helper's Python is up, and importing
-        os.killpg(own.pid, signal.SIGINT)  # as a terminal does
-        assert own.stderr.read() == b""
-    assert own.returncode == 130
+        os.killpg(child.pid, signal.SIGINT)  # as a terminal does
+        assert child.stderr.read() == b""
+    assert child.returncode == 130
 
 
 def test_a_checkpoint_outlives_a_run_that_finds_the_earlier_version_up_to_date(

@@ -9,8 +9,8 @@ import click
 
 import wordknit
 from wordknit.cli.options import (
-    PATH,
     device_option,
+    file_option,
     given_options,
     json_option,
     project_argument,
@@ -26,25 +26,15 @@ _SHOWN_RELATIONS = 20
 
 @click.command()
 @project_argument
-@click.option("--pairs", metavar="FILE", type=PATH, help="Rows of two words and their similarity.")
-@click.option("--analogies", metavar="FILE", type=PATH, help="Rows of four words: A B C D.")
-@click.option(
-    "--triples",
-    metavar="FILE",
-    type=PATH,
-    multiple=True,
-    help="Rows of head, relation and tail. Repeatable.",
+@file_option("--pairs", "Rows of two words and their similarity.")
+@file_option("--analogies", "Rows of four words: A B C D.")
+@file_option("--triples", "Rows of head, relation and tail.", multiple=True)
+@file_option(
+    "--known", "True triples to pass over in ranking, beside those given to `train`.", multiple=True
 )
-@click.option(
-    "--known",
-    metavar="FILE",
-    type=PATH,
-    multiple=True,
-    help="True triples to pass over in ranking, beside those given to `train`. Repeatable.",
-)
-@click.option("--links", metavar="FILE", type=PATH, help="JSON Lines of text with gold mentions.")
+@file_option("--links", "JSON Lines of text with gold mentions.")
 @click.option("--task", metavar="NAME", help="A fine-tuned task, to score on --test.")
-@click.option("--test", metavar="FILE", type=PATH, help="Labelled examples.")
+@file_option("--test", "Labelled examples.")
 @threads_option
 @device_option
 @reading_options
@@ -73,17 +63,17 @@ def _show_word_test(result: Mapping[str, Any]) -> None:
     show(f"skipped  {result['skipped']:.3f} of them, for a word without a vector")
     if sections := result.get("sections"):
         show("\naccuracy  skipped  scored  section")
-        for name, own in sections.items():
-            accuracy = "-" if own["accuracy"] is None else f"{own['accuracy']:.3f}"
-            show(f"{accuracy:>8}  {own['skipped']:7.3f}  {own['scored']:6,}  {name}")
+        for name, scores in sections.items():
+            accuracy = "-" if scores["accuracy"] is None else f"{scores['accuracy']:.3f}"
+            show(f"{accuracy:>8}  {scores['skipped']:7.3f}  {scores['scored']:6,}  {name}")
 
 
 def _show_linking(result: Mapping[str, Any]) -> None:
     show(f"Exact span and entity, on {counted(result['mentions'], 'gold mention')}.")
     show("\n   F1  precision  recall    links")
-    for title, own in [("the linker", result), ("a plain dictionary", result["dictionary"])]:
-        rates = f"{own['f1']:.3f}  {own['precision']:9.3f}  {own['recall']:6.3f}"
-        show(f"{rates}  {own['links']:7,}  {title}")
+    for title, scores in [("the linker", result), ("a plain dictionary", result["dictionary"])]:
+        rates = f"{scores['f1']:.3f}  {scores['precision']:9.3f}  {scores['recall']:6.3f}"
+        show(f"{rates}  {scores['links']:7,}  {title}")
     if missing := result["not_in_graph"]:
         show(f"\nThe graph lacks the entity of {counted(missing, 'mention')}, counted as missed.")
 
@@ -93,20 +83,18 @@ def _show_ranking(result: Mapping[str, Any]) -> None:
     if trained := result["in_training"]:
         show(f"Left out: {counted(trained, 'triple')} that the vectors were trained on.")
     show("\n  MRR  hits@1  hits@3  hits@10  mean rank")
-    for title, own in [
+    for title, scores in [
         ("both directions", result),
         ("tails only", result["tails"]),
         ("heads only", result["heads"]),
         ("popularity baseline, both directions", result["popularity"]),
     ]:
-        hits = f"{own['hits@1']:6.3f}  {own['hits@3']:6.3f}  {own['hits@10']:7.3f}"
-        show(f"{own['mrr']:.3f}  {hits}  {own['mean_rank']:9,.1f}  {title}")
+        hits = f"{scores['hits@1']:6.3f}  {scores['hits@3']:6.3f}  {scores['hits@10']:7.3f}"
+        show(f"{scores['mrr']:.3f}  {hits}  {scores['mean_rank']:9,.1f}  {title}")
     _show_groups("shape", result["shapes"])
     relations = islice(result["relations"].items(), _SHOWN_RELATIONS)
-    _show_groups(
-        "shape, relation",
-        {f"{own['shape']}  {labelled(key, own['name'])}": own for key, own in relations},
-    )
+    titled = {f"{row['shape']}  {labelled(key, row['name'])}": row for key, row in relations}
+    _show_groups("shape, relation", titled)
     if (hidden := len(result["relations"]) - _SHOWN_RELATIONS) > 0:
         show(f"--json has {counted(hidden, 'more relation')}.")
     remarks = {
@@ -122,6 +110,6 @@ def _show_ranking(result: Mapping[str, Any]) -> None:
 
 def _show_groups(title: str, groups: Mapping[str, Any]) -> None:
     show(f"\n  MRR  tails  heads  hits@10  triples  {title}")
-    for name, own in groups.items():
-        sides = f"{own['tails']['mrr']:.3f}  {own['heads']['mrr']:.3f}"
-        show(f"{own['mrr']:.3f}  {sides}  {own['hits@10']:7.3f}  {own['triples']:7,}  {name}")
+    for name, group in groups.items():
+        sides = f"{group['tails']['mrr']:.3f}  {group['heads']['mrr']:.3f}"
+        show(f"{group['mrr']:.3f}  {sides}  {group['hits@10']:7.3f}  {group['triples']:7,}  {name}")

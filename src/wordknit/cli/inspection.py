@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 import wordknit
-from wordknit.cli.options import PATH, given_options, json_option, language_option, reading_options
+from wordknit.cli.options import (
+    PATH,
+    choice_option,
+    given_options,
+    json_option,
+    language_option,
+    reading_options,
+)
 from wordknit.cli.output import disk_line, show, show_json
 from wordknit.errors import excerpt
 from wordknit.progress import size_on_disk
@@ -19,12 +26,7 @@ _TELLING_SETTINGS = ("architecture", "objective", "model", "dim", "base", "steps
 
 @click.command()
 @click.argument("path", type=PATH)
-@click.option(
-    "--as",
-    "kind",
-    type=click.Choice(_KINDS, case_sensitive=False),
-    help="What to read it as.  [default: what it looks like]",
-)
+@choice_option("--as kind", _KINDS, "What to read it as.  [default: what it looks like]")
 @language_option
 @reading_options
 @json_option
@@ -41,7 +43,7 @@ def _show_file(result: dict[str, Any]) -> None:
     task = f" of {result['task']}" if "task" in result else ""
     show(f"{result['path']}: {result['kind']}{task}, read as {result['format']}")
     if result["columns"]:
-        show("Columns: " + ", ".join(f"{role} = {own}" for role, own in result["columns"].items()))
+        show("Columns: " + ", ".join(f"{role} = {at}" for role, at in result["columns"].items()))
     show("Counts: " + ", ".join(f"{what} {count:,}" for what, count in result["counts"].items()))
     show("\nFirst rows:")
     for row in result["rows"]:
@@ -63,20 +65,20 @@ def _cell(role: str, value: str | float | list[object]) -> str:
 
 def _show_project(result: dict[str, Any]) -> None:
     show(f"{result['path']}: a project")
-    tasks = {f"task {name}": own for name, own in result["tasks"].items()}
-    for name, own in (result["parts"] | tasks).items():
-        facts = [own["state"]]
-        if "count" in own:
-            facts.append(f"{own['count']:,} {'words' if name == 'words' else 'entities'}")
-        if settings := own.get("settings"):
+    tasks = {f"task {name}": part for name, part in result["tasks"].items()}
+    for name, part in (result["parts"] | tasks).items():
+        facts = [part["state"]]
+        if "count" in part:
+            facts.append(f"{part['count']:,} {'words' if name == 'words' else 'entities'}")
+        if settings := part.get("settings"):
             facts += [f"{key} {settings[key]}" for key in _TELLING_SETTINGS if settings.get(key)]
-            facts.append(size_on_disk(own["bytes"]))
-        if own.get("has_earlier_graph"):
+            facts.append(size_on_disk(part["bytes"]))
+        if part.get("has_earlier_graph"):
             facts.append("with earlier entity vectors")
         show(f"  {name}: {', '.join(facts)}")
-        if "problem" in own:
-            show(indent(own["problem"], "    "))
-        if own["has_checkpoint"]:
+        if "problem" in part:
+            show(indent(part["problem"], "    "))
+        if part["has_checkpoint"]:
             show("    Its training is under way, or was cut off: the same command goes on with it.")
     if result["flags"]:
         show("\nIts recipe, which `wordknit train DIR` runs again:")

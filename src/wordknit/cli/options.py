@@ -1,26 +1,15 @@
 """Arguments and options that several commands share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Command: TypeAlias = Callable[..., Any]
+Decorator: TypeAlias = Callable[[Command], Command]
 
 PATH = click.Path(path_type=Path)
-
-project_argument = click.argument("folder", metavar="DIR", type=PATH)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
-threads_option = click.option("--threads", type=int, help="[default: all cores]")
-language_option = click.option(
-    "--language", metavar="CODE", help="Of the names in an RDF or Wikidata graph.  [default: en]"
-)
-device_option = click.option(
-    "--device",
-    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
-    help="auto takes a GPU if there is one.  [default: auto]",
-)
 
 
 def _assignments(
@@ -38,7 +27,7 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, ())}
 
 
-def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def together(*options: Decorator) -> Decorator:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -47,51 +36,56 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return decorate
 
 
-def reading_options(command: Command) -> Command:
-    return _together(
-        click.option("--encoding", default="utf-8", show_default=True, help="Of the files read."),
-        click.option(
-            "--columns",
-            metavar="ROLE=NAME",
-            multiple=True,
-            callback=_assignments,
-            help="The header or number of the column for a role: "
-            "text, head, relation, tail, id, name, alias, label and others. Repeatable.",
-        ),
-    )(command)
+def file_option(flag: str, help: str, metavar: str = "FILE", **more: Any) -> Decorator:
+    help += " Repeatable." if more.get("multiple") else ""
+    return click.option(flag, metavar=metavar, type=PATH, help=help, **more)
 
 
-def example_options(command: Command) -> Command:
-    return _together(
-        click.option(
-            "--train",
-            metavar="FILE",
-            type=PATH,
-            multiple=True,
-            required=True,
-            help="Labelled examples: a table, JSON, CoNLL or SemEval-2010. Repeatable.",
-        ),
-        click.option(
-            "--valid",
-            metavar="FILE",
-            type=PATH,
-            help="Examples to stop early on.  [default: a tenth of --train]",
-        ),
-    )(command)
+def choice_option(names: str, choices: Sequence[str], help: str) -> Decorator:
+    """`names` is the flag, and after a space the parameter's name if that differs."""
+    return click.option(*names.split(), type=click.Choice(choices, case_sensitive=False), help=help)
 
 
-def training_options(command: Command) -> Command:
-    return _together(
-        click.option("--config", metavar="FILE.toml", type=PATH, help="Read settings from a file."),
-        click.option(
-            "--set",
-            "settings",
-            metavar="KEY=VALUE",
-            multiple=True,
-            callback=_assignments,
-            help="A setting, such as words.dim=300 or encoder.steps=200. Repeatable.",
-        ),
-        click.option("--seed", type=int, help="Of all random choices.  [default: 0]"),
-        threads_option,
-        device_option,
-    )(command)
+project_argument = click.argument("folder", metavar="DIR", type=PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
+threads_option = click.option("--threads", type=int, help="[default: all cores]")
+language_option = click.option(
+    "--language", metavar="CODE", help="Of the names in an RDF or Wikidata graph.  [default: en]"
+)
+device_option = choice_option(
+    "--device", ["auto", "cpu", "cuda"], "auto takes a GPU if there is one.  [default: auto]"
+)
+reading_options = together(
+    click.option("--encoding", default="utf-8", show_default=True, help="Of the files read."),
+    click.option(
+        "--columns",
+        metavar="ROLE=NAME",
+        multiple=True,
+        callback=_assignments,
+        help="The header or number of the column for a role: "
+        "text, head, relation, tail, id, name, alias, label and others. Repeatable.",
+    ),
+)
+example_options = together(
+    file_option(
+        "--train",
+        "Labelled examples: a table, JSON, CoNLL or SemEval-2010.",
+        multiple=True,
+        required=True,
+    ),
+    file_option("--valid", "Examples to stop early on.  [default: a tenth of --train]"),
+)
+training_options = together(
+    file_option("--config", "Read settings from a file.", metavar="FILE.toml"),
+    click.option(
+        "--set",
+        "settings",
+        metavar="KEY=VALUE",
+        multiple=True,
+        callback=_assignments,
+        help="A setting, such as words.dim=300 or encoder.steps=200. Repeatable.",
+    ),
+    click.option("--seed", type=int, help="Of all random choices.  [default: 0]"),
+    threads_option,
+    device_option,
+)

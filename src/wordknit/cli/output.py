@@ -10,6 +10,7 @@ import click
 from wordknit.progress import counted, printable, size_on_disk
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
+NO_ANSWER = "  blank, so no answer"
 
 
 def show(text: str = "", *, err: bool = False) -> None:
@@ -56,3 +57,11 @@ def disk_line(disk: Mapping[str, int]) -> str:
         return f"{line}."
     steps = counted(disk["undo_steps"], "step")
     return f"{line}, and those kept for undo ({steps}) another {size_on_disk(disk['undo'])}."
+
+
+def show_row(row_id: str | int | None, text: str) -> None:
+    show(text if row_id is None else f"{row_id}\t{text}")
+
+
+def show_json_row(row_id: str | int | None, answer: dict[str, Any]) -> None:
+    show_json(answer if row_id is None else {"id": row_id} | answer)

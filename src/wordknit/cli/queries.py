@@ -1,7 +1,7 @@
-"""The commands that use a trained project on text."""
+"""The commands that query a project's vectors, its linker and its encoder."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import tee
+from itertools import islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,32 +9,168 @@ import click
 
 import wordknit
 from wordknit.cli.options import (
-    PATH,
-    Command,
+    choice_option,
+    file_option,
     json_option,
     project_argument,
     reading_options,
     threads_option,
+    together,
 )
-from wordknit.cli.output import labelled, show, with_links
-from wordknit.cli.rows import NO_ANSWER, show_json_row, show_row
+from wordknit.cli.output import (
+    NO_ANSWER,
+    labelled,
+    show,
+    show_json,
+    show_json_row,
+    show_row,
+    with_links,
+)
+from wordknit.progress import warn
 
 if TYPE_CHECKING:
     from wordknit.formats.corpora.rows import TextRow
     from wordknit.linking.linker import Mention
+    from wordknit.vectors import Neighbour
 
+_TABLES = ["words", "entities"]
+_QUERIES_AT_ONCE = 4_096
+
+_top_option = click.option(
+    "--top", type=int, default=10, show_default=True, help="How many to show."
+)
+_among_option = choice_option(
+    "--in among", _TABLES, "[default: words if they are known words, else entities]"
+)
 _SHOWN_VALUES = 4
+_EACH_ROW = "Answer each line or row, with its id. With --json, print JSON Lines."
 
 
-def _text_or_file(command: Command) -> Command:
-    file_option = click.option(
-        "--file",
-        type=PATH,
-        help="Answer each line or row, with its id. With --json, print JSON Lines.",
-    )
-    return project_argument(
-        click.argument("text", required=False)(file_option(reading_options(json_option(command))))
-    )
+_text_or_file = together(
+    project_argument,
+    click.argument("text", required=False),
+    file_option("--file", _EACH_ROW, "PATH"),
+    reading_options,
+    json_option,
+)
+
+
+def _show_neighbours(neighbours: Iterable["Neighbour"], as_json: bool, digits: int = 3) -> None:
+    if as_json:
+        show_json([neighbour._asdict() for neighbour in neighbours])
+        return
+    for key, name, score in neighbours:
+        show(f"{score:{digits + 3}.{digits}f}  {labelled(key, name)}")
+
+
+@click.command()
+@project_argument
+@click.argument("query", required=False)
+@file_option("--file", "Take a query from each line. With --json, print JSON Lines.", "PATH")
+@_among_option
+@choice_option(
+    "--from source",
+    _TABLES,
+    "What QUERY is. With the other for --in: entities near a word, or words near an entity.",
+)
+@_top_option
+@reading_options
+@json_option
+def similar(
+    folder: Path, query: str | None, file: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Show the neighbours of a word or an entity, by cosine.
+
+    An entity can be given by its id, name or alias.
+
+    Example: wordknit similar out guitar
+    """
+    if (query is None) == (file is None):
+        raise click.UsageError("Give either QUERY or --file.")
+    project = wordknit.load(folder)
+    encoding, columns = options.pop("encoding"), options.pop("columns")
+    if file is None:
+        _show_neighbours(project.similar(str(query), **options), as_json)
+        return
+    if source := options.pop("source"):
+        if options["among"] not in (None, source):
+            raise click.UsageError("With --file, --from and --in must be the same.")
+        options["among"] = source
+    from wordknit.formats.corpora.rows import read_queries
+
+    queries = read_queries(file, encoding, columns)
+    asked = unknown = 0
+    while batch := list(islice(queries, _QUERIES_AT_ONCE)):
+        found = project.similar_many([row.text for row in batch], **options)
+        for row, neighbours in zip(batch, found, strict=True):
+            if row.text:
+                asked, unknown = asked + 1, unknown + (neighbours is None)
+            _show_answer(row, neighbours, as_json)
+    if unknown:
+        warn(f"no vector for {unknown:,} of the {asked:,} queries.")
+
+
+def _show_answer(row: "TextRow", neighbours: list["Neighbour"] | None, as_json: bool) -> None:
+    query, row_id = row
+    if as_json:
+        listed = None if neighbours is None else [near._asdict() for near in neighbours]
+        show_json_row(row_id, {"query": query, "similar": listed})
+    elif neighbours is None:
+        show_row(row_id, f"{query}: no vector" if query else "")
+    else:
+        scored = (f"{labelled(key, name)} {score:.3f}" for key, name, score in neighbours)
+        show_row(row_id, f"{query}: {' | '.join(scored)}")
+
+
+@click.command()
+@project_argument
+@click.argument("a")
+@click.argument("b")
+@click.argument("c")
+@_among_option
+@_top_option
+@json_option
+def analogy(folder: Path, a: str, b: str, c: str, as_json: bool, **options: Any) -> None:
+    """Complete "A is to B as C is to ...".
+
+    Example: wordknit analogy out man king woman
+    """
+    _show_neighbours(wordknit.load(folder).analogy(a, b, c, **options), as_json)
+
+
+@click.command()
+@project_argument
+@click.argument("words", metavar="WORD...", nargs=-1, required=True)
+@_top_option
+@json_option
+def context(folder: Path, words: tuple[str, ...], top: int, as_json: bool) -> None:
+    """Show the words likeliest to stand near a word, with their probabilities.
+
+    Needs words.objective=hierarchical or softmax. CBOW takes several words.
+
+    Example: wordknit context out guitar
+    """
+    _show_neighbours(wordknit.load(folder).context(*words, top=top), as_json, digits=5)
+
+
+@click.command()
+@project_argument
+@click.argument("head")
+@click.argument("relation")
+@click.argument("tail")
+@_top_option
+@json_option
+def complete(folder: Path, as_json: bool, **options: Any) -> None:
+    """Fill in the part of a triple that is "?". Give the others by id or name.
+
+    Example: wordknit complete out "Bob Dylan" "born in" "?"
+    """
+    completions = wordknit.load(folder).complete(**options)
+    if as_json:
+        show_json([completion._asdict() for completion in completions])
+        return
+    for key, name, score, known in completions:
+        show(f"{score:8.3f}  {labelled(key, name)}{'  [known]' if known else ''}")
 
 
 def _rows(
@@ -90,13 +226,13 @@ def encode(folder: Path, as_json: bool, **source: Any) -> None:
         is_blank = source["file"] is not None and not text.strip()
         if as_json:
             vectors = {
+                "pieces": output.pieces,
+                "spans": output.spans,
                 "tokens": output.tokens.tolist(),
                 "entities": output.entities.tolist(),
                 "sentence": None if is_blank else output.sentence.tolist(),
             }
-            show_json_row(
-                row_id, linked | {"pieces": output.pieces, "spans": output.spans} | vectors
-            )
+            show_json_row(row_id, linked | vectors)
             continue
         show_row(row_id, with_links(**linked))
         if is_blank:

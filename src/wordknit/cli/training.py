@@ -1,4 +1,4 @@
-"""The commands that train."""
+"""The commands `train` and `demo`, and the summary that they end with."""
 
 from pathlib import Path
 from typing import Any
@@ -7,9 +7,11 @@ import click
 from click.core import ParameterSource
 
 import wordknit
-from wordknit.cli.comparison import compare, compared, show_comparison
+from wordknit.cli.audit import show_audit
+from wordknit.cli.comparison import show_comparison
 from wordknit.cli.options import (
     PATH,
+    file_option,
     given_options,
     json_option,
     language_option,
@@ -17,74 +19,44 @@ from wordknit.cli.options import (
     reading_options,
     training_options,
 )
-from wordknit.cli.output import command_line, show, show_json
-from wordknit.cli.report import closing_report, show_report_path
-from wordknit.cli.summary import show_summary
+from wordknit.cli.output import command_line, disk_line, encoder_title, show, show_json, with_links
+from wordknit.cli.project import closing_report, show_report_path
 
 
 @click.command()
 @project_argument
-@click.option(
-    "--corpus",
-    metavar="PATH",
-    type=PATH,
-    multiple=True,
-    help="Text, a table, a folder of those, or MediaWiki XML. Repeatable.",
+@file_option(
+    "--corpus", "Text, a table, a folder of those, or MediaWiki XML.", multiple=True, metavar="PATH"
 )
-@click.option(
+@file_option(
     "--graph",
-    metavar="FILE",
-    type=PATH,
+    "Rows of head, relation and tail; or RDF, OBO, Wikidata JSON or OpenKE.",
     multiple=True,
-    help="Rows of head, relation and tail; or RDF, OBO, Wikidata JSON or OpenKE. Repeatable.",
 )
-@click.option(
-    "--names", metavar="FILE", type=PATH, help="Rows of id and name. Without it, ids are names."
-)
-@click.option("--aliases", metavar="FILE", type=PATH, help="Rows of id and another name.")
+@file_option("--names", "Rows of id and name. Without it, ids are names.")
+@file_option("--aliases", "Rows of id and another name.")
 @language_option
-@click.option(
+@file_option(
     "--entity-vectors",
-    metavar="FILE",
-    type=PATH,
-    help="Vectors from elsewhere, in a word2vec format, to use instead of training them.",
+    "Vectors from elsewhere, in a word2vec format, to use instead of training them.",
 )
-@click.option(
+@file_option(
     "--valid-triples",
-    metavar="FILE",
-    type=PATH,
-    help="True triples outside the graph, to stop early on.  [default: a few of the graph's own]",
+    "True triples outside the graph, to stop early on.  [default: a few of the graph's own]",
 )
-@click.option(
-    "--links",
-    metavar="FILE",
-    type=PATH,
-    multiple=True,
-    help="JSON Lines of text with gold mentions, for the linker to learn from. Repeatable.",
+@file_option(
+    "--links", "JSON Lines of text with gold mentions, for the linker to learn from.", multiple=True
 )
-@click.option(
-    "--overrides",
-    metavar="FILE",
-    type=PATH,
-    help="For the linker: on each line a name to block, or NAME = ENTITY to link.",
+@file_option(
+    "--overrides", "For the linker: on each line a name to block, or NAME = ENTITY to link."
 )
 @click.option(
     "--update",
     is_flag=True,
     help="Add what is given to the saved parts and tasks. Alone: what the recipe's files hold now.",
 )
-@click.option(
-    "--retire-entities",
-    metavar="FILE",
-    type=PATH,
-    help="With --update: an id or name on each line.",
-)
-@click.option(
-    "--retire-triples",
-    metavar="FILE",
-    type=PATH,
-    help="With --update: triples that no longer hold.",
-)
+@file_option("--retire-entities", "With --update: an id or name on each line.")
+@file_option("--retire-triples", "With --update: triples that no longer hold.")
 @click.option(
     "--forget",
     metavar="NAME",
@@ -108,20 +80,22 @@ def train(folder: Path, settings: dict[str, Any], as_json: bool, **options: Any)
 
     Example: wordknit train out --corpus docs/ --graph graph.csv
     """
+    from wordknit.project.summary import summarise
     from wordknit.runtime.context import process_group
     from wordknit.settings.run import given_settings
+    from wordknit.workflows.stages import all_sections
 
     if click.get_current_context().get_parameter_source("encoding") == ParameterSource.DEFAULT:
         del options["encoding"]  # the recipe's holds
     with process_group(True, options["device"] or "auto") as processes:
-        settings = given_settings(None, settings)  # or "threads" would pass for a keyword
+        settings = given_settings(None, settings, all_sections())  # or "seed" would be a keyword
         keywords = given_options(options | {"distributed": processes}) | settings
         result = wordknit.train(folder, **keywords)
     if processes.is_leader and options["dry_run"]:
         (show_json if as_json else _show_plan)(result)
     elif processes.is_leader:
-        summary = _summary(result) | {"report": closing_report(folder)}
-        (show_json if as_json else show_summary)(summary)
+        summary = summarise(result) | {"report": closing_report(folder)}
+        (show_json if as_json else _show_summary)(summary)
 
 
 def _show_plan(plan: Any) -> None:
@@ -130,60 +104,102 @@ def _show_plan(plan: Any) -> None:
     show("Nothing was changed, since this is a dry run.")
 
 
-def _summary(project: "wordknit.Project") -> dict[str, Any]:
-    from wordknit.project.summary import summarise
-
-    return summarise(project)
-
-
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=PATH, default="wordknit-demo")
 @training_options
 @json_option
-@click.pass_context
-def demo(
-    context: click.Context, /, folder: Path, settings: dict[str, str], as_json: bool, **options: Any
-) -> None:
+def demo(folder: Path, settings: dict[str, str], as_json: bool, **options: Any) -> None:
     """Train on the Human Phenotype Ontology and test whether its graph helps, in a few minutes.
 
     Example: wordknit demo my-demo
     """
-    from wordknit.demo import DEMO_SETTINGS, task_files, write_demo_files
-    from wordknit.settings.run import given_settings
+    from wordknit.workflows.demo import run_demo
 
-    # The user's own config file takes the place of the demo's settings.
-    chosen = ({} if options["config"] else DEMO_SETTINGS) | settings
-    for_task = {name: own for name, own in chosen.items() if name.lower().startswith("finetune.")}
-    for_training = {name: own for name, own in chosen.items() if name not in for_task}
-    commands = []
+    def on_trained(summary: dict[str, Any]) -> None:
+        if not as_json:
+            _show_summary(summary)
+            show("\nDoes the graph help to tell the body system of a term that was not trained on?")
 
-    def run(
-        command: click.Command, flags: dict[str, Any], values: dict[str, str]
-    ) -> dict[str, Any]:
-        """Print the command, and return its arguments as it would parse them."""
-        arguments = [str(folder)]
-        for flag, value in (flags | options).items():
-            arguments += [] if value is None else [f"--{flag}", str(value)]
-        for name, value in values.items():
-            arguments += ["--set", f"{name}={value}"]
-        commands.append(command_line(command.name, *arguments))
-        show(f"\nRunning:\n  {commands[-1]}\n", err=True)
-        parsed = command.make_context(command.name, arguments, parent=context).params
-        return {name: value for name, value in parsed.items() if name != "as_json"}
-
-    flags = run(train, write_demo_files(folder), for_training)
-    keywords = given_settings(None, flags.pop("settings")) | given_options(flags)
-    summary = _summary(wordknit.train(keywords.pop("folder"), **keywords))
-    if not as_json:
-        show_summary(summary)
-        show("\nDoes the graph help to tell the body system of a term that was not trained on?")
-    comparison = compared(**run(compare, {**task_files(folder), "seeds": 1}, for_task))
-    report = closing_report(folder)
+    result, commands = run_demo(folder, settings, given_options(options), on_trained)
+    result["report"] = closing_report(folder)
     if as_json:
-        show_json(summary | {"comparison": comparison, "report": report})
+        show_json(result)
         return
-    show_comparison(comparison)
-    show_report_path(report)
+    show_comparison(result["comparison"])
+    show_report_path(result["report"])
     show("\nTo bring your own examples, text and graph, change the files in the commands that ran:")
     for command in reversed(commands):
         show(f"  {command}")
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    from wordknit.entities.model import described
+
+    parts = summary["parts"]
+    show(f"\nSaved in {summary['project']}")
+    for name in ("words", "entities"):
+        if part := parts.get(name):
+            size = f"{part['count']:,} vectors of dim {part['settings']['dim']}"
+            show(f"\n{name.title()}: {size}{_losses(part)}")
+            if validation := part.get("validation"):
+                show(f"  {described(validation)}")
+            for example in part["examples"]:
+                neighbours = " | ".join(near["name"] for near in example["similar"])
+                show(f"  {example['name']}: {neighbours}")
+    if (part := parts.get("linker")) and (part["audit"] or part["examples"]):
+        show("\nLinks:")
+        if part["audit"]:
+            show_audit(part["audit"])
+        for example in part["examples"]:
+            show(f"  {with_links(example['text'], example['mentions'])}")
+    if part := parts.get("encoder"):
+        settings = part["settings"]
+        steps = f"{settings['steps']:,} steps{_losses(part)}"
+        show(f"\nEncoder: {encoder_title(settings)} from {settings['base']}, {steps}")
+        if part["held_out"]:
+            _show_held_out(**part["held_out"])
+        if part["out_of_date"]:
+            show("  It is out of date: it keeps the earlier entity vectors that it learned from.")
+    show(f"\n{disk_line(summary['disk'])}")
+    show_report_path(summary.get("report"))
+    show("\nTry next:")
+    for arguments in _next_commands(summary["project"], parts):
+        show(f"  {command_line(*arguments)}")
+
+
+def _show_held_out(before: dict[str, Any], after: dict[str, Any]) -> None:
+    names = [name for name in ("mlm", "nsp", "entity") if after.get(name) is not None]
+    losses = ", ".join(f"{name} {before[name]:.2f} → {after[name]:.2f}" for name in names)
+    show(f"  on held-out text: {losses}")
+    rates = after.get("entity_accuracy", {}).items()
+    if listed := ", ".join(f"{name} {rate:.2f}" for name, rate in rates if rate is not None):
+        show(f"  share of its entities guessed right: {listed}")
+
+
+def _losses(part: dict[str, Any]) -> str:
+    return "".join(
+        f", {name} {first:.2f} → {last:.2f}" for name, (first, last) in part["losses"].items()
+    )
+
+
+def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
+    commands = []
+    if "words" in parts:
+        commands.append(["similar", project, parts["words"]["examples"][0]["key"]])
+    if "entities" in parts:
+        entity = parts["entities"]["examples"][0]["name"]
+        commands.append(["similar", project, entity, "--in", "entities"])
+        if question := parts["entities"]["question"]:
+            commands.append(["complete", project, *question])
+    if "linker" in parts:
+        texts = (example["text"] for example in parts["linker"]["examples"])
+        text = min(texts, key=len, default="Your text")
+        commands.append(["link", project, text])
+        if "encoder" in parts and not parts["encoder"]["out_of_date"]:
+            commands.append(["encode", project, text])
+    elif "encoder" in parts:
+        commands.append(["encode", project, "Your text"])
+    for table in ("words", "entities"):
+        if table in parts:
+            return [*commands, ["export", project, table, f"{table}.txt"]]
+    return commands

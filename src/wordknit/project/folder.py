@@ -6,41 +6,40 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wordknit import store
-from wordknit.entities.model import EntityModel, load_entities
+from wordknit.entities.model import IMPORTED, EntityModel, load_entities
 from wordknit.errors import DamageError, ProjectError, reporting_damage
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import load_linker
 from wordknit.project import migration
 from wordknit.project.state import Pointer, ProjectFile, State, task_name
-from wordknit.project.versions import VERSIONS, altered_files
+from wordknit.project.versions import altered_files
+from wordknit.project_layout import CHECKPOINTS, SCRATCH, VERSIONS
 from wordknit.words.model import WordModel, load_words
 
 Loaded = TypeVar("Loaded")
 
-CHECKPOINTS = "unfinished"
 #: The flags of `wordknit train` that each part is made from.
-PART_INPUTS = {
+_PART_INPUTS = {
     "words": "--corpus",
     "entities": "--graph",
     "linker": "--graph",
     "encoder": "--corpus and --graph",
 }
-_REMAKING = {
-    "words": "Or run `wordknit train` to make it again.",
+_REMAKE = "Or run `wordknit train` to make it again."
+_REMAKE_BY_KIND = {
     "task": "Or run `wordknit finetune` to make it again.",
     "input": "Or drop it from the recipe with --forget.",
-    **dict.fromkeys(
-        ("entities", "linker"), "Or run `wordknit train`, and `finetune` for a task that reads it."
-    ),
+    "entities": "Or run `wordknit train`, and `finetune` for a task that reads it.",
+    "linker": "Or run `wordknit train`, and `finetune` for a task that reads it.",
 }
 
 
 class ProjectFolder:
-    """It never writes, and each question is answered from the project file as it is then."""
+    """Read-only access to a project. Each call goes by the project file as it is at that time."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.scratch = path / ".shared"  # a file that the processes of one run pass on
+        self.scratch = path / SCRATCH
         self._parsed: tuple[bytes | None, ProjectFile] = None, ProjectFile()
         self.old_layout = migration.OldLayout()
         self._loaded: dict[str, Any] = {}
@@ -87,9 +86,9 @@ class ProjectFolder:
                 f"{self.path} has no {part} yet: their training is under way, or was cut off.\n"
                 "The same `wordknit train` command goes on from where it stopped."
             )
-        flags = PART_INPUTS.get(part)
-        advice = f"`wordknit train` on it with {flags}" if flags else "`wordknit finetune` on it"
-        raise ProjectError(f"{self.path} has no {part} yet. Run {advice}.")
+        command = "finetune" if task_name(part) else "train"
+        flags = f" with {_PART_INPUTS[part]}" if part in _PART_INPUTS else ""
+        raise ProjectError(f"{self.path} has no {part} yet. Run `wordknit {command}` on it{flags}.")
 
     def has_checkpoint(self, part: str) -> bool:
         name = self.state.checkpoints.get(part)
@@ -118,7 +117,7 @@ class ProjectFolder:
 
     def read_version(self, version: str, load: Callable[[Path, dict[str, Any]], Loaded]) -> Loaded:
         place, kind = self.place(version), version.partition("-")[0]
-        advice = f"Put back a copy of {place}. {_REMAKING.get(kind, _REMAKING['words'])}"
+        advice = f"Put back a copy of {place}. {_REMAKE_BY_KIND.get(kind, _REMAKE)}"
         with reporting_damage(f"In {self.path}, the saved {kind} is damaged", advice):
             self.check_stays_inside([place, *(files := list(place.iterdir()))])
             for file in filter(Path.is_file, files):
@@ -159,10 +158,17 @@ class ProjectFolder:
     def linker(self, version: str | None = None) -> Linker:
         return self._load_once("linker", version, load_linker)
 
+    def has_imported_entities(self, version: str | None = None) -> bool:
+        """Tell whether a version, by default the current one, came from --entity-vectors."""
+        if version is None and not self.has("entities"):
+            return False
+        manifest = self.manifest_of(version or self.pointer("entities").version)
+        return bool(manifest["settings"]["model"] == IMPORTED)
+
     def _load_once(
         self, part: str, version: str | None, load: Callable[[Path, dict[str, Any]], Loaded]
     ) -> Loaded:
-        """The encoder and the tasks mostly read with one linker and one table, which are large."""
+        """Cache them: the encoder and the tasks mostly share one linker and one large table."""
         if version is None:
             return self.consistently(
                 lambda: self._load_once(part, self.pointer(part).version, load)
@@ -179,7 +185,7 @@ class ProjectFolder:
         return list(filter(None, map(task_name, parts)))
 
     def check_stays_inside(self, paths: Iterable[Path]) -> None:
-        """Someone else's project could hold a link to any file of the user's."""
+        """Refuse links out of the folder: someone else's project could point at any file."""
         root = os.path.realpath(self.path)
         for path in paths:
             if not Path(os.path.realpath(path)).is_relative_to(root):

@@ -1,4 +1,4 @@
-"""Going back to an earlier state of a project, and what keeping those costs."""
+"""`undo` and `remove`, and the disk that a project's history takes."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -60,15 +60,10 @@ def disk_use(folder: ProjectFolder) -> dict[str, int]:
     """Return the bytes that the current state needs, and those that only `undo` does."""
     file = folder.file()
 
-    def places(states: Iterable[State]) -> set[Path]:
-        return {
-            place
-            for state in states
-            for place in (
-                *map(folder.place, state.versions()),
-                *map(folder.checkpoint, state.checkpoints.values()),
-            )
-        }
+    def places(states: list[State]) -> set[Path]:
+        versions = {folder.place(name) for state in states for name in state.versions()}
+        runs = {name for state in states for name in state.checkpoints.values()}
+        return versions.union(map(folder.checkpoint, runs))
 
     current = places([file.current])
     return {

@@ -23,7 +23,8 @@ from wordknit.linking.saving import load_linker
 from wordknit.project.networks import check_network_files
 from wordknit.project.recipe import Input, Recipe, Role, Update
 from wordknit.project.state import PARTS, Pointer, State, kind_of, task_part
-from wordknit.project.versions import VERSIONS, name_of, write_version
+from wordknit.project.versions import name_of, write_version
+from wordknit.project_layout import EXTRACTED, VERSIONS
 from wordknit.settings.section import DEFAULT_SEED
 from wordknit.vectors import load_vectors, vectors_fingerprint
 from wordknit.words.model import load_words
@@ -36,18 +37,14 @@ FIRST_GRAPH = "first_graph"
 
 _WHOLE_INPUTS = "counted_in_format_1"
 _BESIDE_THE_MODEL = (store.MANIFEST, "passages.jsonl.gz", "phrases.npy")
-_RECORDED: tuple[Role, ...] = (
-    "corpus",
-    "graph",
-    "entity-vectors",
-    "valid-triples",
-    "links",
-    "overrides",
-)
+_OPTIONAL: tuple[Role, ...] = ("graph", "entity-vectors", "valid-triples", "links", "overrides")
+_RECORDED: tuple[Role, ...] = ("corpus", *_OPTIONAL)  # the inputs that its manifests name
 
 
 @dataclass(frozen=True)
 class OldLayout:
+    """A project of format 1, described in the terms of format 2."""
+
     state: State = field(default_factory=State)
     places: dict[str, Path] = field(default_factory=dict)  # of the versions and checkpoints
     additions: dict[str, dict[str, Any]] = field(default_factory=dict)  # to the manifests
@@ -66,20 +63,16 @@ def old_layout(project: Path, check_inside: Callable[[Iterable[Path]], None]) ->
         if part in pointers
     }
     for part in {"entities", "linker"} & pointers.keys():  # an update dropped this mark
-        if "updates" in manifests[part] and (project / "extracted").is_dir():
+        if "updates" in manifests[part] and (project / EXTRACTED).is_dir():
             additions[pointers[part].version]["extracted"] = manifests[part]["extracted"] = True
-    recipe, state = (
-        _recipe(
-            manifests, additions[pointers["entities"].version] if "entities" in pointers else {}
-        ),
-        State(parts=pointers),
-    )
-    for part, pointer in state.networks.items():
+    of_entities = additions[pointers["entities"].version] if "entities" in pointers else {}
+    recipe = _recipe(manifests, of_entities)
+    for part, pointer in State(parts=pointers).networks.items():
         if "entities" in manifests[part].get("inputs", {}):
             pointers[part] = _with_knowledge(pointer, manifests[part], pointers, additions)
     for part in PARTS:
         if recorded := manifests.get(part, {}).get("inputs"):
-            absent = [role for role in _RECORDED[1:] if role not in recipe.inputs]
+            absent = [role for role in _OPTIONAL if role not in recipe.inputs]
             keys = {name: recipe.key(name) for name in [*recorded, *absent]}
             pointers[part] = pointers[part].but(keys=keys)
     checkpoints = {}
@@ -129,7 +122,7 @@ def _gather_arrays(checkpoint: Path) -> None:
 
 def remove_old_folders(project: Path, parts: Iterable[str]) -> None:
     """Remove what was copied. `encoder` stays the folder for `transformers`, with its model."""
-    for part in parts:
+    for part in (part for part in parts if kind_of(part) in (*PARTS, "task")):
         folder = project / part
         for path in filter(Path.is_file, list(folder.glob("*"))):
             if part != "encoder" or path.name in _BESIDE_THE_MODEL:
@@ -137,14 +130,9 @@ def remove_old_folders(project: Path, parts: Iterable[str]) -> None:
         with suppress(OSError):  # it holds the model, or a folder of the user's
             folder.rmdir()
         store.remove(folder.with_name(f".{folder.name}.old"))
-    for kind in (*PARTS, "tasks", "extracted"):
-        for pattern in (
-            f"{kind}.unfinished",
-            f".{kind}.new",
-            f".{kind}.unfinished.*",
-            f"{kind}/.*.new",
-        ):
-            for leftover in list(project.glob(pattern)):
+    for kind in (*PARTS, "tasks", EXTRACTED):
+        for pattern in ("{}.unfinished", ".{}.new", ".{}.unfinished.*", "{}/.*.new"):
+            for leftover in list(project.glob(pattern.format(kind))):
                 store.remove(leftover)
     with suppress(OSError):
         (project / "tasks").rmdir()
@@ -196,11 +184,8 @@ def _additions(part: str, place: Path, manifest: dict[str, Any]) -> dict[str, An
             table = load_vectors(place, "entities")
             has_names = table.names != [key.replace("_", " ") for key in table.keys]
             first = {FIRST_GRAPH: manifest["inputs"]["graph"]} if "updates" in manifest else {}
-            return (
-                first
-                | dict.fromkeys(("table", "lineage"), vectors_fingerprint(table))
-                | {"has_names": has_names}
-            )
+            digest = vectors_fingerprint(table)
+            return first | {"table": digest, "lineage": digest, "has_names": has_names}
         runs, name = store.runs_of(manifest), "corpus" if part == "words" else "links"
         counted = {_WHOLE_INPUTS: [run["inputs"][name] for run in runs if name in run["inputs"]]}
         made_from = [digest for run in runs for digest in run["inputs"].values()]

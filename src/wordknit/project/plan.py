@@ -1,20 +1,23 @@
 """The planner, which alone decides what is out of date, and the plan that a run then follows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from wordknit.progress import duration
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.recipe import Recipe
+from wordknit.project.state import task_part
+
+UNAFFECTED = "answers as before"  # of a task
 
 
 class Need(NamedTuple):
     """An input of a part."""
 
     key: str  # changes with its bytes
-    #: Reads it, and returns digests of what it holds: none if it is absent, or else the one to
-    #: record and then any that also counts the order of its rows.
+    #: Parses it, and returns digests of its contents, or none if it is absent. A manifest records
+    #: the first, and a checkpoint the last, which may also depend on the order of the rows.
     digests: Callable[[], Sequence[str]]
 
 
@@ -24,6 +27,8 @@ class Wanted(NamedTuple):
     needs: Mapping[str, Need]
     asked: dict[str, Any]  # without defaults, so that a release's new setting outdates nothing
     seed: int | None
+    #: Given the saved manifest, finds changed settings that comparing their values would miss.
+    hidden_changes: Callable[[Mapping[str, Any]], list[str]] = lambda _: []
 
     def keys(self) -> dict[str, str]:
         return {name: need.key for name, need in self.needs.items()}
@@ -35,7 +40,7 @@ class Wanted(NamedTuple):
         return {"inputs": inputs, "asked": self.asked, "seed": self.seed}
 
 
-def reasons_to_train(folder: ProjectFolder, part: str, wanted: Wanted, budget: float) -> list[str]:
+def why_stale(folder: ProjectFolder, part: str, wanted: Wanted, budget: float) -> list[str]:
     """Say how the current version of a part falls short of the recipe."""
     pointer = folder.pointer(part)
     if not folder.is_whole(pointer.version):
@@ -50,7 +55,7 @@ def reasons_to_train(folder: ProjectFolder, part: str, wanted: Wanted, budget: f
     reasons += [f"no more {name}" for name in saved["inputs"] if name not in wanted.needs]
     if wanted.seed != saved.get("seed"):
         reasons.append(f"seed was {saved.get('seed')}")
-    reasons += _changed_settings(part, wanted.asked, saved)
+    reasons += _changed_settings(part, wanted, saved) + wanted.hidden_changes(saved)
     if saved.get("hurried", budget) < budget:
         reasons.append("--budget cut it short")
     return reasons
@@ -74,26 +79,41 @@ def has_earlier_graph(folder: ProjectFolder, network: str) -> bool:
     return len(lineages) > 1 or None in lineages
 
 
-def _changed_settings(part: str, asked: Mapping[str, Any], saved: Mapping[str, Any]) -> list[str]:
-    before, used = saved["asked"], saved["settings"]
+def effects_on_tasks(folder: ProjectFolder, replaced: Collection[str]) -> dict[str, str]:
+    """Say for each task what it means that these parts are trained anew."""
+    pointers = {name: folder.pointer(task_part(name)) for name in folder.state.tasks}
+    # Check each once: that reads every byte, and tasks mostly share a table and a linker.
+    versions = {version for pointer in pointers.values() for version in pointer.versions()}
+    whole = set(filter(folder.is_whole, versions))
+
+    def effect(name: str) -> str:
+        if not whole.issuperset(pointers[name].versions()):
+            return "it or its graph is damaged; `wordknit finetune` makes it again"
+        takes_entities = "entities" in folder.manifest(task_part(name))["inputs"]
+        if takes_entities and not pointers[name].entities:
+            return "out of date, as before; `wordknit finetune` makes it again"
+        used = ["entities", "linker", "encoder"] if takes_entities else ["encoder"]
+        if parts := [part for part in used if part in replaced]:
+            listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+            way = "`wordknit finetune`" if "encoder" in parts else "a new encoder and `finetune`"
+            return f"{UNAFFECTED}, with the {listed} that it learned from, until {way}"
+        return UNAFFECTED + ", with its earlier graph" * has_earlier_graph(folder, task_part(name))
+
+    return {name: effect(name) for name in pointers}
+
+
+def _changed_settings(part: str, wanted: Wanted, saved: Mapping[str, Any]) -> list[str]:
+    asked, before, used = wanted.asked, saved["asked"], saved["settings"]
 
     def is_as_it_was(name: str) -> bool:
         former = used.get(name), before.get(name), saved.get(f"{name}_folder")
         return name in asked and asked[name] in former
 
-    reasons = [
+    return [
         f"{part}.{name} was {used.get(name)}, now {asked.get(name, 'the default')}"
         for name in {**asked, **before}
         if name != "lexicon" and not is_as_it_was(name)  # a lexicon counts by its contents
     ]
-    if part == "entities":  # setting one of these has an effect, even with the value that it had
-        if "margin" in asked and "loss" not in asked and used["loss"] != "margin":
-            reasons.append(f"entities.loss was {used['loss']}, and entities.margin chooses margin")
-        has_stopped = len(saved["losses"]) != used["epochs"]
-        is_now_fixed = "epochs" in asked and "epochs" not in before
-        if is_now_fixed and has_stopped and "valid-triples" not in saved["inputs"]:
-            reasons.append("it stopped early, and entities.epochs now asks for all")
-    return reasons
 
 
 @dataclass(frozen=True)
@@ -109,6 +129,9 @@ class Step:
         verb = {"train": "trained", "replace": "replaced", "update": "updated"}[self.action]
         why = f" ({reasons})" if reasons else ""
         return f"will be {verb}{why}, in roughly {_rounded(self.seconds)}"
+
+
+LEFT_AS_IT_IS = Step("keep", ["left as it is"])
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Asking a saved project questions. Each part is loaded when it is first needed."""
+"""`Project`: the queries on a trained project."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ from wordknit.linking.disambiguation.nearby import entities_near_word, words_nea
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker, Mention
 from wordknit.project.disclosure import Disclosure
-from wordknit.project.exporting import TableFormat, export_model, export_table
+from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from wordknit.tasks.prediction import Prediction, Task
 
 Among: TypeAlias = Literal["words", "entities"] | None
+Columns: TypeAlias = Mapping[str, str] | None  # the header or number for each role
 
 _SEARCHABLE = ("words", "entities")
 
@@ -52,6 +53,8 @@ def load(path: PathLike) -> "Project":
 
 
 class Project:
+    """A trained project. Each part is loaded when it is first needed."""
+
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
         self._folder = ProjectFolder(self.path.absolute())  # parts may load after a chdir
@@ -99,12 +102,7 @@ class Project:
         return vectors.similar(key, top)
 
     def similar_many(
-        self,
-        queries: Iterable[str],
-        *,
-        among: Among = None,
-        top: int = 10,
-        columns: Mapping[str, str] | None = None,
+        self, queries: Iterable[str], *, among: Among = None, top: int = 10, columns: Columns = None
     ) -> list[list[Neighbour] | None]:
         """Return what `similar` gives for each query, or None for one that is unknown or blank."""
         if isinstance(queries, str):
@@ -163,7 +161,7 @@ class Project:
         threads: int | None = None,
         device: Device = "auto",
         encoding: str = "utf-8",
-        columns: Mapping[str, str] | None = None,
+        columns: Columns = None,
     ) -> dict[str, Any]:
         """Score the words on pairs or analogies, the entities on triples, the linker or a task."""
         if sum(given is not None for given in (pairs, analogies, triples, links, test)) != 1:
@@ -194,29 +192,21 @@ class Project:
         return self._linker.link(_one_text(text))
 
     def link_many(
-        self,
-        texts: Iterable[str],
-        *,
-        threads: int | None = None,
-        columns: Mapping[str, str] | None = None,
+        self, texts: Iterable[str], *, threads: int | None = None, columns: Columns = None
     ) -> Iterator[list[Mention]]:
         """Yield what `link` gives for each text, in order. A large corpus uses several cores."""
-        if isinstance(texts, str):
-            raise InputError("link_many takes a list of texts. For one text, use link.")
-        documents = map(Document, map(_one_text, texts_of(texts, TEXTS.choosing(columns))))
-        return (own for _, own in link_documents(self._linker, documents, thread_count(threads)))
+        documents = map(Document, _many_texts("link", texts, columns))
+        linked = link_documents(self._linker, documents, thread_count(threads))
+        return (mentions for _, mentions in linked)
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""
         return self._encoder.encode(_one_text(text))
 
-    def encode_many(
-        self, texts: Iterable[str], *, columns: Mapping[str, str] | None = None
-    ) -> Iterator["Encoding"]:
+    def encode_many(self, texts: Iterable[str], *, columns: Columns = None) -> Iterator["Encoding"]:
         """Yield what `encode` gives for each text, in order. Texts of like length share a batch."""
-        if isinstance(texts, str):
-            raise InputError("encode_many takes a list of texts. For one text, use encode.")
-        return self._encoder.encode_many(map(_one_text, texts_of(texts, TEXTS.choosing(columns))))
+        checked = _many_texts("encode", texts, columns)
+        return self._encoder.encode_many(checked)
 
     def predict(
         self, task: str, text: str, text2: str | None = None, *, explain: bool = True
@@ -234,7 +224,7 @@ class Project:
         file: Paths | None = None,
         explain: bool = True,
         encoding: str = "utf-8",
-        columns: Mapping[str, str] | None = None,
+        columns: Columns = None,
     ) -> Iterator["Prediction"]:
         """Yield what `predict` gives for each text or pair, or for each row of a file or a frame.
 
@@ -281,14 +271,12 @@ class Project:
         if table == "encoder":
             if format != "word2vec":
                 raise SettingsError("The encoder has one format, so leave out --format.")
-            return export_model(
-                self._folder, task, target, overwrite=overwrite, allow_extracted=allow_extracted
-            )
+            return export_model(self._folder, task, target, overwrite, allow_extracted)
         if task is not None:
             raise SettingsError("--task goes with `export DIR encoder OUT`.")
         if allow_extracted:
             raise SettingsError("--allow-extracted goes with `export DIR encoder OUT`.")
-        export_table(self._table(table), table, target, format, underscores, overwrite=overwrite)
+        export_table(self._table(table), table, target, format, underscores, overwrite)
         return None
 
     def _table(self, name: str) -> Vectors:
@@ -388,7 +376,7 @@ def _predictions(
 
 
 def _is_blank(example: Example) -> bool:
-    """Half of a pair is no question either."""
+    """A pair is blank if either of its texts is."""
     return any(text is not None and not text.strip() for text in example.texts())
 
 
@@ -398,6 +386,12 @@ def _example(given: str | tuple[str, str]) -> Example:
     if not isinstance(given, str):
         raise InputError(f"Expected a text or a pair of texts, not {excerpt(str(given))}.")
     return Example(given)
+
+
+def _many_texts(method: str, texts: Iterable[str], columns: Columns) -> Iterator[str]:
+    if isinstance(texts, str):
+        raise InputError(f"{method}_many takes a list of texts. For one text, use {method}.")
+    return map(_one_text, texts_of(texts, TEXTS.choosing(columns)))
 
 
 def _one_text(text: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
@@ -16,8 +16,7 @@ from wordknit.formats.corpora.reading import read_corpus
 from wordknit.formats.graphs.extracted import has_extracted_header
 from wordknit.formats.graphs.reading import DEFAULT_LANGUAGE
 from wordknit.settings.corpus import DocumentUnit
-from wordknit.settings.run import SECTIONS
-from wordknit.settings.section import DEFAULT_SEED
+from wordknit.settings.section import DEFAULT_SEED, Section
 
 #: What an input is for, spelt as its flag is.
 Role: TypeAlias = Literal[
@@ -54,6 +53,7 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields replaced."""
         return self.model_copy(update=changes)
 
 
@@ -81,6 +81,10 @@ class Input(Record):
     @property
     def is_named(self) -> bool:
         return bool(self.files or self.kept)
+
+    @property
+    def exists(self) -> bool:
+        return all(map(Path.exists, self.paths))
 
     def contents(self) -> list[object]:
         """Return all that decides what is read."""
@@ -127,25 +131,15 @@ class Recipe(Record):
     def all_of(self, role: Role) -> list[Input]:
         """Return the first input of a role, and those that updates added."""
         first = [self.inputs[role]] if role in self.inputs else []
-        return [
-            *first,
-            *(update for update in self.updates if update.role == role and not update.is_idle),
-        ]
+        return first + [added for added in self.updates if added.role == role and not added.is_idle]
 
     def key(self, name: str) -> str:
         """Return a digest of the bytes behind a manifest's input. It takes no parsing."""
         roles = _MADE_OF.get(name, [name])
+        first = [role for role in ROLES if role in roles and role in self.inputs]
         pieces = [
-            {
-                role: self.inputs[role].contents()
-                for role in ROLES
-                if role in roles and role in self.inputs
-            },
-            [
-                update.contents()
-                for update in self.updates
-                if update.role in roles and not update.is_idle
-            ],
+            {role: self.inputs[role].contents() for role in first},
+            [new.contents() for new in self.updates if new.role in roles and not new.is_idle],
             self.settings.get("corpus.document") if name == "corpus" else None,
             self.language if name in _MADE_OF else None,
         ]
@@ -172,12 +166,11 @@ class Recipe(Record):
             return given.but(files=[changed(role, file) for file in given.files])
 
         inputs = {role: each(role, given) for role, given in self.inputs.items()}
-        return self.but(
-            inputs=inputs, updates=[each(update.role, update) for update in self.updates]
-        )
+        updates = [each(update.role, update) for update in self.updates]
+        return self.but(inputs=inputs, updates=updates)
 
     def moved_to(self, project: Path) -> Self:
-        """Files inside a project move with it. So did others, if they are now only beside it."""
+        """Re-root the paths of a moved project: those inside it, and those that moved along."""
         before, now = self.project, os.path.abspath(project)  # noqa: PTH100 (links stay links)
 
         def moved(_: Role, file: File) -> File:
@@ -191,7 +184,7 @@ class Recipe(Record):
         return self if before == now else self.with_files(moved).but(project=now)
 
     def replacing(self, role: Role, given: Input) -> Self:
-        """Another input takes the place of the role's first, and of what updates added to that."""
+        """Set a role's input. A different one also drops what updates added to the last."""
         first = self.inputs.get(role)
         is_other = first is not None and first.is_named and not given.is_same_as(first)
         recipe = self._without_updates_of(role) if is_other else self
@@ -205,39 +198,34 @@ class Recipe(Record):
             return self
         updates = []
         for update in self.updates:
-            files = [
-                file
-                for file in update.files
-                if update.role != role or Path(file.path) not in new.paths
-            ]
+            superseded = new.paths if update.role == role else []
+            files = [file for file in update.files if Path(file.path) not in superseded]
             if files or update.kept or not update.is_named:
                 updates.append(update.but(files=files))
         return self.but(updates=[*updates, new])
 
-    def forgetting(self, typed: str) -> Self:
+    def forgetting(self, typed: str, sections: Sequence[type[Section]]) -> Self:
         """Drop an input, a setting, a section of settings or an option."""
         name = typed.strip().lower().removeprefix("--")
         if role := next((role for role in ROLES if role == name.replace("_", "-")), None):
-            inputs = {other: given for other, given in self.inputs.items() if other != role}
-            return self._without_updates_of(role).but(inputs=inputs)
+            return self._without_updates_of(role).without_input(role)
         if name in ("encoding", "columns"):
             plain = {name: getattr(Input(), name)}
-            return self.but(
-                inputs={role: given.but(**plain) for role, given in self.inputs.items()}
-            )
+            return self.but(inputs={role: old.but(**plain) for role, old in self.inputs.items()})
         if name in _OPTIONS:
             return self.but(**{name: getattr(Recipe(), name)})
-        known = [full for kind in SECTIONS for full in (kind.section, *kind.names())]
+        known = [full for kind in sections for full in (kind.section, *kind.names())]
         if name not in known:
             hint = suggestion(name, [*ROLES, *_OPTIONS, *known], most=1)
             raise SettingsError(
                 f"--forget cannot name {excerpt(typed)}.{hint}\nIt takes an input such as aliases, "
                 f"a setting such as words.dim, a section such as words, or {', '.join(_OPTIONS)}."
             )
-        settings = self.settings.items()
-        return self.but(
-            settings={key: value for key, value in settings if name not in (key, key.split(".")[0])}
-        )
+        kept = [key for key in self.settings if name not in (key, key.split(".")[0])]
+        return self.but(settings={key: self.settings[key] for key in kept})
+
+    def without_input(self, role: Role) -> Self:
+        return self.but(inputs={name: given for name, given in self.inputs.items() if name != role})
 
     def _without_updates_of(self, role: Role) -> Self:
         """What updates retired from a graph goes with that graph."""

@@ -7,17 +7,18 @@ from pydantic import Field
 
 from wordknit.project.recipe import FolderName, Recipe, Record
 
+#: The parts that `Project` has queries for. The part of another stage needs no entry.
 PARTS = ("words", "entities", "linker", "encoder")
 
-#: One of PARTS, or "tasks/NAME".
-Part: TypeAlias = Annotated[
-    str, Field(pattern=r"^(words|entities|linker|encoder|tasks/[^./\\][^/\\]*)$")
-]
+#: A stage's part, or "tasks/NAME".
+Part: TypeAlias = Annotated[str, Field(pattern=r"^([a-z]+|tasks/[^./\\][^/\\]*)$")]
 
 _TASK = "tasks/"
 
 
 class Pointer(Record):
+    """Names the current version of a part or a task."""
+
     version: FolderName
     #: For ERNIE, the versions that it reads text with. Only an update moves those of a task.
     entities: FolderName | None = None
@@ -44,11 +45,8 @@ class State(Record):
     @property
     def networks(self) -> dict[str, Pointer]:
         """The encoder and the tasks."""
-        return {
-            part: pointer
-            for part, pointer in self.parts.items()
-            if part == "encoder" or task_name(part)
-        }
+        parts = [part for part in self.parts if kind_of(part) in ("encoder", "task")]
+        return {part: self.parts[part] for part in parts}
 
     def pointing(self, part: str, pointer: Pointer) -> Self:
         return self.but(parts=self.parts | {part: pointer})
@@ -59,7 +57,7 @@ class State(Record):
             yield from pointer.versions()
 
     def gist(self) -> tuple[Any, ...]:
-        """Return what a user could want back. The rest is bookkeeping."""
+        """Return the recipe and the versions, without bookkeeping. Undo goes by these."""
         recipe = self.recipe.with_files(lambda _, file: file.but(digest="")).but(project="")
         return recipe, {part: pointer.versions() for part, pointer in self.parts.items()}
 

@@ -73,9 +73,8 @@ def _describe(manifest: dict[str, Any]) -> dict[str, Any]:
         losses = {"loss": [history[0], history[-1]]} if history else {}
     else:  # one value a step, too noisy to show alone
         some = min(_LAST_STEPS, max(manifest["settings"]["steps"] // 4, 1))
-        losses = {
-            name: [fmean(run[:some]), fmean(run[-some:])] for name, run in history.items() if run
-        }
+        runs = {name: run for name, run in history.items() if run}
+        losses = {name: [fmean(run[:some]), fmean(run[-some:])] for name, run in runs.items()}
     return {"settings": manifest["settings"], "losses": losses}
 
 
@@ -118,7 +117,7 @@ def _content_words(words: Sequence[str]) -> Sequence[str]:
 
 
 def _opening_texts(folder: ProjectFolder) -> list[str]:
-    """Examples are no reason to fail, if the corpus has gone. Its reader has given its warnings."""
+    """Return the first documents, or none if the corpus has gone. Training gave its warnings."""
     recipe = folder.state.recipe.moved_to(folder.path)
     if (given := recipe.inputs.get("corpus")) and given.files:
         with suppress(InputError), silenced():

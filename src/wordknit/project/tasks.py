@@ -23,7 +23,7 @@ _NAME = re.compile(r"\w(?:[\w .+-]{0,62}\w)?")
 
 
 def current_encoder(folder: ProjectFolder, links_anyway: bool = False) -> "Encoder":
-    """An encoder that takes no entities has a linker, the project's, only if it `links_anyway`."""
+    """With `links_anyway`, an encoder that takes no entities still gets the project's linker."""
 
     def load() -> "Encoder":
         linker, table = knowledge_of(folder, "encoder", pointer := folder.pointer("encoder"))

@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 from wordknit import store
 from wordknit.errors import reporting_writes
-
-VERSIONS = "versions"
+from wordknit.project_layout import VERSIONS
 
 Fill: TypeAlias = Callable[[Path], None]
 
@@ -27,7 +26,7 @@ def digest_in(name: str) -> str:
 def write_version(
     project: Path, kind: str, manifest: Mapping[str, Any], fill: Fill, name: str | None = None
 ) -> str:
-    """Return its name: a digest of its manifest, which lists a digest of each file.
+    """Write a version, and return its name: a digest of its manifest, which has each file's.
 
     Nothing points at it yet, so a kill leaves only something for the next writer to remove.
     """

@@ -15,18 +15,17 @@ from wordknit.checkpoint import save_in_place_of
 from wordknit.errors import ProjectError, WriteError, reporting_writes
 from wordknit.progress import note
 from wordknit.project import migration
-from wordknit.project.folder import CHECKPOINTS, ProjectFolder
+from wordknit.project.folder import ProjectFolder
 from wordknit.project.networks import NETWORK_FILES
 from wordknit.project.state import ProjectFile, State, kind_of
-from wordknit.project.versions import VERSIONS, Fill, altered_files, write_version
+from wordknit.project.versions import Fill, altered_files, write_version
+from wordknit.project_layout import CHECKPOINTS, LOCK, MODEL_COPY, VERSIONS, WRITTEN_IN_PLACE
 from wordknit.runtime.cluster import ALONE, Cluster
 
 UNDO_STEPS = 3
 
 # The user may have had a folder of the same name before there were versions.
 _OURS = re.compile(rf"draft|\.?[a-z]+-([0-9a-f]{{32}}|\d+-{migration.UNKNOWN_RUN})(\.old)?")
-_LOCK = ".lock"
-_MODEL_FOLDER = "encoder"
 
 
 class Writer:
@@ -35,14 +34,14 @@ class Writer:
     def __init__(self, folder: ProjectFolder, command: str, cluster: Cluster = ALONE) -> None:
         self.cluster = cluster
         self.folder, self._command, self._at_start = folder, command, folder.file()
-        self._earlier, self._is_change = _pushed(self._at_start), False
+        self._earlier, self._is_change = _undo_stack(self._at_start), False
 
     @property
     def state(self) -> State:
         return self.folder.state
 
-    def go_on_with_last_command(self) -> None:
-        """If that was the same and was cut off, make one step of undo of it and this one."""
+    def resume_last_command(self) -> None:
+        """If the same command was cut off last time, make it and this run one step of undo."""
         last = self._at_start.current
         if last.is_cut_off and last.command == self._command:
             self._earlier, self._is_change = self._at_start.earlier, True
@@ -84,7 +83,7 @@ class Writer:
             else:
                 note(f"{kind_of(part)}: the cut-off run differs from this one; starting anew")
         if displaces:
-            self._earlier, self._is_change = _pushed(self._at_start), True
+            self._earlier, self._is_change = _undo_stack(self._at_start), True
         self.commit(self.state.but(checkpoints=self.state.checkpoints | {part: name}))
         self.cluster.wait()
         return self.folder.checkpoint(name)
@@ -100,13 +99,11 @@ class Writer:
             lambda: self.commit(saved().but(checkpoints=checkpoints)),
         )
 
-    def take_back_if_fruitless(self) -> None:
-        """A recipe that failed before it led to anything is not worth remembering."""
+    def roll_back_if_no_progress(self) -> None:
+        """Restore the recipe if the run failed before it saved a part or a checkpoint."""
         now, before = self.state, self._at_start.current
-        started = [part for part in now.checkpoints if self.folder.has_checkpoint(part)]
-        has_progress = any(
-            now.checkpoints[part] != before.checkpoints.get(part) for part in started
-        )
+        started = now.checkpoints.items() - before.checkpoints.items()
+        has_progress = any(self.folder.has_checkpoint(part) for part, _ in started)
         if now.gist()[1] == before.gist()[1] and not has_progress:
             self.replace_file(self._at_start)
 
@@ -125,21 +122,21 @@ def writing(
     with _locked(folder):
         if expected is not None and folder.state.gist() != expected.gist():
             raise ProjectError(f"Another run has changed {folder.path}. Run this command again.")
-        _prepare(folder)
+        _create_or_migrate(folder)
         writer = Writer(folder, command, cluster)
         try:
             yield writer
         except BaseException as error:
             with suppress(ProjectError, WriteError):  # the first failure is the one to tell of
                 if isinstance(error, Exception):
-                    writer.take_back_if_fruitless()
-                _settle(folder)
+                    writer.roll_back_if_no_progress()
+                _clean_up(folder)
             raise
         writer.end()
-        _settle(folder)
+        _clean_up(folder)
 
 
-def check_can_write(folder: ProjectFolder) -> None:
+def _check_can_write(folder: ProjectFolder) -> None:
     """Accept only a project, an empty folder or a new path."""
     path = folder.path
     if (path / store.PROJECT_MARKER).exists():
@@ -153,9 +150,11 @@ def check_can_write(folder: ProjectFolder) -> None:
         )
 
 
-def check_is_free(folder: ProjectFolder, is_to_write: bool = True) -> None:
+def check_is_free(folder: ProjectFolder, cluster: Cluster, is_to_write: bool) -> None:
     """Refuse a second writer before it reads its inputs, which can take long."""
-    check_can_write(folder)
+    if not cluster.is_leader:
+        return
+    _check_can_write(folder)
     if is_to_write and folder.is_project():
         with _locked(folder):
             pass
@@ -164,38 +163,34 @@ def check_is_free(folder: ProjectFolder, is_to_write: bool = True) -> None:
 def model_folder_problem(folder: ProjectFolder) -> str | None:
     """Tell if `DIR/encoder`, the copy for `transformers`, differs from the encoder's version."""
     digests = folder.manifest("encoder").get("files", {})
-    copy = folder.path / _MODEL_FOLDER
-    altered = altered_files(
-        copy, {name: digests[name] for name in NETWORK_FILES if name in digests}
-    )
+    copy = folder.path / MODEL_COPY
+    copied = {name: digests[name] for name in NETWORK_FILES if name in digests}
+    altered = altered_files(copy, copied)
     return f"the copy {copy / altered[0]} is damaged or missing" if altered else None
 
 
 @contextmanager
 def _locked(folder: ProjectFolder) -> Iterator[None]:
-    check_can_write(folder)
+    _check_can_write(folder)
     # Unlike `rglob`, this passes over a folder that another writer takes away meanwhile.
-    walk = os.walk(folder.path)
-    folder.check_stays_inside(
-        Path(top, name) for top, inner, files in walk for name in inner + files
-    )
-    lock = FileLock(folder.path / _LOCK, blocking=False)
+    for parent, folders, files in os.walk(folder.path):
+        folder.check_stays_inside(Path(parent, name) for name in folders + files)
+    lock = FileLock(folder.path / LOCK, blocking=False)
     with reporting_writes(folder.path):
         folder.path.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
         except Timeout:
-            raise ProjectError(
-                f"Another run is training {folder.path}. Wait for it to end."
-            ) from None
+            problem = f"Another run is training {folder.path}. Wait for it to end."
+            raise ProjectError(problem) from None
     try:
         yield
     finally:
         lock.release()
 
 
-def _pushed(file: ProjectFile) -> list[State]:
-    """Return the earlier states of the next command. The one before any training is none."""
+def _undo_stack(file: ProjectFile) -> list[State]:
+    """Return the earlier states once the current one joins them. An empty project never does."""
     is_empty = file.current.gist() == State().gist()
     return file.earlier if is_empty else [file.current, *file.earlier][:UNDO_STEPS]
 
@@ -205,7 +200,7 @@ def _write_file(folder: ProjectFolder, file: ProjectFile) -> None:
     store.replace_versioned(folder.path / store.PROJECT_MARKER, contents, indent=2)
 
 
-def _prepare(folder: ProjectFolder) -> None:
+def _create_or_migrate(folder: ProjectFolder) -> None:
     file, old = folder.file(), folder.old_layout
     if not folder.is_project():
         _write_file(folder, file)
@@ -224,7 +219,7 @@ def _prepare(folder: ProjectFolder) -> None:
     _collect_garbage(folder)
 
 
-def _settle(folder: ProjectFolder) -> None:
+def _clean_up(folder: ProjectFolder) -> None:
     _collect_garbage(folder)
     _copy_out_model(folder)
 
@@ -238,7 +233,7 @@ def _collect_garbage(folder: ProjectFolder) -> None:
     _remove_all_but(folder.path / CHECKPOINTS, {place.name for place in places if place})
     store.remove(folder.scratch)
     store.remove_abandoned_drafts(folder.path)
-    for inner in (_MODEL_FOLDER, "extracted", "controls", "controls.unfinished", "comparisons/*"):
+    for inner in WRITTEN_IN_PLACE:
         for path in filter(store.is_draft, list(folder.path.glob(f"{inner}/.*"))):
             store.remove(path)
 
@@ -253,7 +248,7 @@ def _remove_all_but(parent: Path, kept: set[str]) -> None:
 
 def _copy_out_model(folder: ProjectFolder) -> None:
     """Keep `DIR/encoder` equal to the current encoder. Links would let a program alter that."""
-    copy = folder.path / _MODEL_FOLDER
+    copy = folder.path / MODEL_COPY
     if not folder.has("encoder"):
         if any("encoder" in state.parts for state in folder.file().undone):
             for name in NETWORK_FILES:
@@ -262,7 +257,7 @@ def _copy_out_model(folder: ProjectFolder) -> None:
                 copy.rmdir()
         return
     version = folder.pointer("encoder").version
-    with suppress(ProjectError):  # whoever reads a damaged encoder is told of it
+    with suppress(ProjectError):  # a damaged encoder is reported when it is read
         if not model_folder_problem(folder):
             return
         folder.check_is_whole(version)

@@ -1,5 +1,7 @@
-"""One stage for each part of a project."""
+"""The registry of stages. Each trains one part of a project."""
 
+from wordknit.settings.run import SECTIONS
+from wordknit.settings.section import Section
 from wordknit.workflows.stages.base import Stage
 from wordknit.workflows.stages.encoder import EncoderStage
 from wordknit.workflows.stages.entities import EntityStage
@@ -7,4 +9,9 @@ from wordknit.workflows.stages.linker import LinkerStage
 from wordknit.workflows.stages.words import WordStage
 
 #: In the order in which they run.
-STAGES: tuple[type[Stage], ...] = (WordStage, EntityStage, LinkerStage, EncoderStage)
+STAGES: list[type[Stage]] = [WordStage, EntityStage, LinkerStage, EncoderStage]
+
+
+def all_sections() -> list[type[Section]]:
+    """Return the sections of settings that `train` takes."""
+    return [*SECTIONS, *(kind for stage in STAGES for kind in stage.sections)]

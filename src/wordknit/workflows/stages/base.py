@@ -1,9 +1,9 @@
-"""What every stage does: say what its part is made from, and train it."""
+"""`Stage`, the base class of the steps of `train`, and what a run's stages share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from wordknit.checkpoint import Resumable
 from wordknit.progress import note
@@ -16,9 +16,10 @@ from wordknit.runtime.budget import allowance
 from wordknit.runtime.context import Runtime
 from wordknit.settings.run import RunSettings
 from wordknit.settings.section import Section
-from wordknit.workflows.inputs import Inputs
+from wordknit.workflows.inputs.reader import Inputs
 
-#: Takes what writes the part's files, and what its manifest says beside where it came from.
+Settings = TypeVar("Settings", bound=Section)
+#: Commits a part. It takes a function that fills the part's folder, and facts for its manifest.
 Save: TypeAlias = Callable[[Fill, dict[str, Any]], None]
 
 
@@ -53,10 +54,22 @@ class Work(NamedTuple):
     plan: Plan
     jobs: list[Job]
 
+    def with_budget_shares(self) -> Iterator[tuple[Job, float]]:
+        """Yield each job with its share of the time left, so what one spares goes to the rest."""
+        for at, job in enumerate(self.jobs):
+            yield job, job.budget_share / max(sum(rest.budget_share for rest in self.jobs[at:]), 1)
+
 
 class Stage(ABC):
-    part: ClassVar[str]
-    budget_share: ClassVar[int]
+    """Says what one part is made from, and trains it.
+
+    The planner does the rest: staleness, `--dry-run`, versions, checkpoints and undo.
+    """
+
+    part: ClassVar[str]  # of the letters a to z
+    budget_share: ClassVar[int] = 1  # its weight when `--budget` is shared out
+    #: Settings that it brings, beside those of `wordknit.settings`. `_section` returns them.
+    sections: ClassVar[tuple[type[Section], ...]] = ()
 
     def __init__(self, run: Run) -> None:
         self.run, self.inputs = run, run.inputs
@@ -67,10 +80,11 @@ class Stage(ABC):
 
     @abstractmethod
     def lacks(self, parts: Collection[str]) -> str | None:
-        """Say what it needs that is neither in the recipe nor among `parts`."""
+        """Say what it needs beyond the recipe and `parts`, if anything: `needs --corpus`."""
 
     @abstractmethod
-    def wanted(self) -> Wanted: ...
+    def wanted(self) -> Wanted:
+        """Return its inputs and settings. The part is stale if it was saved with others."""
 
     @abstractmethod
     def prepare(self, earlier: Collection[str]) -> float:
@@ -80,7 +94,16 @@ class Stage(ABC):
         """
 
     @abstractmethod
-    def train(self, resumable: Resumable, save: Save) -> None: ...
+    def train(self, resumable: Resumable, save: Save) -> None:
+        """Train the part, with a checkpoint from `resumable` if it takes long, and `save` it."""
+
+    def is_optional(self) -> bool:
+        """Tell whether a run goes on without it, if `prepare` refuses the settings."""
+        return False
+
+    def remarks_if_kept(self) -> list[str]:
+        """Return what the plan says of an up-to-date part."""
+        return []
 
     def pointed(self, state: State, pointer: Pointer) -> State:
         """Return the state in which the new version is the current one."""
@@ -89,17 +112,23 @@ class Stage(ABC):
     def _wanted(self, settings: Section, needs: dict[str, Need]) -> Wanted:
         return Wanted(needs, settings.model_dump(exclude_defaults=True), self.run.seed)
 
+    def _section(self, kind: type[Settings]) -> Settings:
+        return parse_section(kind, self.inputs.recipe.settings)
+
     def _has_corpus(self) -> bool:
-        """A corpus that the recipe cannot name counts only for the parts that were made from it."""
-        given, pointer = (
-            self.inputs.recipe.all_of("corpus"),
-            self.run.folder.state.parts.get(self.part),
-        )
+        """Format 1's corpus has no path, and counts only for the parts that were made from it."""
+        given = self.inputs.recipe.all_of("corpus")
+        pointer = self.run.folder.state.parts.get(self.part)
         was_used = pointer is not None and "corpus" in pointer.keys
         return bool(given) and (given[0].is_named or was_used)
 
     def _corpus_need(self) -> Need:
         return self.inputs.need("corpus", lambda: [self.inputs.corpus.survey.fingerprint])
+
+
+def parse_section(kind: type[Settings], settings: Mapping[str, Any]) -> Settings:
+    names = [name for name in settings if name.startswith(f"{kind.section}.")]
+    return kind.parse({name.partition(".")[2]: settings[name] for name in names})
 
 
 def budget_record(part: str) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """The stage that trains the entity vectors, or takes them from elsewhere."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -28,14 +28,14 @@ class EntityStage(Stage):
     def wanted(self) -> Wanted:
         inputs = self.inputs
         if inputs.has("entity-vectors"):
-            return Wanted(
-                {"entity-vectors": inputs.need("entity-vectors", self._table_digests)}, {}, None
-            )
+            need = inputs.need("entity-vectors", self._table_digests)
+            return Wanted({"entity-vectors": need}, asked={}, seed=None)
         needs = {
             "graph": inputs.need("graph", lambda: inputs.graph.digests),
             "valid-triples": inputs.need("valid-triples", self._valid_digests),
         }
-        return self._wanted(self.run.settings.entities, needs)
+        wanted = self._wanted(self.run.settings.entities, needs)
+        return wanted._replace(hidden_changes=partial(_side_effects, wanted.asked))
 
     def prepare(self, earlier: Collection[str]) -> float:
         given, _ = self.inputs.graph, self.inputs.valid_triples
@@ -78,6 +78,18 @@ def seconds_for_entities(asked: EntitySettings, triples: int, entities: int, thr
     settings = asked.for_graph(triples, entities, has_valid_triples=False)
     each = _SECONDS_PER_TRIPLE[settings.loss] * settings.dim / 100
     return triples * settings.epochs * each / threads
+
+
+def _side_effects(asked: Mapping[str, Any], saved: Mapping[str, Any]) -> list[str]:
+    """Setting `margin` or `epochs` has an effect, even with the value that it had."""
+    reasons, used = [], saved["settings"]
+    if "margin" in asked and "loss" not in asked and used["loss"] != "margin":
+        reasons.append(f"entities.loss was {used['loss']}, and entities.margin chooses margin")
+    has_stopped = len(saved["losses"]) != used["epochs"]
+    is_now_fixed = "epochs" in asked and "epochs" not in saved["asked"]
+    if is_now_fixed and has_stopped and "valid-triples" not in saved["inputs"]:
+        reasons.append("it stopped early, and entities.epochs now asks for all")
+    return reasons
 
 
 def _imported(table: Vectors, asked: EntitySettings) -> EntityModel:

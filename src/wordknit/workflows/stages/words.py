@@ -9,11 +9,11 @@ import numpy as np
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.corpus import LineDigests
+from wordknit.corpus import CheckedCorpus, LineDigests
 from wordknit.project.plan import Wanted
 from wordknit.settings.words import WordSettings
 from wordknit.words.model import WordModel, save_words
-from wordknit.workflows.inputs import corpus_sizes
+from wordknit.workflows.inputs.corpora import corpus_sizes
 from wordknit.workflows.stages.base import Save, Stage
 
 _LINES = "lines.npy"
@@ -41,8 +41,11 @@ class WordStage(Stage):
         model = learn_words(
             corpus.documents, run.settings.words, None, run.seed, run.runtime, resumable
         )
-        facts = {"settings": model.settings, "losses": model.losses, "sizes": corpus_sizes(corpus)}
-        save(partial(save_with_lines, model, corpus.survey.lines), facts)
+        save(partial(save_with_lines, model, corpus.survey.lines), facts_of(model, corpus))
+
+
+def facts_of(model: WordModel, corpus: CheckedCorpus) -> dict[str, Any]:
+    return {"settings": model.settings, "losses": model.losses, "sizes": corpus_sizes(corpus)}
 
 
 def seconds_for_words(asked: WordSettings, characters: int, threads: int) -> float:
@@ -53,12 +56,12 @@ def seconds_for_words(asked: WordSettings, characters: int, threads: int) -> flo
 
 
 def save_with_lines(model: WordModel, lines: LineDigests, folder: Path) -> None:
-    """The digests of the lines that it has counted let an update count each of them once."""
+    """Save the digests of the corpus's lines too, so that an update skips those lines."""
     save_words(model, folder)
     store.write_array(folder / _LINES, lines)
 
 
 def saved_lines(folder: Path, _: dict[str, Any]) -> LineDigests:
-    """Format 1 has none."""
+    """Return the digests that `save_with_lines` wrote. Format 1 has none."""
     path = folder / _LINES
     return store.read_array(path) if path.exists() else np.empty(0, np.uint64)

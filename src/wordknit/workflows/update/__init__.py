@@ -1,32 +1,33 @@
-"""`--update`: the saved parts take in new text and a changed graph, and the tasks go along."""
+"""`--update`: train the saved parts further on new text or a changed graph, and keep the tasks."""
 
 from dataclasses import replace
+from typing import Any
 
 from wordknit.errors import SettingsError
 from wordknit.progress import warn
-from wordknit.project.plan import Plan, Step
+from wordknit.project.plan import LEFT_AS_IT_IS, UNAFFECTED, Plan
 from wordknit.project.recipe import Input, Role
-from wordknit.settings.run import RunSettings
+from wordknit.settings.run import gather_settings
+from wordknit.workflows.stages import STAGES, all_sections
 from wordknit.workflows.stages.base import Run, Work
-from wordknit.workflows.update.knowledge import plan_knowledge
-from wordknit.workflows.update.reach import UNCHANGED
+from wordknit.workflows.update.entities_and_linker import plan_entities_and_linker
 from wordknit.workflows.update.words import plan_words
 
 
 def plan_update(
-    run: Run, given: dict[Role, Input], asked: RunSettings, only: list[str] | None
+    run: Run, given: dict[Role, Input], settings: dict[str, Any], only: list[str] | None
 ) -> Work:
     """Given no input, it takes in what the recipe's own files hold now.
 
-    `asked` has this run's settings. The others come from the saved parts. An update's files join
+    `settings` are this run's. The others come from the saved parts. An update's files join
     the recipe in the commit that takes them in, and not before.
     """
-    folder, recipe = run.folder, run.inputs.recipe
-    corpus = given.get("corpus")
-    of_graph: dict[Role, Input] = {role: value for role, value in given.items() if role != "corpus"}
+    folder, corpus = run.folder, given.get("corpus")
+    asked = gather_settings(None, settings, all_sections())
+    graph_inputs: dict[Role, Input] = {role: given[role] for role in given if role != "corpus"}
     has_words, has_graph = folder.has("words"), folder.has("entities") or folder.has("linker")
     wants_words = (bool(corpus) if given else has_words) and "words" in (only or ["words"])
-    wants_graph = bool(of_graph) if given else has_graph
+    wants_graph = bool(graph_inputs) if given else has_graph
     wants_graph &= not {"entities", "linker"}.isdisjoint(only or ["linker"])
     if not wants_words and not wants_graph:
         raise SettingsError(
@@ -36,7 +37,7 @@ def plan_update(
         )
     for is_missing, part, role in (
         (wants_words and not has_words, "words", "corpus"),
-        (wants_graph and not has_graph, "entities", next(iter(of_graph), "graph")),
+        (wants_graph and not has_graph, "entities", next(iter(graph_inputs), "graph")),
     ):
         if is_missing:
             raise SettingsError(
@@ -44,22 +45,17 @@ def plan_update(
                 f"Leave out --{role} here, or train on it without --update."
             )
 
-    if left_out := [
-        role for role in given if not (wants_words if role == "corpus" else wants_graph)
-    ]:
+    left_out = [role for role in given if not (wants_words if role == "corpus" else wants_graph)]
+    if left_out:
         warn(f"--{left_out[0]} is not for the parts of --only, so it is not taken in.")
 
-    work = Work(Plan(recipe), [])
-    work.plan.tasks = dict.fromkeys(folder.state.tasks, UNCHANGED)
+    work = Work(Plan(run.inputs.recipe, tasks=dict.fromkeys(folder.state.tasks, UNAFFECTED)), [])
     if wants_words:
-        plan_words(_at(run, work), corpus, asked.words, work)
+        plan_words(run, corpus, asked.words, work)
     if wants_graph:
-        plan_knowledge(_at(run, work), of_graph, asked, work)
-    if folder.has("encoder"):
-        work.plan.steps.setdefault("encoder", Step("keep", ["left as it is"]))
+        run = replace(run, inputs=run.inputs.at(work.plan.recipe))  # with the words' corpus
+        plan_entities_and_linker(run, graph_inputs, asked, work)
+    for stage in STAGES:
+        if folder.has(stage.part) and stage.part not in ("words", "entities", "linker"):
+            work.plan.steps.setdefault(stage.part, LEFT_AS_IT_IS)
     return work
-
-
-def _at(run: Run, work: Work) -> Run:
-    """Return the run with the recipe as far as it has been planned."""
-    return replace(run, inputs=run.inputs.at(work.plan.recipe))

@@ -1,4 +1,4 @@
-"""The words go on training on the lines that they have not counted yet."""
+"""Updating the word vectors: further training on the lines that they have not seen."""
 
 from functools import partial
 from itertools import islice
@@ -18,16 +18,15 @@ from wordknit.project.state import State
 from wordknit.project.writer import Writer
 from wordknit.settings.words import WordSettings
 from wordknit.vectors import vectors_fingerprint
-from wordknit.workflows.inputs import Inputs, corpus_sizes, noted, surveyed
+from wordknit.workflows.inputs.corpora import noted, surveyed
+from wordknit.workflows.inputs.reader import Inputs
+from wordknit.workflows.stages import words as word_stage
 from wordknit.workflows.stages.base import Job, Run, Work, budget_record
-from wordknit.workflows.stages.words import (
-    WordStage,
-    save_with_lines,
-    saved_lines,
-    seconds_for_words,
+from wordknit.workflows.update.provenance import (
+    split_known_files,
+    updated_manifest,
+    with_current_keys,
 )
-from wordknit.workflows.update.recording import sorted_out
-from wordknit.workflows.update.records import in_step, updated_manifest
 
 
 def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -> None:
@@ -38,10 +37,9 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
     settings = asked.after(saved["settings"], store.asked_so_far(saved))
     recipe, corpus, has_lost_text = before.recipe, None, False
     if given:
-        recipe, known, others = sorted_out(recipe, {"corpus": given})
-        work.plan.recipe = recipe = (
-            recipe.adding("corpus", others["corpus"], None) if others else recipe
-        )
+        recipe, known, others = split_known_files(recipe, {"corpus": given})
+        recipe = recipe.adding("corpus", others["corpus"], None) if others else recipe
+        work.plan.recipe = recipe
         corpus = noted(surveyed(before.read_corpus(given)))
     elif before.has("corpus") and pointer.keys.get("corpus") != before.key("corpus"):
         corpus = before.corpus
@@ -52,7 +50,7 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
         is_all = not given or [given.paths] == [text.paths for text in recipe.all_of("corpus")]
         has_lost_text = _has_lost_text(corpus if is_all else _whole_corpus(after), seen)
     if corpus and not has_lost_text:
-        pointer = in_step(pointer, before if given else None, after, ["corpus"])
+        pointer = with_current_keys(pointer, before if given else None, after, ["corpus"])
 
     def remember(writer: Writer) -> None:
         writer.commit(writer.state.but(recipe=recipe).pointing("words", pointer))
@@ -79,13 +77,8 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
             note(f"words: left as they are, with so little new text. {first_line(error)}")
             remember(writer)
             return
-        manifest |= {
-            "settings": model.settings,
-            "losses": model.losses,
-            "sizes": corpus_sizes(added),
-        }
-        manifest |= budget_record("words")
-        fill = partial(save_with_lines, model, np.append(seen, added.survey.lines))
+        manifest |= word_stage.facts_of(model, added) | budget_record("words")
+        fill = partial(word_stage.save_with_lines, model, np.append(seen, added.survey.lines))
 
         def with_version() -> State:
             version = writer.write("words", manifest, fill)
@@ -94,16 +87,14 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
         writer.finish("words", with_version)
 
     characters = round(corpus.survey.characters * is_new.mean())
-    seconds = seconds_for_words(settings, characters, run.runtime.threads)
+    seconds = word_stage.seconds_for_words(settings, characters, run.runtime.threads)
     work.plan.steps["words"] = Step("update", [_new_lines(is_new)], seconds)
-    work.jobs.append(Job(WordStage.budget_share, train))
+    work.jobs.append(Job(word_stage.WordStage.budget_share, train))
 
 
 def _counted_lines(run: Run, corpus: CheckedCorpus) -> LineDigests:
-    lines, texts = (
-        run.folder.read("words", saved_lines),
-        (document.text for document in corpus.documents),
-    )
+    lines = run.folder.read("words", word_stage.saved_lines)
+    texts = (document.text for document in corpus.documents)
     documents = islice(corpus.documents, counted_opening(texts, run.folder.manifest("words")))
     opening = corpus.survey.lines[: sum(len(lines_of(document)) for document in documents)]
     return np.append(lines, opening[are_unseen(opening, lines)])

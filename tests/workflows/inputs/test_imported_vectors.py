@@ -37,7 +37,7 @@ def test_a_name_matches_unless_two_entities_share_it(world, tmp_path, capsys):
     graph = wk.Graph([("a", "r", "b"), ("b", "r", "c")], {"a": "Ansa", "b": "Brin", "c": "Brin"})
     project = imported(world, tmp_path, graph=graph)
     assert project.entities.vectors.keys == ["a"]
-    assert [own.entity for own in project.link("Ansa met Brin")] == ["a"]
+    assert [mention.entity for mention in project.link("Ansa met Brin")] == ["a"]
     assert "2 of the graph's 3 entities have no vector" in capsys.readouterr().err
 
 
@@ -49,7 +49,7 @@ def test_a_key_that_is_an_id_serves_no_other_entity_as_a_name(world, tmp_path):
 def test_without_a_graph_the_keys_are_the_entities(world, tmp_path):
     project = imported(world, tmp_path, graph=None, aliases=[("Port_Elwin", "the harbour town")])
     assert project.entities.vectors.keys == KEYS
-    assert [own.entity for own in project.link("Ansa left the harbour town")] == [
+    assert [mention.entity for mention in project.link("Ansa left the harbour town")] == [
         "Ansa",
         "Port_Elwin",
     ]

@@ -194,10 +194,10 @@ def answers(project):
 
 def test_a_project_moved_away_from_its_inputs_answers_the_same_in_a_new_process(world, tmp_path):
     inputs = shutil.copytree(world.corpus.parent, tmp_path / "inputs")
-    own_world = type(world)(inputs / "corpus.txt", inputs / "graph.tsv", inputs / "bert")
+    copied_world = type(world)(inputs / "corpus.txt", inputs / "graph.tsv", inputs / "bert")
     scope = {}
     exec(ANSWERS, scope)
-    before = json.dumps(scope["answers"](wk.train(tmp_path / "here", **own_world.arguments())))
+    before = json.dumps(scope["answers"](wk.train(tmp_path / "here", **copied_world.arguments())))
     shutil.rmtree(inputs)
     (tmp_path / "here").rename(tmp_path / "there")
     script = f"import json, wordknit\n{ANSWERS}\nprint(json.dumps(answers(wordknit.load('there'))))"

@@ -11,7 +11,7 @@ from wordknit.formats.lines import PathLike, existing_paths
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.history import disk_use
 from wordknit.project.plan import has_earlier_graph
-from wordknit.project.state import PARTS, task_name, task_part
+from wordknit.project.state import PARTS, kind_of, task_name, task_part
 from wordknit.project.tasks import knowledge_of
 from wordknit.project.versions import size_of
 from wordknit.project.writer import model_folder_problem
@@ -35,7 +35,9 @@ def inspect(
 def _describe_project(folder: ProjectFolder) -> dict[str, Any]:
     folder.check_is_project()
     tasks = sorted({*folder.state.tasks, *folder.unfinished_tasks()})
-    started = [part for part in PARTS if folder.has(part) or folder.has_checkpoint(part)]
+    named = dict.fromkeys([*PARTS, *folder.state.parts, *folder.state.checkpoints])
+    parts = [part for part in named if not task_name(part)]
+    started = [part for part in parts if folder.has(part) or folder.has_checkpoint(part)]
     recipe = folder.state.recipe.moved_to(folder.path)
     return {
         **{"path": str(folder.path), "kind": "project"},
@@ -71,6 +73,8 @@ def _facts(folder: ProjectFolder, part: str) -> dict[str, Any]:
         return facts | {"count": len(folder.linker().entities)}
     if part in ("words", "entities"):
         return facts | {"count": len(getattr(folder, part)().vectors)}
+    if kind_of(part) not in ("encoder", "task"):
+        return facts
     facts["has_earlier_graph"] = has_earlier_graph(folder, part)
     try:
         knowledge_of(folder, part, pointer)

@@ -1,25 +1,17 @@
 """Reading a recipe's inputs, each only when it is needed."""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial, reduce
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from wordknit import store
-from wordknit.corpus import (
-    CheckedCorpus,
-    Corpus,
-    LinkedDocument,
-    are_unseen,
-    survey_corpus,
-    with_lines,
-)
+from wordknit.corpus import CheckedCorpus, Corpus, LinkedDocument, are_unseen, with_lines
 from wordknit.entities.changes import Change, applied, joined, load_change, without_loose_ids
-from wordknit.entities.model import IMPORTED
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.corpora.mediawiki import Wiki
 from wordknit.formats.corpora.reading import WikiCorpus, read_names
@@ -38,8 +30,9 @@ from wordknit.project.plan import Need
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role
 from wordknit.runtime.context import Runtime
 from wordknit.vectors import Vectors, load_vectors
-from wordknit.workflows import own_graph
-from wordknit.workflows.flags import Copies
+from wordknit.workflows.inputs import extracted_graph
+from wordknit.workflows.inputs.corpora import noted, parsing_wiki_once, surveyed
+from wordknit.workflows.inputs.given import Copies
 
 _LABELS: tuple[Role, ...] = ("names", "aliases")
 _DESCRIBES = (
@@ -56,6 +49,8 @@ _NEEDS_A_GRAPH = {
 
 @dataclass(frozen=True)
 class GivenGraph:
+    """The recipe's graph, with its names, aliases and updates."""
+
     whole: Graph  # with the entities whose triples were all retired
     vectors: Vectors | None  # from elsewhere, a row for each of its entities
     is_extracted: bool
@@ -71,11 +66,13 @@ class GivenGraph:
 
 @dataclass
 class Inputs:
+    """The data of a recipe. Each input is parsed once, when it is first asked for."""
+
     folder: ProjectFolder
     recipe: Recipe
     copies: Copies
     runtime: Runtime
-    stack: ExitStack  # holds what lasts for the run
+    cleanup: ExitStack  # closes what lasts for the run
     wants_graph: bool = True  # so one is made from the corpus if the recipe has none
     is_dry_run: bool = False
 
@@ -88,7 +85,7 @@ class Inputs:
     def key(self, name: str) -> str:
         key = self.recipe.key(name)
         if name in ("graph", "aliases") and self._is_graph_derived:
-            made_of = [self.recipe.key("corpus"), own_graph.digest(self.folder)]
+            made_of = [self.recipe.key("corpus"), extracted_graph.digest(self.folder)]
             return store.fingerprint([key, *made_of])
         return key
 
@@ -102,13 +99,8 @@ class Inputs:
             raise SettingsError(
                 f"--valid-triples judges a training, and --entity-vectors need none.\n{hint}"
             )
-        for role in given:
-            if (
-                given[role].is_named
-                and role in _NEEDS_A_GRAPH
-                and self._is_graph_derived
-                and not self._wiki
-            ):
+        for role in (role for role in given if role in _NEEDS_A_GRAPH and given[role].is_named):
+            if self._is_graph_derived and not self._wiki:
                 raise SettingsError(f"{_NEEDS_A_GRAPH[role]}\n{hint}")
         if "overrides" in given and self._is_graph_derived and not self.has("corpus"):
             raise SettingsError("--overrides corrects the linker of a graph. Give it with --graph.")
@@ -125,7 +117,7 @@ class Inputs:
 
     @cached_property
     def corpus(self) -> CheckedCorpus:
-        """What updates added follows the first text, without the lines that are in that too."""
+        """The first corpus, followed by the lines that updates added to it."""
         first, *added = map(surveyed, self._corpora)
         pieces, seen = [first.documents], first.survey.lines
         for more in added:
@@ -157,18 +149,13 @@ class Inputs:
 
     @cached_property
     def valid_triples(self) -> Graph | None:
-        graphs = [
-            self.read_graph("valid-triples", given) for given in self.recipe.all_of("valid-triples")
-        ]
-        while len(graphs) > 1:
-            graphs[:2] = [joined(*graphs[:2])]
-        return graphs[0] if graphs else None
+        read = partial(self.read_graph, "valid-triples")
+        graphs = list(map(read, self.recipe.all_of("valid-triples")))
+        return reduce(joined, graphs) if graphs else None
 
     @cached_property
     def links(self) -> list[LinkedDocument]:
-        return [
-            document for given in self.recipe.all_of("links") for document in self.read_links(given)
-        ]
+        return list(chain(*map(self.read_links, self.recipe.all_of("links"))))
 
     @cached_property
     def overrides(self) -> list[OverrideLine]:
@@ -185,20 +172,14 @@ class Inputs:
             return Change(retired_triples=self.read_graph(role, given))
         if given.kept:
             return self.kept_change(given.kept)
-        lists = (
-            read_names(path, given.encoding, given.columns, ID_LISTS)
-            for path in self._paths(role, given)
-        )
+        paths = self._paths(role, given)
+        lists = (read_names(path, given.encoding, given.columns, ID_LISTS) for path in paths)
         return Change(retired_entities=list(chain(*lists)))
 
     def applied(self, graph: Graph, change: Change) -> Graph:
-        """The recipe's own names and aliases are also for the ids that an update adds."""
-        added = change.added
-        new = (
-            {*added.entities, *added.relations}.difference(graph.entities, graph.relations)
-            if added
-            else ()
-        )
+        """Apply an update. The ids that it adds take names and aliases from the recipe's files."""
+        ids = {*change.added.entities, *change.added.relations} if change.added else set()
+        new = ids.difference(graph.entities, graph.relations) if ids else ids
         if not new:
             return applied(graph, change)
         names, aliases = self._first_labels
@@ -224,7 +205,7 @@ class Inputs:
         opened = self.copies.corpus
         corpus = opened[1] if opened and opened[0] == given else self.recipe.open_corpus(given)
         makes_graph = self.wants_graph and self._is_graph_derived
-        self.stack.enter_context(for_many_passes(corpus, self.runtime, makes_graph))
+        self.cleanup.enter_context(parsing_wiki_once(corpus, self.runtime, makes_graph))
         return corpus
 
     def read_graph(self, role: Role, given: Input) -> Graph:
@@ -242,20 +223,19 @@ class Inputs:
 
     def can_read_first_graph(self) -> bool:
         if self._is_graph_derived:
-            return self.is_corpus_there or bool(own_graph.digest(self.folder))
+            return self.is_corpus_there or bool(extracted_graph.digest(self.folder))
         given = self.recipe.inputs.get("graph", Input())
-        return given.is_named and all(map(Path.exists, given.paths))
+        return given.is_named and given.exists
 
     @property
     def _is_graph_derived(self) -> bool:
+        """Tell whether the graph is to come from the corpus: a wiki's links, or extraction."""
         return self.recipe.inputs.keys().isdisjoint(["graph", "entity-vectors"])
 
     @property
     def is_corpus_there(self) -> bool:
         given = self.recipe.all_of("corpus")
-        return bool(given) and all(
-            text.files and all(map(Path.exists, text.paths)) for text in given
-        )
+        return bool(given) and all(text.files and text.exists for text in given)
 
     @cached_property
     def _corpora(self) -> list[Corpus]:
@@ -279,9 +259,11 @@ class Inputs:
             note("graph: none was given, so the wiki's links make one")
             graph = read_graph(self._wiki, encoding=given["corpus"].encoding)
         else:
-            has_text = self.is_corpus_there or not own_graph.digest(self.folder)
-            corpus = (lambda: self.corpus) if has_text else None
-            found = own_graph.read_or_extract(self.folder, corpus, self.runtime, self.is_dry_run)
+            has_text = self.is_corpus_there or not extracted_graph.digest(self.folder)
+            text = (lambda: self.corpus) if has_text else None
+            found = extracted_graph.read_or_extract(
+                self.folder, text, self.runtime, self.is_dry_run
+            )
             return GivenGraph(found, None, is_extracted=True) if found else None
         graph = labels.put_on(graph)
         for role, are_there in zip(_LABELS, (given_names(graph), graph.aliases), strict=True):
@@ -322,45 +304,9 @@ class Inputs:
         return given.paths
 
 
-def for_many_passes(
-    corpus: Corpus, runtime: Runtime, makes_graph: bool = False
-) -> AbstractContextManager[None]:
-    """A wiki's markup takes a hundred times as long to read as text."""
-    if isinstance(corpus, WikiCorpus):
-        return corpus.wiki.parsed_once(runtime, makes_graph)
-    return nullcontext()
-
-
-def surveyed(source: Corpus) -> CheckedCorpus:
-    return CheckedCorpus(source, survey_corpus(source))
-
-
-def noted(corpus: CheckedCorpus) -> CheckedCorpus:
-    survey = corpus.survey
-    note(
-        f"corpus: {counted(survey.documents, 'document')}, "
-        f"{counted(survey.characters, 'character')}"
-    )
-    return corpus
-
-
-def is_imported(folder: ProjectFolder, version: str | None = None) -> bool:
-    """Tell whether a version of the entities, by default the current one, came from elsewhere."""
-    if version is None and not folder.has("entities"):
-        return False
-    manifest = folder.manifest_of(version or folder.pointer("entities").version)
-    return bool(manifest["settings"]["model"] == IMPORTED)
-
-
 def alias_digests(graph: Graph) -> list[str]:
-    return [
-        store.fingerprint(chain(*pairs))
-        for pairs in (sorted(set(usable_aliases(graph))), graph.aliases)
-    ]
-
-
-def corpus_sizes(corpus: CheckedCorpus) -> dict[str, int]:
-    return {"documents": corpus.survey.documents, "characters": corpus.survey.characters}
+    unordered = sorted(set(usable_aliases(graph)))
+    return [store.fingerprint(chain(*pairs)) for pairs in (unordered, graph.aliases)]
 
 
 def _note_sizes(graph: Graph) -> None:

@@ -1,4 +1,4 @@
-"""The graph that `train` makes for itself when it is given none. The user may edit it."""
+"""The graph that `train` extracts from the corpus when it is given none. The user may edit it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,9 +15,10 @@ from wordknit.linking.extraction.extracting import extract_edges
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.writer import writing
+from wordknit.project_layout import EXTRACTED
 from wordknit.runtime.context import Runtime
 
-_FOLDER, _FILE = "extracted", "graph.tsv"
+_FILE = "graph.tsv"
 
 
 def read_or_extract(
@@ -39,27 +40,25 @@ def read_or_extract(
     cluster = runtime.cluster
     cluster.wait()  # all have looked
     with cluster.leader_first():
-        saved, path = _manifest(folder), _place(folder) / _FILE
+        saved, path = _manifest(folder), _graph_folder(folder) / _FILE
         if is_edited:
             note(f"graph: using {path} as you have edited it")
         elif text and (not saved or saved["inputs"]["corpus"] != text.survey.fingerprint):
-            return (
-                _extracted(folder, text, runtime.threads, is_dry_run) if cluster.is_leader else None
-            )
+            return _extract(folder, text, runtime, is_dry_run) if cluster.is_leader else None
         return _read(path)
 
 
 def digest(folder: ProjectFolder) -> str:
-    """Return that of the files as they are, or nothing if there are none."""
-    path = _place(folder) / _FILE
+    """Return the digest of the graph's files as they are now, or "" if there are none."""
+    path = _graph_folder(folder) / _FILE
     return _digest(path) if path.exists() else ""
 
 
-def _extracted(
-    folder: ProjectFolder, corpus: CheckedCorpus, threads: int, is_dry_run: bool
+def _extract(
+    folder: ProjectFolder, corpus: CheckedCorpus, runtime: Runtime, is_dry_run: bool
 ) -> Graph | None:
     note("graph: none was given, so one is extracted from the corpus (--only words skips this)")
-    found = extract_edges(corpus.documents, threads)
+    found = extract_edges(corpus.documents, runtime.threads)
     if not found.edges:
         note("graph: no two names share sentences often enough to make one")
         return None
@@ -67,7 +66,7 @@ def _extracted(
         with TemporaryDirectory() as scratch:
             write_extracted(found, Path(scratch, _FILE))
             return _read(Path(scratch, _FILE))
-    place = folder.path / _FOLDER
+    place = folder.path / EXTRACTED
     manifest: dict[str, object] = {"inputs": {"corpus": corpus.survey.fingerprint}}
     with writing(folder, "train"), store.replacing_folder(place, manifest) as draft:
         write_extracted(found, draft / _FILE)
@@ -76,14 +75,14 @@ def _extracted(
     return _read(place / _FILE)
 
 
-def _place(folder: ProjectFolder) -> Path:
-    place = store.find_folder(folder.path / _FOLDER) or folder.path / _FOLDER
+def _graph_folder(folder: ProjectFolder) -> Path:
+    place = store.find_folder(folder.path / EXTRACTED) or folder.path / EXTRACTED
     folder.check_stays_inside([place, *place.glob("*")])
     return place
 
 
 def _manifest(folder: ProjectFolder) -> dict[str, Any] | None:
-    if not (place := _place(folder)).joinpath(_FILE).exists():
+    if not (place := _graph_folder(folder)).joinpath(_FILE).exists():
         return None
     with reporting_damage(f"{place} is damaged", "Move that folder away to extract anew."):
         return store.read_versioned(place / store.MANIFEST)

@@ -50,9 +50,9 @@ def test_an_update_places_new_entities_and_forgets_nothing(model, loss):
     right = 0
     for group in range(6):
         ranked = after.complete(f"new{group}", "speaks", "?", top=999)
-        right += next(own.key for own in ranked if "tongue" in own.key) == f"tongue{group}"
+        right += next(answer.key for answer in ranked if "tongue" in answer.key) == f"tongue{group}"
     assert right >= (6 if loss == "softmax" else 4)  # a lone negative is seldom another tongue
-    memory = [ranking_report(own, before.triples)["mrr"] for own in (before, after)]
+    memory = [ranking_report(model, before.triples)["mrr"] for model in (before, after)]
     assert memory[1] > memory[0] - 0.05
     old, new = (
         table / np.linalg.norm(table) for table in (kept, after.vectors.matrix[: len(kept)])
@@ -111,7 +111,7 @@ def test_odd_ids_keep_their_scores_in_a_new_process_and_in_any_file(tmp_path, wr
     assert project.entities.vectors.keys == [key for row in rows for key in row.split("\tr\t")]
     command = ["-m", "wordknit", "complete", project.path, "007", "r", "?", "--json"]
     assert json.loads(run_python(*command)) == [
-        own._asdict() for own in project.complete("007", "r", "?")
+        answer._asdict() for answer in project.complete("007", "r", "?")
     ]
     alone, both = (
         project.evaluate(triples=write("test.tsv", text))["relations"]["r"]["mrr"]

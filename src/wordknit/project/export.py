@@ -1,7 +1,7 @@
 """A project's vectors, encoder and tasks, in the forms that other tools load."""
 
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.lines import PARQUET_TYPES, file_type
@@ -13,7 +13,6 @@ from wordknit.formats.vectors.tables import (
 )
 from wordknit.formats.vectors.word2vec import write_word2vec
 from wordknit.linking.carried import CARRIED_FILES, CARRIED_MARKER, save_carried
-from wordknit.linking.linker import Linker
 from wordknit.linking.redacting import redacted
 from wordknit.progress import warn
 from wordknit.project.disclosure import (
@@ -26,8 +25,9 @@ from wordknit.project.disclosure import (
 )
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import model_card
-from wordknit.project.networks import NETWORK_FILES, SavedNetwork, read_network
+from wordknit.project.networks import NETWORK_FILES, read_network
 from wordknit.project.tasks import knowledge_of, saved_task
+from wordknit.project_layout import EXTRACTED
 from wordknit.vectors import Vectors
 from wordknit.written import FolderLayout, our_files, our_folder
 
@@ -38,24 +38,13 @@ _CARD = "README.md"
 _MODEL_LAYOUT = FolderLayout(CARRIED_MARKER, (*NETWORK_FILES, _CARD, TEXT_FILE, *CARRIED_FILES))
 
 
-class _Model(NamedTuple):
-    """All that an export takes from the project."""
-
-    network: SavedNetwork
-    manifest: dict[str, Any]
-    linker: Linker | None
-    table: Vectors | None
-    extracted_graph: str | None  # where to read it, if the graph was made from the corpus
-
-
 def export_table(
     vectors: Vectors,
     title: str,
     path: Path,
     format: TableFormat,
     underscores: bool,
-    *,
-    overwrite: bool = False,
+    overwrite: bool,
 ) -> None:
     if format not in (known := get_args(TableFormat)):
         raise SettingsError(f"format must be one of {', '.join(known)}, not {format!r}.")
@@ -76,20 +65,22 @@ def export_table(
 
 
 def export_model(
-    folder: ProjectFolder,
-    task: str | None,
-    path: Path,
-    *,
-    overwrite: bool = False,
-    allow_extracted: bool = False,
+    folder: ProjectFolder, task: str | None, path: Path, overwrite: bool, allow_extracted: bool
 ) -> Disclosure:
     """Write the weights and the graph, but none of the user's text: an export is for sharing."""
-    network, manifest, linker, table, extracted_graph = _read_model(folder, task)
-    if extracted_graph and not allow_extracted:
+    part = "encoder" if task is None else saved_task(folder, task)
+    pointer = folder.pointer(part)
+    for version in pointer.versions():
+        folder.check_is_whole(version)
+    network = folder.read_version(pointer.version, lambda place, _: read_network(place))
+    manifest = folder.manifest_of(pointer.version)
+    linker, table = knowledge_of(folder, part, pointer)
+    is_extracted = any(folder.manifest_of(name).get("extracted") for name in pointer.versions())
+    if is_extracted and not allow_extracted:
         raise ProjectError(
             "This model's graph was extracted from the corpus, so its names are the corpus's own "
-            f"words, and an export would hold them all.\nRead {extracted_graph} and the aliases "
-            "beside it. If they may be shared, add --allow-extracted."
+            f"words, and an export would hold them all.\nRead {_graph_files(folder)} and the "
+            "aliases beside it. If they may be shared, add --allow-extracted."
         )
     reading = {
         "max_length": manifest["settings"]["max_length"] if task else None,
@@ -102,29 +93,13 @@ def export_model(
         texts = list(graph_text(shared, table) if shared and table else ())
         texts += network_text(network.config, network.ngrams)
         disclosure = Disclosure(write_text_file(texts, draft), left_out_of(linker, shared))
-        card = model_card(network.config, manifest, table, disclosure, bool(extracted_graph))
+        card = model_card(network.config, manifest, table, disclosure, is_extracted)
         (draft / _CARD).write_text(card, encoding="utf-8")
     if network.ngrams:
         warn(f"ZEN's n-grams come from your text. Read {path / TEXT_FILE} before you share it.")
     return disclosure
 
 
-def _read_model(folder: ProjectFolder, task: str | None) -> _Model:
-    """Only reading belongs here, where a failure is reported as damage to the project."""
-    part = "encoder" if task is None else saved_task(folder, task)
-    pointer = folder.pointer(part)
-    for version in pointer.versions():
-        folder.check_is_whole(version)
-    network, manifest = folder.read_version(
-        pointer.version, lambda place, manifest: (read_network(place), manifest)
-    )
-    is_extracted = any(
-        folder.manifest_of(version).get("extracted") for version in pointer.versions()
-    )
-    graph = _graph_files(folder) if is_extracted else None
-    return _Model(network, manifest, *knowledge_of(folder, part, pointer), graph)
-
-
 def _graph_files(folder: ProjectFolder) -> str:
     paths = [path for given in folder.state.recipe.all_of("graph") for path in given.paths]
-    return ", ".join(map(str, paths or [folder.path / "extracted" / "graph.tsv"]))
+    return ", ".join(map(str, paths or [folder.path / EXTRACTED / "graph.tsv"]))

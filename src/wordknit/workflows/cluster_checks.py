@@ -1,4 +1,7 @@
-"""Checking that several processes were given one and the same job."""
+"""Checks that the processes of a distributed run were given the same job.
+
+They would otherwise wait for each other at different places, or merge unrelated rows.
+"""
 
 import secrets
 from collections.abc import Mapping
@@ -9,40 +12,38 @@ from wordknit.errors import SettingsError
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Plan
 from wordknit.project.recipe import ROLES, Input, Recipe, Role
-from wordknit.runtime.budget import Allowance
 from wordknit.runtime.cluster import Cluster
-from wordknit.workflows.stages.base import Run
+from wordknit.runtime.context import Runtime
 
 _SHARE_IT = "Give a folder that all the machines share, such as one on a network drive."
 
 
 def check_same_files(recipe: Recipe, given: Mapping[Role, Input], cluster: Cluster) -> None:
-    """It comes before any reading, since they parse a wiki cluster."""
+    """Call it before any reading, since the processes parse a wiki together."""
     if cluster.size > 1:
         files = {role: [*recipe.all_of(role), given.get(role, Input())] for role in ROLES}
         _check_same({role: [file.contents() for file in files[role]] for role in ROLES}, cluster)
 
 
-def check_all_agree(run: Run, plan: Plan, allowed: Allowance) -> None:
-    """They would otherwise wait for each other at different places, or merge unrelated rows."""
-    if (cluster := run.runtime.cluster).size == 1:
+def check_same_plan(plan: Plan, budget: float, runtime: Runtime) -> None:
+    if runtime.cluster.size == 1:
         return
     recipe = plan.recipe
-    settings = sorted(recipe.settings.items()), recipe.seed, recipe.language, allowed.seconds
-    own = {
+    settings = sorted(recipe.settings.items()), recipe.seed, recipe.language, budget
+    job = {
         "release of wordknit": __version__,
-        "kind of device": run.runtime.gpu,
+        "kind of device": runtime.gpu,
         "settings": store.fingerprint([repr(settings)]),
         "inputs": [recipe.key(role) for role in ROLES],
         "parts to train": [f"{step.action} {part}" for part, step in plan.steps.items()],
     }
-    _check_same(own, cluster)
+    _check_same(job, runtime.cluster)
 
 
-def _check_same(own: Mapping[str, object], cluster: Cluster) -> None:
-    leaders, *others = cluster.gathered(own)
+def _check_same(job: Mapping[str, object], cluster: Cluster) -> None:
+    leaders, *others = cluster.gathered(job)
     for rank, theirs in enumerate(others, 1):
-        for name in own:
+        for name in job:
             if theirs[name] != leaders[name]:
                 raise SettingsError(
                     f"Process {rank} differs from process 0 in its {name}.\n"
@@ -59,13 +60,13 @@ def check_folder_is_shared(folder: ProjectFolder, cluster: Cluster) -> None:
     cluster.wait()
     found = None
     with suppress(OSError):
-        for own in (folder.path.parent, folder.path):
-            list(own.iterdir())  # NFS would else remember that a new name was not there
+        for parent in (folder.path.parent, folder.path):
+            list(parent.iterdir())  # NFS would else remember that a new name was not there
         found = folder.scratch.read_text(errors="replace")
     seen = cluster.gathered(found)
     if cluster.is_leader:
         folder.scratch.unlink()
-    if blind := [rank for rank, own in enumerate(seen) if own != seen[0]]:
+    if blind := [rank for rank, token in enumerate(seen) if token != seen[0]]:
         raise SettingsError(
             f"Process {blind[0]} cannot see what process 0 writes to {folder.path}.\n{_SHARE_IT}"
         )

@@ -29,7 +29,9 @@ def parsed(monkeypatch):
     """The markups that this process has parsed."""
     markups, parse = [], mediawiki.parse_markup
     monkeypatch.setattr(
-        mediawiki, "parse_markup", lambda own, *rest: markups.append(own) or parse(own, *rest)
+        mediawiki,
+        "parse_markup",
+        lambda markup, *rest: markups.append(markup) or parse(markup, *rest),
     )
     return markups
 

@@ -1,12 +1,14 @@
-"""How an update's inputs join the recipe.
+"""Recording an update: in the recipe, in a part's manifest, and in its pointer.
 
-The project keeps a copy of what each one changed, and training anew goes by that copy. So a file
-that holds other additions each week loses none. Only of a corpus there is no copy.
+The project keeps a copy of what each update changed, except for a corpus, and training anew reads
+that copy. So nothing is lost when one file is overwritten with each week's additions.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
+from wordknit import store
 from wordknit.entities.changes import Change, difference, graph_of
 from wordknit.graph import Graph, given_names, named
 from wordknit.linking.linker import aliases_of
@@ -14,11 +16,14 @@ from wordknit.linking.mentions.labels import usable_aliases
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.migration import FIRST_GRAPH
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
-from wordknit.workflows.flags import restamped
-from wordknit.workflows.inputs import Inputs, is_imported
+from wordknit.project.state import Pointer
+from wordknit.settings.section import Section
+from wordknit.workflows.inputs.given import restamped
+from wordknit.workflows.inputs.reader import Inputs
+from wordknit.workflows.stages.base import Run
 
 
-def sorted_out(
+def split_known_files(
     recipe: Recipe, given: Mapping[Role, Input]
 ) -> tuple[Recipe, dict[Role, Input], dict[Role, Input]]:
     """Return the recipe with new digests, the given files that it reads itself, and the others."""
@@ -53,12 +58,8 @@ def with_changes(
 def with_copy(inputs: Inputs, role: Role, given: Input) -> Recipe:
     """Return the recipe with an update of gold mentions or validation triples."""
     if role == "links":
-        earlier = (
-            inputs.read_links(update)
-            for update in inputs.recipe.updates
-            if update.role == role and update.kept
-        )
-        known = {repr(document) for documents in earlier for document in documents}
+        earlier = (old for old in inputs.recipe.updates if old.role == role and old.kept)
+        known = {repr(document) for update in earlier for document in inputs.read_links(update)}
         change = Change(links=[new for new in inputs.read_links(given) if repr(new) not in known])
     else:
         change = Change(inputs.read_graph(role, given))
@@ -66,41 +67,40 @@ def with_copy(inputs: Inputs, role: Role, given: Input) -> Recipe:
     return inputs.recipe.adding(role, given, None if name in set(inputs.recipe.copies()) else name)
 
 
-def refreshed(inputs: Inputs, but_for: Collection[Input]) -> Inputs:
+def with_edited_files(inputs: Inputs, but_for: Collection[Input]) -> Inputs:
     """Look at the recipe's files anew. An update's file that was edited is a further update."""
     recipe = restamped(inputs.recipe, but_for)
     edited = [
         now
         for before, now in zip(inputs.recipe.updates, recipe.updates, strict=True)
-        if now != before and now.role != "corpus" and all(path.exists() for path in now.paths)
+        if now != before and now.role != "corpus" and now.exists
     ]
     inputs = _with_updates_of_format_1(inputs.at(recipe))
     for update in edited:
         given = update.but(kept=None)
         if update.role in GRAPH_ROLES:
             changes = {update.role: (given, inputs.change(update.role, given))}
-            inputs = inputs.at(
-                with_changes(inputs, with_usable_aliases(inputs.graph.whole), changes)[0]
-            )
+            recipe, _ = with_changes(inputs, with_usable_aliases(inputs.graph.whole), changes)
         else:
-            inputs = inputs.at(with_copy(inputs, update.role, given))
+            recipe = with_copy(inputs, update.role, given)
+        inputs = inputs.at(recipe)
     return inputs
 
 
 def saved_graph(folder: ProjectFolder) -> Graph | None:
-    """Only trained entities hold their triples."""
-    if not folder.has("entities") or is_imported(folder):
+    """Return the graph that the entities were trained on. Imported vectors hold none."""
+    if not folder.has("entities") or folder.has_imported_entities():
         return None
     return graph_of(folder.entities(), aliases_of(folder.linker()) if folder.has("linker") else [])
 
 
 def with_usable_aliases(graph: Graph) -> Graph:
-    """A linker keeps no others, so they would be new in every update."""
+    """Drop the aliases that no linker keeps, which would look new in every update."""
     return named(graph, given_names(graph), usable_aliases(graph))
 
 
 def _with_updates_of_format_1(inputs: Inputs) -> Inputs:
-    """Once the first graph is given again, what the entities hold beyond it is those updates."""
+    """Recover format 1's unrecorded updates: what the entities hold beyond their first graph."""
     recipe, folder, unnamed = inputs.recipe, inputs.folder, Update(role="graph")
     if unnamed not in recipe.updates or not inputs.can_read_first_graph():
         return inputs
@@ -109,9 +109,8 @@ def _with_updates_of_format_1(inputs: Inputs) -> Inputs:
         return inputs
     added = replace(difference(first.whole, saved), retired_entities=[], retired_triples=None)
     found = [unnamed.but(kept=name)] if (name := inputs.copies.hold(added)) else []
-    return inputs.at(
-        recipe.but(updates=found + [update for update in recipe.updates if update != unnamed])
-    )
+    later = [update for update in recipe.updates if update != unnamed]
+    return inputs.at(recipe.but(updates=found + later))
 
 
 def _with_digests(recipe: Recipe, role: Role, given: Input) -> Recipe:
@@ -128,3 +127,39 @@ def _with_digests(recipe: Recipe, role: Role, given: Input) -> Recipe:
         renewed(update) if update.role == role == "corpus" else update for update in recipe.updates
     ]
     return recipe.but(inputs=recipe.inputs | first, updates=updates)
+
+
+def updated_manifest(
+    saved: Mapping[str, Any],
+    run: Run,
+    asked: Section,
+    whole: Mapping[str, str],
+    added: Mapping[str, str],
+) -> dict[str, Any]:
+    """The top of a manifest says what the part stands for now, and `updates` how it got there.
+
+    `whole` has the digests of the inputs that are known whole, and `added` those of additions.
+    """
+    inputs = saved["inputs"] | {
+        name: store.fingerprint([saved["inputs"].get(name, ""), digest])
+        for name, digest in added.items()
+    }
+    entry = {"inputs": {**whole, **added}, "asked": asked.given(), "seed": run.seed}
+    settings = type(asked).parse(saved["asked"] | asked.given()).model_dump(exclude_defaults=True)
+    return {name: value for name, value in saved.items() if name not in ("format", "files")} | {
+        "inputs": {name: digest for name, digest in {**inputs, **whole}.items() if digest},
+        "asked": settings,
+        "seed": None if saved.get("seed") is None else run.seed,
+        "updates": [*saved.get("updates", []), entry],
+    }
+
+
+def with_current_keys(
+    pointer: Pointer, before: Inputs | None, after: Inputs, names: Iterable[str]
+) -> Pointer:
+    """Mark as current `after` an update each input that was current `before` it.
+
+    Without `before`, the update has read the whole recipe.
+    """
+    held = [name for name in names if not before or pointer.keys.get(name) == before.key(name)]
+    return pointer.but(keys=pointer.keys | {name: after.key(name) for name in held})

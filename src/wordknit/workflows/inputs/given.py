@@ -1,4 +1,4 @@
-"""From what a run is given to the inputs of a recipe."""
+"""Turning the paths and objects that a run is given into the inputs of a recipe."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -26,7 +26,7 @@ _FILES_ONLY: tuple[Role, ...] = ("corpus", "links", "overrides")
 
 @dataclass
 class Copies:
-    """What was given in memory. The project keeps it, so that the recipe can run again."""
+    """Inputs that are in memory. The project saves those `held`, so that the recipe can rerun."""
 
     held: dict[str, Change | Vectors] = field(default_factory=dict)
     corpus: tuple[Input, FileCorpus] | None = None  # one that is open already; it is not kept
@@ -55,7 +55,7 @@ class Copies:
 def given_inputs(
     flags: Mapping[Role, Any], reading: Mapping[str, Any], recipe: Recipe, copies: Copies
 ) -> dict[Role, Input]:
-    """A file is read as the recipe's last of its role was, unless `reading` says otherwise."""
+    """A file inherits its encoding and columns from its role's last, unless `reading` has them."""
     GRAPH.choosing(reading.get("columns"))  # checks the roles
     given, in_memory = dict[Role, Input](), dict[Role, Any]()
     for role, value in flags.items():
@@ -65,7 +65,7 @@ def given_inputs(
             given[role] = Input(files=_files(role, paths), document=document, **options)
             copies.corpus = given[role], value
             continue
-        value, are_paths = _looked_into(role, value)
+        value, are_paths = _peek_for_paths(role, value)
         if are_paths:
             earlier = [recipe.inputs.get(role, Input())]
             earlier += [update for update in recipe.updates if update.role == role and update.files]
@@ -83,10 +83,8 @@ def given_inputs(
 
 def reading_options(encoding: str | None, columns: Mapping[str, str] | None) -> dict[str, Any]:
     """Return those that were given."""
-    options = {
-        "encoding": encoding,
-        "columns": {role: str(name) for role, name in (columns or {}).items()},
-    }
+    names = {role: str(name) for role, name in (columns or {}).items()}
+    options = {"encoding": encoding, "columns": names}
     return {name: value for name, value in options.items() if value}
 
 
@@ -116,16 +114,14 @@ def _digest(role: Role, path: Path) -> str:
             files = sorted(folder.glob("*2id.txt*"))
         else:
             return store.file_digest(path) if path.is_file() else ""
-        names = [
-            path.name * path.is_file(),
-            *(file.relative_to(folder).as_posix() for file in files),
-        ]
+        names = [path.name * path.is_file()]
+        names += [file.relative_to(folder).as_posix() for file in files]
         return store.fingerprint(names, map(store.file_digest, files))
     except OSError:
         return ""
 
 
-def _looked_into(role: Role, value: Any) -> tuple[Any, bool]:
+def _peek_for_paths(role: Role, value: Any) -> tuple[Any, bool]:
     """Tell whether a value is one or more paths. A generator comes back with its first item."""
     if role in _FILES_ONLY or isinstance(value, str | os.PathLike):
         return value, True

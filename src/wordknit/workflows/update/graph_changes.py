@@ -1,4 +1,4 @@
-"""What the graph is after an update, and what else the linker and the entities are given."""
+"""Reading and checking what an update changes in the graph, the gold links and the overrides."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -17,10 +17,10 @@ from wordknit.graph import Graph, given_names, named, unordered_fingerprint
 from wordknit.progress import counted, silenced, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.recipe import GRAPH_ROLES, RETIRING, Input, Recipe, Role
-from wordknit.workflows.inputs import Inputs, alias_digests, is_imported
-from wordknit.workflows.update.recording import (
+from wordknit.workflows.inputs.reader import Inputs, alias_digests
+from wordknit.workflows.update.provenance import (
     saved_graph,
-    sorted_out,
+    split_known_files,
     with_changes,
     with_copy,
     with_usable_aliases,
@@ -29,9 +29,9 @@ from wordknit.workflows.update.recording import (
 _COPIED_WHOLE: tuple[Role, ...] = ("valid-triples", "links")
 
 
-class Target(NamedTuple):
+class GraphUpdate(NamedTuple):
     recipe: Recipe
-    graph: Graph
+    graph: Graph  # after the update
     change: Change  # from the saved graph
     asked: list[Change]  # they may also retire what only a task's earlier graph has
     valid: Graph | None
@@ -41,11 +41,14 @@ class Target(NamedTuple):
     behind: Collection[str] = ()
 
 
-def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
+def update_from_flags(inputs: Inputs, given: Mapping[Role, Input]) -> GraphUpdate:
+    """The given files add to the saved graph, and remove only what they retire."""
     folder = inputs.folder
-    if is_imported(folder) and not given.keys().isdisjoint(["graph", "valid-triples", *RETIRING]):
+    if folder.has_imported_entities() and not given.keys().isdisjoint(
+        ["graph", "valid-triples", *RETIRING]
+    ):
         check_has_relations(folder.entities())
-    recipe, known, others = sorted_out(inputs.recipe, given)
+    recipe, known, others = split_known_files(inputs.recipe, given)
     before = graph = saved_graph(folder) or with_usable_aliases(inputs.graph.whole)
     inputs = inputs.at(recipe)
     again = [inputs.change(role, known[role]) for role in GRAPH_ROLES if role in known]
@@ -54,13 +57,13 @@ def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
         for change in (*again, *map(inputs.kept_change, filter(None, copies))):
             graph = inputs.applied(graph, change)
         graph = with_usable_aliases(graph)
-    changes = _changes(inputs, graph, others, again)
+    changes = _read_changes(inputs, graph, others, again)
     recipe, graph = with_changes(inputs, graph, changes)
     for role in _COPIED_WHOLE:
         recipe = with_copy(inputs.at(recipe), role, others[role]) if role in others else recipe
     after, valid, links = inputs.at(recipe), given.get("valid-triples"), given.get("links")
     is_new = "overrides" in given and recipe.key("overrides") != _keys(folder).get("overrides")
-    return Target(
+    return GraphUpdate(
         recipe,
         graph,
         difference(before, graph),
@@ -73,7 +76,7 @@ def from_given(inputs: Inputs, given: Mapping[Role, Input]) -> Target:
     )
 
 
-def from_recipe(inputs: Inputs) -> Target:
+def update_from_recipe(inputs: Inputs) -> GraphUpdate:
     """The recipe's files are the whole graph, so what they no longer hold is retired."""
     folder, keys = inputs.folder, _keys(inputs.folder)
 
@@ -85,7 +88,7 @@ def from_recipe(inputs: Inputs) -> Target:
     saved = saved_graph(folder)
     is_read = saved is None or (any(map(has_changed, ("graph", "aliases"))) and inputs.has_graph())
     graph = saved if saved and not is_read else with_usable_aliases(inputs.graph.whole)
-    return Target(
+    return GraphUpdate(
         inputs.recipe,
         graph,
         difference(saved, graph) if saved else Change(),
@@ -97,7 +100,12 @@ def from_recipe(inputs: Inputs) -> Target:
     )
 
 
-def _changes(
+def trained_digest(graph: Graph) -> str:
+    """Return the digest that a part's manifest records for its graph."""
+    return unordered_fingerprint(without_loose_ids(graph))
+
+
+def _read_changes(
     inputs: Inputs, graph: Graph, given: Mapping[Role, Input], again: list[Change]
 ) -> dict[Role, tuple[Input, Change]]:
     """Read and check the new inputs, in the order in which they apply."""
@@ -122,7 +130,7 @@ def _changes(
 
 
 def _graph_behind(inputs: Inputs, graph: Graph) -> list[str]:
-    """An update only adds, so `train` must not call it up to date if a file has also lost rows."""
+    """Return the inputs whose files have lost rows: an update only adds, so they stay stale."""
     try:
         with silenced():
             wanted = inputs.graph
@@ -134,9 +142,7 @@ def _graph_behind(inputs: Inputs, graph: Graph) -> list[str]:
             f"of it; one with no input would make that {' and '.join(gone.described())}."
         )
     behind = ["aliases"] * (alias_digests(graph)[0] != alias_digests(wanted.whole)[0])
-    return behind + ["graph"] * (
-        unordered_fingerprint(without_loose_ids(graph)) != wanted.digests[0]
-    )
+    return behind + ["graph"] * (trained_digest(graph) != wanted.digests[0])
 
 
 def _links_behind(inputs: Inputs) -> list[str]:
@@ -158,7 +164,7 @@ def _keys(folder: ProjectFolder) -> dict[str, str]:
 
 
 def _check_retirements(graph: Graph, change: Change, folder: ProjectFolder) -> None:
-    """Some may have been retired before. If none is there, the file is likelier to be wrong."""
+    """Warn of unknown rows, which may be retired already. Refuse a file that has only those."""
     entities, known = ids_in(graph, change.retired_entities), set(graph.entities)
     unknown = {"entity": [entity for entity in entities if entity not in known]}
     total = len(entities) + len(change.retired_triples or ())

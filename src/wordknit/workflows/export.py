@@ -1,0 +1,19 @@
+"""`wordknit export`. The writers are in `project.export`, where `Project.export` can reach them."""
+
+from pathlib import Path
+from typing import Any
+
+from wordknit.project.project import Project
+
+
+def export_and_describe(
+    project: Path, table: Any, out: Path, **options: Any
+) -> tuple[dict[str, Any], list[str]]:
+    """Return what was written, as JSON and as lines for a reader."""
+    disclosure = Project(project).export(table, out, **options)
+    format = "transformers" if table == "encoder" else options.get("format", "word2vec")
+    result = {"table": table, "format": format, "path": str(out)}
+    title = f"Wrote the {'task' if options.get('task') else table} to {out}"
+    if disclosure is None:
+        return result, [title]
+    return result | disclosure._asdict(), [title, *(f"  {line}" for line in disclosure.sentences())]
