@@ -13,21 +13,21 @@ from wordknit.encoder.models.architectures import ARCHITECTURES
 from wordknit.encoder.models.config import extended
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.optimiser import Optimiser, chosen_precision
-from wordknit.entities.ranking import Exam
-from wordknit.entities.scoring import scorer_of
-from wordknit.entities.training import learn_entities
+from wordknit.entities.evaluation.evaluator import RankBasedEvaluator
+from wordknit.entities.model import scorer_of
+from wordknit.entities.training.pipeline import learn_entities
 from wordknit.graph import graph_of_rows
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import gpu_for, torch_run
 from wordknit.runtime.threads import thread_count
 from wordknit.settings.encoder import EncoderSettings
-from wordknit.settings.entities import EntitySettings
+from wordknit.settings.entities import MODELS, EntitySettings
 from wordknit.settings.words import WordSettings
 from wordknit.sgd.loop import TrainingLoop
 from wordknit.words.training import learn_words
 
 GPU = gpu_for("auto")
-PLACE, THREADS = GPU or "cpu", thread_count(None)
+DEVICE, THREADS = GPU or "cpu", thread_count(None)
 SIZE = 1 if GPU else 0.02  # of the work
 ENTITIES, RELATIONS, TRIPLES = 14_505, 237, 272_115  # as in FB15k-237
 
@@ -35,28 +35,28 @@ ENTITIES, RELATIONS, TRIPLES = 14_505, 237, 272_115  # as in FB15k-237
 def main():
     logging.getLogger("wordknit").setLevel(logging.WARNING)
     title = torch.cuda.get_device_name() if GPU else "No GPU was found, so PyTorch runs on the CPU"
-    columns = "Work", f"Kernels, {THREADS} threads", f"PyTorch on {PLACE}", "Last loss of each"
+    columns = "Work", f"Kernels, {THREADS} threads", f"PyTorch on {DEVICE}", "Last loss of each"
     print_header(title, *columns)
     for architecture in ("skipgram", "cbow"):
         words(architecture, "negative", 50_000, 20_000_000)
         words(architecture, "softmax", 10_000, 2_000_000)
     for loss in ("softmax", "margin"):
-        for model in ("transe", "transh", "rotate", "complex"):
+        for model in MODELS:
             ranked = entities(model, loss)
     ranking(*ranked)
     encoders()
 
 
-class Placed(Runtime):
+class PyTorchRuntime(Runtime):
     """Without a GPU, the GPU's code runs on the CPU."""
 
     @property
     def gpu(self):
-        return None if self.device == "cpu" else PLACE
+        return None if self.device == "cpu" else DEVICE
 
 
-def runtime(place):
-    return Placed(THREADS, "auto" if place else "cpu")
+def runtime(device):
+    return PyTorchRuntime(THREADS, "auto" if device else "cpu")
 
 
 def side_by_side(title, unit, train):
@@ -70,12 +70,12 @@ def side_by_side(title, unit, train):
         return losses[-1]
 
     TrainingLoop.run = timed
-    for place in (None, PLACE):
-        train(place, 1)
-        model = train(place, 4)
+    for device in (None, DEVICE):
+        train(device, 1)
+        model = train(device, 4)
     TrainingLoop.run = run
     figures = (f"{rate:,.0f} {unit}/s" for rate in rates[1::2])
-    print_row(title, *figures, ", ".join(f"{own[-1]:.3f}" for own in losses[1::2]))
+    print_row(title, *figures, ", ".join(f"{epochs[-1]:.3f}" for epochs in losses[1::2]))
     return model
 
 
@@ -83,9 +83,9 @@ def words(architecture, objective, vocabulary, length):
     draws = vocabulary ** np.random.default_rng(0).random((int(SIZE * length) // 100, 100))
     text = [" ".join(map(str, line)) for line in draws.astype(int).tolist()]
 
-    def train(place, epochs):
+    def train(device, epochs):
         settings = WordSettings(architecture=architecture, objective=objective, epochs=epochs)
-        return learn_words(text, settings, None, 0, runtime(place))
+        return learn_words(text, settings, None, 0, runtime(device))
 
     side_by_side(f"{architecture}, {objective}", "words", train)
 
@@ -96,21 +96,21 @@ def entities(model, loss):
     keys = list(map(str, range(ENTITIES))), list(map(str, range(RELATIONS)))
     graph = graph_of_rows(*keys, rows, {}, [])
 
-    def train(place, epochs):
+    def train(device, epochs):
         settings = EntitySettings(model=model, loss=loss, epochs=epochs, held_out=0)
-        return learn_entities(graph, None, settings, None, 0, runtime(place))
+        return learn_entities(graph, None, settings, None, 0, runtime(device))
 
     return side_by_side(f"{model}, {loss}", "triples", train), rows
 
 
 def ranking(model, rows):
     scorer, rates = scorer_of(model), []
-    exam = Exam(rows[: len(rows) // 10], [rows], scorer.sizes)
-    for place in (None, None, PLACE, PLACE):
+    evaluator = RankBasedEvaluator(rows[: len(rows) // 10], [rows], scorer.sizes)
+    for device in (None, None, DEVICE, DEVICE):
         began = time.perf_counter()
-        queries = exam.ranks(scorer, runtime(place)).size
+        queries = evaluator.ranks(scorer, runtime(device)).size
         rates.append(f"{queries / (time.perf_counter() - began):,.0f} queries/s")
-    print_row("complex, ranking", *rates[1::2], "")
+    print_row(f"{model.settings['model']}, ranking", *rates[1::2], "")
 
 
 def encoders():
@@ -120,16 +120,18 @@ def encoders():
     print_header(
         title, "Device", "Precision", "Pairs", "BERT, pairs/s", "ERNIE, pairs/s", "ERNIE's time"
     )
-    for device, pairs in [("cpu", 8)] + [("cuda", 256)] * bool(GPU):
-        with torch_run(device, THREADS, 0) as place:
-            precision = chosen_precision("auto", place, config.hidden_size)
+    for name, pairs in [("cpu", 8)] + [("cuda", 256)] * bool(GPU):
+        with torch_run(name, THREADS, 0) as device:
+            precision = chosen_precision("auto", device, config.hidden_size)
             settings = EncoderSettings(precision=precision, batch_size=pairs)
-            bert, ernie = (step_seconds(own, config, settings, place) for own in ("bert", "ernie"))
-        rates = (f"{pairs / own:,.1f}" for own in (bert, ernie))
-        print_row(device, precision, pairs, *rates, f"{ernie / bert:.2f}×")
+            bert, ernie = (
+                step_seconds(kind, config, settings, device) for kind in ("bert", "ernie")
+            )
+        rates = (f"{pairs / seconds:,.1f}" for seconds in (bert, ernie))
+        print_row(name, precision, pairs, *rates, f"{ernie / bert:.2f}×")
 
 
-def step_seconds(architecture, base, settings, place):
+def step_seconds(architecture, base, settings, device):
     classes, size = ARCHITECTURES[architecture], settings.batch_size
     ids = torch.randint(base.vocab_size, (size, 128))
     batch = {
@@ -145,10 +147,10 @@ def step_seconds(architecture, base, settings, place):
             "entity_candidates": candidates,
             "entity_labels": slots,
         }
-    network = classes.pretraining(extended(classes.config, base)).to(place)
+    network = classes.pretraining(extended(classes.config, base)).to(device)
     gradients, seconds = Gradients(network, settings), []
     optimiser = Optimiser(network, bool, section="encoder", learning_rate=1e-6, steps=30)
-    for step in range(30 if place.type == "cuda" else 4):
+    for step in range(30 if device.type == "cuda" else 4):
         began = time.perf_counter()
         optimiser.descend(step, gradients.add(batch).sum().item())
         seconds.append(time.perf_counter() - began)

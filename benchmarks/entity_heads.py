@@ -7,7 +7,7 @@ import numpy as np
 
 import wordknit as wk
 from measure import in_new_process, print_header, print_row
-from wordknit.entities.interactions import INTERACTIONS
+from wordknit.settings.entities import MODELS
 
 CITIES = ["tokyo", *(f"city{number}" for number in range(1, 20))]
 SEEDS = range(5)
@@ -18,9 +18,9 @@ def sights(with_kinds):
     towers = ["skytree", *(f"tower of {city}" for city in CITIES[1:])]
     statues = ["gundam", *(f"statue of {city}" for city in CITIES[1:])]
     triples = []
-    for kind, own in (("tower", towers), ("statue", statues)):
-        triples += [(sight, "location", city) for sight, city in zip(own, CITIES, strict=True)]
-        triples += [(sight, "kind", kind) for sight in own if with_kinds]
+    for kind, names in (("tower", towers), ("statue", statues)):
+        triples += [(sight, "location", city) for sight, city in zip(names, CITIES, strict=True)]
+        triples += [(sight, "kind", kind) for sight in names if with_kinds]
     return wk.Graph(triples), towers, statues
 
 
@@ -40,7 +40,7 @@ def compare(*_):
     cases = list(product((False, True), ("margin", "softmax")))
     titles = [f"{loss}, {'with kinds' if kinds else 'locations only'}" for kinds, loss in cases]
     print_header("Distance of two sights of one city, over that of two cities'", "Model", *titles)
-    for model in INTERACTIONS:
+    for model in MODELS:
         print_row(model, *(f"{mean:.2f}" for mean in in_new_process(means, model, cases)))
 
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 import wordknit as wk
 from entity_tools import load_kernels, read_splits
 from measure import print_header, print_row
-from wordknit.entities.updating import update_entities
+from wordknit.entities.training.updating import update_entities
 from wordknit.runtime.context import Runtime
 from wordknit.settings.entities import EntitySettings
 

@@ -8,18 +8,16 @@ import wordknit as wk
 from entitysteps import FORMULAS, MODELS, VARIANTS, chunk, model_of, random_tables
 from generated import graphs
 from interruptions import cut_off
-from wordknit.entities import batched_ranking
-from wordknit.entities.batched import BatchedSteps
-from wordknit.entities.interactions import INTERACTIONS
-from wordknit.entities.lessons import Lesson
-from wordknit.entities.margin import MarginLoss
-from wordknit.entities.ranking import Exam
-from wordknit.entities.scoring import Scorer
-from wordknit.entities.softmax import SoftmaxLoss
-from wordknit.entities.steps import Steps
-from wordknit.entities.tensors import all_scores
+from wordknit.entities.evaluation import batched
+from wordknit.entities.evaluation.evaluator import RankBasedEvaluator
+from wordknit.entities.losses import MarginRankingLoss, SampledSoftmaxLoss
+from wordknit.entities.models import make_interaction
+from wordknit.entities.models.base import Scorer
+from wordknit.entities.training.batched import BatchedSteps
+from wordknit.entities.training.dataset import TripleDataset
+from wordknit.entities.training.optimisers import Adagrad, Sgd, Weights
+from wordknit.entities.training.steps import KernelSteps
 from wordknit.entities.triples import NO_TRIPLES, Sizes
-from wordknit.entities.weights import Adagrad, Sgd, Weights
 from wordknit.runtime.context import Runtime
 from wordknit.sgd.gpu import DeviceTables
 
@@ -37,22 +35,24 @@ def weights_and_loss(interaction, loss, triples):
     entities, relations = random_tables(interaction, 30, 6 if loss == "softmax" else 3)
     if loss == "margin":
         parts = Sgd(entities, DIM, unit_length=True), Sgd(relations, interaction.relation_dim)
-        return Weights(*parts), MarginLoss(SIZES, 0.5, 2)
+        return Weights(*parts), MarginRankingLoss(SIZES, 0.5, 2)
     weights = Weights(Adagrad(entities, DIM), Adagrad(relations, interaction.relation_dim))
     for part in weights:
         part.squares += 0.1  # from 0, the first step would show only the gradient's sign
-    exposure = Lesson(triples, random_triples(2_000)).exposure(30)  # an update, which has bonuses
-    arguments = len(triples), 5, interaction.source_log_weight, np.random.default_rng(0)
-    return weights, SoftmaxLoss(SIZES, exposure, *arguments)
+    prior = TripleDataset(triples, random_triples(2_000)).answer_prior(
+        30
+    )  # an update, which has bonuses
+    arguments = len(triples), 5, interaction.head_log_weight, np.random.default_rng(0)
+    return weights, SampledSoftmaxLoss(SIZES, prior, *arguments)
 
 
 @every_variant
 def test_a_block_of_scores_equals_the_formula(place, model, norm):
-    interaction = INTERACTIONS[model](DIM, norm)
+    interaction = make_interaction(model, DIM, norm)
     entities, relations = map(torch.tensor, random_tables(interaction, 30, 4))
     entities, relations = entities[:, :DIM], relations[:, : interaction.relation_dim]
-    scores = all_scores(
-        interaction, *(own.to(place) for own in (entities[:4], relations, entities))
+    scores = interaction.score_block(
+        *(rows.to(place) for rows in (entities[:4], relations, entities))
     )
     expected = FORMULAS[model](entities[:4, None], relations[:, None], entities[None], norm)
     torch.testing.assert_close(scores.cpu(), expected)
@@ -61,25 +61,25 @@ def test_a_block_of_scores_equals_the_formula(place, model, norm):
 @every_variant
 @both_losses
 def test_two_steps_equal_the_kernels(place, model, norm, loss):
-    interaction, triples = INTERACTIONS[model](DIM, norm), random_triples(8)
-    weights, judge = weights_and_loss(interaction, loss, triples)
-    mirror, penalty = DeviceTables(weights.state(), place), 0.05 * (loss == "softmax")
-    ours = BatchedSteps(interaction, judge, mirror.tensors, penalty)
-    kernels = Steps(interaction, judge, weights, penalty)
+    interaction, triples = make_interaction(model, DIM, norm), random_triples(8)
+    weights, criterion = weights_and_loss(interaction, loss, triples)
+    on_device, penalty = DeviceTables(weights.state(), place), 0.05 * (loss == "softmax")
+    ours = BatchedSteps(interaction, criterion, on_device.tensors, penalty)
+    kernels = KernelSteps(interaction, criterion, weights, penalty)
     for key in (1, 2):
         expected = kernels.train(triples, chunk(0.05, key=key))
         assert ours.train(triples, chunk(0.05, key=key)) == pytest.approx(expected, rel=1e-4)
-    for tensor, table in zip(mirror.tensors, weights.state(), strict=True):
+    for tensor, table in zip(on_device.tensors, weights.state(), strict=True):
         np.testing.assert_allclose(tensor.cpu(), table, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("model", MODELS)
 @both_losses
 def test_a_step_stays_on_its_device_and_never_waits_for_it(model, loss):
-    interaction, triples = INTERACTIONS[model](DIM, 2), random_triples(8)
-    weights, judge = weights_and_loss(interaction, loss, triples)
-    steps = BatchedSteps(interaction, judge, DeviceTables(weights.state(), "meta").tensors, 0.1)
-    assert steps.step(judge.batch(triples, np.uint64(1), 0), 0.1).is_meta
+    interaction, triples = make_interaction(model, DIM, 2), random_triples(8)
+    weights, criterion = weights_and_loss(interaction, loss, triples)
+    steps = BatchedSteps(interaction, criterion, DeviceTables(weights.state(), "meta").tensors, 0.1)
+    assert steps.step(criterion.batch(triples, np.uint64(1), 0), 0.1).is_meta
 
 
 @every_variant
@@ -87,16 +87,18 @@ def test_a_step_stays_on_its_device_and_never_waits_for_it(model, loss):
 def test_ranks_equal_the_kernels_with_ties_and_in_any_blocks(
     place, model, norm, seed, scores_at_once
 ):
-    interaction = INTERACTIONS[model](DIM, norm)
+    interaction = make_interaction(model, DIM, norm)
     entities, relations = random_tables(interaction, 30, 6, seed)
     entities[20:] = entities[3]
     scorer = Scorer(interaction, entities[:, :DIM], relations[:, : interaction.relation_dim])
-    exam = Exam(random_triples(20, seed), [random_triples(300), NO_TRIPLES], SIZES)
+    evaluator = RankBasedEvaluator(
+        random_triples(20, seed), [random_triples(300), NO_TRIPLES], SIZES
+    )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batched_ranking, "_SCORES_AT_ONCE", scores_at_once)
-        patch.setattr(batched_ranking, "_VALUES_AT_ONCE", {place: 4 * scores_at_once})
+        patch.setattr(batched, "_SCORES_AT_ONCE", scores_at_once)
+        patch.setattr(batched, "_VALUES_AT_ONCE", {place: 4 * scores_at_once})
         assert np.array_equal(
-            exam.ranks(scorer, Runtime(device="auto")), exam.ranks(scorer, Runtime())
+            evaluator.ranks(scorer, Runtime(device="auto")), evaluator.ranks(scorer, Runtime())
         )
 
 
@@ -111,7 +113,7 @@ def test_a_nan_gives_an_error_and_no_figure():
 )
 def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss, monkeypatch):
     if model == "complex":  # its MRR moves by 0.04 with the batches, so both get the same ones
-        monkeypatch.setattr("wordknit.entities.batched._BATCHES_PER_CHUNK", 1)
+        monkeypatch.setattr("wordknit.entities.training.batched._BATCHES_PER_CHUNK", 1)
     train, test = graphs()
     settings = {"model": model, "loss": loss, "dim": 16, "epochs": 50 if loss == "margin" else 8}
     ours, kernels = (
@@ -127,7 +129,7 @@ def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss, monkeypatch):
 @pytest.mark.parametrize("loss", ["softmax", "margin"])
 @pytest.mark.parametrize("devices", [("cpu", "auto"), ("auto", "cpu")])
 def test_a_cut_off_run_goes_on_on_the_other_device(tmp_path, monkeypatch, capsys, loss, devices):
-    monkeypatch.setattr("wordknit.settings.entities._BATCHES_ON_GPU", 8)
+    monkeypatch.setattr("wordknit.entities.training.defaults._BATCHES_ON_GPU", 8)
     entities = {"dim": 8, "loss": loss, "epochs": 4, "patience": 9}
     arguments = {"graph": graphs()[0], "only": "entities", "threads": 1, "entities": entities}
     cut_off(monkeypatch, 2, tmp_path, device=devices[0], **arguments)

@@ -55,13 +55,13 @@ def test_the_score_is_the_model_s_formula(name):
     triple = model.vectors["p0.0"], model.relations["speaks"], model.vectors.matrix[1:]
     assert model.vectors.keys[0] == "p0.0"  # which is no answer to its own question
     expected = FORMULAS[name](*map(leaf, triple), 2).sort(descending=True).values.detach()
-    np.testing.assert_allclose([own.score for own in found], expected, atol=1e-5)
+    np.testing.assert_allclose([answer.score for answer in found], expected, atol=1e-5)
 
 
 def test_an_entity_answers_its_own_question_only_where_the_relation_has_a_loop():
     model = wk.train_entities(wk.Graph(["asb", "bsa", "akb", "ckc"]), epochs=1)
-    assert {own.key for own in model.complete("a", "s", "?")} == {"b", "c"}
-    assert {own.key for own in model.complete("?", "k", "a")} == {"a", "b", "c"}
+    assert {answer.key for answer in model.complete("a", "s", "?")} == {"b", "c"}
+    assert {answer.key for answer in model.complete("?", "k", "a")} == {"a", "b", "c"}
 
 
 def test_triples_may_be_written_in_names(model):

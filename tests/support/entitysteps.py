@@ -4,15 +4,20 @@ import numpy as np
 import torch
 
 import wordknit as wk
-from wordknit.entities.interactions import INTERACTIONS
+from wordknit.entities.losses import SampledSoftmaxLoss
 from wordknit.entities.model import EntityModel
-from wordknit.entities.triples import renumbered
+from wordknit.entities.models import make_interaction
+from wordknit.entities.training.dataset import TripleDataset
+from wordknit.entities.triples import NO_TRIPLES, renumbered
 from wordknit.kernels.tables import uniform_table
+from wordknit.settings.entities import MODELS as REGISTRY
 from wordknit.sgd.schedule import Chunk
 
-MODELS = list(INTERACTIONS)
+MODELS = list(REGISTRY)
 #: Every model, with each distance that it offers.
-VARIANTS = [(model, 2) for model in MODELS] + [("transe", 1), ("transh", 1)]
+VARIANTS = [(model, 2) for model in MODELS] + [
+    (model, 1) for model in MODELS if make_interaction(model, None, 1).similarity == "manhattan"
+]
 
 
 def complex_of(x):
@@ -35,7 +40,8 @@ def rotate(h, r, t, _):
     )
 
 
-FORMULAS = {
+#: The papers' formulas, restated without any of the source's code.
+PAPERS = {
     "transe": lambda h, r, t, norm: -torch.linalg.vector_norm(h + r - t, norm, -1),
     "transh": transh,
     "rotate": rotate,
@@ -43,6 +49,14 @@ FORMULAS = {
         (complex_of(h) * complex_of(r) * complex_of(t).conj()).sum(-1).real
     ),
 }
+
+
+def definition(model):
+    return lambda h, r, t, norm: make_interaction(model, h.shape[-1], norm).score(h, r, t)
+
+
+#: A model that is not restated above is held to its `score`.
+FORMULAS = {model: PAPERS.get(model) or definition(model) for model in MODELS}
 
 
 def leaf(array):
@@ -80,3 +94,11 @@ def villages(groups=6, size=12):
     graph += [(person, "works_as", f"trade{group}") for person, group, _ in people]
     speaks = [(person, "speaks", f"tongue{group}") for person, group, _ in people]
     return graph + [fact for at, fact in enumerate(speaks) if at % size], speaks[::size]
+
+
+def softmax_loss(triples, sizes, batch_size, negatives, old=NO_TRIPLES, head_log_weight=4.0):
+    prior, generator = (
+        TripleDataset(triples, old).answer_prior(sizes.entities),
+        np.random.default_rng(0),
+    )
+    return SampledSoftmaxLoss(sizes, prior, batch_size, negatives, head_log_weight, generator)

@@ -1,1 +1,1 @@
-"""Entity and relation vectors: four models, two losses, link prediction."""
+"""Knowledge graph embeddings. `training.pipeline` trains them, and `model` holds the result."""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.corpus import LinkedDocument
+from wordknit.entities.labels import in_graph_ids
 from wordknit.entities.model import EntityModel
-from wordknit.entities.naming import in_graph_ids
 from wordknit.entities.triples import is_among, renumbered
 from wordknit.errors import InputError
 from wordknit.graph import Graph, degrees, given_names, graph_fingerprint, graph_of_rows, named
@@ -23,7 +23,7 @@ _GRAPHS = ("added", "retired_triples")
 
 @dataclass(frozen=True)
 class Change:
-    added: Graph | None = None  # with names and aliases of its own
+    added: Graph | None = None  # with its names and aliases
     names: dict[str, str] = field(default_factory=dict)
     aliases: list[tuple[str, str]] = field(default_factory=list)
     retired_entities: list[str] = field(default_factory=list)
@@ -44,13 +44,10 @@ class Change:
         return [counted(*count) for count in counts if count[0]]
 
     def fingerprint(self) -> str:
-        graphs = list(filter(None, (self.added, self.retired_triples)))
-        aliases = [*self.aliases, *(alias for graph in graphs for alias in graph.aliases)]
+        graphs = self.added, self.retired_triples
+        aliases = chain(self.aliases, *(graph.aliases for graph in graphs if graph))
         return store.fingerprint(
-            [
-                graph_fingerprint(graph) if (graph := getattr(self, name)) else ""
-                for name in _GRAPHS
-            ],
+            [graph_fingerprint(graph) if graph else "" for graph in graphs],
             chain(*self.names.items()),
             chain(*aliases),
             self.retired_entities,
@@ -96,16 +93,15 @@ def retired(graph: Graph, change: Change) -> Graph:
 
 def ids_in(graph: Graph, labels: Sequence[str]) -> list[str]:
     """Return the id of each label that is an entity's name, and any other label as it is."""
-    loops = Graph((label, "", label) for label in labels) if labels else None
-    return in_graph_ids(loops, graph).entities if loops else []
+    loops = [(label, "", label) for label in labels]
+    return in_graph_ids(Graph(loops), graph).entities if loops else []
 
 
 def without_loose_ids(graph: Graph) -> Graph:
     """Leave out the entities and relations that are in no triple: nothing could train them."""
-    is_whole = (
-        degrees(graph).all() and np.bincount(graph.rows[:, 1], minlength=len(graph.relations)).all()
-    )
-    return graph if is_whole else _of_triples(graph, np.ones(len(graph), bool))
+    if degrees(graph).all() and np.bincount(graph.rows[:, 1], minlength=len(graph.relations)).all():
+        return graph
+    return _of_triples(graph, np.ones(len(graph), bool))
 
 
 def difference(before: Graph, after: Graph) -> Change:
@@ -155,18 +151,16 @@ def load_change(folder: Path, _: dict[str, Any]) -> Change:
         if contents[name]:
             entities, relations, names, aliases = contents[name]
             rows = np.array(store.read_array(folder / f"{name}.npy"))
-            contents[name] = graph_of_rows(entities, relations, rows, names, _pairs(aliases))
-    links = [
-        LinkedDocument(
-            text, entity, [tuple(span) for span in mentions], [tuple(span) for span in unlinked]
-        )
+            contents[name] = graph_of_rows(entities, relations, rows, names, _tuples(aliases))
+    contents["links"] = [
+        LinkedDocument(text, entity, _tuples(mentions), _tuples(unlinked))
         for text, entity, mentions, unlinked in contents["links"]
     ]
-    return Change(**contents | {"aliases": _pairs(contents["aliases"]), "links": links})
+    return Change(**contents | {"aliases": _tuples(contents["aliases"])})
 
 
-def _pairs(rows: list[list[str]]) -> list[tuple[str, str]]:
-    return [(entity, alias) for entity, alias in rows]
+def _tuples(rows: list[list[Any]]) -> list[Any]:
+    return [tuple(row) for row in rows]
 
 
 def _of_triples(graph: Graph, is_kept: NDArray[np.bool]) -> Graph:

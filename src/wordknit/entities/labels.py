@@ -1,13 +1,14 @@
-"""Finding entities and relations by what people call them."""
+"""Finding entities and relations by their names, one at a time or for whole triples."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from typing import NamedTuple
 
-from wordknit.errors import excerpt
+from wordknit.errors import InputError, excerpt
+from wordknit.graph import Graph, given_names
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 from wordknit.vectors import Vectors
@@ -27,7 +28,7 @@ _collected = ContextVar[list[Ambiguity] | None]("ambiguities", default=None)
 
 @contextmanager
 def collecting_ambiguities() -> Iterator[list[Ambiguity]]:
-    """Collect them in place of warnings, for a caller who cannot see standard error."""
+    """Collect ambiguous names in place of warnings, for a caller who cannot see standard error."""
     found: list[Ambiguity] = []
     token = _collected.set(found)
     try:
@@ -73,3 +74,43 @@ class Labels:
             for label in {fold(key), fold(name)}:
                 keys[label].append(key)
         return keys
+
+
+def in_model_ids(graph: Graph, entities: Vectors, relations: Vectors) -> Graph:
+    tables = (dict(zip(table, table.names, strict=True)) for table in (entities, relations))
+    return _in_ids(graph, *tables)
+
+
+def in_graph_ids(graph: Graph, other: Graph) -> Graph:
+    tables = ({key: other.name(key) for key in keys} for keys in (other.entities, other.relations))
+    return _in_ids(graph, *tables)
+
+
+def _in_ids(graph: Graph, entity_names: dict[str, str], relation_names: dict[str, str]) -> Graph:
+    """Replace each label that is no known id, but is exactly the name of one."""
+    entities, relations = (
+        _ids_of((label for label in labels if label not in given_names(graph)), names)
+        for labels, names in ((graph.entities, entity_names), (graph.relations, relation_names))
+    )
+    if not entities and not relations:
+        return graph
+    triples = (
+        (entities.get(head, head), relations.get(relation, relation), entities.get(tail, tail))
+        for head, relation, tail in graph.triples()
+    )
+    aliases = [(entities.get(key, key), alias) for key, alias in graph.aliases]
+    return Graph(triples, given_names(graph), aliases)
+
+
+def _ids_of(labels: Iterable[str], names: dict[str, str]) -> dict[str, str]:
+    unknown, found = {label for label in labels if label not in names}, defaultdict(list)
+    for key, name in names.items():
+        if name in unknown:
+            found[name].append(key)
+    for name, keys in found.items():
+        if len(keys) > 1:
+            raise InputError(
+                f"The triples have {excerpt(name)}, which is the name of {len(keys)} ids, such as "
+                f"{excerpt(keys[0])} and {excerpt(keys[1])}.\nWrite the id in its place."
+            )
+    return {name: key for name, [key] in found.items()}

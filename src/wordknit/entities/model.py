@@ -10,22 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.entities.labels import Labels
-from wordknit.entities.triples import NO_TRIPLES, Triples
+from wordknit.entities.labels import Labels, in_model_ids
+from wordknit.entities.triples import NO_TRIPLES, Triples, renumbered
 from wordknit.errors import ProjectError
 from wordknit.formats.graphs.reading import Rows, as_graph
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted
-from wordknit.runtime.devices import Device
+from wordknit.runtime.context import ONE_THREAD, Runtime
+from wordknit.runtime.devices import Device, reporting_a_full_gpu
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 if TYPE_CHECKING:
     from wordknit.entities.completion import Completion
+    from wordknit.entities.models.base import Scorer
 
 IMPORTED = "imported"  # in place of a model's name
 
-_TELLING_SHARE = 0.1
+_LEAKED_SHARE_TO_REPORT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class EntityModel:
     settings: dict[str, Any]  # with the values chosen for this graph filled in
     losses: list[float] = field(repr=False)  # per epoch, the mean for a query
     validation: dict[str, Any] | None = field(default=None, repr=False)
-    #: Where they were learned apart, the vectors that lead from a tail to its head.
+    #: Reciprocal relations, if they were learned: the vectors that lead from a tail to its head.
     inverse_relations: Matrix | None = field(default=None, repr=False)
     triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)  # trained on
     valid_triples: Triples = field(default_factory=NO_TRIPLES.copy, repr=False)  # true, unseen
@@ -52,7 +54,8 @@ class EntityModel:
         from wordknit.entities.completion import complete
 
         check_has_relations(self)
-        return complete(self, head, relation, tail, top)
+        labels, given = (self.entity_labels, self.relation_labels), (head, relation, tail)
+        return complete(scorer_of(self), *labels, self.triples, self.valid_triples, given, top)
 
     def evaluate(
         self,
@@ -66,14 +69,22 @@ class EntityModel:
     ) -> dict[str, Any]:
         """Rank the head and the tail of each triple that was not trained on.
 
-        Those trained on and those `known` are passed over as rivals.
+        Those trained on and those `known` are filtered out of the ranking.
         """
-        from wordknit.entities.evaluation import evaluate
+        from wordknit.entities.evaluation.splits import numbered_for_ranking, without_trained
 
         check_has_relations(self)
         is_empty = isinstance(known, list | tuple) and not known
-        others = None if known is None or is_empty else as_graph(known, encoding, columns)
-        return evaluate(self, as_graph(triples, encoding, columns), others, threads, device)
+        true = None if known is None or is_empty else as_graph(known, encoding, columns)
+        tables, keys = (self.vectors, self.relations), (self.vectors.keys, self.relations.keys)
+        graph = in_model_ids(as_graph(triples, encoding, columns), *tables)
+        test = numbered_for_ranking(graph, *keys, "test")
+        others = renumbered(in_model_ids(true, *tables), *keys) if true else NO_TRIPLES
+        runtime = Runtime.checked(threads, device)
+        clean = without_trained(test, self.triples, self.retired_triples, "test")
+        # Those left out are still true, so they are filtered too.
+        report = ranking_report(self, clean, np.vstack([others, test]), runtime)
+        return report | {"in_training": len(test) - len(clean)}
 
     @cached_property
     def entity_labels(self) -> Labels:
@@ -82,6 +93,31 @@ class EntityModel:
     @cached_property
     def relation_labels(self) -> Labels:
         return Labels(self.relations)
+
+
+def scorer_of(model: EntityModel) -> "Scorer":
+    from wordknit.entities.models import make_interaction
+    from wordknit.entities.models.base import Scorer
+
+    entities, relations = model.vectors, model.relations
+    interaction = make_interaction(model.settings["model"], entities.dim, model.settings["norm"])
+    return Scorer.of(interaction, entities.matrix, relations.matrix, model.inverse_relations)
+
+
+@reporting_a_full_gpu()
+def ranking_report(
+    model: EntityModel, triples: Triples, known: Triples = NO_TRIPLES, runtime: Runtime = ONE_THREAD
+) -> dict[str, Any]:
+    """Rank all the triples, which are in the model's numbers, whether trained on or not."""
+    from wordknit.entities.evaluation.evaluator import RankBasedEvaluator
+    from wordknit.entities.evaluation.metrics import metrics_by_relation, overall_metrics
+
+    scorer, training = scorer_of(model), model.triples
+    evaluator = RankBasedEvaluator(triples, [training, model.valid_triples, known], scorer.sizes)
+    ranks = evaluator.ranks(scorer, runtime)
+    relations = metrics_by_relation(evaluator, ranks, training, model.relations)
+    overall = overall_metrics(evaluator, ranks, training)
+    return overall | {"ties": "mean rank", "relations": relations}
 
 
 def check_has_relations(model: EntityModel) -> None:
@@ -102,7 +138,7 @@ def described(figures: Mapping[str, Any]) -> str:
         f"MRR {figures['mrr']:.3f}{error} on {counted(figures['triples'], kind)}{unseen}; "
         f"popularity alone gets {figures['popularity']['mrr']:.3f}"
     )
-    if (share := figures["reversed_in_training"] / figures["triples"]) >= _TELLING_SHARE:
+    if (share := figures["reversed_in_training"] / figures["triples"]) >= _LEAKED_SHARE_TO_REPORT:
         line += f"; {share:.0%} have their reversed pair in training, which may give them away"
     return f"before the update, {line}" if figures.get("is_earlier") else line
 

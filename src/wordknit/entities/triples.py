@@ -1,4 +1,4 @@
-"""Triples as rows of numbers, and the two queries that each one asks."""
+"""Triples as rows of numbers: renumbering, comparing and inverting them."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Sizes(NamedTuple):
     relations: int
 
 
-def both_ways(triples: Triples, relations: int) -> Triples:
+def with_inverses(triples: Triples, relations: int) -> Triples:
     """Return each (h, r, t), and then each (t, r⁻¹, h). The number of r⁻¹ is r + `relations`."""
     return np.vstack([triples, triples[:, ::-1] + np.array([0, relations, 0], np.int32)])
 
@@ -32,7 +32,7 @@ def renumbered(graph: Graph, entities: Sequence[str], relations: Sequence[str]) 
 
 
 def mapped(triples: Triples, entities: NDArray[np.int32], relations: NDArray[np.int32]) -> Triples:
-    """Replace each number by the one at its place in `entities` or `relations`."""
+    """Replace each number by the one at that index in `entities` or `relations`."""
     result = np.empty_like(triples)
     result[:, ::2], result[:, 1] = entities[triples[:, ::2]], relations[triples[:, 1]]
     return result
@@ -56,7 +56,7 @@ def is_among(rows: Triples, others: Triples) -> NDArray[np.bool]:
 
 
 def grouped_by_relation(triples: Triples, relations: int) -> list[NDArray[np.intp]]:
-    """Return the places of each relation's triples."""
+    """Return the indices of each relation's triples."""
     edges = np.cumsum(np.bincount(triples[:, 1], minlength=relations))
     return np.split(np.argsort(triples[:, 1]), edges[:-1])
 

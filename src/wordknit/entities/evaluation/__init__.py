@@ -1,0 +1,1 @@
+"""Link prediction: held-out triples, their filtered ranks, and the metrics of those."""
