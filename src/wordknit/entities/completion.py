@@ -66,7 +66,8 @@ def _scores(scorer: Scorer, rows: dict[int, int]) -> Matrix:
     forward, inverse = np.split(relations, 2)
     if _RELATION not in rows:
         head, tail = entities[rows[_HEAD]], entities[rows[_TAIL]]
-        return np.asarray(score(head, forward, tail) + score(tail, inverse, head)) / 2
+        mean: Matrix = (score(head, forward, tail) + score(tail, inverse, head)) / 2
+        return mean
     end, table = (_HEAD, forward) if _HEAD in rows else (_TAIL, inverse)
     query, step = (entities[rows[end]], table[rows[_RELATION]]), _VALUES_AT_ONCE // interaction.dim
     blocks = (entities[at : at + step] for at in range(0, len(entities), step))

@@ -55,6 +55,7 @@ def test_every_model_in_the_package_is_registered():
 def test_choosing_a_model_s_defaults_imports_neither_torch_nor_numba():
     script = """
 import sys
+from wordknit.entities.training.defaults import settings_for_graph
 from wordknit.settings.entities import MODELS, EntitySettings
 for model in MODELS:
     settings_for_graph(EntitySettings(model=model), 1_000, 100)
