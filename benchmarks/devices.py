@@ -24,7 +24,7 @@ from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import MODELS, EntitySettings
 from wordknit.settings.words import WordSettings
 from wordknit.sgd.loop import TrainingLoop
-from wordknit.words.training import learn_words
+from wordknit.words.training import train_word_model
 
 GPU = gpu_for("auto")
 DEVICE, THREADS = GPU or "cpu", thread_count(None)
@@ -85,7 +85,7 @@ def words(architecture, objective, vocabulary, length):
 
     def train(device, epochs):
         settings = WordSettings(architecture=architecture, objective=objective, epochs=epochs)
-        return learn_words(text, settings, None, 0, runtime(device))
+        return train_word_model(text, settings, None, 0, runtime(device))
 
     side_by_side(f"{architecture}, {objective}", "words", train)
 

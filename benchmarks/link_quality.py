@@ -4,7 +4,7 @@ from collections import Counter
 
 import wordknit as wk
 from measure import in_new_process, print_header, print_row
-from wordknit.formats.examples.links import read_links
+from wordknit.formats.readers.links import read_links
 from wordknit.graph import degrees
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.project.folder import ProjectFolder

@@ -19,33 +19,33 @@ _HOMES = {
     "finetune": "workflows.finetune",
     "inspect": "project.inspection",
     "load": "project.project",
-    "read_corpus": "formats.corpora.reading",
-    "read_examples": "formats.examples.reading",
-    "read_graph": "formats.graphs.reading",
-    "read_vectors": "formats.vectors.reading",
+    "read_corpus": "formats.readers.corpora",
+    "read_examples": "formats.readers.examples",
+    "read_graph": "formats.readers.graphs",
+    "read_vectors": "formats.vectors.word2vec",
     "remove": "project.history",
-    "report": "report.page",
+    "report": "reporting.page",
     "tokenize": "text.tokens",
     "train": "workflows.train",
-    "train_entities": "entities.training",
+    "train_entities": "entities.training.pipeline",
     "train_words": "words.training",
     "undo": "project.history",
 }
 
 if TYPE_CHECKING:
-    from wordknit.entities.training import train_entities as train_entities
+    from wordknit.entities.training.pipeline import train_entities as train_entities
     from wordknit.errors import WordknitError as WordknitError
-    from wordknit.formats.corpora.reading import read_corpus as read_corpus
-    from wordknit.formats.examples.reading import read_examples as read_examples
-    from wordknit.formats.graphs.reading import read_graph as read_graph
-    from wordknit.formats.vectors.reading import read_vectors as read_vectors
+    from wordknit.formats.readers.corpora import read_corpus as read_corpus
+    from wordknit.formats.readers.examples import read_examples as read_examples
+    from wordknit.formats.readers.graphs import read_graph as read_graph
+    from wordknit.formats.vectors.word2vec import read_vectors as read_vectors
     from wordknit.graph import Graph as Graph
     from wordknit.project.history import remove as remove
     from wordknit.project.history import undo as undo
     from wordknit.project.inspection import inspect as inspect
     from wordknit.project.project import Project as Project
     from wordknit.project.project import load as load
-    from wordknit.report.page import report as report
+    from wordknit.reporting.page import report as report
     from wordknit.text.tokens import tokenize as tokenize
     from wordknit.vectors import Vectors as Vectors
     from wordknit.words.training import train_words as train_words

@@ -53,8 +53,8 @@ def shard_of(documents: Iterable[Item], cluster: Cluster) -> Iterable[Item | Doc
     """Return this process's share. Given many files, it opens only a share of them."""
     size = cluster.size
     if size > 1 and isinstance(documents, Corpus) and len(documents._files) >= _FILES_EACH * size:
-        return chain.from_iterable(read() for read in cluster.dealt(documents._files))
-    return cluster.dealt(documents)
+        return chain.from_iterable(read() for read in cluster.round_robin(documents._files))
+    return cluster.round_robin(documents)
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,9 @@ from platformdirs import user_state_dir
 
 from wordknit import store
 from wordknit.errors import WordknitError, reporting_writes
+from wordknit.project_layout import PROJECT_ENTRIES
 
 _MOST_RECORDS = 1_000
-# What a project writes and clears away, whether or not it is there yet. Format 1 had `tasks`.
-_PROJECT_ENTRIES = (
-    *("versions", "encoder", "unfinished", "*.unfinished", "extracted", "controls", "comparisons"),
-    *("tasks", "report.html", ".shared", ".lock"),
-)
 
 
 class FolderLayout(NamedTuple):
@@ -112,7 +108,7 @@ def _project_around(path: Path) -> Path | None:
     for depth, folder in enumerate(folders):
         if (folder / store.PROJECT_MARKER).is_file():
             entry = folders[depth - 1].name.lower() if depth else ""
-            is_reserved = any(fnmatchcase(entry, pattern) for pattern in _PROJECT_ENTRIES)
+            is_reserved = any(fnmatchcase(entry, pattern) for pattern in PROJECT_ENTRIES)
             if is_reserved or any((inner / store.MANIFEST).is_file() for inner in folders[:depth]):
                 raise _project_error(path, folder)
             return folder

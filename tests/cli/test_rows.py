@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import wordknit as wk
 from invented import HOMES, PEOPLE, wiki
-from wordknit.formats.corpora.rows import read_queries, read_texts
-from wordknit.formats.examples.reading import read_unlabelled
+from wordknit.formats.readers.corpora import read_queries, read_texts
+from wordknit.formats.readers.examples import read_unlabelled
 
 ROWS = [("007", ""), ("case 2", "Ansa"), (None, ""), ("#4", ""), (None, "Brin"), ("6", "")]
 TEXTS = [text for _, text in ROWS]

@@ -90,7 +90,7 @@ def test_a_wiki_s_pages_are_dealt_out_and_give_the_linker_of_one_process(both, w
 
 
 def test_many_files_are_dealt_out(both):
-    assert both["files"] == tuple([str(own) for own in range(rank, 17, 2)] for rank in (0, 1))
+    assert both["files"] == tuple([str(number) for number in range(rank, 17, 2)] for rank in (0, 1))
 
 
 def test_uneven_and_empty_shards_end_and_lose_nothing(both):

@@ -34,4 +34,6 @@ def outcomes(world, tmp_path_factory):
     ],
 )
 def test_one_process_tells_and_no_thread_of_gloo_is_left(outcomes, ending, told):
-    assert [own[ending] for own in outcomes] == [{"told": own, "threads": 0} for own in told]
+    assert [outcome[ending] for outcome in outcomes] == [
+        {"told": message, "threads": 0} for message in told
+    ]

@@ -23,7 +23,14 @@ def command(world, folder, *more):
     settings = ["words.dim=8", "words.epochs=2", "entities.dim=10", "entities.epochs=5"]
     settings += ["linker.dim=0", f"encoder.base={world.base}", "encoder.steps=6", *more]
     inputs = ["--corpus", world.corpus, "--graph", world.graph, "--threads", 1]
-    return ["-m", "wordknit", "train", folder, *inputs, *(f"--set={own}" for own in settings)]
+    return [
+        "-m",
+        "wordknit",
+        "train",
+        folder,
+        *inputs,
+        *(f"--set={setting}" for setting in settings),
+    ]
 
 
 def eagerly(arguments):
@@ -42,7 +49,7 @@ def test_every_stage_trains_and_one_process_prints(world, tmp_path):
     assert json.loads(output)["report"]
     assert notes.count("corpus: 240 documents") == notes.count("CPUs of 2 processes") == 1
     assert len(wk.load(tmp_path / "out").encode(SENTENCE).entities) == 2
-    assert {own.name for own in (tmp_path / "out").glob(".*")} <= {".lock"}
+    assert {path.name for path in (tmp_path / "out").glob(".*")} <= {".lock"}
 
 
 def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(world, tmp_path):
@@ -52,18 +59,19 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
     job = torchrun(*arguments("cut"))
     wait_until(lambda: checkpoints(tmp_path / "cut"), job)
     workers = psutil.Process(job.pid).children()
-    next(own for own in workers if own.environ()["RANK"] == "1").kill()
+    next(worker for worker in workers if worker.environ()["RANK"] == "1").kill()
     status, _, notes = finished(job)
     assert status != 0
     assert notes.count("the same command goes on from there") == 1
     assert "wordknit/cli" not in notes  # torchrun prints a traceback, but only its own
 
     _, notes = zip(
-        *(finished(own)[::2] for own in started_by_hand(*[arguments("cut")] * 2)), strict=True
+        *(finished(process)[::2] for process in started_by_hand(*[arguments("cut")] * 2)),
+        strict=True,
     )
     assert "words: resuming a cut-off run" in notes[0]
-    for own in started_by_hand(*[arguments("whole")] * 2):
-        assert finished(own)[0] == 0
+    for process in started_by_hand(*[arguments("whole")] * 2):
+        assert finished(process)[0] == 0
     assert files(tmp_path / "cut", "words") == files(tmp_path / "whole", "words")
 
 
@@ -90,7 +98,7 @@ def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
     before = json.loads(manifest.read_text())["position"]["history"]
     time.sleep(1.5)
     worker.send_signal(signal.SIGINT)
-    assert sum(finished(own)[2].count("Stopped.") for own in (leader, worker)) == 1
+    assert sum(finished(process)[2].count("Stopped.") for process in (leader, worker)) == 1
     after = json.loads(manifest.read_text())["position"]["history"]
     assert after[: len(before)] == before != after
 
@@ -111,8 +119,8 @@ def test_a_mistake_in_either_process_is_told_once(world, tmp_path, mistake, mess
     (tmp_path / "wiki.xml").write_text(WIKI)
     if mistake == "edition":  # of the same size
         (tmp_path / "other.xml").write_text(WIKI.replace("left", "lost"))
-        first = [{world.corpus: "wiki.xml"}.get(own, own) for own in first]
-    second = [{"wiki.xml": "other.xml"}.get(own, own) for own in first]
+        first = [{world.corpus: "wiki.xml"}.get(argument, argument) for argument in first]
+    second = [{"wiki.xml": "other.xml"}.get(argument, argument) for argument in first]
     extra = {
         "file": ["--corpus", "missing.txt"],
         "settings": ["--seed", 1],

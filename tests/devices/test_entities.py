@@ -130,8 +130,6 @@ def test_a_whole_run_ranks_as_well_as_the_kernels(model, loss, monkeypatch):
 @pytest.mark.parametrize("devices", [("cpu", "auto"), ("auto", "cpu")])
 def test_a_cut_off_run_goes_on_on_the_other_device(tmp_path, monkeypatch, capsys, loss, devices):
     monkeypatch.setattr("wordknit.entities.training.defaults._BATCHES_ON_GPU", 8)
-    # On a busy machine a check would fall within an epoch, and cut the run off there.
-    monkeypatch.setattr("wordknit.runtime.threads._SECONDS_BETWEEN_CHECKS", 600)
     entities = {"dim": 8, "loss": loss, "epochs": 4, "patience": 9}
     arguments = {"graph": graphs()[0], "only": "entities", "threads": 1, "entities": entities}
     cut_off(monkeypatch, 2, tmp_path, device=devices[0], **arguments)

@@ -50,7 +50,7 @@ from wordknit.kernels.simd import LANES
 assert LANES == {lanes}
 sys.exit(pytest.main(["-q", "--noconftest", "-p", "no:cacheprovider", "-k", "one_step",
                       "words/kernels",
-                      "entities/test_original.py", "entities/test_steps.py"]))
+                      "entities/training/test_optimisers.py", "entities/training/test_steps.py"]))
 """
     job = Forked("-c", script, cwd=TESTS, **({"NUMBA_CPU_NAME": cpu} if cpu else {}))
     output, notes = job.communicate()

@@ -178,7 +178,10 @@ def test_what_its_updates_added_joins_the_recipe_with_its_first_graph(tmp_path, 
 
 
 def test_an_update_reaches_its_task_and_counts_no_grown_file_twice(old):
-    before = wk.load(old).words.counts.sum(), ProjectFolder(old).linker().dictionary.gold.uses
+    before = (
+        wk.load(old).words.counts.sum(),
+        ProjectFolder(old).linker().alias_table.gold.alias_counts,
+    )
     with (old / "data/corpus.txt").open("a") as corpus:
         corpus.write("the kayak drifts past the reef\n")
     with (old / "data/links.jsonl").open("a") as links:
@@ -186,7 +189,7 @@ def test_an_update_reaches_its_task_and_counts_no_grown_file_twice(old):
     news = [("Ivo", "lives_in", "Port_Elwin")]
     project = wk.train(old, update=True, graph=news, **inputs(old, "corpus", "links"))
     assert project.words.counts.sum() == before[0] + 6
-    assert ProjectFolder(old).linker().dictionary.gold.uses == before[1]
+    assert ProjectFolder(old).linker().alias_table.gold.alias_counts == before[1]
     assert [used.entity for used in project.predict("towns", "Ivo").entities] == ["Ivo"]
     plan = wk.train(old, **inputs(old, "graph", "aliases"), only="entities", dry_run=True)
     assert plan["parts"]["entities"]["action"] == "keep"

@@ -32,6 +32,6 @@ def test_a_full_gpu_is_a_message(monkeypatch):
     def fill(*_):
         raise torch.OutOfMemoryError
 
-    monkeypatch.setattr("wordknit.entities.training.first_weights", fill)
+    monkeypatch.setattr("wordknit.entities.training.trainer.initial_weights", fill)
     with pytest.raises(wk.WordknitError, match="GPU is out of memory"):
         wk.train_entities(wk.Graph(TRIPLES))

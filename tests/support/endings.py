@@ -23,9 +23,9 @@ RANK = int(os.environ.get("RANK", 0))
 def threads():
     """Return their names by id."""
     names = {}
-    for own in Path("/proc/self/task").iterdir():
+    for task in Path("/proc/self/task").iterdir():
         with suppress(OSError):  # it has just ended
-            names[own.name] = (own / "comm").read_text()
+            names[task.name] = (task / "comm").read_text()
     return names
 
 

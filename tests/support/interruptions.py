@@ -16,6 +16,8 @@ def cut_off(monkeypatch, epochs, path, **arguments):
             raise SystemExit
 
     with monkeypatch.context() as patch:
+        # On a busy machine a check would fall within an epoch, and cut the run off there.
+        patch.setattr("wordknit.runtime.threads._SECONDS_BETWEEN_CHECKS", 600)
         patch.setattr(Checkpoint, "is_due", lambda self: True)
         patch.setattr(Checkpoint, "save", save_then_fail)
         with pytest.raises(SystemExit):

@@ -17,7 +17,7 @@ from generated import graphs, similarity, text
 from invented import World, documents, wiki
 from layout import manifest
 from wordknit.corpus import shard_of
-from wordknit.entities.training import learn_entities
+from wordknit.entities.training.pipeline import learn_entities
 from wordknit.formats.corpora import mediawiki
 from wordknit.runtime import context
 from wordknit.runtime.cluster import ALONE
@@ -27,7 +27,7 @@ from wordknit.settings.section import DEFAULT_SEED
 from wordknit.settings.words import WordSettings
 from wordknit.sgd.local_sgd import Replica
 from wordknit.vectors import vectors_fingerprint
-from wordknit.words.training import learn_words
+from wordknit.words.training import train_word_model
 
 WORD_METHODS = {
     "skipgram": {},
@@ -46,7 +46,7 @@ cluster = ALONE  # `main` joins the others
 
 def train_words(corpus, **settings):
     asked = WordSettings.parse(settings)
-    return learn_words(corpus, asked, None, DEFAULT_SEED, Runtime(cluster=cluster))
+    return train_word_model(corpus, asked, None, DEFAULT_SEED, Runtime(cluster=cluster))
 
 
 def train_entities(graph, valid_triples=None, seed=DEFAULT_SEED, **settings):
@@ -96,17 +96,17 @@ def gradient(world, batch):
 def merged(rows):
     """Row 0 is changed by one process, 1 by both in other directions, and 2 by both alike."""
     vectors, tally, rank = torch.ones(rows, 2), torch.ones(rows, 2), cluster.rank
-    exchanges = Replica(vectors), Replica(tally, is_accumulator=True)
+    replicas = Replica(vectors), Replica(tally, is_accumulator=True)
     for table in (vectors, tally):
         table[0] += rank
         table[1, rank] += 2
         table[2] += 10
-    for exchange in exchanges:
-        exchange.merge()
+    for replica in replicas:
+        replica.merge()
     return {
         "vectors": vectors[:4].tolist(),
         "tally": tally[:4].tolist(),
-        "bytes": sum(own.bytes_merged for own in exchanges),
+        "bytes": sum(replica.bytes_merged for replica in replicas),
     }
 
 
@@ -115,7 +115,7 @@ def project(world, folder, **changes):
     sizes = {"dim": 8, "epochs": 2}
     arguments = world.arguments(words=sizes, entities=sizes, linker=sizes)
     trained = wk.train(folder, distributed=cluster, **arguments | changes)
-    return {own: manifest(folder, own) for own in trained.parts}
+    return {part: manifest(folder, part) for part in trained.parts}
 
 
 def plain_bert(world, folder, base):
@@ -166,13 +166,15 @@ def main(folder, corpus, graph, base, steady_base):
         Accelerator(cpu=True, mixed_precision="bf16")  # a program's own is no obstacle
         zen = {"base": base, "architecture": "zen", "steps": 3}
         results = {
-            **{f"words {own}": words(own) for own in WORD_METHODS},
-            **{f"entities {own}": entities(own) for own in ENTITY_METHODS},
-            **{f"gradient {own}": gradient(world, own) for own in BATCHES},
+            **{f"words {method}": words(method) for method in WORD_METHODS},
+            **{f"entities {method}": entities(method) for method in ENTITY_METHODS},
+            **{f"gradient {batch}": gradient(world, batch) for batch in BATCHES},
             "vocabulary": vocabulary(),
             "uneven": uneven(),
             "merged": [merged(rows) for rows in (4, 100_000)],
-            "files": [own.text for own in shard_of(wk.read_corpus(folder / "files"), cluster)],
+            "files": [
+                document.text for document in shard_of(wk.read_corpus(folder / "files"), cluster)
+            ],
             "linker": project(world, folder / "linker", only="linker", linker={"dim": 0})["linker"],
             "wiki": from_a_wiki(world, folder / "wiki"),
             "bert": plain_bert(world, folder / "bert", steady_base),

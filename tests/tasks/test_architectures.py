@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoTokenizer, BertForPreTraining
 
 import wordknit as wk
 from invented import SENTENCE, TOWNS, documents
-from wordknit.cli.comparison import _show_ranking
+from wordknit.cli.comparison import show_ranking
 from wordknit.project.folder import ProjectFolder
 from wordknit.tasks.comparison import arms
 
@@ -139,7 +139,7 @@ def test_several_projects_are_ranked_each_with_its_controls(
     assert means == sorted(means, reverse=True)
     behind = [own["against_first"]["gain"] for own in result["ranking"][1:]]
     assert behind == pytest.approx(np.subtract(means[1:], means[0]))
-    _show_ranking(result)
+    show_ranking(result)
     printed = capsys.readouterr()
     assert "7 runs to go" in printed.err
     assert "BERT with staged masking, 45 steps" in printed.out

@@ -15,8 +15,8 @@ from commands import run_command
 from invented import documents
 from wordknit import store
 from wordknit.encoder import Collator, WordknitErnieForTask
-from wordknit.linking.carried import load_carried
-from wordknit.linking.mentions.units import stems_of
+from wordknit.linking.mentions.tokens import stems_of
+from wordknit.linking.saving import load_bundle
 
 SURNAME, RECORD, DIAGNOSIS, NICKNAME = SECRETS = "Zyxkowsky", "MRN4471902", "syphilis", "Quuxie"
 SAVED = Path(__file__).parent.parent / "project/saved"
@@ -100,7 +100,7 @@ def test_no_byte_of_an_export_comes_from_the_corpus_or_from_rare_links(clinic, t
     digests = [store.fingerprint([text]) for text in links]
     assert not re.search("[0-9a-f]{32}", (out / "wordknit/gold.json").read_text())
     assert found_in(out, [*SECRETS, *digests, project.path.parent.name, "Annie"]) == ["Annie"]
-    linker = load_carried(out)[0]
+    linker = load_bundle(out)[0]
     assert [mention.entity for mention in linker.link(text)] == ["Ansa", "Brin", "Port_Elwin"]
 
 
@@ -158,7 +158,7 @@ def test_an_export_of_format_1_gives_its_answers_and_can_be_replaced(tmp_path):
     scores = model.probabilities(model(**collator([answers["text"]])).logits)[0].tolist()
     labels = model.config.id2label.values()
     assert dict(zip(labels, scores, strict=True)) == pytest.approx(answers["scores"], abs=1e-4)
-    linked = load_carried(out)[0].link(answers["text"])
+    linked = load_bundle(out)[0].link(answers["text"])
     assert [mention.entity for mention in linked] == answers["entities"]
 
     assert found_in(out, ["Annie"]) == ["Annie"]

@@ -16,10 +16,10 @@ from wordknit.encoder.models import pooling
 from wordknit.encoder.models import task_heads as networks
 from wordknit.encoder.models.saving import load_network
 from wordknit.examples import Example, Examples, Span
-from wordknit.linking.carried import load_carried
+from wordknit.linking.saving import load_bundle
 from wordknit.tasks.dataset import task_dataset
-from wordknit.tasks.inference import Runner
-from wordknit.tasks.metrics import Scorer
+from wordknit.tasks.inference import TaskPredictor
+from wordknit.tasks.metrics import TaskEvaluator
 from wordknit.tasks.prediction import Task
 
 PLAIN = ["ferry", "rope", "ridge", "mill", "plough", "kettle"]
@@ -69,11 +69,16 @@ def exported(project, tmp_path_factory):
 
 def task_in(folder, is_old):
     """An old task's config says nothing of the length that it learned from."""
-    network, maker = load_network("task", folder, *load_carried(folder)[:2])
+    network, maker = load_network("task", folder, *load_bundle(folder)[:2])
     if is_old:
         for key in ("part_lengths", "whole_lengths", "background", "sure_evidence"):
             delattr(network.config, key)
-    return Task(Runner(network, maker, maker.table), Scorer("text", False, [], False), 64, False)
+    return Task(
+        TaskPredictor(network, maker, maker.table),
+        TaskEvaluator("text", False, [], False),
+        64,
+        False,
+    )
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -115,16 +120,16 @@ def test_more_events_never_turn_a_text_to_the_background(project):
 
 @pytest.mark.parametrize(("named", "background"), [(None, ["0"]), ("1", ["1"]), ("", [])])
 def test_the_setting_overrules_the_labels_names(exported, named, background):
-    maker = task_in(exported, is_old=False).runner.maker
+    maker = task_in(exported, is_old=False).predictor.maker
     examples = Examples("text", [Example("tea", ("0",)), Example("snow", ("1",))])
     assert task_dataset(examples, examples, maker, 64, named).background == background
 
 
 def test_an_old_task_reads_whole_what_fits_in_one_pass(exported):
     task, text = task_in(exported, is_old=True), FILLER * 3 + "The tea."
-    inputs = task.runner.maker.tokenizer(text, return_tensors="pt")
+    inputs = task.predictor.maker.tokenizer(text, return_tensors="pt")
     with pytest.warns(UserWarning, match="no entities"):
-        expected = task.runner.network(**inputs).logits.softmax(dim=1).max().item()
+        expected = task.predictor.network(**inputs).logits.softmax(dim=1).max().item()
     assert next(task.predict([Example(text)], False)).score == pytest.approx(expected, abs=1e-6)
 
 
@@ -169,8 +174,8 @@ def test_words_far_from_a_marked_span_are_read_too(project):
 def test_score_without_is_right_and_takes_linear_work(exported, land, is_old, monkeypatch):
     monkeypatch.setattr(pooling, "_SAMPLED_PARTS", 2)
     task, rows = task_in(exported, is_old), []
-    task.runner.network.task_head.weight.data /= 10  # or every score would round to 1
-    task.runner.network.task_head.register_forward_hook(lambda *call: rows.append(len(call[2])))
+    task.predictor.network.task_head.weight.data /= 10  # or every score would round to 1
+    task.predictor.network.task_head.register_forward_hook(lambda *call: rows.append(len(call[2])))
 
     def example(people, hidden=None):
         text = "".join(f"{person} by the {PLAIN[len(set(person))]}. " for person in people)
@@ -193,7 +198,7 @@ def test_score_without_is_right_and_takes_linear_work(exported, land, is_old, mo
 @pytest.mark.parametrize("is_old", [False, True])
 def test_an_export_gives_a_row_for_each_text_and_the_task_s_answer(exported, land, is_old):
     task, texts = task_in(exported, is_old), ["The rope.", *buried(land.people[0], 6)]
-    model = task.runner.network
+    model = task.predictor.network
     found = model(**Collator.from_pretrained(exported, config=model.config)(texts)).logits
     expected = [
         [prediction.scores[label] for label in model.labels]

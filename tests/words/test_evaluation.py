@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 import wordknit as wk
-from wordknit.formats.vectors.judgements import Pair
+from wordknit.formats.readers.judgements import Pair
 from wordknit.words.evaluation import score_pairs
 from wordknit.words.model import WordModel
 

@@ -116,9 +116,9 @@ def test_the_linkers_vectors_go_on(world, tmp_path, monkeypatch, capsys):
 def test_helpers_that_are_still_starting_print_nothing(trained, write):
     script = """
 import itertools, multiprocessing, signal, sys, wordknit as wk
-from wordknit.linking import bulk
+from wordknit.linking import parallel
 signal.signal(signal.SIGINT, signal.default_int_handler)
-bulk._CHARACTERS_WITHOUT_HELP = bulk._BATCH = 1
+parallel._CHARACTERS_WITHOUT_HELP = parallel._BATCH = 1
 def texts():
     while not multiprocessing.active_children():
         yield "Ansa"

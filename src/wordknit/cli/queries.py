@@ -29,8 +29,8 @@ from wordknit.cli.output import (
 from wordknit.progress import warn
 
 if TYPE_CHECKING:
-    from wordknit.formats.corpora.rows import TextRow
-    from wordknit.linking.linker import Mention
+    from wordknit.formats.readers.corpora import TextRow
+    from wordknit.linking.mentions.spans import Mention
     from wordknit.vectors import Neighbour
 
 _TABLES = ["words", "entities"]
@@ -96,7 +96,7 @@ def similar(
         if options["among"] not in (None, source):
             raise click.UsageError("With --file, --from and --in must be the same.")
         options["among"] = source
-    from wordknit.formats.corpora.rows import read_queries
+    from wordknit.formats.readers.corpora import read_queries
 
     queries = read_queries(file, encoding, columns)
     asked = unknown = 0
@@ -176,7 +176,7 @@ def complete(folder: Path, as_json: bool, **options: Any) -> None:
 def _rows(
     text: str | None, file: Path | None, encoding: str, columns: Mapping[str, str]
 ) -> Iterable["TextRow"]:
-    from wordknit.formats.corpora.rows import TextRow, read_texts
+    from wordknit.formats.readers.corpora import TextRow, read_texts
 
     if text is not None and file is None:
         return [TextRow(text)]

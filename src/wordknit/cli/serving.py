@@ -64,9 +64,9 @@ def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> Non
     token = os.environ.get(_TOKEN_VARIABLE) if token is None else token
     try:
         project = wordknit.load(folder)
-        from wordknit.server import listening
+        from wordknit.server import launch
 
-        listening.serve(project, token=token, on_ready=announce, **options)
+        launch.serve(project, token=token, on_ready=announce, **options)
     except KeyboardInterrupt:
         show("Stopped.", err=True)
         raise click.exceptions.Exit(INTERRUPTED) from None

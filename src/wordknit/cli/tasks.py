@@ -18,8 +18,15 @@ from wordknit.cli.options import (
     reading_options,
     training_options,
 )
-from wordknit.cli.output import command_line, labelled, show, show_json
-from wordknit.cli.rows import NO_ANSWER, show_json_row, show_row
+from wordknit.cli.output import (
+    NO_ANSWER,
+    command_line,
+    labelled,
+    show,
+    show_json,
+    show_json_row,
+    show_row,
+)
 from wordknit.progress import counted
 
 if TYPE_CHECKING:

@@ -32,7 +32,7 @@ class Gradients:
         """
         network, cluster = self.network.train(), self._cluster
         labels = [batch[_LABELS[name]] != IGNORED for name in network.losses]
-        shard = torch.arange(len(batch["labels"]))[cluster.share(len(batch["labels"]))]
+        shard = torch.arange(len(batch["labels"]))[cluster.shard(len(batch["labels"]))]
         # A process without a row must still join in the sum, and takes one that counts for nothing.
         pieces = shard.split(self._most) if len(shard) else [shard.new_zeros(1)]
         parts = []

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from transformers import BertPreTrainedModel
 
 from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
-from wordknit.linking.linker import Mention
+from wordknit.linking.mentions.spans import Mention
 from wordknit.runtime.batches import batches_of
 
 SUBWORDS_READ_AHEAD = 16_384  # enough for windows to find others of their length

@@ -116,7 +116,7 @@ def pretrain(
             "base": start.base,
             "knowledge_layers": _knowledge_layers(network.bert),
             "max_length": min(settings.max_length, config.max_position_embeddings),
-            "precision": cluster.leaders(
+            "precision": cluster.broadcast(
                 chosen_precision(settings.precision, place, config.hidden_size)
             ),
         }
@@ -218,7 +218,7 @@ def _chosen_steps(
         return settings.steps
     seconds = _seconds_per_step(gradients, pool, maker, settings)
     allowed = _PLANNED_SHARE * allowance().seconds_left() if has_budget else _DEFAULT_SECONDS
-    seconds, allowed = cluster.leaders([seconds, allowed])
+    seconds, allowed = cluster.broadcast([seconds, allowed])
     most = settings.steps or _MOST_DEFAULT_PASSES * math.ceil(corpus_steps)
     steps = min(max(round(allowed / seconds), 1), most)
     if has_budget and steps < (settings.steps or min(most, _DEFAULT_SECONDS / seconds)):

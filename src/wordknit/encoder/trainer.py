@@ -88,14 +88,14 @@ class Trainer:
                 batch, local_losses = following, module.backward(following)
                 following = next(batches, None)  # made while a GPU is busy with this one
                 signals = [*local_losses.tolist(), allowed.seconds_left() <= 0]
-                *losses, is_late = cluster.summed(signals).tolist()
+                *losses, is_late = cluster.all_reduce(signals).tolist()
                 module.optimiser.descend(module.step, sum(losses))
                 module.record(batch, losses)
                 self._random = self._generator.get_rng_state()
                 bar.advance(1, module.status())
-                if cluster.summed([pressed()]).any():
+                if cluster.all_reduce([pressed()]).any():
                     self._save()
-                    cluster.wait()
+                    cluster.barrier()
                     raise KeyboardInterrupt
                 if self._checkpoint and self._checkpoint.is_due():
                     self._save()

@@ -13,7 +13,7 @@ from wordknit import store
 from wordknit.entities.labels import Labels, in_model_ids
 from wordknit.entities.triples import NO_TRIPLES, Triples, renumbered
 from wordknit.errors import ProjectError
-from wordknit.formats.graphs.reading import Rows, as_graph
+from wordknit.formats.readers.graphs import Rows, as_graph
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted

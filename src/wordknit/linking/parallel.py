@@ -17,7 +17,7 @@ from wordknit.linking.saving import load_linker, minimal_manifest, save_linker
 from wordknit.runtime.batches import batches_of
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.garbage import collector_paused
-from wordknit.runtime.workers import with_helpers
+from wordknit.runtime.workers import map_in_workers
 
 _BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float]]]
 
@@ -48,7 +48,7 @@ def link_across_cluster(
         return
     # The texts are sent too, since a time budget stops each process at another document.
     fields = ((read.text, read.entity, read.mentions, found) for read, found in linked)
-    for text, entity, given, found in cluster.merged(fields, _DOCUMENTS_AT_ONCE):
+    for text, entity, given, found in cluster.interleave(fields, _DOCUMENTS_AT_ONCE):
         yield Document(text, entity, list(map(tuple, given))), list(map(Mention._make, found))
 
 
@@ -58,7 +58,7 @@ def _on_several_cores(
     with TemporaryDirectory(prefix="wordknit-", ignore_cleanup_errors=True) as folder:
         save_linker(linker, Path(folder))
         store.write_json(Path(folder, store.MANIFEST), minimal_manifest(linker))
-        results = with_helpers(
+        results = map_in_workers(
             batches_of(documents, lambda document: len(document.text), _BATCH),
             cores,
             task="linking",

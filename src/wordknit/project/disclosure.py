@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wordknit.formats.vectors.tables import as_text
-from wordknit.linking.linker import Linker, aliases_of
-from wordknit.linking.overrides import BLOCKED
-from wordknit.linking.redacting import FEWEST_DOCUMENTS, learned_wordings
+from wordknit.linking.candidates.overrides import BLOCKED
+from wordknit.linking.linker import Linker, graph_aliases
+from wordknit.linking.redaction import learned_wordings
+from wordknit.linking.supervision.document_frequency import FEWEST_DOCUMENTS
 from wordknit.progress import counted
 from wordknit.vectors import Vectors
 
@@ -52,7 +53,7 @@ class Disclosure(NamedTuple):
 def left_out_of(linker: Linker | None, shared: Linker | None) -> dict[str, int]:
     if not (linker and shared):
         return {"corpus_words": 0, "wordings": 0}
-    vectors = linker.chooser.vectors
+    vectors = linker.disambiguator.vectors
     return {
         "corpus_words": len(vectors.words) if vectors else 0,
         "wordings": len(set(learned_wordings(linker)).difference(learned_wordings(shared))),
@@ -63,7 +64,7 @@ def graph_text(linker: Linker, table: Vectors) -> Iterator[HeldText]:
     entities = linker.entities
     for key, name in zip([*entities, *table.keys], [*linker.names, *table.names], strict=True):
         yield HeldText("name", name, key)
-    for key, alias in aliases_of(linker):
+    for key, alias in graph_aliases(linker):
         yield HeldText("alias", alias, key)
     for text, row in learned_wordings(linker):
         yield HeldText("wording", text, entities[row])

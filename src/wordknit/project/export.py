@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
 from wordknit.errors import ProjectError, SettingsError
-from wordknit.formats.lines import PARQUET_TYPES, file_type
+from wordknit.formats.files import PARQUET_TYPES, file_type
 from wordknit.formats.vectors.tables import (
     PROJECTOR_LAYOUT,
     write_csv,
@@ -12,8 +12,9 @@ from wordknit.formats.vectors.tables import (
     write_projector,
 )
 from wordknit.formats.vectors.word2vec import write_word2vec
-from wordknit.linking.carried import CARRIED_FILES, CARRIED_MARKER, save_carried
-from wordknit.linking.redacting import redacted
+from wordknit.linking.redaction import redacted
+from wordknit.linking.saving import BUNDLE_FILES, BUNDLE_MARKER, save_bundle
+from wordknit.overwrite import FolderLayout, guarded_files, guarded_folder
 from wordknit.progress import warn
 from wordknit.project.disclosure import (
     TEXT_FILE,
@@ -29,13 +30,12 @@ from wordknit.project.networks import NETWORK_FILES, read_network
 from wordknit.project.tasks import knowledge_of, saved_task
 from wordknit.project_layout import EXTRACTED
 from wordknit.vectors import Vectors
-from wordknit.written import FolderLayout, our_files, our_folder
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
 
 _BY_ENDING = {".csv": "csv", ".bin": "word2vec-binary"} | dict.fromkeys(PARQUET_TYPES, "parquet")
 _CARD = "README.md"
-_MODEL_LAYOUT = FolderLayout(CARRIED_MARKER, (*NETWORK_FILES, _CARD, TEXT_FILE, *CARRIED_FILES))
+_MODEL_LAYOUT = FolderLayout(BUNDLE_MARKER, (*NETWORK_FILES, _CARD, TEXT_FILE, *BUNDLE_FILES))
 
 
 def export_table(
@@ -51,10 +51,10 @@ def export_table(
     if (likelier := _BY_ENDING.get(file_type(path), format)) != format:
         warn(f"{path} is written as {format}, whatever its ending. Add --format {likelier}?")
     if format == "projector":
-        with our_folder(path, PROJECTOR_LAYOUT, overwrite) as draft:
+        with guarded_folder(path, PROJECTOR_LAYOUT, overwrite) as draft:
             write_projector(vectors, draft, title)
         return
-    with our_files([path], overwrite):
+    with guarded_files([path], overwrite):
         if format == "parquet":
             write_parquet(vectors, path)
         elif format == "csv":
@@ -86,10 +86,10 @@ def export_model(
         "max_length": manifest["settings"]["max_length"] if task else None,
         "foreign_ids": manifest.get("foreign_ids", False),
     }
-    with our_folder(path, _MODEL_LAYOUT, overwrite) as draft:
+    with guarded_folder(path, _MODEL_LAYOUT, overwrite) as draft:
         shared = linker and redacted(linker)
         network.copy_to(draft)
-        save_carried(draft, shared, table, reading)
+        save_bundle(draft, shared, table, reading)
         texts = list(graph_text(shared, table) if shared and table else ())
         texts += network_text(network.config, network.ngrams)
         disclosure = Disclosure(write_text_file(texts, draft), left_out_of(linker, shared))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wordknit.errors import ProjectError, SettingsError
-from wordknit.formats.lines import PathLike
+from wordknit.formats.files import PathLike
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import ProjectFile, State, task_name
 from wordknit.project.tasks import saved_task

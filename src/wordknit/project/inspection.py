@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from wordknit.errors import ProjectError
-from wordknit.formats.describing import describe_file
-from wordknit.formats.graphs.reading import DEFAULT_LANGUAGE
-from wordknit.formats.kinds import FileKind
-from wordknit.formats.lines import PathLike, existing_paths
+from wordknit.formats.files import PathLike, existing_paths
+from wordknit.formats.inspection import FileKind, describe_file
+from wordknit.formats.readers.graphs import DEFAULT_LANGUAGE
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.history import disk_use
 from wordknit.project.plan import has_earlier_graph

@@ -14,18 +14,19 @@ from wordknit.entities.labels import take_first
 from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
 from wordknit.examples import Example, Examples
-from wordknit.formats.corpora.rows import texts_of
-from wordknit.formats.examples.links import read_links
-from wordknit.formats.examples.reading import read_frame, read_unlabelled
-from wordknit.formats.graphs.reading import Rows
-from wordknit.formats.lines import PathLike, Paths
+from wordknit.formats.files import PathLike, Paths
+from wordknit.formats.readers.corpora import texts_of
+from wordknit.formats.readers.examples import read_frame, read_unlabelled
+from wordknit.formats.readers.graphs import Rows
+from wordknit.formats.readers.links import read_links
 from wordknit.formats.tables.arrow import column_texts, is_frame
 from wordknit.formats.tables.columns import QUERIES, TEXTS, RowId
 from wordknit.graph import Graph
-from wordknit.linking.bulk import link_documents
-from wordknit.linking.disambiguation.nearby import entities_near_word, words_near_entity
 from wordknit.linking.evaluation import evaluate_links
-from wordknit.linking.linker import Linker, Mention
+from wordknit.linking.linker import Linker
+from wordknit.linking.mentions.spans import Mention
+from wordknit.linking.parallel import link_documents
+from wordknit.linking.similar import entities_near_word, words_near_entity
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
@@ -236,9 +237,9 @@ class Project:
             )
         tuned = self._task(task)
         if file is not None:
-            placed = read_unlabelled(file, tuned.scorer.kind, encoding, columns)
+            placed = read_unlabelled(file, tuned.evaluator.kind, encoding, columns)
         elif (column := column_texts(texts)) is None and is_frame(texts):
-            placed = read_frame(texts, tuned.scorer.kind, columns)
+            placed = read_frame(texts, tuned.evaluator.kind, columns)
         else:
             examples = map(_example, (texts or ()) if column is None else column)
             asked = (one if _is_blank(one) else tuned.question(one) for one in examples)
@@ -325,7 +326,7 @@ class Project:
         return take_first(query, self._find("entities", query) or [query])
 
     def _joint_entity(self, query: str) -> str:
-        linker, joint = self._linker, self._linker.chooser.vectors
+        linker, joint = self._linker, self._linker.disambiguator.vectors
         count = 0 if joint is None else len(joint.entities)  # later entities have no vector
         if linker.rows.get(query, count) < count:
             return query

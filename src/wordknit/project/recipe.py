@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from wordknit import store
 from wordknit.corpus import Corpus
 from wordknit.errors import SettingsError, excerpt, suggestion
-from wordknit.formats.corpora.reading import read_corpus
 from wordknit.formats.graphs.extracted import has_extracted_header
-from wordknit.formats.graphs.reading import DEFAULT_LANGUAGE
+from wordknit.formats.readers.corpora import read_corpus
+from wordknit.formats.readers.graphs import DEFAULT_LANGUAGE
 from wordknit.settings.corpus import DocumentUnit
 from wordknit.settings.section import DEFAULT_SEED, Section
 

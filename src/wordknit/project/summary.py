@@ -11,7 +11,7 @@ import numpy as np
 
 from wordknit.entities.model import EntityModel
 from wordknit.errors import InputError
-from wordknit.linking.linker import Mention
+from wordknit.linking.mentions.spans import Mention
 from wordknit.progress import silenced
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.history import disk_use

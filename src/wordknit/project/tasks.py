@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples
-from wordknit.formats.examples.reading import read_examples
-from wordknit.formats.lines import Paths
+from wordknit.formats.files import Paths
+from wordknit.formats.readers.examples import read_examples
 from wordknit.linking.linker import Linker
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import Pointer, task_name, task_part
@@ -44,14 +44,17 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
         part = saved_task(folder, name)
         linker, table = knowledge_of(folder, part, pointer := folder.pointer(part))
         from wordknit.encoder.models.saving import load_network
-        from wordknit.tasks.inference import Runner
-        from wordknit.tasks.metrics import Scorer
+        from wordknit.tasks.inference import TaskPredictor
+        from wordknit.tasks.metrics import TaskEvaluator
         from wordknit.tasks.prediction import Task
 
         def from_files(place: Path, manifest: dict[str, Any]) -> "Task":
             network, maker = load_network("task", place, linker, table)
-            runner, scorer = Runner(network, maker, table), Scorer(**manifest["scorer"])
-            return Task(runner, scorer, manifest["settings"]["max_length"], manifest["foreign_ids"])
+            predictor = TaskPredictor(network, maker, table)
+            evaluator = TaskEvaluator(**manifest["scorer"])
+            return Task(
+                predictor, evaluator, manifest["settings"]["max_length"], manifest["foreign_ids"]
+            )
 
         return folder.read_version(pointer.version, from_files)
 

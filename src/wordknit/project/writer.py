@@ -76,7 +76,7 @@ class Writer:
         name, last = f"{kind_of(part)}-{run}", self.state.checkpoints.get(part, "")
         displaces = last != name and self.folder.has_checkpoint(part)
         is_new = not store.find_folder(self.folder.checkpoint(name))
-        self.cluster.wait()  # all have looked
+        self.cluster.barrier()  # all have looked
         if displaces and is_new and self.cluster.is_leader:
             if last.endswith(migration.UNKNOWN_RUN):  # only the run can tell whether it is its own
                 migration.copy_folder(self.folder.checkpoint(last), self.folder.checkpoint(name))
@@ -85,7 +85,7 @@ class Writer:
         if displaces:
             self._earlier, self._is_change = _undo_stack(self._at_start), True
         self.commit(self.state.but(checkpoints=self.state.checkpoints | {part: name}))
-        self.cluster.wait()
+        self.cluster.barrier()
         return self.folder.checkpoint(name)
 
     def finish(self, part: str, saved: Callable[[], State]) -> None:

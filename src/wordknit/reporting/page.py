@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wordknit import store
 from wordknit.errors import ProjectError, reporting_damage
-from wordknit.formats.lines import PathLike
+from wordknit.formats.files import PathLike
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, task_part
 from wordknit.reporting.rendering import render, source_of

@@ -25,46 +25,46 @@ class Cluster:
         """The leader alone writes and prints."""
         return self.rank == 0
 
-    def gathered(self, value: Any) -> list[Any]:
+    def all_gather(self, value: Any) -> list[Any]:
         """All-gather a value of JSON's types. It waits for a slow process."""
         return [value]
 
-    def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    def all_gather_array(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
         """All-gather a long vector."""
         return [numbers]
 
-    def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
+    def all_reduce(self, numbers: ArrayLike) -> NDArray[np.float64]:
         """All-reduce, for processes that work in step."""
         return np.array(numbers, np.float64)
 
-    def leaders(self, value: Value) -> Value:
+    def broadcast(self, value: Value) -> Value:
         """Broadcast the leader's value, for a choice that a clock or the hardware sways."""
-        chosen: Value = self.gathered(value if self.is_leader else None)[0]
+        chosen: Value = self.all_gather(value if self.is_leader else None)[0]
         return chosen
 
-    def wait(self) -> None:
-        self.gathered(None)
+    def barrier(self) -> None:
+        self.all_gather(None)
 
     @contextmanager
     def leader_first(self) -> Iterator[None]:
         """The others enter the block when the leader has left it."""
         if not self.is_leader:
-            self.wait()
+            self.barrier()
         yield
         if self.is_leader:
-            self.wait()
+            self.barrier()
 
-    def share(self, items: int) -> slice:
+    def shard(self, items: int) -> slice:
         """Return this process's part of a sequence."""
         return slice(items * self.rank // self.size, items * (self.rank + 1) // self.size)
 
-    def dealt(self, items: Iterable[Value]) -> Iterator[Value]:
+    def round_robin(self, items: Iterable[Value]) -> Iterator[Value]:
         """Return this process's items, as all take one in turn."""
         return islice(items, self.rank, None, self.size)
 
-    def merged(self, results: Iterator[Any], at_once: int) -> Iterator[Any]:
-        """Yield all the processes' results for what was `dealt`, in the order of its items."""
-        while any(parts := self.gathered(list(islice(results, at_once)))):
+    def interleave(self, results: Iterator[Any], at_once: int) -> Iterator[Any]:
+        """Yield all the processes' results for the items of `round_robin`, in their order."""
+        while any(parts := self.all_gather(list(islice(results, at_once)))):
             yield from (part[at] for at in range(at_once) for part in parts if at < len(part))
 
 

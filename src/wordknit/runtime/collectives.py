@@ -21,17 +21,17 @@ class TorchCluster(Cluster):
         self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         self._patient = distributed.new_group(backend="gloo", timeout=_PATIENCE)
 
-    def gathered(self, value: Any) -> list[Any]:
+    def all_gather(self, value: Any) -> list[Any]:
         """As JSON, since a pickle from the network could run any code."""
         vector = torch.frombuffer(bytearray(json.dumps(value).encode()), dtype=torch.uint8)
         return [
             json.loads(part.numpy().tobytes()) for part in all_gather_uneven(vector, self._patient)
         ]
 
-    def gathered_numbers(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    def all_gather_array(self, numbers: NDArray[np.int64]) -> list[NDArray[np.int64]]:
         return [part.numpy() for part in all_gather_uneven(torch.tensor(numbers), self._patient)]
 
-    def summed(self, numbers: ArrayLike) -> NDArray[np.float64]:
+    def all_reduce(self, numbers: ArrayLike) -> NDArray[np.float64]:
         sums = np.array(numbers, np.float64)
         distributed.all_reduce(torch.from_numpy(sums))
         return sums

@@ -52,7 +52,7 @@ def connected(device: str) -> Iterator[Cluster]:
             ends_default_group = is_ours and backend == "gloo"
             cluster = TorchCluster()
             yield cluster
-            cluster.wait()
+            cluster.barrier()
             ends_default_group = is_ours
         except (Exception, KeyboardInterrupt) as error:
             stop_listening()

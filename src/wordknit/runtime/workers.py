@@ -23,7 +23,7 @@ _MOST_WAITING = 64
 _IDLE_SECONDS = 60  # then a worker ends, and starts again if it is needed
 
 
-def with_helpers(
+def map_in_workers(
     batches: Iterable[Item],
     cores: int,
     *,

@@ -1,7 +1,7 @@
 """All the sections together, gathered from a TOML file and from keywords."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -38,7 +38,9 @@ class RunSettings:
 SECTIONS: list[type[Section]] = list(get_type_hints(RunSettings).values())
 
 
-def given_settings(config: Path | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+def given_settings(
+    config: Path | None, overrides: Mapping[str, Any], sections: Sequence[type[Section]] = SECTIONS
+) -> dict[str, Any]:
     """Return a config file's settings by their full names, with `overrides` on top.
 
     Both `{"words.dim": 50}` and `{"words": {"dim": 50}}` set `words.dim`.
@@ -47,20 +49,22 @@ def given_settings(config: Path | None, overrides: Mapping[str, Any]) -> dict[st
     for source in (_read_config(config) if config else {}, overrides):
         for full_name, value in _flatten(source):
             section, _, name = full_name.lower().partition(".")
-            if section not in [kind.section for kind in SECTIONS] or not name:
+            if section not in [kind.section for kind in sections] or not name:
                 raise SettingsError(_unknown(full_name))
             given[full_name.lower()] = value
     return given
 
 
-def gather_settings(config: Path | None, overrides: Mapping[str, Any]) -> RunSettings:
+def gather_settings(
+    config: Path | None, overrides: Mapping[str, Any], sections: Sequence[type[Section]] = SECTIONS
+) -> RunSettings:
     """Validate what `given_settings` returns."""
-    values: dict[str, dict[str, Any]] = {kind.section: {} for kind in SECTIONS}
-    for full_name, value in given_settings(config, overrides).items():
+    values: dict[str, dict[str, Any]] = {kind.section: {} for kind in sections}
+    for full_name, value in given_settings(config, overrides, sections).items():
         section, _, name = full_name.partition(".")
         values[section][name] = value
-    sections: list[Any] = [kind.parse(values[kind.section]) for kind in SECTIONS]
-    return RunSettings(*sections)
+    parsed: list[Any] = [kind.parse(values[kind.section]) for kind in SECTIONS]
+    return RunSettings(*parsed)
 
 
 def _flatten(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

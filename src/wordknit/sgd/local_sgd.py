@@ -40,10 +40,10 @@ class LocalSGD:
         accumulators: Sequence[int],
     ) -> None:
         self._schedule, self._cluster = schedule, cluster
-        shard = slice(0, schedule.items) if schedule.is_shard else cluster.share(schedule.items)
+        shard = slice(0, schedule.items) if schedule.is_shard else cluster.shard(schedule.items)
         size, rounds = shard.stop - shard.start, math.ceil(_ROUNDS / schedule.epochs)
         self._grid = range(shard.start, shard.stop, schedule.even_size(size, threads, rounds))
-        sizes, chunk_counts = zip(*cluster.gathered([size, len(self._grid)]), strict=True)
+        sizes, chunk_counts = zip(*cluster.all_gather([size, len(self._grid)]), strict=True)
         self.items: int = sum(sizes)
         self._rounds: int = min(rounds, max(chunk_counts))
         self.replicas = [
@@ -70,7 +70,9 @@ class LocalSGD:
         return islice(chunks, self._chunks_before(done + 1) - self._chunks_before(done))
 
     def end_round(self, before: Position, after: Position, is_cut_off: bool) -> Position:
-        loss, terms = self._cluster.summed([after.loss - before.loss, after.terms - before.terms])
+        loss, terms = self._cluster.all_reduce(
+            [after.loss - before.loss, after.terms - before.terms]
+        )
         for replica in self.replicas:
             replica.merge()
         if is_cut_off:  # the round will be taken again

@@ -124,7 +124,7 @@ class TrainingLoop:
             return math.isfinite(position.loss) and not must_pause
 
         work_in_threads(train, strategy.next_round(chunks, before), self._threads, go_on)
-        is_stopping, is_due, is_late = map(bool, cluster.summed(signals()))
+        is_stopping, is_due, is_late = map(bool, cluster.all_reduce(signals()))
         position = strategy.end_round(before, position, is_stopping)
         show_progress()
         is_epoch_done = position.items == strategy.items
@@ -133,7 +133,7 @@ class TrainingLoop:
         if (is_stopping or is_due) and self.checkpoint and cluster.is_leader:
             self.checkpoint.save(asdict(position), self._state())
         if is_stopping:
-            cluster.wait()  # for the leader's checkpoint
+            cluster.barrier()  # for the leader's checkpoint
             raise KeyboardInterrupt
         if is_late and not (is_epoch_done and len(position.losses) + 1 == self.schedule.epochs):
             allowed.mark_short()

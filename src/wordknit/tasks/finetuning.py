@@ -24,7 +24,7 @@ from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.settings.encoder import Precision
 from wordknit.settings.finetune import FinetuneSettings
 from wordknit.tasks.dataset import Split, TaskDataset
-from wordknit.tasks.inference import Runner
+from wordknit.tasks.inference import TaskPredictor
 from wordknit.vectors import Vectors
 
 _DROPPED_LINKS = 0.15  # so that the text alone stays enough where the graph has no entity
@@ -53,7 +53,7 @@ class Hyperparameters(NamedTuple):
 
 
 class Tuned(NamedTuple):
-    runner: Runner
+    predictor: TaskPredictor
     losses: list[float]  # of each epoch
     scores: list[float]  # on the validation examples, after each epoch
     answers: list[tuple[str, ...]]  # to those, from the epoch that was kept
@@ -102,29 +102,29 @@ def fine_tune(
     checkpoint: Checkpoint | None = None,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    runner = _new_runner(encoder, table, dataset, seed, place)
+    predictor = _new_predictor(encoder, table, dataset, seed, place)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
-    module = _Finetuning(runner, dataset, plan, seed, progress)
+    module = _Finetuning(predictor, dataset, plan, seed, progress)
     Trainer(module, title, checkpoint).fit()
-    runner.network.load_state_dict(module.best_weights)
-    runner.network.config.sure_evidence = list(progress.sure_evidence)
+    predictor.network.load_state_dict(module.best_weights)
+    predictor.network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
-    return Tuned(runner, means, progress.scores, list(map(tuple, progress.answers)))
+    return Tuned(predictor, means, progress.scores, list(map(tuple, progress.answers)))
 
 
 class _Finetuning(TrainingModule[_Batch]):
     def __init__(
         self,
-        runner: Runner,
+        predictor: TaskPredictor,
         dataset: TaskDataset,
         plan: Hyperparameters,
         seed: int,
         progress: _Progress,
     ) -> None:
-        self._runner, self._dataset, self._plan, self._seed = runner, dataset, plan, seed
+        self._predictor, self._dataset, self._plan, self._seed = predictor, dataset, plan, seed
         self._targets = _targets(dataset)
         self._steps_per_epoch = -(-len(dataset.train.windows) // plan.batch_size)
-        self.network, self.progress, self.best_weights = runner.network, progress, {}
+        self.network, self.progress, self.best_weights = predictor.network, progress, {}
         self.optimiser = _optimiser(self.network, plan, plan.epochs * self._steps_per_epoch)
 
     @property
@@ -139,7 +139,7 @@ class _Finetuning(TrainingModule[_Batch]):
         is_mastered = max(self.progress.scores, default=0) >= _MASTERED
         garbles = is_mastered and self.network.is_forced_choice
         noise = np.random.default_rng([self._seed, self.step]) if garbles else None
-        loss = _loss(self._runner, self._dataset, self._targets, *batch, self._plan, noise)
+        loss = _loss(self._predictor, self._dataset, self._targets, *batch, self._plan, noise)
         loss.backward()
         return loss.detach()[None]
 
@@ -149,35 +149,37 @@ class _Finetuning(TrainingModule[_Batch]):
     def status(self) -> str:
         losses, scores = self.progress.losses, self.progress.scores
         this_epoch = losses[(self.step - 1) // self._steps_per_epoch * self._steps_per_epoch :]
-        best = f", {self._dataset.scorer.metric} {max(scores):.3f}" if scores else ""
+        best = f", {self._dataset.evaluator.metric} {max(scores):.3f}" if scores else ""
         return f"loss {np.mean(this_epoch):.3f}{best}"
 
     def should_stop(self) -> bool:
         progress, dataset = self.progress, self._dataset
         if self.step == (len(progress.scores) + 1) * self._steps_per_epoch:
-            answers = _validate(dataset, self._runner, self._plan)
-            progress.scores.append(dataset.scorer.score(dataset.valid.examples, answers))
+            answers = _validate(dataset, self._predictor, self._plan)
+            progress.scores.append(dataset.evaluator.score(dataset.valid.examples, answers))
             if progress.scores[-1] == max(progress.scores):
                 self.best_weights, progress.answers = deepcopy(self.network.state_dict()), answers
                 progress.sure_evidence = self.network.config.sure_evidence
         return _has_stalled(progress.scores, self._plan)
 
 
-def _validate(dataset: TaskDataset, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
+def _validate(
+    dataset: TaskDataset, predictor: TaskPredictor, plan: Hyperparameters
+) -> list[tuple[str, ...]]:
     """Answer the validation examples. A task that has mastered them records how sure it is."""
-    (examples, windows), network = dataset.valid, runner.network
+    (examples, windows), network = dataset.valid, predictor.network
     with computing_in(plan.precision, network.device):
-        readings = runner.read(windows)
+        outputs = predictor.run(windows)
     network.config.sure_evidence = []
-    answers = runner.answers(windows, len(examples), readings)
-    is_mastered = dataset.scorer.score(examples, answers) >= _MASTERED
+    answers = predictor.predict_labels(windows, len(examples), outputs)
+    is_mastered = dataset.evaluator.score(examples, answers) >= _MASTERED
     if not (is_mastered and network.is_forced_choice) or examples.kind == "tagging":
         return answers
     numbers = {label: at for at, label in enumerate(dataset.labels)}
     gold = torch.tensor([numbers.get(example.labels[0], -1) for example in examples])
-    best = [network.evidence(reading.logits).amax(dim=0) for reading in readings]
+    best = [network.evidence(output.logits).amax(dim=0) for output in outputs]
     network.config.sure_evidence = sure_evidence(torch.stack(best), gold)
-    return runner.answers(windows, len(examples), readings)
+    return predictor.predict_labels(windows, len(examples), outputs)
 
 
 def _has_stalled(scores: Sequence[float], plan: Hyperparameters) -> bool:
@@ -190,9 +192,11 @@ def best_epoch(scores: Sequence[float]) -> int:
     return len(scores) - int(np.argmax(scores[::-1]))
 
 
-def answers_to(split: Split, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
-    with computing_in(plan.precision, runner.network.device):
-        return runner.answers(split.windows, len(split.examples))
+def answers_to(
+    split: Split, predictor: TaskPredictor, plan: Hyperparameters
+) -> list[tuple[str, ...]]:
+    with computing_in(plan.precision, predictor.network.device):
+        return predictor.predict_labels(split.windows, len(split.examples))
 
 
 def seconds_per_run(
@@ -203,8 +207,8 @@ def seconds_per_run(
     place: torch.device,
 ) -> float:
     """Time a few steps on a copy. Reading a text without learning costs about a third."""
-    runner = _new_runner(encoder, dataset.maker.table, dataset, 0, place)
-    module = _Finetuning(runner, dataset, plan, 0, _Progress())
+    predictor = _new_predictor(encoder, dataset.maker.table, dataset, 0, place)
+    module = _Finetuning(predictor, dataset, plan, 0, _Progress())
     generator, windows, rates = np.random.default_rng(0), dataset.train.windows, []
     groups = sorted(
         _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
@@ -213,7 +217,7 @@ def seconds_per_run(
     longest = min(max(window.length() for window in windows), plan.max_length)
     if any(window.overflow for window in windows):
         rows = max(rows, SUBWORDS_IN_A_PASS // longest)
-    check_step_fits(runner.network, "finetune", rows, longest, plan.precision)
+    check_step_fits(predictor.network, "finetune", rows, longest, plan.precision)
     shown = _shown_links([windows[at] for at in group], generator)
     for _ in range(_TIMED_STEPS):
         began = time.perf_counter()
@@ -227,28 +231,28 @@ def _subwords(windows: Sequence[Window]) -> int:
     return sum(window.length() + 2 for window in windows)
 
 
-def _new_runner(
+def _new_predictor(
     encoder: BertPreTrainedModel,
     table: Vectors | None,
     dataset: TaskDataset,
     seed: int,
     place: torch.device,
-) -> Runner:
+) -> TaskPredictor:
     torch.manual_seed(seed)
-    scorer = dataset.scorer
+    evaluator = dataset.evaluator
     kind = BY_MODEL_TYPE[encoder.config.model_type].task
     network = kind.on(
         encoder,
-        scorer.kind,
+        evaluator.kind,
         dataset.labels,
-        scorer.has_several,
+        evaluator.has_several,
         background=dataset.background,
         sure_evidence=[],
         **learned_lengths(dataset.train.windows),
     )
     # Half of a small model's weights, of which a task's examples touch few.
     network.get_input_embeddings().requires_grad_(False)
-    return Runner(network.to(place), dataset.maker, table)
+    return TaskPredictor(network.to(place), dataset.maker, table)
 
 
 def _optimiser(network: ForTask, plan: Hyperparameters, steps: int) -> Optimiser:
@@ -314,7 +318,7 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
 
 
 def _loss(
-    runner: Runner,
+    predictor: TaskPredictor,
     dataset: TaskDataset,
     targets: list[list[list[int]]],
     group: list[int],
@@ -322,12 +326,12 @@ def _loss(
     plan: Hyperparameters,
     noise: np.random.Generator | None = None,
 ) -> Tensor:
-    network, windows = runner.network, [dataset.train.windows[at] for at in group]
+    network, windows = predictor.network, [dataset.train.windows[at] for at in group]
     if noise:
         windows = [_garbled(window, dataset.maker.ordinary_ids, noise) for window in windows]
     network.train()
     with computing_in(plan.precision, network.device):
-        logits = runner.logits(windows, shown)
+        logits = predictor.logits(windows, shown)
     wanted = np.zeros(logits.shape, np.float32)
     for row, labels in enumerate(own for at in group for own in targets[at]):
         wanted[row, labels] = 1

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.vectors.judgements import Analogy, Pair
+from wordknit.formats.readers.judgements import Analogy, Pair
 from wordknit.nearest import analogy_queries, nearest, row_dots, unit_rows
 from wordknit.vectors import Vectors
 

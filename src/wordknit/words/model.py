@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.errors import SettingsError
-from wordknit.formats.lines import PathLike, existing_paths
-from wordknit.formats.vectors.judgements import read_analogies, read_pairs
+from wordknit.formats.files import PathLike, existing_paths
+from wordknit.formats.readers.judgements import read_analogies, read_pairs
 from wordknit.text.characters import fold, simplified, well_formed
 from wordknit.text.tokens import PHRASE_JOINER, tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors

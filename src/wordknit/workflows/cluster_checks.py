@@ -41,7 +41,7 @@ def check_same_plan(plan: Plan, budget: float, runtime: Runtime) -> None:
 
 
 def _check_same(job: Mapping[str, object], cluster: Cluster) -> None:
-    leaders, *others = cluster.gathered(job)
+    leaders, *others = cluster.all_gather(job)
     for rank, theirs in enumerate(others, 1):
         for name in job:
             if theirs[name] != leaders[name]:
@@ -57,13 +57,13 @@ def check_folder_is_shared(folder: ProjectFolder, cluster: Cluster) -> None:
         return
     if cluster.is_leader:
         folder.scratch.write_text(secrets.token_hex())
-    cluster.wait()
+    cluster.barrier()
     found = None
     with suppress(OSError):
         for parent in (folder.path.parent, folder.path):
             list(parent.iterdir())  # NFS would else remember that a new name was not there
         found = folder.scratch.read_text(errors="replace")
-    seen = cluster.gathered(found)
+    seen = cluster.all_gather(found)
     if cluster.is_leader:
         folder.scratch.unlink()
     if blind := [rank for rank, token in enumerate(seen) if token != seen[0]]:

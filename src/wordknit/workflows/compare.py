@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from wordknit import store
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
-from wordknit.formats.lines import PathLike, Paths
+from wordknit.formats.files import PathLike, Paths
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import as_examples, current_encoder, encoder_version
 from wordknit.project.writer import writing

@@ -7,17 +7,17 @@ from pathlib import Path
 
 from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
-from wordknit.formats.corpora.reading import read_corpus, read_names
+from wordknit.formats.files import PathLike, Paths, existing_paths
 from wordknit.formats.graphs.extracted import aliases_path, check_can_write, write_extracted
-from wordknit.formats.graphs.reading import read_graph
-from wordknit.formats.lines import PathLike, Paths, existing_paths
+from wordknit.formats.readers.corpora import read_corpus, read_names
+from wordknit.formats.readers.graphs import read_graph
 from wordknit.graph import Graph
 from wordknit.linking.extraction.pipeline import extract_edges
+from wordknit.overwrite import guarded_files
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, check_device
 from wordknit.runtime.threads import thread_count
-from wordknit.workflows.inputs import for_many_passes, noted, surveyed
-from wordknit.written import our_files
+from wordknit.workflows.inputs.corpora import noted, parsing_wiki_once, surveyed
 
 
 def extract(
@@ -62,7 +62,7 @@ def extract(
         texts = (document.text for document in text.sample(size))
         return recognised_names(str(model), texts, characters, device, workers)
 
-    with for_many_passes(corpus, Runtime(workers)):
+    with parsing_wiki_once(corpus, Runtime(workers)):
         text = noted(surveyed(corpus))
         extracted = extract_edges(corpus, workers, recognise if model else listed, min_count)
     if not extracted.edges:
@@ -70,6 +70,6 @@ def extract(
             "No two names share sentences often enough, so there is no graph to write.\n"
             "Add text, lower --min-count, or find other names with --model or --names."
         )
-    with our_files([target, aliases_path(target)], overwrite):
+    with guarded_files([target, aliases_path(target)], overwrite):
         aliases = write_extracted(extracted, target)
     return read_graph(target, aliases=aliases)

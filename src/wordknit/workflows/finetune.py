@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from wordknit import store
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
-from wordknit.formats.lines import PathLike, Paths, existing_paths
+from wordknit.formats.files import PathLike, Paths, existing_paths
 from wordknit.progress import duration, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import hub_base

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from wordknit.corpus import Corpus
-from wordknit.formats.graphs.reading import Rows
-from wordknit.formats.lines import PathLike, Paths
+from wordknit.formats.files import PathLike, Paths
+from wordknit.formats.readers.graphs import Rows
 from wordknit.graph import Graph
 from wordknit.progress import duration, note, warn
 from wordknit.project.folder import ProjectFolder
@@ -107,11 +107,11 @@ def train(
                 writer.resume_last_command()
             flags.copies.write(writer, work.plan.recipe)
             for job, share in work.with_budget_shares():
-                cluster.wait()  # a job may read what the leader has saved
+                cluster.barrier()  # a job may read what the leader has saved
                 with within(share_of_the_rest(share)):
                     job.do(writer)
             _warn_of_overrun(flags.budget)
-        cluster.wait()  # all return the finished project
+        cluster.barrier()  # all return the finished project
     return Project(path)
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from wordknit.errors import SettingsError, suggestion
-from wordknit.formats.detection import Format, detect_format
-from wordknit.formats.lines import existing_paths
+from wordknit.formats.corpora.mediawiki import MEDIAWIKI
+from wordknit.formats.files import existing_paths
+from wordknit.formats.registry import detect_format
 from wordknit.progress import note
 from wordknit.project.recipe import RETIRING, ROLES, Input, Recipe, Role
 from wordknit.runtime.budget import parse_budget
@@ -91,6 +92,6 @@ def _with_inputs(recipe: Recipe, given: dict[Role, Input], reading: dict[str, An
             note(f"recipe: this --{role} also takes the place of what updates added to the last")
     if "corpus" in given and not recipe.inputs.get("graph", given["corpus"]).is_named:
         text = given["corpus"]  # in format 1, the unrecorded graph may have been a wiki's links
-        if any(detect_format(path, text.encoding) == Format.MEDIAWIKI for path in text.paths):
+        if any(detect_format(path, text.encoding) is MEDIAWIKI for path in text.paths):
             return recipe.without_input("graph")
     return recipe

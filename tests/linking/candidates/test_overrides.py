@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import wordknit as wk
-from wordknit.formats.overrides import OverrideLine
+from wordknit.formats.readers.lists import OverrideLine
 from wordknit.linking.candidates.overrides import BLOCKED, resolve_overrides
 
 

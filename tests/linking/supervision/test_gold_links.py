@@ -7,7 +7,7 @@ import pytest
 
 import wordknit as wk
 from commands import run_command
-from wordknit.formats.examples.links import read_links
+from wordknit.formats.readers.links import read_links
 
 GRAPH = [
     *((drug, "is_a", "medicine") for drug in ("aspirin", "morphine", "codeine")),

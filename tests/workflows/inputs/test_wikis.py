@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import wordknit as wk
 from invented import wiki
 from wordknit.formats.corpora import mediawiki
-from wordknit.formats.corpora.spool import Spool
+from wordknit.formats.corpora.mediawiki import Spool
 from wordknit.runtime.context import Runtime
 
 SMALL = {"dim": 8, "epochs": 1}

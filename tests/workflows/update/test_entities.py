@@ -11,7 +11,7 @@ from entitysteps import MODELS, villages
 from interruptions import cut_off
 from invented import SENTENCE
 from processes import run_python
-from wordknit.entities.evaluation import ranking_report
+from wordknit.entities.model import ranking_report
 
 TRAINED, UNSAID = villages()
 NEWCOMERS = [

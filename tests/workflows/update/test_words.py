@@ -55,7 +55,7 @@ def test_a_killed_process_resumes_to_the_same_bytes(how, corpus, tmp_path, capsy
     script = """
 import signal, sys, time, wordknit as wk
 from wordknit import checkpoint
-from wordknit.words.windows import WindowSampler
+from wordknit.words.data.windows import WindowSampler
 signal.signal(signal.SIGINT, signal.default_int_handler)
 checkpoint._SHORTEST_WAIT, sample = 0.2, WindowSampler.sample
 WindowSampler.sample = lambda *arguments: time.sleep(0.05) or sample(*arguments)

@@ -23,8 +23,8 @@ from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.models.saving import load_tokenizer
 from wordknit.errors import InputError, excerpt, reporting_damage
 from wordknit.examples import Example, Examples, Kind
-from wordknit.formats.lines import PathLike
-from wordknit.linking.carried import load_carried
+from wordknit.formats.files import PathLike
+from wordknit.linking.saving import load_bundle
 
 _CUT = (
     "A text is cut to this model's {:,} subwords. `wordknit encode` and exported tasks read any "
@@ -43,7 +43,7 @@ class Collator:
     @classmethod
     def from_pretrained(cls, folder: PathLike, *, config: Any = None) -> Self:
         """Open what `wordknit export` wrote. After adding a new head, give the model's `config`."""
-        linker, table, reading = load_carried(path := Path(folder).expanduser())
+        linker, table, reading = load_bundle(path := Path(folder).expanduser())
         with reporting_damage(f"{path} is damaged", "Export the model again."):
             values = store.read_json(path / "config.json")
             kind = BY_MODEL_TYPE[values["model_type"]].config

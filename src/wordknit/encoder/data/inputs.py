@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
-from wordknit.linking.linker import Linker, Mention
+from wordknit.linking.linker import Linker
+from wordknit.linking.mentions.spans import Mention
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import sentence_starts
 from wordknit.text.tokens import chinese_words

@@ -100,7 +100,7 @@ class PretrainingLoader:
         if cluster.size == 1:
             yield from own
             return
-        for length, pairs in cluster.merged(own, _PASSAGES_AT_ONCE):
+        for length, pairs in cluster.interleave(own, _PASSAGES_AT_ONCE):
             yield length, [Pair(Segment(*first), Segment(*second)) for first, second, _ in pairs]
 
     def _read_own(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:

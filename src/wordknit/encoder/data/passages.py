@@ -74,10 +74,10 @@ def stored_passages(
         if cluster.is_leader:
             with shared.open("wb") as copy:
                 offsets, characters = _write(copy, documents)
-        offsets, characters = cluster.gathered_numbers(offsets)[0], cluster.leaders(characters)
+        offsets, characters = cluster.all_gather_array(offsets)[0], cluster.broadcast(characters)
         with shared.open("rb") as copy:
             yield Passages(copy, offsets, characters, holds_out)
-        cluster.wait()
+        cluster.barrier()
     finally:
         if cluster.is_leader:
             shared.unlink(missing_ok=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
 from wordknit.examples import Example, Examples, Span
-from wordknit.linking.linker import Mention
+from wordknit.linking.mentions.spans import Mention
 
 NO_SLOT = -1
 

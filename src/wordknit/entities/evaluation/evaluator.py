@@ -60,10 +60,12 @@ class RankBasedEvaluator:
             with np.errstate(all="ignore"):
                 deficits[block] = deficits_of(self._queries[block], answers)
 
-        share = runtime.cluster.share(len(deficits))
+        share = runtime.cluster.shard(len(deficits))
         firsts = iter(range(len(deficits))[share][::size])
         work_in_threads(rank_block, firsts, threads, lambda: True)
-        ranks = _mean_rank(self.sizes.entities - (stops - starts), runtime.cluster.summed(deficits))
+        ranks = _mean_rank(
+            self.sizes.entities - (stops - starts), runtime.cluster.all_reduce(deficits)
+        )
         check_finite(ranks)
         return self._with_unseen(ranks)
 

@@ -22,7 +22,7 @@ from wordknit.formats.names import GraphNames, tidy
 from wordknit.progress import warn
 from wordknit.runtime.batches import batches_of
 from wordknit.runtime.context import Runtime
-from wordknit.runtime.workers import with_helpers
+from wordknit.runtime.workers import map_in_workers
 
 RELATION = "links_to"
 
@@ -115,8 +115,12 @@ class Wiki:
         if not (shared := self._cache):
             return chain.from_iterable(self._parsed(batches, 1, lists_links))
         cluster = shared.runtime.cluster
-        parsed = self._parsed(cluster.dealt(batches), shared.runtime.threads, shared.lists_links)
-        return chain.from_iterable(shared.spool.through(path, cluster.merged(parsed, at_once=1)))
+        parsed = self._parsed(
+            cluster.round_robin(batches), shared.runtime.threads, shared.lists_links
+        )
+        return chain.from_iterable(
+            shared.spool.through(path, cluster.interleave(parsed, at_once=1))
+        )
 
     def _parsed(
         self, batches: Iterator[list[_Page]], cores: int, lists_links: bool
@@ -126,7 +130,7 @@ class Wiki:
             yield list(map(self._article, pages, parse(pages)))
         if following := next(batches, None):
             rest = chain([following], batches)
-            for pages, done in with_helpers(rest, cores, task="parsing", here=parse, there=parse):
+            for pages, done in map_in_workers(rest, cores, task="parsing", here=parse, there=parse):
                 yield list(map(self._article, pages, done))
 
     def _article(self, page: _Page, parsed: Parsed) -> _Article:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wordknit.errors import InputError
 from wordknit.formats.files import file_type, read_lines, write_rows
-from wordknit.written import check_can_replace
+from wordknit.overwrite import check_can_replace
 
 _FORMULA_STARTS = "=+-@ "
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from wordknit import store
 from wordknit.formats.files import write_rows
+from wordknit.overwrite import FolderLayout
 from wordknit.text.characters import well_formed
 from wordknit.vectors import Vectors
-from wordknit.written import FolderLayout
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _PROJECTOR_CONFIG = """\

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.overrides import OverrideLine
+from wordknit.formats.readers.lists import OverrideLine
 from wordknit.graph import Graph
 from wordknit.linking.candidates.alias_table import AliasTable, Match
 from wordknit.linking.candidates.aliases import Alias

@@ -30,11 +30,11 @@ from wordknit.sgd.schedule import Chunk, Schedule
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
 from wordknit.vectors import Vectors
-from wordknit.words import skipgram
-from wordknit.words.negative import NegativeSampling
-from wordknit.words.numbering import BOUNDARY
-from wordknit.words.weights import Rates, Weights
-from wordknit.words.windows import Bags, Windows, WindowSampler
+from wordknit.words.data.indexer import BOUNDARY
+from wordknit.words.data.windows import Bags, Windows, WindowSampler
+from wordknit.words.kernels import skipgram
+from wordknit.words.kernels.types import Rates, Weights
+from wordknit.words.losses import UnigramSampler
 
 _WINDOW = _NEGATIVES = 5
 _LEARNING_RATE = 0.05
@@ -121,8 +121,8 @@ class _Streams:
         self._text, self._anchors = text, _subsample_anchors(text.anchors, generator)
         self._corpus, self._edges = text.stream[: text.corpus_length], graph.rows[:, ::2]
         self._sampler = WindowSampler(text.counts, default_sample(text.corpus_length), _WINDOW)
-        self._word_noise = NegativeSampling(text.counts, _NEGATIVES)
-        self._entity_noise = NegativeSampling(degrees(graph), _NEGATIVES)
+        self._word_noise = UnigramSampler(text.counts, _NEGATIVES)
+        self._entity_noise = UnigramSampler(degrees(graph), _NEGATIVES)
         passes = np.clip(_EDGES_IN_ALL / (2 * len(graph)), 5, 100)
         edge_draws = int(2 * len(graph) * passes / epochs) + 1
         self._sizes = text.corpus_length, len(self._anchors) * _DRAWS_PER_ANCHOR, edge_draws
@@ -144,9 +144,11 @@ class _Streams:
         ]:
             if len(windows.centres):
                 key = generator.integers(2**63, dtype=np.uint64)
-                decisions = noise.decisions(windows.centres, key)
+                targets = noise.targets(windows.centres, key)
                 rates = Rates(chunk.first_rate, chunk.last_rate)
-                stream_loss, stream_terms = skipgram.decide(weights, windows, decisions, rates)
+                stream_loss, stream_terms = skipgram.binary_logistic_steps(
+                    weights, windows, targets, rates
+                )
                 loss, terms = loss + stream_loss, terms + stream_terms
         return loss, terms
 
@@ -154,7 +156,7 @@ class _Streams:
         chosen = generator.integers(max(len(self._anchors), 1), size=draws)
         entities, starts, stops = self._anchors[chosen].T
         words = self._text.stream[generator.integers(starts, stops)]
-        is_kept = generator.random(draws) < self._sampler.kept_shares[words]
+        is_kept = generator.random(draws) < self._sampler.keep_probabilities[words]
         return self._pairs(entities[is_kept], words[is_kept])
 
     def _neighbours(self, draws: int, generator: np.random.Generator) -> Windows:

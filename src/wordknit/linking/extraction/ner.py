@@ -191,7 +191,7 @@ def chinese_names(texts: Iterable[str]) -> Counter[str]:
 def collocations(texts: Iterable[str], min_count: int) -> Counter[str]:
     """Count the runs of words that occur together far beyond chance, for text without capitals."""
     from wordknit.text.phrases import mine_phrases
-    from wordknit.words.stream import word_stream
+    from wordknit.words.data.stream import word_stream
 
     stretches = (tokenize(part) for text in texts for part in regex.split(_PHRASE_BREAK, text))
     with word_stream(filter(None, stretches)) as stream:

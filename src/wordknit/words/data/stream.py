@@ -41,7 +41,7 @@ class WordStream:
         self._file.flush()
         self._length, self.words = file.tell() // 4, list(indexer.ids)
         if cluster.size > 1:
-            self.keep(sorted(set().union(*cluster.gathered(self.words))))
+            self.keep(sorted(set().union(*cluster.all_gather(self.words))))
         else:
             self._recount(self.words)
 
@@ -86,7 +86,7 @@ class WordStream:
         counts = np.zeros(len(words) + 1, np.int64)  # the boundary's is last
         for block in self.blocks():
             np.add.at(counts, block, 1)
-        self.words, self.counts = words, self.cluster.summed(counts[:-1]).astype(np.int64)
+        self.words, self.counts = words, self.cluster.all_reduce(counts[:-1]).astype(np.int64)
 
 
 def _encode(documents: Texts, indexer: WordIndexer) -> Iterator[memoryview]:

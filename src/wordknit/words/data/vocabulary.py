@@ -61,7 +61,7 @@ def _new_phrases(stream: WordStream, settings: ResolvedWordSettings, known: Phra
         longest=_LONGEST_PHRASE,
         min_count=min_count,
         threshold=settings.phrase_threshold,
-        gathered=stream.cluster.gathered_numbers,
+        gathered=stream.cluster.all_gather_array,
     )
     old = set(map(tuple, known))
     spelled = ([stream.words[token] for token in phrase.tokens] for phrase in mined)
@@ -69,7 +69,7 @@ def _new_phrases(stream: WordStream, settings: ResolvedWordSettings, known: Phra
     # One that mostly loses its words to other phrases would get no vector, and waste the rest.
     lexicon = _lexicon(stream, known + new)
     uses = Counter(phrase for block in stream.blocks() for *_, phrase in _matches(lexicon, block))
-    totals = stream.cluster.summed([uses[len(known) + at] for at in range(len(new))])
+    totals = stream.cluster.all_reduce([uses[len(known) + at] for at in range(len(new))])
     return [words for words, total in zip(new, totals, strict=True) if total >= min_count]
 
 

@@ -3,7 +3,7 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from wordknit.corpus import CheckedCorpus, Corpus, survey_corpus
-from wordknit.formats.corpora.reading import WikiCorpus
+from wordknit.formats.readers.corpora import WikiCorpus
 from wordknit.progress import counted, note
 from wordknit.runtime.context import Runtime
 

@@ -9,9 +9,9 @@ from wordknit import store
 from wordknit.corpus import CheckedCorpus
 from wordknit.errors import reporting_damage
 from wordknit.formats.graphs.extracted import aliases_path, write_extracted
-from wordknit.formats.graphs.reading import read_graph
+from wordknit.formats.readers.graphs import read_graph
 from wordknit.graph import Graph
-from wordknit.linking.extraction.extracting import extract_edges
+from wordknit.linking.extraction.pipeline import extract_edges
 from wordknit.progress import note
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.writer import writing
@@ -38,7 +38,7 @@ def read_or_extract(
     is_edited = (saved := _manifest(folder)) and saved["files"] != digest(folder)
     text = corpus() if corpus and not is_edited else None
     cluster = runtime.cluster
-    cluster.wait()  # all have looked
+    cluster.barrier()  # all have looked
     with cluster.leader_first():
         saved, path = _manifest(folder), _graph_folder(folder) / _FILE
         if is_edited:

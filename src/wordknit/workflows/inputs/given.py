@@ -11,9 +11,9 @@ from typing import Any
 from wordknit import store
 from wordknit.entities.changes import Change, save_change
 from wordknit.errors import InputError
-from wordknit.formats.corpora.reading import FileCorpus, files_of
-from wordknit.formats.graphs.reading import as_graph, read_pairs
-from wordknit.formats.lines import existing_paths
+from wordknit.formats.files import existing_paths
+from wordknit.formats.readers.corpora import FileCorpus, files_of
+from wordknit.formats.readers.graphs import as_graph, read_pairs
 from wordknit.formats.tables.arrow import is_frame
 from wordknit.formats.tables.columns import ALIASES, GRAPH, NAMES
 from wordknit.graph import Graph

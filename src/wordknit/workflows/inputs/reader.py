@@ -14,16 +14,16 @@ from wordknit.corpus import CheckedCorpus, Corpus, LinkedDocument, are_unseen, w
 from wordknit.entities.changes import Change, applied, joined, load_change, without_loose_ids
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.corpora.mediawiki import Wiki
-from wordknit.formats.corpora.reading import WikiCorpus, read_names
-from wordknit.formats.examples.links import read_links
-from wordknit.formats.graphs.reading import GivenLabels, Pairs, read_graph, read_pairs
-from wordknit.formats.overrides import OverrideLine, read_overrides
+from wordknit.formats.readers.corpora import WikiCorpus, read_names
+from wordknit.formats.readers.graphs import GivenLabels, Pairs, read_graph, read_pairs
+from wordknit.formats.readers.links import read_links
+from wordknit.formats.readers.lists import OverrideLine, read_overrides
 from wordknit.formats.tables.arrow import IN_MEMORY
 from wordknit.formats.tables.columns import ALIASES, GRAPH_FROM_NAMES, ID_LISTS, NAMES
 from wordknit.formats.vectors.imported import graph_of_keys, matched
-from wordknit.formats.vectors.reading import read_vectors
+from wordknit.formats.vectors.word2vec import read_vectors
 from wordknit.graph import Graph, given_names, graph_fingerprint, unordered_fingerprint
-from wordknit.linking.mentions.labels import usable_aliases
+from wordknit.linking.candidates.aliases import usable_aliases
 from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need

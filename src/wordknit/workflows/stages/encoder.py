@@ -8,15 +8,17 @@ from typing import Any
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.formats.lexicons import read_lexicon
+from wordknit.entities.training.defaults import chosen_entity_dim
+from wordknit.formats.readers.lists import read_lexicon
 from wordknit.linking.audit import linked_share
 from wordknit.linking.linker import Linker
 from wordknit.progress import note, warn
 from wordknit.project.plan import Need, Wanted
 from wordknit.project.state import Pointer, State
 from wordknit.project.tasks import check_linker_fits
+from wordknit.project.writer import model_folder_problem
 from wordknit.settings.bases import default_base
-from wordknit.workflows.inputs import corpus_sizes
+from wordknit.workflows.inputs.corpora import corpus_sizes
 from wordknit.workflows.stages.base import Run, Save, Stage
 
 _FEWEST_LINKED_SENTENCES = 0.05
@@ -50,6 +52,16 @@ class EncoderStage(Stage):
         if beneath == ["linker"]:
             return "needs --graph to mask entities; encoder.masking=phrase needs none"
         return "needs --corpus and --graph"
+
+    def is_optional(self) -> bool:
+        """A user who gave only a corpus may want only its words."""
+        if self.run.settings.encoder.given() or "graph" in self.inputs.recipe.inputs:
+            return False
+        return self.inputs.has_graph() and self.inputs.graph.is_extracted
+
+    def remarks_if_kept(self) -> list[str]:
+        problem = model_folder_problem(self.run.folder)
+        return [f"{problem}, and will be made again from the saved version"] if problem else []
 
     def wanted(self) -> Wanted:
         """An update keeps a part's lineage, and so does not outdate the encoder."""
@@ -158,7 +170,7 @@ class EncoderStage(Stage):
         if "entities" in earlier:
             given, asked = self.inputs.graph, self.run.settings.entities
             keys = given.graph.entities
-            dim = given.vectors.dim if given.vectors else asked.chosen_dim()
+            dim = given.vectors.dim if given.vectors else chosen_entity_dim(asked)
         else:
             table = folder.entities().vectors
             keys, dim = table.keys, table.dim

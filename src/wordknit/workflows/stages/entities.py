@@ -9,6 +9,7 @@ import numpy as np
 from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.entities.model import IMPORTED, EntityModel, save_entities
+from wordknit.entities.training.defaults import settings_for_graph
 from wordknit.graph import graph_fingerprint, unordered_fingerprint
 from wordknit.progress import counted, note, warn
 from wordknit.project.plan import Wanted
@@ -49,7 +50,7 @@ class EntityStage(Stage):
         if given.vectors:
             model = _imported(given.vectors, asked)
         else:
-            from wordknit.entities.training import learn_entities
+            from wordknit.entities.training.pipeline import learn_entities
 
             graph, valid = given.graph, self.inputs.valid_triples
             model = learn_entities(graph, valid, asked, None, run.seed, run.runtime, resumable)
@@ -75,7 +76,7 @@ def facts_of(model: EntityModel) -> dict[str, Any]:
 
 
 def seconds_for_entities(asked: EntitySettings, triples: int, entities: int, threads: int) -> float:
-    settings = asked.for_graph(triples, entities, has_valid_triples=False)
+    settings = settings_for_graph(asked, triples, entities, has_valid_triples=False)
     each = _SECONDS_PER_TRIPLE[settings.loss] * settings.dim / 100
     return triples * settings.epochs * each / threads
 

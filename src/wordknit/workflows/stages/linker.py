@@ -9,7 +9,7 @@ from typing import Any
 from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import LinkedDocument
-from wordknit.formats.overrides import OverrideLine
+from wordknit.formats.readers.lists import OverrideLine
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_examples
 from wordknit.linking.candidates.overrides import resolve_overrides, warn_of_idle_blocks
@@ -21,7 +21,8 @@ from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
 from wordknit.project.recipe import RETIRING
 from wordknit.project.state import Pointer, State
-from wordknit.workflows.inputs import alias_digests, corpus_sizes
+from wordknit.workflows.inputs.corpora import corpus_sizes
+from wordknit.workflows.inputs.reader import alias_digests
 from wordknit.workflows.stages.base import Save, Stage
 
 _SECONDS_PER_NAME = 4e-5

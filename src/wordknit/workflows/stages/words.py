@@ -35,10 +35,10 @@ class WordStage(Stage):
         return seconds_for_words(self.run.settings.words, characters, self.run.runtime.threads)
 
     def train(self, resumable: Resumable, save: Save) -> None:
-        from wordknit.words.training import learn_words
+        from wordknit.words.training import train_word_model
 
         run, corpus = self.run, self.inputs.corpus
-        model = learn_words(
+        model = train_word_model(
             corpus.documents, run.settings.words, None, run.seed, run.runtime, resumable
         )
         save(partial(save_with_lines, model, corpus.survey.lines), facts_of(model, corpus))

@@ -14,11 +14,16 @@ from wordknit.entities.changes import difference, graph_of, joined, retired
 from wordknit.entities.model import save_entities
 from wordknit.errors import SettingsError
 from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
-from wordknit.linking.learning import check_some_are_known
-from wordknit.linking.linker import aliases_of
-from wordknit.linking.overrides import BLOCKED, Override, resolved, warn_of_idle_blocks
+from wordknit.linking.candidates.overrides import (
+    BLOCKED,
+    Override,
+    resolve_overrides,
+    warn_of_idle_blocks,
+)
+from wordknit.linking.linker import graph_aliases
 from wordknit.linking.saving import pieces_of, save_linker
-from wordknit.linking.updating import update_linker
+from wordknit.linking.supervision.gold_links import check_gold_entities
+from wordknit.linking.training import update_linker
 from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.migration import counted_opening
@@ -114,7 +119,9 @@ class _Affected:
         if pair.entities == self.current.entities:
             return graph
         shared, linker = set(graph.entities), self.folder.linker(pair.linker)
-        aliases = [(entity, alias) for entity, alias in aliases_of(linker) if entity not in shared]
+        aliases = [
+            (entity, alias) for entity, alias in graph_aliases(linker) if entity not in shared
+        ]
         graph = joined(graph_of(self.folder.entities(pair.entities), aliases), graph)
         return reduce(retired, [self.update.change, *self.update.asked], graph)
 
@@ -137,7 +144,7 @@ class _Affected:
             learned.issuperset(linker_stage.link_digests(self.update.links))
             and self.asked.given().items() <= saved["settings"].items()
             and names == dict(zip(linker.entities, linker.names, strict=True))
-            and aliases == set(aliases_of(linker))
+            and aliases == set(graph_aliases(linker))
         )
 
 
@@ -154,8 +161,8 @@ def plan_entities_and_linker(
     current = _VersionPair.of_project(folder.state)
     _check_can_update(folder, current, given, asked)
     update = update_from_flags(run.inputs, given) if given else update_from_recipe(run.inputs)
-    check_some_are_known(update.links, update.graph.entities)
-    resolved(update.overrides or (), update.graph)  # checks
+    check_gold_entities(update.links, update.graph.entities)
+    resolve_overrides(update.overrides or (), update.graph)  # checks
 
     affected = _Affected(folder, update, asked.linker, current)
     affected.add(current)
@@ -269,7 +276,7 @@ def _new_table(
         model = replace(start, vectors=renamed)
         whole = {"entity-vectors": entity_stage.imported_digest(renamed)}
     else:
-        from wordknit.entities.updating import update_entities
+        from wordknit.entities.training.updating import update_entities
 
         if old == affected.current.entities:
             inputs = {"graph": graph_fingerprint(graph), "start": saved["table"]}
@@ -294,11 +301,11 @@ def _new_linker(run: Run, affected: _Affected, old: _VersionPair) -> _Draft:
     whole = {"graph": trained_digest(graph), "aliases": alias_digests(graph)[0]}
     rules = None
     if update.overrides is not None:
-        rules = _renumbered(resolved(update.overrides, update.graph), update.graph, graph)
+        rules = _renumbered(resolve_overrides(update.overrides, update.graph), update.graph, graph)
         whole["overrides"] = "".join(linker_stage.override_digests(update.overrides))
     linker = update_linker(run.folder.linker(old.linker), graph, links, rules, settings)
     if old == affected.current:
-        warn_of_idle_blocks(update.overrides or (), linker.dictionary)
+        warn_of_idle_blocks(update.overrides or (), linker.alias_table)
     added = {"links": linker_stage.link_digests(update.links)[0]} if update.links else {}
     sizes = saved["sizes"] | linker_stage.sizes_of(linker, graph)
     facts = {"settings": settings.model_dump(), "holds": pieces_of(linker), "sizes": sizes}

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from wordknit import store
 from wordknit.corpus import LinkedDocument
 from wordknit.entities.changes import Change, difference, ids_in, joined, without_loose_ids
+from wordknit.entities.labels import in_graph_ids
 from wordknit.entities.model import check_has_relations
-from wordknit.entities.naming import in_graph_ids
 from wordknit.entities.triples import is_among, renumbered
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.overrides import OverrideLine
+from wordknit.formats.readers.lists import OverrideLine
 from wordknit.graph import Graph, given_names, named, unordered_fingerprint
 from wordknit.progress import counted, silenced, warn
 from wordknit.project.folder import ProjectFolder
@@ -146,7 +146,7 @@ def _graph_behind(inputs: Inputs, graph: Graph) -> list[str]:
 
 
 def _links_behind(inputs: Inputs) -> list[str]:
-    gold = inputs.folder.linker().dictionary.gold if inputs.folder.has("linker") else None
+    gold = inputs.folder.linker().alias_table.gold if inputs.folder.has("linker") else None
     lost = set(gold.documents if gold else ())
     with suppress(InputError):
         if lost := lost.difference(store.fingerprint([text.text]) for text in inputs.links):

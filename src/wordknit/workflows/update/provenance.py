@@ -11,8 +11,8 @@ from typing import Any
 from wordknit import store
 from wordknit.entities.changes import Change, difference, graph_of
 from wordknit.graph import Graph, given_names, named
-from wordknit.linking.linker import aliases_of
-from wordknit.linking.mentions.labels import usable_aliases
+from wordknit.linking.candidates.aliases import usable_aliases
+from wordknit.linking.linker import graph_aliases
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.migration import FIRST_GRAPH
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
@@ -91,7 +91,9 @@ def saved_graph(folder: ProjectFolder) -> Graph | None:
     """Return the graph that the entities were trained on. Imported vectors hold none."""
     if not folder.has("entities") or folder.has_imported_entities():
         return None
-    return graph_of(folder.entities(), aliases_of(folder.linker()) if folder.has("linker") else [])
+    return graph_of(
+        folder.entities(), graph_aliases(folder.linker()) if folder.has("linker") else []
+    )
 
 
 def with_usable_aliases(graph: Graph) -> Graph:

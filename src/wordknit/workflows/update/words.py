@@ -61,7 +61,7 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
         return
 
     def train(writer: Writer) -> None:
-        from wordknit.words.training import learn_words
+        from wordknit.words.training import train_word_model
 
         start, added = folder.words(), surveyed(with_lines(corpus.documents, is_new))
         inputs = {"corpus": added.survey.fingerprint}
@@ -69,7 +69,7 @@ def plan_words(run: Run, given: Input | None, asked: WordSettings, work: Work) -
         inputs = inputs | {"start": vectors_fingerprint(start.vectors)}
         checkpoint = writer.start_checkpoint("words", store.fingerprint(inputs.values()))
         try:
-            model = learn_words(
+            model = train_word_model(
                 *(added.documents, asked, start, run.seed, run.runtime),
                 Resumable(checkpoint, inputs),
             )
