@@ -7,7 +7,10 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
+from wordknit.checkpoint import Checkpoint
 from transformers import AutoModel
 
 import wordknit as wk
@@ -203,3 +206,24 @@ def test_either_format_opens_from_an_archive(old, tmp_path, kind):
         shutil.unpack_archive(shutil.make_archive(tmp_path / name, kind, old), tmp_path / name)
         check_answers(tmp_path / name)
         migrate(old)
+
+
+@pytest.mark.parametrize("part", ["words", "tasks/towns"])
+def test_a_checkpoint_keeps_all_its_arrays(old, part):
+    (folder := old / f"{part}.unfinished").mkdir()
+    (folder / "manifest.json").write_text('{"format": 1, "recipe": {}, "position": {"chunks": 3}}')
+    first, second = np.float32([[1, 2]]), np.float32([3])
+    if part == "words":
+        np.save(folder / "0.npy", first)
+        np.save(folder / "1.npy", second)
+        expected = {"0": first.tolist(), "1": second.tolist()}
+    else:
+        save_file({"task_head.bias/weight": first}, folder / "state.safetensors")
+        save_file({"task_head.bias": second}, folder / "best.safetensors")
+        expected = {"task_head.bias/weight": first.tolist(), "best/task_head.bias": second.tolist()}
+    migrate(old)
+    project = ProjectFolder(old)
+    checkpoint = Checkpoint(project.checkpoint(project.state.checkpoints[part]), part, {})
+    assert checkpoint.position() == {"chunks": 3}
+    with checkpoint.arrays() as saved:
+        assert {name: saved.get_tensor(name).tolist() for name in saved.offset_keys()} == expected

@@ -1,0 +1,23 @@
+"""The registry of entity features. ERNIE's entity table is their columns side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wordknit.entities.features.base import EntityFeature
+from wordknit.entities.features.embedding import GraphEmbedding
+from wordknit.entities.model import EntityModel
+from wordknit.vectors import Vectors
+
+#: A new encoder reads them all. It records their names, and reads only those from then on.
+FEATURES: dict[str, EntityFeature] = {"embedding": GraphEmbedding()}
+
+
+def feature_width(embedding_dim: int) -> int:
+    return sum(feature.width(embedding_dim) for feature in FEATURES.values())
+
+
+def feature_table(model: EntityModel, names: Sequence[str]) -> Vectors:
+    blocks = [FEATURES[name].rows(model) for name in names]
+    matrix = blocks[0] if len(blocks) == 1 else np.hstack(blocks)  # one alone can stay on disk
+    return Vectors(model.vectors.keys, matrix, model.vectors.names)
