@@ -25,4 +25,4 @@ def accuracies(options, variant):
     examples = {split: wiki80(options, split) for split in ("train", "valid")}
     valid = wk.finetune(project, task="wiki80", **examples, **running(options))
     spare = project.evaluate(task="wiki80", test=wiki80(options, "spare"), threads=options.threads)
-    return [f"{own['accuracy']:.3f}" for own in (valid, spare)]
+    return [f"{figures['accuracy']:.3f}" for figures in (valid, spare)]

@@ -36,38 +36,41 @@ def timings(options):
         encoder={"architecture": "zen", "steps": 0, "ngram_start": "random"},
     )
     encoder, rows = current_encoder(ProjectFolder(project.path)), []
-    with torch_run(options.device, options.threads, 0) as place:
-        linked = batches(options, encoder.maker, place)
-        plain = [{name: own[name] for name in own if "entity" not in name} for own in linked]
+    with torch_run(options.device, options.threads, 0) as device:
+        linked = batches(options, encoder.processor, device)
+        plain = [{name: batch[name] for name in batch if "entity" not in name} for batch in linked]
         base = AutoModel.from_pretrained(ENGLISH_BASE, attn_implementation="sdpa")
-        sides = [(base.to(place), plain), (encoder.network.to(place), linked)]
-        sides.append((current_encoder(ProjectFolder(zen.path)).network.to(place), plain))
+        sides = [(base.to(device), plain), (encoder.network.to(device), linked)]
+        sides.append((current_encoder(ProjectFolder(zen.path)).network.to(device), plain))
         for work in (training, inference):
-            for precision in dict.fromkeys(["float32", chosen_precision("auto", place, 384)]):
+            for precision in dict.fromkeys(["float32", chosen_precision("auto", device, 384)]):
                 steps = [(work(network, precision), inputs) for network, inputs in sides]
                 theirs, *ours = milliseconds(steps)
-                figures = (f"{own:.0f} ({own / theirs:.2f}×)" for own in ours)
+                figures = (f"{taken:.0f} ({taken / theirs:.2f}×)" for taken in ours)
                 rows.append([work.__name__, precision, f"{theirs:.0f}", *figures])
     return rows
 
 
-def batches(options, maker, place):
+def batches(options, processor, device):
     """Batches from all lengths, bucketed as in fine-tuning."""
-    windows = sorted(windows_of(wiki80(options, "train"), maker, 256), key=lambda w: w.length())
+    windows = sorted(windows_of(wiki80(options, "train"), processor, 256), key=lambda w: w.length())
     stride = len(windows) // BATCHES
     groups = (windows[at : at + BATCH_SIZE] for at in range(stride // 2, len(windows), stride))
-    padded = (maker.pad([own.segments for own in group]).tensors(maker.table) for group in groups)
-    return [{name: tensor.to(place) for name, tensor in batch.items()} for batch in padded]
+    padded = (
+        processor.pad([window.segments for window in group]).tensors(processor.table)
+        for group in groups
+    )
+    return [{name: tensor.to(device) for name, tensor in batch.items()} for batch in padded]
 
 
 def training(network, precision):
-    network.embeddings.word_embeddings.requires_grad_(False)  # as in fine-tuning
+    network.get_input_embeddings().requires_grad_(False)  # as in fine-tuning
     optimiser = torch.optim.AdamW(network.parameters(), lr=1e-6, fused=True)
 
     def step(batch):
         with computing_in(precision, network.device):
             output = network.train()(**batch)
-        loss = sum(own.square().mean() for name, own in output.items() if "hidden" in name)
+        loss = sum(states.square().mean() for name, states in output.items() if "hidden" in name)
         loss.backward()
         optimiser.step()
         optimiser.zero_grad()
@@ -89,8 +92,8 @@ def milliseconds(sides):
     seconds = [[[] for _ in range(BATCHES)] for _ in sides]
     for _ in range(1 + ROUNDS):
         for at in range(BATCHES):
-            for (step, inputs), own in zip(sides, seconds, strict=True):
+            for (step, inputs), timed in zip(sides, seconds, strict=True):
                 began = time.perf_counter()
                 step(inputs[at])
-                own[at].append(time.perf_counter() - began)
-    return [1000 * sum(median(times[1:]) for times in own) / BATCHES for own in seconds]
+                timed[at].append(time.perf_counter() - began)
+    return [1000 * sum(median(times[1:]) for times in timed) / BATCHES for timed in seconds]

@@ -27,7 +27,7 @@ def compare(options, folder):
         print_header(run.__name__, "Encoder", "Mean", "Each seed", "Held-out MLM loss")
         for kind in kinds:
             print_row(kind, *run(options, kind, SEEDS))
-    print_header("on_travel", "Encoder", *(f"Held-out {own} loss" for own in _LOSSES))
+    print_header("on_travel", "Encoder", *(f"Held-out {name} loss" for name in _LOSSES))
     for kind in ("masking", "zen", "ernie"):
         print_row(kind, *on_travel(options, kind))
 
@@ -76,9 +76,9 @@ def _cells(options, project, examples, seeds, metric, **tuning):
         task = f"seed-{seed}"
         wk.finetune(project, task=task, seed=seed, finetune=tuning, **examples, **running(options))
         scores.append(project.evaluate(task=task, test=test, threads=options.threads)[metric])
-    return f"{mean(scores):.3f}", ", ".join(f"{own:.3f}" for own in scores), _held_out(project)
+    return f"{mean(scores):.3f}", ", ".join(f"{score:.3f}" for score in scores), _held_out(project)
 
 
 def _held_out(project, loss="mlm"):
     held_out = ProjectFolder(project.path).manifest("encoder")["held_out"] or {}
-    return " to ".join(f"{own[loss]:.2f}" for own in held_out.values() if loss in own)
+    return " to ".join(f"{figures[loss]:.2f}" for figures in held_out.values() if loss in figures)

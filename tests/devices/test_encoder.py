@@ -14,8 +14,7 @@ from invented import SENTENCE, TRIPLES, documents
 from layout import manifest
 from linkers import build_linker
 from wordknit.corpus import Document
-from wordknit.encoder.data import loader as feeding
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.loader import Bookmark, PretrainingLoader
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.passages import stored_passages
@@ -55,19 +54,23 @@ def test_every_attention_is_pytorch_s_fused_one(world, place, architecture, atte
 @pytest.fixture
 def batches(world, monkeypatch):
     """Return a run's 60 batches, from four pools in each pass, as lists."""
-    monkeypatch.setattr(feeding, "_POOL_PAIRS", 32)
-    monkeypatch.setattr(feeding, "_FEWEST_FOR_WORKERS", 1)
+    monkeypatch.setattr("wordknit.encoder.data.loader._POOL_PAIRS", 32)
+    monkeypatch.setattr("wordknit.encoder.data.loader._FEWEST_FOR_WORKERS", 1)
     graph = wk.Graph(TRIPLES)
     table = wk.Vectors(graph.entities, np.eye(len(graph.entities)))
-    maker = InputMaker(AutoTokenizer.from_pretrained(world.base), build_linker(graph), table)
+    processor = InputProcessor(
+        AutoTokenizer.from_pretrained(world.base), build_linker(graph), table
+    )
     settings = EncoderSettings(batch_size=4, max_length=64, masking="staged")
 
     def batches(start=None, workers=0):
         with stored_passages(map(Document, documents(110))) as passages:
-            feed = PretrainingLoader(passages, maker, settings, np.random.default_rng(0), workers)
+            feed = PretrainingLoader(
+                passages, processor, settings, np.random.default_rng(0), workers
+            )
             steps = range(start.steps if start else 0, 60)
             return [
-                (bookmark, {name: own.tolist() for name, own in batch.items()})
+                (bookmark, {name: tensor.tolist() for name, tensor in batch.items()})
                 for bookmark, batch in feed.steps(feed.pools(start), Units("staged"), steps)
             ]
 

@@ -3,13 +3,13 @@ from transformers import AutoTokenizer
 
 import wordknit as wk
 from linkers import build_linker
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
 
 
 @pytest.fixture(scope="session")
-def maker(world):
+def processor(world):
     graph = wk.read_graph(world.graph)
     table = wk.train_entities(graph, dim=10, threads=1).vectors
     tokenizer = AutoTokenizer.from_pretrained(world.base)
     tokenizer.backend_tokenizer.enable_truncation(8)  # as published tokenizers often are
-    return InputMaker(tokenizer, build_linker(graph), table)
+    return InputProcessor(tokenizer, build_linker(graph), table)

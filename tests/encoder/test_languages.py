@@ -1,11 +1,10 @@
 import pytest
-from tokenizers.processors import TemplateProcessing
-from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
 import wordknit as wk
-from invented import documents, write_tiny_bert
-from wordknit.encoder.data.inputs import InputMaker
-from wordknit.encoder.models.backbones import check_base_reads, start_from_base
+from families import sentencepiece, write_tiny_base
+from invented import documents
+from wordknit.encoder.data.inputs import InputProcessor
+from wordknit.encoder.loading import check_base_reads, start_from_base
 from wordknit.settings.bases import default_base
 from wordknit.settings.encoder import (
     CHINESE_BASE,
@@ -59,23 +58,29 @@ def test_english_and_chinese_keep_their_own(sample, base):
     assert (name, bool(reason)) == (base, base != ENGLISH_BASE)
 
 
-def test_a_base_is_judged_by_the_letters_that_it_loses_and_not_by_tokens(maker):
-    check_base_reads(maker.tokenizer, "tiny", [ENGLISH, "Чехов 😀😀😀 !!! ???", ""])
-    check_base_reads(maker.tokenizer, "tiny", [])
+def test_a_base_is_judged_by_the_letters_that_it_loses_and_not_by_tokens(processor):
+    check_base_reads(processor.tokenizer, "tiny", [ENGLISH, "Чехов 😀😀😀 !!! ???", ""])
+    check_base_reads(processor.tokenizer, "tiny", [])
     with pytest.raises(wk.WordknitError, match=r"'tiny' cannot read the corpus: 50%(?s:.*)er.base"):
-        check_base_reads(maker.tokenizer, "tiny", ["a b c d e f голова"])
+        check_base_reads(processor.tokenizer, "tiny", ["a b c d e f голова"])
 
 
 def test_a_bert_with_another_family_s_tokenizer_lays_out_pairs_as_that_does(tmp_path):
-    bert = AutoTokenizer.from_pretrained(write_tiny_bert(tmp_path))
-    bert.backend_tokenizer.post_processor = TemplateProcessing(
-        "[CLS] $A [SEP]", "[CLS] $A [SEP] [SEP] $B [SEP]", [("[CLS]", 2), ("[SEP]", 3)]
-    )
-    theirs = PreTrainedTokenizerFast(
-        tokenizer_object=bert.backend_tokenizer, **bert.special_tokens_map
-    )
-    theirs.save_pretrained(tmp_path)
-    start = start_from_base(str(tmp_path), EncoderSettings(), 6, 0)
-    maker = InputMaker(start.tokenizer, None, None, start.network.config.pair_separators)
-    [ids] = maker.pad([[maker.read(text).whole for text in ("tea", "the goat")]]).input_ids
-    assert ids.tolist() == theirs("tea", "the goat")["input_ids"]
+    """The multilingual MiniLM is one: two separators, and the second text is of type 0 too."""
+    theirs = sentencepiece()
+    base = write_tiny_base(tmp_path, "bert", tokenizer=theirs)
+    initial, texts = start_from_base(str(base), EncoderSettings(), 6, 0), ("tea", "the goat")
+    config = initial.network.config
+
+    def laid_out():
+        processor = InputProcessor(initial.tokenizer, config=config)
+        return processor.pad([[processor.read(text).whole for text in texts]])
+
+    batch = laid_out()
+    assert batch.input_ids.tolist() == [theirs(*texts)["input_ids"]]
+    assert not batch.token_type_ids.any()
+    config.pair_separators = 2  # a model of format 1, which learned from types
+    old = laid_out().tensors(None)
+    assert old["input_ids"].tolist() == batch.input_ids.tolist()
+    first = len(theirs("tea")["input_ids"]) + 1
+    assert old["token_type_ids"].tolist() == [[0] * first + [1] * (batch.input_ids.size - first)]

@@ -15,32 +15,31 @@ from wordknit.encoder import pretraining
 from wordknit.encoder.data.loader import PretrainingLoader
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.data.passages import stored_passages
-from wordknit.encoder.models import fresh_heads
-from wordknit.encoder.models.backbones import start_from_base
+from wordknit.encoder.loading import start_from_base
 from wordknit.runtime.context import Runtime
 from wordknit.settings.encoder import EncoderSettings
 
 
-def pretrained(world, maker, texts, **settings):
+def pretrained(world, processor, texts, **settings):
     settings = EncoderSettings(**settings)
-    start = start_from_base(str(world.base), settings, maker.table.dim, 0)
+    start = start_from_base(str(world.base), settings, processor.table.dim, 0)
     corpus = [Document(text) for text in texts]
     with stored_passages(corpus) as passages:
         result = pretraining.pretrain(
-            start, passages, maker.linker, maker.table, settings, seed=0, runtime=Runtime()
+            start, passages, processor.linker, processor.table, settings, seed=0, runtime=Runtime()
         )
     return start.network, result
 
 
 @pytest.fixture(scope="module")
-def learned(world, maker):
-    return pretrained(world, maker, documents(), steps=750, learning_rate=3e-3, batch_size=32)
+def learned(world, processor):
+    return pretrained(world, processor, documents(), steps=750, learning_rate=3e-3, batch_size=32)
 
 
 @pytest.fixture
-def unseen(maker):
-    batch = maker.pad([[maker.read(text).whole] for text in documents(200, seed=1)])
-    return masked_tensors(batch, maker, np.random.default_rng(0)) | {
+def unseen(processor):
+    batch = processor.pad([[processor.read(text).whole] for text in documents(200, seed=1)])
+    return masked_tensors(batch, processor, np.random.default_rng(0)) | {
         "next_sentence_label": torch.arange(200) % 2
     }
 
@@ -68,36 +67,38 @@ def test_held_out_text_shows_the_losses_and_each_fate_of_an_entity_apart(learned
     assert accuracy["removed"] > 2 * accuracy["chance"]
 
 
-def test_held_out_passages_are_never_drawn(maker):
+def test_held_out_passages_are_never_drawn(processor):
     texts = [f"the ferry {number}. The goat." for number in range(60)]
     with stored_passages(map(Document, texts)) as passages:
-        feed = PretrainingLoader(
-            passages, maker, EncoderSettings(max_length=64), np.random.default_rng(0)
+        loader = PretrainingLoader(
+            passages, processor, EncoderSettings(max_length=64), np.random.default_rng(0)
         )
-        _, pool = next(feed.pools())
-        drawn = {maker.tokenizer.decode(pair.first.ids).replace(" ", "") for pair in pool.pairs}
+        _, pool = next(loader.pools())
+        drawn = {processor.tokenizer.decode(pair.first.ids).replace(" ", "") for pair in pool.pairs}
         assert len(passages.held_out) == 3
         assert drawn == {f"theferry{number}." for number in passages.for_training}
 
 
-def test_a_base_waits_for_a_new_head_and_keeps_its_embeddings(world, maker, tmp_path, monkeypatch):
+def test_a_base_waits_for_a_new_head_and_keeps_its_embeddings(
+    world, processor, tmp_path, monkeypatch
+):
     headless = replace(world, base=write_tiny_bert(tmp_path, heads=False))
-    untrained = pretrained(headless, maker, documents(), steps=0)[0].state_dict()
+    untrained = pretrained(headless, processor, documents(), steps=0)[0].state_dict()
 
     def moved():
-        weights = pretrained(headless, maker, documents(), steps=10)[0].state_dict()
-        return {name for name, own in untrained.items() if not own.equal(weights[name])}
+        weights = pretrained(headless, processor, documents(), steps=10)[0].state_dict()
+        return {name for name, weight in untrained.items() if not weight.equal(weights[name])}
 
-    layer = "bert.encoder.layer.0.output.dense.weight"
-    assert {layer, "bert.embeddings.word_embeddings.weight"} & moved() == {layer}
-    monkeypatch.setattr(fresh_heads, "_HELD_SHARE", 1)
+    layer = "bert.backbone.encoder.layer.0.output.dense.weight"
+    assert {layer, "bert.backbone.embeddings.word_embeddings.weight"} & moved() == {layer}
+    monkeypatch.setattr(pretraining, "_FROZEN_SHARE", 1)
     assert {layer, "cls.predictions.bias"} & moved() == {"cls.predictions.bias"}
 
 
-def test_bfloat16_gives_nearly_the_losses_of_float32(world, maker):
+def test_bfloat16_gives_nearly_the_losses_of_float32(world, processor):
     exact, quick = (
-        pretrained(world, maker, documents(), steps=10, precision=own)[1].losses["mlm"]
-        for own in ("float32", "bfloat16")
+        pretrained(world, processor, documents(), steps=10, precision=precision)[1].losses["mlm"]
+        for precision in ("float32", "bfloat16")
     )
     assert exact != quick
     np.testing.assert_allclose(quick, exact, atol=0.05)
@@ -126,45 +127,47 @@ def test_the_losses_equal_their_definitions(learned, unseen):
     )
 
 
-def test_the_paper_form_learns_too(world, maker):
-    _, result = pretrained(world, maker, documents(), steps=100, learning_rate=2e-3, fusion="paper")
+def test_the_paper_form_learns_too(world, processor):
+    _, result = pretrained(
+        world, processor, documents(), steps=100, learning_rate=2e-3, fusion="paper"
+    )
     assert fmean(result.losses["mlm"][-20:]) < 0.8 * fmean(result.losses["mlm"][:5])
 
 
-def test_a_base_without_heads_starts_near_the_token_frequencies(world, maker, tmp_path):
+def test_a_base_without_heads_starts_near_the_token_frequencies(world, processor, tmp_path):
     headless = replace(world, base=write_tiny_bert(tmp_path, heads=False))
-    network, _ = pretrained(headless, maker, documents(), steps=0)
-    counts = Counter(token for text in documents() for token in maker.read(text).whole.ids)
+    network, _ = pretrained(headless, processor, documents(), steps=0)
+    counts = Counter(token for text in documents() for token in processor.read(text).whole.ids)
     expected = torch.tensor(
-        [counts[token] / counts.total() for token in range(len(maker.tokenizer))]
+        [counts[token] / counts.total() for token in range(len(processor.tokenizer))]
     )
     torch.testing.assert_close(
         network.cls.predictions.bias.softmax(0), expected, atol=0.005, rtol=0
     )
 
 
-def test_a_corpus_of_one_line_without_entities_trains(world, maker):
-    _, result = pretrained(world, maker, ["the ferry"], steps=3)
+def test_a_corpus_of_one_line_without_entities_trains(world, processor):
+    _, result = pretrained(world, processor, ["the ferry"], steps=3)
     assert result.losses["entity"] == [0, 0, 0]
     assert all(map(math.isfinite, result.losses["mlm"]))
 
 
 @pytest.mark.parametrize(("seconds", "steps"), [(100.0, 6), (0.001, 20)], ids=["slow", "fast"])
 def test_default_steps_fill_ten_minutes_or_twenty_passes(
-    world, maker, monkeypatch, capsys, seconds, steps
+    world, processor, monkeypatch, capsys, seconds, steps
 ):
     monkeypatch.setattr(pretraining, "_seconds_per_step", lambda *_: seconds)
-    _, result = pretrained(world, maker, documents(8))
+    _, result = pretrained(world, processor, documents(8))
     assert result.settings["steps"] == len(result.losses["mlm"]) == steps
     assert f"encoder.steps={steps}" in capsys.readouterr().err
 
 
-def test_giving_the_chosen_steps_by_hand_repeats_the_run(world, maker):
-    _, chosen = pretrained(world, maker, documents(8))
-    _, by_hand = pretrained(world, maker, documents(8), steps=chosen.settings["steps"])
+def test_giving_the_chosen_steps_by_hand_repeats_the_run(world, processor):
+    _, chosen = pretrained(world, processor, documents(8))
+    _, by_hand = pretrained(world, processor, documents(8), steps=chosen.settings["steps"])
     assert chosen == by_hand
 
 
-def test_divergence_names_the_step_and_the_rate(world, maker):
+def test_divergence_names_the_step_and_the_rate(world, processor):
     with pytest.raises(wk.WordknitError, match=r"step \d+(?s:.*)encoder.learning_rate"):
-        pretrained(world, maker, documents(8), steps=9, learning_rate=1e30)
+        pretrained(world, processor, documents(8), steps=9, learning_rate=1e30)

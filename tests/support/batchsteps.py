@@ -6,10 +6,10 @@ import torch
 import wordknit as wk
 from invented import TRIPLES, documents
 from linkers import build_linker
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.gradients import Gradients
-from wordknit.encoder.models.backbones import start_from_base
+from wordknit.encoder.loading import start_from_base
 from wordknit.runtime.cluster import ALONE
 from wordknit.settings.encoder import EncoderSettings
 
@@ -28,17 +28,21 @@ def network_and_batch(base, rows, architecture="ernie"):
             if not weight.any():  # or no gradient would get past it
                 weight += torch.tensor(generator.normal(0, 0.1, weight.shape))
     table = wk.Vectors(graph.entities, generator.normal(size=(len(graph.entities), 6)))
-    maker = InputMaker(
+    processor = InputProcessor(
         start.tokenizer, build_linker(graph), table if architecture == "ernie" else None
     )
-    texts = [own[45 * (at % 3 == 1) : 80 - 3 * at] for at, own in enumerate(documents(rows))]
-    batch = masked_tensors(maker.pad([[maker.read(own).whole] for own in texts]), maker, generator)
+    texts = [text[45 * (at % 3 == 1) : 80 - 3 * at] for at, text in enumerate(documents(rows))]
+    batch = masked_tensors(
+        processor.pad([[processor.read(text).whole] for text in texts]), processor, generator
+    )
     return start.network, batch | {"next_sentence_label": torch.arange(rows) % 2}
 
 
 def gradient_of(network):
     """Return it as one vector, and clear it."""
-    vector = torch.cat([own.grad.flatten() for own in network.parameters() if own.grad is not None])
+    vector = torch.cat(
+        [weight.grad.flatten() for weight in network.parameters() if weight.grad is not None]
+    )
     network.zero_grad()
     return vector.cpu()
 

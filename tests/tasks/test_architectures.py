@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModel, AutoTokenizer, BertForPreTraining
 
 import wordknit as wk
+from families import write_tiny_base
 from invented import SENTENCE, TOWNS, documents
 from wordknit.cli.comparison import _show_ranking
 from wordknit.project.folder import ProjectFolder
@@ -29,10 +30,10 @@ def projects(world, tmp_path_factory):
     return {
         name: wk.train(
             folder / name,
-            **world.arguments(encoder={"base": world.base} | shared | own, linker={"dim": 0})
+            **world.arguments(encoder={"base": world.base} | shared | settings, linker={"dim": 0})
             | {"graph": None if name == "zen" else world.graph, "only": only[name]},
         )
-        for name, own in ENCODERS.items()
+        for name, settings in ENCODERS.items()
     }
 
 
@@ -119,7 +120,7 @@ def test_a_lexicon_file_is_an_input(world, write, tmp_path, capsys):
 def test_several_projects_are_ranked_each_with_its_controls(
     projects, write, tmp_path, monkeypatch, capsys
 ):
-    copies = [shutil.copytree(own.path, tmp_path / name) for name, own in projects.items()]
+    copies = [shutil.copytree(project.path, tmp_path / name) for name, project in projects.items()]
     towns = write("towns.tsv", town_rows(36, seed=2))
     fine_tune, trained = arms.fine_tune, []
 
@@ -135,9 +136,9 @@ def test_several_projects_are_ranked_each_with_its_controls(
         *[("knowledge", "bert"), ("pretrained", "bert")],
         *[("knowledge", "wordknit-ernie"), ("shuffled", "wordknit-ernie")],
     ]
-    means = [own["arms"]["knowledge"]["mean"] for own in result["ranking"]]
+    means = [entry["arms"]["knowledge"]["mean"] for entry in result["ranking"]]
     assert means == sorted(means, reverse=True)
-    behind = [own["against_first"]["gain"] for own in result["ranking"][1:]]
+    behind = [entry["against_first"]["gain"] for entry in result["ranking"][1:]]
     assert behind == pytest.approx(np.subtract(means[1:], means[0]))
     _show_ranking(result)
     printed = capsys.readouterr()
@@ -145,3 +146,25 @@ def test_several_projects_are_ranked_each_with_its_controls(
     assert "BERT with staged masking, 45 steps" in printed.out
     with pytest.raises(wk.WordknitError, match="each of them once"):
         wk.compare([copies[0]] * 2, train=towns, test=towns)
+
+
+@pytest.mark.parametrize(("family", "architecture"), [("roberta", "ernie"), ("modernbert", "bert")])
+def test_another_family_goes_from_train_to_export(world, towns, tmp_path, family, architecture):
+    base = write_tiny_base(tmp_path / "base", family)
+    encoder = {"base": base, "steps": 3, "architecture": architecture}
+    only = "entities,linker,encoder"
+    project = wk.train(
+        tmp_path / "p", **world.arguments(encoder=encoder, linker={"dim": 0}, only=only)
+    )
+    encoding = project.encode(SENTENCE * 20)
+    assert len(encoding.tokens) == len(encoding.pieces) > 64
+    assert len(encoding.entities) == 40
+    wk.finetune(project, task="towns", train=towns, threads=1, finetune={"epochs": 1})
+    prediction = wk.load(project).predict("towns", SENTENCE)
+    wk.load(project).export("encoder", out := tmp_path / "out", task="towns")
+    card = (out / "README.md").read_text()
+    assert f"`{family}` encoder" in card
+    exec(card.split("```")[1].removeprefix("python"), names := {"folder": out})
+    logits = names["model"](**names["collator"]([SENTENCE])).logits
+    assert logits.softmax(dim=1).max().item() == pytest.approx(prediction.score, abs=1e-5)
+    assert type(AutoModel.from_pretrained(out)) is type(names["model"].base_model)

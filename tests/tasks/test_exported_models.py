@@ -1,5 +1,6 @@
 """Exported encoders and tasks, in `transformers`."""
 
+import json
 import pickle
 import shutil
 from pathlib import Path
@@ -18,7 +19,7 @@ from transformers import (
 
 import wordknit as wk
 from invented import SENTENCE, TOWNS
-from wordknit.encoder import Collator
+from wordknit.encoder import Collator, WordknitErnieForTask
 
 RECORDS = {
     "text": lambda person, town: {"text": f"{person} lives there", "label": town},
@@ -161,3 +162,16 @@ def test_an_encoder_never_leaves_with_another_table(world, trained, project_copy
     carried = np.load(tmp_path / "out/wordknit/entities.npy")
     np.testing.assert_array_equal(carried, trained.entities.vectors.matrix)
     assert not np.array_equal(carried, project.entities.vectors.matrix)
+
+
+def test_a_converted_roberta_of_format_1_is_fed_and_answers_as_it_did(tmp_path):
+    """It has the paper's fusion, and learned from token types that its tokenizer does not give."""
+    folder = Path(__file__).parent / "saved/format-1-roberta-paper-pairs"
+    then = json.loads(folder.with_name(f"{folder.name}-answers.json").read_text())
+    batch = Collator.from_pretrained(folder)(then["rows"])
+    assert batch["token_type_ids"].tolist() == then["token_type_ids"]
+    model, report = WordknitErnieForTask.from_pretrained(folder, output_loading_info=True)
+    assert not any(report.values())
+    model.save_pretrained(tmp_path)
+    for loaded in (model, AutoModelForSequenceClassification.from_pretrained(tmp_path)):
+        np.testing.assert_allclose(loaded(**batch).logits.data, then["logits"], atol=1e-3)

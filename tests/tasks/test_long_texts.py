@@ -14,7 +14,7 @@ import wordknit as wk
 from wordknit.encoder import Collator
 from wordknit.encoder.models import pooling
 from wordknit.encoder.models import task_heads as networks
-from wordknit.encoder.models.saving import load_network
+from wordknit.encoder.saving import load_network
 from wordknit.examples import Example, Examples, Span
 from wordknit.linking.carried import load_carried
 from wordknit.tasks.dataset import task_dataset
@@ -69,11 +69,13 @@ def exported(project, tmp_path_factory):
 
 def task_in(folder, is_old):
     """An old task's config says nothing of the length that it learned from."""
-    network, maker = load_network("task", folder, *load_carried(folder)[:2])
+    network, processor = load_network("task", folder, *load_carried(folder)[:2])
     if is_old:
         for key in ("part_lengths", "whole_lengths", "background", "sure_evidence"):
             delattr(network.config, key)
-    return Task(Runner(network, maker, maker.table), Scorer("text", False, [], False), 64, False)
+    return Task(
+        Runner(network, processor, processor.table), Scorer("text", False, [], False), 64, False
+    )
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -115,14 +117,14 @@ def test_more_events_never_turn_a_text_to_the_background(project):
 
 @pytest.mark.parametrize(("named", "background"), [(None, ["0"]), ("1", ["1"]), ("", [])])
 def test_the_setting_overrules_the_labels_names(exported, named, background):
-    maker = task_in(exported, is_old=False).runner.maker
+    processor = task_in(exported, is_old=False).runner.processor
     examples = Examples("text", [Example("tea", ("0",)), Example("snow", ("1",))])
-    assert task_dataset(examples, examples, maker, 64, named).background == background
+    assert task_dataset(examples, examples, processor, 64, named).background == background
 
 
 def test_an_old_task_reads_whole_what_fits_in_one_pass(exported):
     task, text = task_in(exported, is_old=True), FILLER * 3 + "The tea."
-    inputs = task.runner.maker.tokenizer(text, return_tensors="pt")
+    inputs = task.runner.processor.tokenizer(text, return_tensors="pt")
     with pytest.warns(UserWarning, match="no entities"):
         expected = task.runner.network(**inputs).logits.softmax(dim=1).max().item()
     assert next(task.predict([Example(text)], False)).score == pytest.approx(expected, abs=1e-6)
@@ -132,7 +134,7 @@ def test_one_sentence_decides_for_a_task_that_did_not_record_their_length(export
     task = task_in(exported, is_old=True)
     for cue, label in CUES.items():
         texts = [text.replace(FILLER, "The rope by the mill. ") for text in buried(f"The {cue}. ")]
-        assert [own.label for own in task.predict(map(Example, texts), False)] == [label] * 3
+        assert [answer.label for answer in task.predict(map(Example, texts), False)] == [label] * 3
 
 
 def test_training_finds_the_one_part_that_holds_the_evidence(project):
@@ -174,7 +176,9 @@ def test_score_without_is_right_and_takes_linear_work(exported, land, is_old, mo
 
     def example(people, hidden=None):
         text = "".join(f"{person} by the {PLAIN[len(set(person))]}. " for person in people)
-        spans = (Span(at := text.index(own), at + 4, own) for own in people if own != hidden)
+        spans = (
+            Span(at := text.index(person), at + 4, person) for person in people if person != hidden
+        )
         return Example(text, mentions=tuple(spans))
 
     people = land.people[:16]
@@ -205,7 +209,7 @@ def test_an_export_gives_a_row_for_each_text_and_the_task_s_answer(exported, lan
 def test_passes_bound_what_a_step_holds_and_leave_its_gradient_alone(exported, monkeypatch):
     model = AutoModelForSequenceClassification.from_pretrained(exported)
     texts = buried("Tea. ", 20)
-    batch = Collator.from_pretrained(exported)([{"text": own, "label": "bad"} for own in texts])
+    batch = Collator.from_pretrained(exported)([{"text": text, "label": "bad"} for text in texts])
 
     def step():
         sizes = []

@@ -7,17 +7,20 @@ from transformers import (
     AutoModelForSequenceClassification,
 )
 
-from wordknit.encoder.data.collator import Collator
-from wordknit.encoder.models.architectures import ARCHITECTURES
-from wordknit.encoder.models.config import WordknitErnieConfig, WordknitZenConfig
-from wordknit.encoder.models.ernie import WordknitErnieModel
-from wordknit.encoder.models.heads import WordknitErnieForPreTraining, WordknitZenForPreTraining
-from wordknit.encoder.models.task_heads import (
-    WordknitBertForTask,
+from wordknit.encoder.collator import Collator
+from wordknit.encoder.models.architectures import ARCHITECTURES, WordknitBertForTask
+from wordknit.encoder.models.ernie import (
+    WordknitErnieConfig,
+    WordknitErnieForPreTraining,
     WordknitErnieForTask,
-    WordknitZenForTask,
+    WordknitErnieModel,
 )
-from wordknit.encoder.models.zen import WordknitZenModel
+from wordknit.encoder.models.zen import (
+    WordknitZenConfig,
+    WordknitZenForPreTraining,
+    WordknitZenForTask,
+    WordknitZenModel,
+)
 
 __all__ = [
     "Collator",
@@ -32,8 +35,8 @@ __all__ = [
     "WordknitZenModel",
 ]
 
-for _own in (ARCHITECTURES["ernie"], ARCHITECTURES["zen"]):
-    AutoConfig.register(_own.config.model_type, _own.config, exist_ok=True)
-    AutoModel.register(_own.config, _own.body, exist_ok=True)
-    AutoModelForPreTraining.register(_own.config, _own.pretraining, exist_ok=True)
-    AutoModelForSequenceClassification.register(_own.config, _own.task, exist_ok=True)
+for _kind in (ARCHITECTURES["ernie"], ARCHITECTURES["zen"]):
+    AutoConfig.register(_kind.config.model_type, _kind.config, exist_ok=True)
+    AutoModel.register(_kind.config, _kind.body, exist_ok=True)
+    AutoModelForPreTraining.register(_kind.config, _kind.pretraining, exist_ok=True)
+    AutoModelForSequenceClassification.register(_kind.config, _kind.task, exist_ok=True)

@@ -1,4 +1,4 @@
-"""How the pretraining tasks go on text that was not trained on."""
+"""The pretraining losses, and the accuracy of entity prediction, on held-out text."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -30,16 +30,12 @@ def held_out_figures(
             candidates = batch["entity_candidates"]
             is_right = output.entity_logits[is_entity].argmax(dim=-1) == labels[is_entity]
             is_shown = batch["entity_mask"][is_entity]
-            is_own = (batch["entity_vectors"][is_entity] == candidates[labels[is_entity]]).all(
-                dim=-1
-            )
-            fates = {
-                "kept": is_shown & is_own,
-                "removed": ~is_shown,
-                "replaced": is_shown & ~is_own,
-            }
-            counts.update({name: int(own.sum()) for name, own in fates.items()})
-            hits.update({name: int(is_right[own].sum()) for name, own in fates.items()})
+            true_vectors = candidates[labels[is_entity]]
+            is_true = (batch["entity_vectors"][is_entity] == true_vectors).all(dim=-1)
+            fates = {"kept": is_shown & is_true, "removed": ~is_shown}
+            for name, mask in (fates | {"replaced": is_shown & ~is_true}).items():
+                counts[name] += int(mask.sum())
+                hits[name] += int(is_right[mask].sum())
             sums["chance"] += len(is_right) / len(candidates)
 
     def mean(total: float, name: str) -> float | None:

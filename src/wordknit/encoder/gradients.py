@@ -18,6 +18,8 @@ _OF_THE_WHOLE_BATCH = "entity_candidates"
 
 
 class Gradients:
+    """Runs the backward passes of a step, over micro-batches and over processes."""
+
     def __init__(
         self, network: ForPreTraining, settings: EncoderSettings, cluster: Cluster = ALONE
     ) -> None:
@@ -28,28 +30,28 @@ class Gradients:
     def add(self, batch: dict[str, Tensor]) -> Tensor:
         """Add it to each weight's `grad`, and return this process's part of each loss.
 
-        A loss is a mean over the whole batch's labels, so a piece counts by its share of those.
+        A loss is a mean over the whole batch's labels, so a micro-batch counts by its share.
         """
         network, cluster = self.network.train(), self._cluster
         labels = [batch[_LABELS[name]] != IGNORED for name in network.losses]
         shard = torch.arange(len(batch["labels"]))[cluster.share(len(batch["labels"]))]
         # A process without a row must still join in the sum, and takes one that counts for nothing.
-        pieces = shard.split(self._most) if len(shard) else [shard.new_zeros(1)]
+        micro_batches = shard.split(self._most) if len(shard) else [shard.new_zeros(1)]
         parts = []
-        for rows in pieces:
+        for rows in micro_batches:
             shares = [
                 int(of[rows].sum()) * bool(len(shard)) / max(int(of.sum()), 1) for of in labels
             ]
-            with self._summing(rows is pieces[-1]):
+            with self._summing(rows is micro_batches[-1]):
                 with computing_in(self._precision, network.device):
-                    output = self._parallel(**self._piece(batch, rows))
+                    output = self._parallel(**self._micro_batch(batch, rows))
                 named = zip(network.losses, shares, strict=True)
                 losses = torch.stack([share * output[f"{name}_loss"] for name, share in named])
                 (cluster.size * losses.sum()).backward()  # the processes' gradients are averaged
             parts.append(losses.detach())
         return torch.stack(parts).sum(0)
 
-    def _piece(self, batch: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
+    def _micro_batch(self, batch: dict[str, Tensor], rows: Tensor) -> dict[str, Tensor]:
         return {
             name: (tensor if name == _OF_THE_WHOLE_BATCH else tensor[rows]).to(
                 self.network.device, non_blocking=True
@@ -72,7 +74,10 @@ def _data_parallel(network: ForPreTraining) -> Any:
     options = DistributedDataParallelKwargs(
         find_unused_parameters="entity" in network.losses, broadcast_buffers=False
     )
-    with _own_accelerate_state(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+    with (
+        _private_accelerate_state(),
+        warnings.catch_warnings(action="ignore", category=FutureWarning),
+    ):
         on_cpu = network.device.type == "cpu"
         accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[options])
         parallel = accelerator.prepare_model(network)
@@ -81,7 +86,7 @@ def _data_parallel(network: ForPreTraining) -> Any:
 
 
 @contextmanager
-def _own_accelerate_state() -> Iterator[None]:
+def _private_accelerate_state() -> Iterator[None]:
     """It is global and can be set only once, and the caller may have an Accelerator of its own."""
     from accelerate.state import AcceleratorState, GradientState, PartialState
 

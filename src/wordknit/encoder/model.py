@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import BertPreTrainedModel
+from transformers import PreTrainedModel
 
-from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
+from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
+from wordknit.encoder.sentence_embedding import SentenceEmbedding
 from wordknit.linking.linker import Mention
 from wordknit.runtime.batches import batches_of
 
@@ -20,23 +22,24 @@ _MOST_PADDING = 64  # in a batch; about what one more pass through the network c
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    pieces: list[str]  # the subwords of the text, without [CLS] and [SEP]
+    pieces: list[str]  # the subwords of the text, without special tokens
     spans: list[tuple[int, int]] = field(repr=False)  # each piece's characters in the text
     tokens: NDArray[np.float32] = field(repr=False)  # a row for each piece
     mentions: list[Mention]
     entities: NDArray[np.float32] = field(repr=False)  # a row for each mention
-    sentence: NDArray[np.float32] = field(repr=False)  # the mean of all tokens, special ones too
+    sentence: NDArray[np.float32] = field(repr=False)  # pooled as by the base; else the mean
 
 
 class _WindowStates(NamedTuple):
     tokens: NDArray[np.float32]
     entities: NDArray[np.float32]  # no rows without an entity table
-    total: NDArray[np.float32]  # of all its tokens, special ones too
+    whole: NDArray[np.float32]  # the tokens with the special ones
 
 
 class Encoder:
-    def __init__(self, network: BertPreTrainedModel, maker: InputMaker) -> None:
-        self.network, self.maker = network, maker
+    def __init__(self, network: PreTrainedModel, processor: InputProcessor) -> None:
+        self.network, self.processor = network, processor
+        self._embedding = SentenceEmbedding.of(network.config)
 
     def encode(self, text: str) -> Encoding:
         """Encode all of `text`. What exceeds the model's window is cut into several.
@@ -47,48 +50,69 @@ class Encoder:
 
     def encode_many(self, texts: Iterable[str]) -> Iterator[Encoding]:
         """Yield what `encode` gives for each text, in order, reading only a little ahead."""
-        linked, special = map(self.maker.read, texts), self.maker.special_tokens(1)
-        for batch in batches_of(linked, lambda own: len(own) + special, SUBWORDS_READ_AHEAD):
+        linked, special = map(self.processor.read, texts), self.processor.special_tokens(1)
+        for batch in batches_of(linked, lambda text: len(text) + special, SUBWORDS_READ_AHEAD):
             yield from self.encode_linked(batch)
 
     def encode_linked(self, texts: Sequence[LinkedText]) -> Iterator[Encoding]:
-        """Encode what `maker.read` gave, for a caller that picks texts by their length."""
-        special = self.maker.special_tokens(1)
-        room = self.network.config.max_position_embeddings - special
-        by_text = [list(linked.windows(room)) for linked in texts]
-        windows = [window for own in by_text for window in own]
+        """Encode what `processor.read` gave, for a caller that picks texts by their length."""
+        room = self.network.config.max_tokens - self.processor.special_tokens(1)
+        plain = self._states([list(linked.windows(room)) for linked in texts])
+        for_pooling, prompt_tokens = plain, 0
+        if prompt := self._embedding.prompt:
+            # A pass apart, so that the tokens stay what tasks and exports make of the text.
+            for_pooling = self._states([self._prompted(linked, room) for linked in texts])
+            prompt_tokens = self.processor.opening + len(self.processor.read(prompt, []))
+        for linked, states, pooled in zip(texts, plain, for_pooling, strict=True):
+            sentence = self._embedding.pool([window.whole for window in pooled], prompt_tokens)
+            yield self._joined(linked, states, sentence)
+
+    def _prompted(self, linked: LinkedText, room: int) -> list[Segment]:
+        """Return the text's windows, with the prompt before each."""
+        prompt = self._embedding.prompt
+        mentions = [
+            mention._replace(start=mention.start + len(prompt), end=mention.end + len(prompt))
+            for mention in linked.mentions
+        ]
+        joint = self.processor.read(prompt + linked.text, mentions)
+        count = min(sum(end <= len(prompt) for _, end in joint.spans), room // 2)
+        return [
+            Segment(joint.whole.ids[:count] + ids, [at + count for at in positions], entities)
+            for ids, positions, entities, _ in joint.windows(room - count, start=count)
+        ]
+
+    def _states(self, by_text: Sequence[Sequence[Segment]]) -> list[list[_WindowStates]]:
+        windows, special = list(chain.from_iterable(by_text)), self.processor.special_tokens(1)
         states: dict[int, _WindowStates] = {}
         for batch in batches_by_length([len(window.ids) + special for window in windows]):
             states.update(zip(batch, self._run([windows[at] for at in batch]), strict=True))
-        first = 0
-        for linked, own in zip(texts, by_text, strict=True):
-            yield self._joined(linked, [states.pop(at) for at in range(first, first + len(own))])
-            first += len(own)
+        numbers = iter(range(len(windows)))
+        return [[states[next(numbers)] for _ in text] for text in by_text]
 
     # Not on the generators, whose callers would find autograd off between two texts.
     @torch.inference_mode()
     def _run(self, windows: Sequence[Segment]) -> list[_WindowStates]:
-        batch = self.maker.pad([[window] for window in windows])
-        output = self.network(**batch.tensors(self.maker.table))
-        has_table = self.maker.table is not None
+        batch = self.processor.pad([[window] for window in windows])
+        output = self.network(**batch.tensors(self.processor.table))
+        has_table = self.processor.table is not None
         entities = output.entity_hidden_state.numpy() if has_table else None
         return [
             _WindowStates(
                 tokens[batch.is_text[row]],
                 tokens[:0].copy() if entities is None else entities[row][batch.entity_mask[row]],
-                tokens[batch.attention_mask[row]].sum(axis=0),
+                tokens[batch.attention_mask[row]],
             )
             for row, tokens in enumerate(output.last_hidden_state.numpy())
         ]
 
-    def _joined(self, linked: LinkedText, windows: Sequence[_WindowStates]) -> Encoding:
+    def _joined(
+        self, linked: LinkedText, windows: Sequence[_WindowStates], sentence: NDArray[np.float32]
+    ) -> Encoding:
         tokens = np.concatenate([window.tokens for window in windows])
         entities = [window.entities for window in windows]
-        if self.maker.table is None:
-            spans = (linked.subwords_of(own.start, own.end) for own in linked.mentions)
+        if self.processor.table is None:
+            spans = (linked.subwords_of(mention.start, mention.end) for mention in linked.mentions)
             entities += [tokens[first:stop].mean(0, keepdims=True) for first, stop in spans]
-        count = len(tokens) + len(windows) * self.maker.special_tokens(1)
-        sentence = np.sum([window.total for window in windows], axis=0) / count
         return Encoding(
             linked.pieces, linked.spans, tokens, linked.mentions, np.concatenate(entities), sentence
         )

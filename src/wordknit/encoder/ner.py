@@ -1,4 +1,4 @@
-"""Finding names with any Hugging Face model for named entities."""
+"""Named entity recognition (NER) with any Hugging Face model for it."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import pipeline
 
-from wordknit.encoder.models.backbones import quiet_transformers
+from wordknit.encoder.saving import quiet_transformers
 from wordknit.errors import SettingsError, first_line
 from wordknit.progress import Bar
 from wordknit.runtime.devices import torch_run
@@ -27,15 +27,16 @@ def recognised_names(
     model: str, texts: Iterable[str], characters: int, device: str, threads: int
 ) -> Counter[str]:
     names = Counter[str]()
-    with torch_run(device, threads, seed=0) as place, quiet_transformers():
-        recognise = _load(model, place)
+    with torch_run(device, threads, seed=0) as torch_device, quiet_transformers():
+        recognise = _load(model, torch_device)
         with Bar("extract: recognising names", "characters", characters) as bar:
             for batch in _batches(texts):
                 for text, found in zip(batch, recognise(batch), strict=True):
                     names.update(
-                        " ".join(text[own["start"] : own["end"]].split())
-                        for own in found
-                        if own["score"] >= _LOWEST_SCORE and own["entity_group"] not in _NO_NAMES
+                        " ".join(text[entity["start"] : entity["end"]].split())
+                        for entity in found
+                        if entity["score"] >= _LOWEST_SCORE
+                        and entity["entity_group"] not in _NO_NAMES
                     )
                 bar.advance(sum(map(len, batch)))
     return names
@@ -51,7 +52,7 @@ def _load(model: str, device: torch.device) -> Any:
             batch_size=_BATCH,
             trust_remote_code=False,
         )
-    except Exception as error:  # the hub, the parsers and the weight loaders each have their own
+    except Exception as error:  # the hub, the parsers and the weight loaders each have their entity
         raise _unusable(model, first_line(error)) from error
     config, tokenizer = recognise.model.config, recognise.tokenizer
     if "O" not in config.id2label.values():

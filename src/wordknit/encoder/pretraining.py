@@ -1,4 +1,4 @@
-"""Pretraining an encoder of any architecture: masked tokens, next sentence and masked entities."""
+"""Pretraining an encoder of any architecture: MLM, next sentence prediction and ERNIE's dEA."""
 
 import math
 import time
@@ -9,21 +9,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from wordknit.checkpoint import Checkpoint
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.loader import Bookmark, PretrainingLoader
 from wordknit.encoder.data.masking import Units
-from wordknit.encoder.data.ngrams import Ngrams, lexicon_of
 from wordknit.encoder.data.pairs import Pool, batches, held_out_batches
 from wordknit.encoder.data.passages import Passages
 from wordknit.encoder.evaluation import held_out_figures
 from wordknit.encoder.gradients import Gradients
-from wordknit.encoder.models.backbones import Start
-from wordknit.encoder.models.ernie import WordknitErnieModel
-from wordknit.encoder.models.fresh_heads import held_steps, start_fresh_heads
-from wordknit.encoder.models.zen import WordknitZenModel
+from wordknit.encoder.loading import InitialModel
+from wordknit.encoder.models.backbones import current_name
+from wordknit.encoder.models.zen import Ngrams, lexicon_of
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.linking.linker import Linker
@@ -41,6 +39,8 @@ _TIMED_STEPS = 4
 _MOST_WORKERS = 6
 _PLANNED_SHARE = 0.8  # of a budget, since the timing leaves out the optimiser and the linking
 _SHOWN_STEPS = 20  # the progress bar averages this many
+_FROZEN_SHARE, _MOST_FROZEN_STEPS = 0.3, 300  # the base's weights wait for a new MLM head
+_POOLER_SPREAD = 0.05
 
 _Batch: TypeAlias = tuple[Bookmark, dict[str, Tensor]]
 
@@ -94,7 +94,7 @@ class _Pretraining(TrainingModule[_Batch]):
 
 
 def pretrain(
-    start: Start,
+    initial: InitialModel,
     passages: Passages,
     linker: Linker | None,
     table: Vectors | None,
@@ -105,54 +105,54 @@ def pretrain(
     checkpoint: Checkpoint | None = None,
     phrases: Ngrams | None = None,
 ) -> Pretrained:
-    """Train `start.network` in place. Only ERNIE takes a `table`."""
-    network, config = start.network, start.network.config
+    """Train `initial.network` in place. Only ERNIE takes a `table`."""
+    network, config = initial.network, initial.network.config
     threads, cluster = runtime.threads, runtime.cluster
-    maker = InputMaker(start.tokenizer, linker, table, config.pair_separators)
+    processor = InputProcessor(initial.tokenizer, linker, table, config)
     if table is not None:
-        network.bert.entity_scaler.fit(table.matrix)
-    with torch_run(runtime.device, threads, seed) as place:
+        network.base_model.entity_scaler.fit(table.matrix)
+    with torch_run(runtime.device, threads, seed) as device:
         chosen = {
-            "base": start.base,
-            "knowledge_layers": _knowledge_layers(network.bert),
-            "max_length": min(settings.max_length, config.max_position_embeddings),
+            "base": initial.base,
+            "knowledge_layers": getattr(config, "knowledge_depth", None),
+            "max_length": min(settings.max_length, config.max_tokens),
             "precision": cluster.leaders(
-                chosen_precision(settings.precision, place, config.hidden_size)
+                chosen_precision(settings.precision, device, config.hidden_size)
             ),
         }
         settings = settings.model_copy(update=chosen)
-        workers = min(threads - 1, _MOST_WORKERS) if place.type == "cuda" else 0
+        workers = min(threads - 1, _MOST_WORKERS) if device.type == "cuda" else 0
         loader = PretrainingLoader(
-            passages, maker, settings, np.random.default_rng(seed), workers, cluster
+            passages, processor, settings, np.random.default_rng(seed), workers, cluster
         )
         pools = loader.pools()
         first_bookmark, first_pool = next(pools)
-        start_fresh_heads(start, first_pool)
-        network.to(place)
+        has_new_head = _init_new_heads(initial, first_pool)
+        network.to(device)
         if settings.steps != 0:
-            lengths = [pair.length() for pair in first_pool.pairs]
-            size = math.ceil(min(settings.batch_size, len(lengths)) / cluster.size)
-            size, length = min(size, settings.micro_batch_size or size), round(np.mean(lengths))
+            size = math.ceil(min(settings.batch_size, len(first_pool.pairs)) / cluster.size)
+            size = min(size, settings.micro_batch_size or size)
+            length = round(_mean_length(first_pool, processor))
             check_step_fits(network, settings.section, size, length, settings.precision)
         gradients = Gradients(network, settings, cluster)
         is_judged = settings.steps != 0 and cluster.is_leader
-        unseen = held_out_batches(passages, maker, settings.max_length) if is_judged else []
+        unseen = held_out_batches(passages, processor, settings.max_length) if is_judged else []
 
         def figures() -> dict[str, Any] | None:
-            with computing_in(settings.precision, place):
+            with computing_in(settings.precision, device):
                 return held_out_figures(network, unseen) if unseen else None
 
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size
-        if not (progress := _resumed(checkpoint)):
+        if not (progress := _resumed(checkpoint, network)):
             before = figures()
-            steps = _chosen_steps(gradients, first_pool, maker, settings, corpus_steps, cluster)
+            steps = _chosen_steps(gradients, first_pool, processor, settings, corpus_steps, cluster)
             progress = _Progress(
                 steps, before, [], allowance().whole_budget() if allowance().was_short else None
             )
         note(
             f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
-            f"{'GPU' if place.type == 'cuda' else 'CPU'}{_in_processes(cluster)}, "
+            f"{'GPU' if device.type == 'cuda' else 'CPU'}{_in_processes(cluster)}, "
             f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )
         units = Units(settings.masking, None if phrases is None else lexicon_of(phrases))
@@ -165,13 +165,14 @@ def pretrain(
             loader.steps(pools, units, drawn), len(progress.history) - drawn.start, None
         )
         torch.manual_seed(seed)  # so that timing the steps or giving them makes the same run
+        frozen_steps = min(int(_FROZEN_SHARE * progress.steps), _MOST_FROZEN_STEPS)
         optimiser = Optimiser(
             network,
-            start.fresh_weights.__contains__,
+            initial.new_weights.__contains__,
             section=settings.section,
             learning_rate=settings.learning_rate,
             steps=progress.steps,
-            held_steps=held_steps(start, progress.steps),
+            frozen_steps=frozen_steps if has_new_head else 0,
         )
         module = _Pretraining(network, optimiser, progress, gradients, coming, cluster, seed)
         Trainer(module, settings.section, checkpoint, cluster).fit()
@@ -183,15 +184,44 @@ def pretrain(
     return Pretrained(settings.model_dump() | {"steps": len(progress.history)}, losses, held_out)
 
 
-def _knowledge_layers(body: Any) -> int | None:
-    if isinstance(body, WordknitErnieModel):
-        return body.config.num_hidden_layers - body.config.text_layers
-    return len(body.ngram_encoder.layer) if isinstance(body, WordknitZenModel) else None
+@torch.no_grad()
+def _init_new_heads(initial: InitialModel, pool: Pool) -> bool:
+    """Start the heads that the base lacks so that its layers need not bend to fit random numbers.
+
+    Sentence-embedding models lack both. Return whether the MLM head is new.
+    """
+    network = initial.network
+    names: dict[Tensor, str] = {weight: name for name, weight in network.named_parameters()}
+    maps = [module for module in network.mlm_head.modules() if isinstance(module, nn.Linear)]
+    transform, decoder = maps[0], network.get_output_embeddings()
+    if has_new_head := names[transform.weight] in initial.new_weights:
+        # Score a token by its frequency, and by how its embedding matches the hidden state.
+        ids = [token for pair in pool.pairs for token in pair.first.ids + pair.second.ids]
+        counts = torch.tensor(ids).bincount(minlength=decoder.out_features) + 0.5
+        if decoder.bias is not None:
+            decoder.bias.copy_((counts / counts.sum()).log())
+        if transform is not decoder:
+            nn.init.eye_(transform.weight)
+        # The head scores with the embeddings, and would drag all of them along at every step.
+        network.get_input_embeddings().requires_grad_(False)
+    pooler, nsp_head = network.nsp_modules
+    if names[nsp_head.weight] in initial.new_weights:
+        # Nothing has used such a model's pooler, and little gets through it to learn from.
+        next(pooler.parameters()).normal_(std=_POOLER_SPREAD)
+        initial.new_weights.update(names[weight] for weight in pooler.parameters())
+    return has_new_head
 
 
-def _resumed(checkpoint: Checkpoint | None) -> _Progress | None:
+def _resumed(checkpoint: Checkpoint | None, network: nn.Module) -> _Progress | None:
     """A run that a budget shortened goes on only under a budget that is no larger."""
     if not (checkpoint and (saved := checkpoint.position())):
+        return None
+    with checkpoint.arrays() as arrays:
+        names = [key.removesuffix("/weight") for key in arrays.offset_keys() if "/weight" in key]
+    weights = dict(network.named_parameters())
+    if not all(name in weights or current_name(name) in weights for name in names):
+        # Format 1 trained a RoBERTa as a BERT, which has other weights.
+        note("encoder: the cut-off run's network differs from this one; starting anew")
         return None
     progress = _Progress(**saved)
     if progress.budget is not None:
@@ -208,7 +238,7 @@ def _in_processes(cluster: Cluster) -> str:
 def _chosen_steps(
     gradients: Gradients,
     pool: Pool,
-    maker: InputMaker,
+    processor: InputProcessor,
     settings: EncoderSettings,
     corpus_steps: float,
     cluster: Cluster,
@@ -216,7 +246,7 @@ def _chosen_steps(
     has_budget = math.isfinite(allowance().seconds)
     if settings.steps == 0 or (settings.steps and not has_budget):
         return settings.steps
-    seconds = _seconds_per_step(gradients, pool, maker, settings)
+    seconds = _seconds_per_step(gradients, pool, processor, settings)
     allowed = _PLANNED_SHARE * allowance().seconds_left() if has_budget else _DEFAULT_SECONDS
     seconds, allowed = cluster.leaders([seconds, allowed])
     most = settings.steps or _MOST_DEFAULT_PASSES * math.ceil(corpus_steps)
@@ -228,14 +258,17 @@ def _chosen_steps(
 
 
 def _seconds_per_step(
-    gradients: Gradients, pool: Pool, maker: InputMaker, settings: EncoderSettings
+    gradients: Gradients, pool: Pool, processor: InputProcessor, settings: EncoderSettings
 ) -> float:
     """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
     rates, size = [], settings.batch_size
-    for batch in islice(batches(pool, maker, size, np.random.default_rng(0)), _TIMED_STEPS):
+    for batch in islice(batches(pool, processor, size, np.random.default_rng(0)), _TIMED_STEPS):
         began = time.perf_counter()
         gradients.add(batch).tolist()  # waits for a GPU
         rates.append((time.perf_counter() - began) / batch["input_ids"].numel())
         gradients.network.zero_grad()
-    mean_length = np.mean([pair.length() for pair in pool.pairs])
-    return float(min(rates) * mean_length * min(size, len(pool.pairs)))
+    return min(rates) * _mean_length(pool, processor) * min(size, len(pool.pairs))
+
+
+def _mean_length(pool: Pool, processor: InputProcessor) -> float:
+    return float(np.mean([pair.length() for pair in pool.pairs])) + processor.special_tokens(2)

@@ -9,9 +9,9 @@ from wordknit.project.disclosure import Disclosure
 from wordknit.vectors import Vectors
 
 _ARCHITECTURES = {
-    "wordknit-ernie": "ERNIE, a BERT that fuses a knowledge graph's entity vectors into its tokens",
-    "wordknit-zen": "ZEN, a BERT that adds the states of n-grams to its tokens",
-    "bert": "a BERT",
+    "Ernie": "ERNIE, a {} encoder that fuses a knowledge graph's entity vectors into its tokens",
+    "Zen": "ZEN, a {} encoder that adds the states of n-grams to its tokens",
+    "Bert": "a {} encoder",
 }
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SAMPLES = {
@@ -60,11 +60,13 @@ def model_card(
     """It holds none of the user's own text, and no path."""
     kind = config.get("task")
     base = manifest.get("base", "") if kind else hub_base(manifest)
-    stem = config["model_type"].removeprefix("wordknit-").title()
+    family, stem = config["model_type"], "Bert"
+    if family.startswith("wordknit-"):
+        stem, family = family.partition("-")[2].title(), config.get("base_model_type", "bert")
     card = _CARD.format(
         base_field=f"base_model: {base}\n" if base else "",
         title=f"A model for {KIND_NAMES[kind]}" if kind else "A text encoder",
-        architecture=_ARCHITECTURES[config["model_type"]],
+        architecture=_ARCHITECTURES[stem].format(f"`{family}`"),
         origin=_tuning(config, manifest) if kind else _pretraining(manifest, base),
         loader=f"wordknit.encoder.Wordknit{stem}ForTask" if kind else "AutoModel",
         sample=_SAMPLES.get(kind or "", '"Bob Dylan sang"'),
@@ -83,7 +85,8 @@ def hub_base(encoder: Mapping[str, Any]) -> str:
 
 def _pretraining(manifest: Mapping[str, Any], base: str) -> str:
     start = f" from `{base}`" if base else ""
-    losses = " to ".join(f"{own['mlm']:.2f}" for own in (manifest.get("held_out") or {}).values())
+    before_and_after = (manifest.get("held_out") or {}).values()
+    losses = " to ".join(f"{figures['mlm']:.2f}" for figures in before_and_after)
     held_out = f" Its held-out masked-token loss went from {losses}." if losses else ""
     return f"It was pretrained for {manifest['settings']['steps']:,} steps{start}.{held_out}"
 

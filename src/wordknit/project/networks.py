@@ -15,7 +15,7 @@ NETWORK_FILES = (_WEIGHTS, _TOKENIZER, *_CONFIGS)
 
 
 class SavedNetwork(NamedTuple):
-    place: Path
+    folder: Path
     configs: dict[str, dict[str, Any]]  # by file, and without the paths that a base may bring
     ngrams: list[str]
 
@@ -23,39 +23,39 @@ class SavedNetwork(NamedTuple):
     def config(self) -> dict[str, Any]:
         return self.configs["config.json"]
 
-    def copy_to(self, folder: Path) -> None:
+    def copy_to(self, target: Path) -> None:
         for name in (_WEIGHTS, _TOKENIZER):
-            shutil.copyfile(self.place / name, folder / name)
+            shutil.copyfile(self.folder / name, target / name)
         for name, values in self.configs.items():
-            store.write_json(folder / name, values, indent=2)
+            store.write_json(target / name, values, indent=2)
 
 
-def check_network_files(place: Path) -> None:
+def check_network_files(folder: Path) -> None:
     from safetensors import safe_open
 
-    safe_open(place / _WEIGHTS, "numpy")
+    safe_open(folder / _WEIGHTS, "numpy")
     for name in (_TOKENIZER, *_CONFIGS):
-        store.read_json(place / name)
+        store.read_json(folder / name)
 
 
-def read_network(place: Path) -> SavedNetwork:
-    check_network_files(place)
-    configs = {name: _without_paths(store.read_json(place / name)) for name in _CONFIGS}
+def read_network(folder: Path) -> SavedNetwork:
+    check_network_files(folder)
+    configs = {name: _without_paths(store.read_json(folder / name)) for name in _CONFIGS}
     is_zen = configs["config.json"].get("ngram_count")
-    return SavedNetwork(place, configs, _ngrams(place) if is_zen else [])
+    return SavedNetwork(folder, configs, _ngrams(folder) if is_zen else [])
 
 
 def _without_paths(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if not name.endswith(_PATH_SETTINGS)}
 
 
-def _ngrams(place: Path) -> list[str]:
+def _ngrams(folder: Path) -> list[str]:
     """ZEN keeps them among its weights, as rows of subword ids that are filled up with -1."""
     from safetensors import safe_open
     from tokenizers import Tokenizer
 
-    weights: Any = safe_open(place / _WEIGHTS, "numpy")
+    weights: Any = safe_open(folder / _WEIGHTS, "numpy")
     [name] = [name for name in weights.keys() if name.endswith(_NGRAMS)]  # noqa: SIM118
     rows = [row[row >= 0].tolist() for row in weights.get_tensor(name)]
-    tokenizer = Tokenizer.from_file(str(place / _TOKENIZER))
+    tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
     return [text.strip() for text in tokenizer.decode_batch(rows, skip_special_tokens=False)]

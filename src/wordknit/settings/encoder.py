@@ -53,9 +53,8 @@ class EncoderSettings(Section):
             "ngrams": self.uses_ngrams() and not self.lexicon,
             "ngram_start": self.architecture == "zen",
         }
-        return [
-            own for own in self.model_dump(exclude_defaults=True) if not has_effect.get(own, True)
-        ]
+        changed = self.model_dump(exclude_defaults=True)
+        return [name for name in changed if not has_effect.get(name, True)]
 
     def builds_on(self) -> list[str]:
         """Return the parts of a project that this encoder needs."""

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import BertPreTrainedModel
+from transformers import PreTrainedModel
 
 from wordknit.checkpoint import Checkpoint
-from wordknit.encoder.data.cutting import learned_lengths
+from wordknit.encoder.data.parts import learned_lengths
 from wordknit.encoder.data.windows import Window
-from wordknit.encoder.models.architectures import BY_MODEL_TYPE
+from wordknit.encoder.models.architectures import architecture_of
+from wordknit.encoder.models.backbones import current_name
 from wordknit.encoder.models.pooling import sure_evidence
 from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
@@ -72,7 +73,7 @@ def chosen_hyperparameters(
     dataset: TaskDataset,
     width: int,
     max_length: int,
-    place: torch.device,
+    device: torch.device,
 ) -> Hyperparameters:
     size = len(dataset.train.windows)
     batch_size = settings.batch_size or (32 if size >= 2_000 else 16)
@@ -81,7 +82,7 @@ def chosen_hyperparameters(
         settings.learning_rate or default_rate(width),
         batch_size,
         max_length,
-        chosen_precision(settings.precision, place, width),
+        chosen_precision(settings.precision, device, width),
     )
 
 
@@ -91,22 +92,25 @@ def default_rate(width: int) -> float:
 
 
 def fine_tune(
-    encoder: BertPreTrainedModel,
+    encoder: PreTrainedModel,
     table: Vectors | None,
     dataset: TaskDataset,
-    plan: Hyperparameters,
+    hyperparameters: Hyperparameters,
     *,
     seed: int,
-    place: torch.device,
+    device: torch.device,
     title: str,
     checkpoint: Checkpoint | None = None,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    runner = _new_runner(encoder, table, dataset, seed, place)
+    runner = _new_runner(encoder, table, dataset, seed, device)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
-    module = _Finetuning(runner, dataset, plan, seed, progress)
+    module = _Finetuning(runner, dataset, hyperparameters, seed, progress)
     Trainer(module, title, checkpoint).fit()
-    runner.network.load_state_dict(module.best_weights)
+    best = module.best_weights
+    if best.keys() != runner.network.state_dict().keys():  # from a checkpoint of format 1
+        best = {current_name(name): weight for name, weight in best.items()}
+    runner.network.load_state_dict(best)
     runner.network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
     return Tuned(runner, means, progress.scores, list(map(tuple, progress.answers)))
@@ -117,15 +121,22 @@ class _Finetuning(TrainingModule[_Batch]):
         self,
         runner: Runner,
         dataset: TaskDataset,
-        plan: Hyperparameters,
+        hyperparameters: Hyperparameters,
         seed: int,
         progress: _Progress,
     ) -> None:
-        self._runner, self._dataset, self._plan, self._seed = runner, dataset, plan, seed
+        self._runner, self._dataset, self._hyperparameters, self._seed = (
+            runner,
+            dataset,
+            hyperparameters,
+            seed,
+        )
         self._targets = _targets(dataset)
-        self._steps_per_epoch = -(-len(dataset.train.windows) // plan.batch_size)
+        self._steps_per_epoch = -(-len(dataset.train.windows) // hyperparameters.batch_size)
         self.network, self.progress, self.best_weights = runner.network, progress, {}
-        self.optimiser = _optimiser(self.network, plan, plan.epochs * self._steps_per_epoch)
+        self.optimiser = _optimiser(
+            self.network, hyperparameters, hyperparameters.epochs * self._steps_per_epoch
+        )
 
     @property
     def step(self) -> int:
@@ -133,13 +144,15 @@ class _Finetuning(TrainingModule[_Batch]):
 
     def batches(self) -> Iterator[_Batch]:
         # Those of the finished steps are drawn again, which brings the generators along.
-        return islice(_draws(self._dataset, self._plan, self._seed), self.step, None)
+        return islice(_draws(self._dataset, self._hyperparameters, self._seed), self.step, None)
 
     def backward(self, batch: _Batch) -> Tensor:
         is_mastered = max(self.progress.scores, default=0) >= _MASTERED
         garbles = is_mastered and self.network.is_forced_choice
         noise = np.random.default_rng([self._seed, self.step]) if garbles else None
-        loss = _loss(self._runner, self._dataset, self._targets, *batch, self._plan, noise)
+        loss = _loss(
+            self._runner, self._dataset, self._targets, *batch, self._hyperparameters, noise
+        )
         loss.backward()
         return loss.detach()[None]
 
@@ -155,18 +168,20 @@ class _Finetuning(TrainingModule[_Batch]):
     def should_stop(self) -> bool:
         progress, dataset = self.progress, self._dataset
         if self.step == (len(progress.scores) + 1) * self._steps_per_epoch:
-            answers = _validate(dataset, self._runner, self._plan)
+            answers = _validate(dataset, self._runner, self._hyperparameters)
             progress.scores.append(dataset.scorer.score(dataset.valid.examples, answers))
             if progress.scores[-1] == max(progress.scores):
                 self.best_weights, progress.answers = deepcopy(self.network.state_dict()), answers
                 progress.sure_evidence = self.network.config.sure_evidence
-        return _has_stalled(progress.scores, self._plan)
+        return _has_stalled(progress.scores, self._hyperparameters)
 
 
-def _validate(dataset: TaskDataset, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
+def _validate(
+    dataset: TaskDataset, runner: Runner, hyperparameters: Hyperparameters
+) -> list[tuple[str, ...]]:
     """Answer the validation examples. A task that has mastered them records how sure it is."""
     (examples, windows), network = dataset.valid, runner.network
-    with computing_in(plan.precision, network.device):
+    with computing_in(hyperparameters.precision, network.device):
         readings = runner.read(windows)
     network.config.sure_evidence = []
     answers = runner.answers(windows, len(examples), readings)
@@ -180,8 +195,8 @@ def _validate(dataset: TaskDataset, runner: Runner, plan: Hyperparameters) -> li
     return runner.answers(windows, len(examples), readings)
 
 
-def _has_stalled(scores: Sequence[float], plan: Hyperparameters) -> bool:
-    last_hope = max(best_epoch(scores), plan.epochs // 2 + 1) if scores else 0
+def _has_stalled(scores: Sequence[float], hyperparameters: Hyperparameters) -> bool:
+    last_hope = max(best_epoch(scores), hyperparameters.epochs // 2 + 1) if scores else 0
     return len(scores) - last_hope >= _PATIENCE
 
 
@@ -190,37 +205,40 @@ def best_epoch(scores: Sequence[float]) -> int:
     return len(scores) - int(np.argmax(scores[::-1]))
 
 
-def answers_to(split: Split, runner: Runner, plan: Hyperparameters) -> list[tuple[str, ...]]:
-    with computing_in(plan.precision, runner.network.device):
+def answers_to(
+    split: Split, runner: Runner, hyperparameters: Hyperparameters
+) -> list[tuple[str, ...]]:
+    with computing_in(hyperparameters.precision, runner.network.device):
         return runner.answers(split.windows, len(split.examples))
 
 
 def seconds_per_run(
-    encoder: BertPreTrainedModel,
+    encoder: PreTrainedModel,
     dataset: TaskDataset,
-    plan: Hyperparameters,
+    hyperparameters: Hyperparameters,
     tested: Sequence[Window],
-    place: torch.device,
+    device: torch.device,
 ) -> float:
     """Time a few steps on a copy. Reading a text without learning costs about a third."""
-    runner = _new_runner(encoder, dataset.maker.table, dataset, 0, place)
-    module = _Finetuning(runner, dataset, plan, 0, _Progress())
+    runner = _new_runner(encoder, dataset.processor.table, dataset, 0, device)
+    module = _Finetuning(runner, dataset, hyperparameters, 0, _Progress())
     generator, windows, rates = np.random.default_rng(0), dataset.train.windows, []
     groups = sorted(
-        _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
+        _batches(windows, hyperparameters.batch_size, generator),
+        key=lambda group: windows[group[0]].length(),
     )
     group, rows = groups[len(groups) // 2], len(groups[-1])
-    longest = min(max(window.length() for window in windows), plan.max_length)
+    longest = min(max(window.length() for window in windows), hyperparameters.max_length)
     if any(window.overflow for window in windows):
         rows = max(rows, SUBWORDS_IN_A_PASS // longest)
-    check_step_fits(runner.network, "finetune", rows, longest, plan.precision)
+    check_step_fits(runner.network, "finetune", rows, longest, hyperparameters.precision)
     shown = _shown_links([windows[at] for at in group], generator)
     for _ in range(_TIMED_STEPS):
         began = time.perf_counter()
         module.optimiser.descend(0, module.backward((group, shown)).item())
         rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
-    read = plan.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
-    return float(np.median(rates)) * (plan.epochs * _subwords(windows) + read / 3)
+    read = hyperparameters.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
+    return float(np.median(rates)) * (hyperparameters.epochs * _subwords(windows) + read / 3)
 
 
 def _subwords(windows: Sequence[Window]) -> int:
@@ -228,15 +246,15 @@ def _subwords(windows: Sequence[Window]) -> int:
 
 
 def _new_runner(
-    encoder: BertPreTrainedModel,
+    encoder: PreTrainedModel,
     table: Vectors | None,
     dataset: TaskDataset,
     seed: int,
-    place: torch.device,
+    device: torch.device,
 ) -> Runner:
     torch.manual_seed(seed)
     scorer = dataset.scorer
-    kind = BY_MODEL_TYPE[encoder.config.model_type].task
+    kind = architecture_of(encoder.config.model_type).task
     network = kind.on(
         encoder,
         scorer.kind,
@@ -248,37 +266,35 @@ def _new_runner(
     )
     # Half of a small model's weights, of which a task's examples touch few.
     network.get_input_embeddings().requires_grad_(False)
-    return Runner(network.to(place), dataset.maker, table)
+    return Runner(network.to(device), dataset.processor, table)
 
 
-def _optimiser(network: ForTask, plan: Hyperparameters, steps: int) -> Optimiser:
+def _optimiser(network: ForTask, hyperparameters: Hyperparameters, steps: int) -> Optimiser:
     return Optimiser(
         network,
-        lambda name: any(own in name for own in ("task_head.", ".entity_", ".ngram_")),
+        lambda name: any(part in name for part in ("task_head.", ".entity_", ".ngram_")),
         section="finetune",
-        learning_rate=plan.learning_rate,
+        learning_rate=hyperparameters.learning_rate,
         steps=steps,
     )
 
 
 def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
     """Return for each window the labels of each of its rows."""
-    numbers, examples = (
-        {label: at for at, label in enumerate(dataset.labels)},
-        dataset.train.examples,
-    )
+    numbers = {label: at for at, label in enumerate(dataset.labels)}
+    examples = dataset.train.examples
     if examples.kind != "tagging":
-        return [[[numbers[label] for label in own.labels]] for own in examples]
-    tags = (numbers[tag] for own in examples for tag in own.labels)
+        return [[[numbers[label] for label in example.labels]] for example in examples]
+    tags = (numbers[tag] for example in examples for tag in example.labels)
     return [[[next(tags)] for _ in window.anchors] for window in dataset.train.windows]
 
 
-def _draws(dataset: TaskDataset, plan: Hyperparameters, seed: int) -> Iterator[_Batch]:
+def _draws(dataset: TaskDataset, hyperparameters: Hyperparameters, seed: int) -> Iterator[_Batch]:
     # Apart, so that arms with and without links get the same batches.
     generator, hiding = np.random.default_rng(seed).spawn(2)
     windows = dataset.train.windows
-    for _ in range(plan.epochs):
-        for group in _batches(windows, plan.batch_size, generator):
+    for _ in range(hyperparameters.epochs):
+        for group in _batches(windows, hyperparameters.batch_size, generator):
             yield group, _shown_links([windows[at] for at in group], hiding)
 
 
@@ -300,7 +316,7 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
     """Replace some of the longer text at random, which now and then removes its evidence.
 
     A task that always finds evidence leans as surely on a text without any, and in a long text such
-    parts would rival the telling one. This teaches it doubt. A long example has such parts itself.
+    parts would outscore the telling one. This teaches it doubt. A long example has them anyway.
     """
     if not window.texts or window.overflow or noise.random() >= _GARBLED_TEXTS:
         return window
@@ -319,16 +335,16 @@ def _loss(
     targets: list[list[list[int]]],
     group: list[int],
     shown: list[_Shown],
-    plan: Hyperparameters,
+    hyperparameters: Hyperparameters,
     noise: np.random.Generator | None = None,
 ) -> Tensor:
     network, windows = runner.network, [dataset.train.windows[at] for at in group]
     if noise:
-        windows = [_garbled(window, dataset.maker.ordinary_ids, noise) for window in windows]
+        windows = [_garbled(window, dataset.processor.ordinary_ids, noise) for window in windows]
     network.train()
-    with computing_in(plan.precision, network.device):
+    with computing_in(hyperparameters.precision, network.device):
         logits = runner.logits(windows, shown)
     wanted = np.zeros(logits.shape, np.float32)
-    for row, labels in enumerate(own for at in group for own in targets[at]):
+    for row, labels in enumerate(labels for at in group for labels in targets[at]):
         wanted[row, labels] = 1
     return network.loss(logits, torch.from_numpy(wanted).to(network.device))

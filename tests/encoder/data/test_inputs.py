@@ -17,31 +17,33 @@ TEXTS = st.lists(
 ).map("".join)
 
 
-def spelled(maker, ids):
-    return " ".join(maker.tokenizer.convert_ids_to_tokens(list(map(int, ids))))
+def spelled(processor, ids):
+    return " ".join(processor.tokenizer.convert_ids_to_tokens(list(map(int, ids))))
 
 
-def test_a_pair_is_laid_out_as_bert_does_with_each_entity_on_its_first_token(maker):
+def test_a_pair_is_laid_out_as_bert_does_with_each_entity_on_its_first_token(processor):
     texts = ["the ferry in Port Elwin", "青岚镇的茶 Ansa"]
-    batch = maker.pad([[maker.read(text).whole for text in texts]])
-    expected = maker.tokenizer(*texts)
+    batch = processor.pad([[processor.read(text).whole for text in texts]])
+    expected = processor.tokenizer(*texts)
     assert batch.input_ids.tolist() == [expected["input_ids"]]
     assert batch.token_type_ids.tolist() == [expected["token_type_ids"]]
-    assert spelled(maker, batch.input_ids[0, batch.entity_positions[0]]) == "port 青 ansa"
-    assert [maker.table.keys[row] for row in batch.entity_rows[0]] == [
+    assert spelled(processor, batch.input_ids[0, batch.entity_positions[0]]) == "port 青 ansa"
+    assert [processor.table.keys[row] for row in batch.entity_rows[0]] == [
         "Port_Elwin",
         "青岚镇",
         "Ansa",
     ]
 
 
-def test_a_special_token_in_the_text_stays_text(maker):
-    assert not set(maker.read("[SEP] [MASK]").whole.ids) & set(maker.tokenizer.all_special_ids)
+def test_a_special_token_in_the_text_stays_text(processor):
+    assert not set(processor.read("[SEP] [MASK]").whole.ids) & set(
+        processor.tokenizer.all_special_ids
+    )
 
 
 @given(TEXTS, st.integers(1, 30))
-def test_windows_hold_every_token_and_entity_once(maker, text, longest):
-    linked = maker.read(text)
+def test_windows_hold_every_token_and_entity_once(processor, text, longest):
+    linked = processor.read(text)
     windows = list(linked.windows(longest))
     assert all(len(window.ids) <= longest for window in windows)
     assert [token for window in windows for token in window.ids] == linked.whole.ids
@@ -50,17 +52,17 @@ def test_windows_hold_every_token_and_entity_once(maker, text, longest):
     ] == [(linked.whole.ids[at], row) for at, row in zip(*linked.whole[1:3], strict=True)]
 
 
-def test_windows_end_with_a_sentence_where_they_can(maker):
-    windows = maker.read(f"{SENTENCE} " * 3).windows(20)
+def test_windows_end_with_a_sentence_where_they_can(processor):
+    windows = processor.read(f"{SENTENCE} " * 3).windows(20)
     assert [len(window.ids) for window in windows] == [18, 9]
 
 
 @given(TEXTS, st.integers(8, 40))
-def test_pairs_fit_the_window_and_drop_nothing(maker, text, max_length):
-    linked = maker.read(text + " the ferry")
-    pairs = true_pairs(linked, max_length)
+def test_pairs_fit_the_window_and_drop_nothing(processor, text, max_length):
+    linked = processor.read(text + " the ferry")
+    pairs = true_pairs(linked, room := max_length - processor.special_tokens(2))
     mixed = with_random_seconds(pairs, np.random.default_rng(0))
-    assert all(pair.length() <= max_length and pair.first.ids and pair.second.ids for pair in mixed)
+    assert all(pair.length() <= room and pair.first.ids and pair.second.ids for pair in mixed)
     assert sorted(pair.second for pair in mixed) == sorted(pair.second for pair in pairs)
     *earlier, last = (pair.first.ids + pair.second.ids for pair in pairs)
     opening = [token for ids in earlier for token in ids]
@@ -69,18 +71,18 @@ def test_pairs_fit_the_window_and_drop_nothing(maker, text, max_length):
     assert len(opening) + len(last) >= len(linked)
 
 
-def test_half_of_the_pairs_get_a_random_second_segment(maker):
-    pairs = [pair for text in documents(100) for pair in true_pairs(maker.read(text), 64)]
+def test_half_of_the_pairs_get_a_random_second_segment(processor):
+    pairs = [pair for text in documents(100) for pair in true_pairs(processor.read(text), 64)]
     mixed = with_random_seconds(pairs, np.random.default_rng(0))
     assert sum(pair.is_random for pair in mixed) == 50
     for before, after in zip(pairs, mixed, strict=True):
         assert after.is_random == (after.second is not before.second)
 
 
-def test_with_a_sentence_to_a_line_pairs_come_from_neighbouring_lines(maker):
+def test_with_a_sentence_to_a_line_pairs_come_from_neighbouring_lines(processor):
     [passage] = split_passages(["the ferry", "the goat"])
-    [pair] = true_pairs(maker.read(passage), 64)
-    assert (spelled(maker, pair.first.ids), spelled(maker, pair.second.ids)) == (
+    [pair] = true_pairs(processor.read(passage), 64)
+    assert (spelled(processor, pair.first.ids), spelled(processor, pair.second.ids)) == (
         "the ferry",
         "the goat",
     )
@@ -99,11 +101,11 @@ def test_passages_are_bounded_and_drop_nothing(recipes):
     assert all(0 < len(passage) <= 8_000 for passage in passages)
 
 
-def test_tokens_and_entities_are_hidden_in_the_published_shares(maker):
-    batch = maker.pad([[maker.read(text).whole] for text in documents(4000)])
+def test_tokens_and_entities_are_hidden_in_the_published_shares(processor):
+    batch = processor.pad([[processor.read(text).whole] for text in documents(4000)])
     masked = {
         name: value.numpy()
-        for name, value in masked_tensors(batch, maker, np.random.default_rng(0)).items()
+        for name, value in masked_tensors(batch, processor, np.random.default_rng(0)).items()
     }
 
     predicted = masked["labels"] != IGNORED
@@ -112,11 +114,11 @@ def test_tokens_and_entities_are_hidden_in_the_published_shares(maker):
     assert (masked["labels"][predicted] == batch.input_ids[predicted]).all()
     assert (masked["input_ids"][~predicted] == batch.input_ids[~predicted]).all()
     shown = masked["input_ids"][predicted]
-    assert (shown == maker.tokenizer.mask_token_id).mean() == pytest.approx(0.8, abs=0.015)
+    assert (shown == processor.tokenizer.mask_token_id).mean() == pytest.approx(0.8, abs=0.015)
     assert (shown == batch.input_ids[predicted]).mean() == pytest.approx(0.1, abs=0.015)
 
-    true_vectors = maker.table.matrix[batch.entity_rows]
+    true_vectors = processor.table.matrix[batch.entity_rows]
     assert (masked["entity_candidates"][masked["entity_labels"]] == true_vectors).all()
     assert (~masked["entity_mask"]).mean() == pytest.approx(0.15, abs=0.015)
     changed = (masked["entity_vectors"] != true_vectors).any(axis=-1)
-    assert changed.mean() == pytest.approx(0.05 * (1 - 1 / len(maker.table)), abs=0.008)
+    assert changed.mean() == pytest.approx(0.05 * (1 - 1 / len(processor.table)), abs=0.008)

@@ -15,8 +15,7 @@ from transformers import (
 import wordknit as wk
 from invented import write_tiny_bert
 from wordknit.encoder import WordknitErnieConfig, WordknitErnieModel
-from wordknit.encoder.models.aggregators import Alignment
-from wordknit.encoder.models.backbones import start_from_base
+from wordknit.encoder.loading import start_from_base
 from wordknit.settings.encoder import EncoderSettings
 
 both_forms = pytest.mark.parametrize("fusion", ["residual", "paper"])
@@ -29,7 +28,7 @@ def _seeded_and_without_gradients():
         yield
 
 
-def random_ernie(fusion, entity_dim=6):
+def random_ernie(fusion, entity_dim=6, **settings):
     """Every weight is non-zero, the fusion's too."""
     bert = BertConfig(
         vocab_size=50,
@@ -39,7 +38,7 @@ def random_ernie(fusion, entity_dim=6):
         intermediate_size=24,
     )
     network = WordknitErnieModel(
-        WordknitErnieConfig.from_bert(bert, entity_dim=entity_dim, fusion=fusion)
+        WordknitErnieConfig.from_base(bert, entity_dim=entity_dim, fusion=fusion, **settings)
     )
     for weight in network.parameters():
         weight.normal_(std=0.4)
@@ -98,7 +97,7 @@ def test_the_bases_pretraining_heads_are_kept(world):
     torch.testing.assert_close(
         ernie.cls.state_dict(), BertForPreTraining.from_pretrained(world.base).cls.state_dict()
     )
-    assert ernie.cls.predictions.decoder.weight is ernie.bert.embeddings.word_embeddings.weight
+    assert ernie.cls.predictions.decoder.weight is ernie.get_input_embeddings().weight
 
 
 def test_what_the_base_lacks_starts_neutral(world):
@@ -127,21 +126,21 @@ def attention(maps, output, heads, x):
     return affine(output, torch.cat(mixed, dim=1))
 
 
-def aggregator_by_hand(layer, fusion, tokens, entities, positions):
+def aggregator_by_hand(layer, aggregator, fusion, tokens, entities, positions):
     w = attention(layer.attention.self, layer.attention.output.dense, 2, tokens)
-    e = attention(layer.entity_attention, layer.entity_attention.output, 4, entities)
+    e = attention(aggregator.entity_attention, aggregator.entity_attention.output, 4, entities)
     if fusion == "residual":
         w = normed(layer.attention.output.LayerNorm, tokens + w)
-        e = normed(layer.entity_attention_norm, entities + e)
+        e = normed(aggregator.entity_attention_norm, entities + e)
     new_tokens, new_entities = [], []
     for j in range(len(tokens)):
         u = e[positions.index(j)] if j in positions else torch.zeros_like(e[0])
-        h = gelu(affine(layer.intermediate.dense, w[j]) + affine(layer.entity_in, u))
-        token, entity = affine(layer.output.dense, h), affine(layer.entity_out, h)
+        h = gelu(affine(layer.intermediate.dense, w[j]) + affine(aggregator.entity_in, u))
+        token, entity = affine(layer.output.dense, h), affine(aggregator.entity_out, h)
         if fusion == "residual":
             token, entity = (
                 normed(layer.output.LayerNorm, w[j] + token),
-                normed(layer.entity_output_norm, u + entity),
+                normed(aggregator.entity_output_norm, u + entity),
             )
         else:
             token, entity = gelu(token), gelu(entity)
@@ -153,17 +152,20 @@ def aggregator_by_hand(layer, fusion, tokens, entities, positions):
 @both_forms
 @pytest.mark.parametrize("entity_dim", [3, 8, 13])
 def test_an_aggregator_equals_its_equations(fusion, entity_dim):
-    layer = random_ernie(fusion, entity_dim).encoder.layer[-1]
-    tokens, entities, positions = (
-        torch.randn(7, 16).double(),
-        torch.randn(3, entity_dim).double(),
-        [1, 2, 5],
+    network, positions = random_ernie(fusion, entity_dim, knowledge_layers=1), [1, 2, 5]
+    layer, aggregator = network.backbone.encoder.layer[-1], network.aggregators["2"]
+    entities = torch.randn(3, entity_dim).double()
+    output = network(
+        torch.randint(5, 50, (1, 7)),
+        entity_vectors=entities[None],
+        entity_positions=torch.tensor([positions]),
+        output_hidden_states=True,
     )
-    alignment = Alignment.of(torch.tensor([positions]), torch.ones(1, 3, dtype=torch.bool), 7)
-    [new_tokens], [new_entities] = layer(tokens[None], None, entities[None], alignment)
-    expected = aggregator_by_hand(layer, fusion, tokens, entities, positions)
+    [tokens], [new_tokens] = output.hidden_states[-2:]
+    [new_entities] = output.entity_hidden_state
+    expected = aggregator_by_hand(layer, aggregator, fusion, tokens, entities, positions)
     torch.testing.assert_close((new_tokens, new_entities), expected)
-    assert (layer.entity_in.bias is None) == (fusion == "paper")
+    assert (aggregator.entity_in.bias is None) == (fusion == "paper")
 
 
 @both_forms
@@ -171,11 +173,11 @@ def test_a_text_gives_the_same_output_alone_as_in_a_batch(fusion):
     network, inputs = random_ernie(fusion), batch()
     together = network(**inputs)
     for row, (length, slots) in enumerate([(9, 3), (5, 0), (7, 1)]):
-        own = {
+        one_row = {
             name: value[row : row + 1, : slots if "entity" in name else length]
             for name, value in inputs.items()
         }
-        alone = network(**own)
+        alone = network(**one_row)
         torch.testing.assert_close(
             alone.last_hidden_state[0], together.last_hidden_state[row, :length]
         )
@@ -217,8 +219,9 @@ def test_it_saves_and_loads_through_the_auto_classes(fusion, tmp_path):
 
 
 def test_the_upper_half_of_the_layers_are_aggregators():
-    kinds = [type(layer).__name__ for layer in random_ernie("paper").encoder.layer]
-    assert kinds == ["BertLayer", "PaperAggregator", "PaperAggregator"]
+    aggregators = random_ernie("paper").aggregators
+    kinds = {depth: type(aggregator).__name__ for depth, aggregator in aggregators.items()}
+    assert kinds == {"1": "Aggregator", "2": "Aggregator"}
 
 
 def test_more_aggregators_than_layers_is_refused(world):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from transformers import BertConfig
 
 from wordknit.encoder.models import pooling
-from wordknit.encoder.models.task_heads import WordknitBertForTask
+from wordknit.encoder.models.architectures import WordknitBertForTask
 
 LOGITS = st.tuples(st.floats(-9, 9), st.floats(-9, 9))
 

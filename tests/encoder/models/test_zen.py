@@ -5,12 +5,12 @@ from transformers import BertModel
 
 from invented import TOWNS, documents
 from wordknit.corpus import Document
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.data.ngrams import listed_ngrams, mined_ngrams, sample_of, skipgram_vectors
 from wordknit.encoder.data.passages import stored_passages
+from wordknit.encoder.loading import start_from_base
 from wordknit.encoder.models import zen
-from wordknit.encoder.models.backbones import start_from_base
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.optimiser import Optimiser
 from wordknit.settings.encoder import EncoderSettings
@@ -20,8 +20,8 @@ TEXTS = ["Ansa lives in Port Elwin by the ferry", "goat", "by the mill"]
 
 
 @pytest.fixture
-def plain(maker):
-    return InputMaker(maker.tokenizer, None, None)
+def plain(processor):
+    return InputProcessor(processor.tokenizer, None, None)
 
 
 @pytest.fixture
@@ -38,28 +38,29 @@ def body(network):
     return network.bert
 
 
-def inputs(maker, texts=TEXTS):
-    return maker.pad([[maker.read(text).whole] for text in texts]).tensors(None)
+def inputs(processor, texts=TEXTS):
+    return processor.pad([[processor.read(text).whole] for text in texts]).tensors(None)
 
 
 def test_freshly_built_it_equals_its_base(world, network, plain):
     expected = BertModel.from_pretrained(world.base).eval()(**inputs(plain))
-    found, is_text = network.bert(**inputs(plain)), inputs(plain)["attention_mask"]
+    found, is_text = network.bert(**inputs(plain)), inputs(plain)["attention_mask"].bool()
     torch.testing.assert_close(
         found.last_hidden_state[is_text], expected.last_hidden_state[is_text]
     )
     torch.testing.assert_close(found.pooler_output, expected.pooler_output)
 
 
-def test_each_token_adds_the_latest_states_of_all_that_cover_it(body, plain):
+def test_each_token_adds_the_latest_states_of_all_that_cover_it(world, body, plain):
+    base = BertModel.from_pretrained(world.base)
     batch, side = inputs(plain, TEXTS[:1]), body.ngram_encoder
     covers = {0: [4, 5], 1: [2, 3], 2: [3, 4, 5], 3: [6, 7]}
     states = side.layer[0](side.norm(side.embeddings(torch.tensor([list(covers)]))), None)
-    tokens = body.embeddings(batch["input_ids"])
-    for layer, widen in zip(body.encoder.layer, side.widen, strict=True):
+    tokens = base.embeddings(batch["input_ids"])
+    for layer, widen in zip(base.encoder.layer, side.widen, strict=True):
         tokens = layer(tokens, None).clone()
-        for ngram, places in covers.items():
-            tokens[0, places] += widen(states)[0, ngram]
+        for ngram, positions in covers.items():
+            tokens[0, positions] += widen(states)[0, ngram]
     torch.testing.assert_close(body(**batch).last_hidden_state, tokens, atol=1e-4, rtol=1e-4)
 
 
@@ -78,7 +79,9 @@ def test_neither_their_order_nor_the_batch_matters(body, plain):
 def test_no_ngram_over_a_token_to_predict_reaches_the_network(network, plain):
     batch = plain.pad([[plain.read(text).whole] for text in documents(200)])
     masked, seen = masked_tensors(batch, plain, np.random.default_rng(0)), {}
-    network.bert.register_forward_pre_hook(lambda _, __, own: seen.update(own), with_kwargs=True)
+    network.bert.register_forward_pre_hook(
+        lambda _, __, keywords: seen.update(keywords), with_kwargs=True
+    )
     network(**masked, next_sentence_label=torch.zeros(200, dtype=torch.long))
     rows, slots = torch.nonzero(seen["ngram_ids"] >= 0, as_tuple=True)
     assert len(rows) > 200
@@ -111,7 +114,7 @@ def test_mined_ngrams_keep_to_words_and_start_near_their_like(plain):
         sample = sample_of(passages, plain)
     mined = {plain.tokenizer.decode(row[row >= 0]) for row in mined_ngrams(sample, 1000)}
     assert {"port elwin", "upper tarn", "lives in", "青 岚 镇"} <= mined
-    assert not any("." in own or own.startswith("##") for own in mined)
+    assert not any("." in ngram or ngram.startswith("##") for ngram in mined)
     entries = [f"the {word}" for words in TOWNS.values() for word in words] + ["mill mill"]
     fallback = np.ones((len(entries), 16), np.float32)
     *vectors, unseen = skipgram_vectors(listed_ngrams(entries, plain), sample, fallback, 0, 1)

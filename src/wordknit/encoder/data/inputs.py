@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
+from wordknit.encoder.models.backbones import has_token_types
+from wordknit.errors import SettingsError, excerpt
 from wordknit.linking.linker import Linker, Mention
+from wordknit.settings.encoder import MULTILINGUAL_BASE
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import sentence_starts
 from wordknit.text.tokens import chinese_words
@@ -21,9 +24,17 @@ from wordknit.vectors import Vectors
 
 STARTS_WORD, IN_MENTION, STARTS_MENTION = 1, 2, 4
 
+_WORD_START = "▁"  # SentencePiece's
+_MOST_UNKNOWN = 0.2  # of the letters and digits; the Chinese base loses a quarter of Russian
+_SAMPLED_TEXTS = 500
+_SAMPLED_CHARACTERS = 2_000  # of each
+
+#: An input as (id, token type) for each special token, and (None, token type) for each segment.
+Template: TypeAlias = list[tuple[int | None, int]]
+
 
 class Segment(NamedTuple):
-    """A run of subwords, without special tokens, and the entities whose mentions start in it."""
+    """BERT's segment A or B: subwords without special tokens, and the entities that start there."""
 
     ids: list[int]
     positions: list[int]
@@ -33,6 +44,9 @@ class Segment(NamedTuple):
 
 @dataclass(frozen=True)
 class LinkedText:
+    """A text with its subwords and its mentions."""
+
+    text: str
     whole: Segment
     mentions: list[Mention]
     pieces: list[str]
@@ -52,13 +66,12 @@ class LinkedText:
 
     def segment(self, start: int, stop: int) -> Segment:
         ids, positions, entities, marks = self.whole
-        own = slice(bisect_left(positions, start), bisect_left(positions, stop))
-        moved = [at - start for at in positions[own]]
-        return Segment(ids[start:stop], moved, entities[own], marks[start:stop])
+        slots = slice(bisect_left(positions, start), bisect_left(positions, stop))
+        moved = [at - start for at in positions[slots]]
+        return Segment(ids[start:stop], moved, entities[slots], marks[start:stop])
 
-    def windows(self, longest: int) -> Iterator[Segment]:
+    def windows(self, longest: int, start: int = 0) -> Iterator[Segment]:
         """Cut the text into segments that hold all of it, at sentence ends wherever possible."""
-        start = 0
         while len(self) - start > longest:
             stop = self.cut_before(start + longest, after=start)
             yield self.segment(start, stop)
@@ -83,11 +96,11 @@ class LinkedText:
         words = (at for at in range(limit, after, -1) if self.words[at] != self.words[at - 1])
         return next(words, limit)
 
-    def with_marks(self, text: str) -> "LinkedText":
+    def with_marks(self) -> "LinkedText":
         """A tokenizer takes each Chinese character, or a whole clause, for a word: segment it."""
         is_edge = {
             at: at in (start, end)
-            for start, end in chinese_words(text)
+            for start, end in chinese_words(self.text)
             for at in range(start, end + 1)
         }
         marks = np.full(len(self), STARTS_WORD, np.uint8)
@@ -100,31 +113,55 @@ class LinkedText:
         return replace(self, whole=self.whole._replace(marks=marks.tolist()))
 
 
-class InputMaker:
-    """Holds what turns text into tensors: a tokenizer, a linker, and for ERNIE the entity table."""
+class InputProcessor:
+    """Turns text into tensors, with a tokenizer, a linker, and for ERNIE the entity table."""
 
     def __init__(
-        self, tokenizer: Any, linker: Linker | None, table: Vectors | None, pair_separators: int = 1
+        self,
+        tokenizer: Any,
+        linker: Linker | None = None,
+        table: Vectors | None = None,
+        config: Any = None,
     ) -> None:
         self.tokenizer, self.linker, self.table = tokenizer, linker, table
-        self._separators = pair_separators
         self.ordinary_ids = np.delete(np.arange(len(tokenizer)), tokenizer.all_special_ids)
         # A private copy, because published tokenizers come with truncation switched on.
         self._subwords = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
         self._subwords.no_truncation()
         self._subwords.no_padding()
         self._subwords.encode_special_tokens = True  # "[SEP]" in a user's text is just text
+        self._has_types = "token_type_ids" in tokenizer.model_input_names
+        self._has_types &= config is None or has_token_types(config)
+        self._templates = {1: self._template("a"), 2: self._template("a", "a")}
+        self._is_format_1 = hasattr(config, "pair_separators")
+        if self._is_format_1:
+            # Format 1 trained every model on BERT's layout, whatever its tokenizer's.
+            first: Template = [(tokenizer.cls_token_id, 0), (None, 0)]
+            separator, self._has_types = tokenizer.sep_token_id, True
+            between = [(separator, 0)] * config.pair_separators
+            pair = [*first, *between, (None, 1), (separator, 1)]
+            self._templates = {1: [*first, (separator, 0)], 2: pair}
+        #: The number of special tokens before the first segment.
+        self.opening = [token for token, _ in self._templates[1]].index(None)
+
+    def _template(self, first: str, second: str | None = None) -> Template:
+        encoding, template = self._subwords.encode(first, second), Template()
+        tokens = zip(encoding.sequence_ids, encoding.ids, encoding.type_ids, strict=True)
+        for segment, run in groupby(tokens, itemgetter(0)):
+            items = [(token, token_type) for _, token, token_type in run]
+            template += items if segment is None else [(None, items[0][1])]
+        return template
 
     def link(self, text: str) -> list[Mention]:
         return self.linker.link(text) if self.linker else []
 
     def special_tokens(self, segments: int) -> int:
-        return 2 + self._separators * (segments - 1)
+        return len(self._templates[segments]) - segments
 
     def are_wordlike(self) -> NDArray[np.bool_]:
         """Tell for each id whether it is text, and neither punctuation nor space."""
-        pieces = self._subwords.decode_batch([[own] for own in range(len(self.tokenizer))])
-        is_wordlike = np.array([any(map(str.isalnum, own)) or "\ufffd" in own for own in pieces])
+        pieces = self._subwords.decode_batch([[token] for token in range(len(self.tokenizer))])
+        is_wordlike = np.array([_letters(piece) > 0 or "\ufffd" in piece for piece in pieces])
         is_wordlike[self.tokenizer.all_special_ids] = False
         return is_wordlike
 
@@ -139,47 +176,53 @@ class InputMaker:
 
     def unknown_share(self, texts: Sequence[str]) -> float:
         """Count letters, since one unknown token can stand for a whole phrase of Thai."""
-        unknown = sum(letters(word) for text in texts for word in self.unknown_words(text))
-        return unknown / max(sum(map(letters, texts)), 1)
+        unknown = sum(_letters(word) for text in texts for word in self.unknown_words(text))
+        return unknown / max(sum(map(_letters, texts)), 1)
 
     def read(
         self, text: str, mentions: list[Mention] | None = None, marks_units: bool = False
     ) -> LinkedText:
         """Take the `mentions` from left to right, or else the linker's."""
         encoding = self._encode(text)
-        spans = encoding.offsets
+        spans, pieces = encoding.offsets, encoding.tokens
+        if _WORD_START in pieces and not self._is_format_1:
+            # Alone, it gets the offsets of the letter after it, and would take that one's entity.
+            for at, ((start, _), (following, _)) in enumerate(pairwise(encoding.offsets)):
+                if pieces[at] == _WORD_START and start == following:
+                    spans[at] = start, start
         ends = [end for _, end in spans]
         mentions = (self.link(text) if mentions is None else mentions) if spans else []
         positions = [min(bisect_right(ends, mention.start), len(ends) - 1) for mention in mentions]
         rows = [self.table.row(mention.entity) if self.table else 0 for mention in mentions]
         starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})
         whole = Segment(encoding.ids, positions, rows)
-        linked = LinkedText(whole, mentions, encoding.tokens, spans, starts, encoding.word_ids)
-        return linked.with_marks(text) if marks_units else linked
+        linked = LinkedText(text, whole, mentions, pieces, spans, starts, encoding.word_ids)
+        return linked.with_marks() if marks_units else linked
 
     def pad(self, examples: Sequence[Sequence[Segment]]) -> "Batch":
-        """Lay out each example, of one segment or two, as [CLS] first [SEP] second [SEP]."""
+        """Lay out each example, of one segment or two, as the tokenizer does."""
         length = max(
             self.special_tokens(len(example)) + sum(len(segment.ids) for segment in example)
             for example in examples
         )
         slots = max(sum(len(segment.entities) for segment in example) for example in examples)
-        batch = Batch.empty(len(examples), length, slots, self.tokenizer.pad_token_id)
-        batch.input_ids[:, 0] = self.tokenizer.cls_token_id
+        shape = len(examples), length, slots
+        batch = Batch.empty(*shape, self.tokenizer.pad_token_id, self._has_types)
         for row, example in enumerate(examples):
-            at, slot = 1, 0
-            for token_type, (ids, positions, entities, marks) in enumerate(example):
-                stop, own_slots = at + len(ids), slice(slot, slot + len(entities))
-                ending = 1 if token_type == len(example) - 1 else self._separators
-                batch.input_ids[row, at : stop + ending] = (
-                    ids + [self.tokenizer.sep_token_id] * ending
-                )
-                batch.token_type_ids[row, at : stop + ending] = token_type
-                batch.is_text[row, at:stop] = True
+            at, slot, segments = 0, 0, iter(example)
+            for token, token_type in self._templates[len(example)]:
+                if token is not None:
+                    batch.input_ids[row, at], batch.token_type_ids[row, at] = token, token_type
+                    at += 1
+                    continue
+                ids, positions, entities, marks = next(segments)
+                text, filled = slice(at, at + len(ids)), slice(slot, slot + len(entities))
+                batch.input_ids[row, text], batch.token_type_ids[row, text] = ids, token_type
+                batch.is_text[row, text] = True
                 batch.marks[row, at : at + len(marks)] = marks
-                batch.entity_positions[row, own_slots] = np.add(positions, at)
-                batch.entity_rows[row, own_slots] = entities
-                at, slot = stop + ending, own_slots.stop
+                batch.entity_positions[row, filled] = np.add(positions, at)
+                batch.entity_rows[row, filled] = entities
+                at, slot = text.stop, filled.stop
             batch.attention_mask[row, :at] = True
             batch.entity_mask[row, :slot] = True
         return batch
@@ -195,9 +238,10 @@ class Batch:
     entity_rows: NDArray[np.int64]
     entity_positions: NDArray[np.int64]
     entity_mask: NDArray[np.bool_]
+    has_types: bool  # whether the model takes `token_type_ids`
 
     @classmethod
-    def empty(cls, size: int, length: int, slots: int, pad_id: int) -> "Batch":
+    def empty(cls, size: int, length: int, slots: int, pad_id: int, has_types: bool) -> "Batch":
         tokens, entities = (size, length), (size, slots)
         return cls(
             input_ids=np.full(tokens, pad_id, np.int64),
@@ -208,20 +252,34 @@ class Batch:
             entity_rows=np.zeros(entities, np.int64),
             entity_positions=np.zeros(entities, np.int64),
             entity_mask=np.zeros(entities, np.bool_),
+            has_types=has_types,
         )
 
     def tensors(self, table: Vectors | None) -> dict[str, Tensor]:
-        """Return the keyword arguments of a BERT, and with a table those of ERNIE."""
+        """Return the keyword arguments of a base model, and with a table those of ERNIE."""
         arrays: dict[str, NDArray[Any]] = {
             "input_ids": self.input_ids,
-            "attention_mask": self.attention_mask,
-            "token_type_ids": self.token_type_ids,
+            "attention_mask": self.attention_mask.astype(np.int64),
         }
+        if self.has_types:
+            arrays["token_type_ids"] = self.token_type_ids
         if table is not None:
             arrays["entity_vectors"] = table.matrix[self.entity_rows]
             arrays |= {"entity_positions": self.entity_positions, "entity_mask": self.entity_mask}
-        return {name: torch.from_numpy(own) for name, own in arrays.items()}
+        return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
-def letters(text: str) -> int:
+def check_reads(processor: InputProcessor, texts: Sequence[str], complaint: str) -> None:
+    """Refuse texts of which too much would become the unknown token."""
+    openings = [text[:_SAMPLED_CHARACTERS] for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1]]
+    if (share := processor.unknown_share(openings)) > _MOST_UNKNOWN:
+        unknown = [word for text in openings for word in processor.unknown_words(text)]
+        raise SettingsError(
+            f"{complaint}: {share:.0%} of the letters are unknown to its tokenizer, as in "
+            f"{excerpt(max(unknown, key=_letters))}.\nTrain the encoder with encoder.base set to a "
+            f"model for this language. {MULTILINGUAL_BASE} reads most."
+        )
+
+
+def _letters(text: str) -> int:
     return sum(map(str.isalnum, text))

@@ -9,7 +9,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +18,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from wordknit.encoder.data.inputs import InputMaker, Segment
+from wordknit.encoder.data.inputs import InputProcessor, Segment
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.pairs import (
     Pair,
     Pool,
-    as_for_bert,
     batches,
     true_pairs,
     with_random_seconds,
@@ -51,7 +50,7 @@ class Bookmark(NamedTuple):
 @dataclass(frozen=True)
 class PretrainingLoader:
     passages: Passages
-    maker: InputMaker
+    processor: InputProcessor
     settings: EncoderSettings
     generator: np.random.Generator
     workers: int = 0  # processes that read ahead, while a GPU trains
@@ -68,8 +67,8 @@ class PretrainingLoader:
                 self.passages.count_as_trained_on(order if passes else order[:done])
             pairs: list[Pair] = []
             characters, first, start = 0, done, None
-            for at, (length, own) in enumerate(self._read(order[done:]), done + 1):
-                pairs += own
+            for at, (length, new_pairs) in enumerate(self._read(order[done:]), done + 1):
+                pairs += new_pairs
                 characters += length
                 if len(pairs) >= size or (pairs and at == len(order)):
                     self.passages.count_as_trained_on(order[first:at])
@@ -88,7 +87,7 @@ class PretrainingLoader:
         while done < steps.stop:
             bookmark, pool = next(pools)
             bookmark = bookmark._replace(steps=done)
-            for batch in batches(pool, self.maker, size, self.generator, by_step):
+            for batch in batches(pool, self.processor, size, self.generator, by_step):
                 yield bookmark, batch
                 if (done := done + 1) == steps.stop:
                     return
@@ -96,21 +95,21 @@ class PretrainingLoader:
     def _read(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:
         """Yield each passage's length and pairs. The processes take turns at the passages."""
         cluster = self.cluster
-        own = self._read_own(order[cluster.rank :: cluster.size])
+        shard = self._read_shard(order[cluster.rank :: cluster.size])
         if cluster.size == 1:
-            yield from own
+            yield from shard
             return
-        for length, pairs in cluster.merged(own, _PASSAGES_AT_ONCE):
+        for length, pairs in cluster.merged(shard, _PASSAGES_AT_ONCE):
             yield length, [Pair(Segment(*first), Segment(*second)) for first, second, _ in pairs]
 
-    def _read_own(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:
-        reader = _Reader(self.maker, self.settings)
+    def _read_shard(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:
+        dataset = _PairDataset(self.processor, self.settings)
         texts = map(self.passages.__getitem__, order)
-        # Elsewhere a worker cannot safely be forked, and would need its own copy of the linker.
+        # Elsewhere a worker cannot safely be forked, and would need its shard copy of the linker.
         if not self.workers or len(order) < _FEWEST_FOR_WORKERS or sys.platform != "linux":
-            return map(reader.__getitem__, texts)
+            return map(dataset.__getitem__, texts)
         loader = DataLoader(
-            reader,
+            dataset,
             batch_size=_PASSAGES_AT_ONCE,
             sampler=texts,
             num_workers=self.workers,
@@ -120,7 +119,7 @@ class PretrainingLoader:
             generator=torch.Generator(),  # not the one that dropout draws from
             prefetch_factor=max(_POOL_PAIRS, 8 * self.settings.batch_size) // _PASSAGES_AT_ONCE,
         )
-        return (own for some in loader for own in some)
+        return chain.from_iterable(loader)
 
 
 def _start_worker(_: int) -> None:
@@ -128,11 +127,11 @@ def _start_worker(_: int) -> None:
     gc.freeze()  # or collecting would copy the linker's pages
 
 
-class _Reader(Dataset[tuple[int, list[Pair]]]):
-    def __init__(self, maker: InputMaker, settings: EncoderSettings) -> None:
-        self._maker, self._room = maker, as_for_bert(settings.max_length, maker)
+class _PairDataset(Dataset[tuple[int, list[Pair]]]):
+    def __init__(self, processor: InputProcessor, settings: EncoderSettings) -> None:
+        self._processor, self._room = processor, settings.max_length - processor.special_tokens(2)
         self._marks_units = settings.masking != "token"
 
     def __getitem__(self, text: str) -> tuple[int, list[Pair]]:
-        linked = self._maker.read(text, marks_units=self._marks_units)
+        linked = self._processor.read(text, marks_units=self._marks_units)
         return len(text), true_pairs(linked, self._room)

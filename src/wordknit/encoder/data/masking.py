@@ -1,4 +1,8 @@
-"""Hiding tokens, alone or in whole units, and entities for the network to predict."""
+"""Masking tokens and entities for the network to predict.
+
+Tokens are masked as in BERT, or in whole words, phrases and mentions: the knowledge masking of
+Baidu's ERNIE (Sun et al., 2019). Entities are masked as for dEA (Zhang et al., 2019).
+"""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,7 +12,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from wordknit.encoder.data.inputs import IN_MENTION, STARTS_MENTION, STARTS_WORD, Batch, InputMaker
+from wordknit.encoder.data.inputs import (
+    IN_MENTION,
+    STARTS_MENTION,
+    STARTS_WORD,
+    Batch,
+    InputProcessor,
+)
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.settings.encoder import Masking
 from wordknit.text.phrases import Lexicon
@@ -55,40 +65,42 @@ TOKENS = Units()
 
 
 def masked_tensors(
-    batch: Batch, maker: InputMaker, generator: np.random.Generator, units: Units = TOKENS
+    batch: Batch, processor: InputProcessor, generator: np.random.Generator, units: Units = TOKENS
 ) -> dict[str, Tensor]:
     """Return all of the pretraining model's arguments but the next-sentence label."""
-    input_ids, labels = _mask_tokens(batch, maker, generator, units)
+    input_ids, labels = _mask_tokens(batch, processor, generator, units)
     batch = replace(batch, input_ids=input_ids)
     wanted: dict[str, NDArray[Any]] = {"labels": labels}
-    if maker.table is not None:
+    if processor.table is not None:
         rows, has_entity = batch.entity_rows, batch.entity_mask
         candidates, choices = np.unique(rows[has_entity], return_inverse=True)
-        wanted["entity_candidates"] = maker.table.matrix[candidates]
+        wanted["entity_candidates"] = processor.table.matrix[candidates]
         wanted["entity_labels"] = np.full_like(rows, IGNORED)
         wanted["entity_labels"][has_entity] = choices
         fate = generator.random(rows.shape)
-        random_rows = generator.integers(len(maker.table), size=fate.shape)
+        random_rows = generator.integers(len(processor.table), size=fate.shape)
         batch = replace(
             batch,
             entity_rows=np.where(fate < REPLACED_ENTITIES, random_rows, rows),
             entity_mask=has_entity & (fate < 1 - REMOVED_ENTITIES),
         )
-    return batch.tensors(maker.table) | {name: torch.from_numpy(wanted[name]) for name in wanted}
+    return batch.tensors(processor.table) | {
+        name: torch.from_numpy(wanted[name]) for name in wanted
+    }
 
 
 def _mask_tokens(
-    batch: Batch, maker: InputMaker, generator: np.random.Generator, units: Units
+    batch: Batch, processor: InputProcessor, generator: np.random.Generator, units: Units
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """A unit's tokens all take the draws of its first."""
     shape = batch.input_ids.shape
-    firsts, is_favoured = (own.reshape(shape) for own in units.of(batch))
+    firsts, is_favoured = (array.reshape(shape) for array in units.of(batch))
     choice, fate = (generator.random(shape).ravel()[firsts] for _ in range(2))
     favoured, others = _chances(is_favoured.sum() / max(batch.is_text.sum(), 1))
     predicted = batch.is_text & (choice < np.where(is_favoured, favoured, others))
     disguised = np.select(
         [fate < MASKED_OF_PREDICTED, fate < MASKED_OF_PREDICTED + RANDOM_OF_PREDICTED],
-        [maker.tokenizer.mask_token_id, generator.choice(maker.ordinary_ids, shape)],
+        [processor.tokenizer.mask_token_id, generator.choice(processor.ordinary_ids, shape)],
         batch.input_ids,
     )
     labels = np.where(predicted, batch.input_ids, IGNORED)

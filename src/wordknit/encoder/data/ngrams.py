@@ -1,22 +1,18 @@
 """A lexicon of n-grams of subwords: ZEN's n-grams, and the phrases of phrase masking."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.data.inputs import STARTS_WORD, InputMaker
+from wordknit.encoder.data.inputs import STARTS_WORD, InputProcessor
 from wordknit.encoder.data.passages import Passages
+from wordknit.encoder.models.zen import LONGEST_NGRAM, Ngrams, lexicon_of
 from wordknit.errors import InputError
 from wordknit.progress import Bar, counted, note, warn
 from wordknit.runtime.budget import allowance, share_of_the_rest, within
 from wordknit.text.phrases import Lexicon, Tokens, mine_phrases
-
-#: A row of subword ids for each n-gram, filled up with -1.
-Ngrams: TypeAlias = NDArray[np.int32]
-
-LONGEST = 7
 
 _SAMPLE_SUBWORDS = 4_000_000
 _SUBWORDS_PER_BUDGET_SECOND = 5_000  # not by the clock, so that a resumed run mines the same
@@ -33,18 +29,20 @@ class Sample(NamedTuple):
     starts_word: NDArray[np.bool_]
 
 
-def sample_of(passages: Passages, maker: InputMaker) -> Sample:
+def sample_of(passages: Passages, processor: InputProcessor) -> Sample:
     ids, marks = [], []
     most = max(_SUBWORDS_PER_BUDGET_SECOND * allowance().whole_budget(), _SMALL_SAMPLE)
-    is_wordlike, size = maker.are_wordlike(), 0
+    is_wordlike, size = processor.are_wordlike(), 0
     with Bar("encoder: reading for n-grams", "subwords") as bar:
         for index in np.random.default_rng(0).permutation(passages.for_training):
-            text = maker.read(passages[index], [], marks_units=True).whole
-            own = np.array(text.ids, np.int32)
-            ids.append(np.append(np.where(is_wordlike[own], own, -1), -1).astype(np.int32))
+            text = processor.read(passages[index], [], marks_units=True).whole
+            subwords = np.array(text.ids, np.int32)
+            ids.append(
+                np.append(np.where(is_wordlike[subwords], subwords, -1), -1).astype(np.int32)
+            )
             marks.append(np.array([*text.marks, STARTS_WORD], np.uint8))
-            bar.advance(len(own))
-            if (size := size + len(own)) >= min(most, _SAMPLE_SUBWORDS):
+            bar.advance(len(subwords))
+            if (size := size + len(subwords)) >= min(most, _SAMPLE_SUBWORDS):
                 if most < _SAMPLE_SUBWORDS:
                     allowance().mark_short()
                 break
@@ -57,11 +55,11 @@ def mined_ngrams(sample: Sample, most: int) -> Ngrams:
     phrases = mine_phrases(
         lambda: [sample.ids],
         np.bincount(sample.ids[sample.ids >= 0]),
-        longest=LONGEST,
+        longest=LONGEST_NGRAM,
         min_count=min_count,
         threshold=_THRESHOLD,
     )
-    starts, stops, numbers = Lexicon([own.tokens for own in phrases]).find(sample.ids)
+    starts, stops, numbers = Lexicon([phrase.tokens for phrase in phrases]).find(sample.ids)
     is_whole = sample.starts_word[starts] & sample.starts_word[stops]
     whole = np.bincount(numbers[is_whole], minlength=len(phrases))
     fitting = np.flatnonzero(whole >= min_count)
@@ -71,34 +69,30 @@ def mined_ngrams(sample: Sample, most: int) -> Ngrams:
     return _padded([phrases[at].tokens for at in kept])
 
 
-def listed_ngrams(entries: Sequence[str], maker: InputMaker) -> Ngrams:
+def listed_ngrams(entries: Sequence[str], processor: InputProcessor) -> Ngrams:
     """Some tokenizers spell a word differently after a space, so both spellings count."""
-    unknown = maker.tokenizer.unk_token_id
+    unknown = processor.tokenizer.unk_token_id
     spelt = {
-        entry: [tuple(maker.read(lead + entry, []).whole.ids) for lead in ("", " ")]
+        entry: [tuple(processor.read(lead + entry, []).whole.ids) for lead in ("", " ")]
         for entry in entries
     }
     usable = {
         ids: entry
         for entry, spellings in spelt.items()
         for ids in spellings
-        if 2 <= len(ids) <= LONGEST and unknown not in ids
+        if 2 <= len(ids) <= LONGEST_NGRAM and unknown not in ids
     }
     if not usable:
         raise InputError(
-            f"No entry of encoder.lexicon has 2 to {LONGEST} subwords that the base model knows.\n"
-            "Put one word or phrase on each line."
+            f"No entry of encoder.lexicon has 2 to {LONGEST_NGRAM} subwords that the base model "
+            "knows.\nPut one word or phrase on each line."
         )
     if left_out := len(spelt) - len(set(usable.values())):
         note(
             f"encoder: leaving out {counted(left_out, 'line')} of the lexicon: repeats, or not 2 "
-            f"to {LONGEST} known subwords"
+            f"to {LONGEST_NGRAM} known subwords"
         )
     return _padded(list(usable))
-
-
-def lexicon_of(ngrams: Ngrams) -> Lexicon:
-    return Lexicon([[own for own in row if own >= 0] for row in ngrams.tolist()])
 
 
 def skipgram_vectors(
@@ -135,5 +129,5 @@ def skipgram_vectors(
 
 
 def _padded(phrases: Sequence[tuple[int, ...]]) -> Ngrams:
-    rows = [own + (-1,) * (LONGEST - len(own)) for own in phrases]
-    return np.array(rows, np.int32).reshape(-1, LONGEST)
+    rows = [ids + (-1,) * (LONGEST_NGRAM - len(ids)) for ids in phrases]
+    return np.array(rows, np.int32).reshape(-1, LONGEST_NGRAM)

@@ -1,4 +1,4 @@
-"""Pretraining examples: pairs of segments, half of them neighbours, in batches of one length."""
+"""Examples for next sentence prediction: pairs of segments, half of them neighbours."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,11 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
+from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
 from wordknit.encoder.data.masking import TOKENS, Units, masked_tensors
 from wordknit.encoder.data.passages import Passages
 
-_SPECIAL_TOKENS = 3
 _MOST_HELD_OUT_PAIRS = 192
 _HELD_OUT_BATCH = 8
 
@@ -22,22 +21,24 @@ class Pair(NamedTuple):
     is_random: bool = False
 
     def length(self) -> int:
-        return len(self.first.ids) + len(self.second.ids) + _SPECIAL_TOKENS
+        return len(self.first.ids) + len(self.second.ids)
 
 
 class Pool(NamedTuple):
+    """A shuffle buffer: the pairs that the next batches are drawn from."""
+
     pairs: list[Pair]
     characters: int  # of the text that they were made from
 
 
-def true_pairs(text: LinkedText, max_length: int) -> list[Pair]:
+def true_pairs(text: LinkedText, room: int) -> list[Pair]:
     """Pair up neighbouring segments so that every subword is in a pair.
 
-    Each segment takes at most half of the room, so any two of them fit together.
+    Each segment takes at most half of the `room` for subwords, so any two of them fit together.
     """
     if len(text) < 2:
         return []
-    segments = list(text.windows((max_length - _SPECIAL_TOKENS) // 2))
+    segments = list(text.windows(room // 2))
     if len(segments) == 1:
         inner_starts = [start for start in text.sentence_starts if 0 < start < len(text)]
         middle = len(text) // 2
@@ -49,20 +50,16 @@ def true_pairs(text: LinkedText, max_length: int) -> list[Pair]:
 
 
 def held_out_batches(
-    passages: Passages, maker: InputMaker, max_length: int
+    passages: Passages, processor: InputProcessor, max_length: int
 ) -> list[dict[str, Tensor]]:
     """The same for every seed, batch size and masking, so that runs can be compared."""
-    generator, room = np.random.default_rng(0), as_for_bert(max_length, maker)
+    generator, room = np.random.default_rng(0), max_length - processor.special_tokens(2)
     pairs = [
-        pair for at in passages.held_out for pair in true_pairs(maker.read(passages[at]), room)
+        pair for at in passages.held_out for pair in true_pairs(processor.read(passages[at]), room)
     ]
     some = [pairs[at] for at in generator.permutation(len(pairs))[:_MOST_HELD_OUT_PAIRS]]
     pool = Pool(with_random_seconds(some, generator), 0)
-    return list(batches(pool, maker, _HELD_OUT_BATCH, generator)) if some else []
-
-
-def as_for_bert(max_length: int, maker: InputMaker) -> int:
-    return max_length - maker.special_tokens(2) + _SPECIAL_TOKENS
+    return list(batches(pool, processor, _HELD_OUT_BATCH, generator)) if some else []
 
 
 def with_random_seconds(pairs: Sequence[Pair], generator: np.random.Generator) -> list[Pair]:
@@ -77,14 +74,14 @@ def with_random_seconds(pairs: Sequence[Pair], generator: np.random.Generator) -
 
 def batches(
     pool: Pool,
-    maker: InputMaker,
+    processor: InputProcessor,
     batch_size: int,
     generator: np.random.Generator,
     units: Iterator[Units] | None = None,
 ) -> Iterator[dict[str, Tensor]]:
     """Yield the pretraining model's arguments, for every pair of the pool once.
 
-    Each batch masks the next of `units`.
+    A batch has pairs of about one length. Each masks the next of `units`.
     """
     by_length = sorted(
         generator.permutation(len(pool.pairs)), key=lambda at: pool.pairs[at].length()
@@ -92,8 +89,8 @@ def batches(
     groups = np.array_split(by_length, -(-len(by_length) // batch_size))
     for group in generator.permutation(len(groups)):
         pairs = [pool.pairs[at] for at in groups[group]]
-        batch = maker.pad([(pair.first, pair.second) for pair in pairs])
+        batch = processor.pad([(pair.first, pair.second) for pair in pairs])
         is_random = torch.tensor([pair.is_random for pair in pairs], dtype=torch.long)
-        yield masked_tensors(batch, maker, generator, next(units) if units else TOKENS) | {
+        yield masked_tensors(batch, processor, generator, next(units) if units else TOKENS) | {
             "next_sentence_label": is_random
         }

@@ -1,4 +1,4 @@
-"""From examples to what the network reads: linked and marked."""
+"""From a task's examples to what the network reads: checked, linked, and with spans marked."""
 
 import sys
 from bisect import bisect_left, bisect_right
@@ -7,15 +7,26 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
-from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
-from wordknit.examples import Example, Examples, Span
+from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
+from wordknit.errors import InputError, excerpt
+from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
+from wordknit.formats.examples.spans import unmarked
 from wordknit.linking.linker import Mention
+from wordknit.progress import warn
+from wordknit.text.characters import WORD_CHARACTER
 
 NO_SLOT = -1
 
 # Punctuation that the base knows serves as well as new tokens would (Zhou and Chen, 2022).
 _MARKERS = "@#"
+_FEWEST_TO_DOUBT = 20
+_WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
+_HOW_TO_MARK = {
+    "typing": "one mention, as in '[[Bob Dylan]] sang'",
+    "relation": "the head and then the tail, as in '[[Bob Dylan]] was born in [[Duluth]]'",
+}
 
 
 class Window(NamedTuple):
@@ -38,13 +49,78 @@ class Window(NamedTuple):
         return max(self.length() - self.room, 0)
 
 
-def windows_of(examples: Examples, maker: InputMaker, max_length: int) -> list[Window]:
+def as_task_input(example: Example, kind: Kind, found: Kind | None = None) -> Example:
+    """Return the example as a task of `kind` takes it. `found` is the kind of its file."""
+    if found not in (None, "text") and kind == "text" and example.second is None:
+        return example._replace(spans=())
+    if found not in (None, "text"):
+        check_kind(found, kind, "This is an example")
+    if (example.second is None) == (kind == "pair"):
+        count = "two texts" if kind == "pair" else "one text"
+        raise InputError(f"The task is {KIND_NAMES[kind]}, which takes {count}.")
+    if not example.text.strip():
+        raise InputError("The text is empty.")
+    if kind == "tagging" and not example.spans:
+        words = _WORD.finditer(example.text)
+        return example._replace(spans=tuple(Span(*word.span()) for word in words))
+    if kind in MARKED_SPANS and not example.spans:
+        example = unmarked(example)
+        if len(example.spans) != MARKED_SPANS[kind]:
+            raise InputError(
+                f"The task is {KIND_NAMES[kind]}, and {excerpt(example.text)} marks "
+                f"{len(example.spans)} of its spans.\nMark {_HOW_TO_MARK[kind]}."
+            )
+    return example
+
+
+def windows_for(
+    examples: Examples, processor: InputProcessor, max_length: int, has_foreign_ids: bool
+) -> list[Window]:
+    if has_foreign_ids:
+        examples = replace(
+            examples, items=[_without_foreign_ids(item, processor) for item in examples]
+        )
+    elif len(examples) >= _FEWEST_TO_DOUBT and (foreign := foreign_ids(examples, processor)):
+        warn(f"{foreign} Leave them out to have the linker supply them.")
+    return windows_of(examples, processor, max_length)
+
+
+def foreign_ids(examples: Examples, processor: InputProcessor) -> str | None:
+    """Say so if the examples give entities, and none is the graph's."""
+    spans = (span for item in examples for span in (*item.spans, *(item.mentions or ())))
+    given = [span.entity for span in spans if span.entity]
+    if not given or processor.table is None or any(key in processor.table for key in given):
+        return None
+    return (
+        f"none of the examples' entities, such as {excerpt(given[0])}, is in the graph, whose "
+        f"ids look like {excerpt(processor.table.keys[0])}."
+    )
+
+
+def _without_foreign_ids(example: Example, processor: InputProcessor) -> Example:
+    def is_known(span: Span) -> bool:
+        return span.entity is not None and span.entity in (processor.table or ())
+
+    spans = tuple(span if is_known(span) else Span(*span[:2]) for span in example.spans)
+    is_linked = example.mentions == () or any(map(is_known, example.mentions or ()))
+    return example._replace(spans=spans, mentions=example.mentions if is_linked else None)
+
+
+def check_kind(found: Kind, wanted: Kind, subject: str) -> None:
+    if found != wanted:
+        raise InputError(
+            f"{subject} of {KIND_NAMES[found]}, and the task is {KIND_NAMES[wanted]}.\n"
+            "Lay them out as the training examples are."
+        )
+
+
+def windows_of(examples: Examples, processor: InputProcessor, max_length: int) -> list[Window]:
     """Return the windows in the order of the examples."""
-    room = max_length - maker.special_tokens(1 + (examples.kind == "pair"))
+    room = max_length - processor.special_tokens(1 + (examples.kind == "pair"))
     windows: list[Window] = []
-    markers = [maker.read(marker, []).whole.ids[-1] for marker in _MARKERS]
+    markers = [processor.read(marker, []).whole.ids[-1] for marker in _MARKERS]
     for number, example in enumerate(examples):
-        text = maker.read(example.text, _mentions(example, maker))
+        text = processor.read(example.text, _mentions(example, processor))
         if examples.kind == "tagging":
             windows += _tagging(number, text, example.spans, room)
         elif example.spans:
@@ -52,19 +128,21 @@ def windows_of(examples: Examples, maker: InputMaker, max_length: int) -> list[W
         else:
             texts = [text]
             if example.second is not None:
-                texts.append(maker.read(example.second, _mentions(Example(example.second), maker)))
+                texts.append(
+                    processor.read(example.second, _mentions(Example(example.second), processor))
+                )
             windows.append(_whole(number, texts, room))
     return windows
 
 
-def _mentions(example: Example, maker: InputMaker) -> list[Mention]:
+def _mentions(example: Example, processor: InputProcessor) -> list[Mention]:
     """What the file gives overrules the linker, even where the graph lacks that entity."""
-    if (table := maker.table) is None:
+    if (table := processor.table) is None:
         return []
     given = {span for span in (*example.spans, *(example.mentions or ())) if span.entity}
-    found = maker.link(example.text) if example.mentions is None else []
+    found = processor.link(example.text) if example.mentions is None else []
     return sorted(
-        [own for own in found if not any(_overlap(own, span) for span in given)]
+        [mention for mention in found if not any(_overlap(mention, span) for span in given)]
         + [
             Mention(start, end, entity, table.names[table.row(entity)], 1.0)
             for start, end, entity in given
@@ -86,7 +164,7 @@ def _whole(number: int, texts: list[LinkedText], room: int) -> Window:
 def _marked(
     number: int, text: LinkedText, spans: Sequence[Span], markers: list[int], room: int
 ) -> Window:
-    """Wrap each span in its marker."""
+    """Wrap each span in its entity marker."""
     edges = np.array([text.subwords_of(span.start, span.end) for span in spans]).ravel()
     starts, stops = edges[::2], edges[1::2]
     # At one place, markers close before others open, and an outer span encloses an inner one.
@@ -98,8 +176,10 @@ def _marked(
         [markers[at] for at in (*closing, *opening)],
     )
 
-    def moved(places: Sequence[int] | np.ndarray) -> np.ndarray:
-        return np.searchsorted(np.sort(edges), places, side="right") + np.asarray(places, np.intp)
+    def moved(positions: Sequence[int] | np.ndarray) -> np.ndarray:
+        return np.searchsorted(np.sort(edges), positions, side="right") + np.asarray(
+            positions, np.intp
+        )
 
     anchors, positions = np.minimum(moved(starts), len(ids) - 1), moved(text.whole.positions)
     segment = Segment(ids.tolist(), positions.tolist(), text.whole.entities)
@@ -128,13 +208,13 @@ def _tagging(number: int, text: LinkedText, words: Sequence[Span], room: int) ->
     for segment in text.windows(room):
         stop = start + len(segment.ids)
         mentions = text.mentions[passed : passed + len(segment.entities)]
-        own = range(bisect_left(firsts, start), bisect_left(firsts, max(stop, 1)))
+        inside = range(bisect_left(firsts, start), bisect_left(firsts, max(stop, 1)))
         starts = [mention.start for mention in mentions]
-        before = [(at, bisect_right(starts, words[at].end - 1) - 1) for at in own]
+        before = [(at, bisect_right(starts, words[at].end - 1) - 1) for at in inside]
         slots = [
             slot if slot >= 0 and _overlap(mentions[slot], words[at]) else NO_SLOT
             for at, slot in before
         ]
-        if own:
-            yield Window(number, (segment,), mentions, [firsts[at] - start for at in own], slots)
+        if inside:
+            yield Window(number, (segment,), mentions, [firsts[at] - start for at in inside], slots)
         start, passed = stop, passed + len(mentions)

@@ -1,1 +1,1 @@
-"""ERNIE and ZEN around a base model, with their heads and their saved form."""
+"""ERNIE and ZEN around any base model, and the heads for pretraining and for tasks."""

@@ -1,36 +1,48 @@
-"""Each architecture's classes."""
+"""The classes for each value of `encoder.architecture`. "bert" is any base, with nothing added."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from transformers import BertConfig, BertModel, BertPreTrainedModel
+from transformers import AutoConfig, PreTrainedConfig
 
-from wordknit.encoder.models import heads
-from wordknit.encoder.models import task_heads as tasks
-from wordknit.encoder.models.config import WordknitErnieConfig, WordknitZenConfig
-from wordknit.encoder.models.ernie import WordknitErnieModel
-from wordknit.encoder.models.zen import WordknitZenModel
+from wordknit.encoder.models import ernie, zen
+from wordknit.encoder.models.backbones import base_config
+from wordknit.encoder.models.heads import ForPreTraining
+from wordknit.encoder.models.task_heads import ForTask
 
 
-class Classes(NamedTuple):
-    config: type[BertConfig]
-    body: type[BertPreTrainedModel]
-    pretraining: type[heads.ForPreTraining]
-    task: type[tasks.ForTask]
+class WordknitBertForTask(ForTask):
+    """A task's head on a base model of any family."""
+
+    config_class: Any = AutoConfig
+
+
+class Architecture(NamedTuple):
+    pretraining: type[ForPreTraining]
+    task: type[ForTask]
+    config: Any = None  # these two are the base's if they are None
+    body: Any = None
+
+    def config_for(self, base: PreTrainedConfig, **settings: Any) -> Any:
+        return self.config.from_base(base, **settings) if self.config else base_config(base)
 
 
 ARCHITECTURES = {
-    "ernie": Classes(
-        WordknitErnieConfig,
-        WordknitErnieModel,
-        heads.WordknitErnieForPreTraining,
-        tasks.WordknitErnieForTask,
+    "ernie": Architecture(
+        ernie.WordknitErnieForPreTraining,
+        ernie.WordknitErnieForTask,
+        ernie.WordknitErnieConfig,
+        ernie.WordknitErnieModel,
     ),
-    "zen": Classes(
-        WordknitZenConfig,
-        WordknitZenModel,
-        heads.WordknitZenForPreTraining,
-        tasks.WordknitZenForTask,
+    "zen": Architecture(
+        zen.WordknitZenForPreTraining,
+        zen.WordknitZenForTask,
+        zen.WordknitZenConfig,
+        zen.WordknitZenModel,
     ),
-    "bert": Classes(BertConfig, BertModel, heads.BertForPreTraining, tasks.WordknitBertForTask),
+    "bert": Architecture(ForPreTraining, WordknitBertForTask),
 }
-BY_MODEL_TYPE = {own.config.model_type: own for own in ARCHITECTURES.values()}
+
+
+def architecture_of(model_type: str) -> Architecture:
+    fused = {kind.config.model_type: kind for kind in ARCHITECTURES.values() if kind.config}
+    return fused.get(model_type, ARCHITECTURES["bert"])

@@ -1,30 +1,106 @@
-"""ERNIE (Zhang et al. 2019): a T-Encoder of BERT layers under a K-Encoder of aggregators."""
+"""ERNIE (Zhang et al., 2019, "Enhanced Language Representation with Informative Entities").
 
-from collections.abc import Iterator
+The base model's lower layers are the T-Encoder (Eq. 1). Its upper layers, each joined by an
+`Aggregator`, are the K-Encoder (Eq. 2). An aggregator (Eq. 6) computes
+
+    w̃ = MH-ATT(tokens)          ẽ = MH-ATT(entities)                                    Eq. 3
+    h = σ(W̃t·w̃ + W̃e·ẽ + b̃)      w = σ(Wt·h + bt)       e = σ(We·h + be)                 Eq. 4
+    h = σ(W̃t·w̃ + b̃)             w = σ(Wt·h + bt)       at a token without an entity     Eq. 5
+
+The tokens' attention is the layer's, and W̃t, b̃, Wt and bt are its feed-forward block. The rest is
+new: `entity_attention`, `entity_in` (W̃e) and `entity_out` (We, be). Pretraining adds the denoising
+entity auto-encoder, dEA (Eq. 7).
+"""
+
+import warnings
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 from transformers import initialization as init
-from transformers.models.bert.modeling_bert import BertEmbeddings, BertLayer, BertPooler
 from transformers.utils.generic import ModelOutput, can_return_tuple
 
-from wordknit.encoder.models.aggregators import AGGREGATORS, Alignment
-from wordknit.encoder.models.config import WordknitErnieConfig
-from wordknit.encoder.models.layers import ExtendedBert, attention_bias
+from wordknit.encoder.models.backbones import (
+    FusionConfig,
+    FusionModel,
+    FusionPreTrainedModel,
+    ZeroInitLinear,
+    feed_forward_of,
+    forward_state,
+    layers_of,
+    residual_blocks_of,
+)
+from wordknit.encoder.models.heads import (
+    IGNORED,
+    ForPreTraining,
+    PreTrainingOutput,
+    mean_cross_entropy,
+)
+from wordknit.encoder.models.task_heads import ForTask
 from wordknit.errors import SettingsError
 
 _ROWS_AT_ONCE = 16_384
+_WITHOUT_ENTITIES = (
+    "This batch has no entities, so the model answers without its graph. "
+    "Make batches with wordknit.encoder.Collator, not with a tokenizer or a pipeline."
+)
+
+
+class WordknitErnieConfig(FusionConfig):
+    # The Auto classes go by this and by the class's name. Plain "ernie" is Baidu's model to them.
+    model_type = "wordknit-ernie"
+
+    entity_dim: int = 100
+    entity_attention_heads: int = 4
+    #: The depth of the K-Encoder, M. None is the upper half of the base.
+    knowledge_layers: int | None = None
+    #: "residual" keeps the base's residuals and LayerNorms around the fusion; "paper" has neither.
+    fusion: str = "residual"
+
+    @property
+    def knowledge_depth(self) -> int:
+        halved = -(-self.num_hidden_layers // 2)
+        return halved if self.knowledge_layers is None else self.knowledge_layers
 
 
 @dataclass
 class ErnieOutput(ModelOutput):
     last_hidden_state: Tensor | None = None  # (batch, tokens, hidden_size)
-    pooler_output: Tensor | None = None  # (batch, hidden_size)
+    pooler_output: Tensor | None = None  # (batch, hidden_size), if the base has a pooler
     entity_hidden_state: Tensor | None = None  # (batch, slots, entity_dim); zero in empty slots
     hidden_states: tuple[Tensor, ...] | None = None  # the embeddings, then each layer's tokens
+
+
+class Alignment(NamedTuple):
+    """The paper's f(w) = e: which entity slots of a batch are in use, and the token of each."""
+
+    mask: Tensor  # (batch, slots)
+    used: Tensor  # as indices, since a GPU has to be waited for whenever a mask picks rows
+    texts: Tensor  # for each slot in use
+    positions: Tensor
+
+    @classmethod
+    def of(cls, positions: Tensor, mask: Tensor) -> Self:
+        texts, slots = mask.nonzero().unbind(1)
+        return cls(mask, texts * mask.shape[1] + slots, texts, positions[texts, slots])
+
+    def tokens(self, length: int) -> Tensor:
+        """Return for each slot in use an index into the batch's tokens laid end to end."""
+        return self.texts * length + self.positions
+
+    def gather(self, slots: Tensor) -> Tensor:
+        """Return a row for each slot in use."""
+        return slots.flatten(0, 1).index_select(0, self.used)
+
+    def scatter(self, rows: Tensor) -> Tensor:
+        """Put a row for each slot in use back in its slot, with zeros in the others."""
+        slots = rows.new_zeros(self.mask.numel(), rows.shape[-1]).index_copy(0, self.used, rows)
+        return slots.view(*self.mask.shape, rows.shape[-1])
 
 
 class EntityScaler(nn.Module):
@@ -51,7 +127,152 @@ class EntityScaler(nn.Module):
         return (vectors - self.mean) / self.scale
 
 
-class WordknitErniePreTrainedModel(ExtendedBert):
+class EntityAttention(nn.Module):
+    """MH-ATT among a text's entities (Eq. 3). The heads need not divide their width."""
+
+    def __init__(self, config: WordknitErnieConfig) -> None:
+        super().__init__()
+        self.heads = config.entity_attention_heads
+        self.dropout = config.attention_probs_dropout_prob
+        inner = self.heads * -(-config.entity_dim // self.heads)
+        self.query = nn.Linear(config.entity_dim, inner)
+        self.key = nn.Linear(config.entity_dim, inner)
+        self.value = nn.Linear(config.entity_dim, inner)
+        self.output = nn.Linear(inner, config.entity_dim)
+
+    def forward(self, entities: Tensor, alignment: Alignment) -> Any:
+        """Return a row for each slot in use."""
+        mask = alignment.mask
+        query, key, value = (
+            project(entities).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            for project in (self.query, self.key, self.value)
+        )
+        # An empty slot sees itself, so that a text without entities has no softmax over nothing.
+        itself = torch.eye(mask.shape[1], dtype=torch.bool, device=mask.device)
+        attended = functional.scaled_dot_product_attention(
+            query, key, value, mask[:, None, None, :] | itself, self.dropout * self.training
+        )
+        return self.output(alignment.gather(attended.transpose(1, 2)).flatten(1))
+
+
+class Aggregator(nn.Module):
+    """The entities' side of a K-Encoder layer, just as in the paper: `encoder.fusion=paper`."""
+
+    def __init__(self, config: WordknitErnieConfig, up: nn.Linear, down: nn.Linear) -> None:
+        """`up` (W̃t) and `down` (Wt) stay the layer's. In a gated block their widths differ."""
+        super().__init__()
+        self.entity_attention = EntityAttention(config)
+        self.entity_in = self.new_entity_in(config.entity_dim, up.out_features)
+        self.entity_out = nn.Linear(down.in_features, config.entity_dim)
+
+    def new_entity_in(self, entity_dim: int, width: int) -> nn.Linear:
+        return nn.Linear(entity_dim, width, bias=False)
+
+    def attend(self, entities: Tensor, alignment: Alignment) -> Any:
+        """Return ẽ (Eq. 3)."""
+        return self.entity_attention(entities, alignment)
+
+    def fuse(self, up: nn.Linear, tokens: Tensor, attended: Tensor, alignment: Alignment) -> Any:
+        """Return W̃t·w̃ + W̃e·ẽ + b̃ (Eq. 4), without ẽ at a token that has no entity (Eq. 5)."""
+        biases = [bias for bias in (up.bias, self.entity_in.bias) if bias is not None]
+        bias = sum(biases[1:], biases[0]) if biases else None
+        summed = functional.linear(tokens.flatten(0, 1), up.weight, bias)
+        from_entities = functional.linear(attended, self.entity_in.weight)
+        summed.index_add_(0, alignment.tokens(tokens.shape[1]), from_entities)
+        return summed.unflatten(0, tokens.shape[:2])
+
+    def output(self, hidden: Tensor, attended: Tensor) -> Any:
+        """Return e = σ(We·h + be) (Eq. 4)."""
+        return functional.gelu(self.entity_out(hidden))
+
+
+class ResidualAggregator(Aggregator):
+    """The form of the authors' released model, with residuals: `encoder.fusion=residual`.
+
+    The tokens keep those of the layer. W̃e starts at zero, so a new ERNIE equals its base.
+
+        ẽ = LayerNorm(entities + MH-ATT(entities))      e = LayerNorm(ẽ + We·h + be)
+    """
+
+    def __init__(self, config: WordknitErnieConfig, up: nn.Linear, down: nn.Linear) -> None:
+        super().__init__(config, up, down)
+        self.entity_attention_norm = nn.LayerNorm(config.entity_dim, config.layer_norm_eps)
+        self.entity_output_norm = nn.LayerNorm(config.entity_dim, config.layer_norm_eps)
+        self.dropout = nn.Dropout(config.hidden_dropout_prob)
+
+    def new_entity_in(self, entity_dim: int, width: int) -> nn.Linear:
+        return ZeroInitLinear(entity_dim, width)
+
+    def attend(self, entities: Tensor, alignment: Alignment) -> Any:
+        attended = self.dropout(self.entity_attention(entities, alignment))
+        return self.entity_attention_norm(alignment.gather(entities) + attended)
+
+    def output(self, hidden: Tensor, attended: Tensor) -> Any:
+        return self.entity_output_norm(attended + self.dropout(self.entity_out(hidden)))
+
+
+AGGREGATORS = {"residual": ResidualAggregator, "paper": Aggregator}
+
+
+@dataclass
+class _EntityStream:
+    """The entities of one forward pass, on their way up the K-Encoder."""
+
+    aggregators: Any  # by the depth of their layer
+    alignment: Alignment
+    entities: Tensor  # (batch, slots, entity_dim), as they left the last aggregator
+    attended: Any = None  # ẽ, in the layer under way
+
+
+class _FusingLinear(nn.Linear):
+    """What a layer's W̃t becomes. A hook would have to pass over its wide output a second time."""
+
+    depth: str
+
+    def forward(self, tokens: Tensor) -> Any:
+        stream: _EntityStream = forward_state()
+        aggregator = stream.aggregators[self.depth]
+        stream.attended = aggregator.attend(stream.entities, stream.alignment)
+        return aggregator.fuse(self, tokens, stream.attended, stream.alignment)
+
+
+def _output_entities(depth: str, down: nn.Module, inputs: tuple[Tensor]) -> None:
+    """A hook before Wt, whose input is h."""
+    stream: _EntityStream = forward_state()
+    hidden = inputs[0][stream.alignment.texts, stream.alignment.positions]
+    entities = stream.aggregators[depth].output(hidden, stream.attended)
+    stream.entities = stream.alignment.scatter(entities)
+
+
+class _WithoutResidual(nn.Module):
+    """Takes the place of LayerNorm(dense(x) + residual), since Eq. 3 to 5 have neither."""
+
+    def __init__(self, dense: nn.Module, activation: nn.Module) -> None:
+        super().__init__()
+        self.dense, self.activation = dense, activation
+
+    def forward(self, hidden: Tensor, residual: Tensor) -> Any:
+        return self.activation(self.dense(hidden))
+
+
+def _join_aggregator(layer: Any, depth: str, config: WordknitErnieConfig) -> Aggregator:
+    """Make a layer of the base into one of the K-Encoder. Return its entities' side."""
+    up, down = map(layer.get_submodule, feed_forward_of(layer, config))
+    up.__class__, up.depth = _FusingLinear, depth
+    down.register_forward_pre_hook(partial(_output_entities, depth))
+    if config.fusion == "paper":
+        if not (blocks := residual_blocks_of(layer)):
+            raise SettingsError(
+                "encoder.fusion=paper rebuilds layers of BERT's shape, and a "
+                f"{config.base_model_type} model has others.\nSet encoder.fusion=residual, or "
+                "encoder.base to a BERT, RoBERTa, ELECTRA or DeBERTa."
+            )
+        for name, activation in zip(blocks, (nn.Identity(), nn.GELU()), strict=True):
+            layer.set_submodule(name, _WithoutResidual(layer.get_submodule(name).dense, activation))
+    return AGGREGATORS[config.fusion](config, up, down)
+
+
+class WordknitErniePreTrainedModel(FusionPreTrainedModel):
     config: WordknitErnieConfig
     config_class = WordknitErnieConfig
 
@@ -62,45 +283,20 @@ class WordknitErniePreTrainedModel(ExtendedBert):
             init.ones_(module.scale)
 
 
-class ErnieEncoder(nn.Module):
-    def __init__(self, config: WordknitErnieConfig) -> None:
-        super().__init__()
-        if config.fusion not in AGGREGATORS:
-            raise SettingsError(
-                f"fusion must be one of {list(AGGREGATORS)}, not {config.fusion!r}."
-            )
-        if not 0 <= config.text_layers < config.num_hidden_layers:
-            raise SettingsError(
-                f"encoder.knowledge_layers cannot be {config.knowledge_layers}. It should be from "
-                f"1 to {config.num_hidden_layers}, the number of layers in the base model."
-            )
-        self.text_layers = config.text_layers
-        self.layer = nn.ModuleList(
-            BertLayer(config) if depth < self.text_layers else AGGREGATORS[config.fusion](config)
-            for depth in range(config.num_hidden_layers)
-        )
-
-    def outputs(
-        self, tokens: Tensor, token_bias: Tensor | None, entities: Tensor, alignment: Alignment
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Yield the tokens and the entities as they leave each layer."""
-        for depth, layer in enumerate(self.layer):
-            if depth < self.text_layers:
-                tokens = layer(tokens, token_bias)
-            else:
-                tokens, entities = layer(tokens, token_bias, entities, alignment)
-            yield tokens, entities
-
-
-class WordknitErnieModel(WordknitErniePreTrainedModel):
+class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
     """Returns a vector for each token and one for each entity. The entity table stays outside."""
 
     def __init__(self, config: WordknitErnieConfig) -> None:
         super().__init__(config)
-        self.embeddings = BertEmbeddings(config)
+        if config.fusion not in AGGREGATORS:
+            raise SettingsError(
+                f"fusion must be one of {list(AGGREGATORS)}, not {config.fusion!r}."
+            )
         self.entity_scaler = EntityScaler(config.entity_dim)
-        self.encoder = ErnieEncoder(config)
-        self.pooler = BertPooler(config)
+        k_encoder = list(enumerate(layers_of(self.backbone)))[-config.knowledge_depth :]
+        self.aggregators = nn.ModuleDict(
+            {str(depth): _join_aggregator(layer, str(depth), config) for depth, layer in k_encoder}
+        )
         self.post_init()
 
     @can_return_tuple  # type: ignore[untyped-decorator]
@@ -114,29 +310,68 @@ class WordknitErnieModel(WordknitErniePreTrainedModel):
         entity_mask: Tensor | None = None,
         output_hidden_states: bool | None = None,
     ) -> ErnieOutput:
-        """Encode a batch. The first three arguments are BERT's.
+        """Encode a batch. The first three arguments are the tokenizer's.
 
         `entity_vectors` (batch, slots, entity_dim) are rows of the entity table,
         `entity_positions` (batch, slots) the first token of each one's mention, and
         `entity_mask` (batch, slots) is false for the slots that are padding.
         """
-        tokens = self.embeddings(input_ids=input_ids, token_type_ids=token_type_ids)
         if entity_vectors is None:
-            entity_vectors = tokens.new_zeros(len(tokens), 0, self.config.entity_dim)
-            entity_positions = input_ids.new_zeros(len(tokens), 0)
+            entity_vectors = input_ids.new_zeros(len(input_ids), 0, self.config.entity_dim)
+            entity_positions = input_ids.new_zeros(len(input_ids), 0)
         if entity_positions is None:
             raise ValueError(
                 "entity_vectors need entity_positions, the token that each belongs to."
             )
         if entity_mask is None:
             entity_mask = torch.ones_like(entity_positions)
-        alignment = Alignment.of(entity_positions, entity_mask.bool(), tokens.shape[1])
-        token_bias = attention_bias(attention_mask, tokens.dtype)
-        entities = self.entity_scaler(entity_vectors.to(tokens.dtype))
-        earlier = []
-        for output in self.encoder.outputs(tokens, token_bias, entities, alignment):
-            if output_hidden_states:
-                earlier.append(tokens)
-            tokens, entities = output
-        hidden_states = (*earlier, tokens) if output_hidden_states else None
-        return ErnieOutput(tokens, self.pooler(tokens), entities, hidden_states)
+        alignment = Alignment.of(entity_positions, entity_mask.bool())
+        entities = self.entity_scaler(entity_vectors.to(self.dtype))
+        stream = _EntityStream(self.aggregators, alignment, entities)
+        output = self.run_backbone(
+            stream, input_ids, attention_mask, token_type_ids, output_hidden_states
+        )
+        pooled = output.get("pooler_output")
+        return ErnieOutput(output.last_hidden_state, pooled, stream.entities, output.hidden_states)
+
+
+class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
+    body = WordknitErnieModel
+    losses = ("mlm", "nsp", "entity")
+
+    def add_heads(self) -> None:
+        # From zero it starts at chance, not confidently wrong.
+        self.entity_head = ZeroInitLinear(self.config.hidden_size, self.config.entity_dim)
+
+    def forward(  # type: ignore[override]
+        self,
+        *,
+        labels: Tensor,
+        next_sentence_label: Tensor,
+        entity_candidates: Tensor,
+        entity_labels: Tensor,
+        **inputs: Tensor,
+    ) -> PreTrainingOutput:
+        """Add the loss of dEA, p(e | w) = softmax(linear(w)·e) (Eq. 7), to BERT's two.
+
+        `entity_candidates` (candidates, entity_dim) are the batch's true entities, and
+        `entity_labels` (batch, slots) says which belongs at each of `entity_positions`, also where
+        `entity_mask` hides it from the network. A label of -100 is ignored.
+        """
+        encoded = self.base_model(**inputs)
+        text = self.text_losses(encoded, labels, next_sentence_label)
+        positions = inputs["entity_positions"][..., None]
+        aligned = encoded.last_hidden_state.take_along_dim(positions, dim=1)
+        logits = self.entity_head(aligned) @ self.base_model.entity_scaler(entity_candidates).T
+        has_entity = entity_labels != IGNORED
+        dea = mean_cross_entropy(logits[has_entity], entity_labels[has_entity])
+        return PreTrainingOutput(text["loss"] + dea, text.mlm_loss, text.nsp_loss, dea, logits)
+
+
+class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
+    body = WordknitErnieModel
+
+    def encode(self, inputs: dict[str, Any]) -> Any:
+        if "entity_vectors" not in inputs:
+            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
+        return super().encode(inputs)

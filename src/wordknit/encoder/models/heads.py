@@ -1,18 +1,15 @@
-"""The pretraining losses: masked tokens, next sentence and, for ERNIE, masked entities."""
+"""The pretraining heads that all architectures share: BERT's (Devlin et al., 2019)."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import BertConfig, BertModel, BertPreTrainedModel
-from transformers.models.bert.modeling_bert import BertPreTrainingHeads
+from transformers import PreTrainedConfig
 from transformers.utils.generic import ModelOutput
 
-from wordknit.encoder.models.config import WordknitErnieConfig
-from wordknit.encoder.models.ernie import WordknitErnieModel, WordknitErniePreTrainedModel
-from wordknit.encoder.models.layers import ExtendedBert, ZeroStartLinear
-from wordknit.encoder.models.zen import WordknitZenModel, WordknitZenPreTrainedModel
+from wordknit.encoder.models import backbones
+from wordknit.encoder.models.backbones import WordknitPreTrainedModel
 
 IGNORED = -100
 
@@ -26,104 +23,107 @@ class PreTrainingOutput(ModelOutput):
     entity_logits: Tensor | None = None  # (batch, slots, candidates)
 
 
-class ForPreTraining(ExtendedBert):
-    body: ClassVar[type[BertPreTrainedModel]]
-    losses: ClassVar[tuple[str, ...]] = ("mlm", "nsp")
-    _tied_weights_keys = {  # noqa: RUF012
-        "cls.predictions.decoder.weight": "bert.embeddings.word_embeddings.weight",
-        "cls.predictions.decoder.bias": "cls.predictions.bias",
-    }
+class ModelWithHead(WordknitPreTrainedModel):
+    """Holds its encoder as `base_model`: ERNIE, ZEN, or the base alone under its usual name."""
 
-    def __init__(self, config: BertConfig) -> None:
+    base_model: Any
+    body: ClassVar[Any] = staticmethod(backbones.new_backbone)
+
+    def __init__(self, config: PreTrainedConfig) -> None:
         super().__init__(config)
-        self.bert: Any = self.body(config)
-        self.cls = BertPreTrainingHeads(config)
-        if isinstance(config, WordknitErnieConfig):
-            # From zero it starts at chance, not confidently wrong.
-            self.entity_head = ZeroStartLinear(config.hidden_size, config.entity_dim)
+        body = self.body(config)
+        self.base_model_prefix = body.base_model_prefix
+        self.add_module(self.base_model_prefix, body)
+
+
+class ForPreTraining(ModelWithHead):
+    """Masked language modelling (MLM) with the base's head, and next sentence prediction (NSP).
+
+    The heads keep their names, so a base alone is saved as a checkpoint of its own family.
+    """
+
+    losses: ClassVar[tuple[str, ...]] = ("mlm", "nsp")
+
+    def __init__(self, config: PreTrainedConfig) -> None:
+        super().__init__(config)
+        stock = backbones.pretraining_class(config).from_config(backbones.base_config(config))
+        for name, head in backbones.heads_of(stock).items():
+            self.add_module(name, head)
+        self.stock_class = type(stock).__name__
+        self._mlm_head = backbones.mlm_head_of(stock)
+        self._decoder = self.name_of(stock.get_output_embeddings())
+        self._tied_weights_keys = {
+            self.adopted_name(stock, target): self.adopted_name(stock, source)
+            for target, source in stock.all_tied_weights_keys.items()
+        }
+        self._nsp_head = backbones.family_of(config).nsp_head or "nsp_head"
+        if getattr(self.get_backbone(), "pooler", None) is None:
+            self.nsp_pooler = _Pooler(config.hidden_size)
+        if self._nsp_head == "nsp_head":
+            self.nsp_head = nn.Linear(config.hidden_size, 2)
+        self.add_heads()
         self.post_init()
 
-    def get_output_embeddings(self) -> nn.Module:
-        return self.cls.predictions.decoder
+    def add_heads(self) -> None:
+        """Add those that only this architecture has."""
+
+    def name_of(self, module: nn.Module) -> Any:
+        return next(name for name, candidate in self.named_modules() if candidate is module)
+
+    def adopted_name(self, stock: Any, weight: str) -> str:
+        """Return the name here of a weight of the family's own class for pretraining."""
+        prefix, _, rest = weight.partition(".")
+        is_body = prefix == stock.base_model_prefix
+        return f"{self.name_of(self.get_backbone())}.{rest}" if is_body else weight
+
+    @property
+    def mlm_head(self) -> nn.Sequential:
+        return nn.Sequential(*map(self.get_submodule, self._mlm_head))
+
+    @property
+    def nsp_modules(self) -> tuple[Any, Any]:
+        """The pooler, and the head on it."""
+        pooler = self.nsp_pooler if hasattr(self, "nsp_pooler") else self.get_backbone().pooler
+        return pooler, self.get_submodule(self._nsp_head)
+
+    def get_output_embeddings(self) -> Any:
+        return self.get_submodule(self._decoder)
 
     def set_output_embeddings(self, new_embeddings: nn.Linear) -> None:
-        self.cls.predictions.decoder = new_embeddings
-        self.cls.predictions.bias = new_embeddings.bias
-
-    def _text_losses(
-        self, encoded: Any, labels: Tensor, next_sentence_label: Tensor
-    ) -> PreTrainingOutput:
-        is_masked = labels != IGNORED
-        # Scoring the whole vocabulary at the masked positions alone saves most of the head's cost.
-        tokens = encoded.last_hidden_state[is_masked]
-        token_logits, next_logits = self.cls(tokens, encoded.pooler_output)
-        mlm = _mean_cross_entropy(token_logits, labels[is_masked])
-        nsp = _mean_cross_entropy(next_logits, next_sentence_label)
-        return PreTrainingOutput(mlm + nsp, mlm, nsp)
-
-
-class BertForPreTraining(ForPreTraining):
-    """It has the name and the weights of the class in `transformers`, so its checkpoint is one."""
-
-    config: BertConfig
-    config_class = BertConfig
-    body = BertModel
+        self.set_submodule(self._decoder, new_embeddings)
+        if tied_bias := self._tied_weights_keys.get(f"{self._decoder}.bias"):
+            owner, _, name = tied_bias.rpartition(".")
+            setattr(self.get_submodule(owner), name, new_embeddings.bias)
 
     def forward(
         self, *, labels: Tensor, next_sentence_label: Tensor, **inputs: Tensor
     ) -> PreTrainingOutput:
-        return self._text_losses(self.bert(**inputs), labels, next_sentence_label)
+        """The arguments are those of `BertForPreTraining`."""
+        return self.text_losses(self.base_model(**inputs), labels, next_sentence_label)
 
-
-class WordknitZenForPreTraining(WordknitZenPreTrainedModel, ForPreTraining):
-    body = WordknitZenModel
-
-    def forward(
-        self, *, input_ids: Tensor, labels: Tensor, next_sentence_label: Tensor, **inputs: Tensor
+    def text_losses(
+        self, encoded: Any, labels: Tensor, next_sentence_label: Tensor
     ) -> PreTrainingOutput:
-        """The arguments are BERT's. An n-gram over a token to predict would give it away."""
-        ids, spans = self.bert.match(input_ids.masked_fill(labels != IGNORED, -1))
-        encoded = self.bert(input_ids, ngram_ids=ids, ngram_spans=spans, **inputs)
-        return self._text_losses(encoded, labels, next_sentence_label)
+        tokens, is_masked = encoded.last_hidden_state, labels != IGNORED
+        # Scoring the whole vocabulary at the masked positions alone saves most of the head's cost.
+        mlm = mean_cross_entropy(self.mlm_head(tokens[is_masked]), labels[is_masked])
+        pooler, nsp_head = self.nsp_modules
+        pooled = pooler(tokens) if isinstance(pooler, _Pooler) else encoded.pooler_output
+        nsp = mean_cross_entropy(nsp_head(pooled), next_sentence_label)
+        return PreTrainingOutput(mlm + nsp, mlm, nsp)
 
 
-class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
-    body = WordknitErnieModel
-    losses = ("mlm", "nsp", "entity")
+class _Pooler(nn.Module):
+    """BERT's, for a base that has none."""
 
-    def forward(
-        self,
-        *,
-        input_ids: Tensor,
-        attention_mask: Tensor,
-        token_type_ids: Tensor,
-        entity_vectors: Tensor,
-        entity_positions: Tensor,
-        entity_mask: Tensor,
-        labels: Tensor,
-        next_sentence_label: Tensor,
-        entity_candidates: Tensor,
-        entity_labels: Tensor,
-    ) -> PreTrainingOutput:
-        """Return the losses. `labels` and `next_sentence_label` are as for BERT.
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.dense = nn.Linear(width, width)
 
-        `entity_candidates` (candidates, entity_dim) are the batch's true entities, and
-        `entity_labels` (batch, slots) says which belongs at each of `entity_positions`, also where
-        `entity_mask` hides it from the network. A label of -100 is ignored.
-        """
-        encoded = self.bert(
-            input_ids, attention_mask, token_type_ids, entity_vectors, entity_positions, entity_mask
-        )
-        text = self._text_losses(encoded, labels, next_sentence_label)
-        aligned = encoded.last_hidden_state.take_along_dim(entity_positions[..., None], dim=1)
-        logits = self.entity_head(aligned) @ self.bert.entity_scaler(entity_candidates).T
-        has_entity = entity_labels != IGNORED
-        entity = _mean_cross_entropy(logits[has_entity], entity_labels[has_entity])
-        return PreTrainingOutput(
-            text["loss"] + entity, text.mlm_loss, text.nsp_loss, entity, logits
-        )
+    def forward(self, tokens: Tensor) -> Any:
+        return self.dense(tokens[:, 0]).tanh()
 
 
-def _mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+def mean_cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     """Zero rather than NaN for a batch with nothing to predict."""
     return functional.cross_entropy(logits, labels) if len(labels) else logits.sum()

@@ -1,4 +1,7 @@
-"""One answer from the parts of a long text: each label scores what its best part gives it."""
+"""One answer from the parts of a long text, by max pooling as in multiple-instance learning.
+
+Each label scores what its best part gives it.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,45 +1,37 @@
-"""An encoder with a task's head."""
+"""The head for a task that all architectures share: classifying texts, pairs, spans or words."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
-from transformers import BertConfig, BertModel, BertPreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from wordknit.encoder.models import pooling
-from wordknit.encoder.models.ernie import WordknitErnieModel, WordknitErniePreTrainedModel
-from wordknit.encoder.models.layers import ExtendedBert
-from wordknit.encoder.models.zen import WordknitZenModel, WordknitZenPreTrainedModel
+from wordknit.encoder.models.backbones import has_token_types
+from wordknit.encoder.models.heads import ModelWithHead
 from wordknit.examples import Kind
 
 SUBWORDS_IN_A_PASS = 4_096  # of a batch with long texts
 
 _DROPOUT = 0.1
 _BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids")
-_WITHOUT_ENTITIES = (
-    "This batch has no entities, so the model answers without its graph. "
-    "Make batches with wordknit.encoder.Collator, not with a tokenizer or a pipeline."
-)
 
 
-class ForTask(ExtendedBert):
+class ForTask(ModelWithHead):
     """One linear layer over the token and any entity outputs, as `config.task` picks them."""
 
-    body: ClassVar[type[BertPreTrainedModel]]
     accepts_loss_kwargs = False  # or Trainer would pass more than the inputs
 
-    def __init__(self, config: BertConfig) -> None:
+    def __init__(self, config: PreTrainedConfig) -> None:
         super().__init__(config)
         if not hasattr(config, "task"):  # a new head on an exported encoder
             config.task, config.part_lengths = "text", [config.max_position_embeddings]
-        self.bert = self.body(config)
         width = config.hidden_size + getattr(config, "entity_dim", 0)
         width *= 2 if config.task == "relation" else 1
         self.dropout = nn.Dropout(_DROPOUT)
@@ -50,7 +42,7 @@ class ForTask(ExtendedBert):
     @classmethod
     def on(
         cls,
-        encoder: BertPreTrainedModel,
+        encoder: PreTrainedModel,
         kind: Kind,
         labels: Sequence[str],
         has_several: bool,
@@ -65,7 +57,7 @@ class ForTask(ExtendedBert):
             "multi_label_classification" if has_several else "single_label_classification"
         )
         network = cls(config)
-        network.bert.load_state_dict(encoder.state_dict())
+        network.base_model.load_state_dict(encoder.state_dict())
         return network
 
     @property
@@ -96,8 +88,6 @@ class ForTask(ExtendedBert):
         With `part_counts` (texts), each text takes so many rows of the batch, and `is_sentence`
         (batch) marks the rows that repeat a sentence of another.
         """
-        if self.body is WordknitErnieModel and "entity_vectors" not in inputs:
-            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
         inputs |= {"input_ids": input_ids, "attention_mask": attention_mask}
         inputs |= {"anchors": anchors, "anchor_slots": anchor_slots}
         if part_counts is None or is_sentence is None:
@@ -133,7 +123,7 @@ class ForTask(ExtendedBert):
         """Return the logits of each row, and any hidden states that were asked for."""
         inputs = dict(given)
         anchors, anchor_slots = inputs.pop("anchors", None), inputs.pop("anchor_slots", None)
-        output = self.bert(**inputs)
+        output = self.encode(inputs)
         tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
         if anchors is not None and anchor_slots is not None:
             parts = [tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1)]
@@ -149,6 +139,11 @@ class ForTask(ExtendedBert):
         read = torch.cat(parts, dim=-1)
         rows = read if self.config.task == "tagging" else read.flatten(1)
         return self.task_head(self.dropout(rows)).float(), output.get("hidden_states")
+
+    def encode(self, inputs: dict[str, Any]) -> Any:
+        if not has_token_types(self.config):  # format 1 gave them to every base
+            inputs.pop("token_type_ids", None)
+        return self.base_model(**inputs)
 
     @property
     def _background(self) -> list[int]:
@@ -186,20 +181,6 @@ class ForTask(ExtendedBert):
 
     def probabilities(self, logits: Tensor) -> Tensor:
         return logits.sigmoid() if self.has_several_labels else logits.softmax(dim=-1)
-
-
-class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
-    body = WordknitErnieModel
-
-
-class WordknitZenForTask(WordknitZenPreTrainedModel, ForTask):
-    body = WordknitZenModel
-
-
-class WordknitBertForTask(ForTask):
-    config: BertConfig
-    config_class = BertConfig
-    body = BertModel
 
 
 def groups_by_length(lengths: Sequence[int], most: int) -> Iterator[list[int]]:

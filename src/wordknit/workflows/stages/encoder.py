@@ -73,23 +73,23 @@ class EncoderStage(Stage):
         note(f"encoder: the base model is {base}" + f", since {why}" * bool(why))
         if self.inputs.is_dry_run:  # loading may mean a download
             return self._seconds()
-        from wordknit.encoder.data.inputs import InputMaker
+        from wordknit.encoder.data.inputs import InputProcessor
         from wordknit.encoder.data.ngrams import listed_ngrams
-        from wordknit.encoder.models.backbones import check_base_reads, start_from_base
+        from wordknit.encoder.loading import check_base_reads, start_from_base
 
-        self._start = start_from_base(base, settings, dim, self.run.seed)
-        check_base_reads(self._start.tokenizer, base, sample)
-        maker = InputMaker(self._start.tokenizer, None, None)
-        self._listed = None if lexicon is None else listed_ngrams(lexicon, maker)
+        self._initial = start_from_base(base, settings, dim, self.run.seed)
+        check_base_reads(self._initial.tokenizer, base, sample)
+        processor = InputProcessor(self._initial.tokenizer)
+        self._listed = None if lexicon is None else listed_ngrams(lexicon, processor)
         return self._seconds()
 
     def train(self, resumable: Resumable, save: Save) -> None:
-        from wordknit.encoder.data.lexicons import prepared_lexicon, save_phrases
         from wordknit.encoder.data.passages import stored_passages
-        from wordknit.encoder.models.saving import save_network
+        from wordknit.encoder.lexicon import prepared_lexicon, save_phrases
         from wordknit.encoder.pretraining import pretrain
+        from wordknit.encoder.saving import save_network
 
-        run, start, settings, corpus = self.run, self._start, self._settings, self.inputs.corpus
+        run, initial, settings, corpus = self.run, self._initial, self._settings, self.inputs.corpus
         table = run.folder.entities().vectors if "entities" in self.builds_on() else None
         if linker := run.folder.linker() if "linker" in self.builds_on() else None:
             self._warn_of_few_links(linker)
@@ -97,14 +97,14 @@ class EncoderStage(Stage):
             corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
         ) as passages:
             ngrams = prepared_lexicon(
-                start, passages, self._listed, settings, run.seed, run.runtime.threads
+                initial, passages, self._listed, settings, run.seed, run.runtime.threads
             )
             mined = (
                 {} if ngrams is None else {"ngrams": store.fingerprint(map(str, ngrams.tolist()))}
             )
             began = time.monotonic()
             result = pretrain(
-                *(start, passages, linker, table, settings),
+                *(initial, passages, linker, table, settings),
                 seed=run.seed,
                 runtime=run.runtime,
                 checkpoint=resumable.checkpoint(settings, run.seed, **mined),
@@ -112,11 +112,11 @@ class EncoderStage(Stage):
             )
             facts: dict[str, Any] = {"seconds": round(time.monotonic() - began, 1)}
             facts["sizes"] = corpus_sizes(corpus)
-            if Path(start.base).is_dir():  # `compare` may run from elsewhere
-                facts["base_folder"] = str(Path(start.base).resolve())
+            if Path(initial.base).is_dir():  # `compare` may run from elsewhere
+                facts["base_folder"] = str(Path(initial.base).resolve())
 
             def fill(folder: Path) -> None:
-                save_network(start.network, start.tokenizer, folder)
+                save_network(initial.network, initial.tokenizer, folder)
                 if result.settings["steps"]:
                     passages.save_those_trained_on(folder)
                 if ngrams is not None and settings.masks_phrases():

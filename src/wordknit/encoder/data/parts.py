@@ -1,4 +1,4 @@
-"""Cutting an example that is too long for one pass into parts that hold all of it."""
+"""Splitting an example that is too long for one pass into parts, which are a batch's rows."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from wordknit.encoder.data.inputs import InputMaker, LinkedText, Segment
+from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
 from wordknit.encoder.data.windows import NO_SLOT, Window
 from wordknit.vectors import Vectors
 
@@ -139,13 +139,13 @@ def _selection(window: Window, subwords: NDArray[np.intp]) -> Part:
 
 def inputs_of(
     cut: Sequence[list[Part]],
-    maker: InputMaker,
+    processor: InputProcessor,
     table: Vectors | None,
     shown: Sequence[NDArray[np.bool_]] = (),
 ) -> dict[str, Tensor]:
     """`cut` has the parts of each window, and `shown` a mask for each part's entities."""
     parts = [part for window in cut for part in window]
-    batch = maker.pad([part.segments for part in parts])
+    batch = processor.pad([part.segments for part in parts])
     for row, mask in enumerate(shown):
         batch.entity_mask[row, : len(mask)] = mask
     inputs = batch.tensors(table)
@@ -155,7 +155,10 @@ def inputs_of(
     if most := max(len(part.anchors) for part in parts):
         anchors = np.full((2, len(parts), most), NO_SLOT)
         for row, part in enumerate(parts):
-            anchors[:, row, : len(part.anchors)] = np.add(part.anchors, 1), part.slots
+            anchors[:, row, : len(part.anchors)] = (
+                np.add(part.anchors, processor.opening),
+                part.slots,
+            )
         inputs["anchors"], inputs["anchor_slots"] = torch.from_numpy(anchors)
     return inputs
 

@@ -1,4 +1,4 @@
-"""Giving a run its lexicon, and keeping the one that it masked phrases by."""
+"""Choosing a pretraining run's lexicon of n-grams, and saving it for the controls."""
 
 from functools import cache, partial
 from pathlib import Path
@@ -7,17 +7,15 @@ import numpy as np
 import torch
 
 from wordknit import store
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.ngrams import (
-    Ngrams,
-    lexicon_of,
     mined_ngrams,
     sample_of,
     skipgram_vectors,
 )
 from wordknit.encoder.data.passages import Passages
-from wordknit.encoder.models.backbones import Start
-from wordknit.encoder.models.zen import WordknitZenModel
+from wordknit.encoder.loading import InitialModel
+from wordknit.encoder.models.zen import Ngrams, WordknitZenModel, lexicon_of
 from wordknit.progress import counted, note, warn
 from wordknit.settings.encoder import EncoderSettings
 
@@ -26,7 +24,7 @@ _SHOWN = 5
 
 
 def prepared_lexicon(
-    start: Start,
+    initial: InitialModel,
     passages: Passages,
     listed: Ngrams | None,
     settings: EncoderSettings,
@@ -36,10 +34,10 @@ def prepared_lexicon(
     """Return the `listed` n-grams, or else the corpus's. A ZEN gets them, with embeddings."""
     if not settings.uses_ngrams():
         return None
-    maker, body = InputMaker(start.tokenizer, None, None), start.network.bert
-    sample = cache(partial(sample_of, passages, maker))
+    processor, body = InputProcessor(initial.tokenizer), initial.network.base_model
+    sample = cache(partial(sample_of, passages, processor))
     ngrams = mined_ngrams(sample(), settings.ngrams) if listed is None else listed
-    if some := [start.tokenizer.decode(row[row >= 0]).strip() for row in ngrams[:_SHOWN]]:
+    if some := [initial.tokenizer.decode(row[row >= 0]).strip() for row in ngrams[:_SHOWN]]:
         note(f"encoder: {counted(len(ngrams), 'n-gram')}: {', '.join(some)}")
     if listed is not None and not len(lexicon_of(listed).find(sample().ids).starts):
         warn("no entry of encoder.lexicon occurs in a sample of the corpus.")

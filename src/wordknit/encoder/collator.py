@@ -12,15 +12,11 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding
 
-from wordknit import store
-from wordknit.encoder.data.cutting import Part, inputs_of, opening_of, parts_of
-from wordknit.encoder.data.inputs import InputMaker
-from wordknit.encoder.data.questions import question_of, windows_for
-from wordknit.encoder.data.windows import Window
-from wordknit.encoder.models.architectures import BY_MODEL_TYPE
-from wordknit.encoder.models.config import ADDED_KEYS, without_extras
+from wordknit.encoder.data.inputs import InputProcessor
+from wordknit.encoder.data.parts import Part, inputs_of, opening_of, parts_of
+from wordknit.encoder.data.windows import Window, as_task_input, windows_for
 from wordknit.encoder.models.heads import IGNORED
-from wordknit.encoder.models.saving import load_tokenizer
+from wordknit.encoder.saving import load_config, load_tokenizer
 from wordknit.errors import InputError, excerpt, reporting_damage
 from wordknit.examples import Example, Examples, Kind
 from wordknit.formats.lines import PathLike
@@ -34,8 +30,10 @@ _CUT = (
 
 @dataclass(frozen=True)
 class Collator:
+    """A data collator that links, tokenises and pads."""
+
     _folder: Path
-    _maker: InputMaker
+    _processor: InputProcessor
     _config: Any
     _max_length: int
     _has_foreign_ids: bool
@@ -45,12 +43,10 @@ class Collator:
         """Open what `wordknit export` wrote. After adding a new head, give the model's `config`."""
         linker, table, reading = load_carried(path := Path(folder).expanduser())
         with reporting_damage(f"{path} is damaged", "Export the model again."):
-            values = store.read_json(path / "config.json")
-            kind = BY_MODEL_TYPE[values["model_type"]].config
-            saved = without_extras(kind, values, *ADDED_KEYS)
-            maker = InputMaker(load_tokenizer(path), linker, table, saved.pair_separators)
-        max_length = reading["max_length"] or saved.max_position_embeddings
-        return cls(path.resolve(), maker, config or saved, max_length, reading["foreign_ids"])
+            saved = load_config(path)
+            processor = InputProcessor(load_tokenizer(path), linker, table, saved)
+        max_length = reading["max_length"] or saved.max_tokens
+        return cls(path.resolve(), processor, config or saved, max_length, reading["foreign_ids"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A loader's worker opens the folder again, as a linker cannot be pickled."""
@@ -64,15 +60,15 @@ class Collator:
         kind: Kind = getattr(self._config, "task", "text")
         if kind == "text" and given[0].second is not None:
             kind = "pair"  # their heads are the same
-        if kind in ("text", "pair") and any(own.spans for own in given):
+        if kind in ("text", "pair") and any(example.spans for example in given):
             raise InputError(
                 "These examples have spans, and this model reads whole texts.\n"
                 "Run `wordknit finetune` on them, and export that task."
             )
-        examples = Examples(kind, [question_of(own, kind) for own in given])
-        windows = windows_for(examples, self._maker, self._max_length, self._has_foreign_ids)
+        examples = Examples(kind, [as_task_input(example, kind) for example in given])
+        windows = windows_for(examples, self._processor, self._max_length, self._has_foreign_ids)
         cut = [self._parts(window) for window in windows]
-        inputs = inputs_of(cut, self._maker, self._maker.table)
+        inputs = inputs_of(cut, self._processor, self._processor.table)
         if examples.labels or (isinstance(rows[0], Mapping) and _label_of(rows[0]) is not None):
             inputs["labels"] = self._targets(examples, windows)
         return BatchEncoding(inputs)
@@ -104,39 +100,41 @@ class Collator:
         """A string is a label's name. Numbers mean what they do in `transformers`."""
         names = self._config.id2label
         given = label if isinstance(label, list | tuple) else [] if label is None else [label]
-        if not any(isinstance(own, Real) for own in given):
+        if not any(isinstance(value, Real) for value in given):
             return tuple(map(str, given))
         if self._has_several_labels:
-            if len(given) == len(names) and all(own in (0, 1) for own in given):
+            if len(given) == len(names) and all(value in (0, 1) for value in given):
                 return tuple(names[at] for at, is_on in enumerate(given) if is_on)
             wanted = f"a list of names, or a 0 or 1 for each of the {len(names)} labels"
-        elif all(isinstance(own, Integral) and own in names for own in given):
-            return tuple(names[own] for own in given)
+        elif all(isinstance(value, Integral) and value in names for value in given):
+            return tuple(names[value] for value in given)
         else:
             wanted = f"a name as a string, or a number from 0 to {len(names) - 1}"
         raise InputError(f"A label of this model is {wanted}, not {excerpt(str(label))}.")
 
     def _targets(self, examples: Examples, windows: Sequence[Window]) -> Tensor:
-        places = {name: at for at, name in self._config.id2label.items()}
-        if unknown := sorted(set(examples.labels).difference(places)):
+        label2id = {name: at for at, name in self._config.id2label.items()}
+        if unknown := sorted(set(examples.labels).difference(label2id)):
             raise InputError(
-                f"{excerpt(unknown[0])} is none of the labels {excerpt(', '.join(places))}.\n"
+                f"{excerpt(unknown[0])} is none of the labels {excerpt(', '.join(label2id))}.\n"
                 "Load it with id2label=, and give the collator config=model.config."
             )
-        numbers = [[places[label] for label in own.labels] for own in examples]
+        numbers = [[label2id[label] for label in example.labels] for example in examples]
         if self._has_several_labels:
             return torch.tensor(
-                [[float(at in own) for at in range(len(places))] for own in numbers]
+                [[float(at in row) for at in range(len(label2id))] for row in numbers]
             )
         is_tagging = examples.kind == "tagging"
-        for own in examples:
-            if len(own.labels) != (len(own.spans) if is_tagging else 1):
+        for example in examples:
+            if len(example.labels) != (len(example.spans) if is_tagging else 1):
                 wanted = "a tag for each word" if is_tagging else "one label"
-                raise InputError(f"{excerpt(own.text)} needs {wanted}, and has {len(own.labels)}.")
-        flat = torch.tensor([at for own in numbers for at in own])
+                raise InputError(
+                    f"{excerpt(example.text)} needs {wanted}, and has {len(example.labels)}."
+                )
+        flat = torch.tensor([at for row in numbers for at in row])
         if not is_tagging:
             return flat
-        tags = list(flat.split([len(own.anchors) for own in windows]))
+        tags = list(flat.split([len(window.anchors) for window in windows]))
         return torch.nn.utils.rnn.pad_sequence(tags, batch_first=True, padding_value=IGNORED)
 
 
