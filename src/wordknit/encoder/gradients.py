@@ -74,10 +74,7 @@ def _data_parallel(network: ForPreTraining) -> Any:
     options = DistributedDataParallelKwargs(
         find_unused_parameters="entity" in network.losses, broadcast_buffers=False
     )
-    with (
-        _private_accelerate_state(),
-        warnings.catch_warnings(action="ignore", category=FutureWarning),
-    ):
+    with _new_accelerate_state(), warnings.catch_warnings(action="ignore", category=FutureWarning):
         on_cpu = network.device.type == "cpu"
         accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[options])
         parallel = accelerator.prepare_model(network)
@@ -86,7 +83,7 @@ def _data_parallel(network: ForPreTraining) -> Any:
 
 
 @contextmanager
-def _private_accelerate_state() -> Iterator[None]:
+def _new_accelerate_state() -> Iterator[None]:
     """It is global and can be set only once, and the caller may have an Accelerator of its own."""
     from accelerate.state import AcceleratorState, GradientState, PartialState
 

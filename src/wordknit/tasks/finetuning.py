@@ -19,7 +19,7 @@ from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.architectures import architecture_of
 from wordknit.encoder.models.backbones import current_name
 from wordknit.encoder.models.pooling import sure_evidence
-from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
+from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.settings.encoder import Precision
@@ -95,7 +95,7 @@ def fine_tune(
     encoder: PreTrainedModel,
     table: Vectors | None,
     dataset: TaskDataset,
-    hyperparameters: Hyperparameters,
+    hparams: Hyperparameters,
     *,
     seed: int,
     device: torch.device,
@@ -105,7 +105,7 @@ def fine_tune(
     """Train a copy of `encoder`. Only ERNIE takes a table."""
     runner = _new_runner(encoder, table, dataset, seed, device)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
-    module = _Finetuning(runner, dataset, hyperparameters, seed, progress)
+    module = _Finetuning(runner, dataset, hparams, seed, progress)
     Trainer(module, title, checkpoint).fit()
     best = module.best_weights
     if best.keys() != runner.network.state_dict().keys():  # from a checkpoint of format 1
@@ -121,21 +121,20 @@ class _Finetuning(TrainingModule[_Batch]):
         self,
         runner: Runner,
         dataset: TaskDataset,
-        hyperparameters: Hyperparameters,
+        hparams: Hyperparameters,
         seed: int,
         progress: _Progress,
     ) -> None:
-        self._runner, self._dataset, self._hyperparameters, self._seed = (
-            runner,
-            dataset,
-            hyperparameters,
-            seed,
-        )
+        self._runner, self._dataset, self._hparams, self._seed = runner, dataset, hparams, seed
         self._targets = _targets(dataset)
-        self._steps_per_epoch = -(-len(dataset.train.windows) // hyperparameters.batch_size)
+        self._steps_per_epoch = -(-len(dataset.train.windows) // hparams.batch_size)
         self.network, self.progress, self.best_weights = runner.network, progress, {}
-        self.optimiser = _optimiser(
-            self.network, hyperparameters, hyperparameters.epochs * self._steps_per_epoch
+        self.optimiser = Optimiser(
+            self.network,
+            lambda name: any(part in name for part in ("task_head.", ".entity_", ".ngram_")),
+            section="finetune",
+            learning_rate=hparams.learning_rate,
+            steps=hparams.epochs * self._steps_per_epoch,
         )
 
     @property
@@ -144,15 +143,22 @@ class _Finetuning(TrainingModule[_Batch]):
 
     def batches(self) -> Iterator[_Batch]:
         # Those of the finished steps are drawn again, which brings the generators along.
-        return islice(_draws(self._dataset, self._hyperparameters, self._seed), self.step, None)
+        return islice(_draws(self._dataset, self._hparams, self._seed), self.step, None)
 
     def backward(self, batch: _Batch) -> Tensor:
-        is_mastered = max(self.progress.scores, default=0) >= _MASTERED
-        garbles = is_mastered and self.network.is_forced_choice
-        noise = np.random.default_rng([self._seed, self.step]) if garbles else None
-        loss = _loss(
-            self._runner, self._dataset, self._targets, *batch, self._hyperparameters, noise
-        )
+        (group, shown), dataset, network = batch, self._dataset, self.network.train()
+        windows = [dataset.train.windows[at] for at in group]
+        if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:
+            noise = np.random.default_rng([self._seed, self.step])
+            windows = [
+                _garbled(window, dataset.processor.ordinary_ids, noise) for window in windows
+            ]
+        with computing_in(self._hparams.precision, network.device):
+            logits = self._runner.logits(windows, shown)
+        wanted = np.zeros(logits.shape, np.float32)
+        for row, labels in enumerate(labels for at in group for labels in self._targets[at]):
+            wanted[row, labels] = 1
+        loss: Tensor = network.loss(logits, torch.from_numpy(wanted).to(network.device))
         loss.backward()
         return loss.detach()[None]
 
@@ -168,20 +174,20 @@ class _Finetuning(TrainingModule[_Batch]):
     def should_stop(self) -> bool:
         progress, dataset = self.progress, self._dataset
         if self.step == (len(progress.scores) + 1) * self._steps_per_epoch:
-            answers = _validate(dataset, self._runner, self._hyperparameters)
+            answers = _validate(dataset, self._runner, self._hparams)
             progress.scores.append(dataset.scorer.score(dataset.valid.examples, answers))
             if progress.scores[-1] == max(progress.scores):
                 self.best_weights, progress.answers = deepcopy(self.network.state_dict()), answers
                 progress.sure_evidence = self.network.config.sure_evidence
-        return _has_stalled(progress.scores, self._hyperparameters)
+        return _has_stalled(progress.scores, self._hparams)
 
 
 def _validate(
-    dataset: TaskDataset, runner: Runner, hyperparameters: Hyperparameters
+    dataset: TaskDataset, runner: Runner, hparams: Hyperparameters
 ) -> list[tuple[str, ...]]:
     """Answer the validation examples. A task that has mastered them records how sure it is."""
     (examples, windows), network = dataset.valid, runner.network
-    with computing_in(hyperparameters.precision, network.device):
+    with computing_in(hparams.precision, network.device):
         readings = runner.read(windows)
     network.config.sure_evidence = []
     answers = runner.answers(windows, len(examples), readings)
@@ -195,8 +201,8 @@ def _validate(
     return runner.answers(windows, len(examples), readings)
 
 
-def _has_stalled(scores: Sequence[float], hyperparameters: Hyperparameters) -> bool:
-    last_hope = max(best_epoch(scores), hyperparameters.epochs // 2 + 1) if scores else 0
+def _has_stalled(scores: Sequence[float], hparams: Hyperparameters) -> bool:
+    last_hope = max(best_epoch(scores), hparams.epochs // 2 + 1) if scores else 0
     return len(scores) - last_hope >= _PATIENCE
 
 
@@ -205,40 +211,37 @@ def best_epoch(scores: Sequence[float]) -> int:
     return len(scores) - int(np.argmax(scores[::-1]))
 
 
-def answers_to(
-    split: Split, runner: Runner, hyperparameters: Hyperparameters
-) -> list[tuple[str, ...]]:
-    with computing_in(hyperparameters.precision, runner.network.device):
+def answers_to(split: Split, runner: Runner, hparams: Hyperparameters) -> list[tuple[str, ...]]:
+    with computing_in(hparams.precision, runner.network.device):
         return runner.answers(split.windows, len(split.examples))
 
 
 def seconds_per_run(
     encoder: PreTrainedModel,
     dataset: TaskDataset,
-    hyperparameters: Hyperparameters,
+    hparams: Hyperparameters,
     tested: Sequence[Window],
     device: torch.device,
 ) -> float:
     """Time a few steps on a copy. Reading a text without learning costs about a third."""
     runner = _new_runner(encoder, dataset.processor.table, dataset, 0, device)
-    module = _Finetuning(runner, dataset, hyperparameters, 0, _Progress())
+    module = _Finetuning(runner, dataset, hparams, 0, _Progress())
     generator, windows, rates = np.random.default_rng(0), dataset.train.windows, []
     groups = sorted(
-        _batches(windows, hyperparameters.batch_size, generator),
-        key=lambda group: windows[group[0]].length(),
+        _batches(windows, hparams.batch_size, generator), key=lambda ids: windows[ids[0]].length()
     )
     group, rows = groups[len(groups) // 2], len(groups[-1])
-    longest = min(max(window.length() for window in windows), hyperparameters.max_length)
+    longest = min(max(window.length() for window in windows), hparams.max_length)
     if any(window.overflow for window in windows):
         rows = max(rows, SUBWORDS_IN_A_PASS // longest)
-    check_step_fits(runner.network, "finetune", rows, longest, hyperparameters.precision)
+    check_step_fits(runner.network, "finetune", rows, longest, hparams.precision)
     shown = _shown_links([windows[at] for at in group], generator)
     for _ in range(_TIMED_STEPS):
         began = time.perf_counter()
         module.optimiser.descend(0, module.backward((group, shown)).item())
         rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
-    read = hyperparameters.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
-    return float(np.median(rates)) * (hyperparameters.epochs * _subwords(windows) + read / 3)
+    read = hparams.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
+    return float(np.median(rates)) * (hparams.epochs * _subwords(windows) + read / 3)
 
 
 def _subwords(windows: Sequence[Window]) -> int:
@@ -269,16 +272,6 @@ def _new_runner(
     return Runner(network.to(device), dataset.processor, table)
 
 
-def _optimiser(network: ForTask, hyperparameters: Hyperparameters, steps: int) -> Optimiser:
-    return Optimiser(
-        network,
-        lambda name: any(part in name for part in ("task_head.", ".entity_", ".ngram_")),
-        section="finetune",
-        learning_rate=hyperparameters.learning_rate,
-        steps=steps,
-    )
-
-
 def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
     """Return for each window the labels of each of its rows."""
     numbers = {label: at for at, label in enumerate(dataset.labels)}
@@ -289,12 +282,12 @@ def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
     return [[[next(tags)] for _ in window.anchors] for window in dataset.train.windows]
 
 
-def _draws(dataset: TaskDataset, hyperparameters: Hyperparameters, seed: int) -> Iterator[_Batch]:
+def _draws(dataset: TaskDataset, hparams: Hyperparameters, seed: int) -> Iterator[_Batch]:
     # Apart, so that arms with and without links get the same batches.
     generator, hiding = np.random.default_rng(seed).spawn(2)
     windows = dataset.train.windows
-    for _ in range(hyperparameters.epochs):
-        for group in _batches(windows, hyperparameters.batch_size, generator):
+    for _ in range(hparams.epochs):
+        for group in _batches(windows, hparams.batch_size, generator):
             yield group, _shown_links([windows[at] for at in group], hiding)
 
 
@@ -327,24 +320,3 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
     ids[is_lost] = noise.choice(subwords, is_lost.sum())
     segments[side] = segments[side]._replace(ids=ids.tolist())
     return window._replace(segments=tuple(segments))
-
-
-def _loss(
-    runner: Runner,
-    dataset: TaskDataset,
-    targets: list[list[list[int]]],
-    group: list[int],
-    shown: list[_Shown],
-    hyperparameters: Hyperparameters,
-    noise: np.random.Generator | None = None,
-) -> Tensor:
-    network, windows = runner.network, [dataset.train.windows[at] for at in group]
-    if noise:
-        windows = [_garbled(window, dataset.processor.ordinary_ids, noise) for window in windows]
-    network.train()
-    with computing_in(hyperparameters.precision, network.device):
-        logits = runner.logits(windows, shown)
-    wanted = np.zeros(logits.shape, np.float32)
-    for row, labels in enumerate(labels for at in group for labels in targets[at]):
-        wanted[row, labels] = 1
-    return network.loss(logits, torch.from_numpy(wanted).to(network.device))

@@ -105,7 +105,7 @@ class PretrainingLoader:
     def _read_shard(self, order: NDArray[np.int64]) -> Iterator[tuple[int, list[Pair]]]:
         dataset = _PairDataset(self.processor, self.settings)
         texts = map(self.passages.__getitem__, order)
-        # Elsewhere a worker cannot safely be forked, and would need its shard copy of the linker.
+        # Elsewhere a worker cannot safely be forked, and would need its own copy of the linker.
         if not self.workers or len(order) < _FEWEST_FOR_WORKERS or sys.platform != "linux":
             return map(dataset.__getitem__, texts)
         loader = DataLoader(

@@ -84,9 +84,8 @@ def masked_tensors(
             entity_rows=np.where(fate < REPLACED_ENTITIES, random_rows, rows),
             entity_mask=has_entity & (fate < 1 - REMOVED_ENTITIES),
         )
-    return batch.tensors(processor.table) | {
-        name: torch.from_numpy(wanted[name]) for name in wanted
-    }
+    targets = {name: torch.from_numpy(array) for name, array in wanted.items()}
+    return batch.tensors(processor.table) | targets
 
 
 def _mask_tokens(

@@ -1,19 +1,26 @@
 """A lexicon of n-grams of subwords: ZEN's n-grams, and the phrases of phrase masking."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
+from wordknit import store
 from wordknit.encoder.data.inputs import STARTS_WORD, InputProcessor
 from wordknit.encoder.data.passages import Passages
-from wordknit.encoder.models.zen import LONGEST_NGRAM, Ngrams, lexicon_of
+from wordknit.encoder.models.zen import LONGEST_NGRAM, Ngrams, WordknitZenModel, lexicon_of
 from wordknit.errors import InputError
 from wordknit.progress import Bar, counted, note, warn
 from wordknit.runtime.budget import allowance, share_of_the_rest, within
+from wordknit.settings.encoder import EncoderSettings
 from wordknit.text.phrases import Lexicon, Tokens, mine_phrases
 
+_SAVED = "phrases.npy"  # for the controls of a comparison
+_SHOWN = 5
 _SAMPLE_SUBWORDS = 4_000_000
 _SUBWORDS_PER_BUDGET_SECOND = 5_000  # not by the clock, so that a resumed run mines the same
 _THRESHOLD = 0.3
@@ -29,6 +36,42 @@ class Sample(NamedTuple):
     starts_word: NDArray[np.bool_]
 
 
+def prepared_lexicon(
+    body: Any,
+    tokenizer: Any,
+    passages: Passages,
+    listed: Ngrams | None,
+    settings: EncoderSettings,
+    seed: int,
+    threads: int,
+) -> Ngrams | None:
+    """Return the `listed` n-grams, or else the corpus's. A ZEN gets them, with embeddings."""
+    if not settings.uses_ngrams():
+        return None
+    processor = InputProcessor(tokenizer)
+    sample = cache(partial(sample_of, passages, processor))
+    ngrams = mined_ngrams(sample(), settings.ngrams) if listed is None else listed
+    if some := [tokenizer.decode(row[row >= 0]).strip() for row in ngrams[:_SHOWN]]:
+        note(f"encoder: {counted(len(ngrams), 'n-gram')}: {', '.join(some)}")
+    if listed is not None and not len(lexicon_of(listed).find(sample().ids).starts):
+        warn("no entry of encoder.lexicon occurs in a sample of the corpus.")
+    if isinstance(body, WordknitZenModel):
+        shape, spread = (len(ngrams), body.config.ngram_dim), body.config.initializer_range
+        vectors = np.random.default_rng(seed).normal(0, spread, shape).astype(np.float32)
+        if settings.ngram_start == "skipgram":
+            vectors = skipgram_vectors(ngrams, sample(), vectors, seed, threads)
+        body.set_lexicon(ngrams, torch.from_numpy(vectors))
+    return ngrams
+
+
+def save_phrases(ngrams: Ngrams, folder: Path) -> None:
+    store.write_array(folder / _SAVED, ngrams)
+
+
+def saved_phrases(folder: Path) -> Ngrams:
+    return np.array(store.read_array(folder / _SAVED))
+
+
 def sample_of(passages: Passages, processor: InputProcessor) -> Sample:
     ids, marks = [], []
     most = max(_SUBWORDS_PER_BUDGET_SECOND * allowance().whole_budget(), _SMALL_SAMPLE)
@@ -37,9 +80,7 @@ def sample_of(passages: Passages, processor: InputProcessor) -> Sample:
         for index in np.random.default_rng(0).permutation(passages.for_training):
             text = processor.read(passages[index], [], marks_units=True).whole
             subwords = np.array(text.ids, np.int32)
-            ids.append(
-                np.append(np.where(is_wordlike[subwords], subwords, -1), -1).astype(np.int32)
-            )
+            ids.append(np.append(np.where(is_wordlike[subwords], subwords, -1), np.int32(-1)))
             marks.append(np.array([*text.marks, STARTS_WORD], np.uint8))
             bar.advance(len(subwords))
             if (size := size + len(subwords)) >= min(most, _SAMPLE_SUBWORDS):

@@ -84,12 +84,13 @@ class EncoderStage(Stage):
         return self._seconds()
 
     def train(self, resumable: Resumable, save: Save) -> None:
+        from wordknit.encoder.data.ngrams import prepared_lexicon, save_phrases
         from wordknit.encoder.data.passages import stored_passages
-        from wordknit.encoder.lexicon import prepared_lexicon, save_phrases
         from wordknit.encoder.pretraining import pretrain
         from wordknit.encoder.saving import save_network
 
         run, initial, settings, corpus = self.run, self._initial, self._settings, self.inputs.corpus
+        body, tokenizer = initial.network.base_model, initial.tokenizer
         table = run.folder.entities().vectors if "entities" in self.builds_on() else None
         if linker := run.folder.linker() if "linker" in self.builds_on() else None:
             self._warn_of_few_links(linker)
@@ -97,7 +98,7 @@ class EncoderStage(Stage):
             corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
         ) as passages:
             ngrams = prepared_lexicon(
-                initial, passages, self._listed, settings, run.seed, run.runtime.threads
+                body, tokenizer, passages, self._listed, settings, run.seed, run.runtime.threads
             )
             mined = (
                 {} if ngrams is None else {"ngrams": store.fingerprint(map(str, ngrams.tolist()))}
@@ -116,7 +117,7 @@ class EncoderStage(Stage):
                 facts["base_folder"] = str(Path(initial.base).resolve())
 
             def fill(folder: Path) -> None:
-                save_network(initial.network, initial.tokenizer, folder)
+                save_network(initial.network, tokenizer, folder)
                 if result.settings["steps"]:
                     passages.save_those_trained_on(folder)
                 if ngrams is not None and settings.masks_phrases():
