@@ -19,7 +19,7 @@ from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.architectures import architecture_of
 from wordknit.encoder.models.backbones import current_name
 from wordknit.encoder.models.pooling import sure_evidence
-from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS
+from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.settings.encoder import Precision
@@ -155,10 +155,7 @@ class _Finetuning(TrainingModule[_Batch]):
             ]
         with computing_in(self._hparams.precision, network.device):
             logits = self._runner.logits(windows, shown)
-        wanted = np.zeros(logits.shape, np.float32)
-        for row, labels in enumerate(labels for at in group for labels in self._targets[at]):
-            wanted[row, labels] = 1
-        loss: Tensor = network.loss(logits, torch.from_numpy(wanted).to(network.device))
+        loss = _loss(network, logits, [labels for at in group for labels in self._targets[at]])
         loss.backward()
         return loss.detach()[None]
 
@@ -320,3 +317,11 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
     ids[is_lost] = noise.choice(subwords, is_lost.sum())
     segments[side] = segments[side]._replace(ids=ids.tolist())
     return window._replace(segments=tuple(segments))
+
+
+def _loss(network: ForTask, logits: Tensor, targets: Sequence[list[int]]) -> Tensor:
+    """`targets` has the numbers of each row's labels."""
+    wanted = np.zeros(logits.shape, np.float32)
+    for row, labels in enumerate(targets):
+        wanted[row, labels] = 1
+    return network.loss(logits, torch.from_numpy(wanted).to(network.device))
