@@ -10,7 +10,6 @@ from transformers import BertConfig
 from measure import print_header, print_row
 from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.models.architectures import ARCHITECTURES
-from wordknit.encoder.models.config import extended
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.optimiser import Optimiser, chosen_precision
 from wordknit.entities.evaluation.evaluator import RankBasedEvaluator
@@ -147,7 +146,7 @@ def step_seconds(architecture, base, settings, device):
             "entity_candidates": candidates,
             "entity_labels": slots,
         }
-    network = classes.pretraining(extended(classes.config, base)).to(device)
+    network = classes.pretraining(classes.config_for(base)).to(device)
     gradients, seconds = Gradients(network, settings), []
     optimiser = Optimiser(network, bool, section="encoder", learning_rate=1e-6, steps=30)
     for step in range(30 if device.type == "cuda" else 4):

@@ -7,10 +7,8 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from wordknit.checkpoint import Checkpoint
 from transformers import AutoModel
 
 import wordknit as wk
@@ -18,6 +16,7 @@ from interruptions import contents
 from invented import TRIPLES
 from layout import leftovers, versions
 from snapshots import killed
+from wordknit.checkpoint import Checkpoint
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.writer import writing
 

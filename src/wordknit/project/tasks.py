@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wordknit.entities.features import feature_table, features_of
 from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples
 from wordknit.formats.files import Paths
@@ -30,7 +31,7 @@ def current_encoder(folder: ProjectFolder, links_anyway: bool = False) -> "Encod
         if linker is None and links_anyway and folder.has("linker"):
             linker = folder.linker()
         from wordknit.encoder.model import Encoder
-        from wordknit.encoder.models.saving import load_network
+        from wordknit.encoder.saving import load_network
 
         return folder.read_version(
             pointer.version, lambda place, _: Encoder(*load_network("body", place, linker, table))
@@ -43,14 +44,14 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
     def load() -> "Task":
         part = saved_task(folder, name)
         linker, table = knowledge_of(folder, part, pointer := folder.pointer(part))
-        from wordknit.encoder.models.saving import load_network
+        from wordknit.encoder.saving import load_network
         from wordknit.tasks.inference import TaskPredictor
         from wordknit.tasks.metrics import TaskEvaluator
         from wordknit.tasks.prediction import Task
 
         def from_files(place: Path, manifest: dict[str, Any]) -> "Task":
-            network, maker = load_network("task", place, linker, table)
-            predictor = TaskPredictor(network, maker, table)
+            network, processor = load_network("task", place, linker, table)
+            predictor = TaskPredictor(network, processor, table)
             evaluator = TaskEvaluator(**manifest["scorer"])
             return Task(
                 predictor, evaluator, manifest["settings"]["max_length"], manifest["foreign_ids"]
@@ -65,7 +66,8 @@ def knowledge_of(
     folder: ProjectFolder, network: str, pointer: Pointer
 ) -> tuple[Linker | None, Vectors | None]:
     """Return the linker and the entity table, if the encoder or task takes entities."""
-    if "entities" not in folder.manifest_of(pointer.version)["inputs"]:
+    manifest = folder.manifest_of(pointer.version)
+    if "entities" not in manifest["inputs"]:
         return None, None
     if not (pointer.entities and pointer.linker):
         name = task_name(network)
@@ -74,7 +76,8 @@ def knowledge_of(
             "an earlier wordknit replaced the entity vectors that it learned from.\n"
             f"Train the encoder again{', and then run `wordknit finetune`' if name else ''}."
         )
-    linker, table = folder.linker(pointer.linker), folder.entities(pointer.entities).vectors
+    linker = folder.linker(pointer.linker)
+    table = feature_table(folder.entities(pointer.entities), features_of(manifest))
     check_linker_fits(folder.path, linker.entities, table.keys)
     return linker, table
 

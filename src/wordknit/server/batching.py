@@ -71,7 +71,7 @@ class DynamicBatcher:
             if future.cancelled():
                 continue
             try:
-                linked = self._encoder.maker.read(text)
+                linked = self._encoder.processor.read(text)
             except Exception as error:  # that text's request reports it, and the others go on
                 if future.set_running_or_notify_cancel():
                     future.set_exception(error)
@@ -80,7 +80,7 @@ class DynamicBatcher:
                 subwords += len(linked) + 1
 
     def _next_batch(self) -> list[_Pending]:
-        special = self._encoder.maker.special_tokens(1)
+        special = self._encoder.processor.special_tokens(1)
         with self._choosing:
             self._read_ahead()
             batches = batches_by_length([len(item.linked) + special for item in self._waiting])

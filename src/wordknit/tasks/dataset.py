@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordknit.encoder.data.inputs import InputMaker
-from wordknit.encoder.data.questions import check_kind, foreign_ids, windows_for
-from wordknit.encoder.data.windows import NO_SLOT, Window
-from wordknit.encoder.models.backbones import check_reads
+from wordknit.encoder.data.inputs import InputProcessor, check_reads
+from wordknit.encoder.data.windows import NO_SLOT, Window, check_kind, foreign_ids, windows_for
 from wordknit.encoder.models.pooling import background_labels
 from wordknit.errors import InputError, SettingsError, excerpt, suggestion
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Examples, has_several_labels
@@ -28,7 +26,7 @@ class Split(NamedTuple):
 
 
 class TaskDataset(NamedTuple):
-    maker: InputMaker
+    processor: InputProcessor
     train: Split
     valid: Split
     labels: list[str]
@@ -40,13 +38,13 @@ class TaskDataset(NamedTuple):
 def task_dataset(
     train: Examples,
     valid: Examples | None,
-    maker: InputMaker,
+    processor: InputProcessor,
     max_length: int,
     no_relation: str | None,
 ) -> TaskDataset:
     _check_labels(train)
     evaluator, labels = _evaluator(train, no_relation), train.labels
-    if foreign := foreign_ids(train, maker):
+    if foreign := foreign_ids(train, processor):
         warn(f"{foreign} The linker supplies them instead.")
     note(
         f"task: {KIND_NAMES[train.kind]}, {counted(len(train), 'example')}, {len(labels):,} labels"
@@ -55,16 +53,20 @@ def task_dataset(
         train, valid = _held_out(train)
         note(f"task: holding out {len(valid):,} of them to stop early on; --valid gives others")
     check_matches_task(valid, evaluator, labels, "validation")
-    splits = [prepare_split(split, maker, max_length, bool(foreign)) for split in (train, valid)]
+    splits = [
+        prepare_split(split, processor, max_length, bool(foreign)) for split in (train, valid)
+    ]
     linked = linked_examples(splits[0]).mean()
     long = sum(window.overflow > 0 for window in splits[0].windows)
     where = "an entity for a marked span" if train.kind in MARKED_SPANS else "a link"
-    if maker.table is not None:
+    if processor.table is not None:
         note(f"task: {linked:.0%} of the training examples have {where}")
     if long:
         note(f"task: {counted(long, 'text')} of over {max_length} subwords will be read in parts")
     background = _background(labels, evaluator, no_relation is not None)
-    return TaskDataset(maker, splits[0], splits[1], labels, background, evaluator, bool(foreign))
+    return TaskDataset(
+        processor, splits[0], splits[1], labels, background, evaluator, bool(foreign)
+    )
 
 
 def _background(labels: list[str], evaluator: TaskEvaluator, is_named: bool) -> list[str]:
@@ -81,12 +83,12 @@ def _background(labels: list[str], evaluator: TaskEvaluator, is_named: bool) -> 
 
 
 def prepare_split(
-    examples: Examples, maker: InputMaker, max_length: int, has_foreign_ids: bool
+    examples: Examples, processor: InputProcessor, max_length: int, has_foreign_ids: bool
 ) -> Split:
     """Tokenise and link examples, to train on or to be scored on."""
     texts = [text for example in examples for text in example.texts() if text]
-    check_reads(maker, texts, "The encoder's base model cannot read these examples")
-    return Split(examples, windows_for(examples, maker, max_length, has_foreign_ids))
+    check_reads(processor, texts, "The encoder's base model cannot read these examples")
+    return Split(examples, windows_for(examples, processor, max_length, has_foreign_ids))
 
 
 def _evaluator(train: Examples, no_relation: str | None) -> TaskEvaluator:

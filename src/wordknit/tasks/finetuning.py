@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import BertPreTrainedModel
+from transformers import PreTrainedModel
 
 from wordknit.checkpoint import Checkpoint
-from wordknit.encoder.data.cutting import learned_lengths
+from wordknit.encoder.data.parts import learned_lengths
 from wordknit.encoder.data.windows import Window
-from wordknit.encoder.models.architectures import BY_MODEL_TYPE
+from wordknit.encoder.models.architectures import architecture_of
+from wordknit.encoder.models.backbones import current_name
 from wordknit.encoder.models.pooling import sure_evidence
 from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
@@ -72,7 +73,7 @@ def chosen_hyperparameters(
     dataset: TaskDataset,
     width: int,
     max_length: int,
-    place: torch.device,
+    device: torch.device,
 ) -> Hyperparameters:
     size = len(dataset.train.windows)
     batch_size = settings.batch_size or (32 if size >= 2_000 else 16)
@@ -81,7 +82,7 @@ def chosen_hyperparameters(
         settings.learning_rate or default_rate(width),
         batch_size,
         max_length,
-        chosen_precision(settings.precision, place, width),
+        chosen_precision(settings.precision, device, width),
     )
 
 
@@ -91,22 +92,25 @@ def default_rate(width: int) -> float:
 
 
 def fine_tune(
-    encoder: BertPreTrainedModel,
+    encoder: PreTrainedModel,
     table: Vectors | None,
     dataset: TaskDataset,
-    plan: Hyperparameters,
+    hparams: Hyperparameters,
     *,
     seed: int,
-    place: torch.device,
+    device: torch.device,
     title: str,
     checkpoint: Checkpoint | None = None,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    predictor = _new_predictor(encoder, table, dataset, seed, place)
+    predictor = _new_predictor(encoder, table, dataset, seed, device)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
-    module = _Finetuning(predictor, dataset, plan, seed, progress)
+    module = _Finetuning(predictor, dataset, hparams, seed, progress)
     Trainer(module, title, checkpoint).fit()
-    predictor.network.load_state_dict(module.best_weights)
+    best = module.best_weights
+    if best.keys() != predictor.network.state_dict().keys():  # from a checkpoint of format 1
+        best = {current_name(name): weight for name, weight in best.items()}
+    predictor.network.load_state_dict(best)
     predictor.network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
     return Tuned(predictor, means, progress.scores, list(map(tuple, progress.answers)))
@@ -117,15 +121,26 @@ class _Finetuning(TrainingModule[_Batch]):
         self,
         predictor: TaskPredictor,
         dataset: TaskDataset,
-        plan: Hyperparameters,
+        hparams: Hyperparameters,
         seed: int,
         progress: _Progress,
     ) -> None:
-        self._predictor, self._dataset, self._plan, self._seed = predictor, dataset, plan, seed
+        self._predictor, self._dataset, self._hparams, self._seed = (
+            predictor,
+            dataset,
+            hparams,
+            seed,
+        )
         self._targets = _targets(dataset)
-        self._steps_per_epoch = -(-len(dataset.train.windows) // plan.batch_size)
+        self._steps_per_epoch = -(-len(dataset.train.windows) // hparams.batch_size)
         self.network, self.progress, self.best_weights = predictor.network, progress, {}
-        self.optimiser = _optimiser(self.network, plan, plan.epochs * self._steps_per_epoch)
+        self.optimiser = Optimiser(
+            self.network,
+            lambda name: any(part in name for part in ("task_head.", ".entity_", ".ngram_")),
+            section="finetune",
+            learning_rate=hparams.learning_rate,
+            steps=hparams.epochs * self._steps_per_epoch,
+        )
 
     @property
     def step(self) -> int:
@@ -133,13 +148,19 @@ class _Finetuning(TrainingModule[_Batch]):
 
     def batches(self) -> Iterator[_Batch]:
         # Those of the finished steps are drawn again, which brings the generators along.
-        return islice(_draws(self._dataset, self._plan, self._seed), self.step, None)
+        return islice(_draws(self._dataset, self._hparams, self._seed), self.step, None)
 
     def backward(self, batch: _Batch) -> Tensor:
-        is_mastered = max(self.progress.scores, default=0) >= _MASTERED
-        garbles = is_mastered and self.network.is_forced_choice
-        noise = np.random.default_rng([self._seed, self.step]) if garbles else None
-        loss = _loss(self._predictor, self._dataset, self._targets, *batch, self._plan, noise)
+        (group, shown), dataset, network = batch, self._dataset, self.network.train()
+        windows = [dataset.train.windows[at] for at in group]
+        if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:
+            noise = np.random.default_rng([self._seed, self.step])
+            windows = [
+                _garbled(window, dataset.processor.ordinary_ids, noise) for window in windows
+            ]
+        with computing_in(self._hparams.precision, network.device):
+            logits = self._predictor.logits(windows, shown)
+        loss = _loss(network, logits, [labels for at in group for labels in self._targets[at]])
         loss.backward()
         return loss.detach()[None]
 
@@ -155,20 +176,20 @@ class _Finetuning(TrainingModule[_Batch]):
     def should_stop(self) -> bool:
         progress, dataset = self.progress, self._dataset
         if self.step == (len(progress.scores) + 1) * self._steps_per_epoch:
-            answers = _validate(dataset, self._predictor, self._plan)
+            answers = _validate(dataset, self._predictor, self._hparams)
             progress.scores.append(dataset.evaluator.score(dataset.valid.examples, answers))
             if progress.scores[-1] == max(progress.scores):
                 self.best_weights, progress.answers = deepcopy(self.network.state_dict()), answers
                 progress.sure_evidence = self.network.config.sure_evidence
-        return _has_stalled(progress.scores, self._plan)
+        return _has_stalled(progress.scores, self._hparams)
 
 
 def _validate(
-    dataset: TaskDataset, predictor: TaskPredictor, plan: Hyperparameters
+    dataset: TaskDataset, predictor: TaskPredictor, hparams: Hyperparameters
 ) -> list[tuple[str, ...]]:
     """Answer the validation examples. A task that has mastered them records how sure it is."""
     (examples, windows), network = dataset.valid, predictor.network
-    with computing_in(plan.precision, network.device):
+    with computing_in(hparams.precision, network.device):
         outputs = predictor.run(windows)
     network.config.sure_evidence = []
     answers = predictor.predict_labels(windows, len(examples), outputs)
@@ -182,8 +203,8 @@ def _validate(
     return predictor.predict_labels(windows, len(examples), outputs)
 
 
-def _has_stalled(scores: Sequence[float], plan: Hyperparameters) -> bool:
-    last_hope = max(best_epoch(scores), plan.epochs // 2 + 1) if scores else 0
+def _has_stalled(scores: Sequence[float], hparams: Hyperparameters) -> bool:
+    last_hope = max(best_epoch(scores), hparams.epochs // 2 + 1) if scores else 0
     return len(scores) - last_hope >= _PATIENCE
 
 
@@ -193,38 +214,38 @@ def best_epoch(scores: Sequence[float]) -> int:
 
 
 def answers_to(
-    split: Split, predictor: TaskPredictor, plan: Hyperparameters
+    split: Split, predictor: TaskPredictor, hparams: Hyperparameters
 ) -> list[tuple[str, ...]]:
-    with computing_in(plan.precision, predictor.network.device):
+    with computing_in(hparams.precision, predictor.network.device):
         return predictor.predict_labels(split.windows, len(split.examples))
 
 
 def seconds_per_run(
-    encoder: BertPreTrainedModel,
+    encoder: PreTrainedModel,
     dataset: TaskDataset,
-    plan: Hyperparameters,
+    hparams: Hyperparameters,
     tested: Sequence[Window],
-    place: torch.device,
+    device: torch.device,
 ) -> float:
     """Time a few steps on a copy. Reading a text without learning costs about a third."""
-    predictor = _new_predictor(encoder, dataset.maker.table, dataset, 0, place)
-    module = _Finetuning(predictor, dataset, plan, 0, _Progress())
+    predictor = _new_predictor(encoder, dataset.processor.table, dataset, 0, device)
+    module = _Finetuning(predictor, dataset, hparams, 0, _Progress())
     generator, windows, rates = np.random.default_rng(0), dataset.train.windows, []
     groups = sorted(
-        _batches(windows, plan.batch_size, generator), key=lambda own: windows[own[0]].length()
+        _batches(windows, hparams.batch_size, generator), key=lambda ids: windows[ids[0]].length()
     )
     group, rows = groups[len(groups) // 2], len(groups[-1])
-    longest = min(max(window.length() for window in windows), plan.max_length)
+    longest = min(max(window.length() for window in windows), hparams.max_length)
     if any(window.overflow for window in windows):
         rows = max(rows, SUBWORDS_IN_A_PASS // longest)
-    check_step_fits(predictor.network, "finetune", rows, longest, plan.precision)
+    check_step_fits(predictor.network, "finetune", rows, longest, hparams.precision)
     shown = _shown_links([windows[at] for at in group], generator)
     for _ in range(_TIMED_STEPS):
         began = time.perf_counter()
         module.optimiser.descend(0, module.backward((group, shown)).item())
         rates.append((time.perf_counter() - began) / _subwords([windows[at] for at in group]))
-    read = plan.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
-    return float(np.median(rates)) * (plan.epochs * _subwords(windows) + read / 3)
+    read = hparams.epochs * _subwords(dataset.valid.windows) + _subwords(tested)
+    return float(np.median(rates)) * (hparams.epochs * _subwords(windows) + read / 3)
 
 
 def _subwords(windows: Sequence[Window]) -> int:
@@ -232,15 +253,15 @@ def _subwords(windows: Sequence[Window]) -> int:
 
 
 def _new_predictor(
-    encoder: BertPreTrainedModel,
+    encoder: PreTrainedModel,
     table: Vectors | None,
     dataset: TaskDataset,
     seed: int,
-    place: torch.device,
+    device: torch.device,
 ) -> TaskPredictor:
     torch.manual_seed(seed)
     evaluator = dataset.evaluator
-    kind = BY_MODEL_TYPE[encoder.config.model_type].task
+    kind = architecture_of(encoder.config.model_type).task
     network = kind.on(
         encoder,
         evaluator.kind,
@@ -252,37 +273,25 @@ def _new_predictor(
     )
     # Half of a small model's weights, of which a task's examples touch few.
     network.get_input_embeddings().requires_grad_(False)
-    return TaskPredictor(network.to(place), dataset.maker, table)
-
-
-def _optimiser(network: ForTask, plan: Hyperparameters, steps: int) -> Optimiser:
-    return Optimiser(
-        network,
-        lambda name: any(own in name for own in ("task_head.", ".entity_", ".ngram_")),
-        section="finetune",
-        learning_rate=plan.learning_rate,
-        steps=steps,
-    )
+    return TaskPredictor(network.to(device), dataset.processor, table)
 
 
 def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
     """Return for each window the labels of each of its rows."""
-    numbers, examples = (
-        {label: at for at, label in enumerate(dataset.labels)},
-        dataset.train.examples,
-    )
+    numbers = {label: at for at, label in enumerate(dataset.labels)}
+    examples = dataset.train.examples
     if examples.kind != "tagging":
-        return [[[numbers[label] for label in own.labels]] for own in examples]
-    tags = (numbers[tag] for own in examples for tag in own.labels)
+        return [[[numbers[label] for label in example.labels]] for example in examples]
+    tags = (numbers[tag] for example in examples for tag in example.labels)
     return [[[next(tags)] for _ in window.anchors] for window in dataset.train.windows]
 
 
-def _draws(dataset: TaskDataset, plan: Hyperparameters, seed: int) -> Iterator[_Batch]:
+def _draws(dataset: TaskDataset, hparams: Hyperparameters, seed: int) -> Iterator[_Batch]:
     # Apart, so that arms with and without links get the same batches.
     generator, hiding = np.random.default_rng(seed).spawn(2)
     windows = dataset.train.windows
-    for _ in range(plan.epochs):
-        for group in _batches(windows, plan.batch_size, generator):
+    for _ in range(hparams.epochs):
+        for group in _batches(windows, hparams.batch_size, generator):
             yield group, _shown_links([windows[at] for at in group], hiding)
 
 
@@ -304,7 +313,7 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
     """Replace some of the longer text at random, which now and then removes its evidence.
 
     A task that always finds evidence leans as surely on a text without any, and in a long text such
-    parts would rival the telling one. This teaches it doubt. A long example has such parts itself.
+    parts would outscore the telling one. This teaches it doubt. A long example has them anyway.
     """
     if not window.texts or window.overflow or noise.random() >= _GARBLED_TEXTS:
         return window
@@ -317,22 +326,9 @@ def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Genera
     return window._replace(segments=tuple(segments))
 
 
-def _loss(
-    predictor: TaskPredictor,
-    dataset: TaskDataset,
-    targets: list[list[list[int]]],
-    group: list[int],
-    shown: list[_Shown],
-    plan: Hyperparameters,
-    noise: np.random.Generator | None = None,
-) -> Tensor:
-    network, windows = predictor.network, [dataset.train.windows[at] for at in group]
-    if noise:
-        windows = [_garbled(window, dataset.maker.ordinary_ids, noise) for window in windows]
-    network.train()
-    with computing_in(plan.precision, network.device):
-        logits = predictor.logits(windows, shown)
+def _loss(network: ForTask, logits: Tensor, targets: Sequence[list[int]]) -> Tensor:
+    """`targets` has the numbers of each row's labels."""
     wanted = np.zeros(logits.shape, np.float32)
-    for row, labels in enumerate(own for at in group for own in targets[at]):
+    for row, labels in enumerate(targets):
         wanted[row, labels] = 1
     return network.loss(logits, torch.from_numpy(wanted).to(network.device))

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from wordknit.encoder.data.cutting import Part, inputs_of, parts_of, sentence_mask
-from wordknit.encoder.data.inputs import InputMaker
+from wordknit.encoder.data.inputs import InputProcessor
+from wordknit.encoder.data.parts import Part, inputs_of, parts_of, sentence_mask
 from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.task_heads import ForTask, groups_by_length
 from wordknit.vectors import Vectors
@@ -29,7 +29,7 @@ class TaskPredictor(NamedTuple):
     """A task's network, with what makes its inputs."""
 
     network: ForTask
-    maker: InputMaker
+    processor: InputProcessor
     table: Vectors | None  # for ERNIE
 
     def logits(self, windows: Sequence[Window], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
@@ -41,7 +41,7 @@ class TaskPredictor(NamedTuple):
         return self._forward(cut, links)
 
     def _forward(self, cut: Sequence[list[Part]], shown: Sequence[NDArray[np.bool_]]) -> Tensor:
-        inputs = inputs_of(cut, self.maker, self.table, shown)
+        inputs = inputs_of(cut, self.processor, self.table, shown)
         inputs = {name: tensor.to(self.network.device) for name, tensor in inputs.items()}
         logits: Tensor = self.network(**inputs).logits
         return logits[inputs["anchors"] >= 0] if self.network.config.task == "tagging" else logits

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from wordknit.encoder.data.questions import question_of, windows_for
-from wordknit.encoder.data.windows import Window
+from wordknit.encoder.data.windows import Window, as_task_input, windows_for
 from wordknit.encoder.models.pooling import ceilings
 from wordknit.encoder.models.task_heads import ForTask
 from wordknit.examples import Example, Examples, Kind
@@ -66,24 +65,24 @@ class Task:
 
     def evaluate(self, examples: Examples) -> dict[str, Any]:
         check_matches_task(examples, self.evaluator, self.predictor.network.labels, "test")
-        maker = self.predictor.maker
-        _, windows = prepare_split(examples, maker, self.max_length, self.has_foreign_ids)
+        processor = self.predictor.processor
+        _, windows = prepare_split(examples, processor, self.max_length, self.has_foreign_ids)
         predictions = self.predictor.predict_labels(windows, len(examples))
         return self.evaluator.report(examples, predictions)
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
-        return question_of(example, self.evaluator.kind, found)
+        return as_task_input(example, self.evaluator.kind, found)
 
     def predict(self, questions: Iterable[Example], explain: bool) -> Iterator[Prediction]:
         waiting = iter(questions)
         while batch := list(islice(waiting, _EXAMPLES_AT_ONCE)):
-            examples, maker = Examples(self.evaluator.kind, batch), self.predictor.maker
-            if unread := sum(maker.unknown_share([item.text]) > _UNREADABLE for item in batch):
+            examples, processor = Examples(self.evaluator.kind, batch), self.predictor.processor
+            if unread := sum(processor.unknown_share([item.text]) > _UNREADABLE for item in batch):
                 warn(
                     f"most letters of {counted(unread, 'text')} are unknown to the task's "
                     "tokenizer, so the answer is a guess. Is it in another language?"
                 )
-            windows = windows_for(examples, maker, self.max_length, self.has_foreign_ids)
+            windows = windows_for(examples, processor, self.max_length, self.has_foreign_ids)
             outputs = self.predictor.run(windows)
             rows = list(map(self.predictor.probabilities, outputs))
             drops = _occlusion_drops(self.predictor, windows, outputs) if explain else None

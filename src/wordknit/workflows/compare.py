@@ -99,7 +99,7 @@ def _experiment(
     controls = _controls(folder, runtime)
     dataset, chosen = inputs.prepare(controls.encoder, device)
     check_matches_task(test, dataset.evaluator, dataset.labels, "test")
-    split = prepare_split(test, dataset.maker, chosen.max_length, dataset.has_foreign_ids)
+    split = prepare_split(test, dataset.processor, chosen.max_length, dataset.has_foreign_ids)
 
     # The runs are kept in a folder that is named after all that they depend on.
     splits = dataset.train, dataset.valid, split
@@ -111,12 +111,12 @@ def _experiment(
     trainer = ArmTrainer(runs, dataset, split, chosen, seeds, tunes_rate, device)
 
     entities = folder.pointer("encoder").entities
-    triples = None if dataset.maker.table is None else folder.entities(entities).triples
+    triples = None if dataset.processor.table is None else folder.entities(entities).triples
     return Experiment(str(folder.path), controls, trainer, list(cautions(dataset, split, triples)))
 
 
 def _controls(folder: ProjectFolder, runtime: Runtime) -> "Controls":
-    from wordknit.encoder.data.lexicons import saved_phrases
+    from wordknit.encoder.data.ngrams import saved_phrases
     from wordknit.encoder.data.passages import saved_passages
     from wordknit.tasks.comparison.controls import Controls
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wordknit import store
+from wordknit.entities.features import features_of
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.files import PathLike, Paths, existing_paths
@@ -101,8 +102,8 @@ class TaskInputs(NamedTuple):
         from wordknit.tasks.finetuning import chosen_hyperparameters
 
         (train, valid, settings), config = self, encoder.network.config
-        max_length = min(settings.max_length, config.max_position_embeddings)
-        dataset = task_dataset(train, valid, encoder.maker, max_length, settings.no_relation)
+        max_length = min(settings.max_length, config.max_tokens)
+        dataset = task_dataset(train, valid, encoder.processor, max_length, settings.no_relation)
         chosen = chosen_hyperparameters(settings, dataset, config.hidden_size, max_length, device)
         return dataset, chosen
 
@@ -134,7 +135,7 @@ def _train_and_save(
     device: "torch.device",
 ) -> None:
     from wordknit.checkpoint import Checkpoint
-    from wordknit.encoder.models.saving import save_network
+    from wordknit.encoder.saving import save_network
     from wordknit.tasks.finetuning import best_epoch, fine_tune, seconds_per_run
 
     encoder = current_encoder(folder)
@@ -146,11 +147,11 @@ def _train_and_save(
     unfinished = writer.start_checkpoint(part, store.fingerprint([json.dumps([part, run])]))
     predictor, losses, scores, predictions = fine_tune(
         encoder.network,
-        encoder.maker.table,
+        encoder.processor.table,
         dataset,
         hyperparameters,
         seed=recipe["seed"],
-        place=device,
+        device=device,
         title="task",
         checkpoint=Checkpoint(unfinished, "task", run),
     )
@@ -161,8 +162,9 @@ def _train_and_save(
         **{"best_epoch": best_epoch(scores), "validation": validation},
         **{"scorer": dataset.evaluator._asdict(), "foreign_ids": dataset.has_foreign_ids},
         "base": hub_base(folder.manifest("encoder")),
+        "entity_features": features_of(folder.manifest("encoder")),
     }
-    fill = partial(save_network, predictor.network.cpu(), encoder.maker.tokenizer)
+    fill = partial(save_network, predictor.network.cpu(), encoder.processor.tokenizer)
 
     def save() -> State:
         knowledge = writer.state.parts["encoder"].model_dump(include={"entities", "linker"})

@@ -1,6 +1,7 @@
 """The registry of entity features. ERNIE's entity table is their columns side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,11 @@ FEATURES: dict[str, EntityFeature] = {"embedding": GraphEmbedding()}
 
 def feature_width(embedding_dim: int) -> int:
     return sum(feature.width(embedding_dim) for feature in FEATURES.values())
+
+
+def features_of(manifest: Mapping[str, Any]) -> list[str]:
+    """Return the features that a saved encoder or task reads. Format 1 had the embedding alone."""
+    return list(manifest.get("entity_features", ["embedding"]))
 
 
 def feature_table(model: EntityModel, names: Sequence[str]) -> Vectors:

@@ -102,7 +102,7 @@ class ArmTrainer:
                 self.dataset,
                 hyperparameters,
                 seed=seed,
-                place=self.device,
+                device=self.device,
                 title=title,
                 checkpoint=Checkpoint(unfinished, title, {}),
             )

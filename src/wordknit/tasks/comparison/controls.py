@@ -13,10 +13,10 @@ from wordknit import store
 from wordknit.checkpoint import Checkpoint, save_in_place_of
 from wordknit.corpus import Document
 from wordknit.encoder.data.passages import stored_passages
+from wordknit.encoder.loading import InitialModel, start_from_base
 from wordknit.encoder.model import Encoder
-from wordknit.encoder.models.backbones import Start, start_from_base
-from wordknit.encoder.models.saving import load_network, save_network
 from wordknit.encoder.pretraining import pretrain
+from wordknit.encoder.saving import load_network, save_network
 from wordknit.errors import ProjectError, SettingsError, first_line, reporting_damage
 from wordknit.progress import note
 from wordknit.runtime.context import Runtime
@@ -42,7 +42,7 @@ class Controls:
     runtime: Runtime
 
     def arms(self, has_pretrained_arm: bool) -> list[Arm]:
-        table, settings = self.encoder.maker.table, self.settings
+        table, settings = self.encoder.processor.table, self.settings
         arms = [
             Arm("plain", self._plain, None),
             Arm("knowledge", lambda: self.encoder.network, table),
@@ -64,7 +64,7 @@ class Controls:
         return self.settings.model_copy(update=_NO_KNOWLEDGE)
 
     def _plain(self) -> PreTrainedModel:
-        body: PreTrainedModel = self._start(self._plain_settings).network.bert
+        body: PreTrainedModel = self._start(self._plain_settings).network.base_model
         return body
 
     def _pretrained_arm(self, name: str, table: Vectors | None) -> Arm:
@@ -87,7 +87,7 @@ class Controls:
         documents, phrases = self.read_corpus()
         with stored_passages(documents, holds_out=False) as passages:
             result = pretrain(
-                *(start, passages, self.encoder.maker.linker if table else None, table),
+                *(start, passages, self.encoder.processor.linker if table else None, table),
                 settings=settings,
                 seed=self.seed,
                 runtime=self.runtime,
@@ -116,8 +116,8 @@ class Controls:
         with reporting_damage(f"{folder} is damaged", "Delete that folder and compare again."):
             yield store.find_folder(folder) or folder
 
-    def _start(self, settings: EncoderSettings) -> Start:
-        table = self.encoder.maker.table
+    def _start(self, settings: EncoderSettings) -> InitialModel:
+        table = self.encoder.processor.table
         try:
             return start_from_base(self.base, settings, table.dim if table else 0, self.seed)
         except SettingsError as error:

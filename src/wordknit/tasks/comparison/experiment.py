@@ -89,7 +89,7 @@ def _announce(schedule: Sequence[tuple[Experiment, list[Arm]]]) -> None:
 def _conclude(experiment: Experiment, arms: Mapping[str, ArmResult]) -> Outcome:
     trainer, knowledge = experiment.trainer, arms["knowledge"].counts
     dataset, test = trainer.dataset, trainer.test.examples
-    has_link = None if dataset.maker.table is None else linked_examples(trainer.test)
+    has_link = None if dataset.processor.table is None else linked_examples(trainer.test)
     texts = bootstrap.text_numbers(test)
     gains = {
         name: bootstrap.gain_by_links(knowledge, control.counts, texts, has_link)
