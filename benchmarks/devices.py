@@ -14,7 +14,7 @@ from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.optimiser import Optimiser, chosen_precision
 from wordknit.entities.evaluation.evaluator import RankBasedEvaluator
 from wordknit.entities.model import scorer_of
-from wordknit.entities.training.pipeline import learn_entities
+from wordknit.entities.training.pipeline import fit_entity_model
 from wordknit.graph import graph_of_rows
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import gpu_for, torch_run
@@ -97,7 +97,7 @@ def entities(model, loss):
 
     def train(device, epochs):
         settings = EntitySettings(model=model, loss=loss, epochs=epochs, held_out=0)
-        return learn_entities(graph, None, settings, None, 0, runtime(device))
+        return fit_entity_model(graph, None, settings, None, 0, runtime(device))
 
     return side_by_side(f"{model}, {loss}", "triples", train), rows
 

@@ -174,7 +174,7 @@ def test_a_kernel_s_sources_are_what_a_parser_finds_it_to_import():
         return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
 
     modules = graph.find_modules_that_directly_import("wordknit.kernels.jit")
-    assert len(modules) > 20
+    assert {"wordknit.words.kernels.skipgram", "wordknit.entities.losses"} < modules
     for module in modules:
         expected = map(file_of, [module, *graph.find_upstream_modules(module)])
         assert imported_sources(file_of(module)).keys() == set(expected)

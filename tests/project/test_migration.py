@@ -209,7 +209,8 @@ def test_either_format_opens_from_an_archive(old, tmp_path, kind):
 
 @pytest.mark.parametrize("part", ["words", "tasks/towns"])
 def test_a_checkpoint_keeps_all_its_arrays(old, part):
-    (folder := old / f"{part}.unfinished").mkdir()
+    kind, _, name = part.partition("/")
+    (folder := old / f"{kind}.unfinished" / name).mkdir(parents=True)
     (folder / "manifest.json").write_text('{"format": 1, "recipe": {}, "position": {"chunks": 3}}')
     first, second = np.float32([[1, 2]]), np.float32([3])
     if part == "words":

@@ -71,7 +71,7 @@ def train_until_ctrl_c(world, folder):
 
 def fail_in(rank):
     with process_group(True, "cpu") as together:
-        together.summed([1])
+        together.all_reduce([1])
         if together.rank == rank:
             raise SettingsError("a mistake")
 

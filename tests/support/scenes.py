@@ -17,7 +17,7 @@ from generated import graphs, similarity, text
 from invented import World, documents, wiki
 from layout import manifest
 from wordknit.corpus import shard_of
-from wordknit.entities.training.pipeline import learn_entities
+from wordknit.entities.training.pipeline import fit_entity_model
 from wordknit.formats.corpora import mediawiki
 from wordknit.runtime import context
 from wordknit.runtime.cluster import ALONE
@@ -51,7 +51,7 @@ def train_words(corpus, **settings):
 
 def train_entities(graph, valid_triples=None, seed=DEFAULT_SEED, **settings):
     asked = EntitySettings.parse(settings)
-    return learn_entities(graph, valid_triples, asked, None, seed, Runtime(cluster=cluster))
+    return fit_entity_model(graph, valid_triples, asked, None, seed, Runtime(cluster=cluster))
 
 
 def words(method):

@@ -109,7 +109,7 @@ def test_the_default_base_suits_the_language(world, tmp_path, write, monkeypatch
     def refuse(name, *_):
         raise wk.WordknitError(name)
 
-    monkeypatch.setattr("wordknit.encoder.models.loading.start_from_base", refuse)
+    monkeypatch.setattr("wordknit.encoder.loading.start_from_base", refuse)
     with pytest.raises(wk.WordknitError, match=base):
         wk.train(tmp_path / "out", corpus=write("a.txt", text), graph=world.graph)
 

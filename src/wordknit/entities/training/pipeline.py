@@ -58,11 +58,11 @@ def train_entities(
     if start:
         check_has_relations(start)
         graph = joined(graph_of(start, []), in_model_ids(graph, start.vectors, start.relations))
-    return learn_entities(graph, valid_triples, asked, start, seed, runtime)
+    return fit_entity_model(graph, valid_triples, asked, start, seed, runtime)
 
 
 @reporting_a_full_gpu()
-def learn_entities(
+def fit_entity_model(
     graph: Graph,
     valid: Graph | None,
     asked: EntitySettings,

@@ -50,10 +50,10 @@ class EntityStage(Stage):
         if given.vectors:
             model = _imported(given.vectors, asked)
         else:
-            from wordknit.entities.training.pipeline import learn_entities
+            from wordknit.entities.training.pipeline import fit_entity_model
 
             graph, valid = given.graph, self.inputs.valid_triples
-            model = learn_entities(graph, valid, asked, None, run.seed, run.runtime, resumable)
+            model = fit_entity_model(graph, valid, asked, None, run.seed, run.runtime, resumable)
         facts = facts_of(model) | ({"extracted": True} if given.is_extracted else {})
         save(partial(save_entities, model), facts | {"lineage": facts["table"]})
 
