@@ -10,12 +10,12 @@ from wordknit.runtime import context
 
 
 @pytest.fixture(scope="session")
-def place():
+def device():
     if os.environ.get("WORDKNIT_TEST_GPU") and not torch.cuda.is_available():
         warnings.warn("PyTorch finds NO GPU: these tests have run on the CPU alone.", stacklevel=1)
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 @pytest.fixture(autouse=True)
-def _auto_takes_pytorch(monkeypatch, place):
-    monkeypatch.setattr(context, "gpu_for", lambda device: None if device == "cpu" else place)
+def _auto_takes_pytorch(monkeypatch, device):
+    monkeypatch.setattr(context, "gpu_for", lambda asked: None if asked == "cpu" else device)

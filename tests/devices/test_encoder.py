@@ -25,28 +25,30 @@ every_architecture = pytest.mark.parametrize("architecture", ["ernie", "zen", "b
 
 @every_architecture
 @pytest.mark.parametrize("most", [1, 3, None])
-def test_accumulated_gradients_equal_the_whole_batch_s_on_the_cpu(world, place, architecture, most):
+def test_accumulated_gradients_equal_the_whole_batch_s_on_the_cpu(
+    world, device, architecture, most
+):
     network, batch = network_and_batch(world.base, 7, architecture)
     expected, loss = plain_gradient(network, batch), network(**batch).loss
-    gradient, losses = gradient_in_pieces(network.to(place), batch, micro_batch_size=most)
+    gradient, losses = gradient_in_pieces(network.to(device), batch, micro_batch_size=most)
     torch.testing.assert_close(gradient, expected, rtol=1e-3, atol=1e-5)
     assert losses.sum().item() == pytest.approx(loss.item(), rel=1e-4)
 
 
 @every_architecture
-def test_bfloat16_points_the_same_way(world, place, architecture):
+def test_bfloat16_points_the_same_way(world, device, architecture):
     network, batch = network_and_batch(world.base, 7, architecture)
     expected = plain_gradient(network, batch)
-    gradient, _ = gradient_in_pieces(network.to(place), batch, precision="bfloat16")
+    gradient, _ = gradient_in_pieces(network.to(device), batch, precision="bfloat16")
     assert torch.cosine_similarity(gradient, expected, dim=0) > 0.99
     assert not torch.equal(gradient, expected)
 
 
 @pytest.mark.parametrize(("architecture", "attentions"), [("ernie", 3), ("zen", 3), ("bert", 2)])
-def test_every_attention_is_pytorch_s_fused_one(world, place, architecture, attentions):
+def test_every_attention_is_pytorch_s_fused_one(world, device, architecture, attentions):
     network, batch = network_and_batch(world.base, 4, architecture)
     with profile(activities=[ProfilerActivity.CPU]) as seen:
-        gradient_in_pieces(network.to(place), batch)
+        gradient_in_pieces(network.to(device), batch)
     names = [event.name for event in seen.events()]
     assert names.count("aten::scaled_dot_product_attention") == attentions
 

@@ -47,12 +47,12 @@ def weights_and_loss(interaction, loss, triples):
 
 
 @every_variant
-def test_a_block_of_scores_equals_the_formula(place, model, norm):
+def test_a_block_of_scores_equals_the_formula(device, model, norm):
     interaction = make_interaction(model, DIM, norm)
     entities, relations = map(torch.tensor, random_tables(interaction, 30, 4))
     entities, relations = entities[:, :DIM], relations[:, : interaction.relation_dim]
     scores = interaction.score_block(
-        *(rows.to(place) for rows in (entities[:4], relations, entities))
+        *(rows.to(device) for rows in (entities[:4], relations, entities))
     )
     expected = FORMULAS[model](entities[:4, None], relations[:, None], entities[None], norm)
     torch.testing.assert_close(scores.cpu(), expected)
@@ -60,10 +60,10 @@ def test_a_block_of_scores_equals_the_formula(place, model, norm):
 
 @every_variant
 @both_losses
-def test_two_steps_equal_the_kernels(place, model, norm, loss):
+def test_two_steps_equal_the_kernels(device, model, norm, loss):
     interaction, triples = make_interaction(model, DIM, norm), random_triples(8)
     weights, criterion = weights_and_loss(interaction, loss, triples)
-    on_device, penalty = DeviceTables(weights.state(), place), 0.05 * (loss == "softmax")
+    on_device, penalty = DeviceTables(weights.state(), device), 0.05 * (loss == "softmax")
     ours = BatchedSteps(interaction, criterion, on_device.tensors, penalty)
     kernels = KernelSteps(interaction, criterion, weights, penalty)
     for key in (1, 2):
@@ -85,7 +85,7 @@ def test_a_step_stays_on_its_device_and_never_waits_for_it(model, loss):
 @every_variant
 @given(seed=st.integers(0, 5), scores_at_once=st.sampled_from([30, 200, 10_000]))
 def test_ranks_equal_the_kernels_with_ties_and_in_any_blocks(
-    place, model, norm, seed, scores_at_once
+    device, model, norm, seed, scores_at_once
 ):
     interaction = make_interaction(model, DIM, norm)
     entities, relations = random_tables(interaction, 30, 6, seed)
@@ -96,7 +96,7 @@ def test_ranks_equal_the_kernels_with_ties_and_in_any_blocks(
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batched, "_SCORES_AT_ONCE", scores_at_once)
-        patch.setattr(batched, "_VALUES_AT_ONCE", {place: 4 * scores_at_once})
+        patch.setattr(batched, "_VALUES_AT_ONCE", {device: 4 * scores_at_once})
         assert np.array_equal(
             evaluator.ranks(scorer, Runtime(device="auto")), evaluator.ranks(scorer, Runtime())
         )

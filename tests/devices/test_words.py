@@ -26,14 +26,14 @@ both_architectures = pytest.mark.parametrize("architecture", [skipgram, cbow], i
 any_window = st.lists(st.integers(0, WORDS - 1), min_size=1, max_size=6)
 
 
-def padded(centres, contexts, place):
+def padded(centres, contexts, device):
     rows = [context + [0] * (6 - len(context)) for context in contexts]
     mask = [[at < len(context) for at in range(6)] for context in contexts]
-    return Batch(*(torch.tensor(field, device=place) for field in (centres, rows, mask)))
+    return Batch(*(torch.tensor(field, device=device) for field in (centres, rows, mask)))
 
 
-def copies(weights, place):
-    return [torch.tensor(table[:WORDS, : weights.dim], device=place) for table in weights[:2]]
+def copies(weights, device):
+    return [torch.tensor(table[:WORDS, : weights.dim], device=device) for table in weights[:2]]
 
 
 def check_equal(tensors, weights):
@@ -43,12 +43,14 @@ def check_equal(tensors, weights):
 
 @both_architectures
 @given(centre=st.integers(0, WORDS - 1), context=any_window, key=st.integers(0, 99))
-def test_a_step_of_negative_sampling_equals_the_kernel_s(place, architecture, centre, context, key):
+def test_a_step_of_negative_sampling_equals_the_kernel_s(
+    device, architecture, centre, context, key
+):
     weights, windows = random_weights(WORDS, 7), windows_of([centre], [context])
     targets = UnigramSampler(np.ones(WORDS, int), 5).targets(windows.centres, np.uint64(key))
-    tables = copies(weights, place)
-    negatives = torch.tensor(targets.rows[None, 1:].astype(int), device=place)
-    batch = padded([centre], [context], place)
+    tables = copies(weights, device)
+    negatives = torch.tensor(targets.rows[None, 1:].astype(int), device=device)
+    batch = padded([centre], [context], device)
     loss = negative_sampling_step(*tables, batch, architecture is cbow, RATE, negatives)
     expected, _ = architecture.binary_logistic_steps(weights, windows, targets, Rates(RATE, RATE))
     assert loss.item() == pytest.approx(expected, rel=1e-4)
@@ -57,11 +59,11 @@ def test_a_step_of_negative_sampling_equals_the_kernel_s(place, architecture, ce
 
 @both_architectures
 @given(contexts=st.lists(any_window, min_size=3, max_size=3))
-def test_a_step_of_the_softmax_equals_the_kernel_s(place, architecture, contexts):
+def test_a_step_of_the_softmax_equals_the_kernel_s(device, architecture, contexts):
     weights = random_weights(WORDS, 7)
     weights = weights._replace(outputs=zero_table(WORDS + 32, 7))
     weights.outputs[:WORDS] = weights.inputs[::-1]
-    tables, batch = copies(weights, place), padded([3, 5, 3], contexts, place)
+    tables, batch = copies(weights, device), padded([3, 5, 3], contexts, device)
     loss = softmax_step(*tables, batch, architecture is cbow, RATE)
     windows, rates = windows_of([3, 5, 3], contexts), Rates(RATE, RATE)
     expected, _ = SoftmaxLoss(weights, 3).train(architecture, windows, rates, np.uint64(0))
@@ -78,25 +80,25 @@ def test_a_step_stays_on_its_device_and_never_waits_for_it(is_cbow):
     assert softmax_step(*tables, batch, is_cbow, RATE).is_meta
 
 
-def test_many_pushes_take_a_row_to_its_minimum_and_not_past_it(place):
+def test_many_pushes_take_a_row_to_its_minimum_and_not_past_it(device):
     """Each is a step of 0.1 down (x - 1)² / 2."""
-    table, rows = torch.zeros(2, 1, device=place), torch.tensor([0] * 500 + [1] * 3, device=place)
-    steps = torch.full((503, 1), 0.1, device=place)
+    table, rows = torch.zeros(2, 1, device=device), torch.tensor([0] * 500 + [1] * 3, device=device)
+    steps = torch.full((503, 1), 0.1, device=device)
     add_damped(table, rows, steps, steps[:, 0])
     assert table.flatten().tolist() == pytest.approx([1, 0.3], rel=1e-4)
 
 
-def steps_over(lines, place, **settings):
+def steps_over(lines, device, **settings):
     with word_stream(lines) as stream:
         chosen = WordSettings(**settings).for_corpus(len(stream))
-        tables = [torch.zeros(1, 1, device=place)] * 2
+        tables = [torch.zeros(1, 1, device=device)] * 2
         return GpuSteps(tables, stream, stream.counts, chosen), stream
 
 
 @given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=5), cut=st.integers(0, 50))
-def test_windows_reach_over_a_chunk_s_end_but_not_a_line_s(place, lengths, cut):
+def test_windows_reach_over_a_chunk_s_end_but_not_a_line_s(device, lengths, cut):
     lines = np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
-    steps, stream = steps_over([list(map(str, line)) for line in lines], place, window=3, sample=0)
+    steps, stream = steps_over([list(map(str, line)) for line in lines], device, window=3, sample=0)
     cut, seen = min(cut, len(stream)), []
     for windows in (steps.windows(0, cut), steps.windows(cut, len(stream))):
         for centre, context, mask in zip(*windows, strict=True):
@@ -107,9 +109,9 @@ def test_windows_reach_over_a_chunk_s_end_but_not_a_line_s(place, lengths, cut):
     assert seen == [word for line in lines if len(line) > 1 for word in line]
 
 
-def test_the_draws_have_their_stated_shares(place):
+def test_the_draws_have_their_stated_shares(device):
     line = ["a"] * 16 + ["b"] * 3 + ["c"]
-    steps, stream = steps_over([line * 3_000], place, window=4, sample=0.05)
+    steps, stream = steps_over([line * 3_000], device, window=4, sample=0.05)
     windows, counts = steps.windows(0, len(stream)), stream.counts
     kept = np.bincount(windows.centres.cpu()) / counts
     assert kept == pytest.approx(keep_probabilities(counts, 0.05), abs=0.02)
