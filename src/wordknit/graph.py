@@ -124,3 +124,10 @@ def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
     is_first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
     distinct: NDArray[np.int32] = rows[np.sort(order[is_first])]
     return distinct
+
+
+def distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Do what `np.unique` does. That hashes them, which for millions is far slower than sorting."""
+    ordered = np.sort(numbers)
+    firsts: NDArray[np.int64] = ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
+    return firsts

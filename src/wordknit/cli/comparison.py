@@ -43,14 +43,9 @@ def compare(
 
     Example: wordknit compare out --train train.csv --test test.csv
     """
-    result = compared(folders, settings, **options)
+    projects = folders if len(folders) > 1 else folders[0]
+    result = wordknit.compare(projects, **given_options(options) | settings)
     (show_json if as_json else show_ranking if "ranking" in result else show_comparison)(result)
-
-
-def compared(folders: tuple[Path, ...], settings: dict[str, Any], **options: Any) -> dict[str, Any]:
-    return wordknit.compare(
-        folders if len(folders) > 1 else folders[0], **given_options(options) | settings
-    )
 
 
 def show_comparison(result: Mapping[str, Any]) -> None:

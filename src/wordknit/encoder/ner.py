@@ -52,7 +52,7 @@ def _load(model: str, device: torch.device) -> Any:
             batch_size=_BATCH,
             trust_remote_code=False,
         )
-    except Exception as error:  # the hub, the parsers and the weight loaders each have their entity
+    except Exception as error:  # the hub, the parsers and the weight loaders each have their own
         raise _unusable(model, first_line(error)) from error
     config, tokenizer = recognise.model.config, recognise.tokenizer
     if "O" not in config.id2label.values():

@@ -16,7 +16,7 @@ from wordknit.linking.mentions.spans import Linked, Mention
 from wordknit.linking.saving import load_linker, minimal_manifest, save_linker
 from wordknit.runtime.batches import batches_of
 from wordknit.runtime.context import Runtime
-from wordknit.runtime.garbage import collector_paused
+from wordknit.runtime.memory import collector_paused
 from wordknit.runtime.workers import map_in_workers
 
 _BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float]]]

@@ -15,7 +15,7 @@ from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
-from wordknit.runtime.garbage import collector_paused
+from wordknit.runtime.memory import collector_paused
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 _TRIE = f"index {TRIE_VERSION}"

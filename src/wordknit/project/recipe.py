@@ -15,7 +15,7 @@ from wordknit.errors import SettingsError, excerpt, suggestion
 from wordknit.formats.graphs.extracted import has_extracted_header
 from wordknit.formats.readers.corpora import read_corpus
 from wordknit.formats.readers.graphs import DEFAULT_LANGUAGE
-from wordknit.settings.corpus import DocumentUnit
+from wordknit.settings.run import DocumentUnit
 from wordknit.settings.section import DEFAULT_SEED, Section
 
 #: What an input is for, spelt as its flag is.

@@ -1,5 +1,8 @@
-"""Refusing work that would not fit into memory, before any of it is allocated."""
+"""Memory: refusing work that would not fit into it, and pausing the garbage collector."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from wordknit.errors import SettingsError
@@ -29,3 +32,15 @@ def free_memory() -> int:
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         room.append(cap - used.vms)
     return max(min(room), 0)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Python would search everything that is held for cycles, again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

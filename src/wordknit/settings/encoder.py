@@ -1,4 +1,4 @@
-"""The `encoder.*` settings."""
+"""The `encoder.*` and `finetune.*` settings."""
 
 import os
 from typing import Annotated, Any, Literal, TypeAlias
@@ -61,3 +61,14 @@ class EncoderSettings(Section):
         if self.architecture == "ernie":
             return ["entities", "linker"]
         return ["linker"] if self.masking in ("entity", "mixed", "staged") else []
+
+
+class FinetuneSettings(Section):
+    section = "finetune"
+
+    epochs: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(None, gt=0)
+    batch_size: int | None = Field(None, ge=1, le=4_096)
+    max_length: int = Field(256, ge=16)
+    precision: Precision = "auto"
+    no_relation: str | None = None

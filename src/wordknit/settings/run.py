@@ -4,16 +4,22 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, Literal, TypeAlias, get_type_hints
 
 from wordknit.errors import InputError, SettingsError, suggestion
-from wordknit.settings.corpus import CorpusSettings
-from wordknit.settings.encoder import EncoderSettings
+from wordknit.settings.encoder import EncoderSettings, FinetuneSettings
 from wordknit.settings.entities import EntitySettings
-from wordknit.settings.finetune import FinetuneSettings
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.section import Section
 from wordknit.settings.words import WordSettings
+
+DocumentUnit: TypeAlias = Literal["line", "paragraph", "file"]
+
+
+class CorpusSettings(Section):
+    section = "corpus"
+
+    document: DocumentUnit | None = None
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from torch import Tensor, distributed
 
 from wordknit.kernels.random import new_key
 from wordknit.runtime.cluster import Cluster
-from wordknit.runtime.collectives import all_gather_uneven
+from wordknit.runtime.distributed import all_gather_uneven
 from wordknit.sgd.schedule import Chunk, Position, Schedule
 
 _ROUNDS = 100  # in a run, whatever its size: a longer one then spends less of its time on merging

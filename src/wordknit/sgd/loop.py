@@ -4,13 +4,15 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from wordknit.checkpoint import Checkpoint
 from wordknit.errors import check_converged
+from wordknit.kernels.random import new_key
 from wordknit.kernels.tables import Table, is_bounded
 from wordknit.progress import Bar, note
 from wordknit.runtime.budget import Allowance, share_of_the_rest
@@ -18,12 +20,12 @@ from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import torch_run
 from wordknit.runtime.memory import check_memory
 from wordknit.runtime.threads import deferred_interrupt, work_in_threads
-from wordknit.sgd.hogwild import Hogwild
 from wordknit.sgd.schedule import Chunk, Position, Schedule
 
 if TYPE_CHECKING:
     from wordknit.sgd.gpu import DeviceTables
 
+_SMALLEST_USABLE_SHARE = 1 / 8  # of the chunk size that is wanted
 _BUDGET_SHARE = 0.75  # of what is left; the rest is for the steps that follow
 
 
@@ -45,6 +47,38 @@ class Strategy(Protocol):
 
     def end_round(self, before: Position, after: Position, is_cut_off: bool) -> Position:
         """Return where the whole job stands, now that this process has come to `after`."""
+
+
+class Hogwild:
+    """A round is the rest of the epoch, and may be cut short after any chunk."""
+
+    can_pause = True
+
+    def __init__(self, schedule: Schedule, threads: int) -> None:
+        self._schedule, self._threads, self.items = schedule, threads, schedule.items
+
+    def start(self, saved: Position | None) -> Position:
+        """A run from another device, or from several processes, goes on at the same share."""
+        size = self._schedule.even_size(self.items, self._threads)
+        if saved is None:
+            return Position(size)
+        if _SMALLEST_USABLE_SHARE * size <= saved.chunk_size <= self._schedule.chunk_size:
+            return saved
+        return replace(saved, chunk_size=size, chunks=saved.items // size)
+
+    def shuffle(self, epoch: int, position: Position) -> Iterator[Chunk]:
+        grid, generator = range(0, self.items, position.chunk_size), self._schedule.generator
+        return self._schedule.chunks(epoch, grid, new_key(generator), generator)
+
+    def skip(self, chunks: Iterator[Chunk], position: Position) -> Position:
+        finished = islice(chunks, position.chunks)
+        return replace(position, items=sum(chunk.stop - chunk.start for chunk in finished))
+
+    def next_round(self, chunks: Iterator[Chunk], position: Position) -> Iterator[Chunk]:
+        return chunks
+
+    def end_round(self, before: Position, after: Position, is_cut_off: bool) -> Position:
+        return after
 
 
 @dataclass(frozen=True, kw_only=True)

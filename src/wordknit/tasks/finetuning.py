@@ -22,8 +22,7 @@ from wordknit.encoder.models.pooling import sure_evidence
 from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
-from wordknit.settings.encoder import Precision
-from wordknit.settings.finetune import FinetuneSettings
+from wordknit.settings.encoder import FinetuneSettings, Precision
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.inference import TaskPredictor
 from wordknit.vectors import Vectors

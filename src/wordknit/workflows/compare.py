@@ -92,8 +92,7 @@ def _experiment(
     device: "torch.device",
 ) -> "Experiment":
     from wordknit.tasks.comparison.arms import ArmTrainer
-    from wordknit.tasks.comparison.cautions import cautions
-    from wordknit.tasks.comparison.experiment import Experiment
+    from wordknit.tasks.comparison.experiment import Experiment, cautions
     from wordknit.tasks.dataset import check_matches_task, prepare_split
 
     controls = _controls(folder, runtime)

@@ -20,7 +20,7 @@ from wordknit.project.tasks import as_examples, checked_task_part, current_encod
 from wordknit.project.writer import Writer, writing
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, torch_run
-from wordknit.settings.finetune import FinetuneSettings
+from wordknit.settings.encoder import FinetuneSettings
 from wordknit.settings.run import gather_settings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 

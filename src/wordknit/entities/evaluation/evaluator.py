@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from wordknit.entities.models.base import Scorer, check_finite
 from wordknit.entities.models.similarities import Block, similarity_kernel
 from wordknit.entities.triples import Sizes, Triples, grouped_by_relation, is_seen, with_inverses
+from wordknit.graph import distinct
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.simd import LANES, fma, load, sign, splat, store
 from wordknit.kernels.tables import Table, add_to, zero_table
 from wordknit.runtime.context import Runtime
-from wordknit.runtime.sorting import distinct
 from wordknit.runtime.threads import work_in_threads
 
 #: The ranks of the tails, and under them those of the heads. Infinite for an unseen id.

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordknit.entities.evaluation.evaluator import RankBasedEvaluator, Ranks
 from wordknit.entities.triples import UNSEEN, Triples, grouped_by_relation, is_among, is_seen
-from wordknit.runtime.sorting import distinct
+from wordknit.graph import distinct
 from wordknit.vectors import Vectors
 
 _SHAPES = ("1-1", "1-N", "N-1", "N-N")

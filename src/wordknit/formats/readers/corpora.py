@@ -32,7 +32,7 @@ from wordknit.formats.tables.columns import (
 )
 from wordknit.formats.tables.records import every_record, record_cells
 from wordknit.progress import counted, warn
-from wordknit.settings.corpus import CorpusSettings, DocumentUnit
+from wordknit.settings.run import CorpusSettings, DocumentUnit
 from wordknit.store import PROJECT_MARKER
 
 # In a folder, a .json file or a workbook is more often a list of its files than more text.

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.graph import Graph
-from wordknit.runtime.sorting import distinct
+from wordknit.graph import Graph, distinct
 
 _MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
 _HUB_DISCOUNT = 0.5

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.graph import distinct
 from wordknit.linking.mentions.surface_forms import forms_of, is_linkable
 from wordknit.linking.mentions.tokens import (
     PARAGRAPH_BREAK,
@@ -20,7 +21,6 @@ from wordknit.linking.mentions.tokens import (
     stems_of,
     tokens_of,
 )
-from wordknit.runtime.sorting import distinct
 from wordknit.text.memo import Memo
 
 #: A trie is saved, as building it is slow. Raise this when stems or forms change, to build it anew.
