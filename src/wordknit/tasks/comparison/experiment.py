@@ -17,7 +17,6 @@ from wordknit.tasks.comparison.verdict import verdict
 from wordknit.tasks.dataset import Split, TaskDataset, linked_examples
 from wordknit.tasks.finetuning import seconds_per_run
 
-
 _FEWEST_TEST_TEXTS = 200
 _FEWEST_LINKED = 0.1
 
