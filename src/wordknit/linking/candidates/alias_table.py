@@ -1,13 +1,12 @@
 """The alias table, which gives each span that matches an alias its candidate entities.
 
-Candidates have a commonness prior, P(entity | mention), as in Milne and Witten (2008). The span has
-a link probability, that it is a mention at all: the keyphraseness of Mihalcea and Csomai (2007).
-Both are counted in gold links if there are any, and start from the graph's degrees and from rules.
+Candidates have a commonness prior, P(entity | mention), as in Milne and Witten (2008). It is counted
+in gold links if there are any, and starts from the graph's degrees.
 """
 
 import re
 from collections.abc import Callable, Iterator, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
@@ -17,20 +16,23 @@ from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.mentions.surface_forms import Changes, changes, forms_of, has_its_capitals
 from wordknit.linking.mentions.tokens import is_possessive, match_key, opens_a_sentence, tokens_of
-from wordknit.linking.mentions.trie import AliasTrie
+from wordknit.linking.mentions.trie import AliasTrie, Tokens
+from wordknit.linking.mentions.word_counts import WordCounts
+from wordknit.nearest import Rows
 
 _CACHED_SPELLINGS = 200_000
 _MOST_CANDIDATES = 16
 _OTHER_CASE_WEIGHT = 0.1  # "Apple" in mid-sentence is seldom the fruit, and "apple" seldom the firm
 _NUMBERED = re.compile(r"[-‐‑–]\d")
-# In a large graph, almost any two letters are the initials of something.
-_TWO_CAPITALS = re.compile("[A-Z]{2}")
-_NAMES_OF_A_LARGE_GRAPH = 10_000
-_LOWEST_SURE_PRIOR = 2
-# Link probabilities of the doubtful kinds of match.
-_ADJECTIVE = 0.6
-_GENERIC_HEAD = _OBSCURE_INITIALS = _UNLISTED_SINGULAR = 0.3
-_COMMON_WORD = 0.1
+
+
+class Fit(NamedTuple):
+    """How well some words fit an alias. The best sorts first."""
+
+    is_common_word: bool = False
+    leaves_possessive: bool = True
+    is_adjective: bool = False
+    changes: Changes = Changes(0, 0)
 
 
 @dataclass(frozen=True, slots=True, eq=False)  # known by identity, which is quick to hash
@@ -40,24 +42,17 @@ class Candidates:
     key: str
     entities: tuple[int, ...]  # the likeliest first
     priors: tuple[float, ...]  # they add up to 1
-    link_probability: float
-    takes_possessive: bool  # as "McDonald's" does
-    is_capitalised: bool  # every alias that fits is
+    alias: Alias  # the likeliest one's
+    fit: Fit = Fit()
+    is_capitalised: bool = False  # every alias that fits is
+    has_capital: bool = False  # as the words were written
 
 
 class Match(NamedTuple):
     start: int
     end: int
     candidates: Candidates
-
-
-class _Fit(NamedTuple):
-    """How well some words fit an alias. The best sorts first."""
-
-    is_common_word: bool
-    leaves_possessive: bool
-    is_adjective: bool
-    changes: Changes
+    probability: float = 1.0  # that the span is a mention of one of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +62,7 @@ class AliasTable:
     #: The keys that mean a capitalised name only when they have a capital.
     common_words: Set[str] = frozenset()
     gold: GoldStatistics | None = None
+    corpus_words: WordCounts = field(default_factory=dict)
 
     @classmethod
     def build(cls, aliases: list[Alias]) -> Self:
@@ -76,18 +72,34 @@ class AliasTable:
         """Return a copy whose common words are those of `keys` that an alias has."""
         return replace(self, common_words=frozenset(filter(self.trie.find, keys)))
 
-    def matches(self, text: str) -> Iterator[Match]:
-        """Yield all matches, overlapping ones too: leftmost, then longest, first."""
-        candidates_of = self.candidates
-        for start, end in self.trie.scan(text):
+    def with_corpus_words(self, counts: WordCounts) -> Self:
+        """Return a copy with the counts of those words that an alias has."""
+        known = {stem: counts[stem] for stem in counts if stem in self.trie.stems}
+        return replace(self, corpus_words=known)
+
+    @property
+    def gold_words(self) -> WordCounts:
+        return self.gold.words if self.gold else {}
+
+    def matches(self, text: str) -> list[Match]:
+        """Return all matches, overlapping ones too: leftmost, then longest, first."""
+        return self.token_matches(text, self.trie.tokenize(text))[2]
+
+    def token_matches(self, text: str, tokens: Tokens) -> tuple[Rows, Rows, list[Match]]:
+        """Return the first and the last token of each match, and the matches."""
+        candidates_of, kept, matches = self.candidates, [], []
+        firsts, lasts = self.trie.spans(tokens)
+        for at, (start, end) in enumerate(zip(*tokens.characters(firsts, lasts), strict=True)):
             written, has_possessive = text[start:end], False
             if text[end : end + 1] in "'’-‐‑–":
                 has_possessive = is_possessive(text, end)
                 if written.isupper() and _NUMBERED.match(text, end):  # the MK of MK-801
                     continue
             is_opening = written[0].isupper() and opens_a_sentence(text, start)
-            if candidates := candidates_of(written, has_possessive, is_opening):
-                yield Match(start, end + 2 * candidates.takes_possessive, candidates)
+            if found := candidates_of(written, has_possessive, is_opening):
+                kept.append(at)
+                matches.append(Match(start, end if found.fit.leaves_possessive else end + 2, found))
+        return firsts[kept], lasts[kept], matches
 
     def entities_called(self, name: str) -> list[int]:
         """Return the entities that have this name in any letter case, likeliest first."""
@@ -110,7 +122,7 @@ class AliasTable:
 
     def _generate(self, written: str, has_possessive: bool, is_opening: bool) -> Candidates | None:
         """Of the aliases that fit the words, keep those that need the fewest changes."""
-        tokens, key, by_fit = tokens_of(written), match_key(written), dict[_Fit, list[Alias]]()
+        tokens, key, by_fit = tokens_of(written), match_key(written), dict[Fit, list[Alias]]()
         is_plain = written.islower() or (is_opening and written[1:].islower())
         for alias, form, is_adjective in self.surface_forms(key):
             name, is_owning = tokens_of(form), is_possessive(form, len(form) - 2)
@@ -120,7 +132,7 @@ class AliasTable:
             if is_adjective and (any(changed) or not written.islower()):
                 continue
             is_common_word = is_plain and key in self.common_words and not form.islower()
-            fit = _Fit(is_common_word, not is_owning, is_adjective, changed)
+            fit = Fit(is_common_word, not is_owning, is_adjective, changed)
             by_fit.setdefault(fit, []).append(alias)
         if not by_fit:
             return None
@@ -128,35 +140,18 @@ class AliasTable:
         if not is_opening:
             aliases = _weighted_by_case(aliases, written)
         entities, priors = zip(*list(_commonness(aliases).items())[:_MOST_CANDIDATES], strict=True)
-        expected = self._link_probability(tokens, key, fit, entities[0], aliases)
         return Candidates(
             key,
             entities,
             tuple(prior / sum(priors) for prior in priors),
-            self.gold.link_probability(key, entities[0], expected) if self.gold else expected,
-            not fit.leaves_possessive,
+            max((one for one in aliases if one.entity == entities[0]), key=lambda one: one.prior),
+            fit,
             all(alias.text[0].isupper() for alias in aliases),
+            written[0].isupper(),
         )
 
-    def _link_probability(
-        self, tokens: list[str], key: str, fit: _Fit, entity: int, aliases: list[Alias]
-    ) -> float:
-        if fit.is_common_word:
-            return _COMMON_WORD
-        is_large = len(self.aliases) >= _NAMES_OF_A_LARGE_GRAPH
-        if is_large and _TWO_CAPITALS.fullmatch("".join(tokens)):
-            is_known = any(alias.prior >= _LOWEST_SURE_PRIOR or alias.mentions for alias in aliases)
-            return 1.0 if is_known else _OBSCURE_INITIALS
-        if len(tokens) == 1 and tokens[0] == tokens[0].lower():
-            if key in self.trie.generic_heads:
-                return _GENERIC_HEAD
-            # If the aliases of "Alcohols" leave out "alcohol", that means something else.
-            if fit.changes.singulars and self._aliases_per_entity[entity] > 1:
-                return _UNLISTED_SINGULAR
-        return _ADJECTIVE if fit.is_adjective else 1.0
-
     @cached_property
-    def _aliases_per_entity(self) -> list[int]:
+    def aliases_per_entity(self) -> list[int]:
         counts: list[int] = np.bincount([alias.entity for alias in self.aliases]).tolist()
         return counts
 

@@ -1,4 +1,4 @@
-"""Counts from gold links, which give the commonness prior and the link probability."""
+"""Counts from gold links, for the commonness prior and the mention scorer."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 from wordknit import store
 from wordknit.linking.candidates.aliases import AliasCount
 from wordknit.linking.mentions.tokens import match_key
+from wordknit.linking.mentions.word_counts import WordCounts
 
 GoldSpan: TypeAlias = tuple[int, int, int]  # start, end and entity
 Wording: TypeAlias = tuple[str, int]  # folded, with its entity
@@ -43,11 +44,13 @@ class GoldStatistics:
     document_counts: dict[Wording, int] = field(default_factory=dict)
     #: Where the wordings below that number stood, to tell a later version of their documents.
     contexts: dict[Wording, list[ContextDigest]] = field(default_factory=dict)
+    words: WordCounts = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         # Format 1 kept no record of the documents.
         saved: dict[str, Any] = {"documents": {}, "document_counts": [], "contexts": []}
+        saved["words"] = {}
         saved |= store.read_json(folder / "gold.json")
         return cls(
             list(starmap(AliasCount, saved["uses"])),
@@ -56,6 +59,7 @@ class GoldStatistics:
             {digest: list(map(tuple, spans)) for digest, spans in saved["documents"].items()},
             {(text, row): count for text, row, count in saved["document_counts"]},
             {(text, row): [*starmap(ContextDigest, at)] for text, row, at in saved["contexts"]},
+            saved["words"],
         )
 
     def save(self, folder: Path) -> None:
@@ -66,6 +70,7 @@ class GoldStatistics:
             "documents": self.documents,
             "document_counts": [(*key, count) for key, count in self.document_counts.items()],
             "contexts": [(*key, digests) for key, digests in self.contexts.items()],
+            "words": self.words,
         }
         store.write_json(folder / "gold.json", saved)
 
@@ -87,12 +92,20 @@ class GoldStatistics:
             },
             document_counts=by_wording(self.document_counts),
             contexts=by_wording(self.contexts),
+            words=self.words,
         )
 
-    def link_probability(self, key: str, entity: int, expected: float) -> float:
-        """Return links over occurrences, smoothed by one occurrence with the expected value."""
+    def counts_of(self, key: str) -> tuple[int, int]:
+        """Return how often the words were a gold link, and how often they occurred."""
         links, occurrences = self._totals
-        return (links[key] + expected * self.entity_link_rates[entity]) / (occurrences[key] + 1)
+        return links[key], occurrences[key]
+
+    @cached_property
+    def entity_links(self) -> Counter[int]:
+        links = Counter[int]()
+        for count in self.alias_counts:
+            links[count.entity] += count.mentions
+        return links
 
     @cached_property
     def _totals(self) -> tuple[Counter[str], Counter[str]]:

@@ -36,9 +36,9 @@ class Overrides:
 
     def find(self, text: str) -> Overridden:
         spans: Overridden = {}
-        for start, end, candidates in self._table.matches(text) if self.rules else ():
+        for start, end, candidates, _ in self._table.matches(text) if self.rules else ():
             entity = self.rules[max(candidates.entities)].entity
-            sure = replace(candidates, entities=(entity,), priors=(1.0,), link_probability=1.0)
+            sure = replace(candidates, entities=(entity,), priors=(1.0,))
             spans[start, end] = None if entity == BLOCKED else Match(start, end, sure)
         return spans
 

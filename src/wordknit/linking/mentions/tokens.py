@@ -1,14 +1,17 @@
-"""The tokens that aliases are matched in: whole words, Chinese characters and punctuation marks.
+"""The tokens that aliases are matched in: words, marks, and the letters of unspaced scripts.
 
 An alias's key is its tokens, folded and stemmed. Text is looked up in the same form, so a match
 starts and ends at the edge of a word, whatever the spacing or letter case.
 """
 
+from enum import IntFlag, auto
+from functools import lru_cache
 from itertools import accumulate
 
 import regex
 
-from wordknit.text.characters import WORD_CHARACTER, fold
+from wordknit.text.characters import HAN_RUN, WORD_CHARACTER, fold, simplified
+from wordknit.text.tokens import FUNCTION_WORDS
 
 SEPARATOR = "\0"
 
@@ -16,7 +19,9 @@ _BEFORE_A_WORD = " \t\"'“‘([*_"
 _ENDING_LETTERS = "eisy"  # all that set a regular plural apart from its singular
 _SPELLINGS = [("ae", "e"), ("oe", "e"), ("our", "or"), ("ulph", "ulf")]
 PARAGRAPH_BREAK = r"\n[^\S\n]*+\n"  # a token that no name has, so that none spans it
-_LETTERS = rf"[{WORD_CHARACTER}--_]++"
+_UNSPACED = r"[\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_KATAKANA = r"[\p{Katakana}ーｰ]"  # a run of it is a word
+_LETTERS = rf"[{WORD_CHARACTER}--_--{_UNSPACED}--{_KATAKANA}]++"
 # Underscores and soft hyphens join a word only from inside it, and a point only between digits.
 # The "n't" stays with its word, or "don't" would mention Don.
 _WORD = rf"{_LETTERS}(?:(?:[_\u00ad]++|(?<=\d)\.(?=\d)){_LETTERS})*+(?:(?<=[nN])['’][tT]\b)?"
@@ -26,10 +31,46 @@ _HYPHEN = rf"[\-‐‑–](?={WORD_CHARACTER})"
 # What follows a word and counts as a space is matched with it, outside the group.
 _TOKEN = regex.compile(
     rf"(?|({_WORD})((?:{_POSSESSIVE}|{_BARE_POSSESSIVE})?(?:{_HYPHEN})?)"
-    rf"|({PARAGRAPH_BREAK}|[^\s\p{{Cc}}\p{{Cf}}])())",
+    rf"|({PARAGRAPH_BREAK}|(?:{_KATAKANA}[\p{{M}}ﾞﾟ]*+)++|{_UNSPACED}\p{{M}}*+|[^\s\p{{Cc}}\p{{Cf}}])())",
     regex.VERSION1,
 )
 _IS_POSSESSIVE = regex.compile(_POSSESSIVE, regex.VERSION1)
+_IS_UNSPACED = regex.compile(rf"\p{{Han}}|{_UNSPACED}|{_KATAKANA}")
+_simplified = lru_cache(20_000)(simplified)
+
+
+class Shape(IntFlag):
+    """What a token looks like."""
+
+    ALONE = auto()  # it may be a name by itself
+    FUNCTION_WORD = auto()
+    LOWER = auto()
+    TITLE = auto()
+    UPPER = auto()  # a capital after the first letter
+    DIGIT = auto()
+    UNSPACED = auto()
+    PUNCTUATION = auto()
+    STOP = auto()  # so a capital after it says nothing
+    BRACKET = auto()
+    HYPHEN = auto()  # joins it to the next
+
+
+def shape_of(token: str) -> Shape:
+    if not any(map(str.isalnum, token)):
+        kind = Shape.STOP * (token in ".!?:¶。！？") | Shape.BRACKET * (token in "()[];（）")
+        return Shape(Shape.PUNCTUATION | kind)
+    if token.islower():
+        case = Shape.LOWER
+    elif token[1:] != token[1:].lower():
+        case = Shape.UPPER
+    else:
+        case = Shape(Shape.TITLE * token[0].isupper())
+    return Shape(
+        case
+        | Shape.FUNCTION_WORD * (case != Shape.UPPER and token.lower() in FUNCTION_WORDS)
+        | Shape.DIGIT * any(map(str.isdigit, token))
+        | Shape.UNSPACED * bool(_IS_UNSPACED.match(token))
+    )
 
 
 def tokens_of(name: str) -> list[str]:
@@ -38,7 +79,11 @@ def tokens_of(name: str) -> list[str]:
 
 
 def folded(tokens: list[str]) -> list[str]:
-    return fold(SEPARATOR.join(tokens)).split(SEPARATOR)
+    """Traditional Chinese characters become simplified ones, each by itself."""
+    joined = fold(SEPARATOR.join(tokens))
+    if not joined.isascii():
+        joined = HAN_RUN.sub(lambda found: _simplified(found[0]), joined)
+    return joined.split(SEPARATOR)
 
 
 def stems_of(tokens: list[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,25 +12,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.graph import distinct
 from wordknit.linking.mentions.surface_forms import forms_of, is_linkable
 from wordknit.linking.mentions.tokens import (
     PARAGRAPH_BREAK,
     SEPARATOR,
+    Shape,
     TokenizedText,
+    shape_of,
     stems_of,
     tokens_of,
 )
+from wordknit.nearest import Rows
+from wordknit.text.frequency import zipf
 from wordknit.text.memo import Memo
+from wordknit.text.tokens import FUNCTION_WORDS
 
 #: A trie is saved, as building it is slow. Raise this when stems or forms change, to build it anew.
-TRIE_VERSION = 1
+TRIE_VERSION = 2
 
 _LONGEST_NAME = 64  # in tokens; a longer one is a description
-_FEWEST_WITH_A_GENERIC_HEAD = 80
 _PARAGRAPH_BREAK = re.compile(PARAGRAPH_BREAK)
 _UNKNOWN = -1  # the number of a stem that no alias has
 _GAP = -2  # in place of a stem: what is left of a word after its last token, and the space
+_MARKS = '.,;:()/"'
+_END = array("i", [_UNKNOWN, 0, 0, Shape.PUNCTUATION | Shape.STOP, 0]).tobytes()
 _NO_STEP = np.iinfo(np.int64).max
 
 
@@ -42,11 +47,32 @@ class _Arrays(NamedTuple):
     labels: NDArray[np.int32]  # the positions of the aliases that end at each node
 
 
+class Tokens(NamedTuple):
+    """A text's tokens, between two that stand for its ends."""
+
+    stems: NDArray[np.int32]  # by the trie's numbers, or -1
+    starts: Rows  # in characters
+    ends: Rows
+    shapes: NDArray[np.int32]
+    frequencies: NDArray[np.int32]  # in everyday English, in tenths on the Zipf scale
+
+    def have(self, shapes: Shape) -> NDArray[np.bool_]:
+        """Tell which have any of the shapes."""
+        return self.shapes & int(shapes) > 0
+
+    def covering(self, spans: Sequence[tuple[int, int]]) -> tuple[Rows, Rows]:
+        """Return the first and last token of each span of characters that has any."""
+        starts, ends = np.array(spans, np.intp).reshape(-1, 2).T
+        firsts, lasts = self.ends.searchsorted(starts, "right"), self.starts.searchsorted(ends) - 1
+        return firsts[firsts <= lasts], lasts[firsts <= lasts]
+
+    def characters(self, firsts: Rows, lasts: Rows) -> tuple[list[int], list[int]]:
+        return self.starts[firsts].tolist(), self.ends[lasts].tolist()
+
+
 class AliasTrie:
-    def __init__(self, stems: list[str], generic_heads: list[str], arrays: _Arrays) -> None:
-        self._stems, self._arrays = dict(zip(stems, range(len(stems)), strict=True)), arrays
-        #: The words that end the names of many entities, as "syndrome" and "university" do.
-        self.generic_heads = frozenset(generic_heads)
+    def __init__(self, stems: list[str], arrays: _Arrays) -> None:
+        self.stems, self._arrays = dict(zip(stems, range(len(stems)), strict=True)), arrays
         #: Whether even "It" and "R" may be names here.
         self.allows_any_word = False
         self._is_terminal, self._records = np.diff(arrays.edges) > 0, Memo(self._pack)
@@ -60,34 +86,31 @@ class AliasTrie:
             for form in forms_of(alias[0]):
                 stems = stems_of(tokens_of(form.text))
                 if 0 < len(stems) <= _LONGEST_NAME:
-                    head = _UNKNOWN if len(stems) == 1 or "," in stems else numbers[stems[-1]]
-                    forms.extend((position, alias[1], head, len(stems)))
+                    forms.extend((position, len(stems)))
                     sequence.extend(map(numbers.__getitem__, stems))
-        stems, size = list(numbers), len(numbers)
-        positions, entities, heads, lengths = np.array(forms).reshape(-1, 4).T
-        arrays = _build_arrays(np.array(sequence), lengths, positions, size)
-        pairs = distinct((entities * size + heads)[heads != _UNKNOWN])
-        is_generic = np.bincount(pairs % size, minlength=size) >= _FEWEST_WITH_A_GENERIC_HEAD
-        return cls(stems, [stems[at] for at in np.flatnonzero(is_generic)], arrays)
+        for stem in stems_of([*sorted(FUNCTION_WORDS), *_MARKS]):  # counted as a mention's context
+            numbers[stem]
+        positions, lengths = np.array(forms).reshape(-1, 2).T
+        arrays = _build_arrays(np.array(sequence), lengths, positions, len(numbers))
+        return cls(list(numbers), arrays)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         words = store.read_json(folder / "index.json")
         arrays = (store.read_array(folder / f"index_{name}.npy") for name in _Arrays._fields)
-        return cls(words["stems"], words["kinds"], _Arrays(*arrays))
+        return cls(words["stems"], _Arrays(*arrays))
 
     def save(self, folder: Path) -> None:
-        words = {"stems": list(self._stems), "kinds": sorted(self.generic_heads)}
-        store.write_json(folder / "index.json", words)
+        store.write_json(folder / "index.json", {"stems": list(self.stems)})
         for name, values in self._arrays._asdict().items():
             store.write_array(folder / f"index_{name}.npy", values)
 
     def find(self, key: str) -> list[int]:
         """Return the positions of the aliases that have a form with this `match_key`."""
-        numbers = [self._stems.get(stem, _UNKNOWN) for stem in key.split(SEPARATOR)]
+        numbers = [self.stems.get(stem, _UNKNOWN) for stem in key.split(SEPARATOR)]
         if _UNKNOWN in numbers:
             return []
-        (steps, edges, labels), size, node = self._arrays, len(self._stems), numbers[0]
+        (steps, edges, labels), size, node = self._arrays, len(self.stems), numbers[0]
         for number in numbers[1:]:
             step = node * size + number
             if steps[at := int(steps.searchsorted(step))] != step:
@@ -95,28 +118,45 @@ class AliasTrie:
             node = size + at
         return list(dict.fromkeys(labels[edges[node] : edges[node + 1]].tolist()))
 
-    def scan(self, text: str) -> Iterator[tuple[int, int]]:
-        """Yield each span of characters with an alias's stems: leftmost, then longest, first."""
+    def usage(self) -> NDArray[np.intp]:
+        """Count for each stem the names that it is, opens, ends and is a later word of.
+
+        Names with the same opening count as one. A last row of zeros stands for all other words.
+        """
+        size = len(self.stems)
+        nodes, stems = np.divmod(self._arrays.steps[:-1], size)
+        is_name, ends_one = np.split(self._is_terminal, [size])
+        roles = np.flatnonzero(is_name), nodes[nodes < size], stems[ends_one], stems
+        return np.stack([np.bincount(role, minlength=size + 1) for role in roles], axis=1)
+
+    def tokenize(self, text: str) -> Tokens:
         marked = _PARAGRAPH_BREAK.sub(lambda found: "¶".ljust(len(found[0])), text)
         pieces = marked.replace("\n", " ").split(" ")  # str.split() would lose their places
-        records = np.frombuffer(b"".join(map(self._records.__getitem__, pieces)), np.int32)
-        stems, advances, lengths, stands_alone = records.reshape(-1, 4).T
-        places = np.flatnonzero(stems != _GAP)
-        firsts, lasts = self._walk(np.append(stems[places], _UNKNOWN))
-        firsts, lasts = places[firsts], places[lasts]
-        is_kept, ends = (lasts > firsts) | (stands_alone[firsts] > 0), np.cumsum(advances)
-        starts = ends[firsts] - lengths[firsts]
-        return zip(starts[is_kept].tolist(), ends[lasts[is_kept]].tolist(), strict=True)
+        packed = b"".join([_END, *map(self._records.__getitem__, pieces), _END])
+        records = np.frombuffer(packed, np.int32).reshape(-1, 5)
+        is_token = records[:, 0] != _GAP
+        stems, _, lengths, shapes, frequencies = records[is_token].T
+        ends = np.cumsum(records[:, 1])[is_token]
+        return Tokens(stems, ends - lengths, ends, shapes, frequencies)
+
+    def spans(self, tokens: Tokens) -> tuple[Rows, Rows]:
+        """Return the first and last token of each span with an alias's stems, as `_walk` does."""
+        firsts, lasts = self._walk(tokens.stems)
+        is_kept = (lasts > firsts) | tokens.have(Shape.ALONE)[firsts]
+        return firsts[is_kept], lasts[is_kept]
 
     def _pack(self, piece: str) -> bytes:
-        """Pack each token's stem, its end from the last one's, its length, and if it's linkable."""
+        """Pack each token's stem, its end from the last one's, its length, shape and frequency."""
         text, values, at = TokenizedText(piece), array("i"), 0
         for token, stem, end in zip(text.tokens, stems_of(text.tokens), text.ends, strict=True):
-            number = self._stems.get(stem, _UNKNOWN)
-            stands_alone = number != _UNKNOWN and (self.allows_any_word or is_linkable([token]))
-            values.extend((number, end - at, len(token), stands_alone))
+            number, shape = self.stems.get(stem, _UNKNOWN), shape_of(token)
+            if number != _UNKNOWN and (self.allows_any_word or is_linkable([token])):
+                shape |= Shape.ALONE
+            if piece[end : end + 1] in ("-", "‐", "‑", "–"):
+                shape |= Shape.HYPHEN
+            values.extend((number, end - at, len(token), shape, round(10 * zipf(token))))
             at = end
-        values.extend((_GAP, len(piece) + 1 - at, 0, False))
+        values.extend((_GAP, len(piece) + 1 - at, 0, 0, 0))
         return values.tobytes()
 
     def _walk(self, stems: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -124,7 +164,7 @@ class AliasTrie:
 
         The stems are given by number, and end with an unknown one.
         """
-        steps, size = self._arrays.steps, len(self._stems)
+        steps, size = self._arrays.steps, len(self.stems)
         lasts = np.flatnonzero(stems != _UNKNOWN)
         nodes, found = stems[lasts].astype(np.int64), [lasts[:0]]
         while len(lasts):  # from all places at once, a token further in each round

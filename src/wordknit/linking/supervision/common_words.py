@@ -20,7 +20,7 @@ def find_common_words(table: AliasTable, texts: Iterable[str]) -> frozenset[str]
     for text in texts:
         if text.islower():
             continue
-        for start, end, candidates in table.matches(text):
+        for start, end, candidates, _ in table.matches(text):
             if text[start:end].islower():
                 balances[candidates.key] += 1
             elif text[start].isupper() and not opens_a_sentence(text, start):

@@ -15,6 +15,7 @@ from wordknit.linking.candidates.aliases import Alias, AliasCount, pooled, with_
 from wordknit.linking.candidates.gold import GoldSpan, GoldStatistics, LinkCount
 from wordknit.linking.mentions.surface_forms import is_linkable
 from wordknit.linking.mentions.tokens import match_key, tokens_of
+from wordknit.linking.mentions.word_counts import count_words
 from wordknit.linking.supervision.document_frequency import count_documents
 
 _FEWEST_ANCHORS = 2
@@ -55,7 +56,10 @@ def learn_alias_table(
         for (text, row, is_link), count in occurrences.items()
     ]
     rates, frequencies = _entity_link_rates(link_counts, graph), count_documents(earlier, marked)
-    gold = GoldStatistics(alias_counts, link_counts, rates, counted, *frequencies)
+    new = (read for digest, read in documents.items() if digest not in earlier.documents)
+    texts = ((read.text, [mention[:2] for mention in read.mentions]) for read in new)
+    words = count_words(table.trie, texts, earlier.words)
+    gold = GoldStatistics(alias_counts, link_counts, rates, counted, *frequencies, words)
     return replace(table, gold=gold)
 
 
@@ -120,7 +124,7 @@ def _judge_matches(
     covered = np.zeros(len(text), bool)
     for start, end in [*gold, *document.unlinked]:
         covered[start:end] = True
-    for start, end, candidates in table.matches(text):
+    for start, end, candidates, _ in table.matches(text):
         # A name within a longer mention tells nothing, as the linker would take the longer one.
         if (start, end) in gold or not covered[start:end].all():
             rows = {entities[row]: row for row in candidates.entities}

@@ -1,0 +1,245 @@
+"""Mention detection: exact matches of the alias table, and other spans that the lookup resolves.
+
+The scorer is asked three times: of each exact match, whether it is a link; of each other span,
+whether it looks like a mention; and of the likeliest of those, whether the lookup's answer is right.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from math import log1p
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Indel
+
+from wordknit.linking.candidates.alias_table import AliasTable, Candidates, Match
+from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.lookup.index import Hit, Lookup
+from wordknit.linking.mentions.abbreviations import find_long_forms
+from wordknit.linking.mentions.spans import leftmost_longest, without_overlaps
+from wordknit.linking.mentions.tokens import SEPARATOR, Shape, match_key
+from wordknit.linking.mentions.trie import Tokens
+from wordknit.linking.scoring.features import (
+    MatchFeatures,
+    SpanFeatures,
+    graph_features,
+    word_features,
+)
+from wordknit.linking.scoring.network import Layer, probabilities, shipped_layers
+from wordknit.nearest import Matrix, Rows
+
+_CACHED = 100_000
+_LONGEST_PROPOSAL = 7  # tokens
+_WORTH_A_LOOKUP = 0.1  # the probability of being a mention
+_SPANS_AT_ONCE = 4_096
+_NO_MATCH = np.zeros((1, len(MatchFeatures._fields)), np.float32)
+
+
+class Spans(NamedTuple):
+    firsts: Rows  # tokens
+    lasts: Rows
+    matches: list[Match]  # none while they are only proposals
+    features: Matrix  # of the matches
+
+
+class _Resolved(NamedTuple):
+    candidates: Candidates
+    features: MatchFeatures
+
+
+@dataclass(frozen=True, eq=False)
+class MentionDetector:
+    table: AliasTable
+    names: list[str]
+    lookup: Lookup | None = None  # without one, it finds only exact matches
+    layers: list[Layer] = field(default_factory=shipped_layers)
+
+    def detect(self, text: str, threshold: float) -> tuple[list[Match], list[Match]]:
+        """Return the exact and the inexact matches, with their probabilities. They may overlap."""
+        scan = Scan(self, text)
+        exact = scan.scored(scan.exact)
+        if self.lookup is None:
+            return exact, []
+        proposals = scan.proposals()
+        is_likely = scan.probabilities(proposals) >= _WORTH_A_LOOKUP
+        inexact = scan.scored(scan.resolved(proposals.firsts[is_likely], proposals.lasts[is_likely]))
+        return exact, [match for match in inexact if match.probability >= threshold]
+
+    @cached_property
+    def words(self) -> Matrix:
+        table = self.table
+        return word_features(table.trie, table.corpus_words, table.gold_words)
+
+    @cached_property
+    def graph(self) -> list[float]:
+        table = self.table
+        sizes = len(table.aliases), len(self.names)
+        return graph_features(*sizes, table.corpus_words, table.gold_words)
+
+    @cached_property
+    def exact_features(self) -> Callable[[Candidates], bytes]:
+        return lru_cache(_CACHED)(self._describe_exact)
+
+    def _describe_exact(self, found: Candidates) -> bytes:
+        fit, alias = found.fit, found.alias
+        features = self._describe(found.key, alias)._replace(
+            is_exact=1,
+            candidates=log1p(len(found.entities) - 1),
+            is_singular=fit.changes.singulars > 0,
+            is_other_form=fit.changes.others > 0,
+            is_adjective=fit.is_adjective,
+            lacks_capital=found.is_capitalised and not found.has_capital,
+            adds_capital=found.has_capital and not found.is_capitalised,
+            is_common_word=fit.is_common_word,
+        )
+        return np.array(features, np.float32).tobytes()
+
+    def resolve(self, wordings: Sequence[str]) -> list[_Resolved | None]:
+        """Look up those that are new. Other threads may empty the cache meanwhile."""
+        cache, found = self._resolved, {}
+        for wording in wordings:
+            found[wording] = cache.get(wording, ...)
+        if self.lookup and (new := [wording for wording, known in found.items() if known is ...]):
+            if len(cache) > _CACHED:
+                cache.clear()
+            for wording, hits in zip(new, self.lookup.search(new, 1), strict=True):
+                found[wording] = self._describe_inexact(wording, hits[0]) if hits else None
+                cache[wording] = found[wording]
+        return [found[wording] for wording in wordings]
+
+    @cached_property
+    def _resolved(self) -> dict[str, _Resolved | None]:
+        return {}
+
+    def _describe_inexact(self, wording: str, hit: Hit) -> _Resolved:
+        alias, key = self.table.aliases[hit.alias], match_key(wording)
+        written = key.split(SEPARATOR)
+        listed = [stem for stem in match_key(alias.text).split(SEPARATOR) if stem != ","]
+        features = self._describe(key, alias)._replace(
+            is_inexact=1,
+            lookup_score=hit.score,
+            similarity=hit.similarity,
+            spelling=Indel.normalized_similarity(*(" ".join(sorted(s)) for s in (written, listed))),
+            extra_words=log1p(len({*written} - {*listed})),
+            missing_words=log1p(len({*listed} - {*written})),
+            same_first_word=written[0] in listed,
+            same_last_word=written[-1] in listed,
+            lacks_capital=alias.text[0].isupper() and not wording[0].isupper(),
+            adds_capital=wording[0].isupper() and not alias.text[0].isupper(),
+        )
+        return _Resolved(Candidates(key, (hit.entity,), (1.0,), alias), features)
+
+    def _describe(self, key: str, alias: Alias) -> MatchFeatures:
+        features = MatchFeatures(
+            is_name=alias.text == self.names[alias.entity],
+            is_learned=not alias.prior,
+            prior=min(log1p(alias.prior), 8),
+            aliases=min(log1p(self.table.aliases_per_entity[alias.entity]), 5),
+        )
+        if not (gold := self.table.gold):
+            return features
+        links, occurrences = gold.counts_of(key)
+        return features._replace(
+            links=log1p(links),
+            passed_over=log1p(occurrences - links),
+            entity_links=log1p(gold.entity_links[alias.entity]),
+            entity_link_rate=1 - gold.entity_link_rates[alias.entity],
+        )
+
+
+class Scan:
+    """One text's spans and their features."""
+
+    def __init__(self, detector: MentionDetector, text: str) -> None:
+        self._detector, self._text = detector, text
+        self.tokens = tokens = detector.table.trie.tokenize(text)
+        self._features = SpanFeatures(tokens, detector.words, detector.graph)
+        firsts, lasts, matches = detector.table.token_matches(text, tokens)
+        packed = b"".join([detector.exact_features(match.candidates) for match in matches])
+        features = np.frombuffer(packed, np.float32).reshape(-1, _NO_MATCH.size)
+        self.exact = Spans(firsts, lasts, matches, features)
+        long_forms = tokens.covering(list(find_long_forms(text).values()))
+        self._opens_long_form = np.zeros(len(tokens.stems), np.intp)  # by the form's last token
+        self._opens_long_form[long_forms[1]] = long_forms[0]
+        is_matched = np.zeros(len(tokens.stems) + 1, np.intp)
+        np.add.at(is_matched, firsts, 1)
+        np.add.at(is_matched, lasts + 1, -1)
+        self._matched = np.cumsum(np.cumsum(is_matched) > 0)
+
+    def proposals(self) -> Spans:
+        """Return the other spans from one content word to another, within a clause."""
+        tokens, size = self.tokens, len(self.tokens.stems)
+        is_edge = ~tokens.have(Shape.FUNCTION_WORD | Shape.PUNCTUATION | Shape.UNSPACED)
+        stops = np.cumsum(tokens.have(Shape.STOP | Shape.BRACKET | Shape.UNSPACED))
+        firsts = np.repeat(np.flatnonzero(is_edge), _LONGEST_PROPOSAL)
+        lasts = firsts + np.resize(np.arange(_LONGEST_PROPOSAL), len(firsts))
+        firsts, lasts = firsts[lasts < size], lasts[lasts < size]
+        is_kept = is_edge[lasts] & (stops[lasts] == stops[firsts])
+        is_kept &= ~np.isin(firsts * size + lasts, self.exact.firsts * size + self.exact.lasts)
+        firsts, lasts = firsts[is_kept], lasts[is_kept]
+        return Spans(firsts, lasts, [], np.broadcast_to(_NO_MATCH, (len(firsts), _NO_MATCH.size)))
+
+    def resolved(self, firsts: Rows, lasts: Rows) -> Spans:
+        """Return those of the spans for which the lookup has an entity."""
+        spans = list(zip(*self.tokens.characters(firsts, lasts), strict=True))
+        answers = self._detector.resolve([self._text[start:end] for start, end in spans])
+        places: dict[int, list[Match]] = {}
+        for match in self.exact.matches:
+            places.setdefault(match.candidates.entities[0], []).append(match)
+        kept, matches, rows = [], [], []
+        for at, ((start, end), answer) in enumerate(zip(spans, answers, strict=True)):
+            if answer:
+                others = places.get(answer.candidates.entities[0], [])
+                inside = _count_overlapping(others, start, end)
+                kept.append(at)
+                matches.append(Match(start, end, answer.candidates))
+                flags = {"entity_is_inside": inside > 0, "entity_is_elsewhere": len(others) > inside}
+                rows.append(answer.features._replace(**flags))
+        features = np.array(rows, np.float32).reshape(-1, _NO_MATCH.size)
+        return Spans(firsts[kept], lasts[kept], matches, features)
+
+    def features(self, spans: Spans, chosen: slice = slice(None)) -> Matrix:
+        firsts, lasts, matched = spans.firsts[chosen], spans.lasts[chosen], self._matched
+        opening = self._opens_long_form[lasts]
+        columns = [
+            *(opening == firsts, opening > 0),
+            (matched[lasts] - matched[firsts - 1]) / (lasts - firsts + 1),
+            *(matched[at] - matched[at - 1] for at in (firsts - 1, firsts, lasts, lasts + 1)),
+            self._features.repeats(firsts, lasts),
+        ]
+        return self._features.rows(firsts, lasts, np.stack(columns, 1), spans.features[chosen])
+
+    def probabilities(self, spans: Spans) -> NDArray[np.float32]:
+        starts = range(0, len(spans.firsts), _SPANS_AT_ONCE)
+        blocks = (self.features(spans, slice(at, at + _SPANS_AT_ONCE)) for at in starts)
+        scores = [probabilities(self._detector.layers, block) for block in blocks]
+        return np.concatenate([np.zeros(0, np.float32), *scores])
+
+    def scored(self, spans: Spans) -> list[Match]:
+        pairs = zip(spans.matches, self.probabilities(spans).tolist(), strict=True)
+        return [Match(start, end, found, score) for (start, end, found, _), score in pairs]
+
+
+def _count_overlapping(ordered: list[Match], start: int, end: int) -> int:
+    from bisect import bisect_left
+
+    return bisect_left(ordered, end, key=_start) - bisect_left(ordered, start, key=_start)
+
+
+def _start(match: Match) -> int:
+    return match.start
+
+
+def choose_spans(exact: list[Match], inexact: list[Match], length: int) -> list[Match]:
+    """Take the longest exact matches. An inexact one displaces those that are less probable."""
+    chosen = without_overlaps(exact)
+    if not inexact:
+        return chosen
+    is_taken, kept = bytearray(length), []
+    for match in sorted([*chosen, *inexact], key=lambda match: -match.probability):
+        if not any(is_taken[match.start : match.end]):
+            is_taken[match.start : match.end] = b"\1" * (match.end - match.start)
+            kept.append(match)
+    return sorted(kept, key=leftmost_longest)

@@ -1,0 +1,1 @@
+"""The mention scorer: one small network gives the probability that a span is a link."""
