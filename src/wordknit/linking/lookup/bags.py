@@ -1,0 +1,99 @@
+"""Texts as bags of words, and words as bags of hashed character n-grams."""
+
+import re
+import unicodedata
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, count
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.text.characters import HAN, HAN_RUN, fold, simplified, well_formed
+
+MOST_WORDS = 32
+LONGEST_WORD = 64  # a longer run of letters counts as several words
+_LONGEST_TEXT = 1000
+_EDGE = 32  # a space stands before and after a word
+
+_ASCII_WORD = re.compile(rf"(?!(?<=')s\b)[a-z]{{1,{LONGEST_WORD}}}|[0-9]{{1,{LONGEST_WORD}}}")
+_WORD = regex.compile(
+    rf"{HAN}|(?!(?<=')s\b)[[\p{{L}}\p{{M}}]--{HAN}]{{1,{LONGEST_WORD}}}|\p{{N}}{{1,{LONGEST_WORD}}}",
+    regex.VERSION1,
+)
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+
+class Bags(NamedTuple):
+    """Bag i is `members[starts[i] : starts[i + 1]]`."""
+
+    members: NDArray[np.uint32]
+    starts: NDArray[np.int64]
+
+
+def normal_form(text: str) -> str:
+    """A term is exactly an alias if they have one normal form."""
+    text = text[:_LONGEST_TEXT]
+    if text.isascii():
+        return " ".join(text.lower().split())
+    text = " ".join(fold(well_formed(text)).replace("\0", " ").split())
+    return simplified(text) if HAN_RUN.search(text) else text
+
+
+def words_of(form: str) -> list[str]:
+    """Split a normal form into runs of letters, runs of digits and Chinese characters."""
+    if form.isascii():
+        return _ASCII_WORD.findall(form)[:MOST_WORDS]
+    return _WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFD", form)))[:MOST_WORDS]
+
+
+def word_bags(forms: Iterable[str]) -> tuple[Bags, list[str]]:
+    """Return each text's words, as positions in the vocabulary, and the vocabulary."""
+    vocabulary = defaultdict[str, int](count().__next__)
+    members, starts = array("I"), array("q", [0])
+    for form in forms:
+        members.extend(map(vocabulary.__getitem__, words_of(form)))
+        starts.append(len(members))
+    return Bags(np.asarray(members), np.asarray(starts)), list(vocabulary)
+
+
+def letter_bags(words: Sequence[str]) -> Bags:
+    letters = np.frombuffer("".join(words).encode("utf-32-le"), "<u4")
+    return Bags(letters, np.fromiter(accumulate(map(len, words), initial=0), np.int64))
+
+
+def ngram_bags(letters: Bags) -> Bags:
+    """Hash each word whole, and its 3-grams and 4-grams: twice as many hashes as letters."""
+    starts = 2 * (letters.starts - letters.starts[0])
+    hashes = np.empty(starts[-1], np.uint32)
+    _hash_ngrams(letters.members, letters.starts, hashes)
+    return Bags(hashes, starts)
+
+
+@kernel
+def _hash_ngrams(
+    letters: NDArray[np.uint32], starts: NDArray[np.int64], hashes: NDArray[np.uint32]
+) -> None:
+    filled = 0
+    for word in range(len(starts) - 1):
+        first, last = starts[word], starts[word + 1]
+        hashes[filled] = _hash(letters, first, last, first, last)
+        filled += 1
+        for size in range(3, 5):
+            for start in range(first - 1, last + 2 - size):
+                hashes[filled] = _hash(letters, first, last, start, start + size)
+                filled += 1
+
+
+@inlined
+def _hash(letters: NDArray[np.uint32], first: int, last: int, start: int, end: int) -> np.uint64:
+    """Hash `letters[start:end]`, which may reach beyond the word from `first` to `last`."""
+    bits = np.uint64(start == first and end == last)
+    for at in range(start, end):
+        letter = np.uint64(letters[at]) if first <= at < last else np.uint64(_EDGE)
+        bits = (bits ^ (bits >> np.uint64(29)) ^ letter) * np.uint64(0x9E3779B97F4A7C15)
+    return bits >> np.uint64(32)

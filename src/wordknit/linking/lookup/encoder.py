@@ -1,0 +1,141 @@
+"""A text's vector is the sum of its words', and a word's the sum of its n-grams', as in fastText.
+
+An n-gram starts as random signs times its IDF, so that cosines approximate those of TF-IDF. One
+that few entities share stays that way, and needs no row in the table.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.random import random_bits
+from wordknit.linking.lookup.bags import Bags, letter_bags, ngram_bags, normal_form, word_bags
+
+Floats: TypeAlias = NDArray[np.float32]
+Codes: TypeAlias = NDArray[np.int8]
+
+DIM = 128
+_WORDS_AT_ONCE = 16_384
+
+
+class Encoder(NamedTuple):
+    hashes: NDArray[np.uint32]  # of the n-grams that have a row, in order
+    codes: Codes
+    scales: Floats  # a row is its codes times its scale, where a rare n-gram's signs are ±1
+
+
+class Words(NamedTuple):
+    letters: NDArray[np.uint32]
+    starts: NDArray[np.int64]  # in `letters`
+    codes: Codes
+    scales: Floats  # which give the codes a length of one
+    weights: Floats  # the vectors' true lengths
+
+
+class Texts(NamedTuple):
+    words: NDArray[np.uint32]  # rows of `Words`
+    spans: NDArray[np.int64]  # each text's start and end in `words`
+    codes: Codes
+    scales: Floats
+    checksums: NDArray[np.uint32]  # of each text's normal form, and of the text as written
+
+
+def encode(encoder: Encoder, texts: Iterable[str]) -> tuple[Texts, Words]:
+    checksums: list[int] = []
+
+    def forms() -> Iterator[str]:
+        for text in texts:
+            form = normal_form(text)
+            checksums.append(crc32(form.encode()))
+            checksums.append(crc32(text.strip().encode(errors="surrogatepass")))
+            yield form
+
+    bags, vocabulary = word_bags(forms())
+    letters = letter_bags(vocabulary)
+    words = Words(*letters, *_blank(len(vocabulary)), np.empty(len(vocabulary), np.float32))
+    total = np.empty(DIM, np.float32)
+    for first in range(0, len(vocabulary), _WORDS_AT_ONCE):
+        some = Bags(letters.members, letters.starts[first : first + _WORDS_AT_ONCE + 1])
+        _encode_words(encoder, ngram_bags(some), first, words, total)
+    spans = np.column_stack([bags.starts[:-1], bags.starts[1:]])
+    sums = np.array(checksums, np.uint32).reshape(-1, 2)
+    encoded = Texts(bags.members, spans, *_blank(len(spans)), sums)
+    _encode_texts(words, encoded, total)
+    return encoded, words
+
+
+def _blank(rows: int) -> tuple[Codes, Floats]:
+    return np.empty((rows, DIM), np.int8), np.empty(rows, np.float32)
+
+
+@kernel
+def _encode_words(encoder: Encoder, ngrams: Bags, first: int, words: Words, total: Floats) -> None:
+    for bag in range(len(ngrams.starts) - 1):
+        total[:] = 0
+        for ngram in ngrams.members[ngrams.starts[bag] : ngrams.starts[bag + 1]]:
+            row = _row_of(encoder.hashes, ngram)
+            if row < 0:
+                add_signs(total, ngram, np.float32(1))
+            else:
+                add_row(total, encoder.codes, row, encoder.scales[row])
+        words.weights[first + bag] = _quantize(total, words.codes, words.scales, first + bag)
+
+
+@kernel
+def _encode_texts(words: Words, texts: Texts, total: Floats) -> None:
+    for text in range(len(texts.spans)):
+        total[:] = 0
+        for word in texts.words[texts.spans[text, 0] : texts.spans[text, 1]]:
+            add_row(total, words.codes, word, words.scales[word] * words.weights[word])
+        _quantize(total, texts.codes, texts.scales, text)
+
+
+@inlined
+def _row_of(hashes: NDArray[np.uint32], ngram: np.uint32) -> int:
+    """A binary search without branches, which takes a third of the time of `np.searchsorted`."""
+    row, size = 0, len(hashes)
+    while size > 1:
+        half = size // 2
+        row += half * (hashes[row + half] <= ngram)
+        size -= half
+    return row if size and hashes[row] == ngram else -1
+
+
+@inlined
+def add_signs(total: Floats, ngram: np.uint32, weight: np.float32) -> None:
+    for part in range(DIM // 32):
+        bits = np.uint32(random_bits(np.uint64(ngram), part + 1))
+        for bit in range(32):
+            total[32 * part + bit] += weight if np.uint32(bits >> bit) & 1 else -weight
+
+
+@inlined
+def add_row(total: Floats, table: NDArray[Any], row: int, weight: np.float32) -> None:
+    for column in range(DIM):
+        total[column] += weight * np.float32(table[row, column])
+
+
+@inlined
+def dot(first: Codes, first_row: int, second: Codes, second_row: int) -> np.float32:
+    total = np.int32(0)
+    for column in range(DIM):  # the casts keep the vector lanes narrow
+        total = np.int32(total + np.int32(first[first_row, column] * second[second_row, column]))
+    return np.float32(total)
+
+
+@inlined
+def _quantize(vector: Floats, codes: Codes, scales: Floats, row: int) -> float:
+    """Store the vector's direction in a row, and return its length."""
+    largest = np.float32(1e-6)
+    for column in range(DIM):
+        largest = max(largest, abs(vector[column]))
+    step = largest / np.float32(127)
+    for column in range(DIM):
+        codes[row, column] = np.rint(vector[column] / step)
+    length = np.sqrt(dot(codes, row, codes, row))
+    scales[row] = 1 / length if length else 0
+    return length * step  # type: ignore[no-any-return]

@@ -1,0 +1,177 @@
+"""The lookup: an encoder, and a list of aliases indexed by it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from wordknit.errors import ProjectError
+from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.lookup.encoder import Encoder, Floats, Texts, Words, encode
+from wordknit.linking.lookup.features import EXACT, SIMILARITY, Entries, describe
+from wordknit.linking.lookup.reranker import probabilities
+from wordknit.linking.lookup.retrieval import Cells, cluster, shortlist
+from wordknit.store import read_array, write_array
+
+_SHORTLIST = 16  # entities
+_SCANNED = 2000  # aliases
+_CANDIDATES_AT_ONCE = 4096
+_LEAST_CHANCE = 0.1  # that a term means any entity at all
+_LEAST_SIMILARITY = 0.25
+_PARTS = {"encoder": Encoder, "texts": Texts, "words": Words, "entries": Entries, "cells": Cells}
+
+
+class Hit(NamedTuple):
+    entity: int  # a position among the graph's entities
+    score: float  # the probability that the term means this entity
+    alias: int  # the position of the entity's best alias
+    similarity: float  # of the term and that alias, up to 1
+
+
+class Candidates(NamedTuple):
+    """A shortlist for each term, before reranking."""
+
+    entities: NDArray[np.int32]  # padded with -1
+    aliases: NDArray[np.int32]
+    features: Floats
+
+
+class Lookup:
+    """It never changes, so threads may share it."""
+
+    def __init__(
+        self, encoder: Encoder, texts: Texts, words: Words, entries: Entries, cells: Cells
+    ) -> None:
+        self.encoder, self.texts, self.words = encoder, texts, words
+        self.entries, self.cells = entries, cells
+        # Like arrays mapped from disk, so that the kernels are compiled once for both.
+        for array in (*encoder, *texts, *words, *entries, *cells):
+            array.flags.writeable = False
+
+    @classmethod
+    def train(cls, aliases: Sequence[Alias], seed: int, threads: int) -> Self:
+        """Learn which words and parts of words stand for each other in an entity's aliases."""
+        from wordknit.linking.lookup.training import train_encoder  # imports SciPy
+
+        with threadpool_limits(threads):
+            return cls._index(train_encoder(aliases, seed, learn=True), aliases)
+
+    @classmethod
+    def untrained(cls, aliases: Sequence[Alias]) -> Self:
+        """Compare spellings alone."""
+        from wordknit.linking.lookup.training import train_encoder
+
+        return cls._index(train_encoder(aliases, seed=0, learn=False), aliases)
+
+    def indexing(self, aliases: Sequence[Alias]) -> Self:
+        """Return a lookup of other aliases, with the same encoder."""
+        return self._index(self.encoder, aliases)
+
+    @classmethod
+    def _index(cls, encoder: Encoder, aliases: Sequence[Alias]) -> Self:
+        for array in encoder:
+            array.flags.writeable = False
+        texts, words = encode(encoder, (alias.text for alias in aliases))
+        entities = np.fromiter((alias.entity for alias in aliases), np.int32)
+        priors = np.fromiter((alias.prior for alias in aliases), np.float32)
+        mentions = np.fromiter((alias.mentions for alias in aliases), np.float32)
+        centroids, cells = cluster(texts)
+        # Of more namesakes than a shortlist holds, the first in their cell get on it.
+        order = np.lexsort((-priors, -mentions, cells))
+        entities, priors, mentions = entities[order], priors[order], mentions[order]
+        by_entity = np.lexsort((order, -priors, entities)).astype(np.int32)
+        return cls(
+            encoder,
+            Texts(texts.words, *(array[order] for array in texts[1:])),
+            words,
+            Entries(
+                order.astype(np.int32), entities, priors, mentions, by_entity, _starts(entities)
+            ),
+            Cells(centroids, _starts(cells, len(centroids))),
+        )
+
+    def search(
+        self,
+        terms: Sequence[str],
+        top: int,
+        allowed: NDArray[np.bool_] | None = None,
+        effort: float = 1,
+    ) -> list[list[Hit]]:
+        """Return up to `top` entities for each term, best first, or none if nothing matches.
+
+        `allowed` is a mask over the entities. `effort` scales the number of aliases compared.
+        """
+        length = min(max(top, _SHORTLIST), max(len(self.entries.starts) - 1, 1))
+        step = max(_CANDIDATES_AT_ONCE // length, 1)
+        return [
+            hits
+            for start in range(0, len(terms), step)
+            for hits in _ranked(
+                self.candidates(terms[start : start + step], length, allowed, effort), top
+            )
+        ]
+
+    def candidates(
+        self,
+        terms: Sequence[str],
+        length: int = _SHORTLIST,
+        allowed: NDArray[np.bool_] | None = None,
+        effort: float = 1,
+    ) -> Candidates:
+        entries = self.entries
+        if allowed is not None and len(allowed) < len(entries.starts) - 1:
+            raise ValueError(
+                f"The mask covers {len(allowed)} of {len(entries.starts) - 1} entities."
+            )
+        mask = np.array([] if allowed is None else allowed, bool)
+        encoded = encode(self.encoder, terms)
+        scanned = int(effort * _SCANNED)
+        found = shortlist(
+            self.cells, self.texts, entries.entities, mask, encoded[0], length, scanned
+        )
+        features, rows = describe(encoded, (self.texts, self.words), entries, found)
+        positions = entries.positions[rows] if len(entries.positions) else rows
+        return Candidates(found, positions, features)
+
+    def save(self, folder: Path) -> None:
+        for part in _PARTS:
+            for field, array in getattr(self, part)._asdict().items():
+                write_array(folder / f"lookup_{part}_{field}.npy", array)
+
+    @classmethod
+    def load(cls, folder: Path, aliases: Sequence[Alias]) -> Self:
+        """`aliases` are those that the saved lookup was indexing."""
+        parts: dict[str, Any] = {
+            part: kind(
+                *(read_array(folder / f"lookup_{part}_{field}.npy") for field in kind._fields)
+            )
+            for part, kind in _PARTS.items()
+        }
+        if (saved := len(parts["entries"].positions)) != len(aliases):
+            raise ProjectError(
+                f"The lookup in {folder} is of {saved} aliases, but the linker has {len(aliases)}. "
+                "Train the linker again."
+            )
+        return cls(**parts)
+
+
+def _starts(groups: NDArray[np.integer[Any]], count: int = 0) -> NDArray[np.int64]:
+    return np.concatenate([[0], np.bincount(groups, minlength=count).cumsum()])
+
+
+def _ranked(candidates: Candidates, top: int) -> list[list[Hit]]:
+    entities, aliases, features = candidates
+    scores, similarities = probabilities(features, entities >= 0), features[..., SIMILARITY]
+    matches = (scores.sum(axis=1) >= _LEAST_CHANCE) | features[..., EXACT].any(axis=1)
+    scores *= (similarities >= _LEAST_SIMILARITY) & matches[:, None]
+    best = np.arange(len(scores))[:, None], np.argsort(-scores, kind="stable")[:, :top]
+    columns = [
+        column[best].tolist() for column in (entities, scores, aliases, similarities.clip(max=1))
+    ]
+    return [
+        [Hit(*fields) for fields in zip(*lists, strict=True) if fields[1]]
+        for lists in zip(*columns, strict=True)
+    ]
