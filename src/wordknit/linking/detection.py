@@ -4,6 +4,7 @@ The scorer is asked three times: of each exact match, whether it is a link; of e
 whether it looks like a mention; and of the likeliest of those, whether the lookup's answer is right.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -16,11 +17,11 @@ from rapidfuzz.distance import Indel
 
 from wordknit.linking.candidates.alias_table import AliasTable, Candidates, Match
 from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.candidates.overrides import Overridden
 from wordknit.linking.lookup.index import Hit, Lookup
 from wordknit.linking.mentions.abbreviations import find_long_forms
 from wordknit.linking.mentions.spans import leftmost_longest, without_overlaps
 from wordknit.linking.mentions.tokens import SEPARATOR, Shape, match_key
-from wordknit.linking.mentions.trie import Tokens
 from wordknit.linking.scoring.features import (
     MatchFeatures,
     SpanFeatures,
@@ -56,16 +57,23 @@ class MentionDetector:
     lookup: Lookup | None = None  # without one, it finds only exact matches
     layers: list[Layer] = field(default_factory=shipped_layers)
 
-    def detect(self, text: str, threshold: float) -> tuple[list[Match], list[Match]]:
-        """Return the exact and the inexact matches, with their probabilities. They may overlap."""
-        scan = Scan(self, text)
-        exact = scan.scored(scan.exact)
+    def detect(
+        self, text: str, threshold: float, overridden: Overridden | None = None
+    ) -> list[Match]:
+        """Return the longest exact matches, and the inexact ones that are likelier than those.
+
+        They never overlap. A doubtful or blocked match leaves room for a shorter one.
+        """
+        scan, overridden = Scan(self, text), overridden or {}
+        exact = [match for match in scan.scored(scan.exact) if match.probability >= threshold]
+        if overridden:
+            free = [match for match in exact if match[:2] not in overridden]
+            exact = sorted([*free, *filter(None, overridden.values())], key=leftmost_longest)
+        exact = without_overlaps(exact)
         if self.lookup is None:
-            return exact, []
-        proposals = scan.proposals()
-        is_likely = scan.probabilities(proposals) >= _WORTH_A_LOOKUP
-        inexact = scan.scored(scan.resolved(proposals.firsts[is_likely], proposals.lasts[is_likely]))
-        return exact, [match for match in inexact if match.probability >= threshold]
+            return exact
+        inexact = [match for match in scan.scored(scan.inexact()) if match.probability >= threshold]
+        return _likeliest(exact, inexact, overridden, len(text)) if inexact else exact
 
     @cached_property
     def words(self) -> Matrix:
@@ -181,18 +189,21 @@ class Scan:
         firsts, lasts = firsts[is_kept], lasts[is_kept]
         return Spans(firsts, lasts, [], np.broadcast_to(_NO_MATCH, (len(firsts), _NO_MATCH.size)))
 
-    def resolved(self, firsts: Rows, lasts: Rows) -> Spans:
-        """Return those of the spans for which the lookup has an entity."""
+    def inexact(self) -> Spans:
+        """Return the proposals that look like mentions, and for which the lookup has an entity."""
+        proposals = self.proposals()
+        is_likely = self.probabilities(proposals) >= _WORTH_A_LOOKUP
+        firsts, lasts = proposals.firsts[is_likely], proposals.lasts[is_likely]
         spans = list(zip(*self.tokens.characters(firsts, lasts), strict=True))
         answers = self._detector.resolve([self._text[start:end] for start, end in spans])
-        places: dict[int, list[Match]] = {}
+        places: dict[int, list[int]] = {}
         for match in self.exact.matches:
-            places.setdefault(match.candidates.entities[0], []).append(match)
+            places.setdefault(match.candidates.entities[0], []).append(match.start)
         kept, matches, rows = [], [], []
         for at, ((start, end), answer) in enumerate(zip(spans, answers, strict=True)):
             if answer:
                 others = places.get(answer.candidates.entities[0], [])
-                inside = _count_overlapping(others, start, end)
+                inside = bisect_left(others, end) - bisect_left(others, start)
                 kept.append(at)
                 matches.append(Match(start, end, answer.candidates))
                 flags = {"entity_is_inside": inside > 0, "entity_is_elsewhere": len(others) > inside}
@@ -222,23 +233,15 @@ class Scan:
         return [Match(start, end, found, score) for (start, end, found, _), score in pairs]
 
 
-def _count_overlapping(ordered: list[Match], start: int, end: int) -> int:
-    from bisect import bisect_left
-
-    return bisect_left(ordered, end, key=_start) - bisect_left(ordered, start, key=_start)
-
-
-def _start(match: Match) -> int:
-    return match.start
-
-
-def choose_spans(exact: list[Match], inexact: list[Match], length: int) -> list[Match]:
-    """Take the longest exact matches. An inexact one displaces those that are less probable."""
-    chosen = without_overlaps(exact)
-    if not inexact:
-        return chosen
-    is_taken, kept = bytearray(length), []
-    for match in sorted([*chosen, *inexact], key=lambda match: -match.probability):
+def _likeliest(
+    exact: list[Match], inexact: list[Match], overridden: Overridden, length: int
+) -> list[Match]:
+    """Of matches that overlap, keep the most probable. No inexact one gets around an override."""
+    is_ruled, is_taken, kept = bytearray(length), bytearray(length), []
+    for start, end in overridden:
+        is_ruled[start:end] = b"\1" * (end - start)
+    free = (match for match in inexact if not any(is_ruled[match.start : match.end]))
+    for match in sorted([*exact, *free], key=lambda match: -match.probability):
         if not any(is_taken[match.start : match.end]):
             is_taken[match.start : match.end] = b"\1" * (match.end - match.start)
             kept.append(match)

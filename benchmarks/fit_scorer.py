@@ -1,0 +1,251 @@
+"""Fit the weights of the linker's mention scorer, on training and validation splits alone.
+
+    python benchmarks/fit_scorer.py DATA [--leave-out movies] [--out FILE]
+
+The scorer has to work on any graph, with or without a corpus and gold links. So it sees the same
+documents under many conditions: whole graphs and small parts of them, with little or much help.
+"""
+
+import argparse
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+import wordknit as wk
+from wordknit.corpus import LinkedDocument
+from wordknit.formats.readers.links import read_links
+from wordknit.linking.candidates.aliases import weighted_aliases
+from wordknit.linking.candidates.gold import GoldStatistics
+from wordknit.linking.detection import MentionDetector, Scan
+from wordknit.linking.lookup.index import Lookup
+from wordknit.linking.mentions.abbreviations import find_long_forms
+from wordknit.linking.scoring.network import WEIGHTS, Layer
+from wordknit.linking.supervision.common_words import find_common_words
+from wordknit.linking.supervision.distant import count_corpus_words
+from wordknit.linking.supervision.gold_links import learn_alias_table
+
+ANY = "*"  # the entity of a mention that has only a tag
+WIKIDATA_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
+HIDDEN, EPOCHS, DECAY, DROPOUT = (48, 16), 6, 0.05, 0.1
+KEPT_PROPOSALS = 0.04  # of those that overlap no mention
+KEPT_NEAR_MISSES = 0.15
+TYPOS = 0.04  # of the mentions
+SMALL_GRAPHS = 60
+
+
+class Domain(NamedTuple):
+    graph: wk.Graph
+    linked: list[LinkedDocument]
+    tagged: list[LinkedDocument]
+    corpus: list[str] | None  # by default, the linked documents of other folds
+
+
+class Condition(NamedTuple):
+    detector: MentionDetector
+    entities: list[str]
+    corpus: list[str]
+    documents: list[LinkedDocument]
+
+
+def graph_of(folder):
+    files = {role: folder / f"{role}.tsv.gz" for role in ("names", "aliases")}
+    given = {role: path for role, path in files.items() if path.exists()}
+    return wk.read_graph(folder / "graph.tsv.gz", **given)
+
+
+def links_of(folder, *names):
+    return [one for name in names for one in read_links(folder / f"{name}.jsonl.gz", "utf-8")]
+
+
+def tagged(paths, kinds=None):
+    """Read CoNLL files. A span of another kind than `kinds` may be linked or not."""
+    documents = []
+    for example in (example for path in paths for example in wk.read_examples(path)):
+        spans = []
+        for word, tag in zip(example.spans, example.labels, strict=True):
+            if tag.startswith("B-"):
+                spans.append([word.start, word.end, tag[2:]])
+            elif tag.startswith("I-") and spans:
+                spans[-1][1] = word.end
+        wanted = [(start, end, ANY) for start, end, kind in spans if not kinds or kind in kinds]
+        others = [(start, end) for start, end, kind in spans if kinds and kind not in kinds]
+        documents.append(LinkedDocument(example.text, None, wanted, others))
+    return documents
+
+
+def read_domain(data, name, splits):
+    folder = data / name
+    if name not in ("wikidata", "movies"):
+        return Domain(graph_of(folder), links_of(folder / "linking", *splits), [], None)
+    if name == "movies":
+        paths, kinds = [folder / "ner/train.conll.gz"], {"ACTOR", "DIRECTOR", "TITLE", "GENRE"}
+        corpus = [document.text for document in wk.read_corpus(folder / "corpus.jsonl.gz")]
+        return Domain(graph_of(folder), [], tagged(paths, kinds)[:5_000], corpus[::4])
+    paths = [path for split in splits for path in data.glob(f"crossner/*/{split}.conll.gz")]
+    corpus = [document.text for document in wk.read_corpus(folder / "text.jsonl.gz")]
+    linked = links_of(folder / "linking", *WIKIDATA_SETS)
+    return Domain(graph_of(folder), linked, tagged(sorted(paths)), corpus[::2])
+
+
+def detector_for(graph, lookup, links=()):
+    table = learn_alias_table(graph, weighted_aliases(graph), links, GoldStatistics())
+    names = list(map(graph.name, graph.entities))
+    return MentionDetector(table, names, lookup.indexing(table.aliases) if links else lookup, [])
+
+
+def conditions(domain, lookup, draw):
+    graph, documents = domain.graph, draw.sample(domain.linked, len(domain.linked))
+    plain, everything = detector_for(graph, lookup), documents + domain.tagged
+    yield Condition(plain, graph.entities, [], everything)
+    if domain.corpus:
+        yield Condition(plain, graph.entities, domain.corpus, everything)
+        yield Condition(plain, graph.entities, domain.corpus[:100], everything[::3])
+    folds = 2 if domain.corpus else 3
+    for fold in range(folds if documents else 0):
+        held, rest = documents[fold::folds], [one for at, one in enumerate(documents) if at % folds != fold]
+        corpus = domain.corpus or [document.text for document in rest]
+        if not domain.corpus:
+            yield Condition(plain, graph.entities, corpus[: (None, None, 40)[fold]], held)
+        taught = detector_for(graph, lookup, rest)
+        yield Condition(taught, graph.entities, corpus, held)
+        yield Condition(taught, graph.entities, [], held)
+        if not domain.corpus:
+            little = detector_for(graph, lookup, rest[: (4, 15, 60)[fold]])
+            yield Condition(little, graph.entities, corpus * (fold == 1), held)
+    for _ in range(SMALL_GRAPHS if documents else 0):
+        yield small_condition(graph, draw.sample(documents, draw.choice([1, 1, 2, 4, 10, 30])), draw)
+
+
+def small_condition(graph, documents, draw):
+    """Cut the graph down to what some documents mention, as a graph that was made for them is."""
+    known, has_aliases = set(graph.entities), draw.random() < 0.5
+    kept = sorted({entity for one in documents for *_, entity in one.mentions} & known)
+    kept += draw.sample(graph.entities, 2)
+    triples = [(key, "r", draw.choice(kept)) for key in kept for _ in range(draw.randint(1, 3))]
+    names = {key: graph.name(key) for key in kept}
+    small = wk.Graph(triples, names, graph.aliases if has_aliases else ())
+    links = documents[: len(documents) // 2] if draw.random() < 0.4 else []
+    links = [replace(one, mentions=[m for m in one.mentions if m[2] in names]) for one in links]
+    detector = detector_for(small, Lookup.train(weighted_aliases(small), 0, 1), links)
+    corpus = [document.text for document in documents] * draw.choice([0, 1, 1, 10])
+    return Condition(detector, small.entities, corpus, documents[len(links) :])
+
+
+def with_typos(document, draw):
+    """Swap or replace a letter of some mentions, which moves no span."""
+    letters = list(document.text)
+    for start, end, _ in document.mentions:
+        if end - start >= 7 and draw.random() < TYPOS:
+            at = draw.randrange(start + 1, end - 1)
+            if (pair := "".join(letters[at : at + 2])).isalpha() and pair.islower():
+                letters[at : at + 2] = draw.choice([pair[::-1], draw.choice("aeiou") + pair[1]])
+    return replace(document, text="".join(letters))
+
+
+def after_corpus(detector, corpus):
+    if not corpus:
+        return detector
+    table = detector.table.with_common_words(find_common_words(detector.table, corpus))
+    counts = count_corpus_words(replace(detector, table=table), corpus)
+    return replace(detector, table=table.with_corpus_words(counts))
+
+
+def examples(detector, entities, document, generator, is_first_round):
+    """Yield features, labels and weights: of exact matches, of proposals and of inexact ones."""
+    text, scan = document.text, Scan(detector, document.text)
+    gold = {(start, end): entity for start, end, entity in document.mentions}
+    optional, marked, defined = np.zeros(len(text) + 3, bool), np.zeros(len(text) + 3, bool), find_long_forms(text)
+    for start, end in document.unlinked:
+        optional[start:end] = True
+    for start, end in gold:
+        marked[start:end] = True
+
+    def judged(spans, is_left_out):
+        kept, labels = [], []
+        for at, (start, end, found, _) in enumerate(spans.matches):
+            meant = gold.get((start, end))
+            if (meant or not optional[start:end].any()) and not is_left_out(start, end):
+                kept.append(at)
+                labels.append(meant == ANY or any(entities[row] == meant for row in found.entities))
+        return scan.features(spans)[kept], np.array(labels), np.ones(len(kept))
+
+    # Neither a match within a longer right one nor an abbreviation is the scorer's to decide.
+    right = [match[:2] for match in scan.exact.matches if match[:2] in gold]
+    yield judged(
+        scan.exact,
+        lambda start, end: text[start:end] in defined
+        or any(a <= start and end <= b and b - a > end - start for a, b in right),
+    )
+    proposals = scan.proposals()
+    spans = list(zip(*scan.tokens.characters(*proposals[:2]), strict=True))
+    labels = np.array([span in gold for span in spans], bool)
+    is_near = np.array([marked[start:end].any() for start, end in spans], bool)
+    chances = np.where(labels, 1, np.where(is_near, KEPT_NEAR_MISSES, KEPT_PROPOSALS))
+    kept = generator.random(len(spans)) < chances
+    yield scan.features(proposals)[kept], labels[kept], 1 / chances[kept]
+    if not is_first_round and ANY not in gold.values() and gold:
+        yield judged(scan.inexact(), lambda start, end: text[start:end] in defined)
+
+
+def collect(all_conditions, layers, draw):
+    parts, generator = [], np.random.default_rng(0)
+    for detector, entities, corpus, documents in all_conditions:
+        detector = after_corpus(replace(detector, layers=layers), corpus if layers else [])
+        for document in documents[:: 1 if layers else 3]:
+            document = with_typos(document, draw)
+            parts += examples(detector, entities, document, generator, not layers)
+    return [np.concatenate(column, dtype=np.float32) for column in zip(*parts, strict=True)]
+
+
+def fit(features, labels, weights, epochs=EPOCHS):
+    torch.manual_seed(0)
+    mean, spread = features[::7].mean(0), np.maximum(features[::7].std(0), 0.25)
+    inputs, labels, weights = map(torch.from_numpy, ((features - mean) / spread, labels, weights))
+    sizes = [features.shape[1], *HIDDEN, 1]
+    linears = [nn.Linear(*pair) for pair in zip(sizes, sizes[1:], strict=False)]
+    network = nn.Sequential(linears[0], nn.ReLU(), nn.Dropout(DROPOUT), linears[1], nn.ReLU(), linears[2])
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY, fused=True)
+    batches = [batch for _ in range(epochs) for batch in torch.randperm(len(labels)).split(1024)]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=len(batches))
+    for batch in batches:
+        logits = network(inputs[batch])[:, 0]
+        nn.functional.binary_cross_entropy_with_logits(logits, labels[batch], weights[batch]).backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+    layers = [Layer(one.weight.detach().numpy().T, one.bias.detach().numpy()) for one in linears]
+    first = layers[0].weight / spread[:, None]
+    return [Layer(first, layers[0].bias - mean @ first), *layers[1:]]
+
+
+def write(layers, path):
+    rounded = [[part.astype(float).round(4).tolist() for part in layer] for layer in layers]
+    path.write_text(json.dumps({"layers": rounded}, separators=(",", ":")) + "\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--leave-out", nargs="*", default=[], help="domains, to test on them unseen")
+    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    options, draw, all_conditions = parser.parse_args(), random.Random(0), []
+    for name in ("bc5cdr", "ncbi-disease", "wikidata", "movies"):
+        if name not in options.leave_out:
+            domain = read_domain(options.data, name, ("train", "valid"))
+            lookup = Lookup.train(weighted_aliases(domain.graph), 0, 1)
+            all_conditions += conditions(domain, lookup, draw)
+    # The corpus's sure links and the spans that are looked up depend on the scorer itself.
+    layers = []
+    for _ in range(3):
+        layers = fit(*collect(all_conditions, layers, draw))
+    write(layers, options.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+"""Distant supervision: a corpus's surest exact matches show what its mentions look like."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from wordknit.linking.detection import MentionDetector
+from wordknit.linking.mentions.word_counts import WordCounts, count_words
+
+_SURE = 0.6
+_FEWEST_OCCURRENCES = 3
+
+
+def count_corpus_words(detector: MentionDetector, texts: Iterable[str]) -> WordCounts:
+    exact = replace(detector, lookup=None)
+    marked = ((text, [match[:2] for match in exact.detect(text, _SURE)]) for text in texts)
+    return count_words(detector.table.trie, marked, {}, _FEWEST_OCCURRENCES)
