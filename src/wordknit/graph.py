@@ -2,7 +2,9 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +13,15 @@ from wordknit import store
 from wordknit.errors import InputError
 from wordknit.progress import counted
 
+Types: TypeAlias = dict[str, tuple[str, ...]]  # by entity
+
 
 class Graph:
     """Distinct (head, relation, tail) triples in the order first seen. Ids are any strings.
 
     `names` maps ids of entities and relations to names. `aliases` holds (entity id, other name)
-    pairs. Those for ids that are in no triple are left out.
+    pairs, and `types` (entity id, type) pairs. `descriptions` maps ids of entities to text.
+    Those for ids that are in no triple are left out.
     """
 
     def __init__(
@@ -24,6 +29,8 @@ class Graph:
         triples: Iterable[tuple[str, str, str]],
         names: Mapping[str, str] | None = None,
         aliases: Iterable[tuple[str, str]] = (),
+        types: Iterable[tuple[str, str]] = (),
+        descriptions: Mapping[str, str] | None = None,
     ) -> None:
         entity_rows: dict[str, int] = {}
         relation_rows: dict[str, int] = {}
@@ -39,6 +46,8 @@ class Graph:
                 raise InputError(f"A graph's ids must be strings, and {key!r} is not. Use str().")
         if isinstance(aliases, Mapping):
             raise InputError("aliases must be (id, alias) pairs, not a dict.")
+        if isinstance(types, Mapping):
+            raise InputError("types must be (id, type) pairs, not a dict.")
         self.entities = list(entity_rows)
         self.relations = list(relation_rows)
         #: A row for each triple, of positions in `entities`, `relations` and `entities`.
@@ -49,6 +58,10 @@ class Graph:
             if key in entity_rows or key in relation_rows
         }
         self.aliases = [(entity, alias) for entity, alias in aliases if entity in entity_rows]
+        self.types = types_by_entity(pair for pair in types if pair[0] in entity_rows)
+        self.descriptions = {
+            entity: text for entity, text in (descriptions or {}).items() if entity in entity_rows
+        }
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -77,6 +90,7 @@ def graph_of_rows(
     graph = Graph.__new__(Graph)
     graph.entities, graph.relations, graph.rows = entities, relations, rows
     graph._names, graph.aliases = names, aliases
+    graph.types, graph.descriptions = {}, {}
     return graph
 
 
@@ -84,13 +98,28 @@ def named(graph: Graph, names: Mapping[str, str], aliases: list[tuple[str, str]]
     """Return the graph with other names and aliases. Those of unknown ids are left out."""
     keys = chain(graph.entities, graph.relations)
     entities = set(graph.entities if aliases else ())
-    return graph_of_rows(
-        graph.entities,
-        graph.relations,
-        graph.rows,
-        {key: names[key] for key in keys if key in names},
-        [(entity, alias) for entity, alias in aliases if entity in entities],
-    )
+    renamed = copy(graph)
+    renamed._names = {key: names[key] for key in keys if key in names}
+    renamed.aliases = [(entity, alias) for entity, alias in aliases if entity in entities]
+    return renamed
+
+
+def annotated(graph: Graph, types: Types, descriptions: Mapping[str, str]) -> Graph:
+    """Return the graph with other types and descriptions. Those of unknown ids are left out."""
+    result, keys = copy(graph), graph.entities if types or descriptions else ()
+    result.types = {key: types[key] for key in keys if key in types}
+    result.descriptions = {key: descriptions[key] for key in keys if key in descriptions}
+    return result
+
+
+def types_by_entity(pairs: Iterable[tuple[str, str]]) -> Types:
+    """Sort each entity's types, so that the order of the rows makes no difference."""
+    listed: dict[str, list[str]] = {}
+    for entity, label in pairs:
+        listed.setdefault(entity, []).append(label)
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # most entities have the same few
+    ordered = ((entity, tuple(sorted(set(labels)))) for entity, labels in listed.items())
+    return {entity: shared.setdefault(labels, labels) for entity, labels in ordered}
 
 
 def given_names(graph: Graph) -> dict[str, str]:
@@ -103,7 +132,7 @@ def degrees(graph: Graph) -> NDArray[np.intp]:
 
 
 def graph_fingerprint(graph: Graph) -> str:
-    """Return a digest of the triples and names, without the aliases."""
+    """Return a digest of the triples and names, without the aliases, types and descriptions."""
     keys = [*graph.entities, *graph.relations]
     return store.fingerprint(graph.rows, keys, map(graph.name, keys))
 

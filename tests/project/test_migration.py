@@ -51,7 +51,7 @@ def check_answers(path):
         pytest.approx(row) for row in ANSWERS["complete"]
     ]
     output = project.encode(text)
-    assert [list(mention) for mention in output.mentions] == ANSWERS["mentions"]
+    assert output.mentions == [(*mention, ()) for mention in ANSWERS["mentions"]]
     np.testing.assert_allclose(output.sentence, ANSWERS["sentence"], atol=1e-4)
     np.testing.assert_allclose(output.entities, ANSWERS["entities"], atol=1e-4)
     assert project.predict("towns", text).scores == pytest.approx(ANSWERS["scores"], abs=1e-4)

@@ -17,9 +17,12 @@ from wordknit.cli.options import (
 )
 from wordknit.cli.output import disk_line, show, show_json
 from wordknit.errors import excerpt
-from wordknit.progress import size_on_disk
+from wordknit.progress import counted, size_on_disk
 
-_KINDS = ["graph", "names", "aliases", "corpus", "examples", "vectors", "pairs", "analogies"]
+_KINDS = [
+    *("graph", "names", "aliases", "types", "descriptions"),
+    *("corpus", "examples", "vectors", "pairs", "analogies"),
+]
 _LONGEST_ID = 50
 _TELLING_SETTINGS = ("architecture", "objective", "model", "dim", "base", "steps", "epochs")
 
@@ -73,6 +76,12 @@ def _show_project(result: dict[str, Any]) -> None:
         if settings := part.get("settings"):
             facts += [f"{key} {settings[key]}" for key in _TELLING_SETTINGS if settings.get(key)]
             facts.append(size_on_disk(part["bytes"]))
+        if part.get("types"):
+            facts.append(counted(part["types"], "type"))
+        if part.get("descriptions"):
+            facts.append(counted(part["descriptions"], "description"))
+        if part.get("hierarchy"):
+            facts.append(f"hierarchy {' + '.join(part['hierarchy'])}")
         if part.get("has_earlier_graph"):
             facts.append("with earlier entity vectors")
         show(f"  {name}: {', '.join(facts)}")

@@ -42,6 +42,13 @@ _top_option = click.option(
 _among_option = choice_option(
     "--in among", _TABLES, "[default: words if they are known words, else entities]"
 )
+_type_option = click.option(
+    "--type",
+    "types",
+    metavar="T",
+    multiple=True,
+    help="Keep the entities of this type, or at or below this entity. Repeatable.",
+)
 _SHOWN_VALUES = 4
 _EACH_ROW = "Answer each line or row, with its id. With --json, print JSON Lines."
 
@@ -191,22 +198,26 @@ def _linked(text: str, mentions: Sequence["Mention"]) -> dict[str, Any]:
 
 @click.command()
 @_text_or_file
+@_type_option
 @threads_option
-def link(folder: Path, as_json: bool, threads: int | None, **source: Any) -> None:
+def link(
+    folder: Path, types: tuple[str, ...], as_json: bool, threads: int | None, **source: Any
+) -> None:
     """Find the graph's entities in text.
 
     Example: wordknit link out "Bob Dylan was born in Duluth"
     """
     project = wordknit.load(folder)
     rows, ahead = tee(_rows(**source))
-    found = project.link_many((row.text for row in ahead), threads=threads)
+    found = project.link_many((row.text for row in ahead), types=types, threads=threads)
     for (text, row_id), mentions in zip(rows, found, strict=True):
         if as_json:
             show_json_row(row_id, _linked(text, mentions))
             continue
         show_row(row_id, with_links(**_linked(text, mentions)))
-        for start, end, entity, name, score in mentions:
-            show(f"  {f'{start}-{end}':>9}  {score:.2f}  {labelled(entity, name)}")
+        for start, end, entity, name, score, own_types in mentions:
+            typed = f"  [{', '.join(project.types[key] for key in own_types)}]" * bool(own_types)
+            show(f"  {f'{start}-{end}':>9}  {score:.2f}  {labelled(entity, name)}{typed}")
         if not mentions:
             show("  no entities found")
 

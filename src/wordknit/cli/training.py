@@ -35,6 +35,8 @@ from wordknit.cli.project import closing_report, show_report_path
 )
 @file_option("--names", "Rows of id and name. Without it, ids are names.")
 @file_option("--aliases", "Rows of id and another name.")
+@file_option("--types", "Rows of id and type. An id may have several.")
+@file_option("--descriptions", "Rows of id and text.")
 @language_option
 @file_option(
     "--entity-vectors",

@@ -1,10 +1,10 @@
 """What an update changes in a graph: applying it, finding it between two graphs, and saving it."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from itertools import chain, compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +15,54 @@ from wordknit.entities.labels import in_graph_ids
 from wordknit.entities.model import EntityModel
 from wordknit.entities.triples import is_among, renumbered
 from wordknit.errors import InputError
-from wordknit.graph import Graph, degrees, given_names, graph_fingerprint, graph_of_rows, named
+from wordknit.graph import (
+    Graph,
+    Types,
+    annotated,
+    degrees,
+    given_names,
+    graph_fingerprint,
+    graph_of_rows,
+    named,
+)
 from wordknit.progress import counted
+
+Value = TypeVar("Value")
 
 _GRAPHS = ("added", "retired_triples")
 
 
 @dataclass(frozen=True)
 class Change:
-    added: Graph | None = None  # with its names and aliases
+    added: Graph | None = None  # with all that it says of its ids
     names: dict[str, str] = field(default_factory=dict)
     aliases: list[tuple[str, str]] = field(default_factory=list)
     retired_entities: list[str] = field(default_factory=list)
     retired_triples: Graph | None = None
     links: list[LinkedDocument] = field(default_factory=list)  # gold mentions of its entities
+    types: Types = field(default_factory=dict)  # they take the place of those entities' types
+    descriptions: dict[str, str] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
+
+    def for_vectors(self) -> Self:
+        """Leave out what only the linker holds."""
+        return replace(self, aliases=[], types={}, descriptions={})
+
+    def annotations(self) -> tuple[Types, dict[str, str]]:
+        """Return all the types and descriptions that it brings."""
+        if not self.added:
+            return self.types, self.descriptions
+        return self.added.types | self.types, self.added.descriptions | self.descriptions
 
     def described(self) -> list[str]:
         counts = [
             (len(self.added or ()), "new triple", None),
             (len(self.names), "new name", None),
             (len(self.aliases), "new alias", "new aliases"),
+            (len(self.types), "entity with new types", "entities with new types"),
+            (len(self.descriptions), "new description", None),
             (len(self.retired_entities), "retired entity", "retired entities"),
             (len(self.retired_triples or ()), "retired triple", None),
         ]
@@ -46,12 +71,13 @@ class Change:
     def fingerprint(self) -> str:
         graphs = self.added, self.retired_triples
         aliases = chain(self.aliases, *(graph.aliases for graph in graphs if graph))
+        annotations = (map(repr, some.items()) for some in self.annotations())
         return store.fingerprint(
             [graph_fingerprint(graph) if graph else "" for graph in graphs],
             chain(*self.names.items()),
             chain(*aliases),
             self.retired_entities,
-            map(repr, self.links),
+            chain(map(repr, self.links), *annotations),
         )
 
 
@@ -61,19 +87,20 @@ def applied(graph: Graph, change: Change) -> Graph:
         added = named(change.added, given_names(change.added) | change.names, change.added.aliases)
         graph = joined(graph, in_graph_ids(added, graph))
     aliases = list(dict.fromkeys(graph.aliases + change.aliases))
+    graph = annotated(graph, graph.types | change.types, graph.descriptions | change.descriptions)
     return retired(named(graph, given_names(graph) | change.names, aliases), change)
 
 
 def joined(graph: Graph, other: Graph) -> Graph:
-    """Return `graph`, with its numbering, followed by what `other` adds. Its names prevail."""
+    """Return `graph`, with its numbering, followed by what `other` adds. Its labels prevail."""
     entities = list(dict.fromkeys(graph.entities + other.entities))
     relations = list(dict.fromkeys(graph.relations + other.relations))
     given = renumbered(other, entities, relations)
     rows = np.vstack([graph.rows, given[~is_among(given, graph.rows)]])
     aliases = list(dict.fromkeys(graph.aliases + other.aliases))
-    return graph_of_rows(
-        entities, relations, rows, given_names(graph) | given_names(other), aliases
-    )
+    names = given_names(graph) | given_names(other)
+    both = graph_of_rows(entities, relations, rows, names, aliases)
+    return annotated(both, graph.types | other.types, graph.descriptions | other.descriptions)
 
 
 def retired(graph: Graph, change: Change) -> Graph:
@@ -105,7 +132,7 @@ def without_loose_ids(graph: Graph) -> Graph:
 
 
 def difference(before: Graph, after: Graph) -> Change:
-    """Return the change that leads from one graph to the other, but for aliases that are gone."""
+    """Return the change that leads from one graph to the other, but for labels that are gone."""
     known, staying = {*before.entities, *before.relations}, set(after.entities)
     old_rows = renumbered(before, after.entities, after.relations)
     is_new = ~is_among(after.rows, old_rows)
@@ -113,7 +140,7 @@ def difference(before: Graph, after: Graph) -> Change:
     added = _of_triples(after, is_new) if is_new.any() else None
     if added:
         names = {key: name for key, name in given_names(added).items() if key not in known}
-        added = named(added, names, [])
+        added = annotated(named(added, names, []), {}, {})
     old_aliases = set(before.aliases)
     return Change(
         added,
@@ -124,8 +151,14 @@ def difference(before: Graph, after: Graph) -> Change:
         },
         [alias for alias in after.aliases if alias not in old_aliases],
         [entity for entity in before.entities if entity not in staying],
-        named(_of_triples(before, is_gone), {}, []) if is_gone.any() else None,
+        annotated(named(_of_triples(before, is_gone), {}, []), {}, {}) if is_gone.any() else None,
+        types=_changed(before.types, after.types),
+        descriptions=_changed(before.descriptions, after.descriptions),
     )
+
+
+def _changed(before: Mapping[str, Value], after: Mapping[str, Value]) -> dict[str, Value]:
+    return {key: value for key, value in after.items() if before.get(key) != value}
 
 
 def graph_of(model: EntityModel, aliases: list[tuple[str, str]]) -> Graph:
@@ -142,6 +175,7 @@ def save_change(change: Change, folder: Path) -> None:
         if graph := contents[name]:
             store.write_array(folder / f"{name}.npy", graph.rows)
             contents[name] = [graph.entities, graph.relations, given_names(graph), graph.aliases]
+            contents[name] += [graph.types, graph.descriptions]
     store.write_json(folder / "change.json", contents)
 
 
@@ -149,14 +183,20 @@ def load_change(folder: Path, _: dict[str, Any]) -> Change:
     contents = store.read_json(folder / "change.json")
     for name in _GRAPHS:
         if contents[name]:
-            entities, relations, names, aliases = contents[name]
+            entities, relations, names, aliases, types, descriptions = contents[name]
             rows = np.array(store.read_array(folder / f"{name}.npy"))
-            contents[name] = graph_of_rows(entities, relations, rows, names, _tuples(aliases))
+            graph = graph_of_rows(entities, relations, rows, names, _tuples(aliases))
+            contents[name] = annotated(graph, _as_types(types), descriptions)
     contents["links"] = [
         LinkedDocument(text, entity, _tuples(mentions), _tuples(unlinked))
         for text, entity, mentions, unlinked in contents["links"]
     ]
-    return Change(**contents | {"aliases": _tuples(contents["aliases"])})
+    labels = {"aliases": _tuples(contents["aliases"]), "types": _as_types(contents["types"])}
+    return Change(**contents | labels)
+
+
+def _as_types(saved: dict[str, list[str]]) -> Types:
+    return {entity: tuple(labels) for entity, labels in saved.items()}
 
 
 def _tuples(rows: list[list[Any]]) -> list[Any]:
@@ -177,4 +217,5 @@ def _part_of(
     rows[:, ::2] = (np.cumsum(entities) - 1)[rows[:, ::2]]
     rows[:, 1] = (np.cumsum(relations) - 1)[rows[:, 1]]
     keys = list(compress(graph.entities, entities)), list(compress(graph.relations, relations))
-    return named(graph_of_rows(*keys, rows, {}, []), given_names(graph), graph.aliases)
+    part = named(graph_of_rows(*keys, rows, {}, []), given_names(graph), graph.aliases)
+    return annotated(part, graph.types, graph.descriptions)

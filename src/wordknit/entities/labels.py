@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.graph import Graph, given_names
+from wordknit.graph import Graph, annotated, given_names
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 from wordknit.vectors import Vectors
@@ -99,7 +99,9 @@ def _in_ids(graph: Graph, entity_names: dict[str, str], relation_names: dict[str
         for head, relation, tail in graph.triples()
     )
     aliases = [(entities.get(key, key), alias) for key, alias in graph.aliases]
-    return Graph(triples, given_names(graph), aliases)
+    types = {entities.get(key, key): labels for key, labels in graph.types.items()}
+    descriptions = {entities.get(key, key): text for key, text in graph.descriptions.items()}
+    return annotated(Graph(triples, given_names(graph), aliases), types, descriptions)
 
 
 def _ids_of(labels: Iterable[str], names: dict[str, str]) -> dict[str, str]:

@@ -23,7 +23,7 @@ class FileFormat(NamedTuple):
     matches_path: Callable[[Path], bool] = lambda path: False
     #: Given the first lines of a file whose name tells nothing, and its path.
     matches_opening: Callable[[str, Path], object] = lambda opening, path: False
-    #: Adds the names and aliases that it meets to its third argument.
+    #: Adds the names, aliases, types and descriptions that it meets to its third argument.
     read_triples: Callable[[Path, str, GraphNames], Iterator[Triple]] | None = None
     read_documents: Callable[[Path, str], Iterator[Document]] | None = None
     #: Yields each example after the number of its first line and its kind of task.

@@ -25,8 +25,9 @@ from wordknit.formats.vectors.word2vec import looks_like_vectors, read_vectors
 from wordknit.graph import Graph, given_names
 
 FileKind: TypeAlias = Literal[
-    "graph", "names", "aliases", "corpus", "examples", "vectors", "pairs", "analogies"
-]
+    "graph", "names", "aliases", "types", "descriptions",
+    "corpus", "examples", "vectors", "pairs", "analogies",
+]  # fmt: skip
 
 _FIRST_ROWS = 5
 _FIRST_VALUES = 4
@@ -34,6 +35,7 @@ _LONGEST_CELL = 200
 _LEAST_WORDS_IN_A_TEXT = 5
 _LONGEST_SAMPLED_LINE = 50_000
 _SCORE = re.compile(r"-?\d+([.,]\d+)?")
+_CODE = re.compile(r"[!-~]*\d[!-~]*")
 # A file has the first kind whose roles its header names.
 _HEADERS: list[tuple[FileKind, Roles]] = [
     *(("examples", roles) for roles in EXAMPLE_LAYOUTS if len(roles) > len(GRAPH)),
@@ -44,6 +46,8 @@ _HEADERS: list[tuple[FileKind, Roles]] = [
     ("corpus", schemas.TEXTS),
     ("names", schemas.NAMES),
     ("aliases", schemas.ALIASES),
+    ("types", schemas.TYPES),
+    ("descriptions", schemas.DESCRIPTIONS),
 ]
 
 
@@ -95,7 +99,7 @@ def _contents(
             sections = {section for _, section in analogies if section}
             counts = Counter(analogies=len(analogies), sections=len(sections))
             return dict(+counts), _first(ANALOGIES, (words for words, _ in analogies))
-        case "names" | "aliases":
+        case "names" | "aliases" | "types" | "descriptions":
             roles = dict(_HEADERS)[kind].choosing(columns)
             pairs = read_pairs(path, roles, encoding)[1]
             return {kind: len(pairs), "ids": len(dict(pairs))}, _first(roles, pairs)
@@ -109,6 +113,7 @@ def _graph(graph: Graph) -> tuple[Any, ...]:
     names, rows = given_names(graph), _first(GRAPH, graph.triples())
     counts = Counter(triples=len(graph), entities=len(graph.entities))
     counts.update(relations=len(graph.relations), names=len(names), aliases=len(graph.aliases))
+    counts.update(types=sum(map(len, graph.types.values())), descriptions=len(graph.descriptions))
     if names:
         rows = [row | {"names": list(map(graph.name, row.values()))} for row in rows]
     return dict(+counts), rows
@@ -184,6 +189,11 @@ def _kind_without_a_header(sample: list[str], path: Path) -> FileKind:
     if width > 2:
         return "pairs" if _are_scored(rows) else "graph"
     has_labels = 2 * len({row[-1] for row in rows}) <= len(rows)
+    if all(_CODE.fullmatch(row[0]) for row in rows[1:] or rows):
+        if has_labels:
+            return "types"
+        if 2 * sum(len(row[-1].split()) >= _LEAST_WORDS_IN_A_TEXT for row in rows) > len(rows):
+            return "descriptions"
     is_repeating = len({row[0] for row in rows}) < len(rows)
     return "examples" if is_wordy or has_labels else "aliases" if is_repeating else "names"
 

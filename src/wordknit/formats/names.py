@@ -1,4 +1,4 @@
-"""Ids and labels in their normal form, and the names that a graph's file gives its ids."""
+"""Ids and labels in their normal form, and what a graph's file says of its ids."""
 
 import unicodedata
 from collections import Counter
@@ -43,8 +43,11 @@ class GraphNames:
         self._tags = Counter[str]()
         self.aliases: list[tuple[str, str]] = []
         self.fallback: dict[str, str] = {}  # for the ids that get no name
+        self.types: list[tuple[str, str]] = []
+        self._descriptions: dict[str, tuple[int, int, str]] = {}
 
     def add_name(self, key: str, text: str, tag: str = "", is_preferred: bool = True) -> None:
+        self._tags[tag.lower()] += 1
         if (distance := self._distance(tag)) is None or not (text := tidy(text)):
             return
         ranked = (2 * distance + (not is_preferred), text)
@@ -54,8 +57,20 @@ class GraphNames:
             self.aliases.append((key, other[1]))
 
     def add_alias(self, key: str, text: str, tag: str = "") -> None:
+        self._tags[tag.lower()] += 1
         if self._distance(tag) is not None and (text := tidy(text)):
             self.aliases.append((key, text))
+
+    def add_description(self, key: str, text: str, tag: str = "", rank: int = 0) -> None:
+        """The lowest `rank` counts, then the nearest language. The file's order does not."""
+        if (distance := self._distance(tag)) is None:
+            findings().skipped["descriptions in other languages"] += 1
+        elif text := tidy(" ".join(text.split())):
+            ranked = rank, distance, text
+            self._descriptions[key] = min(self._descriptions.get(key, ranked), ranked)
+
+    def descriptions(self) -> dict[str, str]:
+        return {key: text for key, (_, _, text) in self._descriptions.items()}
 
     def by_id(self) -> dict[str, str]:
         return self.fallback | {key: text for key, (_, text) in self._best.items()}
@@ -75,7 +90,6 @@ class GraphNames:
 
     def _distance(self, tag: str) -> int | None:
         """The language itself comes first, then its other variants, then text for any language."""
-        self._tags[tag := tag.lower()] += 1
-        if self._is_wanted(tag):
+        if self._is_wanted(tag := tag.lower()):
             return int(tag != self.language)
         return 2 if tag in _ANY_LANGUAGE else None

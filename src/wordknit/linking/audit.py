@@ -41,7 +41,7 @@ def audit_linker(linker: Linker, graph: Graph, linked: Iterable[Linked]) -> dict
     left_out, totals = Counter[tuple[str, int]](), Counter[str]()
     for document, mentions in linked:
         text = document.text
-        for start, end, entity, _, _ in mentions:
+        for start, end, entity, *_ in mentions:
             sequence.append(numbers.setdefault((text[start:end], entity), len(numbers)))
         sequence.extend([-1] * _NEARBY)
         if totals["characters"] < _CHARACTERS_SEARCHED:
@@ -233,7 +233,7 @@ def _nearest_words(text: str, first: int, start: int, end: int) -> tuple[int, in
 def _excerpt(text: str, first: int, last: int, mentions: list[Mention]) -> dict[str, Any]:
     inside = [
         [start - first, end - first, entity, name]
-        for start, end, entity, name, _ in mentions
+        for start, end, entity, name, *_ in mentions
         if first <= start and end <= last
     ]
     return {"text": text[first:last].rstrip(), "mentions": inside}

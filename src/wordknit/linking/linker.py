@@ -5,13 +5,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+from wordknit.graph import Types, types_by_entity
 from wordknit.linking.candidates.alias_table import AliasTable, Match
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.overrides import Overridden, Overrides
+from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.mentions.abbreviations import resolve_abbreviations
 from wordknit.linking.mentions.spans import Mention, leftmost_longest, without_overlaps
+from wordknit.linking.taxonomy import Taxonomy
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
 
@@ -25,6 +28,8 @@ class Linker:
     disambiguator: Disambiguator = field(default_factory=Disambiguator)
     overrides: Overrides = field(default_factory=lambda: Overrides([]))
     threshold: float = DEFAULT_THRESHOLD
+    taxonomy: Taxonomy = field(default_factory=Taxonomy)
+    descriptions: Descriptions = field(default_factory=Descriptions)
 
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
@@ -34,8 +39,9 @@ class Linker:
         subject_row = self.rows.get(subject) if subject else None
         choices = self.disambiguator.choose(text, matches, subject_row)
         entities, names, threshold = self.entities, self.names, self.threshold
+        types_of = self.taxonomy.types_of
         mentions = [
-            Mention(start, end, entities[row], names[row], score)
+            Mention(start, end, entities[row], names[row], score, types_of(row))
             for (start, end, candidates), (row, probability) in zip(matches, choices, strict=True)
             if (score := candidates.link_probability * probability) >= threshold
         ]
@@ -69,3 +75,12 @@ def graph_aliases(linker: Linker) -> list[tuple[str, str]]:
     """Return (id, alias) pairs, without the entities' names, as `Graph.aliases` has them."""
     entities, names = linker.entities, linker.names
     return [(entities[row], text) for text, row, *_ in linker.aliases if text != names[row]]
+
+
+def graph_annotations(linker: Linker) -> tuple[Types, dict[str, str]]:
+    """Return the types and the descriptions, as the `Graph` had them."""
+    entities = linker.entities
+    return (
+        types_by_entity((entities[row], label) for row, label in linker.taxonomy.given_types()),
+        {entities[row]: text for row, text in linker.descriptions.items()},
+    )

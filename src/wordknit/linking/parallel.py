@@ -19,7 +19,7 @@ from wordknit.runtime.context import Runtime
 from wordknit.runtime.memory import collector_paused
 from wordknit.runtime.workers import map_in_workers
 
-_BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float]]]
+_BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float, tuple[str, ...]]]]
 
 _BATCH = 200_000  # characters
 _CHARACTERS_WITHOUT_HELP = 3_000_000  # a smaller corpus is done before a helper would have started
@@ -49,7 +49,8 @@ def link_across_cluster(
     # The texts are sent too, since a time budget stops each process at another document.
     fields = ((read.text, read.entity, read.mentions, found) for read, found in linked)
     for text, entity, given, found in cluster.interleave(fields, _DOCUMENTS_AT_ONCE):
-        yield Document(text, entity, list(map(tuple, given))), list(map(Mention._make, found))
+        mentions = [Mention._make([*fields, tuple(types)]) for *fields, types in found]
+        yield Document(text, entity, list(map(tuple, given))), mentions
 
 
 def _on_several_cores(

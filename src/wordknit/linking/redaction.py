@@ -7,6 +7,7 @@ from dataclasses import replace
 from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import AliasCount, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldStatistics, LinkCount
+from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.tokens import match_key
 from wordknit.linking.supervision.document_frequency import FEWEST_DOCUMENTS
@@ -14,8 +15,8 @@ from wordknit.text.characters import fold
 
 
 def redacted(linker: Linker) -> Linker:
-    """Drop the joint vectors and the rare wordings. What was counted of the other names stays."""
-    linker = linker.with_vectors(None)
+    """Drop the joint vectors, descriptions and rare wordings. The other names keep their counts."""
+    linker = replace(linker.with_vectors(None), descriptions=Descriptions())
     if not (gold := linker.alias_table.gold):
         return linker
     mentions = Counter[tuple[str, int]]()

@@ -10,17 +10,22 @@ from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import Alias, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import Override, Overrides
+from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.disambiguation.coherence import Neighbourhoods
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
+from wordknit.linking.taxonomy import Taxonomy
 from wordknit.runtime.memory import collector_paused
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 _TRIE = f"index {TRIE_VERSION}"
 _BUNDLE = "wordknit"
-_STEMS = ("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*")
+_STEMS = (
+    *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
+    *("taxonomy", "taxonomy_*"),
+)
 
 #: Paths within an export: one that it always has, and patterns of all that it may have.
 BUNDLE_MARKER = f"{_BUNDLE}/{store.MANIFEST}"
@@ -72,6 +77,8 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         ),
         Overrides(list(starmap(Override, contents["overrides"]))),
         manifest["settings"]["threshold"],
+        Taxonomy.load(folder) if "taxonomy" in holds else Taxonomy(),
+        Descriptions.load(folder) if "descriptions" in holds else Descriptions(),
     )
 
 
@@ -102,4 +109,5 @@ def load_bundle(export: Path) -> tuple[Linker | None, Vectors | None, dict[str, 
 def _pieces(linker: Linker) -> dict[str, Any]:
     table, (neighbourhoods, vectors) = linker.alias_table, linker.disambiguator
     pieces = {_TRIE: table.trie, "gold": table.gold, "profiles": neighbourhoods, "vectors": vectors}
-    return {name: piece for name, piece in pieces.items() if piece}
+    of_graph = {"taxonomy": linker.taxonomy, "descriptions": linker.descriptions}
+    return {name: piece for name, piece in (pieces | of_graph).items() if piece}

@@ -11,12 +11,14 @@ from wordknit.linking.audit import audit_linker
 from wordknit.linking.candidates.aliases import Alias, weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import BLOCKED, Override, Overrides
+from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.disambiguation.coherence import Neighbourhoods
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.parallel import link_across_cluster
 from wordknit.linking.supervision.common_words import find_common_words
 from wordknit.linking.supervision.gold_links import frequent_anchors, learn_alias_table
+from wordknit.linking.taxonomy import Taxonomy
 from wordknit.progress import Bar, counted, note
 from wordknit.runtime.budget import share_of_the_rest
 from wordknit.runtime.context import Runtime
@@ -106,6 +108,8 @@ def _build(
         Disambiguator(Neighbourhoods.build(graph)),
         Overrides(overrides),
         settings.threshold,
+        Taxonomy.build(graph, settings.hierarchy),
+        Descriptions.build(graph),
     )
 
 

@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(r"LABEL_\d+")
 
 
 class HeldText(NamedTuple):
-    kind: str  # name, alias, wording, override, label or n-gram
+    kind: str  # name, alias, type, wording, override, label or n-gram
     text: str
     entity: str = ""
 
@@ -66,6 +66,8 @@ def graph_text(linker: Linker, table: Vectors) -> Iterator[HeldText]:
         yield HeldText("name", name, key)
     for key, alias in graph_aliases(linker):
         yield HeldText("alias", alias, key)
+    for label in linker.taxonomy.types:
+        yield HeldText("type", label)
     for text, row in learned_wordings(linker):
         yield HeldText("wording", text, entities[row])
     for text, row in linker.overrides.rules:

@@ -69,6 +69,8 @@ def _facts(folder: ProjectFolder, part: str) -> dict[str, Any]:
         **{"path": str(place), "bytes": size_of(place)},
     }
     if part == "linker":
+        sizes = {name: manifest.get("sizes", {}).get(name, 0) for name in ("types", "descriptions")}
+        facts |= sizes | {"hierarchy": manifest.get("hierarchy", [])}
         return facts | {"count": len(folder.linker().entities)}
     if part in ("words", "entities"):
         return facts | {"count": len(getattr(folder, part)().vectors)}

@@ -21,7 +21,7 @@ from wordknit.entities.model import load_entities
 from wordknit.errors import DamageError, reporting_damage, reporting_writes
 from wordknit.linking.saving import load_linker
 from wordknit.project.networks import check_network_files
-from wordknit.project.recipe import Input, Recipe, Role, Update
+from wordknit.project.recipe import ANNOTATIONS, Input, Recipe, Role, Update
 from wordknit.project.state import PARTS, Pointer, State, kind_of, task_part
 from wordknit.project.versions import name_of, write_version
 from wordknit.project_layout import EXTRACTED, VERSIONS
@@ -73,6 +73,7 @@ def old_layout(project: Path, check_inside: Callable[[Iterable[Path]], None]) ->
     for part in PARTS:
         if recorded := manifests.get(part, {}).get("inputs"):
             absent = [role for role in _OPTIONAL if role not in recipe.inputs]
+            absent += ANNOTATIONS if part == "linker" else ()
             keys = {name: recipe.key(name) for name in [*recorded, *absent]}
             pointers[part] = pointers[part].but(keys=keys)
     checkpoints = {}

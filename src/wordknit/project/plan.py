@@ -19,6 +19,8 @@ class Need(NamedTuple):
     #: Parses it, and returns digests of its contents, or none if it is absent. A manifest records
     #: the first, and a checkpoint the last, which may also depend on the order of the rows.
     digests: Callable[[], Sequence[str]]
+    #: Nobody asked for it, and format 1 did not read it, so it outdates no part of that format.
+    is_implied: bool = False
 
 
 class Wanted(NamedTuple):
@@ -50,6 +52,7 @@ def why_stale(folder: ProjectFolder, part: str, wanted: Wanted, budget: float) -
         f"other {name}" if name in saved["inputs"] else f"new {name}"
         for name, need in wanted.needs.items()
         if pointer.keys.get(name) != need.key
+        and not (need.is_implied and saved["format"] == 1)
         and saved["inputs"].get(name, "") not in (need.digests() or [""])
     ]
     reasons += [f"no more {name}" for name in saved["inputs"] if name not in wanted.needs]

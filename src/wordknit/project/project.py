@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, tee
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -27,6 +28,7 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Mention
 from wordknit.linking.parallel import link_documents
 from wordknit.linking.similar import entities_near_word, words_near_entity
+from wordknit.linking.type_filter import TypeFilter, Types
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
@@ -77,6 +79,11 @@ class Project:
     def tasks(self) -> list[str]:
         """The names of the fine-tuned tasks."""
         return self._folder.state.tasks
+
+    @property
+    def types(self) -> Mapping[str, str]:
+        """The name of each type that the linker's entities have."""
+        return MappingProxyType(self._type_filter.names)
 
     @cached_property
     def words(self) -> WordModel:
@@ -188,17 +195,26 @@ class Project:
             return evaluate_links(self._linker, read_links(links, encoding))
         return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)
 
-    def link(self, text: str) -> list[Mention]:
-        """Return the graph's entities that `text` mentions, from left to right."""
-        return self._linker.link(_one_text(text))
+    def link(self, text: str, *, types: Types = None) -> list[Mention]:
+        """Return the graph's entities that `text` mentions, from left to right.
+
+        `types` keeps those that have one of these types, or are at or below one of these entities.
+        """
+        return self._type_filter.keeping(types)(self._linker.link(_one_text(text)))
 
     def link_many(
-        self, texts: Iterable[str], *, threads: int | None = None, columns: Columns = None
+        self,
+        texts: Iterable[str],
+        *,
+        types: Types = None,
+        threads: int | None = None,
+        columns: Columns = None,
     ) -> Iterator[list[Mention]]:
         """Yield what `link` gives for each text, in order. A large corpus uses several cores."""
+        kept = self._type_filter.keeping(types)
         documents = map(Document, _many_texts("link", texts, columns))
         linked = link_documents(self._linker, documents, thread_count(threads))
-        return (mentions for _, mentions in linked)
+        return (kept(mentions) for _, mentions in linked)
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""
@@ -350,6 +366,10 @@ class Project:
     @cached_property
     def _linker(self) -> Linker:
         return self._folder.linker()
+
+    @cached_property
+    def _type_filter(self) -> TypeFilter:
+        return TypeFilter(self._linker)
 
     @cached_property
     def _encoder(self) -> "Encoder":

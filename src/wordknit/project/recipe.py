@@ -24,6 +24,8 @@ Role: TypeAlias = Literal[
     "graph",
     "names",
     "aliases",
+    "types",
+    "descriptions",
     "entity-vectors",
     "valid-triples",
     "links",
@@ -36,13 +38,15 @@ FolderName: TypeAlias = Annotated[str, Field(pattern=r"^[a-z]+-[a-z0-9-]+$")]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 RETIRING: tuple[Role, ...] = ("retire-entities", "retire-triples")
-GRAPH_ROLES: tuple[Role, ...] = ("graph", "names", "aliases", *RETIRING)
+ANNOTATIONS: tuple[Role, ...] = ("types", "descriptions")
+GRAPH_ROLES: tuple[Role, ...] = ("graph", "names", "aliases", *ANNOTATIONS, *RETIRING)
 
 _OPTIONS = ("seed", "language", "encoding", "columns", "updates")
 #: The roles behind each input that a part's manifest records.
 _MADE_OF: dict[str, tuple[Role, ...]] = {
     "graph": ("graph", "names", "entity-vectors", *RETIRING),
-    "aliases": (*GRAPH_ROLES, "entity-vectors"),
+    "aliases": ("graph", "names", "aliases", "entity-vectors", *RETIRING),
+    **{role: ("graph", "names", role, "entity-vectors", *RETIRING) for role in ANNOTATIONS},
     "entity-vectors": ("graph", "names", "entity-vectors", *RETIRING),
 }
 

@@ -230,6 +230,8 @@ def _linker_sizes(manifest: Mapping[str, Any]) -> list[str]:
     nouns = {
         "entities": ("entity's name", "entities' names"),
         "aliases": ("alias", "aliases"),
+        "types": ("type", "types"),
+        "descriptions": ("description", "descriptions"),
         "gold_documents": ("document with gold mentions", "documents with gold mentions"),
         "overrides": ("override", "overrides"),
     }

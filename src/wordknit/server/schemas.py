@@ -31,6 +31,13 @@ _Top = Annotated[int, Field(ge=1, le=LIMITS.top, description="How many to list."
 _Pair = Annotated[list[_Text], Field(min_length=2, max_length=2)]
 _Triple = Annotated[list[_Query | None], Field(min_length=3, max_length=3)]
 _BATCH = Field(max_length=LIMITS.batch, fail_fast=True)
+_Types = Annotated[
+    list[_Query] | None,
+    Field(
+        max_length=LIMITS.batch,
+        description="Keep the entities of these types, or at or below these entities.",
+    ),
+]
 
 
 def _request_config(**body: Any) -> ConfigDict:
@@ -85,7 +92,7 @@ class Complete(BaseModel):
         return self
 
 
-class Link(BaseModel):
+class _Texts(BaseModel):
     model_config = _request_config(text="Bob Dylan was born in Duluth")
 
     text: _Text | None = None
@@ -100,7 +107,11 @@ class Link(BaseModel):
         return self
 
 
-class Encode(Link):
+class Link(_Texts):
+    types: _Types = None
+
+
+class Encode(_Texts):
     tokens: bool = Field(True, description="false leaves out the token vectors, which are large.")
 
 
@@ -187,6 +198,7 @@ class Mention(_Span):
     entity: str
     name: str
     score: float
+    types: list[str] = Field(description="The entity's. A type that is an entity has its id here.")
 
 
 class Linked(BaseModel):

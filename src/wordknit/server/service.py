@@ -95,7 +95,7 @@ class Service:
 
     async def link(self, request: schemas.Link) -> Any:
         self._require("linker")
-        texts, link = request.all_texts(), self.project.link
+        texts, link = request.all_texts(), partial(self.project.link, types=request.types)
         answers = await self._lookups.run(
             lambda: [{"text": text, "mentions": _dicts(link(text))} for text in texts]
         )

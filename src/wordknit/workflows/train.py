@@ -47,6 +47,8 @@ def train(
     graph: Graph | Rows | None = None,
     names: Rows | None = None,
     aliases: Rows | None = None,
+    types: Rows | None = None,
+    descriptions: Rows | None = None,
     language: str | None = None,
     entity_vectors: Vectors | PathLike | None = None,
     valid_triples: Graph | Rows | None = None,

@@ -12,25 +12,34 @@ from wordknit.formats.names import GraphNames, tidy
 
 _PARENTS = ("is_a", "instance_of")
 _SYNONYMS = ("synonym", "exact_synonym", "related_synonym")
-_TAGS = {"id", "name", "is_obsolete", "relationship", *_PARENTS, *_SYNONYMS}
-_SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
+_QUOTED_TAGS = ("def", *_SYNONYMS)
+_NAMESPACES = ("namespace", "default-namespace")
+_TAGS = {"id", "name", "is_obsolete", "relationship", *_NAMESPACES, *_PARENTS, *_QUOTED_TAGS}
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
 
 _Clause = tuple[int, str, str]  # its line, tag and value
 
 
 def read_obo(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
-    skipped = findings().skipped
+    skipped, default_namespace = findings().skipped, ""
     for start, kind, clauses in _stanzas(path, encoding):
         values = {tag: value for _, tag, value in clauses}
+        if not kind:  # the header
+            default_namespace = values.get("default-namespace", "")
+            continue
         if not (key := values.get("id")):
             raise InputError.at(path, start, f"this {kind} has no id. Add a line `id: ...`.")
         if values.get("is_obsolete", "").lower() == "true":
             skipped["obsolete terms"] += 1
             continue
+        if namespace := values.get("namespace", default_namespace):
+            names.types.append((key, namespace))
         for number, tag, value in clauses:
             if tag == "name":
                 names.add_name(key, _unescaped(value))
-            elif tag in _SYNONYMS and (found := _SYNONYM.match(value)):
+            elif tag == "def" and (found := _QUOTED.match(value)):
+                names.add_description(key, _unescaped(found[1]))
+            elif tag in _SYNONYMS and (found := _QUOTED.match(value)):
                 if found[2] in ("BROAD", "NARROW"):
                     skipped["broader or narrower synonyms"] += 1
                 else:
@@ -52,15 +61,13 @@ def _stanzas(path: Path, encoding: str) -> Iterator[tuple[int, str, list[_Clause
     for number, whole in enumerate(read_lines(path, encoding), 1):
         tag, colon, _ = (line := tidy(" ".join(whole.split()))).partition(":")
         if line.startswith("["):
-            if kind:
-                yield start, kind, clauses
+            yield start, kind, clauses
             start, kind, clauses = number, line.split()[0].lower(), []
         elif colon and (tag := tag.strip().lower()) in _TAGS:
-            # A quoted synonym may hold a "!", which would be taken for a comment's.
-            value = line.partition(":")[2] if tag in _SYNONYMS else parse_tag_line(line).value
+            # Quoted text may hold a "!", which would be taken for a comment's.
+            value = line.partition(":")[2] if tag in _QUOTED_TAGS else parse_tag_line(line).value
             clauses.append((number, tag, (value or "").strip()))
-    if kind:
-        yield start, kind, clauses
+    yield start, kind, clauses
 
 
 def _unescaped(text: str) -> str:

@@ -1,4 +1,4 @@
-"""RDF. A statement between two IRIs is a triple, and a label or a synonym is a name."""
+"""RDF. A statement between two IRIs is a triple, a label is a name, and a comment describes."""
 
 import re
 from collections import deque
@@ -19,6 +19,7 @@ from wordknit.formats.names import GraphNames, tidy
 # By the last part of their IRI, since RDFS, SKOS, schema.org, FOAF and OBO agree on those.
 _NAMES = {"prefLabel", "label", "name"}
 _ALIASES = {"altLabel", "hiddenLabel", "alternateName", "hasExactSynonym", "hasRelatedSynonym"}
+_DESCRIPTIONS = ("definition", "IAO_0000115", "description", "comment")  # the best first
 _DECLARED_ENCODING = re.compile(r"""^(<\?xml[^>]*?)\s+encoding\s*=\s*["'][^"']*["']""")
 _ANY_SYNTAX = (".owl", ".rdf", ".rdfs")
 _SUBJECT_AND_PREDICATE = r"(#.*\s+)*+<\w+:[^>\s]*>\s+<\w+:[^>\s]*>\s+"
@@ -50,6 +51,9 @@ def read_rdf(syntax: str, path: Path, encoding: str, names: GraphNames) -> Itera
             names.add_name(tidy(subject.value), value.value, value.language or "", is_preferred)
         elif kind in _ALIASES:
             names.add_alias(tidy(subject.value), value.value, value.language or "")
+        elif kind in _DESCRIPTIONS:
+            rank = _DESCRIPTIONS.index(kind)
+            names.add_description(tidy(subject.value), value.value, value.language or "", rank)
         else:
             skipped["statements of a value that is no name"] += 1
 

@@ -40,6 +40,8 @@ def _take_names(entity: dict[str, Any], names: GraphNames) -> None:
         for tag, term in terms:
             if not (names.language in labels and tag.startswith(f"{names.language}-")):
                 add(key, well_formed(term["value"]), tag)
+    for tag, term in _items(entity, "descriptions"):
+        names.add_description(key, well_formed(term["value"]), tag)
 
 
 def _triples(entity: dict[str, Any], skipped: Counter[str]) -> Iterator[Triple]:

@@ -1,4 +1,4 @@
-"""Reading a graph, with its names and aliases."""
+"""Reading a graph, with its names, aliases, types and descriptions."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -17,10 +17,10 @@ from wordknit.formats.findings import findings, read_as
 from wordknit.formats.names import GraphNames, tidy, warn_of_variants
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
-from wordknit.formats.tables.columns import ALIASES, GRAPH, LIST_SEPARATOR, NAMES, Columns, Roles
+from wordknit.formats.tables.columns import GRAPH, LABEL_TABLES, LIST_SEPARATOR, Columns, Roles
 from wordknit.formats.tables.delimited import Row, is_list_of_strings, items_of
 from wordknit.formats.tables.reader import Table
-from wordknit.graph import Graph, degrees, given_names, named
+from wordknit.graph import Graph, Types, annotated, degrees, given_names, named, types_by_entity
 from wordknit.progress import Bar, warn
 
 #: Files, or a table in memory: a pandas frame, or rows as tuples or dicts.
@@ -40,22 +40,25 @@ def read_graph(
     *,
     names: Rows | None = None,
     aliases: Rows | None = None,
+    types: Rows | None = None,
+    descriptions: Rows | None = None,
     language: str | None = DEFAULT_LANGUAGE,
     encoding: str = "utf-8",
     columns: Columns = None,
 ) -> Graph:
     """Read (head, relation, tail) triples from files of any format, a pandas frame or a list.
 
-    `names` holds (id, name) rows, and `aliases` (id, another name) rows. RDF and Wikidata bring
-    their own, in `language`. `columns` says which column plays a role: `{"head": "drug"}`.
+    `names`, `aliases`, `types` and `descriptions` each hold rows of an id and such a text. OBO, RDF
+    and Wikidata bring their own, in `language`. `columns` says which column plays a role:
+    `{"head": "drug"}`.
     """
     language = DEFAULT_LANGUAGE if language is None else language
     if not isinstance(language, str):
         raise SettingsError(f"language must be a code such as 'en' or 'zh', not {language!r}.")
     (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
+    given = zip((names, aliases, types, descriptions), LABEL_TABLES.values(), strict=True)
     labels = GivenLabels(
-        read_pairs(names, NAMES.choosing(columns), encoding),
-        read_pairs(aliases, ALIASES.choosing(columns), encoding),
+        *(read_pairs(rows, schema.choosing(columns), encoding) for rows, schema in given)
     )
     formats = {file: detect_format(file, encoding) for file in files if table is None}
     exports = [file for file in files if formats.get(file) is MEDIAWIKI]
@@ -72,7 +75,7 @@ def read_graph(
     found, firsts = GraphNames(language), dict[Path, Triple]()
     graph = Graph(_all_triples(files, triples_of, firsts))
     graph = named(graph, found.by_id(), list(dict.fromkeys(found.aliases)))
-    graph = labels.put_on(graph)
+    graph = labels.put_on(annotated(graph, types_by_entity(found.types), found.descriptions()))
     findings().skipped["repeated triples"] -= len(graph)
     found.warn_of_other_languages(files[0])
     tables = {file: firsts[file] for file, format in formats.items() if not format}
@@ -90,10 +93,12 @@ def as_graph(source: Graph | Rows, encoding: str, columns: Columns) -> Graph:
 
 
 class GivenLabels(NamedTuple):
-    """The user's names and aliases, which come before those of the graph's own file."""
+    """What the user says of the ids, which comes before what the graph's own file says."""
 
     names: Pairs = (None, [])
     aliases: Pairs = (None, [])
+    types: Pairs = (None, [])
+    descriptions: Pairs = (None, [])
 
     def check_fit(self, graph: Graph) -> None:
         for title, pairs in self:
@@ -110,8 +115,15 @@ class GivenLabels(NamedTuple):
         further = [(key, name) for key, name in self.names[1] if name != first[key]]
         return first, further + self.aliases[1]
 
+    def annotations(self) -> tuple[Types, dict[str, str]]:
+        """Return the types and the descriptions. Of an id's descriptions the first counts."""
+        return types_by_entity(self.types[1]), dict(reversed(self.descriptions[1]))
+
     def put_on(self, graph: Graph) -> Graph:
         self.check_fit(graph)
+        types, descriptions = self.annotations()
+        if types or descriptions:
+            graph = annotated(graph, graph.types | types, graph.descriptions | descriptions)
         names, aliases = self.settled()
         if not names and not aliases:
             return graph

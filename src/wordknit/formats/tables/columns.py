@@ -207,6 +207,21 @@ ALIASES = Roles(
     {"id": _ID, "alias": ("alias", "synonym", "aliases", "synonyms", "name", "别名")},
     has_lists=True,
 )
+TYPES = Roles(
+    {"id": _ID, "type": ("type", "class", "types", "category", "semantic type", "类型", "类别")},
+    has_lists=True,
+)
+DESCRIPTIONS = Roles(
+    {
+        "id": _ID,
+        "description": (
+            "description", "definition", "text", "desc", "def", "gloss", "comment", "abstract",
+            "summary", "描述", "定义", "简介",
+        ),
+    }
+)  # fmt: skip
+#: The tables that say more of a graph's ids, by their flag.
+LABEL_TABLES = {"names": NAMES, "aliases": ALIASES, "types": TYPES, "descriptions": DESCRIPTIONS}
 NAME_LISTS = Roles({"name": (*NAMES.headers["name"], "entity", "实体")})
 ID_LISTS = Roles({"id": (*_ID, *NAMES.headers["name"])})
 TEXTS = Roles(
@@ -302,7 +317,7 @@ EXAMPLE_LAYOUTS = [
 ALL_ROLES = list(
     dict.fromkeys(
         role
-        for kind in (TEXTS, GRAPH, NAMES, ALIASES, PAIRS, ANALOGIES, *EXAMPLE_LAYOUTS)
+        for kind in (TEXTS, GRAPH, *LABEL_TABLES.values(), PAIRS, ANALOGIES, *EXAMPLE_LAYOUTS)
         for role in kind.headers
     )
 )

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.names import tidy
-from wordknit.graph import Graph, given_names
+from wordknit.graph import Graph, annotated, given_names
 from wordknit.progress import warn
 from wordknit.vectors import Vectors
 
@@ -37,7 +37,8 @@ def matched(graph: Graph, table: Vectors) -> tuple[Graph, Vectors]:
         triples = [triple for triple in graph.triples() if triple[0] in rows and triple[2] in rows]
         joined = {key for head, _, tail in triples for key in (head, tail)}
         triples += [(key, _ALONE, key) for key in rows if key not in joined]
-        graph = Graph(triples, given_names(graph), graph.aliases)
+        part = Graph(triples, given_names(graph), graph.aliases)
+        graph = annotated(part, graph.types, graph.descriptions)
     matrix = table.matrix[[rows[key] for key in graph.entities]]
     if not np.isfinite(matrix).all():
         raise InputError("The entity vectors hold values that are no finite numbers.")

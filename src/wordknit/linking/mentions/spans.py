@@ -14,6 +14,7 @@ class Mention(NamedTuple):
     entity: str
     name: str
     score: float  # the link probability of the words, times the entity's probability
+    types: tuple[str, ...] = ()  # the entity's
 
 
 Linked: TypeAlias = tuple[Document, list[Mention]]

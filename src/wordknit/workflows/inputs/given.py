@@ -15,7 +15,7 @@ from wordknit.formats.files import existing_paths
 from wordknit.formats.readers.corpora import FileCorpus, files_of
 from wordknit.formats.readers.graphs import as_graph, read_pairs
 from wordknit.formats.tables.arrow import is_frame
-from wordknit.formats.tables.columns import ALIASES, GRAPH, NAMES
+from wordknit.formats.tables.columns import GRAPH, LABEL_TABLES
 from wordknit.graph import Graph
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
@@ -141,7 +141,7 @@ def _read_from_memory(role: Role, value: Any, reading: Input) -> Change | Vector
         return value  # type: ignore[no-any-return]
     if role == "retire-entities":
         return Change(retired_entities=list(map(str, value)))
-    if role in ("names", "aliases"):
-        roles = (NAMES if role == "names" else ALIASES).choosing(reading.columns)
+    if role in LABEL_TABLES:
+        roles = LABEL_TABLES[role].choosing(reading.columns)
         return Change(aliases=read_pairs(value, roles, reading.encoding)[1])  # an id may recur
     return Change(as_graph(value, reading.encoding, reading.columns))

@@ -1,11 +1,13 @@
 """Reading a recipe's inputs, each only when it is needed."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial, reduce
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,7 +21,7 @@ from wordknit.formats.readers.graphs import GivenLabels, Pairs, read_graph, read
 from wordknit.formats.readers.links import read_links
 from wordknit.formats.readers.lists import OverrideLine, read_overrides
 from wordknit.formats.tables.arrow import IN_MEMORY
-from wordknit.formats.tables.columns import ALIASES, GRAPH_FROM_NAMES, ID_LISTS, NAMES
+from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, ID_LISTS, LABEL_TABLES
 from wordknit.formats.vectors.imported import graph_of_keys, matched
 from wordknit.formats.vectors.word2vec import read_vectors
 from wordknit.graph import Graph, given_names, graph_fingerprint, unordered_fingerprint
@@ -27,20 +29,23 @@ from wordknit.linking.candidates.aliases import usable_aliases
 from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import Need
-from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role
+from wordknit.project.recipe import ANNOTATIONS, GRAPH_ROLES, Input, Recipe, Role
 from wordknit.runtime.context import Runtime
 from wordknit.vectors import Vectors, load_vectors
 from wordknit.workflows.inputs import extracted_graph
 from wordknit.workflows.inputs.corpora import noted, parsing_wiki_once, surveyed
 from wordknit.workflows.inputs.given import Copies
 
-_LABELS: tuple[Role, ...] = ("names", "aliases")
+Value = TypeVar("Value")
+
+_LABELS: tuple[Role, ...] = ("names", "aliases", *ANNOTATIONS)
 _DESCRIBES = (
     f"--names and --aliases describe a graph's file. Give it with --graph.\n{GRAPH_FROM_NAMES}"
 )
 _NEEDS_A_GRAPH = {
     "names": _DESCRIBES,
     "aliases": _DESCRIBES,
+    **{role: f"--{role} are of a graph's entities. Give it with --graph." for role in ANNOTATIONS},
     "valid-triples": "--valid-triples judges the training on a graph. Give it with --graph.",
     "links": "--links teaches the linker of a graph. Give it with --graph.\n"
     "A graph that train has extracted is DIR/extracted/graph.tsv.",
@@ -49,7 +54,7 @@ _NEEDS_A_GRAPH = {
 
 @dataclass(frozen=True)
 class GivenGraph:
-    """The recipe's graph, with its names, aliases and updates."""
+    """The recipe's graph, with its labels and updates."""
 
     whole: Graph  # with the entities whose triples were all retired
     vectors: Vectors | None  # from elsewhere, a row for each of its entities
@@ -84,7 +89,7 @@ class Inputs:
 
     def key(self, name: str) -> str:
         key = self.recipe.key(name)
-        if name in ("graph", "aliases") and self._is_graph_derived:
+        if name in ("graph", "aliases", *ANNOTATIONS) and self._is_graph_derived:
             made_of = [self.recipe.key("corpus"), extracted_graph.digest(self.folder)]
             return store.fingerprint([key, *made_of])
         return key
@@ -165,7 +170,7 @@ class Inputs:
     def change(self, role: Role, given: Input) -> Change:
         """Read what an input does to a graph."""
         if role in _LABELS:
-            return Change(None, *self.labels({role: given}).settled())
+            return _as_change(self.labels({role: given}))
         if role == "graph":
             return Change(self.read_graph(role, given))
         if role == "retire-triples":
@@ -177,24 +182,30 @@ class Inputs:
         return Change(retired_entities=list(chain(*lists)))
 
     def applied(self, graph: Graph, change: Change) -> Graph:
-        """Apply an update. The ids that it adds take names and aliases from the recipe's files."""
+        """Apply an update. The ids that it adds take their labels from the recipe's files."""
         ids = {*change.added.entities, *change.added.relations} if change.added else set()
         new = ids.difference(graph.entities, graph.relations) if ids else ids
-        if not new:
+        if not new and not (change.added and any(change.annotations())):
             return applied(graph, change)
-        names, aliases = self._first_labels
-        names = {key: names[key] for key in new if key in names} | change.names
-        aliases = [pair for pair in aliases if pair[0] in new] + change.aliases
-        return applied(graph, replace(change, names=names, aliases=aliases))
+        first, (types, descriptions) = self._first_labels, change.annotations()
+        # --types and --descriptions come before what a graph's own file says, a later one too.
+        labelled = replace(
+            change,
+            names=_of_keys(first.names, new) | change.names,
+            aliases=[pair for pair in first.aliases if pair[0] in new] + change.aliases,
+            types=change.types | _of_keys(first.types, [*new, *types]),
+            descriptions=change.descriptions | _of_keys(first.descriptions, [*new, *descriptions]),
+        )
+        return applied(graph, labelled)
 
     @cached_property
-    def _first_labels(self) -> tuple[dict[str, str], list[tuple[str, str]]]:
+    def _first_labels(self) -> Change:
         given = {role: self.recipe.inputs[role] for role in _LABELS if role in self.recipe.inputs}
         for role, labels in list(given.items()):
             if gone := [path for path in labels.paths if not path.exists()]:
                 warn(f"{gone[0]} has gone, so the new entities get no {role} from it.")
                 del given[role]
-        return self.labels(given).settled()
+        return _as_change(self.labels(given))
 
     def kept_change(self, name: str) -> Change:
         held = self.copies.held.get(name)
@@ -266,7 +277,7 @@ class Inputs:
             )
             return GivenGraph(found, None, is_extracted=True) if found else None
         graph = labels.put_on(graph)
-        for role, are_there in zip(_LABELS, (given_names(graph), graph.aliases), strict=True):
+        for role, are_there in zip(_LABELS[:2], (given_names(graph), graph.aliases), strict=True):
             if role in given and not given[role].is_named and not are_there:
                 self._paths(role, given[role])  # in format 1 it had some, and not from the graph
         return GivenGraph(graph, table, self.recipe.has_extracted_graph())
@@ -277,10 +288,10 @@ class Inputs:
                 return None, []
             if given.kept:
                 return IN_MEMORY, self.kept_change(given.kept).aliases
-            roles = (NAMES if role == "names" else ALIASES).choosing(given.columns)
+            roles = LABEL_TABLES[role].choosing(given.columns)
             return read_pairs(self._paths(role, given), roles, given.encoding)
 
-        return GivenLabels(pairs("names"), pairs("aliases"))
+        return GivenLabels(*map(pairs, _LABELS))
 
     def _read_vectors(self, given: Input) -> Vectors:
         if not given.kept:
@@ -309,10 +320,27 @@ def alias_digests(graph: Graph) -> list[str]:
     return [store.fingerprint(chain(*pairs)) for pairs in (unordered, graph.aliases)]
 
 
+def annotation_digests(graph: Graph, role: str) -> list[str]:
+    """Return a digest of the types or of the descriptions, or none if there are none."""
+    held = graph.types if role == "types" else graph.descriptions
+    return [store.fingerprint(json.dumps([key, held[key]]) for key in sorted(held))] if held else []
+
+
+def _as_change(labels: GivenLabels) -> Change:
+    types, descriptions = labels.annotations()
+    return Change(None, *labels.settled(), types=types, descriptions=descriptions)
+
+
+def _of_keys(values: Mapping[str, Value], keys: Iterable[str]) -> dict[str, Value]:
+    return {key: values[key] for key in keys if key in values}
+
+
 def _note_sizes(graph: Graph) -> None:
     note(
         f"graph: {counted(len(graph), 'triple')}, "
         f"{counted(len(graph.entities), 'entity', 'entities')}, "
         f"{counted(len(graph.relations), 'relation')}, "
         f"{counted(len(graph.aliases), 'alias', 'aliases')}"
+        + f", {counted(len(graph.descriptions), 'description')}"
+        * bool(graph.descriptions)
     )

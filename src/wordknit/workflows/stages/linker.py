@@ -6,23 +6,28 @@ from dataclasses import astuple
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import LinkedDocument
+from wordknit.entities.labels import listed
 from wordknit.formats.readers.lists import OverrideLine
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_examples
 from wordknit.linking.candidates.overrides import resolve_overrides, warn_of_idle_blocks
+from wordknit.linking.hierarchy import check_hierarchy, find_hierarchy
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.supervision.gold_links import check_gold_entities
 from wordknit.linking.training import train_linker
 from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
-from wordknit.project.recipe import RETIRING
+from wordknit.project.recipe import ANNOTATIONS, RETIRING
 from wordknit.project.state import Pointer, State
+from wordknit.settings.linker import LinkerSettings
 from wordknit.workflows.inputs.corpora import corpus_sizes
-from wordknit.workflows.inputs.reader import alias_digests
+from wordknit.workflows.inputs.reader import alias_digests, annotation_digests
 from wordknit.workflows.stages.base import Save, Stage
 
 _SECONDS_PER_NAME = 4e-5
@@ -43,6 +48,9 @@ class LinkerStage(Stage):
             "links": inputs.need("links", lambda: link_digests(inputs.links)),
             "overrides": inputs.need("overrides", lambda: override_digests(inputs.overrides)),
         }
+        for role in ANNOTATIONS:
+            need = inputs.need(role, partial(self._annotation_digests, role))
+            needs[role] = need._replace(is_implied=not inputs.has(role))
         if self._has_corpus():
             needs["corpus"] = inputs.need("corpus", self._corpus_digests)
         return self._wanted(self.run.settings.linker, needs)
@@ -50,6 +58,7 @@ class LinkerStage(Stage):
     def prepare(self, earlier: Collection[str]) -> float:
         graph = self.inputs.graph.graph
         check_gold_entities(self.inputs.links, graph.entities)
+        check_hierarchy(self.run.settings.linker.hierarchy, self.inputs.graph.whole)
         may_be_retired = any(map(self.inputs.has, RETIRING))
         self._overrides = resolve_overrides(self.inputs.overrides, graph, may_be_retired)
         self._corpus = self.inputs.corpus if self._has_corpus() else None
@@ -65,6 +74,7 @@ class LinkerStage(Stage):
         if not run.runtime.cluster.is_leader:
             return
         warn_of_idle_blocks(self.inputs.overrides, linker.alias_table)
+        note_taxonomy(linker, given.graph, settings)
         examples = None
         if audit and corpus:
             note(
@@ -76,6 +86,7 @@ class LinkerStage(Stage):
         facts: dict[str, Any] = {
             "settings": settings.model_dump() | {"epochs": len(losses) or None},
             **{"losses": losses, "audit": audit, "holds": pieces_of(linker), "examples": examples},
+            "hierarchy": find_hierarchy(given.graph, settings.hierarchy).setting(given.graph),
             "sizes": (corpus_sizes(corpus) if corpus else {}) | sizes,
             "lineage": store.fingerprint([json.dumps(self.wanted().record(), sort_keys=True)]),
         }
@@ -91,6 +102,9 @@ class LinkerStage(Stage):
         table = self.run.folder.entities(encoder.entities).vectors
         fits = all(map(table.__contains__, self.inputs.graph.graph.entities))
         return state.pointing("encoder", encoder.but(linker=pointer.version)) if fits else state
+
+    def _annotation_digests(self, role: str) -> list[str]:
+        return annotation_digests(self.inputs.graph.graph, role)
 
     def _corpus_digests(self) -> list[str]:
         survey = self.inputs.corpus.survey
@@ -110,8 +124,26 @@ def override_digests(lines: Sequence[OverrideLine]) -> list[str]:
     return [store.fingerprint(rules)] if rules else []
 
 
+def note_taxonomy(linker: Linker, graph: Graph, settings: LinkerSettings) -> None:
+    """Say which relations were taken, since a wrong one would show only in what --type keeps."""
+    taxonomy, hierarchy = linker.taxonomy, find_hierarchy(graph, settings.hierarchy)
+    if taxonomy.types:
+        typed = counted(
+            int(np.count_nonzero(np.bincount(taxonomy.members[0]))), "entity", "entities"
+        )
+        relations = [graph.name(graph.relations[at]) for at in hierarchy.typing]
+        stated = f", also from {listed(relations)}" if not taxonomy.members[2].all() else ""
+        source = stated if graph.types else stated.replace(" also", "", 1)
+        note(f"linker: {counted(len(taxonomy.types), 'type')} of {typed}{source}")
+    if relations := hierarchy.setting(graph):
+        advice = "; linker.hierarchy can name other relations" * (settings.hierarchy is None)
+        triples = counted(taxonomy.edges.shape[1], "triple")
+        note(f"linker: the hierarchy is {triples} of {listed(relations)}{advice}")
+
+
 def sizes_of(linker: Linker, graph: Graph) -> dict[str, int]:
     sizes = {"entities": len(graph.entities), "aliases": len(graph.aliases)}
+    sizes |= {"types": len(linker.taxonomy.types), "descriptions": len(graph.descriptions)}
     return sizes | {"overrides": len(linker.overrides.rules)}
 
 

@@ -32,8 +32,8 @@ def plan_update(
     if not wants_words and not wants_graph:
         raise SettingsError(
             "--update goes on from trained parts: the words with a new --corpus, and the entities "
-            "and the linker with a new --graph, --names, --aliases, --links, --overrides or "
-            "something to retire. Give one of those."
+            "and the linker with a new --graph, --names, --aliases, --types, --descriptions, "
+            "--links, --overrides or something to retire. Give one of those."
         )
     for is_missing, part, role in (
         (wants_words and not has_words, "words", "corpus"),

@@ -13,14 +13,15 @@ from wordknit.checkpoint import Resumable
 from wordknit.entities.changes import difference, graph_of, joined, retired
 from wordknit.entities.model import save_entities
 from wordknit.errors import SettingsError
-from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
+from wordknit.graph import Graph, annotated, graph_fingerprint, unordered_fingerprint
 from wordknit.linking.candidates.overrides import (
     BLOCKED,
     Override,
     resolve_overrides,
     warn_of_idle_blocks,
 )
-from wordknit.linking.linker import graph_aliases
+from wordknit.linking.hierarchy import check_hierarchy, find_hierarchy
+from wordknit.linking.linker import graph_aliases, graph_annotations
 from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.supervision.gold_links import check_gold_entities
 from wordknit.linking.training import update_linker
@@ -28,7 +29,7 @@ from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.migration import counted_opening
 from wordknit.project.plan import UNAFFECTED, Step
-from wordknit.project.recipe import Input, Role
+from wordknit.project.recipe import ANNOTATIONS, Input, Role
 from wordknit.project.state import Pointer, State, task_name
 from wordknit.project.versions import Fill
 from wordknit.project.writer import Writer
@@ -36,7 +37,7 @@ from wordknit.settings.entities import EntitySettings
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.run import RunSettings
 from wordknit.vectors import Vectors
-from wordknit.workflows.inputs.reader import alias_digests
+from wordknit.workflows.inputs.reader import alias_digests, annotation_digests
 from wordknit.workflows.stages import entities as entity_stage
 from wordknit.workflows.stages import linker as linker_stage
 from wordknit.workflows.stages.base import Job, Run, Work, budget_record
@@ -122,14 +123,20 @@ class _Affected:
         aliases = [
             (entity, alias) for entity, alias in graph_aliases(linker) if entity not in shared
         ]
-        graph = joined(graph_of(self.folder.entities(pair.entities), aliases), graph)
+        types, descriptions = graph_annotations(linker)
+        earlier = annotated(
+            graph_of(self.folder.entities(pair.entities), aliases),
+            {entity: types[entity] for entity in types.keys() - shared},
+            {entity: descriptions[entity] for entity in descriptions.keys() - shared},
+        )
+        graph = joined(earlier, graph)
         return reduce(retired, [self.update.change, *self.update.asked], graph)
 
     def _changes_table(self, version: str, graph: Graph) -> bool:
         model = self.folder.entities(version)
         if self.folder.has_imported_entities(version):
             return model.vectors.names != list(map(graph.name, model.vectors))
-        return bool(replace(difference(graph_of(model, []), graph), aliases=[]))
+        return bool(difference(graph_of(model, []), graph).for_vectors())
 
     def _changes_linker(self, version: str, table: str | None, graph: Graph) -> bool:
         if table in self.tables or self.update.overrides is not None:
@@ -145,6 +152,7 @@ class _Affected:
             and self.asked.given().items() <= saved["settings"].items()
             and names == dict(zip(linker.entities, linker.names, strict=True))
             and aliases == set(graph_aliases(linker))
+            and (graph.types, graph.descriptions) == graph_annotations(linker)
         )
 
 
@@ -163,6 +171,7 @@ def plan_entities_and_linker(
     update = update_from_flags(run.inputs, given) if given else update_from_recipe(run.inputs)
     check_gold_entities(update.links, update.graph.entities)
     resolve_overrides(update.overrides or (), update.graph)  # checks
+    check_hierarchy(asked.linker.hierarchy, update.graph)
 
     affected = _Affected(folder, update, asked.linker, current)
     affected.add(current)
@@ -194,14 +203,14 @@ def _check_can_update(
         asked.entities.after(folder.manifest("entities")["settings"], {})
     if current.linker:
         asked.linker.check_keeps(folder.manifest("linker")["settings"], ["dim"])
-    elif given and given.keys() <= {"aliases", "links", "overrides"}:
+    elif given and given.keys() <= {"aliases", *ANNOTATIONS, "links", "overrides"}:
         raise SettingsError(f"{folder.path} has no linker to update. Leave out --update.")
 
 
 def _entity_step(affected: _Affected, threads: int) -> Step:
     if affected.current.entities not in affected.tables:
         return Step("keep")
-    change, seconds = replace(affected.update.change, aliases=[]), 0.0
+    change, seconds = affected.update.change.for_vectors(), 0.0
     if added := change.added:
         sizes = len(added), len(added.entities)
         seconds = entity_stage.seconds_for_entities(_NOTHING_ASKED, *sizes, threads)
@@ -299,6 +308,7 @@ def _new_linker(run: Run, affected: _Affected, old: _VersionPair) -> _Draft:
     links = update.links[counted_opening(linker_stage.link_texts(update.links), saved) :]
     settings = LinkerSettings.parse(saved["settings"] | affected.asked.given())
     whole = {"graph": trained_digest(graph), "aliases": alias_digests(graph)[0]}
+    whole |= {role: "".join(annotation_digests(graph, role)) for role in ANNOTATIONS}
     rules = None
     if update.overrides is not None:
         rules = _renumbered(resolve_overrides(update.overrides, update.graph), update.graph, graph)
@@ -306,9 +316,11 @@ def _new_linker(run: Run, affected: _Affected, old: _VersionPair) -> _Draft:
     linker = update_linker(run.folder.linker(old.linker), graph, links, rules, settings)
     if old == affected.current:
         warn_of_idle_blocks(update.overrides or (), linker.alias_table)
+        linker_stage.note_taxonomy(linker, graph, settings)
     added = {"links": linker_stage.link_digests(update.links)[0]} if update.links else {}
     sizes = saved["sizes"] | linker_stage.sizes_of(linker, graph)
     facts = {"settings": settings.model_dump(), "holds": pieces_of(linker), "sizes": sizes}
+    facts["hierarchy"] = find_hierarchy(graph, settings.hierarchy).setting(graph)
     manifest = updated_manifest(saved, run, affected.asked, whole, added)
     return _Draft(manifest | facts | _extracted_mark(affected), partial(save_linker, linker))
 

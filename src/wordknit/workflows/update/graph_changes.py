@@ -16,8 +16,8 @@ from wordknit.formats.readers.lists import OverrideLine
 from wordknit.graph import Graph, given_names, named, unordered_fingerprint
 from wordknit.progress import counted, silenced, warn
 from wordknit.project.folder import ProjectFolder
-from wordknit.project.recipe import GRAPH_ROLES, RETIRING, Input, Recipe, Role
-from wordknit.workflows.inputs.reader import Inputs, alias_digests
+from wordknit.project.recipe import ANNOTATIONS, GRAPH_ROLES, RETIRING, Input, Recipe, Role
+from wordknit.workflows.inputs.reader import Inputs, alias_digests, annotation_digests
 from wordknit.workflows.update.provenance import (
     saved_graph,
     split_known_files,
@@ -86,7 +86,8 @@ def update_from_recipe(inputs: Inputs) -> GraphUpdate:
     if has_changed("entity-vectors"):
         check_has_relations(folder.entities())
     saved = saved_graph(folder)
-    is_read = saved is None or (any(map(has_changed, ("graph", "aliases"))) and inputs.has_graph())
+    is_edited = any(map(has_changed, ("graph", "aliases", *ANNOTATIONS)))
+    is_read = saved is None or (is_edited and inputs.has_graph())
     graph = saved if saved and not is_read else with_usable_aliases(inputs.graph.whole)
     return GraphUpdate(
         inputs.recipe,
@@ -116,6 +117,12 @@ def _read_changes(
         names |= (given_names(change.added) if change.added else {}) | change.names
     labels = changes.get("names", Change())
     changes["names"] = labels = replace(labels, names=names | labels.names)
+    for change in again:  # and so do the types and the description
+        if change.types:
+            changes["types"] = Change(types=change.types | changes.get("types", Change()).types)
+        if texts := change.descriptions:
+            texts = texts | changes.get("descriptions", Change()).descriptions
+            changes["descriptions"] = Change(descriptions=texts)
     if added := changes.get("graph", Change()).added:  # a label that has a name is an id
         changes["graph"] = Change(named(added, given_names(added) | labels.names, added.aliases))
         graph = joined(graph, added)
@@ -136,12 +143,16 @@ def _graph_behind(inputs: Inputs, graph: Graph) -> list[str]:
             wanted = inputs.graph
     except InputError:  # a file has gone, and nothing can be told
         return []
-    if gone := replace(difference(graph, wanted.whole), added=None, names={}, aliases=[]):
+    if gone := replace(difference(graph, wanted.whole).for_vectors(), added=None, names={}):
         warn(
             "the recipe's files no longer hold all that was trained on. This update removes none "
             f"of it; one with no input would make that {' and '.join(gone.described())}."
         )
     behind = ["aliases"] * (alias_digests(graph)[0] != alias_digests(wanted.whole)[0])
+    for role in ANNOTATIONS:
+        behind += [role] * (
+            annotation_digests(graph, role) != annotation_digests(wanted.whole, role)
+        )
     return behind + ["graph"] * (trained_digest(graph) != wanted.digests[0])
 
 

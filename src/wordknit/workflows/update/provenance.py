@@ -10,9 +10,9 @@ from typing import Any
 
 from wordknit import store
 from wordknit.entities.changes import Change, difference, graph_of
-from wordknit.graph import Graph, given_names, named
+from wordknit.graph import Graph, annotated, given_names, named
 from wordknit.linking.candidates.aliases import usable_aliases
-from wordknit.linking.linker import graph_aliases
+from wordknit.linking.linker import graph_aliases, graph_annotations
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.migration import FIRST_GRAPH
 from wordknit.project.recipe import GRAPH_ROLES, Input, Recipe, Role, Update
@@ -50,9 +50,20 @@ def with_changes(
     recipe = inputs.recipe
     for role, (given, change) in changes.items():
         after = with_usable_aliases(inputs.applied(graph, change))
-        recipe = recipe.adding(role, given, inputs.copies.hold(difference(graph, after)))
+        copy = _without_borrowed(difference(graph, after), change)
+        recipe = recipe.adding(role, given, inputs.copies.hold(copy))
         graph = after
     return recipe, graph
+
+
+def _without_borrowed(made: Change, given: Change) -> Change:
+    """Types and descriptions from the recipe's files stay there, to be edited or forgotten."""
+    types, texts = given.annotations()
+    return replace(
+        made,
+        types={key: labels for key, labels in made.types.items() if types.get(key) == labels},
+        descriptions={key: new for key, new in made.descriptions.items() if texts.get(key) == new},
+    )
 
 
 def with_copy(inputs: Inputs, role: Role, given: Input) -> Recipe:
@@ -91,9 +102,10 @@ def saved_graph(folder: ProjectFolder) -> Graph | None:
     """Return the graph that the entities were trained on. Imported vectors hold none."""
     if not folder.has("entities") or folder.has_imported_entities():
         return None
-    return graph_of(
-        folder.entities(), graph_aliases(folder.linker()) if folder.has("linker") else []
-    )
+    if not folder.has("linker"):
+        return graph_of(folder.entities(), [])
+    graph = graph_of(folder.entities(), graph_aliases(linker := folder.linker()))
+    return annotated(graph, *graph_annotations(linker))
 
 
 def with_usable_aliases(graph: Graph) -> Graph:
