@@ -136,6 +136,13 @@ def test_unfamiliar_columns_are_named(write):
     assert read(path, columns=columns | {"text2": "desk"})[::2] == ("pair", "south")
 
 
+def test_column_0_is_refused_and_not_taken_for_the_last(write):
+    path = write("a.jsonl", lines({"remark": "good tea", "label": "praise"}))
+    with pytest.raises(wk.WordknitError, match="a column's number from 1"):
+        wk.read_examples(path, columns={"text": "0"})
+    assert read(path, columns={"text": "1"}) == ("text", "good tea", [], ["praise"])
+
+
 def test_brackets_in_a_few_texts_stay_text(write):
     path = write("a.csv", "text,label\nsee [[Tarn]],a\nplain,b\n")
     assert read(path) == ("text", "see [[Tarn]]", [], ["a"])

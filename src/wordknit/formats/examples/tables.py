@@ -159,8 +159,8 @@ def _check_labels_are_last(rows: Fields, path: Path) -> None:
             path,
             number,
             f"cannot tell which column holds the text. Found: {found}.\n"
-            "Say which with --columns text=NAME, where NAME is a header or a column's number, "
-            "or wrap a text that holds the separator in quotes.",
+            "Say which with --columns text=NAME, where NAME is a header or a column's number "
+            "from 1, or wrap a text that holds the separator in quotes.",
         )
     warn(
         f"{path} has no text header, so its first row is read as text too. "

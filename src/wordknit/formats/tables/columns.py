@@ -166,7 +166,7 @@ class Roles:
         return (
             f"cannot tell which column holds the {', '.join(wanted)}. "
             f"Found: {', '.join(excerpt(cell, 30) for cell in header[:12])}.\n"
-            f"Say which with {flags}, where NAME is a header or a column's number."
+            f"Say which with {flags}, where NAME is a header or a column's number from 1."
         )
 
 
