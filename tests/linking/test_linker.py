@@ -107,15 +107,15 @@ def test_names_and_aliases_lead_to_ids():
         "Q1", names={"Q1": "Bob Dylan"}, aliases=[("Q1", "Zimmerman"), ("Q9", "met")]
     )
     assert linker.link("Zimmerman met Bob Dylan, not Q1") == [
-        (0, 9, "Q1", "Bob Dylan", 1.0),
-        (14, 23, "Q1", "Bob Dylan", 1.0),
+        (0, 9, "Q1", "Bob Dylan", 1.0, ()),
+        (14, 23, "Q1", "Bob Dylan", 1.0, ()),
     ]
 
 
 def test_a_shared_name_goes_to_the_best_connected_entity_with_its_share_as_the_score():
     triples = [("town", "r", "x"), ("city", "r", "x"), ("city", "r", "y"), ("city", "r", "z")]
     linker = build_linker(wk.Graph(triples, {"town": "Elwin", "city": "Elwin"}))
-    assert linker.link("Elwin") == [(0, 5, "city", "Elwin", 0.75)]
+    assert linker.link("Elwin") == [(0, 5, "city", "Elwin", 0.75, ())]
 
 
 WORDS = st.sampled_from(["tarn", "mill", "millet", "oldmill", "old"])

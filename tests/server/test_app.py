@@ -23,7 +23,7 @@ def posted(client, route, **body):
 
 
 def rows(found):
-    return [row._asdict() for row in found]
+    return json.loads(json.dumps([row._asdict() for row in found]))
 
 
 def test_lookups_answer_as_the_library_does(client, served):
@@ -44,6 +44,19 @@ def test_lookups_answer_as_the_library_does(client, served):
     linked = {"text": (text := "😀 Dela在青岚镇"), "mentions": rows(served.link(text))}
     assert [mention["start"] for mention in linked["mentions"]] == [2, 7]
     assert posted(client, "/link", texts=[text, ""]) == [linked, {"text": "", "mentions": []}]
+
+
+def test_lookup_and_link_keep_to_the_types_asked_for(start, tmp_path):
+    graph = wk.Graph([("lithium", "causes", "renal failure")], types=[("lithium", "Drug")])
+    client = start(project := wk.train(tmp_path, graph=graph, only="linker", threads=1))
+    matches = posted(client, "/lookup", term="lithum")
+    assert (matches, matches[0]["key"]) == (rows(project.lookup("lithum")), "lithium")
+    terms = ["lithium", "renal failure", ""]
+    batch = posted(client, "/lookup", terms=terms, top=1, types=["Drug"])
+    assert [schemas.Matches(**row).term for row in batch] == terms
+    assert [[match["key"] for match in row["matches"]] for row in batch] == [["lithium"], [], []]
+    linked = posted(client, "/link", text="lithium and renal failure", types=["drug"])
+    assert [mention.types for mention in schemas.Linked(**linked).mentions] == [["Drug"]]
 
 
 def test_a_header_tells_which_of_a_shared_names_entities_was_taken(start, tmp_path):

@@ -76,6 +76,8 @@ def clinic(world, tmp_path_factory):
         links=write_records(folder / "links.jsonl", links),
         graph=world.graph,
         aliases=folder / "aliases.tsv",
+        types={"Brin": "Pilot"},
+        descriptions={"Ansa": f"Has {DIAGNOSIS}."},
         overrides=folder / "overrides.txt",
         only="entities,linker,encoder",
         threads=1,
@@ -102,6 +104,8 @@ def test_no_byte_of_an_export_comes_from_the_corpus_or_from_rare_links(clinic, t
     assert found_in(out, [*SECRETS, *digests, project.path.parent.name, "Annie"]) == ["Annie"]
     linker = load_bundle(out)[0]
     assert [mention.entity for mention in linker.link(text)] == ["Ansa", "Brin", "Port_Elwin"]
+    assert linker.link("Brin")[0].types == ("Pilot",)
+    assert [len(found) for found in linker.lookup(["Annie", NICKNAME], 1)] == [1, 0]
 
 
 def test_an_export_lists_its_text_and_says_what_it_left_out(clinic, tmp_path):
@@ -110,12 +114,13 @@ def test_an_export_lists_its_text_and_says_what_it_left_out(clinic, tmp_path):
     vectors = project.entities.vectors
     assert rows_of(tmp_path) == [
         *(("name", name, key) for key, name in zip(vectors.keys, vectors.names, strict=True)),
-        *(("alias", "Old Brin", "Brin"), ("wording", "Annie", "Ansa")),
+        *(("alias", "Old Brin", "Brin"), ("type", "Pilot", ""), ("wording", "Annie", "Ansa")),
         *(("override", "the port", "Port_Elwin"), ("override", "Fenn", "")),
         *(("label", "a", ""), ("label", "b", "")),
     ]
-    assert report["holds"] == {"name": 12, "alias": 1, "wording": 1, "override": 2, "label": 2}
-    assert report["left_out"]["wordings"] == 4
+    holds = {"name": 12, "alias": 1, "type": 1, "wording": 1, "override": 2, "label": 2}
+    assert report["holds"] == holds
+    assert (report["left_out"]["wordings"], report["left_out"]["descriptions"]) == (4, 1)
     for said in (run_command(*command, "--overwrite"), (tmp_path / "README.md").read_text()):
         assert f"{report['left_out']['corpus_words']} corpus words; 4 learned wordings" in said
         assert "text.tsv lists" in said

@@ -82,6 +82,7 @@ for command in (
     queries.complete,
     evaluation.evaluate,
     queries.link,
+    queries.lookup,
     queries.encode,
     tasks.finetune,
     tasks.predict,

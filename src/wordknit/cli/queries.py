@@ -125,8 +125,11 @@ def _show_answer(row: "TextRow", neighbours: list["Neighbour"] | None, as_json: 
     elif neighbours is None:
         show_row(row_id, f"{query}: no vector" if query else "")
     else:
-        scored = (f"{labelled(key, name)} {score:.3f}" for key, name, score in neighbours)
-        show_row(row_id, f"{query}: {' | '.join(scored)}")
+        show_row(row_id, f"{query}: {_in_one_line(neighbours)}")
+
+
+def _in_one_line(neighbours: Iterable["Neighbour"]) -> str:
+    return " | ".join(f"{labelled(key, name)} {score:.3f}" for key, name, score in neighbours)
 
 
 @click.command()
@@ -220,6 +223,42 @@ def link(
             show(f"  {f'{start}-{end}':>9}  {score:.2f}  {labelled(entity, name)}{typed}")
         if not mentions:
             show("  no entities found")
+
+
+@click.command()
+@project_argument
+@click.argument("term", required=False)
+@file_option("--file", _EACH_ROW, "PATH")
+@click.option("--top", type=int, default=5, show_default=True, help="The most to show.")
+@_type_option
+@reading_options
+@json_option
+def lookup(
+    folder: Path, term: str | None, file: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Find the entities that a term may mean, even if it is misspelt or worded otherwise.
+
+    Example: wordknit lookup out "livr failure"
+    """
+    if (term is None) == (file is None):
+        raise click.UsageError("Give either TERM or --file.")
+    project = wordknit.load(folder)
+    encoding, columns = options.pop("encoding"), options.pop("columns")
+    if file is None:
+        _show_neighbours(matches := project.lookup(str(term), **options), as_json)
+        if not matches and not as_json:
+            show("No match.", err=True)
+        return
+    from wordknit.formats.readers.corpora import read_queries
+
+    rows, ahead = tee(read_queries(file, encoding, columns))
+    found = project.lookup_many((row.text for row in ahead), **options)
+    for (text, row_id), matches in zip(rows, found, strict=True):
+        if as_json:
+            show_json_row(row_id, {"term": text, "matches": [one._asdict() for one in matches]})
+        else:  # a quoted cell may have several lines, and its answer has one
+            shown = f"{' '.join(text.split())}: {_in_one_line(matches) or 'no match'}"
+            show_row(row_id, shown if text else "")
 
 
 @click.command()

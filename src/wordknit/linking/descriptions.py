@@ -35,12 +35,12 @@ class Descriptions:
         store.write_array(folder / "descriptions.npy", self.text)
         store.write_array(folder / "description_starts.npy", self.starts)
 
-    def __bool__(self) -> bool:
-        return bool(len(self.text))
+    def __len__(self) -> int:
+        return int(np.count_nonzero(np.diff(self.starts)))
 
     def of(self, row: int) -> str:
         """Return an entity's description, or "" if it has none."""
-        start, end = self.starts[row : row + 2] if self else (0, 0)
+        start, end = self.starts[row : row + 2] if len(self.text) else (0, 0)
         return self.text[start:end].tobytes().decode(errors="surrogatepass")
 
     def items(self) -> Iterator[tuple[int, str]]:

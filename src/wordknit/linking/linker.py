@@ -1,9 +1,12 @@
 """The entity linker: mention detection, candidate generation, disambiguation, abbreviations."""
 
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from wordknit.graph import Types, types_by_entity
 from wordknit.linking.candidates.alias_table import AliasTable, Match
@@ -17,6 +20,10 @@ from wordknit.linking.mentions.spans import Mention, leftmost_longest, without_o
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
+from wordknit.vectors import Neighbour
+
+if TYPE_CHECKING:
+    from wordknit.linking.lookup.index import Lookup
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Linker:
     threshold: float = DEFAULT_THRESHOLD
     taxonomy: Taxonomy = field(default_factory=Taxonomy)
     descriptions: Descriptions = field(default_factory=Descriptions)
+    #: Gives `lookup_index`. That imports Numba, which most readers of a linker do without.
+    get_lookup: "Callable[[], Lookup] | None" = None
 
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
@@ -55,6 +64,43 @@ class Linker:
             free = [match for match in matches if match[:2] not in overridden]
             matches = sorted([*free, *filter(None, overridden.values())], key=leftmost_longest)
         return without_overlaps(matches)
+
+    def lookup(
+        self, terms: Sequence[str], top: int, allowed: NDArray[np.bool] | None = None
+    ) -> list[list[Neighbour]]:
+        """Return the likeliest entities of each term, among the `allowed` ones."""
+        terms = [well_formed(term).strip() for term in terms]
+        entities, names, answers = self.entities, self.names, []
+        for term, hits in zip(terms, self._any_lookup.search(terms, top, allowed), strict=True):
+            scores = {hit.entity: hit.score for hit in hits}
+            overridden = self.overrides.find(term)
+            if (whole := (0, len(term))) in overridden:
+                if (match := overridden[whole]) is None:
+                    scores = {}
+                elif allowed is None or allowed[match.candidates.entities[0]]:
+                    forced = {match.candidates.entities[0]: 1.0}
+                    scores = forced | scores | forced
+            ranked = list(scores.items())[:top]
+            answers.append([Neighbour(entities[row], names[row], score) for row, score in ranked])
+        return answers
+
+    @property
+    def lookup_index(self) -> "Lookup | None":
+        """The index of the alias table's aliases. Format 1 saved none."""
+        return self.get_lookup() if self.get_lookup else None
+
+    @cached_property
+    def _any_lookup(self) -> "Lookup":
+        from wordknit.linking.lookup.index import Lookup
+
+        return self.lookup_index or Lookup.untrained(self.alias_table.aliases)
+
+    def with_lookup(self, trained: "Lookup | None") -> Self:
+        """Index the alias table's aliases with the encoder of `trained`."""
+        if trained is None:
+            return replace(self, get_lookup=None)
+        index = trained.indexing(self.alias_table.aliases)
+        return replace(self, get_lookup=lambda: index)
 
     def entities_called(self, name: str) -> list[str]:
         """Return the entities that have this name or alias in any letter case, likeliest first."""

@@ -27,7 +27,9 @@ def redacted(linker: Linker) -> Linker:
     table = AliasTable.build(with_gold_aliases(linker.aliases, counts))
     gold = GoldStatistics(counts, list(_safe_link_counts(gold, table)), gold.entity_link_rates)
     shared = replace(linker, alias_table=replace(table, gold=gold))
-    return shared.with_common_words(linker.alias_table.common_words)
+    return shared.with_common_words(linker.alias_table.common_words).with_lookup(
+        linker.lookup_index
+    )
 
 
 def learned_wordings(linker: Linker) -> list[tuple[str, int]]:

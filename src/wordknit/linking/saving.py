@@ -1,8 +1,9 @@
 """A linker's files: in a project, and bundled with the entity table in an exported model."""
 
+from functools import cache, partial
 from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wordknit import store
 from wordknit.errors import ProjectError, reporting_damage
@@ -20,11 +21,14 @@ from wordknit.linking.taxonomy import Taxonomy
 from wordknit.runtime.memory import collector_paused
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
+if TYPE_CHECKING:
+    from wordknit.linking.lookup.index import Lookup
+
 _TRIE = f"index {TRIE_VERSION}"
 _BUNDLE = "wordknit"
 _STEMS = (
     *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
-    *("taxonomy", "taxonomy_*"),
+    *("taxonomy", "taxonomy_*", "lookup*"),
 )
 
 #: Paths within an export: one that it always has, and patterns of all that it may have.
@@ -79,7 +83,16 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         manifest["settings"]["threshold"],
         Taxonomy.load(folder) if "taxonomy" in holds else Taxonomy(),
         Descriptions.load(folder) if "descriptions" in holds else Descriptions(),
+        cache(partial(_load_lookup, folder.absolute(), all_aliases)) if "lookup" in holds else None,
     )
+
+
+def _load_lookup(folder: Path, aliases: list[Alias]) -> "Lookup":
+    from wordknit.linking.lookup.index import Lookup
+
+    advice = "If the project has changed since it was opened, open it again. Or else train it anew."
+    with reporting_damage(f"The lookup in {folder} is damaged or gone", advice):
+        return Lookup.load(folder, aliases)
 
 
 def save_bundle(
@@ -110,4 +123,5 @@ def _pieces(linker: Linker) -> dict[str, Any]:
     table, (neighbourhoods, vectors) = linker.alias_table, linker.disambiguator
     pieces = {_TRIE: table.trie, "gold": table.gold, "profiles": neighbourhoods, "vectors": vectors}
     of_graph = {"taxonomy": linker.taxonomy, "descriptions": linker.descriptions}
-    return {name: piece for name, piece in (pieces | of_graph).items() if piece}
+    named = pieces | of_graph | {"lookup": linker.lookup_index}
+    return {name: piece for name, piece in named.items() if piece}

@@ -1,6 +1,7 @@
 """Training a linker on a graph, a corpus and gold links, and updating it for a changed graph."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ def train_linker(
         documents = partial(_sample, corpus, settings.sample, "reading mentions")
         anchors = frequent_anchors(documents, graph)
     linker = _build(graph, aliases, links, GoldStatistics(anchors), overrides, settings)
+    linker = _with_trained_lookup(linker, seed, runtime)
     if (gold := linker.alias_table.gold) and gold.alias_counts:
         mentions = counted(sum(count.mentions for count in gold.alias_counts), "mention")
         note(f"linker: learning from {mentions} of the graph's entities")
@@ -88,6 +90,7 @@ def update_linker(
         overrides = [Override(text, targets[row]) for text, row in rules if row in targets]
     gold = (table.gold or GoldStatistics()).renumbered(new_rows)
     linker = _build(graph, weighted_aliases(graph), links, gold, overrides, settings)
+    linker = linker.with_lookup(earlier.lookup_index)
     vectors = vectors and vectors.renumbered(new_rows, len(graph.entities))
     return linker.with_common_words(table.common_words).with_vectors(vectors)
 
@@ -111,6 +114,16 @@ def _build(
         Taxonomy.build(graph, settings.hierarchy),
         Descriptions.build(graph),
     )
+
+
+def _with_trained_lookup(linker: Linker, seed: int, runtime: Runtime) -> Linker:
+    """Its encoder is exported, so it learns from the graph's aliases and no gold wording."""
+    from wordknit.linking.lookup.index import Lookup
+
+    trained = Lookup.train(linker.aliases, seed, runtime.threads)
+    if len(linker.alias_table.aliases) > len(linker.aliases):
+        return linker.with_lookup(trained)
+    return replace(linker, get_lookup=lambda: trained)
 
 
 def _sample(corpus: CheckedCorpus, characters: int, title: str) -> Iterator[Document]:

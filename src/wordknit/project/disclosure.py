@@ -28,7 +28,7 @@ class HeldText(NamedTuple):
 
 class Disclosure(NamedTuple):
     holds: dict[str, int]  # the rows of each kind in the text file
-    left_out: dict[str, int]  # corpus_words, and wordings
+    left_out: dict[str, int]  # corpus_words, wordings and descriptions
 
     def sentences(self) -> list[str]:
         """Say the same in words, without any of the text."""
@@ -46,17 +46,20 @@ class Disclosure(NamedTuple):
                 f"{counted(wordings, 'learned wording')} not known to be in {FEWEST_DOCUMENTS} "
                 "documents of --links"
             )
+        if descriptions := self.left_out["descriptions"]:
+            omitted.append(f"the graph's {counted(descriptions, 'description')}")
         said.append(f"Left out: {'; '.join(omitted)}.")
         return said + ["So its links can differ from the project's."] * bool(words or wordings)
 
 
 def left_out_of(linker: Linker | None, shared: Linker | None) -> dict[str, int]:
     if not (linker and shared):
-        return {"corpus_words": 0, "wordings": 0}
+        return {"corpus_words": 0, "wordings": 0, "descriptions": 0}
     vectors = linker.disambiguator.vectors
     return {
         "corpus_words": len(vectors.words) if vectors else 0,
         "wordings": len(set(learned_wordings(linker)).difference(learned_wordings(shared))),
+        "descriptions": len(linker.descriptions),
     }
 
 

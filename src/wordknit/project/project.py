@@ -34,6 +34,7 @@ from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
+from wordknit.runtime.batches import batches_of
 from wordknit.runtime.devices import Device, check_device, torch_run
 from wordknit.runtime.threads import thread_count
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
@@ -48,6 +49,7 @@ Among: TypeAlias = Literal["words", "entities"] | None
 Columns: TypeAlias = Mapping[str, str] | None  # the header or number for each role
 
 _SEARCHABLE = ("words", "entities")
+_TERMS_AT_ONCE = 4_096
 
 
 def load(path: PathLike) -> "Project":
@@ -215,6 +217,29 @@ class Project:
         documents = map(Document, _many_texts("link", texts, columns))
         linked = link_documents(self._linker, documents, thread_count(threads))
         return (kept(mentions) for _, mentions in linked)
+
+    def lookup(self, term: str, *, top: int = 5, types: Types = None) -> list[Neighbour]:
+        """Return the entities that a term may mean, the likeliest first, or none for no match.
+
+        The term may be misspelt, or worded otherwise than any name. `types` is as in `link`.
+        """
+        return next(self.lookup_many([term], top=top, types=types))
+
+    def lookup_many(
+        self, terms: Iterable[str], *, top: int = 5, types: Types = None, columns: Columns = None
+    ) -> Iterator[list[Neighbour]]:
+        """Yield what `lookup` gives for each term, in order. They are read a batch at a time."""
+        if isinstance(terms, str):
+            raise InputError("lookup_many takes a list of terms. For one term, use lookup.")
+        linker, top, allowed = self._linker, checked_top(top), self._type_filter.allowed(types)
+
+        def answers(batch: list[str]) -> Iterator[list[Neighbour]]:
+            distinct = list(dict.fromkeys(batch))
+            found = dict(zip(distinct, linker.lookup(distinct, top, allowed), strict=True))
+            return (list(found[term]) for term in batch)
+
+        texts = map(_one_text, texts_of(terms, QUERIES.choosing(columns)))
+        return chain.from_iterable(map(answers, batches_of(texts, lambda _: 1, _TERMS_AT_ONCE)))
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""

@@ -132,6 +132,11 @@ def _project_routes(service: Service, limits: Limits) -> APIRouter:
         """Find the graph's entities in text."""
         return json_response(await service.link(body))
 
+    @routes.post("/lookup", response_model=list[schemas.Match] | list[schemas.Matches])
+    async def lookup(body: schemas.Lookup) -> Response:
+        """List the entities that a term may mean, the likeliest first."""
+        return json_response(await service.lookup(body))
+
     @routes.post("/encode", response_model=schemas.Encoded | list[schemas.Encoded])
     async def encode(body: schemas.Encode) -> Response:
         """Turn text into token, entity and sentence vectors."""

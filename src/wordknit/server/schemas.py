@@ -115,6 +115,21 @@ class Encode(_Texts):
     tokens: bool = Field(True, description="false leaves out the token vectors, which are large.")
 
 
+class Lookup(BaseModel):
+    model_config = _request_config(term="livr failure", top=5)
+
+    term: _Query | None = Field(None, description="A name, perhaps misspelt or worded otherwise.")
+    terms: Annotated[list[_Query], _BATCH] | None = None
+    top: _Top = 5
+    types: _Types = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.term is None) == (self.terms is None):
+            raise ValueError('Give either "term" or "terms"')
+        return self
+
+
 class Predict(BaseModel):
     model_config = _request_config(task="relations", text="[[Bob Dylan]] was born in [[Duluth]]")
 
@@ -175,6 +190,17 @@ class Neighbour(BaseModel):
 class Neighbours(BaseModel):
     query: str
     similar: list[Neighbour] | None = Field(description="null for an unknown query.")
+
+
+class Match(BaseModel):
+    key: str
+    name: str
+    score: float = Field(description="The probability that the term means this entity.")
+
+
+class Matches(BaseModel):
+    term: str
+    matches: list[Match] = Field(description="Empty if nothing matches.")
 
 
 class Completion(BaseModel):

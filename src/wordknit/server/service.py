@@ -101,6 +101,15 @@ class Service:
         )
         return answers[0] if request.texts is None else answers
 
+    async def lookup(self, request: schemas.Lookup) -> list[Any]:
+        self._require("linker")
+        terms = [request.term] if request.term is not None else request.terms or []
+        search = partial(self.project.lookup_many, terms, top=request.top, types=request.types)
+        found = await self._lookups.run(lambda: list(map(_dicts, search())))
+        if request.terms is None:
+            return list(found[0])
+        return [{"term": term, "matches": some} for term, some in zip(terms, found, strict=True)]
+
     async def encode(self, request: schemas.Encode) -> Any:
         self._require("encoder")
         texts = request.all_texts()
@@ -149,6 +158,7 @@ class Service:
             self._batcher = DynamicBatcher(self.project._encoder, self._networks, self._halves)
         elif part == "linker":
             self.project.link("")
+            self.project.lookup("term")
         else:
             getattr(self.project, part)
         self.parts.append(part)

@@ -118,7 +118,7 @@ def test_the_name_that_was_given_last_holds(out, write):
     wk.train(out, update=True, names={"Ansa": "Captain"})
     wk.train(out, update=True, names=first)
     check_holds(out, TRIPLES)
-    assert wk.load(out).link("Skipper or Captain") == [(0, 7, "Ansa", "Skipper", 1.0)]
+    assert wk.load(out).link("Skipper or Captain") == [(0, 7, "Ansa", "Skipper", 1.0, ())]
 
 
 def test_a_linker_alone_and_imported_vectors_take_aliases(world, tmp_path):
