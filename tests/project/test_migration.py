@@ -81,6 +81,17 @@ def test_its_first_train_moves_it_and_trains_nothing(old, given, capsys):
     AutoModel.from_pretrained(old / "encoder")
 
 
+def test_the_definitions_that_its_ontology_always_had_train_nothing(old, write):
+    terms = (
+        f'[Term]\nid: {head}\ndef: "Known." []\nrelationship: {relation} {tail}\n'
+        for head, relation, tail in wk.read_graph(old / "data/graph.tsv").triples()
+    )
+    before, obo = versions(old), write("graph.obo", "\n".join(terms))
+    wk.train(old, **inputs(old) | {"graph": obo})
+    assert versions(old) == before
+    assert wk.train(old, only="linker", force=True)._linker.descriptions
+
+
 def test_its_task_and_its_comparison_are_still_those_of_its_encoder(old, world, capsys):
     towns = old / "data/towns.csv"
     given = {"train": towns, "valid": towns, "finetune": {"epochs": 8, "learning_rate": 0.003}}

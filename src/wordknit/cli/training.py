@@ -196,7 +196,7 @@ def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
     if "linker" in parts:
         texts = (example["text"] for example in parts["linker"]["examples"])
         text = min(texts, key=len, default="Your text")
-        commands.append(["link", project, text])
+        commands += [["link", project, text], ["lookup", project, "Your term"]]
         if "encoder" in parts and not parts["encoder"]["out_of_date"]:
             commands.append(["encode", project, text])
     elif "encoder" in parts:

@@ -57,7 +57,7 @@ class Hierarchy(NamedTuple):
     def setting(self, graph: Graph) -> list[str]:
         """Return the value of `linker.hierarchy` that names these, with names in place of ids."""
         upward, downward = (
-            [graph.name(graph.relations[at]) for at in some]
+            [graph.name(graph.relations[at]).strip() for at in some]
             for some in (self.upward, self.downward)
         )
         return upward + [_INVERSE + name for name in downward]

@@ -49,7 +49,7 @@ def link_across_cluster(
     # The texts are sent too, since a time budget stops each process at another document.
     fields = ((read.text, read.entity, read.mentions, found) for read, found in linked)
     for text, entity, given, found in cluster.interleave(fields, _DOCUMENTS_AT_ONCE):
-        mentions = [Mention._make([*fields, tuple(types)]) for *fields, types in found]
+        mentions = [Mention._make([*link, tuple(types)]) for *link, types in found]
         yield Document(text, entity, list(map(tuple, given))), mentions
 
 

@@ -90,7 +90,10 @@ def update_linker(
         overrides = [Override(text, targets[row]) for text, row in rules if row in targets]
     gold = (table.gold or GoldStatistics()).renumbered(new_rows)
     linker = _build(graph, weighted_aliases(graph), links, gold, overrides, settings)
-    linker = linker.with_lookup(earlier.lookup_index)
+    if linker.alias_table.aliases == table.aliases:
+        linker = replace(linker, get_lookup=earlier.get_lookup)
+    else:
+        linker = linker.with_lookup(earlier.lookup_index)
     vectors = vectors and vectors.renumbered(new_rows, len(graph.entities))
     return linker.with_common_words(table.common_words).with_vectors(vectors)
 
@@ -120,6 +123,7 @@ def _with_trained_lookup(linker: Linker, seed: int, runtime: Runtime) -> Linker:
     """Its encoder is exported, so it learns from the graph's aliases and no gold wording."""
     from wordknit.linking.lookup.index import Lookup
 
+    note("linker: training the lookup")
     trained = Lookup.train(linker.aliases, seed, runtime.threads)
     if len(linker.alias_table.aliases) > len(linker.aliases):
         return linker.with_lookup(trained)

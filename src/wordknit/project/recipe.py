@@ -241,7 +241,11 @@ class Recipe(Record):
         lines = [given.described(role) for role, given in self.inputs.items()]
         updates = Counter(f"--update {update.described(update.role)}" for update in self.updates)
         lines += [line + f", {times} times" * (times > 1) for line, times in updates.items()]
-        options = [f"--set {name}={value}" for name, value in self.settings.items()]
+        options = [f"--set {name}={_as_typed(value)}" for name, value in self.settings.items()]
         chosen = self.model_dump(include={"seed", "language"}, exclude_defaults=True)
         options += [f"--{name} {value}" for name, value in chosen.items()]
         return [*lines, " ".join(options)] if options else lines
+
+
+def _as_typed(value: object) -> object:
+    return (",".join(value) or "none") if isinstance(value, list) else value

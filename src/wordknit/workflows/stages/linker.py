@@ -30,7 +30,8 @@ from wordknit.workflows.inputs.corpora import corpus_sizes
 from wordknit.workflows.inputs.reader import alias_digests, annotation_digests
 from wordknit.workflows.stages.base import Save, Stage
 
-_SECONDS_PER_NAME = 4e-5
+_SECONDS_PER_NAME = 6e-5
+_LOOKUP_SECONDS_PER_NAME = 6e-5  # to train its encoder, which an update keeps
 _SECONDS_PER_CHARACTER = 4e-6
 
 
@@ -64,7 +65,8 @@ class LinkerStage(Stage):
         self._corpus = self.inputs.corpus if self._has_corpus() else None
         characters = self._corpus.survey.characters if self._corpus else 0
         reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER
-        return seconds_for_names(graph) + reading / self.run.runtime.threads
+        lookup = (len(graph.entities) + len(graph.aliases)) * _LOOKUP_SECONDS_PER_NAME
+        return seconds_for_names(graph) + lookup + reading / self.run.runtime.threads
 
     def train(self, resumable: Resumable, save: Save) -> None:
         run, given, corpus = self.run, self.inputs.graph, self._corpus
@@ -131,7 +133,7 @@ def note_taxonomy(linker: Linker, graph: Graph, settings: LinkerSettings) -> Non
         typed = counted(
             int(np.count_nonzero(np.bincount(taxonomy.members[0]))), "entity", "entities"
         )
-        relations = [graph.name(graph.relations[at]) for at in hierarchy.typing]
+        relations = [graph.name(graph.relations[at]).strip() for at in hierarchy.typing]
         stated = f", also from {listed(relations)}" if not taxonomy.members[2].all() else ""
         source = stated if graph.types else stated.replace(" also", "", 1)
         note(f"linker: {counted(len(taxonomy.types), 'type')} of {typed}{source}")
