@@ -33,6 +33,7 @@ def test_train_ends_with_examples_and_commands_that_work(
         "similar",
         "complete",
         "link",
+        "lookup",
         "encode",
         "export",
     ]
@@ -77,6 +78,7 @@ def test_link(wordknit, trained):
         "text": "😀 port elwin",
         "mentions": [
             {"start": 2, "end": 12, "entity": "Port_Elwin", "name": "Port Elwin", "score": 1}
+            | {"types": []}
         ],
     }
 

@@ -62,8 +62,9 @@ def test_a_growing_note_is_one_document_across_saves_and_changes_of_the_graph(tm
         start, note = len(note), f"{note}Bayer was seen on day {day}. "
         links = [replace(linked_document(note), mentions=[(start, start + 5, "aspirin")])]
         graph = wk.Graph([*((f"drug {n}", "is_a", "medicine") for n in range(day)), *TRIPLES])
-        save_linker(linker := update_linker(linker, graph, links, None, LinkerSettings()), tmp_path)
-        linker = load_linker(tmp_path, {"holds": pieces_of(linker), "settings": {"threshold": 0}})
+        (folder := tmp_path / str(day)).mkdir()  # as in a project: the last one is still mapped
+        save_linker(linker := update_linker(linker, graph, links, None, LinkerSettings()), folder)
+        linker = load_linker(folder, {"holds": pieces_of(linker), "settings": {"threshold": 0}})
     assert (len(learned_wordings(linker)), wordings(linker)) == (1, set())
     assert linker.alias_table.gold.contexts
     assert not redacted(linker).alias_table.gold.contexts

@@ -104,7 +104,7 @@ def test_no_byte_of_an_export_comes_from_the_corpus_or_from_rare_links(clinic, t
     assert found_in(out, [*SECRETS, *digests, project.path.parent.name, "Annie"]) == ["Annie"]
     linker = load_bundle(out)[0]
     assert [mention.entity for mention in linker.link(text)] == ["Ansa", "Brin", "Port_Elwin"]
-    assert linker.link("Brin")[0].types == ("Pilot",)
+    assert linker.link("Old Brin")[0].types == ("Pilot",)
     assert [len(found) for found in linker.lookup(["Annie", NICKNAME], 1)] == [1, 0]
 
 

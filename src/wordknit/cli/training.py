@@ -194,9 +194,10 @@ def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
         if question := parts["entities"]["question"]:
             commands.append(["complete", project, *question])
     if "linker" in parts:
-        texts = (example["text"] for example in parts["linker"]["examples"])
-        text = min(texts, key=len, default="Your text")
-        commands += [["link", project, text], ["lookup", project, "Your term"]]
+        examples = parts["linker"]["examples"]
+        text = min((example["text"] for example in examples), key=len, default="Your text")
+        names = (one["name"] for example in examples for one in example["mentions"])
+        commands += [["link", project, text], ["lookup", project, next(names, "Your term")]]
         if "encoder" in parts and not parts["encoder"]["out_of_date"]:
             commands.append(["encode", project, text])
     elif "encoder" in parts:
