@@ -5,7 +5,7 @@ that few entities share stays that way, and needs no row in the table.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -14,11 +14,8 @@ from numpy.typing import NDArray
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.random import random_bits
 from wordknit.linking.lookup.bags import Bags, letter_bags, ngram_bags, normal_form, word_bags
+from wordknit.linking.lookup.rows import DIM, Codes, Floats, add_row, add_signs, dot
 
-Floats: TypeAlias = NDArray[np.float32]
-Codes: TypeAlias = NDArray[np.int8]
-
-DIM = 128
 _WORDS_AT_ONCE = 16_384
 
 
@@ -57,7 +54,7 @@ def encode(encoder: Encoder, texts: Iterable[str]) -> tuple[Texts, Words]:
     bags, vocabulary = word_bags(forms())
     letters = letter_bags(vocabulary)
     words = Words(*letters, *_blank(len(vocabulary)), np.empty(len(vocabulary), np.float32))
-    total = np.empty(DIM, np.float32)
+    total = np.empty((1, DIM), np.float32)
     for first in range(0, len(vocabulary), _WORDS_AT_ONCE):
         some = Bags(letters.members, letters.starts[first : first + _WORDS_AT_ONCE + 1])
         _encode_words(encoder, ngram_bags(some), first, words, total)
@@ -79,9 +76,9 @@ def _encode_words(encoder: Encoder, ngrams: Bags, first: int, words: Words, tota
         for ngram in ngrams.members[ngrams.starts[bag] : ngrams.starts[bag + 1]]:
             row = _row_of(encoder.hashes, ngram)
             if row < 0:
-                add_signs(total, ngram, np.float32(1))
+                add_untrained(total, 0, ngram)
             else:
-                add_row(total, encoder.codes, row, encoder.scales[row])
+                add_row(total, 0, encoder.codes, row, encoder.scales[row])
         words.weights[first + bag] = _quantize(total, words.codes, words.scales, first + bag)
 
 
@@ -90,13 +87,13 @@ def _encode_texts(words: Words, texts: Texts, total: Floats) -> None:
     for text in range(len(texts.spans)):
         total[:] = 0
         for word in texts.words[texts.spans[text, 0] : texts.spans[text, 1]]:
-            add_row(total, words.codes, word, words.scales[word] * words.weights[word])
+            add_row(total, 0, words.codes, word, words.scales[word] * words.weights[word])
         _quantize(total, texts.codes, texts.scales, text)
 
 
 @inlined
 def _row_of(hashes: NDArray[np.uint32], ngram: np.uint32) -> int:
-    """A binary search without branches, which takes a third of the time of `np.searchsorted`."""
+    """A binary search without branches, since they could never be predicted."""
     row, size = 0, len(hashes)
     while size > 1:
         half = size // 2
@@ -106,36 +103,19 @@ def _row_of(hashes: NDArray[np.uint32], ngram: np.uint32) -> int:
 
 
 @inlined
-def add_signs(total: Floats, ngram: np.uint32, weight: np.float32) -> None:
-    for part in range(DIM // 32):
-        bits = np.uint32(random_bits(np.uint64(ngram), part + 1))
-        for bit in range(32):
-            total[32 * part + bit] += weight if np.uint32(bits >> bit) & 1 else -weight
+def add_untrained(vectors: Floats, row: int, ngram: np.uint32) -> None:
+    add_signs(vectors, row, random_bits(np.uint64(ngram), 1), random_bits(np.uint64(ngram), 2))
 
 
 @inlined
-def add_row(total: Floats, table: NDArray[Any], row: int, weight: np.float32) -> None:
-    for column in range(DIM):
-        total[column] += weight * np.float32(table[row, column])
-
-
-@inlined
-def dot(first: Codes, first_row: int, second: Codes, second_row: int) -> np.float32:
-    total = np.int32(0)
-    for column in range(DIM):  # the casts keep the vector lanes narrow
-        total = np.int32(total + np.int32(first[first_row, column] * second[second_row, column]))
-    return np.float32(total)
-
-
-@inlined
-def _quantize(vector: Floats, codes: Codes, scales: Floats, row: int) -> float:
-    """Store the vector's direction in a row, and return its length."""
+def _quantize(total: Floats, codes: Codes, scales: Floats, row: int) -> float:
+    """Store the direction of `total` in a row, and return its length."""
     largest = np.float32(1e-6)
-    for column in range(DIM):
-        largest = max(largest, abs(vector[column]))
-    step = largest / np.float32(127)
-    for column in range(DIM):
-        codes[row, column] = np.rint(vector[column] / step)
+    for value in total[0]:
+        largest = max(largest, abs(value))
+    factor = np.float32(127) / largest
+    for column in range(codes.shape[1]):
+        codes[row, column] = np.int32(np.rint(total[0, column] * factor))
     length = np.sqrt(dot(codes, row, codes, row))
     scales[row] = 1 / length if length else 0
-    return length * step  # type: ignore[no-any-return]
+    return length / factor  # type: ignore[no-any-return]

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.linking.lookup.bags import LONGEST_WORD, MOST_WORDS
-from wordknit.linking.lookup.encoder import Floats, Texts, Words, dot
+from wordknit.linking.lookup.encoder import Texts, Words
+from wordknit.linking.lookup.rows import Floats, dot
 
 # The words of each side are aligned with those of the other. All but the last are weighted means.
 _ALIGNMENT = ("same", "spelling", "prefix", "meaning", "either", "worst", "numbers")

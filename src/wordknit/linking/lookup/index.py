@@ -10,14 +10,15 @@ from threadpoolctl import threadpool_limits
 
 from wordknit.errors import ProjectError
 from wordknit.linking.candidates.aliases import Alias
-from wordknit.linking.lookup.encoder import Encoder, Floats, Texts, Words, encode
+from wordknit.linking.lookup.encoder import Encoder, Texts, Words, encode
 from wordknit.linking.lookup.features import EXACT, SIMILARITY, Entries, describe
 from wordknit.linking.lookup.reranker import probabilities
 from wordknit.linking.lookup.retrieval import Cells, cluster, shortlist
+from wordknit.linking.lookup.rows import Floats
 from wordknit.store import read_array, write_array
 
 _SHORTLIST = 16  # entities
-_SCANNED = 2000  # aliases
+_SCANNED = 4000  # aliases
 _CANDIDATES_AT_ONCE = 4096
 _LEAST_CHANCE = 0.1  # that a term means any entity at all
 _LEAST_SIMILARITY = 0.25
@@ -78,7 +79,7 @@ class Lookup:
         entities = np.fromiter((alias.entity for alias in aliases), np.int32)
         priors = np.fromiter((alias.prior for alias in aliases), np.float32)
         mentions = np.fromiter((alias.mentions for alias in aliases), np.float32)
-        centroids, cells = cluster(texts)
+        codes, scales, cells = cluster(texts)
         # Of more namesakes than a shortlist holds, the first in their cell get on it.
         order = np.lexsort((-priors, -mentions, cells))
         entities, priors, mentions = entities[order], priors[order], mentions[order]
@@ -90,7 +91,7 @@ class Lookup:
             Entries(
                 order.astype(np.int32), entities, priors, mentions, by_entity, _starts(entities)
             ),
-            Cells(centroids, _starts(cells, len(centroids))),
+            Cells(codes, scales, _starts(cells, len(codes)), _bonuses(entities, priors)),
         )
 
     def search(
@@ -160,6 +161,12 @@ class Lookup:
 
 def _starts(groups: NDArray[np.integer[Any]], count: int = 0) -> NDArray[np.int64]:
     return np.concatenate([[0], np.bincount(groups, minlength=count).cumsum()])
+
+
+def _bonuses(entities: NDArray[np.int32], priors: Floats) -> Floats:
+    highest = np.zeros(entities.max(initial=0) + 1, np.float32)
+    np.maximum.at(highest, entities, priors)
+    return 0.05 * np.log1p(highest.clip(max=100))[entities]
 
 
 def _ranked(candidates: Candidates, top: int) -> list[list[Hit]]:

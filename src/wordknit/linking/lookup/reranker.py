@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.linking.lookup.encoder import Floats
 from wordknit.linking.lookup.features import EXACT, FEATURES
+from wordknit.linking.lookup.rows import Floats
 from wordknit.store import read_json
 
 WEIGHTS = Path(__file__).with_name("reranker.json")
@@ -24,9 +24,9 @@ def inputs(features: Floats) -> Floats:
 
 
 def probabilities(features: Floats, present: NDArray[np.bool_]) -> Floats:
-    hidden, bias, output, direct = _weights()
+    hidden, hidden_bias, output, output_bias = _weights()
     values = inputs(features).reshape(present.size, -1)
-    logits = np.tanh(values @ hidden + bias) @ output + values @ direct
+    logits = np.maximum(values @ hidden + hidden_bias, 0) @ output + output_bias
     odds: Floats = np.exp(logits.reshape(present.shape).clip(-30, 30)) * present
     if (exact := features[..., EXACT] > 0).any():  # no other entity may pass an exact match
         least = odds.min(axis=1, keepdims=True, where=exact, initial=np.inf)
@@ -37,5 +37,4 @@ def probabilities(features: Floats, present: NDArray[np.bool_]) -> Floats:
 
 @cache
 def _weights() -> list[Floats]:
-    weights = read_json(WEIGHTS)
-    return [np.array(weights[name], np.float32) for name in ("hidden", "bias", "output", "direct")]
+    return [np.array(weights, np.float32) for weights in read_json(WEIGHTS).values()]

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
-from wordknit.linking.lookup.encoder import Codes, Floats, Texts, dot
+from wordknit.linking.lookup.encoder import Texts
+from wordknit.linking.lookup.rows import Codes, Floats, dot
 
 _ALIASES_IN_A_CELL = 128
 _MOST_CELLS = 2048
@@ -16,12 +17,14 @@ _ROWS_AT_ONCE = 2048
 
 
 class Cells(NamedTuple):
-    centroids: Floats
+    codes: Codes  # of the centroids
+    scales: Floats
     starts: NDArray[np.int64]  # among the aliases, which are sorted by cell
+    bonuses: Floats  # added to each alias's cosine, so that a well-known entity gets on the list
 
 
-def cluster(texts: Texts) -> tuple[Floats, NDArray[np.intp]]:
-    """Return the centroids, and the cell of each text."""
+def cluster(texts: Texts) -> tuple[Codes, Floats, NDArray[np.intp]]:
+    """Return the centroids' codes and scales, and the cell of each text."""
     size, generator = len(texts.codes), np.random.default_rng(0)
     count = min(-(-size // _ALIASES_IN_A_CELL), _MOST_CELLS)
     chosen = generator.permutation(size)[: count * _SAMPLES_FOR_A_CELL]
@@ -30,7 +33,9 @@ def cluster(texts: Texts) -> tuple[Floats, NDArray[np.intp]]:
     for _ in range(_ITERATIONS):
         np.add.at(centroids, _nearest(centroids, sample), sample)
         centroids /= np.linalg.norm(centroids, axis=1, keepdims=True) + np.float32(1e-6)
-    return centroids, _nearest(centroids, texts.codes)
+    codes = np.rint(127 * centroids / np.abs(centroids).max(axis=1, keepdims=True, initial=1e-6))
+    scales = 1 / np.linalg.norm(codes, axis=1).clip(min=1)
+    return codes.astype(np.int8), scales, _nearest(codes * scales[:, None], texts.codes)
 
 
 def _nearest(centroids: Floats, vectors: Floats | Codes) -> NDArray[np.intp]:
@@ -54,17 +59,17 @@ def shortlist(
 
     Cells are scanned until `scanned` aliases of allowed entities are seen and the list is full.
     """
-    order = np.argsort(-terms.codes.astype(np.float32) @ cells.centroids.T)
-    found = np.full((len(order), length), -1, np.int32)
+    queue = np.empty(len(cells.codes), np.int32)
+    found = np.full((len(terms.codes), length), -1, np.int32)
     cosines = np.full(found.shape, -np.inf, np.float32)
-    _scan(cells.starts, order, aliases, entities, allowed, terms, scanned, found, cosines)
+    _scan(cells, queue, aliases, entities, allowed, terms, scanned, found, cosines)
     return found
 
 
 @kernel
 def _scan(
-    starts: NDArray[np.int64],
-    order: NDArray[np.intp],
+    cells: Cells,
+    queue: NDArray[np.int32],
     aliases: Texts,
     entities: NDArray[np.int32],
     allowed: NDArray[np.bool_],
@@ -73,12 +78,21 @@ def _scan(
     found: NDArray[np.int32],
     cosines: Floats,
 ) -> None:
-    for term in range(len(order)):
+    for term in range(len(found)):
         if not terms.scales[term]:
             continue
         seen, least = 0, cosines[term, -1]
-        for cell in order[term]:
-            for row in range(starts[cell], starts[cell + 1]):
+        # With nearness and cell in one integer, the next cell is a vectorised maximum away.
+        for cell in range(len(queue)):
+            nearness = dot(terms.codes, term, cells.codes, cell) * cells.scales[cell]
+            queue[cell] = int((1.01 + nearness * terms.scales[term]) * 2**18) * _MOST_CELLS + cell
+        for _ in range(len(queue)):
+            nearest = np.int32(0)
+            for place in range(len(queue)):
+                nearest = max(nearest, queue[place])
+            cell = nearest % _MOST_CELLS
+            queue[cell] = 0
+            for row in range(cells.starts[cell], cells.starts[cell + 1]):
                 if len(allowed) and not allowed[entities[row]]:
                     continue
                 seen += 1
@@ -86,6 +100,7 @@ def _scan(
                 cosine = product * aliases.scales[row] * terms.scales[term]
                 if cosine > 0.999 and aliases.checksums[row, 0] == terms.checksums[term, 0]:
                     cosine = np.float32(2)  # ahead of the same words in another order
+                cosine += cells.bonuses[row]
                 if cosine > least:
                     _insert(found[term], cosines[term], entities[row], cosine)
                     least = cosines[term, -1]

@@ -11,17 +11,17 @@ from wordknit.kernels.jit import kernel
 from wordknit.kernels.random import new_key, random_bits
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.lookup.bags import Bags, letter_bags, ngram_bags, normal_form, word_bags
-from wordknit.linking.lookup.encoder import DIM, Encoder, Floats, add_row, add_signs
+from wordknit.linking.lookup.encoder import Encoder, add_untrained
+from wordknit.linking.lookup.rows import DIM, Floats, add_row
 
 _MOST_ALIASES = 200_000  # of a larger graph, a sample of the entities is learned from
 _MOST_ROWS = 65_536
 _FEWEST_ENTITIES = 2  # that share an n-gram which has a row
-_EPOCHS = 4
+_EPOCHS = 12
 _BATCH = 512
 _LEARNING_RATE = 0.1
-_TEMPERATURE = 0.07
+_TEMPERATURE = 0.1
 _DROPOUT = 0.1  # of n-grams, which stands in for typos
-_POWER = 0.5
 
 
 class _Data(NamedTuple):
@@ -44,7 +44,8 @@ def train_encoder(aliases: Sequence[Alias], seed: int, learn: bool) -> Encoder:
     size = entities.max(initial=0) + 10  # in a tiny graph, to be shared says little
     weights = (np.log(1 + size / counts[kept]) / np.log(1 + size)).astype(np.float32)
     table = np.zeros((len(kept), DIM), np.float32)
-    _initialise(table, hashes[kept], weights)
+    _initialise(table, hashes[kept])
+    table *= weights[:, None]
     if learn:
         rows = np.full(len(hashes), -1, np.int32)
         rows[kept] = np.arange(len(kept))
@@ -76,9 +77,9 @@ def _learn(
     table: Floats, data: _Data, entities: NDArray[np.intp], generator: np.random.Generator
 ) -> None:
     texts = _distinct_bags(data.texts, entities)
-    owners = entities[texts]
+    owners = entities[texts].astype(np.int32)
     firsts, sizes = np.searchsorted(owners, owners), np.bincount(owners)[owners]
-    chances = (sizes > 1) / sizes**_POWER
+    chances = (sizes > 1) / np.sqrt(sizes)
     if not chances.any():
         return
     squares = np.full(len(table), 1e-9, np.float32)
@@ -90,38 +91,40 @@ def _learn(
             pairs = slice(start, start + _BATCH)
             batch, key = texts[np.r_[anchors[pairs], positives[pairs]]], new_key(generator)
             vectors = np.zeros((len(batch), DIM), np.float32)
-            _forward(table, data, batch, key, _DROPOUT, vectors)
+            _forward(table, data, batch, key, vectors)
             gradients = _gradients(vectors, owners[anchors[pairs]])
-            _adagrad(table, squares, data, batch, key, _DROPOUT, gradients, _LEARNING_RATE)
+            _adagrad(table, squares, data, batch, key, gradients)
 
 
 def _distinct_bags(texts: Bags, entities: NDArray[np.intp]) -> NDArray[np.intp]:
     """Keep one of an entity's aliases that differ only in word order, and sort by entity."""
     marks = np.random.default_rng(0).integers(2**63, size=len(texts.members), dtype=np.uint64)
-    sums = np.cumulative_sum(marks[texts.members], include_initial=True)
+    sums = np.append(np.uint64(0), marks[texts.members].cumsum())
     keys = np.column_stack([entities, np.diff(sums[texts.starts]).view(np.int64)])
     return np.unique(keys, axis=0, return_index=True)[1]
 
 
-def _gradients(vectors: Floats, entities: NDArray[np.intp]) -> Floats:
+def _gradients(vectors: Floats, entities: NDArray[np.int32]) -> Floats:
     """Differentiate the symmetric InfoNCE loss. The anchors come first, then their positives."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6)
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[:, None] + np.float32(1e-6)
     units = vectors / lengths
     anchors, positives = np.split(units, 2)
     odds = np.exp(anchors / np.float32(_TEMPERATURE) @ positives.T)
-    odds[(entities[:, None] == entities) & ~np.eye(len(entities), dtype=bool)] = 0
+    counted = entities[:, None] != entities
+    np.fill_diagonal(counted, True)
+    odds *= counted
     odds *= 1 / odds.sum(axis=1, keepdims=True) + 1 / odds.sum(axis=0)
     odds[np.diag_indices_from(odds)] -= 2
     gradients: Floats = np.concatenate([odds @ positives, odds.T @ anchors])
-    gradients -= units * (gradients * units).sum(axis=1, keepdims=True)
+    gradients -= units * np.vecdot(gradients, units)[:, None]
     gradients /= lengths
     return gradients
 
 
 @kernel
-def _initialise(table: Floats, hashes: NDArray[np.uint32], weights: Floats) -> None:
+def _initialise(table: Floats, hashes: NDArray[np.uint32]) -> None:
     for row in range(len(table)):
-        add_signs(table[row], hashes[row], weights[row])
+        add_untrained(table, row, hashes[row])
 
 
 @kernel
@@ -130,7 +133,6 @@ def _forward(
     data: _Data,
     batch: NDArray[np.intp],
     key: np.uint64,
-    dropout: float,
     vectors: Floats,
 ) -> None:
     draws = 0
@@ -138,12 +140,12 @@ def _forward(
         for word in data.texts.members[data.texts.starts[text] : data.texts.starts[text + 1]]:
             for at in range(data.words.starts[word], data.words.starts[word + 1]):
                 draws += 1
-                if random_bits(key, draws) < dropout * 2.0**64:
+                if random_bits(key, draws) < _DROPOUT * 2.0**64:
                     continue
                 if data.rows[at] < 0:
-                    add_signs(vectors[place], data.words.members[at], np.float32(1))
+                    add_untrained(vectors, place, data.words.members[at])
                 else:
-                    add_row(vectors[place], table, data.rows[at], np.float32(1))
+                    add_row(vectors, place, table, data.rows[at], 1.0)
 
 
 @kernel
@@ -153,9 +155,7 @@ def _adagrad(
     data: _Data,
     batch: NDArray[np.intp],
     key: np.uint64,
-    dropout: float,
     gradients: Floats,
-    rate: float,
 ) -> None:
     """Update the rows that `_forward` used with the same key. A row has one sum of squares."""
     draws = 0
@@ -166,6 +166,6 @@ def _adagrad(
         for word in data.texts.members[data.texts.starts[text] : data.texts.starts[text + 1]]:
             for row in data.rows[data.words.starts[word] : data.words.starts[word + 1]]:
                 draws += 1
-                if row >= 0 and random_bits(key, draws) >= dropout * 2.0**64:
+                if row >= 0 and random_bits(key, draws) >= _DROPOUT * 2.0**64:
                     squares[row] += square
-                    add_row(table[row], gradients, place, np.float32(-rate / np.sqrt(squares[row])))
+                    add_row(table, row, gradients, place, -_LEARNING_RATE / np.sqrt(squares[row]))
