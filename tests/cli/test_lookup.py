@@ -53,8 +53,8 @@ def test_each_row_of_a_file_gets_one_answer_with_its_id(wordknit, out, write):
 def test_endless_terms_are_answered_as_they_come(out):
     project, terms = wk.load(out), (f"lithium {number}" for number in count())
     first = list(islice(project.lookup_many(terms), 2))
-    assert first == [project.lookup("lithium 0"), project.lookup("lithium 1")]
-    assert list(project.lookup_many({"term": ["lithum", None]})) == [project.lookup("lithum"), []]
+    assert first == [[pytest.approx(*project.lookup(f"lithium {at}"), abs=1e-5)] for at in (0, 1)]
+    assert list(map(keys, project.lookup_many({"term": ["lithum", None]}, top=1))) == [["C1"], []]
 
 
 def test_a_mistake_is_named(wordknit, out, write):

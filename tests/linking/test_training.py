@@ -66,7 +66,8 @@ def test_the_same_graph_in_any_order_and_the_same_links_change_nothing(earlier, 
     graph = wk.Graph(random.Random(seed).sample(TRIPLES, len(TRIPLES)), NAMES)
     linker = updated(reopened(earlier, tmp_path), graph, LINKS)
     for text in TEXTS:
-        assert linker.link(text) == [pytest.approx(mention) for mention in earlier.link(text)]
+        expected = [old._replace(score=pytest.approx(old.score)) for old in earlier.link(text)]
+        assert linker.link(text) == expected
 
 
 def test_a_retired_entity_takes_its_wordings_and_overrides_along(earlier, tmp_path):
