@@ -51,7 +51,7 @@ def check_answers(path):
         pytest.approx(row) for row in ANSWERS["complete"]
     ]
     output = project.encode(text)
-    assert [list(mention) for mention in output.mentions] == ANSWERS["mentions"]
+    assert output.mentions == [(*mention, ()) for mention in ANSWERS["mentions"]]
     np.testing.assert_allclose(output.sentence, ANSWERS["sentence"], atol=1e-4)
     np.testing.assert_allclose(output.entities, ANSWERS["entities"], atol=1e-4)
     assert project.predict("towns", text).scores == pytest.approx(ANSWERS["scores"], abs=1e-4)
@@ -79,6 +79,17 @@ def test_its_first_train_moves_it_and_trains_nothing(old, given, capsys):
     assert len(list((old / "encoder").iterdir())) == 4
     check_answers(old)
     AutoModel.from_pretrained(old / "encoder")
+
+
+def test_the_definitions_that_its_ontology_always_had_train_nothing(old, write):
+    terms = (
+        f'[Term]\nid: {head}\ndef: "Known." []\nrelationship: {relation} {tail}\n'
+        for head, relation, tail in wk.read_graph(old / "data/graph.tsv").triples()
+    )
+    before, obo = versions(old), write("graph.obo", "\n".join(terms))
+    wk.train(old, **inputs(old) | {"graph": obo})
+    assert versions(old) == before
+    assert wk.train(old, only="linker", force=True)._linker.descriptions
 
 
 def test_its_task_and_its_comparison_are_still_those_of_its_encoder(old, world, capsys):

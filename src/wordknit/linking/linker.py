@@ -1,19 +1,29 @@
 """The entity linker: mention detection, candidate generation, disambiguation, abbreviations."""
 
-from collections.abc import Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from wordknit.graph import Types, types_by_entity
 from wordknit.linking.candidates.alias_table import AliasTable, Match
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.overrides import Overridden, Overrides
+from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.mentions.abbreviations import resolve_abbreviations
 from wordknit.linking.mentions.spans import Mention, leftmost_longest, without_overlaps
+from wordknit.linking.taxonomy import Taxonomy
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
+from wordknit.vectors import Neighbour
+
+if TYPE_CHECKING:
+    from wordknit.linking.lookup.index import Lookup
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,10 @@ class Linker:
     disambiguator: Disambiguator = field(default_factory=Disambiguator)
     overrides: Overrides = field(default_factory=lambda: Overrides([]))
     threshold: float = DEFAULT_THRESHOLD
+    taxonomy: Taxonomy = field(default_factory=Taxonomy)
+    descriptions: Descriptions = field(default_factory=Descriptions)
+    #: Gives `lookup_index`. That imports Numba, which most readers of a linker do without.
+    get_lookup: "Callable[[], Lookup] | None" = None
 
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
@@ -34,8 +48,9 @@ class Linker:
         subject_row = self.rows.get(subject) if subject else None
         choices = self.disambiguator.choose(text, matches, subject_row)
         entities, names, threshold = self.entities, self.names, self.threshold
+        types_of = self.taxonomy.types_of
         mentions = [
-            Mention(start, end, entities[row], names[row], score)
+            Mention(start, end, entities[row], names[row], score, types_of(row))
             for (start, end, candidates), (row, probability) in zip(matches, choices, strict=True)
             if (score := candidates.link_probability * probability) >= threshold
         ]
@@ -49,6 +64,43 @@ class Linker:
             free = [match for match in matches if match[:2] not in overridden]
             matches = sorted([*free, *filter(None, overridden.values())], key=leftmost_longest)
         return without_overlaps(matches)
+
+    def lookup(
+        self, terms: Sequence[str], top: int, allowed: NDArray[np.bool] | None = None
+    ) -> list[list[Neighbour]]:
+        """Return the likeliest entities of each term, among the `allowed` ones."""
+        terms = [well_formed(term).strip() for term in terms]
+        entities, names, answers = self.entities, self.names, []
+        for term, hits in zip(terms, self._any_lookup.search(terms, top, allowed), strict=True):
+            scores = {hit.entity: hit.score for hit in hits}
+            overridden = self.overrides.find(term)
+            if (whole := (0, len(term))) in overridden:
+                if (match := overridden[whole]) is None:
+                    scores = {}
+                elif allowed is None or allowed[match.candidates.entities[0]]:
+                    forced = {match.candidates.entities[0]: 1.0}
+                    scores = forced | scores | forced
+            ranked = list(scores.items())[:top]
+            answers.append([Neighbour(entities[row], names[row], score) for row, score in ranked])
+        return answers
+
+    @property
+    def lookup_index(self) -> "Lookup | None":
+        """The index of the alias table's aliases. Format 1 saved none."""
+        return self.get_lookup() if self.get_lookup else None
+
+    @cached_property
+    def _any_lookup(self) -> "Lookup":
+        from wordknit.linking.lookup.index import Lookup
+
+        return self.lookup_index or Lookup.untrained(self.alias_table.aliases)
+
+    def with_lookup(self, trained: "Lookup | None") -> Self:
+        """Index the alias table's aliases with the encoder of `trained`."""
+        if trained is None:
+            return replace(self, get_lookup=None)
+        index = trained.indexing(self.alias_table.aliases)
+        return replace(self, get_lookup=lambda: index)
 
     def entities_called(self, name: str) -> list[str]:
         """Return the entities that have this name or alias in any letter case, likeliest first."""
@@ -69,3 +121,12 @@ def graph_aliases(linker: Linker) -> list[tuple[str, str]]:
     """Return (id, alias) pairs, without the entities' names, as `Graph.aliases` has them."""
     entities, names = linker.entities, linker.names
     return [(entities[row], text) for text, row, *_ in linker.aliases if text != names[row]]
+
+
+def graph_annotations(linker: Linker) -> tuple[Types, dict[str, str]]:
+    """Return the types and the descriptions, as the `Graph` had them."""
+    entities = linker.entities
+    return (
+        types_by_entity((entities[row], label) for row, label in linker.taxonomy.given_types()),
+        {entities[row]: text for row, text in linker.descriptions.items()},
+    )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import AliasCount, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldStatistics, LinkCount
+from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.tokens import match_key
 from wordknit.linking.supervision.document_frequency import FEWEST_DOCUMENTS
@@ -14,8 +15,8 @@ from wordknit.text.characters import fold
 
 
 def redacted(linker: Linker) -> Linker:
-    """Drop the joint vectors and the rare wordings. What was counted of the other names stays."""
-    linker = linker.with_vectors(None)
+    """Drop the joint vectors, descriptions and rare wordings. The other names keep their counts."""
+    linker = replace(linker.with_vectors(None), descriptions=Descriptions())
     if not (gold := linker.alias_table.gold):
         return linker
     mentions = Counter[tuple[str, int]]()
@@ -26,7 +27,9 @@ def redacted(linker: Linker) -> Linker:
     table = AliasTable.build(with_gold_aliases(linker.aliases, counts))
     gold = GoldStatistics(counts, list(_safe_link_counts(gold, table)), gold.entity_link_rates)
     shared = replace(linker, alias_table=replace(table, gold=gold))
-    return shared.with_common_words(linker.alias_table.common_words)
+    return shared.with_common_words(linker.alias_table.common_words).with_lookup(
+        linker.lookup_index
+    )
 
 
 def learned_wordings(linker: Linker) -> list[tuple[str, int]]:

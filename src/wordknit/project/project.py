@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, tee
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -27,11 +28,13 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Mention
 from wordknit.linking.parallel import link_documents
 from wordknit.linking.similar import entities_near_word, words_near_entity
+from wordknit.linking.type_filter import TypeFilter, Types
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
+from wordknit.runtime.batches import batches_of
 from wordknit.runtime.devices import Device, check_device, torch_run
 from wordknit.runtime.threads import thread_count
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
@@ -46,6 +49,7 @@ Among: TypeAlias = Literal["words", "entities"] | None
 Columns: TypeAlias = Mapping[str, str] | None  # the header or number for each role
 
 _SEARCHABLE = ("words", "entities")
+_TERMS_AT_ONCE = 4_096
 
 
 def load(path: PathLike) -> "Project":
@@ -77,6 +81,11 @@ class Project:
     def tasks(self) -> list[str]:
         """The names of the fine-tuned tasks."""
         return self._folder.state.tasks
+
+    @property
+    def types(self) -> Mapping[str, str]:
+        """The name of each type that the linker's entities have."""
+        return MappingProxyType(self._type_filter.names)
 
     @cached_property
     def words(self) -> WordModel:
@@ -188,17 +197,49 @@ class Project:
             return evaluate_links(self._linker, read_links(links, encoding))
         return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)
 
-    def link(self, text: str) -> list[Mention]:
-        """Return the graph's entities that `text` mentions, from left to right."""
-        return self._linker.link(_one_text(text))
+    def link(self, text: str, *, types: Types = None) -> list[Mention]:
+        """Return the graph's entities that `text` mentions, from left to right.
+
+        `types` keeps those that have one of these types, or are at or below one of these entities.
+        """
+        return self._type_filter.keeping(types)(self._linker.link(_one_text(text)))
 
     def link_many(
-        self, texts: Iterable[str], *, threads: int | None = None, columns: Columns = None
+        self,
+        texts: Iterable[str],
+        *,
+        types: Types = None,
+        threads: int | None = None,
+        columns: Columns = None,
     ) -> Iterator[list[Mention]]:
         """Yield what `link` gives for each text, in order. A large corpus uses several cores."""
+        kept = self._type_filter.keeping(types)
         documents = map(Document, _many_texts("link", texts, columns))
         linked = link_documents(self._linker, documents, thread_count(threads))
-        return (mentions for _, mentions in linked)
+        return (kept(mentions) for _, mentions in linked)
+
+    def lookup(self, term: str, *, top: int = 5, types: Types = None) -> list[Neighbour]:
+        """Return the entities that a term may mean, the likeliest first, or none for no match.
+
+        The term may be misspelt, or worded otherwise than any name. `types` is as in `link`.
+        """
+        return next(self.lookup_many([term], top=top, types=types))
+
+    def lookup_many(
+        self, terms: Iterable[str], *, top: int = 5, types: Types = None, columns: Columns = None
+    ) -> Iterator[list[Neighbour]]:
+        """Yield what `lookup` gives for each term, in order. They are read a batch at a time."""
+        if isinstance(terms, str):
+            raise InputError("lookup_many takes a list of terms. For one term, use lookup.")
+        linker, top, allowed = self._linker, checked_top(top), self._type_filter.allowed(types)
+
+        def answers(batch: list[str]) -> Iterator[list[Neighbour]]:
+            distinct = list(dict.fromkeys(batch))
+            found = dict(zip(distinct, linker.lookup(distinct, top, allowed), strict=True))
+            return (list(found[term]) for term in batch)
+
+        texts = map(_one_text, texts_of(terms, QUERIES.choosing(columns)))
+        return chain.from_iterable(map(answers, batches_of(texts, lambda _: 1, _TERMS_AT_ONCE)))
 
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""
@@ -350,6 +391,10 @@ class Project:
     @cached_property
     def _linker(self) -> Linker:
         return self._folder.linker()
+
+    @cached_property
+    def _type_filter(self) -> TypeFilter:
+        return TypeFilter(self._linker)
 
     @cached_property
     def _encoder(self) -> "Encoder":

@@ -24,6 +24,8 @@ Role: TypeAlias = Literal[
     "graph",
     "names",
     "aliases",
+    "types",
+    "descriptions",
     "entity-vectors",
     "valid-triples",
     "links",
@@ -36,13 +38,15 @@ FolderName: TypeAlias = Annotated[str, Field(pattern=r"^[a-z]+-[a-z0-9-]+$")]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 RETIRING: tuple[Role, ...] = ("retire-entities", "retire-triples")
-GRAPH_ROLES: tuple[Role, ...] = ("graph", "names", "aliases", *RETIRING)
+ANNOTATIONS: tuple[Role, ...] = ("types", "descriptions")
+GRAPH_ROLES: tuple[Role, ...] = ("graph", "names", "aliases", *ANNOTATIONS, *RETIRING)
 
 _OPTIONS = ("seed", "language", "encoding", "columns", "updates")
 #: The roles behind each input that a part's manifest records.
 _MADE_OF: dict[str, tuple[Role, ...]] = {
     "graph": ("graph", "names", "entity-vectors", *RETIRING),
-    "aliases": (*GRAPH_ROLES, "entity-vectors"),
+    "aliases": ("graph", "names", "aliases", "entity-vectors", *RETIRING),
+    **{role: ("graph", "names", role, "entity-vectors", *RETIRING) for role in ANNOTATIONS},
     "entity-vectors": ("graph", "names", "entity-vectors", *RETIRING),
 }
 
@@ -237,7 +241,11 @@ class Recipe(Record):
         lines = [given.described(role) for role, given in self.inputs.items()]
         updates = Counter(f"--update {update.described(update.role)}" for update in self.updates)
         lines += [line + f", {times} times" * (times > 1) for line, times in updates.items()]
-        options = [f"--set {name}={value}" for name, value in self.settings.items()]
+        options = [f"--set {name}={_as_typed(value)}" for name, value in self.settings.items()]
         chosen = self.model_dump(include={"seed", "language"}, exclude_defaults=True)
         options += [f"--{name} {value}" for name, value in chosen.items()]
         return [*lines, " ".join(options)] if options else lines
+
+
+def _as_typed(value: object) -> object:
+    return (",".join(value) or "none") if isinstance(value, list) else value

@@ -31,6 +31,13 @@ _Top = Annotated[int, Field(ge=1, le=LIMITS.top, description="How many to list."
 _Pair = Annotated[list[_Text], Field(min_length=2, max_length=2)]
 _Triple = Annotated[list[_Query | None], Field(min_length=3, max_length=3)]
 _BATCH = Field(max_length=LIMITS.batch, fail_fast=True)
+_Types = Annotated[
+    list[_Query] | None,
+    Field(
+        max_length=LIMITS.batch,
+        description="Keep the entities of these types, or at or below these entities.",
+    ),
+]
 
 
 def _request_config(**body: Any) -> ConfigDict:
@@ -85,7 +92,7 @@ class Complete(BaseModel):
         return self
 
 
-class Link(BaseModel):
+class _Texts(BaseModel):
     model_config = _request_config(text="Bob Dylan was born in Duluth")
 
     text: _Text | None = None
@@ -100,8 +107,27 @@ class Link(BaseModel):
         return self
 
 
-class Encode(Link):
+class Link(_Texts):
+    types: _Types = None
+
+
+class Encode(_Texts):
     tokens: bool = Field(True, description="false leaves out the token vectors, which are large.")
+
+
+class Lookup(BaseModel):
+    model_config = _request_config(term="livr failure", top=5)
+
+    term: _Query | None = Field(None, description="A name, perhaps misspelt or worded otherwise.")
+    terms: Annotated[list[_Query], _BATCH] | None = None
+    top: _Top = 5
+    types: _Types = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.term is None) == (self.terms is None):
+            raise ValueError('Give either "term" or "terms"')
+        return self
 
 
 class Predict(BaseModel):
@@ -166,6 +192,17 @@ class Neighbours(BaseModel):
     similar: list[Neighbour] | None = Field(description="null for an unknown query.")
 
 
+class Match(BaseModel):
+    key: str
+    name: str
+    score: float = Field(description="The probability that the term means this entity.")
+
+
+class Matches(BaseModel):
+    term: str
+    matches: list[Match] = Field(description="Empty if nothing matches.")
+
+
 class Completion(BaseModel):
     key: str
     name: str
@@ -187,6 +224,7 @@ class Mention(_Span):
     entity: str
     name: str
     score: float
+    types: list[str] = Field(description="The entity's. A type that is an entity has its id here.")
 
 
 class Linked(BaseModel):
