@@ -10,6 +10,7 @@ import argparse
 import json
 import random
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from wordknit.linking.scoring.network import WEIGHTS, Layer
 from wordknit.linking.supervision.common_words import find_common_words
 from wordknit.linking.supervision.distant import count_corpus_words
 from wordknit.linking.supervision.gold_links import learn_alias_table
+from wordknit.text.sentences import sentence_starts
 
 ANY = "*"  # the entity of a mention that has only a tag
 WIKIDATA_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
@@ -36,7 +38,9 @@ HIDDEN, EPOCHS, DECAY, DROPOUT = (48, 16), 6, 0.05, 0.1
 KEPT_PROPOSALS = 0.04  # of those that overlap no mention
 KEPT_NEAR_MISSES = 0.15
 TYPOS = 0.04  # of the mentions
-SMALL_GRAPHS = 60
+VARIED_GRAPHS = 70
+#: The documents whose entities a graph has, and the other entities in it.
+SIZES = [(1, 2), (1, 2), (2, 2), (4, 10), (10, 100), (20, 500), (40, 2_000), (60, 5_000)]
 
 
 class Domain(NamedTuple):
@@ -118,23 +122,53 @@ def conditions(domain, lookup, draw):
         if not domain.corpus:
             little = detector_for(graph, lookup, rest[: (4, 15, 60)[fold]])
             yield Condition(little, graph.entities, corpus * (fold == 1), held)
-    for _ in range(SMALL_GRAPHS if documents else 0):
-        yield small_condition(graph, draw.sample(documents, draw.choice([1, 1, 2, 4, 10, 30])), draw)
+    yield from varied_conditions(graph, documents, draw)
 
 
-def small_condition(graph, documents, draw):
-    """Cut the graph down to what some documents mention, as a graph that was made for them is."""
-    known, has_aliases = set(graph.entities), draw.random() < 0.5
-    kept = sorted({entity for one in documents for *_, entity in one.mentions} & known)
-    kept += draw.sample(graph.entities, 2)
-    triples = [(key, "r", draw.choice(kept)) for key in kept for _ in range(draw.randint(1, 3))]
-    names = {key: graph.name(key) for key in kept}
-    small = wk.Graph(triples, names, graph.aliases if has_aliases else ())
-    links = documents[: len(documents) // 2] if draw.random() < 0.4 else []
-    links = [replace(one, mentions=[m for m in one.mentions if m[2] in names]) for one in links]
-    detector = detector_for(small, Lookup.train(weighted_aliases(small), 0, 1), links)
-    corpus = [document.text for document in documents] * draw.choice([0, 1, 1, 10])
-    return Condition(detector, small.entities, corpus, documents[len(links) :])
+def varied_conditions(graph, documents, draw):
+    """Stand in for other people's graphs and texts, which differ in size, aliases and casing."""
+    names = {key: graph.name(key) for key in graph.entities}
+    named, triples = [key for key in names if names[key] != key], list(graph.triples())[:200_000]
+    for _ in range(VARIED_GRAPHS if documents else 0):
+        count, others = draw.choice(SIZES)
+        some = draw.sample(documents, min(count, len(documents) // 3))
+        kept = {key for one in some for *_, key in one.mentions if names.get(key, key) != key}
+        kept = dict.fromkeys([*sorted(kept), *draw.sample(named, others)])
+        keys, recase = list(kept), draw.choice([str, str, str.lower, str.capitalize])
+        edges = [triple for triple in triples if triple[0] in kept and triple[2] in kept]
+        hubs = keys[:: draw.choice([1, 10])]
+        edges = edges * draw.randint(0, 1) + [(key, "r", draw.choice(hubs)) for key in keys]
+        share = draw.choice([0, 0.2, 1, 1])
+        aliases = [pair for pair in graph.aliases if pair[0] in kept and draw.random() < share]
+        part = wk.Graph(
+            edges,
+            {key: recased(names[key], recase) for key in keys},
+            [(key, recased(alias, recase)) for key, alias in aliases],
+        )
+        if draw.random() < 0.15:
+            some = [replace(one, text=one.text.lower()) for one in some if one.text.isascii()]
+        if draw.random() < 0.3:
+            some = [sentence for one in some for sentence in sentences_of(one)]
+        links = some[: len(some) // 3] if draw.random() < 0.3 else []
+        links = [replace(one, mentions=[m for m in one.mentions if m[2] in kept]) for one in links]
+        detector = detector_for(part, Lookup.train(weighted_aliases(part), 0, 1), links)
+        corpus = [document.text for document in some] * draw.choice([0, 0, 1, 1, 3])
+        yield Condition(detector, part.entities, corpus, some[len(links) :])
+
+
+def recased(name, recase):
+    """Abbreviations keep their capitals."""
+    return name if any(word[1:] != word[1:].lower() for word in name.split()) else recase(name)
+
+
+def sentences_of(document):
+    text = document.text
+    for first, stop in pairwise([*sentence_starts(text), len(text)]):
+        mentions, unlinked = (
+            [(a - first, b - first, *rest) for a, b, *rest in spans if first <= a and b <= stop]
+            for spans in (document.mentions, document.unlinked)
+        )
+        yield LinkedDocument(text[first:stop], None, mentions, unlinked)
 
 
 def with_typos(document, draw):
@@ -189,7 +223,7 @@ def examples(detector, entities, document, generator, is_first_round):
     chances = np.where(labels, 1, np.where(is_near, KEPT_NEAR_MISSES, KEPT_PROPOSALS))
     kept = generator.random(len(spans)) < chances
     yield scan.features(proposals)[kept], labels[kept], 1 / chances[kept]
-    if not is_first_round and ANY not in gold.values() and gold:
+    if not is_first_round and gold and ANY not in gold.values():
         yield judged(scan.inexact(), lambda start, end: text[start:end] in defined)
 
 
