@@ -20,20 +20,21 @@ from wordknit.linking.lookup.index import Lookup
 from wordknit.linking.lookup.reranker import WEIGHTS, inputs
 from wordknit.store import write_json
 
-HIDDEN = 24
+HIDDEN = 32
+EPOCHS = 20
 SMALL_GRAPHS = (*[5] * 20, *[20] * 10, *[200] * 4, 2000)
 
 
 def cases(folder, random):
-    """Yield a title, a lookup, and pairs of a term and its entity or None."""
+    """Yield lookups, each with pairs of a term and its entity or None."""
     aliases, rows = read_aliases(folder)
     train, valid = read_documents(folder, "train"), read_documents(folder, "valid")
     terms, documents = wordings(train + valid, rows), train + valid
     lookup = Lookup.train(aliases, seed=0, threads=1)
-    yield "wordings", lookup, terms
-    yield "typos", lookup, typos(aliases, 500, random)
-    yield "names", lookup, [alias[:2] for alias in random.sample(aliases, 300)]
-    yield "other phrases", lookup, other_phrases(documents, 1500, random)
+    yield lookup, terms * 3  # or the terms made up below would outweigh the real ones
+    yield lookup, typos(aliases, 500, random)
+    yield lookup, [alias[:2] for alias in random.sample(aliases, 300)]
+    yield lookup, other_phrases(documents, 1500, random)
 
     counts = Counter(
         (document.text[start:end], rows[entity])
@@ -43,7 +44,7 @@ def cases(folder, random):
     )
     gold = [AliasCount(text, entity, count) for (text, entity), count in counts.items()]
     taught = lookup.indexing(with_gold_aliases(aliases, gold))
-    yield "gold", taught, wordings(valid, rows) + other_phrases(valid, 300, random)
+    yield taught, wordings(valid, rows) + other_phrases(valid, 300, random)
 
     mentioned = sorted({entity for _, entity in terms} - {None})
     for size in SMALL_GRAPHS:
@@ -64,8 +65,8 @@ def cases(folder, random):
             ),
             *other_phrases(documents, count // 2, random),
         ]
-        yield "small graphs", Lookup.train(kept, seed=0, threads=1), asked
-        yield "untrained", Lookup.untrained(kept), asked[::2]
+        yield Lookup.train(kept, seed=0, threads=1), asked
+        yield Lookup.untrained(kept), asked[::2]
 
 
 def typos(aliases, count, random):
@@ -86,13 +87,13 @@ def examples(lookup, pairs):
     return values[sure], np.pad(found >= 0, padding)[sure], targets[sure]
 
 
-def fit(values, present, targets, hidden=HIDDEN, epochs=30, decay=0.05):
+def fit(values, present, targets):
     mean, spread = values[present].mean(axis=0), values[present].std(axis=0)
     torch.manual_seed(0)
     values, absent, targets = map(torch.tensor, ((values - mean) / spread, ~present, targets))
-    first, second = torch.nn.Linear(len(mean), hidden), torch.nn.Linear(hidden, 1)
-    optimizer = torch.optim.AdamW([*first.parameters(), *second.parameters()], weight_decay=decay)
-    batches = [batch for _ in range(epochs) for batch in torch.randperm(len(values)).split(256)]
+    first, second = torch.nn.Linear(len(mean), HIDDEN), torch.nn.Linear(HIDDEN, 1)
+    optimizer = torch.optim.AdamW([*first.parameters(), *second.parameters()], weight_decay=0.05)
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(values)).split(256)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.02, total_steps=len(batches))
     for batch in batches:
         logits = second(first(values[batch]).relu())[..., 0].masked_fill(absent[batch], -1e4)
@@ -124,7 +125,7 @@ def main():
     parts = [
         examples(lookup, pairs)
         for name in ("bc5cdr", "ncbi-disease")
-        for _, lookup, pairs in cases(data / name, Random(0))
+        for lookup, pairs in cases(data / name, Random(0))
     ]
     write(fit(*map(np.concatenate, zip(*parts, strict=True))))
 

@@ -81,7 +81,7 @@ def _hash_ngrams(
     filled = 0
     for word in range(len(starts) - 1):
         first, last = starts[word], starts[word + 1]
-        hashes[filled] = _hash(letters, first, last, first, last)
+        hashes[filled] = _hash(letters, first, last, first, last) + 1  # unlike an n-gram
         filled += 1
         for size in range(3, 5):
             for start in range(first - 1, last + 2 - size):
@@ -92,8 +92,13 @@ def _hash_ngrams(
 @inlined
 def _hash(letters: NDArray[np.uint32], first: int, last: int, start: int, end: int) -> np.uint64:
     """Hash `letters[start:end]`, which may reach beyond the word from `first` to `last`."""
-    bits = np.uint64(start == first and end == last)
+    bits = np.uint64(0)
     for at in range(start, end):
-        letter = np.uint64(letters[at]) if first <= at < last else np.uint64(_EDGE)
-        bits = (bits ^ (bits >> np.uint64(29)) ^ letter) * np.uint64(0x9E3779B97F4A7C15)
+        bits = mixed(bits, letters[at] if first <= at < last else np.uint32(_EDGE))
     return bits >> np.uint64(32)
+
+
+@inlined
+def mixed(bits: np.uint64, letter: np.uint32) -> np.uint64:
+    """Take one more letter into a hash, whose upper half is the better."""
+    return (bits ^ (bits >> np.uint64(29)) ^ np.uint64(letter)) * np.uint64(0x9E3779B97F4A7C15)

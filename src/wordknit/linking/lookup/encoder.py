@@ -4,6 +4,7 @@ An n-gram starts as random signs times its IDF, so that cosines approximate thos
 that few entities share stays that way, and needs no row in the table.
 """
 
+from array import array
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from zlib import crc32
@@ -15,6 +16,7 @@ from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.random import random_bits
 from wordknit.linking.lookup.bags import Bags, letter_bags, ngram_bags, normal_form, word_bags
 from wordknit.linking.lookup.rows import DIM, Codes, Floats, add_row, add_signs, dot
+from wordknit.linking.mentions.surface_forms import LONGEST_ABBREVIATION
 
 _WORDS_AT_ONCE = 16_384
 
@@ -38,17 +40,19 @@ class Texts(NamedTuple):
     spans: NDArray[np.int64]  # each text's start and end in `words`
     codes: Codes
     scales: Floats
-    checksums: NDArray[np.uint32]  # of each text's normal form, and of the text as written
+    checksums: NDArray[np.uint32]  # of the normal forms
+    capitals: NDArray[np.bool_]  # whether it is written as an abbreviation: "CO", but not "Co"
 
 
 def encode(encoder: Encoder, texts: Iterable[str]) -> tuple[Texts, Words]:
-    checksums: list[int] = []
+    checksums, capitals = array("I"), bytearray()
 
     def forms() -> Iterator[str]:
         for text in texts:
             form = normal_form(text)
             checksums.append(crc32(form.encode()))
-            checksums.append(crc32(text.strip().encode(errors="surrogatepass")))
+            is_short = len(form) <= LONGEST_ABBREVIATION
+            capitals.append(is_short and any(map(str.isupper, text.strip()[1:])))
             yield form
 
     bags, vocabulary = word_bags(forms())
@@ -59,8 +63,8 @@ def encode(encoder: Encoder, texts: Iterable[str]) -> tuple[Texts, Words]:
         some = Bags(letters.members, letters.starts[first : first + _WORDS_AT_ONCE + 1])
         _encode_words(encoder, ngram_bags(some), first, words, total)
     spans = np.column_stack([bags.starts[:-1], bags.starts[1:]])
-    sums = np.array(checksums, np.uint32).reshape(-1, 2)
-    encoded = Texts(bags.members, spans, *_blank(len(spans)), sums)
+    marks = np.asarray(checksums), np.frombuffer(capitals, bool)
+    encoded = Texts(bags.members, spans, *_blank(len(spans)), *marks)
     _encode_texts(words, encoded, total)
     return encoded, words
 
@@ -74,12 +78,12 @@ def _encode_words(encoder: Encoder, ngrams: Bags, first: int, words: Words, tota
     for bag in range(len(ngrams.starts) - 1):
         total[:] = 0
         for ngram in ngrams.members[ngrams.starts[bag] : ngrams.starts[bag + 1]]:
-            row = _row_of(encoder.hashes, ngram)
+            row = position_of(encoder.hashes, ngram)
             if row < 0:
                 add_untrained(total, 0, ngram)
             else:
                 add_row(total, 0, encoder.codes, row, encoder.scales[row])
-        words.weights[first + bag] = _quantize(total, words.codes, words.scales, first + bag)
+        words.weights[first + bag] = quantize(total, words.codes, words.scales, first + bag)
 
 
 @kernel
@@ -88,12 +92,12 @@ def _encode_texts(words: Words, texts: Texts, total: Floats) -> None:
         total[:] = 0
         for word in texts.words[texts.spans[text, 0] : texts.spans[text, 1]]:
             add_row(total, 0, words.codes, word, words.scales[word] * words.weights[word])
-        _quantize(total, texts.codes, texts.scales, text)
+        quantize(total, texts.codes, texts.scales, text)
 
 
 @inlined
-def _row_of(hashes: NDArray[np.uint32], ngram: np.uint32) -> int:
-    """A binary search without branches, since they could never be predicted."""
+def position_of(hashes: NDArray[np.uint32], ngram: np.uint32) -> int:
+    """Return -1 if it is absent. This binary search has no branch to mispredict."""
     row, size = 0, len(hashes)
     while size > 1:
         half = size // 2
@@ -108,7 +112,7 @@ def add_untrained(vectors: Floats, row: int, ngram: np.uint32) -> None:
 
 
 @inlined
-def _quantize(total: Floats, codes: Codes, scales: Floats, row: int) -> float:
+def quantize(total: Floats, codes: Codes, scales: Floats, row: int) -> float:
     """Store the direction of `total` in a row, and return its length."""
     largest = np.float32(1e-6)
     for value in total[0]:

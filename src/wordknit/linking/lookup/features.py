@@ -8,23 +8,23 @@ from numpy.typing import NDArray
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.linking.lookup.bags import LONGEST_WORD, MOST_WORDS
 from wordknit.linking.lookup.encoder import Texts, Words
-from wordknit.linking.lookup.rows import Floats, dot
+from wordknit.linking.lookup.rows import Floats, dot, prefetch
 
-# The words of each side are aligned with those of the other. All but the last are weighted means.
+# The words of each side are aligned with those of the other. All but the last two are means,
+# weighted by the lengths of the words' vectors.
 _ALIGNMENT = ("same", "spelling", "prefix", "meaning", "either", "worst", "numbers")
-FEATURES = (
-    *("similarity", "cosine", "exact", "as written", "letters", "length", "words"),
+_OF_AN_ALIAS = (
+    *("similarity", "cosine", "exact", "capitals", "letters", "length", "mentions"),
     *(f"{side} {name}" for side in ("term", "alias") for name in _ALIGNMENT),
-    *("mentions", "name cosine", "mean cosine", "best cosine", "covered", "aliases", "prior"),
-    *("entity mentions", "term length", "term words"),
 )
-SIMILARITY, _COSINE, EXACT, _AS_WRITTEN, _LETTERS, _LENGTH, _WORDS, _TERM = range(8)
+FEATURES = (
+    *_OF_AN_ALIAS,
+    *("name cosine", "mean cosine", "covered", "aliases", "prior", "all mentions", "term length"),
+)
 _SAME, _SPELLING, _PREFIX, _MEANING, _EITHER, _WORST, _NUMBERS = range(len(_ALIGNMENT))
-_ALIAS = _TERM + len(_ALIGNMENT)
-_MENTIONS = _ALIAS + len(_ALIGNMENT)
-_NAME, _MEAN, _BEST, _COVERED, _ALIASES, _PRIOR, _ENTITY_MENTIONS, _TERM_LENGTH, _TERM_WORDS = (
-    range(_MENTIONS + 1, len(FEATURES))
-)
+SIMILARITY, _COSINE, EXACT, CAPITALS, _LETTERS, _LENGTH, _MENTIONS, _TERM = range(8)
+_ALIAS, _NAME = _TERM + len(_ALIGNMENT), len(_OF_AN_ALIAS)
+_MEAN, _COVERED, _ALIASES, _PRIOR, _ALL_MENTIONS, _TERM_LENGTH = range(_NAME + 1, len(FEATURES))
 
 _MARGIN = 0.15  # an entity's aliases are aligned if their cosine is this near its best
 _MOST_ALIGNED = 4
@@ -63,7 +63,7 @@ def describe(
         np.empty((MOST_WORDS + 1, _SLOTS), np.uint64),
         np.empty((2, MOST_WORDS, _WORST), np.float32),
         np.empty(MOST_WORDS, np.float32),
-        np.empty(_MENTIONS + 1, np.float32),
+        np.empty(len(_OF_AN_ALIAS), np.float32),
         np.empty(_MOST_ALIGNED, np.int32),
         np.empty(_MOST_ALIGNED, np.float32),
     )
@@ -85,15 +85,15 @@ def _describe(
 ) -> None:
     for term in range(len(found)):
         asked = terms.words[terms.spans[term, 0] : terms.spans[term, 1]]
+        for entity in found[term]:
+            for row in entries.by_entity[entries.starts[entity] : entries.starts[entity + 1]]:
+                prefetch(aliases.codes, row)
         length = _mark_letters(asked, term_words, scratch.masks)
         for place, entity in enumerate(found[term]):
             if entity < 0:
                 break
             out = features[term, place]
-            out[_TERM_LENGTH], out[_TERM_WORDS] = (
-                np.log(min(length, 40)),
-                np.log(min(len(asked), 6)),
-            )
+            out[_TERM_LENGTH] = np.log(min(length, 40))
             _describe_entity(terms, term, aliases, entries, entity, scratch, out)
             scratch.covered[: len(asked)] = 0
             best, pair = -np.inf, scratch.features
@@ -101,15 +101,17 @@ def _describe(
                 if scratch.cosines[rank] < min(scratch.cosines[0], 1) - _MARGIN:
                     break
                 listed = aliases.words[aliases.spans[row, 0] : aliases.spans[row, 1]]
+                for word in listed:
+                    prefetch(alias_words.codes, word)
                 _align(asked, term_words, length, listed, alias_words, scratch)
                 pair[_COSINE] = min(scratch.cosines[rank], 1)
                 pair[EXACT] = scratch.cosines[rank] > 1.5
-                pair[_AS_WRITTEN] = aliases.checksums[row, 1] == terms.checksums[term, 1]
+                pair[CAPITALS] = aliases.capitals[row] == terms.capitals[term]
                 pair[_MENTIONS] = np.log1p(entries.mentions[row])
                 words = (pair[_TERM + _EITHER] + pair[_ALIAS + _EITHER]) / 2
                 pair[SIMILARITY] = 0.4 * pair[_COSINE] + 0.5 * words + 0.1 * pair[_LETTERS]
                 merit = pair[SIMILARITY] + pair[EXACT] + 0.01 * pair[_MENTIONS]
-                merit += 0.001 * pair[_AS_WRITTEN]
+                merit += 0.1 * pair[EXACT] * pair[CAPITALS]
                 if merit > best:
                     best, rows[term, place] = merit, row
                     for column in range(len(pair)):
@@ -141,8 +143,8 @@ def _describe_entity(
         if row == rows[0]:
             out[_NAME] = cosine
         out[_MEAN] += cosine / len(rows)
-        out[_ENTITY_MENTIONS] += entries.mentions[row]
-        if cosine > 0.999 and aliases.checksums[row, 0] == terms.checksums[term, 0]:
+        out[_ALL_MENTIONS] += entries.mentions[row]
+        if cosine > 0.999 and aliases.checksums[row] == terms.checksums[term]:
             cosine = np.float32(2)
         place = len(nearest)
         while place and cosines[place - 1] < cosine:
@@ -151,10 +153,9 @@ def _describe_entity(
                 nearest[place + 1], cosines[place + 1] = nearest[place], cosines[place]
         if place < len(nearest):
             nearest[place], cosines[place] = row, cosine
-    out[_BEST] = min(cosines[0], 1)
     out[_ALIASES] = np.log(min(len(rows), 50))
     out[_PRIOR] = np.log1p(entries.priors[rows[0]])
-    out[_ENTITY_MENTIONS] = np.log1p(out[_ENTITY_MENTIONS])
+    out[_ALL_MENTIONS] = np.log1p(out[_ALL_MENTIONS])
 
 
 @inlined
@@ -214,12 +215,11 @@ def _align(
                 matches[1, column, kind] = max(matches[1, column, kind], value)
             scratch.covered[row] = max(scratch.covered[row], matches[0, row, _EITHER])
     _summarise(asked, term_words, matches[0], out[_TERM:_ALIAS])
-    _summarise(listed, alias_words, matches[1], out[_ALIAS:_MENTIONS])
+    _summarise(listed, alias_words, matches[1], out[_ALIAS:])
     out[_LETTERS] = (
         2 * _zeros(whole) / (min(length, LONGEST_WORD) + min(alias_length, LONGEST_WORD))
     )
     out[_LENGTH] = (alias_length - length) / (alias_length + length)
-    out[_WORDS] = (len(listed) - len(asked)) / (len(listed) + len(asked))
 
 
 @inlined

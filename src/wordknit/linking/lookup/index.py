@@ -15,14 +15,22 @@ from wordknit.linking.lookup.features import EXACT, SIMILARITY, Entries, describ
 from wordknit.linking.lookup.reranker import probabilities
 from wordknit.linking.lookup.retrieval import Cells, cluster, shortlist
 from wordknit.linking.lookup.rows import Floats
+from wordknit.linking.lookup.spelling import Deletions, corrected, deletions_of
 from wordknit.store import read_array, write_array
 
 _SHORTLIST = 16  # entities
-_SCANNED = 4000  # aliases
+_SCANNED = 8000  # aliases
 _CANDIDATES_AT_ONCE = 4096
 _LEAST_CHANCE = 0.1  # that a term means any entity at all
 _LEAST_SIMILARITY = 0.25
-_PARTS = {"encoder": Encoder, "texts": Texts, "words": Words, "entries": Entries, "cells": Cells}
+_PARTS = {
+    "encoder": Encoder,
+    "texts": Texts,
+    "words": Words,
+    "entries": Entries,
+    "cells": Cells,
+    "deletions": Deletions,
+}
 
 
 class Hit(NamedTuple):
@@ -44,12 +52,18 @@ class Lookup:
     """It never changes, so threads may share it."""
 
     def __init__(
-        self, encoder: Encoder, texts: Texts, words: Words, entries: Entries, cells: Cells
+        self,
+        encoder: Encoder,
+        texts: Texts,
+        words: Words,
+        entries: Entries,
+        cells: Cells,
+        deletions: Deletions,
     ) -> None:
         self.encoder, self.texts, self.words = encoder, texts, words
-        self.entries, self.cells = entries, cells
+        self.entries, self.cells, self.deletions = entries, cells, deletions
         # Like arrays mapped from disk, so that the kernels are compiled once for both.
-        for array in (*encoder, *texts, *words, *entries, *cells):
+        for array in (*encoder, *texts, *words, *entries, *cells, *deletions):
             array.flags.writeable = False
 
     @classmethod
@@ -76,6 +90,7 @@ class Lookup:
         for array in encoder:
             array.flags.writeable = False
         texts, words = encode(encoder, (alias.text for alias in aliases))
+        deletions = deletions_of(texts, words)
         entities = np.fromiter((alias.entity for alias in aliases), np.int32)
         priors = np.fromiter((alias.prior for alias in aliases), np.float32)
         mentions = np.fromiter((alias.mentions for alias in aliases), np.float32)
@@ -91,7 +106,8 @@ class Lookup:
             Entries(
                 order.astype(np.int32), entities, priors, mentions, by_entity, _starts(entities)
             ),
-            Cells(codes, scales, _starts(cells, len(codes)), _bonuses(entities, priors)),
+            Cells(codes, scales, _starts(cells, len(codes)), _bonuses(entities, priors + mentions)),
+            deletions,
         )
 
     def search(
@@ -103,9 +119,12 @@ class Lookup:
     ) -> list[list[Hit]]:
         """Return up to `top` entities for each term, best first, or none if nothing matches.
 
-        `allowed` is a mask over the entities. `effort` scales the number of aliases compared.
+        `allowed` is a mask over the entities. `effort` trades speed for recall:
+        0.1 suits running text.
         """
-        length = min(max(top, _SHORTLIST), max(len(self.entries.starts) - 1, 1))
+        length = min(
+            max(top, round(_SHORTLIST * effort ** (1 / 3))), max(len(self.entries.starts) - 1, 1)
+        )
         step = max(_CANDIDATES_AT_ONCE // length, 1)
         return [
             hits
@@ -129,10 +148,9 @@ class Lookup:
             )
         mask = np.array([] if allowed is None else allowed, bool)
         encoded = encode(self.encoder, terms)
+        probes = corrected(*encoded, self.deletions, self.words)
         scanned = int(effort * _SCANNED)
-        found = shortlist(
-            self.cells, self.texts, entries.entities, mask, encoded[0], length, scanned
-        )
+        found = shortlist(self.cells, self.texts, entries.entities, mask, probes, length, scanned)
         features, rows = describe(encoded, (self.texts, self.words), entries, found)
         positions = entries.positions[rows] if len(entries.positions) else rows
         return Candidates(found, positions, features)

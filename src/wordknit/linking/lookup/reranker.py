@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.linking.lookup.features import EXACT, FEATURES
+from wordknit.linking.lookup.features import CAPITALS, EXACT, FEATURES
 from wordknit.linking.lookup.rows import Floats
 from wordknit.store import read_json
 
 WEIGHTS = Path(__file__).with_name("reranker.json")
-RELATIVE = [FEATURES.index(name) for name in ("similarity", "best cosine", "covered", "prior")]
+RELATIVE = [FEATURES.index(name) for name in ("similarity", "cosine", "covered", "prior")]
 
 
 def inputs(features: Floats) -> Floats:
@@ -29,8 +29,9 @@ def probabilities(features: Floats, present: NDArray[np.bool_]) -> Floats:
     logits = np.maximum(values @ hidden + hidden_bias, 0) @ output + output_bias
     odds: Floats = np.exp(logits.reshape(present.shape).clip(-30, 30)) * present
     if (exact := features[..., EXACT] > 0).any():  # no other entity may pass an exact match
-        least = odds.min(axis=1, keepdims=True, where=exact, initial=np.inf)
-        np.minimum(odds, least / 2, out=odds, where=~exact)
+        for first in (exact & (features[..., CAPITALS] > 0), exact):
+            least = odds.min(axis=1, keepdims=True, where=first, initial=np.inf)
+            np.minimum(odds, least / 2, out=odds, where=~first)
     odds /= 1 + odds.sum(axis=1, keepdims=True)
     return odds
 

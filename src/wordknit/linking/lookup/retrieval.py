@@ -1,4 +1,4 @@
-"""An inverted file: aliases lie in the cells of a spherical k-means, and a term scans the nearest."""
+"""An inverted file: aliases lie in the cells of a k-means, and a term scans the nearest ones."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.linking.lookup.encoder import Texts
-from wordknit.linking.lookup.rows import Codes, Floats, dot
+from wordknit.linking.lookup.rows import Codes, Floats, dot, prefetch
 
 _ALIASES_IN_A_CELL = 128
 _MOST_CELLS = 2048
 _SAMPLES_FOR_A_CELL = 24
 _ITERATIONS = 4
 _ROWS_AT_ONCE = 2048
+_ROWS_AHEAD = 24
 
 
 class Cells(NamedTuple):
@@ -96,9 +97,10 @@ def _scan(
                 if len(allowed) and not allowed[entities[row]]:
                     continue
                 seen += 1
+                prefetch(aliases.codes, row + _ROWS_AHEAD)
                 product = dot(terms.codes, term, aliases.codes, row)
                 cosine = product * aliases.scales[row] * terms.scales[term]
-                if cosine > 0.999 and aliases.checksums[row, 0] == terms.checksums[term, 0]:
+                if cosine > 0.999 and aliases.checksums[row] == terms.checksums[term]:
                     cosine = np.float32(2)  # ahead of the same words in another order
                 cosine += cells.bonuses[row]
                 if cosine > least:

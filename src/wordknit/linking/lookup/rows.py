@@ -84,3 +84,19 @@ def add_signs(_: Any, target: Any, target_row: Any, low: Any, high: Any) -> Any:
         _add(context, builder, target, values[0], values[1], signs)
 
     return types.void(target, types.intp, types.uint64, types.uint64), emit
+
+
+@_intrinsic
+def prefetch(_: Any, codes: Any, row: Any) -> Any:
+    """Start fetching a row of codes. One beyond the table does no harm."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        start = builder.bitcast(_pointer(context, builder, codes, *values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, into_nearest_cache, as_data = _INT(0), _INT(3), _INT(1)
+        for offset in range(0, DIM, 64):
+            line = builder.gep(start, [_INT(offset)])
+            builder.call(function, [line, for_reading, into_nearest_cache, as_data])
+
+    return types.void(codes, types.intp), emit

@@ -16,9 +16,10 @@ from wordknit.linking.lookup.rows import DIM, Floats, add_row
 
 _MOST_ALIASES = 200_000  # of a larger graph, a sample of the entities is learned from
 _MOST_ROWS = 65_536
+_MOST_PAIRS = 80_000  # in an epoch
 _FEWEST_ENTITIES = 2  # that share an n-gram which has a row
-_EPOCHS = 12
-_BATCH = 512
+_EPOCHS = 10
+_BATCH = 1024
 _LEARNING_RATE = 0.1
 _TEMPERATURE = 0.1
 _DROPOUT = 0.1  # of n-grams, which stands in for typos
@@ -79,12 +80,13 @@ def _learn(
     texts = _distinct_bags(data.texts, entities)
     owners = entities[texts].astype(np.int32)
     firsts, sizes = np.searchsorted(owners, owners), np.bincount(owners)[owners]
-    chances = (sizes > 1) / np.sqrt(sizes)
+    chances = (sizes > 1) / np.sqrt(sizes)  # or entities with many aliases would fill the batches
     if not chances.any():
         return
     squares = np.full(len(table), 1e-9, np.float32)
+    count = min(np.count_nonzero(chances), _MOST_PAIRS)
     for _ in range(_EPOCHS):
-        anchors = generator.choice(len(texts), np.count_nonzero(chances), p=chances / chances.sum())
+        anchors = generator.choice(len(texts), count, p=chances / chances.sum())
         first, size = firsts[anchors], sizes[anchors]
         positives = first + (anchors - first + generator.integers(1, size)) % size
         for start in range(0, len(anchors), _BATCH):
