@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.graph import Graph, distinct
+from wordknit.linking.disambiguation.segments import cells_of
 
 _MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
 _HUB_DISCOUNT = 0.5
@@ -51,10 +52,7 @@ class Neighbourhoods(NamedTuple):
         self, entities: NDArray[np.intp], names: NDArray[np.intp], beliefs: NDArray[np.float64]
     ) -> NDArray[np.float64]:
         """Sum each candidate's cosines with those of other names, times the belief in them."""
-        firsts = self.edges[entities]
-        sizes = self.edges[entities + 1] - firsts
-        candidates = np.repeat(np.arange(len(entities)), sizes)
-        cells = np.arange(len(candidates)) + (firsts - np.cumsum(sizes) + sizes)[candidates]
+        candidates, cells = cells_of(self.edges[entities], self.edges[entities + 1])
         members, weights = self.members[cells].astype(np.int64), self.weights[cells]
         keys = members * (names.max() + 1) + names[candidates]
         order = np.argsort(keys)

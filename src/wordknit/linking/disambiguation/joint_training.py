@@ -19,6 +19,7 @@ from wordknit.corpus import Document
 from wordknit.graph import Graph, degrees
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.linking.disambiguation.context import JointVectors
+from wordknit.linking.disambiguation.kinds import kind_vectors
 from wordknit.linking.mentions.spans import Linked, Mention
 from wordknit.nearest import unit_rows
 from wordknit.runtime.context import Runtime
@@ -96,7 +97,11 @@ def train_joint(
     # What all words share, and what all entities share, says nothing of any one of them.
     words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)
     entities -= entities.mean(axis=0)
-    return JointVectors(Vectors(text.words, words), unit_rows(entities)), losses
+    entities = unit_rows(entities)
+    mentioned = text.anchors[text.anchors[:, 1] < text.corpus_length, 0]
+    mentions = np.minimum(np.bincount(mentioned, minlength=len(entities)), _MOST_ANCHORS_PER_ENTITY)
+    kinds = kind_vectors(graph, entities, mentions)
+    return JointVectors(Vectors(text.words, words), entities, kinds), losses
 
 
 def _default_epochs(words: int, entities: int) -> int:
