@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 import wordknit as wk
 from linkers import build_linker, found, linker_for
+from wordknit.linking.disambiguation.ranker import Ranker
 
 
 @pytest.mark.parametrize(
@@ -112,10 +113,11 @@ def test_names_and_aliases_lead_to_ids():
     ]
 
 
-def test_a_shared_name_goes_to_the_best_connected_entity_with_its_share_as_the_score():
+def test_a_shared_name_goes_to_the_best_connected_entity_with_its_probability():
     triples = [("town", "r", "x"), ("city", "r", "x"), ("city", "r", "y"), ("city", "r", "z")]
     linker = build_linker(wk.Graph(triples, {"town": "Elwin", "city": "Elwin"}))
-    assert linker.link("Elwin") == [(0, 5, "city", "Elwin", 0.75)]
+    odds = 3 ** Ranker().prior * (2 / 4) ** Ranker().inward_share
+    assert linker.link("Elwin") == [(0, 5, "city", "Elwin", pytest.approx(odds / (odds + 1)))]
 
 
 WORDS = st.sampled_from(["tarn", "mill", "millet", "oldmill", "old"])

@@ -2,7 +2,6 @@ from wordknit.corpus import LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import weighted_aliases
-from wordknit.linking.disambiguation.coherence import Neighbourhoods
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.training import train_linker
@@ -13,7 +12,7 @@ from wordknit.settings.linker import LinkerSettings
 def build_linker(graph):
     """Make a linker from a graph alone."""
     aliases, names = weighted_aliases(graph), list(map(graph.name, graph.entities))
-    disambiguator = Disambiguator(Neighbourhoods.build(graph))
+    disambiguator = Disambiguator.build(graph)
     return Linker(graph.entities, names, aliases, AliasTable.build(aliases), disambiguator)
 
 

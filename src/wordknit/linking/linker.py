@@ -58,7 +58,7 @@ class Linker:
         return replace(self, alias_table=self.alias_table.with_common_words(keys))
 
     def with_vectors(self, vectors: JointVectors | None) -> Self:
-        return replace(self, disambiguator=self.disambiguator._replace(vectors=vectors))
+        return replace(self, disambiguator=replace(self.disambiguator, vectors=vectors))
 
     @cached_property
     def rows(self) -> dict[str, int]:

@@ -10,8 +10,6 @@ from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import Alias, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import Override, Overrides
-from wordknit.linking.disambiguation.coherence import Neighbourhoods
-from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
@@ -20,7 +18,10 @@ from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 _TRIE = f"index {TRIE_VERSION}"
 _BUNDLE = "wordknit"
-_STEMS = ("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*")
+_STEMS = (
+    *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
+    *("keyword_*", "prominence"),
+)
 
 #: Paths within an export: one that it always has, and patterns of all that it may have.
 BUNDLE_MARKER = f"{_BUNDLE}/{store.MANIFEST}"
@@ -66,10 +67,7 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         contents["names"],
         aliases,
         AliasTable(all_aliases, trie, frozenset(contents["everyday"]), gold),
-        Disambiguator(
-            Neighbourhoods.load(folder) if "profiles" in holds else None,
-            JointVectors.load(folder) if "vectors" in holds else None,
-        ),
+        Disambiguator.load(folder, holds),
         Overrides(list(starmap(Override, contents["overrides"]))),
         manifest["settings"]["threshold"],
     )
@@ -100,6 +98,6 @@ def load_bundle(export: Path) -> tuple[Linker | None, Vectors | None, dict[str, 
 
 
 def _pieces(linker: Linker) -> dict[str, Any]:
-    table, (neighbourhoods, vectors) = linker.alias_table, linker.disambiguator
-    pieces = {_TRIE: table.trie, "gold": table.gold, "profiles": neighbourhoods, "vectors": vectors}
+    table = linker.alias_table
+    pieces = {_TRIE: table.trie, "gold": table.gold, **linker.disambiguator.pieces()}
     return {name: piece for name, piece in pieces.items() if piece}

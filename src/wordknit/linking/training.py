@@ -11,7 +11,6 @@ from wordknit.linking.audit import audit_linker
 from wordknit.linking.candidates.aliases import Alias, weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import BLOCKED, Override, Overrides
-from wordknit.linking.disambiguation.coherence import Neighbourhoods
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.parallel import link_across_cluster
@@ -103,7 +102,7 @@ def _build(
         list(map(graph.name, graph.entities)),
         aliases,
         learn_alias_table(graph, aliases, links, earlier),
-        Disambiguator(Neighbourhoods.build(graph)),
+        Disambiguator.build(graph),
         Overrides(overrides),
         settings.threshold,
     )

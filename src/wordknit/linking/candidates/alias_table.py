@@ -43,6 +43,9 @@ class Candidates:
     link_probability: float
     takes_possessive: bool  # as "McDonald's" does
     is_capitalised: bool  # every alias that fits is
+    # For each entity, or empty if none has any:
+    mentions: tuple[int, ...] = ()  # its gold mentions by these words
+    is_exact: tuple[bool, ...] = ()  # one of its aliases is written just so, capitals included
 
 
 class Match(NamedTuple):
@@ -136,6 +139,7 @@ class AliasTable:
             self.gold.link_probability(key, entities[0], expected) if self.gold else expected,
             not fit.leaves_possessive,
             all(alias.text[0].isupper() for alias in aliases),
+            *(_evidence(entities, aliases, written) if len(entities) > 1 else ((), ())),
         )
 
     def _link_probability(
@@ -159,6 +163,14 @@ class AliasTable:
     def _aliases_per_entity(self) -> list[int]:
         counts: list[int] = np.bincount([alias.entity for alias in self.aliases]).tolist()
         return counts
+
+
+def _evidence(
+    entities: tuple[int, ...], aliases: list[Alias], written: str
+) -> tuple[tuple[int, ...], tuple[bool, ...]]:
+    mentions = dict(sorted((alias.entity, alias.mentions) for alias in aliases))  # the highest
+    exact = {alias.entity for alias in aliases if alias.text == written}
+    return tuple(mentions[row] for row in entities), tuple(row in exact for row in entities)
 
 
 def _weighted_by_case(aliases: list[Alias], written: str) -> list[Alias]:
