@@ -34,9 +34,10 @@ from wordknit.text.sentences import sentence_starts
 
 ANY = "*"  # the entity of a mention that has only a tag
 WIKIDATA_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
-HIDDEN, EPOCHS, DECAY, DROPOUT = (48, 16), 6, 0.05, 0.1
+HIDDEN, EPOCHS, DECAY, DROPOUT = (96, 32), 12, 0.05, 0.1
 KEPT_PROPOSALS = 0.04  # of those that overlap no mention
 KEPT_NEAR_MISSES = 0.15
+PROPOSAL_WEIGHT = 0.15  # they are many, and only choose what is looked up
 TYPOS = 0.04  # of the mentions
 VARIED_GRAPHS = 70
 #: The documents whose entities a graph has, and the other entities in it.
@@ -112,7 +113,10 @@ def conditions(domain, lookup, draw):
         yield Condition(plain, graph.entities, domain.corpus[:100], everything[::3])
     folds = 2 if domain.corpus else 3
     for fold in range(folds if documents else 0):
-        held, rest = documents[fold::folds], [one for at, one in enumerate(documents) if at % folds != fold]
+        held, rest = (
+            documents[fold::folds],
+            [one for at, one in enumerate(documents) if at % folds != fold],
+        )
         corpus = domain.corpus or [document.text for document in rest]
         if not domain.corpus:
             yield Condition(plain, graph.entities, corpus[: (None, None, 40)[fold]], held)
@@ -194,7 +198,11 @@ def examples(detector, entities, document, generator, is_first_round):
     """Yield features, labels and weights: of exact matches, of proposals and of inexact ones."""
     text, scan = document.text, Scan(detector, document.text)
     gold = {(start, end): entity for start, end, entity in document.mentions}
-    optional, marked, defined = np.zeros(len(text) + 3, bool), np.zeros(len(text) + 3, bool), find_long_forms(text)
+    optional, marked, defined = (
+        np.zeros(len(text) + 3, bool),
+        np.zeros(len(text) + 3, bool),
+        find_long_forms(text),
+    )
     for start, end in document.unlinked:
         optional[start:end] = True
     for start, end in gold:
@@ -213,8 +221,10 @@ def examples(detector, entities, document, generator, is_first_round):
     right = [match[:2] for match in scan.exact.matches if match[:2] in gold]
     yield judged(
         scan.exact,
-        lambda start, end: text[start:end] in defined
-        or any(a <= start and end <= b and b - a > end - start for a, b in right),
+        lambda start, end: (
+            text[start:end] in defined
+            or any(a <= start and end <= b and b - a > end - start for a, b in right)
+        ),
     )
     proposals = scan.proposals()
     spans = list(zip(*scan.tokens.characters(*proposals[:2]), strict=True))
@@ -222,7 +232,7 @@ def examples(detector, entities, document, generator, is_first_round):
     is_near = np.array([marked[start:end].any() for start, end in spans], bool)
     chances = np.where(labels, 1, np.where(is_near, KEPT_NEAR_MISSES, KEPT_PROPOSALS))
     kept = generator.random(len(spans)) < chances
-    yield scan.features(proposals)[kept], labels[kept], 1 / chances[kept]
+    yield scan.features(proposals)[kept], labels[kept], PROPOSAL_WEIGHT / chances[kept]
     if not is_first_round and gold and ANY not in gold.values():
         yield judged(scan.inexact(), lambda start, end: text[start:end] in defined)
 
@@ -243,13 +253,17 @@ def fit(features, labels, weights, epochs=EPOCHS):
     inputs, labels, weights = map(torch.from_numpy, ((features - mean) / spread, labels, weights))
     sizes = [features.shape[1], *HIDDEN, 1]
     linears = [nn.Linear(*pair) for pair in zip(sizes, sizes[1:], strict=False)]
-    network = nn.Sequential(linears[0], nn.ReLU(), nn.Dropout(DROPOUT), linears[1], nn.ReLU(), linears[2])
+    network = nn.Sequential(
+        linears[0], nn.ReLU(), nn.Dropout(DROPOUT), linears[1], nn.ReLU(), linears[2]
+    )
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY, fused=True)
     batches = [batch for _ in range(epochs) for batch in torch.randperm(len(labels)).split(1024)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=len(batches))
     for batch in batches:
         logits = network(inputs[batch])[:, 0]
-        nn.functional.binary_cross_entropy_with_logits(logits, labels[batch], weights[batch]).backward()
+        nn.functional.binary_cross_entropy_with_logits(
+            logits, labels[batch], weights[batch]
+        ).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
@@ -266,7 +280,9 @@ def write(layers, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--leave-out", nargs="*", default=[], help="domains, to test on them unseen")
+    parser.add_argument(
+        "--leave-out", nargs="*", default=[], help="domains, to test on them unseen"
+    )
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options, draw, all_conditions = parser.parse_args(), random.Random(0), []
     for name in ("bc5cdr", "ncbi-disease", "wikidata", "movies"):

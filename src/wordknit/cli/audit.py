@@ -19,9 +19,8 @@ def show_audit(audit: Mapping[str, Any]) -> None:
     _show_links("most frequent", audit["frequent"])
     for name in audit["ambiguous"][:_SHOWN_AMBIGUOUS]:
         show(f"  ambiguous      {name['text']}: {' | '.join(map(_candidate, name['entities']))}")
-    _show_links("likely false", audit["likely_false"])
     _show_links("left out", audit["left_out"])
-    if audit["likely_false"] or audit["left_out"]:
+    if audit["left_out"]:
         show("  In a file for --overrides, a line NAME blocks a name and NAME = ENTITY links it.")
 
 

@@ -1,31 +1,21 @@
 """The audit: what the linker makes of a corpus, with example sentences, for a person to check."""
 
-from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from wordknit.corpus import CheckedCorpus
-from wordknit.graph import Graph
 from wordknit.linking.candidates.alias_table import Match
-from wordknit.linking.disambiguation.coherence import joined_pairs
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Linked, Mention
-from wordknit.linking.mentions.tokens import tokens_of
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import pieces, sentence_starts
 
-_LISTS = ("frequent", "ambiguous", "likely_false", "left_out")
+_LISTS = ("frequent", "ambiguous", "left_out")
 _LISTED = 20
 _LISTED_CANDIDATES = 4
-_NEARBY = 5  # mentions on each side
-_FEWEST_TO_SUSPECT = 3
-_INCOHERENT = 0.25  # of the usual share of links with a neighbour nearby
 _ILLUSTRATED = 10  # entries of each list
 _SHOWN_SENTENCES = 6
 _TEXTS_FOR_SENTENCES = 40
@@ -34,43 +24,32 @@ _CHARACTERS_SEARCHED = 2_000_000  # for names that were left out, and for exampl
 _PIECE, _LONGEST_SENTENCE, _AROUND = 2_000, 220, 70  # in characters
 
 
-def audit_linker(linker: Linker, graph: Graph, linked: Iterable[Linked]) -> dict[str, Any]:
+def audit_linker(linker: Linker, linked: Iterable[Linked]) -> dict[str, Any]:
     """Return the audit in JSON's types. A link is some words with the entity that they got."""
-    numbers: dict[tuple[str, str], int] = {}
-    sequence = array("i")  # of links, with -1 between documents
-    left_out, totals = Counter[tuple[str, int]](), Counter[str]()
+    links, left_out = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
+    totals = Counter[str]()
     for document, mentions in linked:
         text = document.text
-        for start, end, entity, *_ in mentions:
-            sequence.append(numbers.setdefault((text[start:end], entity), len(numbers)))
-        sequence.extend([-1] * _NEARBY)
+        links.update((text[link.start : link.end], linker.rows[link.entity]) for link in mentions)
         if totals["characters"] < _CHARACTERS_SEARCHED:
-            for start, end, candidates in _unlinked_matches(linker, text, mentions):
-                if candidates.link_probability < linker.threshold:
-                    left_out[text[start:end], candidates.entities[0]] += 1
+            for start, end, candidates, _ in _unlinked_matches(linker, text, mentions):
+                left_out[text[start:end], candidates.entities[0]] += 1
         totals.update(_sentence_counts(text, mentions), documents=1, characters=len(text))
-    links, order = list(numbers), np.frombuffer(sequence, np.int32)
-    counts = np.bincount(order[order >= 0], minlength=len(links))
-    rows = np.array([linker.rows[entity] for _, entity in links], np.int64)
-    frequent = np.argsort(-counts, kind="stable")
-    is_incoherent = _is_incoherent(order, rows, counts, graph)
-    suspects = (at for at in frequent[is_incoherent[frequent]] if _looks_common(links[at][0]))
 
-    def entry(text: str, row: int, count: int) -> dict[str, Any]:
-        return {"text": text, **_entity(linker, row), "count": int(count)}
-
-    def entries(chosen: Iterable[int]) -> list[dict[str, Any]]:
-        return [entry(links[at][0], rows[at], counts[at]) for at in islice(chosen, _LISTED)]
+    def entries(counts: Counter[tuple[str, int]]) -> list[dict[str, Any]]:
+        return [
+            {"text": text, **_entity(linker, row), "count": count}
+            for (text, row), count in counts.most_common(_LISTED)
+        ]
 
     return {
         **{name: totals[name] for name in ("documents", "sentences")},
-        "links": int(counts.sum()),
+        "links": links.total(),
         "sentences_with_a_link": totals["linked"] / max(totals["sentences"], 1),
-        "entities_seen": len(np.unique(rows)) / len(linker.entities),
-        "frequent": entries(frequent),
-        "ambiguous": _most_ambiguous(linker, links, counts.tolist()),
-        "likely_false": entries(suspects),
-        "left_out": [entry(*link, count) for link, count in left_out.most_common(_LISTED)],
+        "entities_seen": len({row for _, row in links}) / len(linker.entities),
+        "frequent": entries(links),
+        "ambiguous": _most_ambiguous(linker, links),
+        "left_out": entries(left_out),
     }
 
 
@@ -101,13 +80,11 @@ def _unlinked_matches(linker: Linker, text: str, mentions: list[Mention]) -> Ite
             yield match
 
 
-def _most_ambiguous(
-    linker: Linker, links: list[tuple[str, str]], counts: list[int]
-) -> list[dict[str, Any]]:
+def _most_ambiguous(linker: Linker, links: Counter[tuple[str, int]]) -> list[dict[str, Any]]:
     """Rank names by how many of their links would be wrong if the priors were all there is."""
     by_text: dict[str, Counter[int]] = {}
-    for (text, entity), count in zip(links, counts, strict=True):
-        by_text.setdefault(text, Counter())[linker.rows[entity]] = count
+    for (text, row), count in links.items():
+        by_text.setdefault(text, Counter())[row] = count
     doubts = {}
     for text, chosen in by_text.items():
         if (found := linker.alias_table.candidates(text, False, False)) and len(found.entities) > 1:
@@ -124,29 +101,6 @@ def _most_ambiguous(
         }
         for text in sorted(doubts, key=doubts.__getitem__, reverse=True)[:_LISTED]
     ]
-
-
-def _is_incoherent(
-    order: NDArray[np.int32], rows: NDArray[np.int64], counts: NDArray[np.intp], graph: Graph
-) -> NDArray[np.bool_]:
-    """Tell which links stand unusually seldom near one of their entity's neighbours."""
-    pairs = np.append(joined_pairs(graph), np.iinfo(np.int64).max)
-    entities, has_company = np.append(rows, -1)[order], np.zeros(len(order), bool)
-    for step in range(1, _NEARBY + 1):
-        first, second = entities[:-step], entities[step:]
-        wanted = np.where(second >= 0, first * len(graph.entities) + second, -1)
-        is_joined = pairs[np.searchsorted(pairs, wanted)] == wanted
-        has_company[:-step] |= is_joined
-        has_company[step:] |= is_joined
-    accompanied = np.bincount(order[has_company], minlength=len(counts))
-    usual = accompanied.sum() / max(counts.sum(), 1)
-    is_incoherent: NDArray[np.bool_] = accompanied <= _INCOHERENT * usual * counts
-    return is_incoherent & (counts >= _FEWEST_TO_SUSPECT)
-
-
-def _looks_common(text: str) -> bool:
-    """One word without a capital, two Chinese characters, or two letters."""
-    return len(text) <= 2 or (len(tokens_of(text)) == 1 and text == text.lower())
 
 
 def audit_examples(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import log1p
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,22 +18,24 @@ from rapidfuzz.distance import Indel
 from wordknit.linking.candidates.alias_table import AliasTable, Candidates, Match
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.overrides import Overridden
-from wordknit.linking.lookup.index import Hit, Lookup
 from wordknit.linking.mentions.abbreviations import find_long_forms
 from wordknit.linking.mentions.spans import leftmost_longest, without_overlaps
 from wordknit.linking.mentions.tokens import SEPARATOR, Shape, match_key
 from wordknit.linking.scoring.features import (
     MatchFeatures,
     SpanFeatures,
-    graph_features,
     word_features,
 )
 from wordknit.linking.scoring.network import Layer, probabilities, shipped_layers
 from wordknit.nearest import Matrix, Rows
 
+if TYPE_CHECKING:
+    from wordknit.linking.lookup.index import Hit, Lookup
+
 _CACHED = 100_000
 _LONGEST_PROPOSAL = 7  # tokens
 _WORTH_A_LOOKUP = 0.1  # the probability of being a mention
+_LOOKUP_EFFORT = 0.1
 _SPANS_AT_ONCE = 4_096
 _NO_MATCH = np.zeros((1, len(MatchFeatures._fields)), np.float32)
 
@@ -54,7 +56,7 @@ class _Resolved(NamedTuple):
 class MentionDetector:
     table: AliasTable
     names: list[str]
-    lookup: Lookup | None = None  # without one, it finds only exact matches
+    lookup: "Lookup | None" = None  # without one, it finds only exact matches
     layers: list[Layer] = field(default_factory=shipped_layers)
 
     def detect(
@@ -79,12 +81,6 @@ class MentionDetector:
     def words(self) -> Matrix:
         table = self.table
         return word_features(table.trie, table.corpus_words, table.gold_words)
-
-    @cached_property
-    def graph(self) -> list[float]:
-        table = self.table
-        sizes = len(table.aliases), len(self.names)
-        return graph_features(*sizes, table.corpus_words, table.gold_words)
 
     @cached_property
     def exact_features(self) -> Callable[[Candidates], bytes]:
@@ -112,7 +108,9 @@ class MentionDetector:
         if self.lookup and (new := [wording for wording, known in found.items() if known is ...]):
             if len(cache) > _CACHED:
                 cache.clear()
-            for wording, hits in zip(new, self.lookup.search(new, 1), strict=True):
+            for wording, hits in zip(
+                new, self.lookup.search(new, 1, effort=_LOOKUP_EFFORT), strict=True
+            ):
                 found[wording] = self._describe_inexact(wording, hits[0]) if hits else None
                 cache[wording] = found[wording]
         return [found[wording] for wording in wordings]
@@ -121,7 +119,7 @@ class MentionDetector:
     def _resolved(self) -> dict[str, _Resolved | None]:
         return {}
 
-    def _describe_inexact(self, wording: str, hit: Hit) -> _Resolved:
+    def _describe_inexact(self, wording: str, hit: "Hit") -> _Resolved:
         alias, key = self.table.aliases[hit.alias], match_key(wording)
         written = key.split(SEPARATOR)
         listed = [stem for stem in match_key(alias.text).split(SEPARATOR) if stem != ","]
@@ -144,7 +142,6 @@ class MentionDetector:
             is_name=alias.text == self.names[alias.entity],
             is_learned=not alias.prior,
             prior=min(log1p(alias.prior), 8),
-            aliases=min(log1p(self.table.aliases_per_entity[alias.entity]), 5),
         )
         if not (gold := self.table.gold):
             return features
@@ -163,7 +160,7 @@ class Scan:
     def __init__(self, detector: MentionDetector, text: str) -> None:
         self._detector, self._text = detector, text
         self.tokens = tokens = detector.table.trie.tokenize(text)
-        self._features = SpanFeatures(tokens, detector.words, detector.graph)
+        self._features = SpanFeatures(tokens, detector.words, len(detector.table.aliases))
         firsts, lasts, matches = detector.table.token_matches(text, tokens)
         packed = b"".join([detector.exact_features(match.candidates) for match in matches])
         features = np.frombuffer(packed, np.float32).reshape(-1, _NO_MATCH.size)
@@ -206,7 +203,10 @@ class Scan:
                 inside = bisect_left(others, end) - bisect_left(others, start)
                 kept.append(at)
                 matches.append(Match(start, end, answer.candidates))
-                flags = {"entity_is_inside": inside > 0, "entity_is_elsewhere": len(others) > inside}
+                flags = {
+                    "entity_is_inside": inside > 0,
+                    "entity_is_elsewhere": len(others) > inside,
+                }
                 rows.append(answer.features._replace(**flags))
         features = np.array(rows, np.float32).reshape(-1, _NO_MATCH.size)
         return Spans(firsts[kept], lasts[kept], matches, features)

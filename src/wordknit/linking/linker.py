@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.graph import Types, types_by_entity
-from wordknit.linking.candidates.alias_table import AliasTable, Match
+from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import Alias
-from wordknit.linking.candidates.overrides import Overridden, Overrides
+from wordknit.linking.candidates.overrides import Overrides
 from wordknit.linking.descriptions import Descriptions
+from wordknit.linking.detection import MentionDetector
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.mentions.abbreviations import resolve_abbreviations
-from wordknit.linking.mentions.spans import Mention, leftmost_longest, without_overlaps
+from wordknit.linking.mentions.spans import Mention
+from wordknit.linking.mentions.word_counts import WordCounts
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
@@ -39,31 +41,28 @@ class Linker:
     descriptions: Descriptions = field(default_factory=Descriptions)
     #: Gives `lookup_index`. That imports Numba, which most readers of a linker do without.
     get_lookup: "Callable[[], Lookup] | None" = None
+    inexact: bool = True  # whether it looks up spans that match no name
 
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
         text = well_formed(text)
         overridden = self.overrides.find(text)
-        matches = self.detect_mentions(text, overridden)
+        matches = self.detector.detect(text, self.threshold, overridden)
         subject_row = self.rows.get(subject) if subject else None
         choices = self.disambiguator.choose(text, matches, subject_row)
         entities, names, threshold = self.entities, self.names, self.threshold
         types_of = self.taxonomy.types_of
         mentions = [
             Mention(start, end, entities[row], names[row], score, types_of(row))
-            for (start, end, candidates), (row, probability) in zip(matches, choices, strict=True)
-            if (score := candidates.link_probability * probability) >= threshold
+            for (start, end, _, sureness), (row, share) in zip(matches, choices, strict=True)
+            if (score := sureness * share) >= threshold
         ]
         return resolve_abbreviations(mentions, text, threshold, overridden)
 
-    def detect_mentions(self, text: str, overridden: Overridden | None = None) -> list[Match]:
-        """Return the longest matches. A doubtful or blocked one leaves room for a shorter one."""
-        found, threshold = self.alias_table.matches(text), self.threshold
-        matches = [match for match in found if match.candidates.link_probability >= threshold]
-        if overridden:
-            free = [match for match in matches if match[:2] not in overridden]
-            matches = sorted([*free, *filter(None, overridden.values())], key=leftmost_longest)
-        return without_overlaps(matches)
+    @cached_property
+    def detector(self) -> MentionDetector:
+        lookup = self.lookup_index if self.inexact else None
+        return MentionDetector(self.alias_table, self.names, lookup)
 
     def lookup(
         self, terms: Sequence[str], top: int, allowed: NDArray[np.bool] | None = None
@@ -109,8 +108,11 @@ class Linker:
     def with_common_words(self, keys: Set[str]) -> Self:
         return replace(self, alias_table=self.alias_table.with_common_words(keys))
 
+    def with_corpus_words(self, counts: WordCounts) -> Self:
+        return replace(self, alias_table=self.alias_table.with_corpus_words(counts))
+
     def with_vectors(self, vectors: JointVectors | None) -> Self:
-        return replace(self, disambiguator=self.disambiguator._replace(vectors=vectors))
+        return replace(self, disambiguator=replace(self.disambiguator, vectors=vectors))
 
     @cached_property
     def rows(self) -> dict[str, int]:

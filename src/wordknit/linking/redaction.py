@@ -10,6 +10,7 @@ from wordknit.linking.candidates.gold import GoldStatistics, LinkCount
 from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.tokens import match_key
+from wordknit.linking.mentions.word_counts import of_known_words
 from wordknit.linking.supervision.document_frequency import FEWEST_DOCUMENTS
 from wordknit.text.characters import fold
 
@@ -25,11 +26,14 @@ def redacted(linker: Linker) -> Linker:
             mentions[text, count.entity] += count.mentions
     counts = [AliasCount(*wording, total) for wording, total in mentions.items()]
     table = AliasTable.build(with_gold_aliases(linker.aliases, counts))
-    gold = GoldStatistics(counts, list(_safe_link_counts(gold, table)), gold.entity_link_rates)
-    shared = replace(linker, alias_table=replace(table, gold=gold))
-    return shared.with_common_words(linker.alias_table.common_words).with_lookup(
-        linker.lookup_index
+    link_counts, words = (
+        list(_safe_link_counts(gold, table)),
+        of_known_words(gold.words, table.trie),
     )
+    gold = GoldStatistics(counts, link_counts, gold.entity_link_rates, words=words)
+    table = table.with_common_words(linker.alias_table.common_words)
+    table = table.with_corpus_words(linker.alias_table.corpus_words)
+    return replace(linker, alias_table=replace(table, gold=gold)).with_lookup(linker.lookup_index)
 
 
 def learned_wordings(linker: Linker) -> list[tuple[str, int]]:

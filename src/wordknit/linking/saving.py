@@ -12,8 +12,6 @@ from wordknit.linking.candidates.aliases import Alias, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import Override, Overrides
 from wordknit.linking.descriptions import Descriptions
-from wordknit.linking.disambiguation.coherence import Neighbourhoods
-from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
@@ -29,6 +27,7 @@ _BUNDLE = "wordknit"
 _STEMS = (
     *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
     *("taxonomy", "taxonomy_*", "lookup*"),
+    *("keyword_*", "prominence"),
 )
 
 #: Paths within an export: one that it always has, and patterns of all that it may have.
@@ -46,7 +45,8 @@ def pieces_of(linker: Linker) -> list[str]:
 
 def minimal_manifest(linker: Linker) -> dict[str, Any]:
     """Return what `load_linker` needs of a manifest."""
-    return {"holds": pieces_of(linker), "settings": {"threshold": linker.threshold}}
+    settings = {"threshold": linker.threshold, "inexact": linker.inexact}
+    return {"holds": pieces_of(linker), "settings": settings}
 
 
 def save_linker(linker: Linker, folder: Path) -> None:
@@ -55,6 +55,7 @@ def save_linker(linker: Linker, folder: Path) -> None:
         "names": linker.names,
         "labels": [(alias.text, alias.entity, alias.prior) for alias in linker.aliases],
         "everyday": sorted(linker.alias_table.common_words),
+        "corpus_words": linker.alias_table.corpus_words,
         "overrides": linker.overrides.rules,
     }
     store.write_json(folder / "linker.json", contents)
@@ -70,20 +71,19 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         gold = GoldStatistics.load(folder) if "gold" in holds else None
         all_aliases = with_gold_aliases(aliases, gold.alias_counts) if gold else aliases
         trie = AliasTrie.load(folder) if _TRIE in holds else AliasTrie.build(all_aliases)
+    common_words = frozenset(contents["everyday"])
     return Linker(
         contents["entities"],
         contents["names"],
         aliases,
-        AliasTable(all_aliases, trie, frozenset(contents["everyday"]), gold),
-        Disambiguator(
-            Neighbourhoods.load(folder) if "profiles" in holds else None,
-            JointVectors.load(folder) if "vectors" in holds else None,
-        ),
+        AliasTable(all_aliases, trie, common_words, gold, contents.get("corpus_words", {})),
+        Disambiguator.load(folder, holds),
         Overrides(list(starmap(Override, contents["overrides"]))),
         manifest["settings"]["threshold"],
         Taxonomy.load(folder) if "taxonomy" in holds else Taxonomy(),
         Descriptions.load(folder) if "descriptions" in holds else Descriptions(),
         cache(partial(_load_lookup, folder.absolute(), all_aliases)) if "lookup" in holds else None,
+        manifest["settings"].get("inexact", True),
     )
 
 
@@ -120,8 +120,8 @@ def load_bundle(export: Path) -> tuple[Linker | None, Vectors | None, dict[str, 
 
 
 def _pieces(linker: Linker) -> dict[str, Any]:
-    table, (neighbourhoods, vectors) = linker.alias_table, linker.disambiguator
-    pieces = {_TRIE: table.trie, "gold": table.gold, "profiles": neighbourhoods, "vectors": vectors}
-    of_graph = {"taxonomy": linker.taxonomy, "descriptions": linker.descriptions}
-    named = pieces | of_graph | {"lookup": linker.lookup_index}
-    return {name: piece for name, piece in named.items() if piece}
+    table = linker.alias_table
+    pieces: dict[str, Any] = {_TRIE: table.trie, "gold": table.gold}
+    pieces |= {"taxonomy": linker.taxonomy, "descriptions": linker.descriptions}
+    pieces |= {"lookup": linker.lookup_index, **linker.disambiguator.pieces()}
+    return {name: piece for name, piece in pieces.items() if piece}

@@ -9,23 +9,23 @@ from wordknit.checkpoint import Resumable
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
 from wordknit.graph import Graph
 from wordknit.linking.audit import audit_linker
-from wordknit.linking.candidates.aliases import Alias, weighted_aliases
+from wordknit.linking.candidates.aliases import Alias, bare_numbers, weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import BLOCKED, Override, Overrides
 from wordknit.linking.descriptions import Descriptions
-from wordknit.linking.disambiguation.coherence import Neighbourhoods
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.parallel import link_across_cluster
 from wordknit.linking.supervision.common_words import find_common_words
+from wordknit.linking.supervision.distant import count_corpus_words
 from wordknit.linking.supervision.gold_links import frequent_anchors, learn_alias_table
 from wordknit.linking.taxonomy import Taxonomy
-from wordknit.progress import Bar, counted, note
+from wordknit.progress import Bar, counted, note, warn
 from wordknit.runtime.budget import share_of_the_rest
 from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
 
-_CHARACTERS_FOR_CASING = 10_000_000
+_CHARACTERS_FOR_COUNTS = 10_000_000  # of words, and for the audit
 _BUDGET_SHARE = 0.35  # of what is left, for each pass over the corpus
 
 
@@ -45,9 +45,15 @@ def train_linker(
     runtime: Runtime,
     resumable: Resumable | None = None,
 ) -> TrainedLinker:
-    """Build the alias table. With a corpus, go on to common words, joint embeddings and audit."""
+    """Build the alias table. With a corpus, go on to word counts, joint embeddings and audit."""
     aliases, anchors, losses = weighted_aliases(graph), [], list[float]()
     note(f"linker: {counted(len(aliases), 'name')} to look for")
+    if unnamed := len(bare_numbers(graph)):
+        warn(
+            f"{counted(unnamed, 'entity', 'entities')} of {len(graph.entities):,} can't be linked "
+            "by name: the ids are bare numbers, which would match years and amounts. "
+            "Give their names with --names."
+        )
     if corpus and corpus.survey.mentions:
         documents = partial(_sample, corpus, settings.sample, "reading mentions")
         anchors = frequent_anchors(documents, graph)
@@ -59,17 +65,19 @@ def train_linker(
     if corpus is None:
         return TrainedLinker(linker, losses, None)
 
-    sample = _sample(corpus, min(settings.sample, _CHARACTERS_FOR_CASING), "reading capitals")
-    texts = (document.text for document in sample)
+    characters = min(settings.sample, _CHARACTERS_FOR_COUNTS)
+    texts = [document.text for document in _sample(corpus, characters, "counting words")]
     linker = linker.with_common_words(find_common_words(linker.alias_table, texts))
+    linker = linker.with_corpus_words(count_corpus_words(linker.detector, texts))
     if settings.dim:
         from wordknit.linking.disambiguation.joint_training import train_joint
 
-        linked = link_across_cluster(linker, _sample(corpus, settings.sample, "reading"), runtime)
+        exact = replace(linker, get_lookup=None)  # several times as fast, and enough for this
+        linked = link_across_cluster(exact, _sample(corpus, settings.sample, "reading"), runtime)
         vectors, losses = train_joint(linked, graph, settings, seed, runtime, resumable)
         linker = linker.with_vectors(vectors)
-    linked = link_across_cluster(linker, _sample(corpus, settings.sample, "auditing"), runtime)
-    return TrainedLinker(linker, losses, audit_linker(linker, graph, linked))
+    linked = link_across_cluster(linker, _sample(corpus, characters, "auditing"), runtime)
+    return TrainedLinker(linker, losses, audit_linker(linker, linked))
 
 
 def update_linker(
@@ -95,7 +103,8 @@ def update_linker(
     else:
         linker = linker.with_lookup(earlier.lookup_index)
     vectors = vectors and vectors.renumbered(new_rows, len(graph.entities))
-    return linker.with_common_words(table.common_words).with_vectors(vectors)
+    linker = linker.with_common_words(table.common_words).with_corpus_words(table.corpus_words)
+    return linker.with_vectors(vectors)
 
 
 def _build(
@@ -111,11 +120,12 @@ def _build(
         list(map(graph.name, graph.entities)),
         aliases,
         learn_alias_table(graph, aliases, links, earlier),
-        Disambiguator(Neighbourhoods.build(graph)),
+        Disambiguator.build(graph),
         Overrides(overrides),
         settings.threshold,
         Taxonomy.build(graph, settings.hierarchy),
         Descriptions.build(graph),
+        inexact=settings.inexact,
     )
 
 

@@ -25,7 +25,7 @@ _LISTED_LABELS = 20
 _FUNCTION_WORDS = 150
 _LOSS_TITLES = {"mlm": "Masked tokens", "nsp": "Next sentence", "entity": "Masked entities"}
 _EARLIER = ", with earlier entity vectors"
-_AUDIT_LISTS = ("frequent", "likely_false", "ambiguous", "left_out")
+_AUDIT_LISTS = ("frequent", "ambiguous", "left_out")
 
 
 class Section(NamedTuple):

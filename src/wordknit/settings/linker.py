@@ -13,6 +13,7 @@ class LinkerSettings(Section):
     section = "linker"
 
     threshold: float = Field(DEFAULT_THRESHOLD, ge=0, le=1)
+    inexact: bool = True
     dim: int = Field(100, ge=0, le=10_000)
     epochs: int | None = Field(None, ge=1)
     sample: int = Field(100_000_000, ge=1)

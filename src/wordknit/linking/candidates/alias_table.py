@@ -10,14 +10,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.mentions.surface_forms import Changes, changes, forms_of, has_its_capitals
 from wordknit.linking.mentions.tokens import is_possessive, match_key, opens_a_sentence, tokens_of
 from wordknit.linking.mentions.trie import AliasTrie, Tokens
-from wordknit.linking.mentions.word_counts import WordCounts
+from wordknit.linking.mentions.word_counts import WordCounts, of_known_words
 from wordknit.nearest import Rows
 
 _CACHED_SPELLINGS = 200_000
@@ -46,6 +44,9 @@ class Candidates:
     fit: Fit = Fit()
     is_capitalised: bool = False  # every alias that fits is
     has_capital: bool = False  # as the words were written
+    # For each entity, or empty if none has any:
+    mentions: tuple[int, ...] = ()  # its gold mentions by these words
+    is_exact: tuple[bool, ...] = ()  # one of its aliases is written just so, capitals included
 
 
 class Match(NamedTuple):
@@ -74,8 +75,7 @@ class AliasTable:
 
     def with_corpus_words(self, counts: WordCounts) -> Self:
         """Return a copy with the counts of those words that an alias has."""
-        known = {stem: counts[stem] for stem in counts if stem in self.trie.stems}
-        return replace(self, corpus_words=known)
+        return replace(self, corpus_words=of_known_words(counts, self.trie))
 
     @property
     def gold_words(self) -> WordCounts:
@@ -148,12 +148,16 @@ class AliasTable:
             fit,
             all(alias.text[0].isupper() for alias in aliases),
             written[0].isupper(),
+            *(_evidence(entities, aliases, written) if len(entities) > 1 else ((), ())),
         )
 
-    @cached_property
-    def aliases_per_entity(self) -> list[int]:
-        counts: list[int] = np.bincount([alias.entity for alias in self.aliases]).tolist()
-        return counts
+
+def _evidence(
+    entities: tuple[int, ...], aliases: list[Alias], written: str
+) -> tuple[tuple[int, ...], tuple[bool, ...]]:
+    mentions = dict(sorted((alias.entity, alias.mentions) for alias in aliases))  # the highest
+    exact = {alias.entity for alias in aliases if alias.text == written}
+    return tuple(mentions[row] for row in entities), tuple(row in exact for row in entities)
 
 
 def _weighted_by_case(aliases: list[Alias], written: str) -> list[Alias]:

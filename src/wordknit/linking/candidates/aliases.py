@@ -1,12 +1,14 @@
 """The entries of the alias table: a graph's names and aliases, and the wordings of gold links."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
-from wordknit.graph import Graph, degrees
+from wordknit.graph import Graph, degrees, given_names
 from wordknit.linking.mentions.surface_forms import is_linkable
 from wordknit.linking.mentions.tokens import match_key, tokens_of
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _ALIAS_WEIGHT = 0.2  # an entity is far less likely to be meant by an alias than by its name
 _PRIOR_WITHOUT_TRIPLES = 0.5
 
@@ -32,12 +34,24 @@ def weighted_aliases(graph: Graph) -> list[Alias]:
     """An entity's prior is its number of triples."""
     rows = {entity: row for row, entity in enumerate(graph.entities)}
     priors = [degree or _PRIOR_WITHOUT_TRIPLES for degree in degrees(graph).tolist()]
-    aliases = [Alias(graph.name(entity), row, priors[row]) for entity, row in rows.items()]
+    unnamed = bare_numbers(graph)
+    aliases = [
+        Alias(graph.name(key), row, priors[row]) for key, row in rows.items() if key not in unnamed
+    ]
     aliases += [
         Alias(text, rows[entity], _ALIAS_WEIGHT * priors[rows[entity]])
         for entity, text in graph.aliases
     ]
     return [alias for alias in aliases if is_linkable(tokens_of(alias.text))]
+
+
+def bare_numbers(graph: Graph) -> set[str]:
+    """Return the ids without a name, if most ids are numbers. Among words, "1984" is a name."""
+    numbers = list(filter(_NUMBER.fullmatch, graph.entities))
+    if 2 * len(numbers) <= len(graph.entities):
+        return set()
+    names = given_names(graph)
+    return {key for key in numbers if names.get(key, key) == key}
 
 
 def usable_aliases(graph: Graph) -> list[tuple[str, str]]:

@@ -1,4 +1,7 @@
-"""Abbreviation detection (Schwartz and Hearst 2003): "acute renal failure (ARF)" defines ARF."""
+"""Abbreviation detection (Schwartz and Hearst 2003): "acute renal failure (ARF)" defines ARF.
+
+So does "ARF (acute renal failure)".
+"""
 
 import re
 from collections import Counter
@@ -10,6 +13,8 @@ from wordknit.linking.mentions.spans import Mention, leftmost_longest, without_o
 from wordknit.text.characters import cuts_a_word, is_chinese
 
 _BRACKETED = re.compile(r"[(（](\w[\w\-]{0,8}\w)[)）;,；，]", re.ASCII)
+_SPELT_OUT = re.compile(r"[(（](\w[\w'’\- ]{6,100}\w)[)）]")
+_SHORT_FORM = re.compile(r"(?<![\w\-])(\w[\w\-]{0,8}\w) ?$", re.ASCII)
 _MOST_CHARACTERS_PER_LETTER = 25
 _MOST_SPACES = 16
 _SHORTEST_SURE_ABBREVIATION = 5  # a shorter one that is also a name is seldom the same thing
@@ -40,12 +45,19 @@ def find_long_forms(text: str) -> dict[str, tuple[int, int]]:
             before = text[max(end - _MOST_CHARACTERS_PER_LETTER * len(short), 0) : end]
             if length := _length_of_long_form(short, before):
                 found[short] = end - length, end
+    for bracket in _SPELT_OUT.finditer(text):
+        if (named := _SHORT_FORM.search(text, max(bracket.start() - 14, 0), bracket.start())) and (
+            _is_abbreviation(short := named[1])
+            and _length_of_long_form(short, bracket[1]) == len(bracket[1])
+        ):
+            found.setdefault(short, bracket.span(1))
     return found
 
 
 def _meanings(mentions: list[Mention], text: str, threshold: float) -> dict[str, Mention | None]:
-    if not (brackets := list(_short_forms(text))):
+    if "(" not in text and "（" not in text:
         return {}
+    brackets = list(_short_forms(text))
     ending_at, defined = {mention.end: mention for mention in mentions}, find_long_forms(text)
     meanings: dict[str, Mention | None] = {}
     for short, (start, end) in defined.items():

@@ -33,11 +33,15 @@ def count_words(
     return dict(sorted(zip((stems[row] for row in rows), table[rows].tolist(), strict=True)))
 
 
+def of_known_words(counts: WordCounts, trie: AliasTrie) -> WordCounts:
+    return {stem: counts[stem] for stem in counts if stem in trie.stems}
+
+
 def as_table(counts: WordCounts, trie: AliasTrie) -> NDArray[np.int32]:
     """Return a row for each stem of the trie, and a last one for all other words."""
     table = np.zeros((len(trie.stems) + 1, len(COLUMNS)), np.int32)
-    if known := [stem for stem in counts if stem in trie.stems]:
-        table[[trie.stems[stem] for stem in known]] = [counts[stem] for stem in known]
+    if known := of_known_words(counts, trie):
+        table[[trie.stems[stem] for stem in known]] = list(known.values())
     return table
 
 

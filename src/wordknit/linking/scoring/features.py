@@ -1,6 +1,5 @@
 """The scorer's features. None names a word or an entity, so they mean the same in any graph."""
 
-from collections.abc import Sequence
 from functools import cache
 from math import log1p
 from typing import NamedTuple
@@ -25,7 +24,6 @@ class MatchFeatures(NamedTuple):
     is_name: float = 0
     is_learned: float = 0  # from gold links alone
     prior: float = 0
-    aliases: float = 0
     # An exact match
     candidates: float = 0
     is_singular: float = 0
@@ -68,24 +66,18 @@ def _rates(counts: NDArray[np.int32]) -> Matrix:
     return rates
 
 
-def graph_features(aliases: int, entities: int, corpus: WordCounts, gold: WordCounts) -> list[float]:
-    words = (sum(counts[0] for counts in one.values()) for one in (corpus, gold))
-    # Beyond the sizes that the scorer was fitted on, it could answer anything.
-    sizes = [min(log1p(count), 13) for count in (aliases, *words)]
-    return [*sizes, min(log1p(aliases / entities), 2)]
-
-
 class SpanFeatures:
     """Of the spans of one text: their first and last tokens, the mean of all, and those beside."""
 
-    def __init__(self, tokens: Tokens, words: Matrix, graph: Sequence[float]) -> None:
+    def __init__(self, tokens: Tokens, words: Matrix, aliases: int) -> None:
         lengths = np.log1p(np.minimum(tokens.ends - tokens.starts, 20))
         touches = np.append(False, tokens.starts[1:] - tokens.ends[:-1] == 0)
         columns = [_shape_table()[tokens.shapes], words[tokens.stems]]
         extra = np.stack([lengths, tokens.frequencies / 10, touches], axis=1)
         self._tokens = np.hstack([*columns, extra], dtype=np.float32)
         self._sums = np.cumsum(self._tokens, axis=0, dtype=np.float64)
-        self._text = [*graph, not tokens.have(Shape.TITLE | Shape.UPPER).any()]
+        # Only a small graph stands out. The size of a large one would give away which it is.
+        self._text = [min(log1p(aliases), 9), not tokens.have(Shape.TITLE | Shape.UPPER).any()]
         # Equal spans get equal sums of these, whatever their order or letter case.
         self._digests = np.cumsum((tokens.stems + np.int64(2)) * 0x9E3779B1 % 0x7FFFFFFF)
 
