@@ -119,7 +119,7 @@ def terms_a_second(lookup, terms, batch, **options):
     started = time.process_time()
     for start in range(0, len(terms), batch):
         lookup.search(terms[start : start + batch], 2, **options)
-    return round(len(terms) / (time.process_time() - started), -2)
+    return int(round(len(terms) / (time.process_time() - started), -2))
 
 
 def megabytes_saved(lookup, folder):

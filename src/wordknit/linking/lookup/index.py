@@ -23,7 +23,7 @@ _SCANNED = 8000  # aliases
 _CANDIDATES_AT_ONCE = 4096
 _LEAST_CHANCE = 0.1  # that a term means any entity at all
 _LEAST_SIMILARITY = 0.25
-_PARTS = {
+_PARTS: dict[str, Any] = {
     "encoder": Encoder,
     "texts": Texts,
     "words": Words,
@@ -101,7 +101,7 @@ class Lookup:
         by_entity = np.lexsort((order, -priors, entities)).astype(np.int32)
         return cls(
             encoder,
-            Texts(texts.words, *(array[order] for array in texts[1:])),
+            Texts._make([texts.words, *(array[order] for array in texts[1:])]),
             words,
             Entries(
                 order.astype(np.int32), entities, priors, mentions, by_entity, _starts(entities)
@@ -141,6 +141,7 @@ class Lookup:
         allowed: NDArray[np.bool_] | None = None,
         effort: float = 1,
     ) -> Candidates:
+        """Retrieve `length` entities for each term, with what the reranker needs to know."""
         entries = self.entries
         if allowed is not None and len(allowed) < len(entries.starts) - 1:
             raise ValueError(
@@ -184,7 +185,8 @@ def _starts(groups: NDArray[np.integer[Any]], count: int = 0) -> NDArray[np.int6
 def _bonuses(entities: NDArray[np.int32], priors: Floats) -> Floats:
     highest = np.zeros(entities.max(initial=0) + 1, np.float32)
     np.maximum.at(highest, entities, priors)
-    return 0.05 * np.log1p(highest.clip(max=100))[entities]
+    bonuses: Floats = 0.05 * np.log1p(highest.clip(max=100))
+    return bonuses[entities]
 
 
 def _ranked(candidates: Candidates, top: int) -> list[list[Hit]]:

@@ -91,7 +91,7 @@ def _scan(
             nearest = np.int32(0)
             for place in range(len(queue)):
                 nearest = max(nearest, queue[place])
-            cell = nearest % _MOST_CELLS
+            cell = int(nearest) % _MOST_CELLS
             queue[cell] = 0
             for row in range(cells.starts[cell], cells.starts[cell + 1]):
                 if len(allowed) and not allowed[entities[row]]:

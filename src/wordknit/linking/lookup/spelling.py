@@ -25,8 +25,8 @@ class Deletions(NamedTuple):
 def deletions_of(texts: Texts, words: Words) -> Deletions:
     """Of the words that share a hash, keep one that has it whole, or else the commonest."""
     lengths = np.diff(words.starts)
-    common = np.argsort(-np.bincount(texts.words, minlength=len(lengths)), kind="stable")
-    common = common[((lengths >= _SHORTEST) & (lengths <= _LONGEST))[common]].astype(np.uint32)
+    order = np.argsort(-np.bincount(texts.words, minlength=len(lengths)), kind="stable")
+    common = order[((lengths >= _SHORTEST) & (lengths <= _LONGEST))[order]].astype(np.uint32)
     owners = np.concatenate([common, np.repeat(common, lengths[common])])
     hashes = np.empty(len(owners), np.uint32)
     _hash_deletions(words, common, hashes)

@@ -38,7 +38,9 @@ def train_encoder(aliases: Sequence[Alias], seed: int, learn: bool) -> Encoder:
     texts, vocabulary = word_bags(normal_form(alias.text) for alias in aliases)
     words = ngram_bags(letter_bags(vocabulary))
     hashes, columns = np.unique(words.members, return_inverse=True)
-    counts = _entity_counts(entities, texts, Bags(columns, words.starts), len(hashes))
+    counts = _entity_counts(
+        entities, texts, Bags(columns.astype(np.uint32), words.starts), len(hashes)
+    )
 
     commonest = np.argsort(-counts, kind="stable")[:_MOST_ROWS]
     kept = np.sort(commonest[counts[commonest] >= _FEWEST_ENTITIES])
@@ -84,7 +86,7 @@ def _learn(
     if not chances.any():
         return
     squares = np.full(len(table), 1e-9, np.float32)
-    count = min(np.count_nonzero(chances), _MOST_PAIRS)
+    count = min(int(np.count_nonzero(chances)), _MOST_PAIRS)
     for _ in range(_EPOCHS):
         anchors = generator.choice(len(texts), count, p=chances / chances.sum())
         first, size = firsts[anchors], sizes[anchors]
