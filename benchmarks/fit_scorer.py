@@ -39,6 +39,8 @@ KEPT_PROPOSALS = 0.04  # of those that overlap no mention
 KEPT_NEAR_MISSES = 0.15
 PROPOSAL_WEIGHT = 0.15  # they are many, and only choose what is looked up
 TYPOS = 0.04  # of the mentions
+LISTINGS = 1_500
+OPENINGS = ["", "", "", "She had ", "We saw ", "It is about ", "Notes: ", "There was no "]
 VARIED_GRAPHS = 70
 #: The documents whose entities a graph has, and the other entities in it.
 SIZES = [(1, 2), (1, 2), (2, 2), (4, 10), (10, 100), (20, 500), (40, 2_000), (60, 5_000)]
@@ -107,7 +109,7 @@ def detector_for(graph, lookup, links=()):
 def conditions(domain, lookup, draw):
     graph, documents = domain.graph, draw.sample(domain.linked, len(domain.linked))
     plain, everything = detector_for(graph, lookup), documents + domain.tagged
-    yield Condition(plain, graph.entities, [], everything)
+    yield Condition(plain, graph.entities, [], everything + listings(everything, draw))
     if domain.corpus:
         yield Condition(plain, graph.entities, domain.corpus, everything)
         yield Condition(plain, graph.entities, domain.corpus[:100], everything[::3])
@@ -158,6 +160,23 @@ def varied_conditions(graph, documents, draw):
         detector = detector_for(part, Lookup.train(weighted_aliases(part), 0, 1), links)
         corpus = [document.text for document in some] * draw.choice([0, 0, 1, 1, 3])
         yield Condition(detector, part.entities, corpus, some[len(links) :])
+
+
+def listings(documents, draw):
+    """Make short lines of mentions, as notes, forms and queries have them."""
+    wordings = [(one.text[a:b], key) for one in documents for a, b, key in one.mentions]
+    wordings = [pair for pair in dict.fromkeys(wordings) if not pair[0].isupper()]
+    lines = []
+    for _ in range(LISTINGS):
+        text, mentions = draw.choice(OPENINGS), []
+        for number, (wording, key) in enumerate(draw.sample(wordings, draw.randint(1, 4))):
+            text += draw.choice([", ", ", ", " and ", " or ", "; ", " with "]) * (number > 0)
+            if not text and draw.random() < 0.5:
+                wording = wording[0].upper() + wording[1:]
+            mentions.append((len(text), len(text) + len(wording), key))
+            text += wording
+        lines.append(LinkedDocument(text + draw.choice(["", "."]), None, mentions))
+    return lines
 
 
 def recased(name, recase):
@@ -252,7 +271,7 @@ def fit(features, labels, weights, epochs=EPOCHS):
     mean, spread = features[::7].mean(0), np.maximum(features[::7].std(0), 0.25)
     inputs, labels, weights = map(torch.from_numpy, ((features - mean) / spread, labels, weights))
     sizes = [features.shape[1], *HIDDEN, 1]
-    linears = [nn.Linear(*pair) for pair in zip(sizes, sizes[1:], strict=False)]
+    linears = [nn.Linear(*pair) for pair in pairwise(sizes)]
     network = nn.Sequential(
         linears[0], nn.ReLU(), nn.Dropout(DROPOUT), linears[1], nn.ReLU(), linears[2]
     )

@@ -1,7 +1,7 @@
 """Mention detection: exact matches of the alias table, and other spans that the lookup resolves.
 
-The scorer is asked three times: of each exact match, whether it is a link; of each other span,
-whether it looks like a mention; and of the likeliest of those, whether the lookup's answer is right.
+The scorer is asked three things: whether an exact match is a link, whether another span looks like
+a mention, and for the likeliest of those, whether the lookup's answer is right.
 """
 
 from bisect import bisect_left
@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import log1p
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,7 @@ from wordknit.linking.mentions.tokens import SEPARATOR, Shape, match_key
 from wordknit.linking.scoring.features import (
     MatchFeatures,
     SpanFeatures,
+    keyphraseness,
     word_features,
 )
 from wordknit.linking.scoring.network import Layer, probabilities, shipped_layers
@@ -36,7 +37,9 @@ _CACHED = 100_000
 _LONGEST_PROPOSAL = 7  # tokens
 _WORTH_A_LOOKUP = 0.1  # the probability of being a mention
 _LOOKUP_EFFORT = 0.1
+_NAMES_FOR_HALF_TRUST = 300
 _SPANS_AT_ONCE = 4_096
+_NEW: Any = object()
 _NO_MATCH = np.zeros((1, len(MatchFeatures._fields)), np.float32)
 
 
@@ -67,14 +70,14 @@ class MentionDetector:
         They never overlap. A doubtful or blocked match leaves room for a shorter one.
         """
         scan, overridden = Scan(self, text), overridden or {}
-        exact = [match for match in scan.scored(scan.exact) if match.probability >= threshold]
+        exact = [match for match in scan.exact_matches() if match.probability >= threshold]
         if overridden:
             free = [match for match in exact if match[:2] not in overridden]
             exact = sorted([*free, *filter(None, overridden.values())], key=leftmost_longest)
         exact = without_overlaps(exact)
         if self.lookup is None:
             return exact
-        inexact = [match for match in scan.scored(scan.inexact()) if match.probability >= threshold]
+        inexact = [match for match in scan.inexact_matches() if match.probability >= threshold]
         return _likeliest(exact, inexact, overridden, len(text)) if inexact else exact
 
     @cached_property
@@ -102,15 +105,13 @@ class MentionDetector:
 
     def resolve(self, wordings: Sequence[str]) -> list[_Resolved | None]:
         """Look up those that are new. Other threads may empty the cache meanwhile."""
-        cache, found = self._resolved, {}
-        for wording in wordings:
-            found[wording] = cache.get(wording, ...)
-        if self.lookup and (new := [wording for wording, known in found.items() if known is ...]):
+        cache = self._resolved
+        found = {wording: cache.get(wording, _NEW) for wording in wordings}
+        if self.lookup and (new := [wording for wording in found if found[wording] is _NEW]):
             if len(cache) > _CACHED:
                 cache.clear()
-            for wording, hits in zip(
-                new, self.lookup.search(new, 1, effort=_LOOKUP_EFFORT), strict=True
-            ):
+            answers = self.lookup.search(new, 1, effort=_LOOKUP_EFFORT)
+            for wording, hits in zip(new, answers, strict=True):
                 found[wording] = self._describe_inexact(wording, hits[0]) if hits else None
                 cache[wording] = found[wording]
         return [found[wording] for wording in wordings]
@@ -150,7 +151,7 @@ class MentionDetector:
             links=log1p(links),
             passed_over=log1p(occurrences - links),
             entity_links=log1p(gold.entity_links[alias.entity]),
-            entity_link_rate=1 - gold.entity_link_rates[alias.entity],
+            entity_pass_rate=1 - gold.entity_link_rates[alias.entity],
         )
 
 
@@ -228,9 +229,20 @@ class Scan:
         scores = [probabilities(self._detector.layers, block) for block in blocks]
         return np.concatenate([np.zeros(0, np.float32), *scores])
 
-    def scored(self, spans: Spans) -> list[Match]:
-        pairs = zip(spans.matches, self.probabilities(spans).tolist(), strict=True)
-        return [Match(start, end, found, score) for (start, end, found, _), score in pairs]
+    def exact_matches(self) -> list[Match]:
+        """A small graph's names seldom match by chance, so there the counts have the most say."""
+        aliases = len(self._detector.table.aliases)
+        trust = aliases / (aliases + _NAMES_FOR_HALF_TRUST)
+        counted = keyphraseness(MatchFeatures(*self.exact.features.T))
+        return _scored(self.exact, trust * self.probabilities(self.exact) + (1 - trust) * counted)
+
+    def inexact_matches(self) -> list[Match]:
+        return _scored(spans := self.inexact(), self.probabilities(spans))
+
+
+def _scored(spans: Spans, scores: NDArray[np.float32]) -> list[Match]:
+    pairs = zip(spans.matches, scores.tolist(), strict=True)
+    return [Match(start, end, found, score) for (start, end, found, _), score in pairs]
 
 
 def _likeliest(

@@ -1,7 +1,7 @@
 """The alias table, which gives each span that matches an alias its candidate entities.
 
-Candidates have a commonness prior, P(entity | mention), as in Milne and Witten (2008). It is counted
-in gold links if there are any, and starts from the graph's degrees.
+Candidates have a commonness prior, P(entity | mention), as in Milne and Witten (2008). It is
+counted in gold links if there are any, and starts from the graph's degrees.
 """
 
 import re
@@ -41,7 +41,7 @@ class Candidates:
     entities: tuple[int, ...]  # the likeliest first
     priors: tuple[float, ...]  # they add up to 1
     alias: Alias  # the likeliest one's
-    fit: Fit = Fit()
+    fit: Fit = field(default_factory=Fit)
     is_capitalised: bool = False  # every alias that fits is
     has_capital: bool = False  # as the words were written
     # For each entity, or empty if none has any:

@@ -2,7 +2,7 @@
 
 from functools import cache
 from math import log1p
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,17 @@ class MatchFeatures(NamedTuple):
     links: float = 0
     passed_over: float = 0
     entity_links: float = 0
-    entity_link_rate: float = 0
+    entity_pass_rate: float = 0  # how often it and its neighbours are passed over
+
+
+def keyphraseness(match: MatchFeatures) -> Any:
+    """Return links over occurrences (Mihalcea and Csomai, 2007). The fields may be arrays.
+
+    One more occurrence is added, which is a link unless the entity or the word speaks against it.
+    """
+    links, passed_over = np.expm1(match.links), np.expm1(match.passed_over)
+    expected = (1 - match.entity_pass_rate) * (1 - match.is_common_word)
+    return (links + expected) / (links + passed_over + 1)
 
 
 def word_features(trie: AliasTrie, corpus: WordCounts, gold: WordCounts) -> Matrix:
@@ -92,7 +102,7 @@ class SpanFeatures:
         sizes = (lasts - firsts + 1)[:, None]
         means = (self._sums[lasts] - self._sums[firsts - 1]) / sizes
         edges = [self._tokens[at] for at in (firsts - 1, firsts, lasts, lasts + 1)]
-        text = np.broadcast_to(np.float32(self._text), (len(firsts), len(self._text)))
+        text = np.broadcast_to(np.array(self._text, np.float32), (len(firsts), len(self._text)))
         length = [sizes == 1, np.log(np.minimum(sizes, 8))]
         return np.hstack([*edges, means, *length, text, spans, matches], dtype=np.float32)
 
