@@ -113,6 +113,9 @@ def conditions(domain, lookup, draw):
     if domain.corpus:
         yield Condition(plain, graph.entities, domain.corpus, everything)
         yield Condition(plain, graph.entities, domain.corpus[:100], everything[::3])
+        yield Condition(
+            without_word_counts(plain, domain.corpus), graph.entities, [], everything[::2]
+        )
     folds = 2 if domain.corpus else 3
     for fold in range(folds if documents else 0):
         held, rest = (
@@ -125,6 +128,7 @@ def conditions(domain, lookup, draw):
         taught = detector_for(graph, lookup, rest)
         yield Condition(taught, graph.entities, corpus, held)
         yield Condition(taught, graph.entities, [], held)
+        yield Condition(without_word_counts(taught, corpus), graph.entities, [], held[::3])
         if not domain.corpus:
             little = detector_for(graph, lookup, rest[: (4, 15, 60)[fold]])
             yield Condition(little, graph.entities, corpus * (fold == 1), held)
@@ -160,6 +164,13 @@ def varied_conditions(graph, documents, draw):
         detector = detector_for(part, Lookup.train(weighted_aliases(part), 0, 1), links)
         corpus = [document.text for document in some] * draw.choice([0, 0, 1, 1, 3])
         yield Condition(detector, part.entities, corpus, some[len(links) :])
+
+
+def without_word_counts(detector, corpus):
+    """A linker of format 1 has common words and gold counts of names, but no more."""
+    table = detector.table.with_common_words(find_common_words(detector.table, corpus))
+    gold = table.gold and replace(table.gold, words={})
+    return replace(detector, table=replace(table, gold=gold))
 
 
 def listings(documents, draw):

@@ -37,7 +37,7 @@ _CACHED = 100_000
 _LONGEST_PROPOSAL = 7  # tokens
 _WORTH_A_LOOKUP = 0.1  # the probability of being a mention
 _LOOKUP_EFFORT = 0.1
-_NAMES_FOR_HALF_TRUST = 300
+_NAMES_OF_A_SMALL_GRAPH = 100
 _SPANS_AT_ONCE = 4_096
 _NEW: Any = object()
 _NO_MATCH = np.zeros((1, len(MatchFeatures._fields)), np.float32)
@@ -231,8 +231,7 @@ class Scan:
 
     def exact_matches(self) -> list[Match]:
         """A small graph's names seldom match by chance, so there the counts have the most say."""
-        aliases = len(self._detector.table.aliases)
-        trust = aliases / (aliases + _NAMES_FOR_HALF_TRUST)
+        trust = max(1 - _NAMES_OF_A_SMALL_GRAPH / max(len(self._detector.table.aliases), 1), 0)
         counted = keyphraseness(MatchFeatures(*self.exact.features.T))
         return _scored(self.exact, trust * self.probabilities(self.exact) + (1 - trust) * counted)
 
