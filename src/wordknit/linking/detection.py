@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 _CACHED = 100_000
 _LONGEST_PROPOSAL = 7  # tokens
-_WORTH_A_LOOKUP = 0.1  # the probability of being a mention
+_WORTH_A_LOOKUP = 0.07  # the probability of being a mention
 _LOOKUP_EFFORT = 0.1
 _NAMES_OF_A_SMALL_GRAPH = 100
 _SPANS_AT_ONCE = 4_096
@@ -179,11 +179,15 @@ class Scan:
         tokens, size = self.tokens, len(self.tokens.stems)
         is_edge = ~tokens.have(Shape.FUNCTION_WORD | Shape.PUNCTUATION | Shape.UNSPACED)
         stops = np.cumsum(tokens.have(Shape.STOP | Shape.BRACKET | Shape.UNSPACED))
-        firsts = np.repeat(np.flatnonzero(is_edge), _LONGEST_PROPOSAL)
-        lasts = firsts + np.resize(np.arange(_LONGEST_PROPOSAL), len(firsts))
+        edges = np.flatnonzero(is_edge)
+        firsts = edges.repeat(_LONGEST_PROPOSAL)
+        lasts = (edges[:, None] + np.arange(_LONGEST_PROPOSAL)).ravel()
         firsts, lasts = firsts[lasts < size], lasts[lasts < size]
         is_kept = is_edge[lasts] & (stops[lasts] == stops[firsts])
-        is_kept &= ~np.isin(firsts * size + lasts, self.exact.firsts * size + self.exact.lasts)
+        is_exact = np.zeros((size, _LONGEST_PROPOSAL + 1), bool)
+        extents = np.minimum(self.exact.lasts - self.exact.firsts, _LONGEST_PROPOSAL)
+        is_exact[self.exact.firsts, extents] = True
+        is_kept &= ~is_exact[firsts, lasts - firsts]
         firsts, lasts = firsts[is_kept], lasts[is_kept]
         return Spans(firsts, lasts, [], np.broadcast_to(_NO_MATCH, (len(firsts), _NO_MATCH.size)))
 

@@ -4,7 +4,7 @@ An alias's key is its tokens, folded and stemmed. Text is looked up in the same 
 starts and ends at the edge of a word, whatever the spacing or letter case.
 """
 
-from enum import IntFlag, auto
+from enum import IntEnum
 from functools import lru_cache
 from itertools import accumulate
 
@@ -39,33 +39,33 @@ _IS_UNSPACED = regex.compile(rf"\p{{Han}}|{_UNSPACED}|{_KATAKANA}")
 _simplified = lru_cache(20_000)(simplified)
 
 
-class Shape(IntFlag):
-    """What a token looks like."""
+class Shape(IntEnum):
+    """The bits that say what a token looks like. `IntFlag` would be far slower to combine."""
 
-    ALONE = auto()  # it may be a name by itself
-    FUNCTION_WORD = auto()
-    LOWER = auto()
-    TITLE = auto()
-    UPPER = auto()  # a capital after the first letter
-    DIGIT = auto()
-    UNSPACED = auto()
-    PUNCTUATION = auto()
-    STOP = auto()  # so a capital after it says nothing
-    BRACKET = auto()
-    HYPHEN = auto()  # joins it to the next
+    ALONE = 1 << 0  # it may be a name by itself
+    FUNCTION_WORD = 1 << 1
+    LOWER = 1 << 2
+    TITLE = 1 << 3
+    UPPER = 1 << 4  # a capital after the first letter
+    DIGIT = 1 << 5
+    UNSPACED = 1 << 6
+    PUNCTUATION = 1 << 7
+    STOP = 1 << 8  # so a capital after it says nothing
+    BRACKET = 1 << 9
+    HYPHEN = 1 << 10  # joins it to the next
 
 
-def shape_of(token: str) -> Shape:
+def shape_of(token: str) -> int:
     if not any(map(str.isalnum, token)):
         kind = Shape.STOP * (token in ".!?:¶。！？") | Shape.BRACKET * (token in "()[];（）")
-        return Shape(Shape.PUNCTUATION | kind)
+        return Shape.PUNCTUATION | kind
     if token.islower():
-        case = Shape.LOWER
+        case: int = Shape.LOWER
     elif token[1:] != token[1:].lower():
         case = Shape.UPPER
     else:
-        case = Shape(Shape.TITLE * token[0].isupper())
-    return Shape(
+        case = Shape.TITLE * token[0].isupper()
+    return (
         case
         | Shape.FUNCTION_WORD * (case != Shape.UPPER and token.lower() in FUNCTION_WORDS)
         | Shape.DIGIT * any(map(str.isdigit, token))

@@ -56,7 +56,7 @@ class Tokens(NamedTuple):
     shapes: NDArray[np.int32]
     frequencies: NDArray[np.int32]  # in everyday English, in tenths on the Zipf scale
 
-    def have(self, shapes: Shape) -> NDArray[np.bool_]:
+    def have(self, shapes: int) -> NDArray[np.bool_]:
         """Tell which have any of the shapes."""
         return self.shapes & int(shapes) > 0
 

@@ -93,8 +93,9 @@ class SpanFeatures:
 
     def repeats(self, firsts: Rows, lasts: Rows) -> Matrix:
         digests = self._digests[lasts] - self._digests[firsts - 1]
-        _, places, counts = np.unique(digests, return_inverse=True, return_counts=True)
-        repeats: Matrix = np.log(np.minimum(counts, 8), dtype=np.float32)[places]
+        ordered = np.sort(digests)
+        counts = ordered.searchsorted(digests, "right") - ordered.searchsorted(digests)
+        repeats: Matrix = np.log(np.minimum(counts, 8), dtype=np.float32)
         return repeats
 
     def rows(self, firsts: Rows, lasts: Rows, spans: Matrix, matches: Matrix) -> Matrix:
@@ -110,5 +111,5 @@ class SpanFeatures:
 @cache
 def _shape_table() -> Matrix:
     shapes = np.arange(2 ** len(Shape))[:, None]
-    flags = [flag for flag in Shape if flag not in Shape.ALONE | Shape.UNSPACED | Shape.LOWER]
+    flags = [flag for flag in Shape if flag not in (Shape.ALONE, Shape.UNSPACED, Shape.LOWER)]
     return ((shapes & flags) > 0).astype(np.float32)
