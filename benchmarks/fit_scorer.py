@@ -20,8 +20,9 @@ import torch
 from torch import nn
 
 import wordknit as wk
+from link_data import ANY, FILM_KINDS, links_of, tagged
+from link_quality import graph_files
 from wordknit.corpus import LinkedDocument
-from wordknit.formats.readers.links import read_links
 from wordknit.linking.candidates.aliases import weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.detection import MentionDetector, Scan
@@ -34,7 +35,6 @@ from wordknit.linking.supervision.gold_links import learn_alias_table
 from wordknit.text.sentences import sentence_starts
 from wordknit.workflows.demo_data import pyhpo_folder, read_phenotypes
 
-ANY = "*"  # the entity of a mention that has only a tag
 WIKIDATA_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
 HIDDEN, EPOCHS, DECAY, DROPOUT = (96, 32), 12, 0.05, 0.1
 KEPT_PROPOSALS = 0.04  # of those that overlap no mention
@@ -63,29 +63,8 @@ class Condition(NamedTuple):
 
 
 def graph_of(folder):
-    files = {role: folder / f"{role}.tsv.gz" for role in ("names", "aliases")}
-    given = {role: path for role, path in files.items() if path.exists()}
-    return wk.read_graph(folder / "graph.tsv.gz", **given)
-
-
-def links_of(folder, *names):
-    return [one for name in names for one in read_links(folder / f"{name}.jsonl.gz", "utf-8")]
-
-
-def tagged(paths, kinds=None):
-    """Read CoNLL files. A span of another kind than `kinds` may be linked or not."""
-    documents = []
-    for example in (example for path in paths for example in wk.read_examples(path)):
-        spans = []
-        for word, tag in zip(example.spans, example.labels, strict=True):
-            if tag.startswith("B-"):
-                spans.append([word.start, word.end, tag[2:]])
-            elif tag.startswith("I-") and spans:
-                spans[-1][1] = word.end
-        wanted = [(start, end, ANY) for start, end, kind in spans if not kinds or kind in kinds]
-        others = [(start, end) for start, end, kind in spans if kinds and kind not in kinds]
-        documents.append(LinkedDocument(example.text, None, wanted, others))
-    return documents
+    files = graph_files(folder)
+    return wk.read_graph(files.pop("graph"), **files)
 
 
 def phenotypes(data, splits):
@@ -126,9 +105,9 @@ def read_domain(data, name, splits):
     if name not in ("wikidata", "movies"):
         return Domain(graph_of(folder), links_of(folder / "linking", *splits), [], None)
     if name == "movies":
-        paths, kinds = [folder / "ner/train.conll.gz"], {"ACTOR", "DIRECTOR", "TITLE", "GENRE"}
+        paths = [folder / "ner/train.conll.gz"]
         corpus = [document.text for document in wk.read_corpus(folder / "corpus.jsonl.gz")]
-        return Domain(graph_of(folder), [], tagged(paths, kinds)[:5_000], corpus[::4])
+        return Domain(graph_of(folder), [], tagged(paths, FILM_KINDS)[:5_000], corpus[::4])
     paths = [path for split in splits for path in data.glob(f"crossner/*/{split}.conll.gz")]
     corpus = [document.text for document in wk.read_corpus(folder / "text.jsonl.gz")]
     linked = links_of(folder / "linking", *WIKIDATA_SETS)

@@ -4,14 +4,18 @@ import gc
 import multiprocessing
 import random
 import time
+from dataclasses import replace
 from itertools import product
 
 import wordknit as wk
 from link_quality import wikidata_linker
 from measure import in_new_process, peak_megabytes, print_header, print_row
+from wordknit.corpus import Document
+from wordknit.linking.parallel import link_documents
 from wordknit.project.folder import ProjectFolder
 
 ALIASES, ENTITIES = 1_000_000, 250_000
+EVERY = 4  # of the articles, one is linked
 
 
 def compare(options, folder):
@@ -19,16 +23,16 @@ def compare(options, folder):
     in_new_process(train_linkers, options.data, folder)
     print_header(
         "Words a second in linking Wikispeedia",
-        *("Graph", "Names", "Cores", "wordknit", "spaCy", "Links, in that order"),
+        *("Graph", "Names", "Cores", "Default", "Exact names", "spaCy", "Links, in that order"),
     )
     for graph, cores in product(("wikispeedia", "wikidata"), sorted({1, options.threads})):
-        ours, theirs = (
-            in_new_process(run, folder / graph, corpus, cores)
-            for run in (with_wordknit, with_spacy)
+        runs = (with_wordknit, with_exact_names, with_spacy)
+        speeds, links = zip(
+            *(in_new_process(run, folder / graph, corpus, cores) for run in runs), strict=True
         )
         names = len(ProjectFolder(folder / graph).linker().aliases)
-        speeds = (f"{speed:,.0f}" for speed, _ in (ours, theirs))
-        print_row(graph, f"{names:,}", cores, *speeds, f"{ours[1]:,}, {theirs[1]:,}")
+        counts = ", ".join(f"{count:,}" for count in links)
+        print_row(graph, f"{names:,}", cores, *(f"{speed:,.0f}" for speed in speeds), counts)
     in_new_process(write_large_graph, corpus, folder)
     print_header("A million aliases", "", "Seconds", "Peak MB")
     print_row("from files to a saved linker", *in_new_process(build_large, folder))
@@ -43,17 +47,25 @@ def train_linkers(data, folder):
 
 
 def timed(count_links, corpus):
-    texts = [document.text for document in wk.read_corpus(corpus)]
+    texts = [document.text for document in wk.read_corpus(corpus)][::EVERY]
     began = time.perf_counter()
     links = sum(count_links(texts))
     seconds = time.perf_counter() - began
     return sum(len(text.split()) for text in texts) / seconds, links
 
 
-def with_wordknit(project, corpus, cores):
-    loaded = wk.load(project)
-    loaded.link("")
-    return timed(lambda texts: map(len, loaded.link_many(texts, threads=cores)), corpus)
+def with_wordknit(project, corpus, cores, inexact=True):
+    linker = replace(ProjectFolder(project).linker(), inexact=inexact)
+    linker.link("It is readdy.")
+
+    def count_links(texts):
+        return (len(links) for _, links in link_documents(linker, map(Document, texts), cores))
+
+    return timed(count_links, corpus)
+
+
+def with_exact_names(project, corpus, cores):
+    return with_wordknit(project, corpus, cores, inexact=False)
 
 
 def with_spacy(project, corpus, cores):

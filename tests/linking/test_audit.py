@@ -56,7 +56,7 @@ def test_the_audit_counts_and_points_at_what_to_check(train):
     assert audit["frequent"][0] == {
         **{"text": "Port Elwin", "entity": "Port_Elwin", "name": "Port Elwin", "count": 5}
     }
-    assert [entry["text"] for entry in audit["likely_false"]] == ["yesterday"]
+    assert "likely_false" not in audit
     [ambiguous] = audit["ambiguous"]
     assert [(entry["entity"], entry["count"]) for entry in ambiguous["entities"]] == [
         ("river", 2),
@@ -69,7 +69,7 @@ def test_training_prints_the_audit(write, tmp_path):
     files = ["--corpus", write("corpus.txt", "\n".join(LINES)), "--graph", graph]
     printed = run_command("train", tmp_path / "out", *files, "--only", "linker")
     assert "42% of the sentences have one, and 75% of the entities occur" in printed
-    assert "likely false   yesterday 4" in printed
+    assert "Port Elwin 5 | Ansa 4 | yesterday 4" in printed
 
 
 @pytest.mark.parametrize(

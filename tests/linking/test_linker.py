@@ -63,6 +63,9 @@ from wordknit.linking.disambiguation.ranker import Ranker
             "bob dylan wrote Blowin' in the wind",
             ["bob dylan", "Blowin' in the wind"],
         ),
+        (["台湾", "頭痛"], "臺灣的头痛", ["臺灣", "头痛"]),
+        (["トヨタ", "さくら", "カロ"], "トヨタのカローラとさくらは", ["トヨタ", "さくら"]),
+        (["กรุงเทพ", "นา"], "ฉันไปกรุงเทพดื่มน้ำ", ["กรุงเทพ"]),
         (["茶" * 65, "茶" * 64], "茶" * 65, ["茶" * 64]),
     ],
 )
@@ -74,14 +77,19 @@ def test_a_name_that_fails_on_its_capitals_leaves_room_for_a_shorter_one():
     assert found(linker_for("茶AB", "茶"), "茶ab") == [("茶", "茶")]
 
 
-def test_a_word_that_ends_many_names_is_a_kind_and_no_mention():
-    linker = linker_for("Syndrome", *(f"Ansa{number}_Syndrome" for number in range(80)))
-    assert [span for span, _ in found(linker, "a syndrome: ansa7 syndrome")] == ["ansa7 syndrome"]
+def test_a_word_that_ends_many_names_is_still_a_name():
+    linker = linker_for("Ataxia", *(f"Ansa{number}_Ataxia" for number in range(80)))
+    assert [span for span, _ in found(linker, "ataxia: ansa7 ataxia")] == ["ataxia", "ansa7 ataxia"]
 
 
-def test_a_singular_that_the_aliases_pass_over_is_something_else():
-    linker = linker_for("Alcohols", "Seizures", aliases=[("Alcohols", "Carbinols")])
-    assert [span for span, _ in found(linker, "alcohol, seizure")] == ["seizure"]
+@pytest.mark.parametrize("names", [{}, {"7": "Elwin"}])
+def test_bare_numbers_are_no_names(tmp_path, capsys, names):
+    graph = wk.Graph([("1990", "r", "12"), ("12", "r", "7")], names)
+    project = wk.train(tmp_path, graph=graph, only="linker")
+    links = project.link("On 12 May 1990, 7 went to Elwin.")
+    assert [link.entity for link in links] == list(names)
+    assert f"{3 - len(names)} entities of 3 can't be linked" in capsys.readouterr().err
+    assert wk.load(tmp_path).lookup("1990") == []
 
 
 def test_a_name_as_written_goes_before_another_s_plural():
@@ -142,8 +150,11 @@ def test_spans_index_the_original_whatever_surrounds_them(before, after):
     assert (len(before) + 1, len(before) + 11) in spans
 
 
-def test_in_a_large_graph_two_capitals_mean_only_a_well_connected_entity():
+def test_only_a_large_graph_has_names_that_match_by_chance():
     triples = [(f"Town{number}", "in", "Union") for number in range(10_000)]
-    aliases = [("Union", "UN"), ("Town1", "TO")]
-    assert found(build_linker(wk.Graph(triples, None, aliases)), "UN, TO") == [("UN", "Union")]
-    assert len(build_linker(wk.Graph(triples[:5], None, aliases)).link("UN, TO")) == 2
+    aliases, text = (
+        [("Town1", "Yesterday"), ("Town2", "Port Elwin")],
+        "We left Port Elwin yesterday.",
+    )
+    assert found(build_linker(wk.Graph(triples, None, aliases)), text) == [("Port Elwin", "Town2")]
+    assert len(build_linker(wk.Graph(triples[:5], None, aliases)).link(text)) == 2

@@ -83,10 +83,14 @@ def test_what_was_learned_of_the_graph_s_own_names_stays():
     ]
     linker = taught_linker(GRAPH, links)
     linker = linker.with_common_words({"zyxel", "zinc"})
+    linker = linker.with_corpus_words({"zyxel": [3] * 8, "zinc": [3] * 8})
     shared, text = redacted(linker), "Mercury, morphine, renin, keratin, Zyxel"
     assert [mention.entity for mention in linker.link(text)] == ["metal", "morphine", "aspirin"]
     assert shared.link(text) == linker.link(text)[:2]
     gold = shared.alias_table.gold
+    assert linker.alias_table.gold.words.keys() - gold.words.keys() == {"zyxel"}
+    assert "block" not in linker.alias_table.gold.words
+    assert list(shared.alias_table.corpus_words) == ["zinc"]
     assert {entry.text for entry in gold.alias_counts + gold.link_counts} <= {
         *shared.names,
         "mercury",

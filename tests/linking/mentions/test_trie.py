@@ -29,4 +29,5 @@ def test_a_scan_finds_what_trying_every_span_finds(names, text):
     ]
     names = [name for name in names if not any("\n" in token for token in tokens_of(name))]
     trie = AliasTrie.build([(name, 0) for name in names])
-    assert list(trie.scan(text)) == expected
+    tokens = trie.tokenize(text)
+    assert list(zip(*tokens.characters(*trie.spans(tokens)), strict=True)) == expected
