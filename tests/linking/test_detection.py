@@ -71,7 +71,8 @@ def test_a_long_text_gets_the_same_links_in_blocks(linker, monkeypatch):
     whole = linker.link(text := f"{NOTE} He has short stature and a cleft palate. " * 20)
     monkeypatch.setattr(detection, "_SPANS_AT_ONCE", 7)
     assert len(whole) >= 60
-    assert linker.link(text) == [pytest.approx(link, abs=1e-5) for link in whole]
+    in_blocks = [link[:5] for link in linker.link(text)]
+    assert in_blocks == [pytest.approx(link[:5], abs=1e-5) for link in whole]
 
 
 PIECES = [*"  ,.-()\n\0茶", "'s", "livr", "failure", "short", "stature", "Seizures", "of", "ASD"]

@@ -2,12 +2,13 @@ import numpy as np
 import torch
 
 from wordknit.linking.scoring.features import MatchFeatures, keyphraseness
-from wordknit.linking.scoring.network import probabilities, shipped_layers
+from wordknit.linking.scoring.network import Layer, probabilities
 
 
 def test_it_equals_pytorch_s_perceptron():
-    layers = shipped_layers()
-    features = np.random.default_rng(0).random((50, len(layers[0].weight)), np.float32) / 4
+    draw = np.random.default_rng(0).standard_normal
+    layers = [Layer(draw(size, "f"), draw(size[1], "f")) for size in ((6, 5), (5, 4), (4, 1))]
+    features = draw((50, 6), "f")
     hidden = torch.from_numpy(features)
     for number, (weight, bias) in enumerate(layers, 1):
         hidden = torch.nn.functional.linear(hidden, torch.tensor(weight.T), torch.tensor(bias))
