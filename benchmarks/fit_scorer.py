@@ -79,16 +79,21 @@ def phenotypes(data, splits):
         if len(text.split()) <= 5:
             (unlisted if (key, text) in hidden else listed)[key].append(recased(text, str.lower))
     uses = Counter(tail for *_, tail in triples if tail.startswith("HP:") and tail in listed)
-    keys = [key for key, count in uses.items() for _ in range(round(count**0.5))]
+    keys = [*uses.elements()][::10] + [*uses]  # common findings, and all the rare ones
+    either = [key for key in listed if key[:3] == "HP:" and "/" in "".join(listed[key])]
     types = wk.read_graph(data / "bc5cdr/graph.tsv.gz", types=data / "bc5cdr/types.tsv.gz").types
     documents = []
-    for document in links_of(data / "bc5cdr/linking", *splits)[::2]:
+    for document in links_of(data / "bc5cdr/linking", *splits)[:700]:
         text, at, mentions, stand_ins = "", 0, [], {}
         for start, end, entity in sorted(document.mentions):
             if start >= at and "Chemical" not in types.get(entity, ["Chemical"]):
-                key = stand_ins.setdefault(document.text[start:end], draw.choice(keys))
+                key = draw.choice(either if draw.random() < 0.1 else keys)
+                key = stand_ins.setdefault(document.text[start:end], key)
                 is_hidden = unlisted[key] and draw.random() < 0.6
                 wording = draw.choice((unlisted if is_hidden else listed)[key])
+                wording = wording.replace("/", " or ")
+                if len(wording) > 5 and wording[-1] in "elmnrt" and draw.random() < 0.3:
+                    wording += "s"
                 text += document.text[at:start]
                 if text[-2:] in ("", ". "):
                     wording = wording[0].upper() + wording[1:]

@@ -251,12 +251,17 @@ def _scored(spans: Spans, scores: NDArray[np.float32]) -> list[Match]:
 def _likeliest(
     exact: list[Match], inexact: list[Match], overridden: Overridden, length: int
 ) -> list[Match]:
-    """Of matches that overlap, keep the most probable. No inexact one gets around an override."""
+    """Of matches that overlap, keep the most probable. No inexact one gets around an override.
+
+    An exact match was scored without knowing the inexact ones, so it yields to a probable one.
+    """
     is_ruled, is_taken, kept = bytearray(length), bytearray(length), []
     for start, end in overridden:
         is_ruled[start:end] = b"\1" * (end - start)
-    free = (match for match in inexact if not any(is_ruled[match.start : match.end]))
-    for match in sorted([*exact, *free], key=lambda match: -match.probability):
+    free = [match for match in inexact if not any(is_ruled[match.start : match.end])]
+    ranked = [(match.probability + (match.probability > 0.5), match) for match in free]
+    ranked += [(match.probability, match) for match in exact]
+    for _, match in sorted(ranked, key=lambda pair: -pair[0]):
         if not any(is_taken[match.start : match.end]):
             is_taken[match.start : match.end] = b"\1" * (match.end - match.start)
             kept.append(match)
