@@ -90,7 +90,8 @@ def test_what_was_learned_of_the_graph_s_own_names_stays():
     gold = shared.alias_table.gold
     assert linker.alias_table.gold.words.keys() - gold.words.keys() == {"zyxel"}
     assert "block" not in linker.alias_table.gold.words
-    assert list(shared.alias_table.corpus_words) == ["zinc"]
+    assert linker.alias_table.corpus_words
+    assert not shared.alias_table.corpus_words
     assert {entry.text for entry in gold.alias_counts + gold.link_counts} <= {
         *shared.names,
         "mercury",

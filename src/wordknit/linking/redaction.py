@@ -16,8 +16,8 @@ from wordknit.text.characters import fold
 
 
 def redacted(linker: Linker) -> Linker:
-    """Drop the joint vectors, descriptions and rare wordings. The other names keep their counts."""
-    linker = replace(linker.with_vectors(None), descriptions=Descriptions())
+    """Drop the corpus's vectors and counts, the descriptions and the rare wordings."""
+    linker = replace(linker.with_vectors(None).with_corpus_words({}), descriptions=Descriptions())
     if not (gold := linker.alias_table.gold):
         return linker
     mentions = Counter[tuple[str, int]]()
@@ -32,7 +32,6 @@ def redacted(linker: Linker) -> Linker:
     )
     gold = GoldStatistics(counts, link_counts, gold.entity_link_rates, words=words)
     table = table.with_common_words(linker.alias_table.common_words)
-    table = table.with_corpus_words(linker.alias_table.corpus_words)
     return replace(linker, alias_table=replace(table, gold=gold)).with_lookup(linker.lookup_index)
 
 
