@@ -1,3 +1,5 @@
+import json
+
 import wordknit as wk
 from wordknit.project.folder import ProjectFolder
 from wordknit.reporting.sections import highlighted
@@ -25,8 +27,12 @@ def test_each_entry_of_the_audit_keeps_its_sentence_through_an_update(write, tmp
     ]
     quick = {"threads": 1, "entities": {"dim": 10, "epochs": 1}, "linker": {"dim": 0}}
     corpus, folder = write("corpus.txt", "\n".join(lines)), tmp_path / "out"
-    aliases = write("aliases.tsv", "Boats\twatercraft\n")  # so that "boat" is left out
-    inputs = {"corpus": corpus, "graph": GRAPH, "aliases": aliases}
+    marked = {
+        "text": "By boat to Port Elwin",
+        "mentions": [{"start": 11, "end": 21, "entity": "Port_Elwin"}],
+    }
+    links = write("links.jsonl", json.dumps(marked))  # so that "boat" is left out
+    inputs = {"corpus": corpus, "graph": GRAPH, "links": links}
     project = wk.train(folder, **inputs, only="entities,linker", **quick)
     examples = examples_of(project)
     assert list(map(written, examples["sentences"])) == ["The boat left [Port Elwin]."]

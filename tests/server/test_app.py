@@ -112,7 +112,7 @@ def test_a_prediction_is_the_librarys(client, served):
 
 def test_the_schema_lists_the_routes(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert " ".join(paths) == "/health /project /similar /complete /link /encode /predict"
+    assert " ".join(paths) == "/health /project /similar /complete /link /lookup /encode /predict"
     assert schemas.Contents(**client.get("/project").json()).tasks == {"home": "typing"}
     assert "openapi.json" in client.get("/docs").text
 

@@ -94,7 +94,7 @@ def test_chinese_goes_through_all_four_stages(world, tmp_path, write):
     encoder = {"base": write_tiny_bert(tmp_path / "base", more="很有名码头猫在睡觉"), "steps": 5}
     project = wk.train(tmp_path / "zh", **world.arguments(corpus=corpus, encoder=encoder))
     assert "码头" in project.words.vectors
-    assert project.encode("我爱青岚镇的茶").mentions == [(2, 5, "青岚镇", "青岚镇", 1.0)]
+    assert project.encode("我爱青岚镇的茶").mentions == [(2, 5, "青岚镇", "青岚镇", 1.0, ())]
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ if TYPE_CHECKING:
 
 _CACHED = 100_000
 _LONGEST_PROPOSAL = 7  # tokens
-_WORTH_A_LOOKUP = 0.07  # the probability of being a mention
+_WORTH_A_LOOKUP = 0.04  # the probability of being a mention
+_WORTH_SCORING = 0.2  # the lookup's score
 _LOOKUP_EFFORT = 0.1
 _NAMES_OF_A_SMALL_GRAPH = 100
 _SPANS_AT_ONCE = 4_096
@@ -112,7 +113,8 @@ class MentionDetector:
                 cache.clear()
             answers = self.lookup.search(new, 1, effort=_LOOKUP_EFFORT)
             for wording, hits in zip(new, answers, strict=True):
-                found[wording] = self._describe_inexact(wording, hits[0]) if hits else None
+                is_hit = hits and hits[0].score >= _WORTH_SCORING
+                found[wording] = self._describe_inexact(wording, hits[0]) if is_hit else None
                 cache[wording] = found[wording]
         return [found[wording] for wording in wordings]
 
