@@ -79,7 +79,7 @@ def phenotypes(data, splits):
         if len(text.split()) <= 5:
             (unlisted if (key, text) in hidden else listed)[key].append(recased(text, str.lower))
     uses = Counter(tail for *_, tail in triples if tail.startswith("HP:") and tail in listed)
-    keys = [*uses.elements()][::10] + [*uses]  # common findings, and all the rare ones
+    keys = [*list(uses.elements())[::10], *uses]  # common findings, and all the rare ones
     either = [key for key in listed if key[:3] == "HP:" and "/" in "".join(listed[key])]
     types = wk.read_graph(data / "bc5cdr/graph.tsv.gz", types=data / "bc5cdr/types.tsv.gz").types
     documents = []

@@ -25,7 +25,7 @@ from wordknit.runtime.budget import share_of_the_rest
 from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
 
-_CHARACTERS_FOR_COUNTS = 10_000_000  # of words, and for the audit
+CHARACTERS_FOR_COUNTS = 10_000_000  # of words, and for the audit
 _BUDGET_SHARE = 0.35  # of what is left, for each pass over the corpus
 
 
@@ -65,7 +65,7 @@ def train_linker(
     if corpus is None:
         return TrainedLinker(linker, losses, None)
 
-    characters = min(settings.sample, _CHARACTERS_FOR_COUNTS)
+    characters = min(settings.sample, CHARACTERS_FOR_COUNTS)
     texts = [document.text for document in _sample(corpus, characters, "counting words")]
     linker = linker.with_common_words(find_common_words(linker.alias_table, texts))
     linker = linker.with_corpus_words(count_corpus_words(linker.detector, texts))

@@ -20,7 +20,7 @@ from wordknit.linking.hierarchy import check_hierarchy, find_hierarchy
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import pieces_of, save_linker
 from wordknit.linking.supervision.gold_links import check_gold_entities
-from wordknit.linking.training import train_linker
+from wordknit.linking.training import CHARACTERS_FOR_COUNTS, train_linker
 from wordknit.progress import counted, note
 from wordknit.project.plan import Wanted
 from wordknit.project.recipe import ANNOTATIONS, RETIRING
@@ -33,6 +33,7 @@ from wordknit.workflows.stages.base import Save, Stage
 _SECONDS_PER_NAME = 6e-5
 _LOOKUP_SECONDS_PER_NAME = 6e-5  # to train its encoder, which an update keeps
 _SECONDS_PER_CHARACTER = 4e-6
+_AUDIT_SECONDS_PER_CHARACTER = 8e-6
 
 
 class LinkerStage(Stage):
@@ -65,6 +66,7 @@ class LinkerStage(Stage):
         self._corpus = self.inputs.corpus if self._has_corpus() else None
         characters = self._corpus.survey.characters if self._corpus else 0
         reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER
+        reading += min(characters, CHARACTERS_FOR_COUNTS) * _AUDIT_SECONDS_PER_CHARACTER
         lookup = (len(graph.entities) + len(graph.aliases)) * _LOOKUP_SECONDS_PER_NAME
         return seconds_for_names(graph) + lookup + reading / self.run.runtime.threads
 
