@@ -264,11 +264,12 @@ def examples(detector, entities, document, generator, is_first_round):
             if (meant or not optional[start:end].any()) and not is_left_out(start, end):
                 kept.append(at)
                 labels.append(meant == ANY or any(entities[row] == meant for row in found.entities))
-        return scan.features(spans)[kept], np.array(labels), np.ones(len(kept))
+        if kept:
+            yield np.vstack([*scan.features(spans)])[kept], np.array(labels), np.ones(len(kept))
 
     # Neither a match within a longer right one nor an abbreviation is the scorer's to decide.
     right = [match[:2] for match in scan.exact.matches if match[:2] in gold]
-    yield judged(
+    yield from judged(
         scan.exact,
         lambda start, end: (
             text[start:end] in defined
@@ -281,9 +282,11 @@ def examples(detector, entities, document, generator, is_first_round):
     is_near = np.array([marked[start:end].any() for start, end in spans], bool)
     chances = np.where(labels, 1, np.where(is_near, KEPT_NEAR_MISSES, KEPT_PROPOSALS))
     kept = generator.random(len(spans)) < chances
-    yield scan.features(proposals)[kept], labels[kept], PROPOSAL_WEIGHT / chances[kept]
+    if kept.any():
+        rows = np.vstack([*scan.features(proposals)])[kept]
+        yield rows, labels[kept], PROPOSAL_WEIGHT / chances[kept]
     if not is_first_round and gold and ANY not in gold.values():
-        yield judged(scan.inexact(), lambda start, end: text[start:end] in defined)
+        yield from judged(scan.inexact(), lambda start, end: text[start:end] in defined)
 
 
 def collect(all_conditions, layers, draw):

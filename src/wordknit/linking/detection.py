@@ -5,7 +5,7 @@ a mention, and for the likeliest of those, whether the lookup's answer is right.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import log1p
@@ -80,6 +80,11 @@ class MentionDetector:
             return exact
         inexact = [match for match in scan.inexact_matches() if match.probability >= threshold]
         return _likeliest(exact, inexact, overridden, len(text)) if inexact else exact
+
+    @property
+    def trust(self) -> float:
+        """The scorer's weight against plain counts: a small graph's names rarely match by luck."""
+        return max(1 - _NAMES_OF_A_SMALL_GRAPH / max(len(self.table.aliases), 1), 0)
 
     @cached_property
     def words(self) -> Matrix:
@@ -218,31 +223,36 @@ class Scan:
         features = np.array(rows, np.float32).reshape(-1, _NO_MATCH.size)
         return Spans(firsts[kept], lasts[kept], matches, features)
 
-    def features(self, spans: Spans, chosen: slice = slice(None)) -> Matrix:
-        firsts, lasts, matched = spans.firsts[chosen], spans.lasts[chosen], self._matched
-        opening = self._opens_long_form[lasts]
-        columns = [
-            *(opening == firsts, opening > 0),
-            (matched[lasts] - matched[firsts - 1]) / (lasts - firsts + 1),
-            *(matched[at] - matched[at - 1] for at in (firsts - 1, firsts, lasts, lasts + 1)),
-            self._features.repeats(firsts, lasts),
-        ]
-        return self._features.rows(firsts, lasts, np.stack(columns, 1), spans.features[chosen])
+    def features(self, spans: Spans) -> Iterator[Matrix]:
+        """Yield the rows in blocks, so that a book does not fill the memory."""
+        repeats, matched = self._features.repeats(spans.firsts, spans.lasts), self._matched
+        for start in range(0, len(repeats), _SPANS_AT_ONCE):
+            block = slice(start, start + _SPANS_AT_ONCE)
+            firsts, lasts = spans.firsts[block], spans.lasts[block]
+            opening = self._opens_long_form[lasts]
+            columns = [
+                *(opening == firsts, opening > 0),
+                (matched[lasts] - matched[firsts - 1]) / (lasts - firsts + 1),
+                *(matched[at] - matched[at - 1] for at in (firsts - 1, firsts, lasts, lasts + 1)),
+                repeats[block],
+            ]
+            yield self._features.rows(firsts, lasts, np.stack(columns, 1), spans.features[block])
 
     def probabilities(self, spans: Spans) -> NDArray[np.float32]:
-        starts = range(0, len(spans.firsts), _SPANS_AT_ONCE)
-        blocks = (self.features(spans, slice(at, at + _SPANS_AT_ONCE)) for at in starts)
-        scores = [probabilities(self._detector.layers, block) for block in blocks]
+        scores = [probabilities(self._detector.layers, block) for block in self.features(spans)]
         return np.concatenate([np.zeros(0, np.float32), *scores])
 
     def exact_matches(self) -> list[Match]:
-        """A small graph's names seldom match by chance, so there the counts have the most say."""
-        trust = max(1 - _NAMES_OF_A_SMALL_GRAPH / max(len(self._detector.table.aliases), 1), 0)
-        counted = keyphraseness(MatchFeatures(*self.exact.features.T))
-        return _scored(self.exact, trust * self.probabilities(self.exact) + (1 - trust) * counted)
+        trust, counted = self._detector.trust, keyphraseness(MatchFeatures(*self.exact.features.T))
+        learned = self.probabilities(self.exact) if trust else 0
+        return _scored(self.exact, trust * learned + (1 - trust) * counted)
 
     def inexact_matches(self) -> list[Match]:
-        return _scored(spans := self.inexact(), self.probabilities(spans))
+        """Where the counts decide on a name, no longer span around it overrules them."""
+        spans = self.inexact()
+        is_around = MatchFeatures(*spans.features.T).entity_is_inside
+        weights = 1 - (1 - self._detector.trust) * is_around
+        return _scored(spans, weights * self.probabilities(spans))
 
 
 def _scored(spans: Spans, scores: NDArray[np.float32]) -> list[Match]:
