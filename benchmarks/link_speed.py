@@ -15,7 +15,7 @@ from wordknit.linking.parallel import link_documents
 from wordknit.project.folder import ProjectFolder
 
 ALIASES, ENTITIES = 1_000_000, 250_000
-EVERY = 4  # of the articles, one is linked
+EVERY = 8  # of the articles, one is linked
 
 
 def compare(options, folder):

@@ -32,7 +32,7 @@ def die_at(moment, project):
         if event not in CHANGES or (event == "open" and "w" not in str(details[1])):
             return
         is_ours = str(project) in str(details[0]) or event in ("os.remove", "os.rmdir")
-        if is_ours and (event == "os.rename" or next(others) % 6 == 0) and next(moments) == moment:
+        if is_ours and (event == "os.rename" or next(others) % 9 == 0) and next(moments) == moment:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(watch)

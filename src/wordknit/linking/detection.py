@@ -168,18 +168,30 @@ class Scan:
     def __init__(self, detector: MentionDetector, text: str) -> None:
         self._detector, self._text = detector, text
         self.tokens = tokens = detector.table.trie.tokenize(text)
-        self._features = SpanFeatures(tokens, detector.words, len(detector.table.aliases))
         firsts, lasts, matches = detector.table.token_matches(text, tokens)
         packed = b"".join([detector.exact_features(match.candidates) for match in matches])
         features = np.frombuffer(packed, np.float32).reshape(-1, _NO_MATCH.size)
         self.exact = Spans(firsts, lasts, matches, features)
-        long_forms = tokens.covering(list(find_long_forms(text).values()))
-        self._opens_long_form = np.zeros(len(tokens.stems), np.intp)  # by the form's last token
-        self._opens_long_form[long_forms[1]] = long_forms[0]
-        is_matched = np.zeros(len(tokens.stems) + 1, np.intp)
-        np.add.at(is_matched, firsts, 1)
-        np.add.at(is_matched, lasts + 1, -1)
-        self._matched = np.cumsum(np.cumsum(is_matched) > 0)
+
+    @cached_property
+    def _features(self) -> SpanFeatures:
+        return SpanFeatures(self.tokens, self._detector.words, len(self._detector.table.aliases))
+
+    @cached_property
+    def _opens_long_form(self) -> Rows:
+        """The first token of an abbreviation's long form, by its last one, or 0."""
+        openings = np.zeros(len(self.tokens.stems), np.intp)
+        if long_forms := find_long_forms(self._text):
+            firsts, lasts = self.tokens.covering(list(long_forms.values()))
+            openings[lasts] = firsts
+        return openings
+
+    @cached_property
+    def _matched(self) -> Rows:
+        """How many tokens up to each one lie in an exact match."""
+        size, (firsts, lasts, *_) = len(self.tokens.stems) + 1, self.exact
+        changes = np.bincount(firsts, minlength=size) - np.bincount(lasts + 1, minlength=size)
+        return (changes.cumsum() > 0).cumsum()
 
     def proposals(self) -> Spans:
         """Return the other spans from one content word to another, within a clause."""
@@ -225,6 +237,8 @@ class Scan:
 
     def features(self, spans: Spans) -> Iterator[Matrix]:
         """Yield the rows in blocks, so that a book does not fill the memory."""
+        if not len(spans.firsts):
+            return
         repeats, matched = self._features.repeats(spans.firsts, spans.lasts), self._matched
         for start in range(0, len(repeats), _SPANS_AT_ONCE):
             block = slice(start, start + _SPANS_AT_ONCE)
@@ -249,7 +263,8 @@ class Scan:
 
     def inexact_matches(self) -> list[Match]:
         """Where the counts decide on a name, no longer span around it overrules them."""
-        spans = self.inexact()
+        if not (spans := self.inexact()).matches:
+            return []
         is_around = MatchFeatures(*spans.features.T).entity_is_inside
         weights = 1 - (1 - self._detector.trust) * is_around
         return _scored(spans, weights * self.probabilities(spans))
