@@ -72,7 +72,7 @@ def train_linker(
     if settings.dim:
         from wordknit.linking.disambiguation.joint_training import train_joint
 
-        exact = replace(linker, get_lookup=None)  # several times as fast, and enough for this
+        exact = replace(linker, get_lookup=None)  # twice as fast, and enough for this
         linked = link_across_cluster(exact, _sample(corpus, settings.sample, "reading"), runtime)
         vectors, losses = train_joint(linked, graph, settings, seed, runtime, resumable)
         linker = linker.with_vectors(vectors)
