@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -202,3 +202,13 @@ def draft_beside(target: Path, name: str) -> Iterator[Path]:
 
 def _previous(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.old")
+
+
+def write_fields(folder: Path, prefix: str, arrays: NamedTuple) -> None:
+    """Write each array of a named tuple as PREFIX_FIELD.npy."""
+    for field, array in arrays._asdict().items():
+        write_array(folder / f"{prefix}_{field}.npy", array)
+
+
+def read_fields(folder: Path, prefix: str, fields: Iterable[str]) -> list[Any]:
+    return [read_array(folder / f"{prefix}_{field}.npy") for field in fields]

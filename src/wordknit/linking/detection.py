@@ -19,7 +19,11 @@ from wordknit.linking.candidates.alias_table import AliasTable, Candidates, Matc
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.overrides import Overridden
 from wordknit.linking.mentions.abbreviations import find_long_forms
-from wordknit.linking.mentions.spans import leftmost_longest, without_overlaps
+from wordknit.linking.mentions.spans import (
+    in_order_of_preference,
+    leftmost_longest,
+    without_overlaps,
+)
 from wordknit.linking.mentions.tokens import SEPARATOR, Shape, match_key
 from wordknit.linking.scoring.features import (
     MatchFeatures,
@@ -282,14 +286,11 @@ def _likeliest(
 
     An exact match was scored without knowing the inexact ones, so it yields to a probable one.
     """
-    is_ruled, is_taken, kept = bytearray(length), bytearray(length), []
+    is_ruled = bytearray(length)
     for start, end in overridden:
         is_ruled[start:end] = b"\1" * (end - start)
     free = [match for match in inexact if not any(is_ruled[match.start : match.end])]
     ranked = [(match.probability + (match.probability > 0.5), match) for match in free]
     ranked += [(match.probability, match) for match in exact]
-    for _, match in sorted(ranked, key=lambda pair: -pair[0]):
-        if not any(is_taken[match.start : match.end]):
-            is_taken[match.start : match.end] = b"\1" * (match.end - match.start)
-            kept.append(match)
-    return sorted(kept, key=leftmost_longest)
+    best_first = (match for _, match in sorted(ranked, key=lambda pair: -pair[0]))
+    return sorted(in_order_of_preference(best_first, length), key=leftmost_longest)

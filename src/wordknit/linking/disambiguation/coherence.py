@@ -42,11 +42,10 @@ class Neighbourhoods(NamedTuple):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(*(store.read_array(folder / f"profile_{name}.npy") for name in cls._fields))
+        return cls(*store.read_fields(folder, "profile", cls._fields))
 
     def save(self, folder: Path) -> None:
-        for name, array in self._asdict().items():
-            store.write_array(folder / f"profile_{name}.npy", array)
+        store.write_fields(folder, "profile", self)
 
     def coherence(
         self, entities: NDArray[np.intp], names: NDArray[np.intp], beliefs: NDArray[np.float64]

@@ -20,7 +20,7 @@ from wordknit.graph import Graph, degrees
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.kinds import kind_vectors
-from wordknit.linking.mentions.spans import Linked, Mention
+from wordknit.linking.mentions.spans import SURE_SCORE, Linked, Mention, in_order_of_preference
 from wordknit.nearest import unit_rows
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.memory import check_memory
@@ -39,7 +39,6 @@ from wordknit.words.losses import UnigramSampler
 
 _WINDOW = _NEGATIVES = 5
 _LEARNING_RATE = 0.05
-_SURE_SCORE = 0.6  # a link that the vectors learn from
 _REACH = 10  # words on each side of a mention
 _OPENING = 200  # words of a document that describe its subject
 _DRAWS_PER_ANCHOR = 10
@@ -207,13 +206,11 @@ def _sure_mentions(
     document: Document, found: list[Mention], rows: dict[str, int]
 ) -> Iterator[tuple[int, int, int]]:
     """Yield the mentions that the document marks, and the linker's surer ones between those."""
-    taken = bytearray(len(document.text))
-    sure = (mention[:3] for mention in found if mention.score >= _SURE_SCORE)
-    for start, end, entity in [*document.mentions, *sure]:
-        if not any(taken[start:end]):
-            taken[start:end] = b"\1" * (end - start)
-            if entity in rows:
-                yield start, end, rows[entity]
+    sure = (mention[:3] for mention in found if mention.score >= SURE_SCORE)
+    spans = [*document.mentions, *sure]
+    for start, end, entity in in_order_of_preference(spans, len(document.text)):
+        if entity in rows:
+            yield start, end, rows[entity]
 
 
 def _without_rare_words(

@@ -58,11 +58,10 @@ class Keywords(NamedTuple):
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(*(store.read_array(folder / f"keyword_{name}.npy") for name in cls._fields))
+        return cls(*store.read_fields(folder, "keyword", cls._fields))
 
     def save(self, folder: Path) -> None:
-        for name, values in self._asdict().items():
-            store.write_array(folder / f"keyword_{name}.npy", values)
+        store.write_fields(folder, "keyword", self)
 
     def overlap(
         self, windows: NDArray[np.int64], mentions: NDArray[np.intp], entities: NDArray[np.intp]

@@ -16,7 +16,7 @@ from wordknit.linking.lookup.reranker import probabilities
 from wordknit.linking.lookup.retrieval import Cells, cluster, shortlist
 from wordknit.linking.lookup.rows import Floats
 from wordknit.linking.lookup.spelling import Deletions, corrected, deletions_of
-from wordknit.store import read_array, write_array
+from wordknit.store import read_fields, write_fields
 
 _SHORTLIST = 16  # entities
 _SCANNED = 8000  # aliases
@@ -158,16 +158,13 @@ class Lookup:
 
     def save(self, folder: Path) -> None:
         for part in _PARTS:
-            for field, array in getattr(self, part)._asdict().items():
-                write_array(folder / f"lookup_{part}_{field}.npy", array)
+            write_fields(folder, f"lookup_{part}", getattr(self, part))
 
     @classmethod
     def load(cls, folder: Path, aliases: Sequence[Alias]) -> Self:
         """`aliases` are those that the saved lookup was indexing."""
         parts: dict[str, Any] = {
-            part: kind(
-                *(read_array(folder / f"lookup_{part}_{field}.npy") for field in kind._fields)
-            )
+            part: kind(*read_fields(folder, f"lookup_{part}", kind._fields))
             for part, kind in _PARTS.items()
         }
         if (saved := len(parts["entries"].positions)) != len(aliases):

@@ -7,6 +7,8 @@ from wordknit.corpus import Document
 
 Span = TypeVar("Span", bound=tuple[Any, ...])  # opens with its start and end
 
+SURE_SCORE = 0.6  # of a link that the linker may learn from, in place of a gold one
+
 
 class Mention(NamedTuple):
     start: int  # in characters of the text as given
@@ -31,4 +33,15 @@ def without_overlaps(spans: Iterable[Span]) -> list[Span]:
         if span[0] >= free_from:
             kept.append(span)
             free_from = span[1]
+    return kept
+
+
+def in_order_of_preference(spans: Iterable[Span], length: int) -> list[Span]:
+    """Keep each span that overlaps none kept before it, in a text of `length` characters."""
+    is_taken, kept = bytearray(length), []
+    for span in spans:
+        start, end = span[:2]
+        if not any(is_taken[start:end]):
+            is_taken[start:end] = b"\1" * (end - start)
+            kept.append(span)
     return kept

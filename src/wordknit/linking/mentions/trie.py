@@ -97,13 +97,12 @@ class AliasTrie:
     @classmethod
     def load(cls, folder: Path) -> Self:
         words = store.read_json(folder / "index.json")
-        arrays = (store.read_array(folder / f"index_{name}.npy") for name in _Arrays._fields)
+        arrays = store.read_fields(folder, "index", _Arrays._fields)
         return cls(words["stems"], _Arrays(*arrays))
 
     def save(self, folder: Path) -> None:
         store.write_json(folder / "index.json", {"stems": list(self.stems)})
-        for name, values in self._arrays._asdict().items():
-            store.write_array(folder / f"index_{name}.npy", values)
+        store.write_fields(folder, "index", self._arrays)
 
     def find(self, key: str) -> list[int]:
         """Return the positions of the aliases that have a form with this `match_key`."""
