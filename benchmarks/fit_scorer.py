@@ -7,7 +7,6 @@ documents under many conditions: whole graphs and small parts of them, with litt
 """
 
 import argparse
-import json
 import random
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -16,36 +15,43 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import nn
 
 import wordknit as wk
-from link_data import ANY, FILM_KINDS, links_of, tagged
+from link_data import FILM_KINDS, links_of, tagged
 from link_quality import graph_files
+from lookup_data import shortened
 from wordknit.corpus import LinkedDocument
 from wordknit.linking.candidates.aliases import weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
-from wordknit.linking.detection import MentionDetector, Scan
+from wordknit.linking.detection import MentionDetector
 from wordknit.linking.lookup.index import Lookup
-from wordknit.linking.mentions.abbreviations import find_long_forms
-from wordknit.linking.scoring.network import WEIGHTS, Layer
+from wordknit.linking.scoring.network import WEIGHTS, Layer, Scorer
+from wordknit.linking.scoring.training import Schedule, trained
 from wordknit.linking.supervision.common_words import find_common_words
 from wordknit.linking.supervision.distant import count_corpus_words
+from wordknit.linking.supervision.examples import (
+    ANY,
+    joined,
+    judged,
+    marked_scans,
+    proposal_examples,
+)
 from wordknit.linking.supervision.gold_links import learn_alias_table
 from wordknit.text.sentences import sentence_starts
 from wordknit.workflows.demo_data import pyhpo_folder, read_phenotypes
 
 WIKIDATA_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
-HIDDEN, EPOCHS, DECAY, DROPOUT = (96, 32), 12, 0.05, 0.1
-KEPT_PROPOSALS = 0.04  # of those that overlap no mention
-KEPT_NEAR_MISSES = 0.15
-PROPOSAL_WEIGHT = 0.15  # they are many, and only choose what is looked up
+#: Each network's hidden layers and its training.
+PROPOSER = (32,), Schedule(epochs=6, batch=1024, rate=0.005, decay=0.05, noise=0.3)
+LOCAL = (64, 32), Schedule(epochs=8, batch=1024, rate=0.005, decay=0.1, noise=0.3)
+CONTEXT = (32,), Schedule(epochs=3, batch=1024, rate=0.01, decay=0.02)
 TYPOS = 0.06  # of the mentions
 LISTINGS = 1_500
 OPENINGS = ["", "", "", "She had ", "We saw ", "It is about ", "Notes: ", "There was no "]
-VARIED_GRAPHS = 70
 #: The documents whose entities a graph has, and the other entities in it.
-SIZES = [(1, 2), (1, 2), (2, 2), (4, 10), (10, 100), (20, 500), (40, 2_000), (60, 5_000)]
+SIZES = (
+    [(1, 2), (2, 2), (4, 10)] * 8 + [(10, 100), (20, 300)] * 6 + [(50, 1_000)] * 4 + [(80, 2_500)]
+)
 
 
 class Domain(NamedTuple):
@@ -78,6 +84,8 @@ def phenotypes(data, splits):
     for key, text in [*hpo.names.items(), *hpo.aliases]:
         if len(text.split()) <= 5:
             (unlisted if (key, text) in hidden else listed)[key].append(recased(text, str.lower))
+    for text, row in shortened(weighted_aliases(graph), 2_000, draw):
+        unlisted[graph.entities[row]].append(text)
     uses = Counter(tail for *_, tail in triples if tail.startswith("HP:") and tail in listed)
     keys = [*list(uses.elements())[::10], *uses]  # common findings, and all the rare ones
     either = [key for key in listed if key[:3] == "HP:" and "/" in "".join(listed[key])]
@@ -122,7 +130,7 @@ def read_domain(data, name, splits):
 def detector_for(graph, lookup, links=()):
     table = learn_alias_table(graph, weighted_aliases(graph), links, GoldStatistics())
     names = list(map(graph.name, graph.entities))
-    return MentionDetector(table, names, lookup.indexing(table.aliases) if links else lookup, [])
+    return MentionDetector(table, names, lookup.indexing(table.aliases) if links else lookup, None)
 
 
 def conditions(domain, lookup, draw):
@@ -131,9 +139,9 @@ def conditions(domain, lookup, draw):
     yield Condition(plain, graph.entities, [], everything + listings(everything, draw))
     if domain.corpus:
         yield Condition(plain, graph.entities, domain.corpus, everything)
-        yield Condition(plain, graph.entities, domain.corpus[:100], everything[::3])
+        yield Condition(plain, graph.entities, domain.corpus[:100], everything[::4])
         yield Condition(
-            without_word_counts(plain, domain.corpus), graph.entities, [], everything[::2]
+            without_word_counts(plain, domain.corpus), graph.entities, [], everything[1::4]
         )
     folds = 2 if domain.corpus else 3
     for fold in range(folds if documents else 0):
@@ -146,8 +154,8 @@ def conditions(domain, lookup, draw):
             yield Condition(plain, graph.entities, corpus[: (None, None, 40)[fold]], held)
         taught = detector_for(graph, lookup, rest)
         yield Condition(taught, graph.entities, corpus, held)
-        yield Condition(taught, graph.entities, [], held)
-        yield Condition(without_word_counts(taught, corpus), graph.entities, [], held[::3])
+        yield Condition(taught, graph.entities, [], held[::2])
+        yield Condition(without_word_counts(taught, corpus), graph.entities, [], held[1::4])
         if not domain.corpus:
             little = detector_for(graph, lookup, rest[: (4, 15, 60)[fold]])
             yield Condition(little, graph.entities, corpus * (fold == 1), held)
@@ -158,11 +166,12 @@ def varied_conditions(graph, documents, draw):
     """Stand in for other people's graphs and texts, which differ in size, aliases and casing."""
     names = {key: graph.name(key) for key in graph.entities}
     named, triples = [key for key in names if names[key] != key], list(graph.triples())[:200_000]
-    for _ in range(VARIED_GRAPHS if documents else 0):
-        count, others = draw.choice(SIZES)
+    for count, others in SIZES if documents else ():
         some = draw.sample(documents, min(count, len(documents) // 3))
         kept = {key for one in some for *_, key in one.mentions if names.get(key, key) != key}
-        kept = dict.fromkeys([*sorted(kept), *draw.sample(named, others)])
+        coverage = draw.choice([0.6, 1])  # a text also names things that the graph lacks
+        kept = [key for key in sorted(kept) if draw.random() < coverage]
+        kept = dict.fromkeys([*kept, *draw.sample(named, others)])
         keys, recase = list(kept), draw.choice([str, str, str.lower, str.capitalize])
         edges = [triple for triple in triples if triple[0] in kept and triple[2] in kept]
         hubs = keys[:: draw.choice([1, 10])]
@@ -235,98 +244,58 @@ def with_typos(document, draw):
     return replace(document, text="".join(letters))
 
 
-def after_corpus(detector, corpus):
-    if not corpus:
-        return detector
-    table = detector.table.with_common_words(find_common_words(detector.table, corpus))
-    counts = count_corpus_words(replace(detector, table=table), corpus)
-    return replace(detector, table=table.with_corpus_words(counts))
+def after_corpus(condition, scorer):
+    detector, corpus = replace(condition.detector, scorer=scorer), condition.corpus
+    if corpus:
+        table = detector.table.with_common_words(find_common_words(detector.table, corpus))
+        counts = count_corpus_words(replace(detector, table=table), corpus)
+        detector = replace(detector, table=table.with_corpus_words(counts))
+    return condition._replace(detector=detector)
 
 
-def examples(detector, entities, document, generator, is_first_round):
-    """Yield features, labels and weights: of exact matches, of proposals and of inexact ones."""
-    text, scan = document.text, Scan(detector, document.text)
-    gold = {(start, end): entity for start, end, entity in document.mentions}
-    optional, marked, defined = (
-        np.zeros(len(text) + 3, bool),
-        np.zeros(len(text) + 3, bool),
-        find_long_forms(text),
-    )
-    for start, end in document.unlinked:
-        optional[start:end] = True
-    for start, end in gold:
-        marked[start:end] = True
-
-    def judged(spans, is_left_out):
-        kept, labels = [], []
-        for at, (start, end, found, _) in enumerate(spans.matches):
-            meant = gold.get((start, end))
-            if (meant or not optional[start:end].any()) and not is_left_out(start, end):
-                kept.append(at)
-                labels.append(meant == ANY or any(entities[row] == meant for row in found.entities))
-        if kept:
-            yield np.vstack([*scan.features(spans)])[kept], np.array(labels), np.ones(len(kept))
-
-    # Neither a match within a longer right one nor an abbreviation is the scorer's to decide.
-    right = [match[:2] for match in scan.exact.matches if match[:2] in gold]
-    yield from judged(
-        scan.exact,
-        lambda start, end: (
-            text[start:end] in defined
-            or any(a <= start and end <= b and b - a > end - start for a, b in right)
-        ),
-    )
-    proposals = scan.proposals()
-    spans = list(zip(*scan.tokens.characters(*proposals[:2]), strict=True))
-    labels = np.array([span in gold for span in spans], bool)
-    is_near = np.array([marked[start:end].any() for start, end in spans], bool)
-    chances = np.where(labels, 1, np.where(is_near, KEPT_NEAR_MISSES, KEPT_PROPOSALS))
-    kept = generator.random(len(spans)) < chances
-    if kept.any():
-        rows = np.vstack([*scan.features(proposals)])[kept]
-        yield rows, labels[kept], PROPOSAL_WEIGHT / chances[kept]
-    if not is_first_round and gold and ANY not in gold.values():
-        yield from judged(scan.inexact(), lambda start, end: text[start:end] in defined)
+def fit(parts, hidden, schedule):
+    examples, generator = joined(parts), np.random.default_rng(0)
+    network = [
+        Layer(generator.standard_normal(size, "f") / size[0] ** 0.5, np.zeros(size[1], "f"))
+        for size in pairwise([examples.rows.shape[1], *hidden, 1])
+    ]
+    return trained(network, examples, schedule, generator)
 
 
-def collect(all_conditions, layers, draw):
-    parts, generator = [], np.random.default_rng(0)
-    for detector, entities, corpus, documents in all_conditions:
-        detector = after_corpus(replace(detector, layers=layers), corpus if layers else [])
-        for document in documents[:: 1 if layers else 3]:
-            document = with_typos(document, draw)
-            parts += examples(detector, entities, document, generator, not layers)
-    return [np.concatenate(column, dtype=np.float32) for column in zip(*parts, strict=True)]
+def fit_proposer(all_conditions):
+    generator = np.random.default_rng(0)
+    scans = (scan for one in all_conditions for scan in marked_scans(one.detector, one.documents))
+    return fit((proposal_examples(scan, generator) for scan in scans), *PROPOSER)
 
 
-def fit(features, labels, weights, epochs=EPOCHS):
-    torch.manual_seed(0)
-    mean, spread = features[::7].mean(0), np.maximum(features[::7].std(0), 0.25)
-    inputs, labels, weights = map(torch.from_numpy, ((features - mean) / spread, labels, weights))
-    sizes = [features.shape[1], *HIDDEN, 1]
-    linears = [nn.Linear(*pair) for pair in pairwise(sizes)]
-    network = nn.Sequential(
-        linears[0], nn.ReLU(), nn.Dropout(DROPOUT), linears[1], nn.ReLU(), linears[2]
-    )
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=DECAY, fused=True)
-    batches = [batch for _ in range(epochs) for batch in torch.randperm(len(labels)).split(1024)]
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.01, total_steps=len(batches))
-    for batch in batches:
-        logits = network(inputs[batch])[:, 0]
-        nn.functional.binary_cross_entropy_with_logits(
-            logits, labels[batch], weights[batch]
-        ).backward()
-        optimiser.step()
-        optimiser.zero_grad()
-        schedule.step()
-    layers = [Layer(one.weight.detach().numpy().T, one.bias.detach().numpy()) for one in linears]
-    first = layers[0].weight / spread[:, None]
-    return [Layer(first, layers[0].bias - mean @ first), *layers[1:]]
+def candidates(all_conditions, proposer):
+    """Without a proposer there are only the exact matches, and so it is where all gold is tags."""
+    for detector, entities, _, documents in all_conditions:
+        has_ids = any(key != ANY for one in documents for *_, key in one.mentions)
+        lookup = detector.lookup if proposer and has_ids else None
+        detector = replace(detector, lookup=lookup, scorer=Scorer(proposer, None, None))
+        scans = marked_scans(detector, documents)
+        yield from filter(None, (judged(scan, detector, entities) for scan in scans))
 
 
-def write(layers, path):
-    rounded = [[part.astype(float).round(4).tolist() for part in layer] for layer in layers]
-    path.write_text(json.dumps({"layers": rounded}, separators=(",", ":")) + "\n")
+def fit_scorer(batches, proposer):
+    local = fit((batch.local_examples() for batch in batches), *LOCAL)
+    context = fit((batch.context_examples(local) for batch in batches), *CONTEXT)
+    return Scorer(proposer, local, context)
+
+
+def first_scorer(all_conditions):
+    """Fit one on exact matches and no corpus, to find the corpora's sure links with."""
+    some = [one._replace(documents=one.documents[::5]) for one in all_conditions if not one.corpus]
+    return fit_scorer(list(candidates(some, None)), None)
+
+
+def conditions_of(domain, draw):
+    lookup = Lookup.train(weighted_aliases(domain.graph), 0, 1)
+    return [
+        one._replace(documents=[with_typos(document, draw) for document in one.documents])
+        for one in conditions(domain, lookup, draw)
+    ]
 
 
 def main():
@@ -336,15 +305,16 @@ def main():
         "--leave-out", nargs="*", default=[], help="domains, to test on them unseen"
     )
     parser.add_argument("--out", type=Path, default=WEIGHTS)
-    options, draw, all_conditions = parser.parse_args(), random.Random(0), []
+    options, all_conditions = parser.parse_args(), []
     for name in ("bc5cdr", "ncbi-disease", "wikidata", "movies", "hpo"):
         if name not in options.leave_out:
             domain = read_domain(options.data, name, ("train", "valid"))
-            lookup = Lookup.train(weighted_aliases(domain.graph), 0, 1)
-            all_conditions += conditions(domain, lookup, draw)
-    # The corpus's sure links and the spans that are looked up depend on the scorer itself.
-    layers = fit(*collect(all_conditions, [], draw), epochs=3)
-    write(fit(*collect(all_conditions, layers, draw)), options.out)
+            all_conditions += conditions_of(domain, random.Random(0))
+    first = first_scorer(all_conditions)
+    all_conditions = [after_corpus(condition, first) for condition in all_conditions]
+    proposer = fit_proposer(all_conditions)
+    scorer = fit_scorer(list(candidates(all_conditions, proposer)), proposer)
+    scorer.save(options.out.parent, options.out.name)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 import wordknit as wk
 from wordknit.corpus import LinkedDocument
 from wordknit.formats.readers.links import read_links
+from wordknit.linking.supervision.examples import ANY
 
-ANY = "*"  # the entity of a mention that has only a tag
 FILM_KINDS = {"ACTOR", "DIRECTOR", "TITLE", "GENRE"}  # the tags that the film graph has
 
 

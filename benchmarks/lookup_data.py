@@ -59,6 +59,23 @@ def with_typo(text, random):
     )
 
 
+def shortened(aliases, count, random):
+    """Drop the commonest word of some longer aliases, as "low sodium" drops "level".
+
+    Keep those of which that leaves no other entity's alias, shortened or whole.
+    """
+    bags = [words_of(normal_form(alias.text)) for alias in aliases]
+    uses, owners, terms = Counter(word for bag in bags for word in bag), defaultdict(set), []
+    for alias, bag in zip(aliases, bags, strict=True):
+        owners[frozenset(bag)].add(alias.entity)
+        if 3 <= len(bag) <= 5 and "," not in alias.text and min(map(len, bag)) > 2:
+            bag.remove(max(bag, key=uses.__getitem__))
+            owners[frozenset(bag)].add(alias.entity)
+            terms.append((" ".join(bag), alias.entity))
+    terms = [pair for pair in terms if len(owners[frozenset(pair[0].split())]) == 1]
+    return random.sample(terms, min(count, len(terms)))
+
+
 def other_phrases(documents, count, random):
     """Draw runs of one to four words that touch no gold mention."""
     phrases = set()

@@ -2,7 +2,7 @@
 
 It learns from the train and valid splits of BC5CDR and NCBI disease, and from their graphs. So
 that its scores hold elsewhere, it also sees small parts of those graphs, untrained encoders,
-typos and terms that mean nothing. Run it after any change to the encoder or the features.
+typos, shortened names and terms that mean nothing. Run it after any change to the lookup.
 """
 
 import argparse
@@ -13,7 +13,15 @@ from random import Random
 import numpy as np
 import torch
 
-from lookup_data import hold_out, other_phrases, read_aliases, read_documents, with_typo, wordings
+from lookup_data import (
+    hold_out,
+    other_phrases,
+    read_aliases,
+    read_documents,
+    shortened,
+    with_typo,
+    wordings,
+)
 from wordknit.linking.candidates.aliases import AliasCount, with_gold_aliases
 from wordknit.linking.lookup.features import EXACT
 from wordknit.linking.lookup.index import Lookup
@@ -33,6 +41,7 @@ def cases(folder, random):
     lookup = Lookup.train(aliases, seed=0, threads=1)
     yield lookup, terms * 3  # or the terms made up below would outweigh the real ones
     yield lookup, typos(aliases, 500, random)
+    yield lookup, shortened(aliases, 1500, random)
     yield lookup, [alias[:2] for alias in random.sample(aliases, 300)]
     yield lookup, other_phrases(documents, 1500, random)
 
@@ -58,6 +67,7 @@ def cases(folder, random):
             *random.sample(inside, min(len(inside), 2 * count)),
             *random.sample(synonyms, min(len(synonyms), count)),
             *typos(kept, count, random),
+            *shortened(kept, count // 2, random),
             *(alias[:2] for alias in random.choices(kept, k=count // 2)),
             *(
                 (term, entity if entity in entities else None)

@@ -13,6 +13,7 @@ from wordknit.linking import parallel
 def project_and_texts(tmp_path, write, monkeypatch):
     monkeypatch.setattr(parallel, "_CHARACTERS_WITHOUT_HELP", 100)
     monkeypatch.setattr(parallel, "_BATCH", 200)
+    monkeypatch.setattr(parallel, "_BATCH_ON_ONE_CORE", 80)
     chance, words = random.Random(0), ["Mercury", "Zinc", "Venus", "ore", "sky", "茶", "Hg", "and"]
     texts = [" ".join(chance.choices(words, k=chance.randrange(12))) for _ in range(300)]
     triples = [("planet", "near", "Venus"), ("metal", "near", "Zinc"), ("茶", "has", "Zinc")]

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
-from wordknit.corpus import CheckedCorpus
+from wordknit.corpus import CheckedCorpus, Document
 from wordknit.linking.candidates.alias_table import Match
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Linked, Mention
+from wordknit.linking.parallel import link_documents
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import pieces, sentence_starts
 
@@ -56,8 +57,8 @@ def audit_linker(linker: Linker, linked: Iterable[Linked]) -> dict[str, Any]:
 def linked_share(linker: Linker, texts: Iterable[str]) -> float:
     """Return the share of the sentences that have a link."""
     totals = Counter[str]()
-    for text in texts:
-        totals.update(_sentence_counts(text, linker.link(text)))
+    for document, mentions in link_documents(linker, map(Document, texts), 1):
+        totals.update(_sentence_counts(document.text, mentions))
     return totals["linked"] / max(totals["sentences"], 1)
 
 

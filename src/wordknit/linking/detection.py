@@ -1,63 +1,77 @@
 """Mention detection: exact matches of the alias table, and other spans that the lookup resolves.
 
-The scorer is asked three things: whether an exact match is a link, whether another span looks like
-a mention, and for the likeliest of those, whether the lookup's answer is right.
+The scorer proposes the spans that are worth a lookup, judges each candidate by its own words, and
+then judges it again beside the text's other candidates.
 """
 
-from bisect import bisect_left
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from math import log1p
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain
+from math import log, log1p
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from rapidfuzz.distance import Indel
 
 from wordknit.linking.candidates.alias_table import AliasTable, Candidates, Match
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.overrides import Overridden
-from wordknit.linking.mentions.abbreviations import find_long_forms
 from wordknit.linking.mentions.spans import (
     in_order_of_preference,
     leftmost_longest,
     without_overlaps,
 )
-from wordknit.linking.mentions.tokens import SEPARATOR, Shape, match_key
+from wordknit.linking.scan import Scan
+from wordknit.linking.scoring.context import SAME_ENTITY_INSIDE, Layout, context_features
 from wordknit.linking.scoring.features import (
+    LOOKUP_FEATURES,
     MatchFeatures,
-    SpanFeatures,
     keyphraseness,
     word_features,
 )
-from wordknit.linking.scoring.network import Layer, probabilities, shipped_layers
+from wordknit.linking.scoring.network import (
+    Scorer,
+    Scores,
+    SpanInputs,
+    log_odds,
+    shipped_scorer,
+    sigmoid,
+    span_log_odds,
+)
 from wordknit.nearest import Matrix, Rows
 
 if TYPE_CHECKING:
-    from wordknit.linking.lookup.index import Hit, Lookup
+    from wordknit.linking.lookup.index import Lookup
 
 _CACHED = 100_000
-_LONGEST_PROPOSAL = 7  # tokens
-_WORTH_A_LOOKUP = 0.04  # the probability of being a mention
-_WORTH_SCORING = 0.2  # the lookup's score
+_WORTH_A_LOOKUP = log(0.07)  # the log odds of being a mention
+_WORTH_SCORING = 0.1  # the lookup's score
+_WORTH_A_SECOND_LOOK = 0.02  # the local probability
+_ANSWERS = 3
 _LOOKUP_EFFORT = 0.1
 _NAMES_OF_A_SMALL_GRAPH = 100
-_SPANS_AT_ONCE = 4_096
-_NEW: Any = object()
-_NO_MATCH = np.zeros((1, len(MatchFeatures._fields)), np.float32)
+_SHORTEST_SURE_ABBREVIATION = 5  # a shorter one that is also a name is seldom the same thing
+_WIDTH = len(MatchFeatures._fields) + len(LOOKUP_FEATURES)
+
+_Answers: TypeAlias = list[tuple[Candidates, bytes]]  # each with its features
 
 
 class Spans(NamedTuple):
-    firsts: Rows  # tokens
-    lasts: Rows
-    matches: list[Match]  # none while they are only proposals
-    features: Matrix  # of the matches
+    """A scan's candidates, in the order of their first tokens."""
 
+    matches: list[Match]
+    inputs: SpanInputs
+    layout: Layout
+    counted: Scores  # an exact match's probability by counts alone
+    trust: Scores  # the scorer's weight against that
 
-class _Resolved(NamedTuple):
-    candidates: Candidates
-    features: MatchFeatures
+    def in_context(self, local: Scores) -> tuple[Scores, Rows, Matrix]:
+        """Return the probabilities by the local log odds, and the likelier spans' features."""
+        chances = self.trust * sigmoid(local) + (1 - self.trust) * self.counted
+        if not len(kept := np.flatnonzero(chances >= _WORTH_A_SECOND_LOOK)):
+            return chances, kept, np.zeros((0, 0), np.float32)
+        return chances, kept, context_features(self.layout.among(kept), local[kept], chances[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,218 +79,173 @@ class MentionDetector:
     table: AliasTable
     names: list[str]
     lookup: "Lookup | None" = None  # without one, it finds only exact matches
-    layers: list[Layer] = field(default_factory=shipped_layers)
+    scorer: Scorer = field(default_factory=shipped_scorer)
+
+    def scan(self, texts: Sequence[str]) -> Scan:
+        return Scan(self.table, self._words, texts)
 
     def detect(
-        self, text: str, threshold: float, overridden: Overridden | None = None
-    ) -> list[Match]:
-        """Return the longest exact matches, and the inexact ones that are likelier than those.
+        self, scan: Scan, threshold: float, overridden: Sequence[Overridden] = ()
+    ) -> Iterator[list[Match]]:
+        """Yield each text's longest exact matches, and the inexact ones that are likelier.
 
         They never overlap. A doubtful or blocked match leaves room for a shorter one.
         """
-        scan, overridden = Scan(self, text), overridden or {}
-        exact = [match for match in scan.exact_matches() if match.probability >= threshold]
-        if overridden:
-            free = [match for match in exact if match[:2] not in overridden]
-            exact = sorted([*free, *filter(None, overridden.values())], key=leftmost_longest)
-        exact = without_overlaps(exact)
-        if self.lookup is None:
-            return exact
-        inexact = [match for match in scan.inexact_matches() if match.probability >= threshold]
-        return _likeliest(exact, inexact, overridden, len(text)) if inexact else exact
+        found: list[tuple[list[Match], list[Match]]] = [([], []) for _ in scan.texts]
+        if spans := self.candidates(scan):
+            chances, layout = self._probabilities(spans), spans.layout
+            kept = np.flatnonzero(chances >= threshold)
+            columns = kept, chances[kept], layout.texts[kept], layout.is_exact[kept]
+            for at, chance, owner, is_exact in zip(*(one.tolist() for one in columns), strict=True):
+                (start, end, candidates, _), offset = spans.matches[at], scan.offsets[owner]
+                found[owner][is_exact].append(
+                    Match(start - offset, end - offset, candidates, chance)
+                )
+        for at, (inexact, exact) in enumerate(found):
+            if rules := overridden[at] if overridden else {}:
+                free = [match for match in exact if match[:2] not in rules]
+                exact = sorted([*free, *filter(None, rules.values())], key=leftmost_longest)
+            exact = without_overlaps(exact)
+            yield _likeliest(exact, inexact, rules, len(scan.texts[at])) if inexact else exact
+
+    def candidates(self, scan: Scan) -> Spans | None:
+        """Return the exact matches and the lookup's answers, if there are any."""
+        firsts, lasts, matches = scan.firsts, scan.lasts, scan.matches
+        packed = [self._exact_features(match.candidates) for match in matches]
+        if self.lookup:
+            openings, closings, answers = self._inexact(scan, self.lookup)
+            edges = scan.tokens.characters(openings, closings)
+            matches = matches + list(map(Match, *edges, [found for found, _ in answers]))
+            packed += [features for _, features in answers]
+            firsts, lasts = np.append(firsts, openings), np.append(lasts, closings)
+        if not matches:
+            return None
+        order = np.argsort(firsts, kind="stable")
+        firsts, lasts, matches = firsts[order], lasts[order], [matches[at] for at in order.tolist()]
+        features = np.frombuffer(b"".join(packed), np.float32).reshape(-1, _WIDTH)[order]
+        described = MatchFeatures(*features.T[: len(MatchFeatures._fields)])
+        is_exact, lengths = (
+            order < len(scan.matches),
+            scan.tokens.ends[lasts] - scan.tokens.starts[firsts],
+        )
+        is_redefined = scan.are_short_forms(firsts, lasts) & (lengths < _SHORTEST_SURE_ABBREVIATION)
+        return Spans(
+            matches,
+            scan.inputs(firsts, lasts, features),
+            scan.layout(firsts, lasts, matches, is_exact),
+            keyphraseness(described) * ~is_redefined,
+            np.where(is_exact, np.float32(self.trust), np.float32(1)),
+        )
 
     @property
     def trust(self) -> float:
         """The scorer's weight against plain counts: a small graph's names rarely match by luck."""
         return max(1 - _NAMES_OF_A_SMALL_GRAPH / max(len(self.table.aliases), 1), 0)
 
+    def _inexact(self, scan: Scan, lookup: "Lookup") -> tuple[Rows, Rows, _Answers]:
+        """Return the first and last token of each answer for a span that matches no name."""
+        firsts, lasts = scan.proposals()
+        is_likely = (
+            span_log_odds(self.scorer.proposer, scan.inputs(firsts, lasts)) >= _WORTH_A_LOOKUP
+        )
+        firsts, lasts = firsts[is_likely], lasts[is_likely]
+        answers = self._resolve(scan.wordings(firsts, lasts), lookup)
+        counts, (openings, closings, heads) = list(map(len, answers)), scan.heads()
+        named = (scan.matches[at].candidates for at in heads.tolist())
+        answers.append([(found, self._describe_exact(found, is_head=True)) for found in named])
+        return (
+            np.append(firsts.repeat(counts), openings),
+            np.append(lasts.repeat(counts), closings),
+            list(chain.from_iterable(answers)),
+        )
+
+    def _probabilities(self, spans: Spans) -> Scores:
+        if not spans.trust.any():
+            return spans.counted
+        chances, kept, features = spans.in_context(span_log_odds(self.scorer.local, spans.inputs))
+        if len(kept):
+            trust, learned = spans.trust[kept], sigmoid(log_odds(self.scorer.context, features))
+            # Where the counts decide on a name, no longer span around it overrules them.
+            learned *= 1 - (1 - self.trust) * features[:, SAME_ENTITY_INSIDE]
+            chances[kept] = trust * learned + (1 - trust) * spans.counted[kept]
+        return chances
+
     @cached_property
-    def words(self) -> Matrix:
+    def _words(self) -> Matrix:
         table = self.table
         return word_features(table.trie, table.corpus_words, table.gold_words)
 
     @cached_property
-    def exact_features(self) -> Callable[[Candidates], bytes]:
+    def _exact_features(self) -> Callable[[Candidates], bytes]:
         return lru_cache(_CACHED)(self._describe_exact)
 
-    def _describe_exact(self, found: Candidates) -> bytes:
-        fit, alias = found.fit, found.alias
-        features = self._describe(found.key, alias)._replace(
-            is_exact=1,
+    def _describe_exact(self, found: Candidates, is_head: bool = False) -> bytes:
+        fit, gold = found.fit, self.table.gold
+        links, occurrences = gold.counts_of(found.key) if gold else (0, 0)
+        features = self._describe(
+            found.alias,
+            is_exact=not is_head,
+            is_head=is_head,
+            lacks_capital=found.is_capitalised and not found.has_capital,
+            adds_capital=found.has_capital and not found.is_capitalised,
             candidates=log1p(len(found.entities) - 1),
             is_singular=fit.changes.singulars > 0,
             is_other_form=fit.changes.others > 0,
             is_adjective=fit.is_adjective,
-            lacks_capital=found.is_capitalised and not found.has_capital,
-            adds_capital=found.has_capital and not found.is_capitalised,
             is_common_word=fit.is_common_word,
+            links=log1p(links),
+            passed_over=log1p(occurrences - links),
         )
-        return np.array(features, np.float32).tobytes()
+        return features.ljust(4 * _WIDTH, b"\0")
 
-    def resolve(self, wordings: Sequence[str]) -> list[_Resolved | None]:
+    def _resolve(self, wordings: list[str], lookup: "Lookup") -> list[_Answers]:
         """Look up those that are new. Other threads may empty the cache meanwhile."""
-        cache = self._resolved
-        found = {wording: cache.get(wording, _NEW) for wording in wordings}
-        if self.lookup and (new := [wording for wording in found if found[wording] is _NEW]):
+        cache, found, new = self._resolved, dict[str, _Answers](), []
+        for wording in dict.fromkeys(wordings):
+            if (answers := cache.get(wording)) is None:
+                new.append(wording)
+            else:
+                found[wording] = answers
+        if new:
+            found |= (looked_up := dict(zip(new, self._look_up(new, lookup), strict=True)))
             if len(cache) > _CACHED:
                 cache.clear()
-            answers = self.lookup.search(new, 1, effort=_LOOKUP_EFFORT)
-            for wording, hits in zip(new, answers, strict=True):
-                is_hit = hits and hits[0].score >= _WORTH_SCORING
-                found[wording] = self._describe_inexact(wording, hits[0]) if is_hit else None
-                cache[wording] = found[wording]
+            cache.update(looked_up)
         return [found[wording] for wording in wordings]
 
     @cached_property
-    def _resolved(self) -> dict[str, _Resolved | None]:
+    def _resolved(self) -> dict[str, _Answers]:
         return {}
 
-    def _describe_inexact(self, wording: str, hit: "Hit") -> _Resolved:
-        alias, key = self.table.aliases[hit.alias], match_key(wording)
-        written = key.split(SEPARATOR)
-        listed = [stem for stem in match_key(alias.text).split(SEPARATOR) if stem != ","]
-        features = self._describe(key, alias)._replace(
-            is_inexact=1,
-            lookup_score=hit.score,
-            similarity=hit.similarity,
-            spelling=Indel.normalized_similarity(*(" ".join(sorted(s)) for s in (written, listed))),
-            extra_words=log1p(len({*written} - {*listed})),
-            missing_words=log1p(len({*listed} - {*written})),
-            same_first_word=written[0] in listed,
-            same_last_word=written[-1] in listed,
-            lacks_capital=alias.text[0].isupper() and not wording[0].isupper(),
-            adds_capital=wording[0].isupper() and not alias.text[0].isupper(),
-        )
-        return _Resolved(Candidates(key, (hit.entity,), (1.0,), alias), features)
+    def _look_up(self, wordings: list[str], lookup: "Lookup") -> list[_Answers]:
+        from wordknit.linking.lookup.features import FEATURES
 
-    def _describe(self, key: str, alias: Alias) -> MatchFeatures:
-        features = MatchFeatures(
-            is_name=alias.text == self.names[alias.entity],
-            is_learned=not alias.prior,
-            prior=min(log1p(alias.prior), 8),
-        )
-        if not (gold := self.table.gold):
-            return features
-        links, occurrences = gold.counts_of(key)
-        return features._replace(
-            links=log1p(links),
-            passed_over=log1p(occurrences - links),
-            entity_links=log1p(gold.entity_links[alias.entity]),
-            entity_pass_rate=1 - gold.entity_link_rates[alias.entity],
-        )
+        answers: list[_Answers] = [[] for _ in wordings]
+        columns, done = list(map(FEATURES.index, LOOKUP_FEATURES)), 0
+        for _, aliases, features, scores in lookup.ranked(wordings, _ANSWERS, None, _LOOKUP_EFFORT):
+            terms, ranks = kept = np.nonzero(scores >= _WORTH_SCORING)
+            lists = (one.tolist() for one in (terms + done, ranks, aliases[kept], scores[kept]))
+            for term, rank, at, score, row in zip(*lists, features[kept][:, columns], strict=True):
+                alias, wording = self.table.aliases[at], wordings[term]
+                described = self._describe(
+                    alias,
+                    lacks_capital=alias.text[0].isupper() and not wording[0].isupper(),
+                    adds_capital=wording[0].isupper() and not alias.text[0].isupper(),
+                    lookup_score=score,
+                    lookup_rank=rank,
+                )
+                found = Candidates(wording.lower(), (alias.entity,), (1.0,), alias)
+                answers[term].append((found, described + row.tobytes()))
+            done += len(scores)
+        return answers
 
-
-class Scan:
-    """One text's spans and their features."""
-
-    def __init__(self, detector: MentionDetector, text: str) -> None:
-        self._detector, self._text = detector, text
-        self.tokens = tokens = detector.table.trie.tokenize(text)
-        firsts, lasts, matches = detector.table.token_matches(text, tokens)
-        packed = b"".join([detector.exact_features(match.candidates) for match in matches])
-        features = np.frombuffer(packed, np.float32).reshape(-1, _NO_MATCH.size)
-        self.exact = Spans(firsts, lasts, matches, features)
-
-    @cached_property
-    def _features(self) -> SpanFeatures:
-        return SpanFeatures(self.tokens, self._detector.words, len(self._detector.table.aliases))
-
-    @cached_property
-    def _opens_long_form(self) -> Rows:
-        """The first token of an abbreviation's long form, by its last one, or 0."""
-        openings = np.zeros(len(self.tokens.stems), np.intp)
-        if long_forms := find_long_forms(self._text):
-            firsts, lasts = self.tokens.covering(list(long_forms.values()))
-            openings[lasts] = firsts
-        return openings
-
-    @cached_property
-    def _matched(self) -> Rows:
-        """How many tokens up to each one lie in an exact match."""
-        size, (firsts, lasts, *_) = len(self.tokens.stems) + 1, self.exact
-        changes = np.bincount(firsts, minlength=size) - np.bincount(lasts + 1, minlength=size)
-        return (changes.cumsum() > 0).cumsum()
-
-    def proposals(self) -> Spans:
-        """Return the other spans from one content word to another, within a clause."""
-        tokens, size = self.tokens, len(self.tokens.stems)
-        is_edge = ~tokens.have(Shape.FUNCTION_WORD | Shape.PUNCTUATION | Shape.UNSPACED)
-        stops = np.cumsum(tokens.have(Shape.STOP | Shape.BRACKET | Shape.UNSPACED))
-        edges = np.flatnonzero(is_edge)
-        firsts = edges.repeat(_LONGEST_PROPOSAL)
-        lasts = (edges[:, None] + np.arange(_LONGEST_PROPOSAL)).ravel()
-        firsts, lasts = firsts[lasts < size], lasts[lasts < size]
-        is_kept = is_edge[lasts] & (stops[lasts] == stops[firsts])
-        is_exact = np.zeros((size, _LONGEST_PROPOSAL + 1), bool)
-        extents = np.minimum(self.exact.lasts - self.exact.firsts, _LONGEST_PROPOSAL)
-        is_exact[self.exact.firsts, extents] = True
-        is_kept &= ~is_exact[firsts, lasts - firsts]
-        firsts, lasts = firsts[is_kept], lasts[is_kept]
-        return Spans(firsts, lasts, [], np.broadcast_to(_NO_MATCH, (len(firsts), _NO_MATCH.size)))
-
-    def inexact(self) -> Spans:
-        """Return the proposals that look like mentions, and for which the lookup has an entity."""
-        proposals = self.proposals()
-        is_likely = self.probabilities(proposals) >= _WORTH_A_LOOKUP
-        firsts, lasts = proposals.firsts[is_likely], proposals.lasts[is_likely]
-        spans = list(zip(*self.tokens.characters(firsts, lasts), strict=True))
-        answers = self._detector.resolve([self._text[start:end] for start, end in spans])
-        places: dict[int, list[int]] = {}
-        for match in self.exact.matches:
-            places.setdefault(match.candidates.entities[0], []).append(match.start)
-        kept, matches, rows = [], [], []
-        for at, ((start, end), answer) in enumerate(zip(spans, answers, strict=True)):
-            if answer:
-                others = places.get(answer.candidates.entities[0], [])
-                inside = bisect_left(others, end) - bisect_left(others, start)
-                kept.append(at)
-                matches.append(Match(start, end, answer.candidates))
-                flags = {
-                    "entity_is_inside": inside > 0,
-                    "entity_is_elsewhere": len(others) > inside,
-                }
-                rows.append(answer.features._replace(**flags))
-        features = np.array(rows, np.float32).reshape(-1, _NO_MATCH.size)
-        return Spans(firsts[kept], lasts[kept], matches, features)
-
-    def features(self, spans: Spans) -> Iterator[Matrix]:
-        """Yield the rows in blocks, so that a book does not fill the memory."""
-        if not len(spans.firsts):
-            return
-        repeats, matched = self._features.repeats(spans.firsts, spans.lasts), self._matched
-        for start in range(0, len(repeats), _SPANS_AT_ONCE):
-            block = slice(start, start + _SPANS_AT_ONCE)
-            firsts, lasts = spans.firsts[block], spans.lasts[block]
-            opening = self._opens_long_form[lasts]
-            columns = [
-                *(opening == firsts, opening > 0),
-                (matched[lasts] - matched[firsts - 1]) / (lasts - firsts + 1),
-                *(matched[at] - matched[at - 1] for at in (firsts - 1, firsts, lasts, lasts + 1)),
-                repeats[block],
-            ]
-            yield self._features.rows(firsts, lasts, np.stack(columns, 1), spans.features[block])
-
-    def probabilities(self, spans: Spans) -> NDArray[np.float32]:
-        scores = [probabilities(self._detector.layers, block) for block in self.features(spans)]
-        return np.concatenate([np.zeros(0, np.float32), *scores])
-
-    def exact_matches(self) -> list[Match]:
-        trust, counted = self._detector.trust, keyphraseness(MatchFeatures(*self.exact.features.T))
-        learned = self.probabilities(self.exact) if trust else 0
-        return _scored(self.exact, trust * learned + (1 - trust) * counted)
-
-    def inexact_matches(self) -> list[Match]:
-        """Where the counts decide on a name, no longer span around it overrules them."""
-        if not (spans := self.inexact()).matches:
-            return []
-        is_around = MatchFeatures(*spans.features.T).entity_is_inside
-        weights = 1 - (1 - self._detector.trust) * is_around
-        return _scored(spans, weights * self.probabilities(spans))
-
-
-def _scored(spans: Spans, scores: NDArray[np.float32]) -> list[Match]:
-    pairs = zip(spans.matches, scores.tolist(), strict=True)
-    return [Match(start, end, found, score) for (start, end, found, _), score in pairs]
+    def _describe(self, alias: Alias, **features: float) -> bytes:
+        if gold := self.table.gold:
+            features["entity_links"] = log1p(gold.entity_links[alias.entity])
+            features["entity_pass_rate"] = 1 - gold.entity_link_rates[alias.entity]
+        is_name, prior = alias.text == self.names[alias.entity], min(log1p(alias.prior), 8)
+        row = MatchFeatures(is_name=is_name, is_learned=not alias.prior, prior=prior, **features)
+        return array("f", row).tobytes()
 
 
 def _likeliest(
@@ -284,13 +253,14 @@ def _likeliest(
 ) -> list[Match]:
     """Of matches that overlap, keep the most probable. No inexact one gets around an override.
 
-    An exact match was scored without knowing the inexact ones, so it yields to a probable one.
+    An exact match may owe its score to counts, which know no rivals, so a probable one wins.
     """
-    is_ruled = bytearray(length)
-    for start, end in overridden:
-        is_ruled[start:end] = b"\1" * (end - start)
-    free = [match for match in inexact if not any(is_ruled[match.start : match.end])]
-    ranked = [(match.probability + (match.probability > 0.5), match) for match in free]
+    if overridden:
+        is_ruled = bytearray(length)
+        for start, end in overridden:
+            is_ruled[start:end] = b"\1" * (end - start)
+        inexact = [match for match in inexact if not any(is_ruled[match.start : match.end])]
+    ranked = [(match.probability + (match.probability > 0.5), match) for match in inexact]
     ranked += [(match.probability, match) for match in exact]
     best_first = (match for _, match in sorted(ranked, key=lambda pair: -pair[0]))
     return sorted(in_order_of_preference(best_first, length), key=leftmost_longest)

@@ -1,12 +1,13 @@
 """Evaluation on gold links: micro F1 by exact span and entity, beside a dictionary baseline."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
-from wordknit.corpus import LinkedDocument
+from wordknit.corpus import Document, LinkedDocument
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.tokens import TokenizedText, folded, tokens_of
+from wordknit.linking.parallel import link_documents
 from wordknit.linking.supervision.gold_links import check_gold_entities
 
 Link: TypeAlias = tuple[int, int, str]
@@ -18,20 +19,20 @@ def evaluate_links(linker: Linker, documents: list[LinkedDocument]) -> dict[str,
     check_gold_entities(documents, linker.entities)
     entities = set(linker.entities)
     named = [entity for document in documents for *_, entity in document.mentions]
-    return _metrics(lambda text: (mention[:3] for mention in linker.link(text)), documents) | {
+    linked = link_documents(linker, (Document(document.text) for document in documents), 1)
+    baseline = map(_DictionaryBaseline(linker).link, (document.text for document in documents))
+    return _metrics(([link[:3] for link in links] for _, links in linked), documents) | {
         "mentions": len(named),
         "not_in_graph": sum(entity not in entities for entity in named),
-        "dictionary": _metrics(_DictionaryBaseline(linker).link, documents),
+        "dictionary": _metrics(baseline, documents),
     }
 
 
-def _metrics(
-    link: Callable[[str], Iterable[Link]], documents: list[LinkedDocument]
-) -> dict[str, Any]:
+def _metrics(answers: Iterable[Iterable[Link]], documents: list[LinkedDocument]) -> dict[str, Any]:
     right = links = mentions = 0
-    for document in documents:
+    for document, answer in zip(documents, answers, strict=True):
         gold, optional = set(document.mentions), set(document.unlinked)
-        found = {span for span in link(document.text) if span in gold or span[:2] not in optional}
+        found = {span for span in answer if span in gold or span[:2] not in optional}
         right, links, mentions = right + len(found & gold), links + len(found), mentions + len(gold)
     return precision_recall_f1(right, links, mentions) | {"links": links}
 

@@ -19,6 +19,7 @@ from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.mentions.abbreviations import resolve_abbreviations
 from wordknit.linking.mentions.spans import Mention
 from wordknit.linking.mentions.word_counts import WordCounts
+from wordknit.linking.scoring.network import Scorer, shipped_scorer
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
@@ -42,27 +43,41 @@ class Linker:
     #: Gives `lookup_index`. That imports Numba, which most readers of a linker do without.
     get_lookup: "Callable[[], Lookup] | None" = None
     inexact: bool = True  # whether it looks up spans that match no name
+    scorer: Scorer | None = None  # if gold links have fine-tuned the shipped one
 
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
-        text = well_formed(text)
-        overridden = self.overrides.find(text)
-        matches = self.detector.detect(text, self.threshold, overridden)
-        subject_row = self.rows.get(subject) if subject else None
-        choices = self.disambiguator.choose(text, matches, subject_row)
+        return self.link_many([text], [subject])[0]
+
+    def link_many(
+        self, texts: Sequence[str], subjects: Sequence[str | None] = ()
+    ) -> list[list[Mention]]:
+        """Return what `link` gives for each text. Short texts go far quicker together."""
+        if not (texts := list(map(well_formed, texts))):
+            return []
+        scan, overridden = self.detector.scan(texts), list(map(self.overrides.find, texts))
         entities, names, threshold = self.entities, self.names, self.threshold
-        types_of = self.taxonomy.types_of
-        mentions = [
-            Mention(start, end, entities[row], names[row], score, types_of(row))
-            for (start, end, _, sureness), (row, share) in zip(matches, choices, strict=True)
-            if (score := sureness * share) >= threshold
-        ]
-        return resolve_abbreviations(mentions, text, threshold, overridden)
+        matches = list(self.detector.detect(scan, threshold, overridden))
+        rows = {at: self.rows[key] for at, key in enumerate(subjects) if key and key in self.rows}
+        choices = self.disambiguator.choose(texts, matches, rows)
+        types_of, linked = self.taxonomy.types_of, []
+        for text, found, defined, rules in zip(
+            texts, matches, scan.abbreviations, overridden, strict=True
+        ):
+            mentions = [
+                Mention(start, end, entities[row], names[row], score, types_of(row))
+                for (start, end, _, sureness), (row, share) in zip(found, choices, strict=False)
+                if (score := sureness * share) >= threshold
+            ]
+            linked.append(resolve_abbreviations(mentions, text, defined, threshold, rules))
+        return linked
 
     @cached_property
     def detector(self) -> MentionDetector:
         lookup = self.lookup_index if self.inexact else None
-        return MentionDetector(self.alias_table, self.names, lookup)
+        return MentionDetector(
+            self.alias_table, self.names, lookup, self.scorer or shipped_scorer()
+        )
 
     def lookup(
         self, terms: Sequence[str], top: int, allowed: NDArray[np.bool] | None = None

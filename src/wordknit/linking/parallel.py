@@ -22,19 +22,20 @@ from wordknit.runtime.workers import map_in_workers
 _BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float, tuple[str, ...]]]]
 
 _BATCH = 200_000  # characters
+_BATCH_ON_ONE_CORE = 30_000
 _CHARACTERS_WITHOUT_HELP = 3_000_000  # a smaller corpus is done before a helper would have started
 _DOCUMENTS_AT_ONCE = 1_000
 
 
 def link_documents(linker: Linker, documents: Iterable[Document], cores: int) -> Iterator[Linked]:
     """Yield each document with its mentions, in order."""
-    waiting, characters = iter(documents), 0
-    for document in waiting:
+    batches, characters = batches_of(documents, _size, _BATCH_ON_ONE_CORE), 0
+    for batch in batches:
         if cores > 1 and characters >= _CHARACTERS_WITHOUT_HELP:
-            yield from _on_several_cores(linker, chain([document], waiting), cores)
+            yield from _on_several_cores(linker, chain(batch, chain.from_iterable(batches)), cores)
             return
-        yield document, linker.link(document.text, document.entity)
-        characters += len(document.text)
+        yield from zip(batch, _link_batch(linker, batch), strict=True)
+        characters += sum(map(_size, batch))
 
 
 def link_across_cluster(
@@ -60,7 +61,7 @@ def _on_several_cores(
         save_linker(linker, Path(folder))
         store.write_json(Path(folder, store.MANIFEST), minimal_manifest(linker))
         results = map_in_workers(
-            batches_of(documents, lambda document: len(document.text), _BATCH),
+            batches_of(documents, _size, _BATCH),
             cores,
             task="linking",
             here=partial(_link_batch, linker),
@@ -75,8 +76,16 @@ def _on_several_cores(
 
 
 @collector_paused()
-def _link_batch(linker: Linker, batch: list[Document]) -> _BatchLinks:
-    return [linker.link(document.text, document.entity) for document in batch]
+def _link_batch(linker: Linker, batch: list[Document]) -> list[list[Mention]]:
+    return [
+        mentions
+        for some in batches_of(batch, _size, _BATCH_ON_ONE_CORE)
+        for mentions in linker.link_many([one.text for one in some], [one.entity for one in some])
+    ]
+
+
+def _size(document: Document) -> int:
+    return len(document.text) + 1
 
 
 @collector_paused()

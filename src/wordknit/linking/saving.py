@@ -15,6 +15,7 @@ from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
+from wordknit.linking.scoring.network import SCORER_VERSION, Scorer
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.runtime.memory import collector_paused
 from wordknit.vectors import Vectors, load_vectors, save_vectors
@@ -23,11 +24,12 @@ if TYPE_CHECKING:
     from wordknit.linking.lookup.index import Lookup
 
 _TRIE = f"index {TRIE_VERSION}"
+_SCORER = f"scorer {SCORER_VERSION}"
 _BUNDLE = "wordknit"
 _STEMS = (
     *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
     *("taxonomy", "taxonomy_*", "lookup*"),
-    *("keyword_*", "prominence"),
+    *("keyword_*", "prominence", "scorer"),
 )
 
 #: Paths within an export: one that it always has, and patterns of all that it may have.
@@ -84,6 +86,7 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         Descriptions.load(folder) if "descriptions" in holds else Descriptions(),
         cache(partial(_load_lookup, folder.absolute(), all_aliases)) if "lookup" in holds else None,
         manifest["settings"].get("inexact", True),
+        Scorer.load(folder) if _SCORER in holds else None,
     )
 
 
@@ -121,7 +124,7 @@ def load_bundle(export: Path) -> tuple[Linker | None, Vectors | None, dict[str, 
 
 def _pieces(linker: Linker) -> dict[str, Any]:
     table = linker.alias_table
-    pieces: dict[str, Any] = {_TRIE: table.trie, "gold": table.gold}
+    pieces: dict[str, Any] = {_TRIE: table.trie, "gold": table.gold, _SCORER: linker.scorer}
     pieces |= {"taxonomy": linker.taxonomy, "descriptions": linker.descriptions}
     pieces |= {"lookup": linker.lookup_index, **linker.disambiguator.pieces()}
     return {name: piece for name, piece in pieces.items() if piece}

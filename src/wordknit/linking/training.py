@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
 from wordknit.graph import Graph
@@ -13,12 +15,14 @@ from wordknit.linking.candidates.aliases import Alias, bare_numbers, weighted_al
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import BLOCKED, Override, Overrides
 from wordknit.linking.descriptions import Descriptions
+from wordknit.linking.detection import MentionDetector
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.linker import Linker
 from wordknit.linking.parallel import link_across_cluster
 from wordknit.linking.supervision.common_words import find_common_words
 from wordknit.linking.supervision.distant import count_corpus_words
-from wordknit.linking.supervision.gold_links import frequent_anchors, learn_alias_table
+from wordknit.linking.supervision.fine_tuning import FEWEST_MENTIONS, fine_tuned
+from wordknit.linking.supervision.gold_links import frequent_anchors, learn_alias_table, uncounted
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.progress import Bar, counted, note, warn
 from wordknit.runtime.budget import share_of_the_rest
@@ -57,18 +61,20 @@ def train_linker(
     if corpus and corpus.survey.mentions:
         documents = partial(_sample, corpus, settings.sample, "reading mentions")
         anchors = frequent_anchors(documents, graph)
-    linker = _build(graph, aliases, links, GoldStatistics(anchors), overrides, settings)
+    earlier = GoldStatistics(anchors)
+    linker = _build(graph, aliases, links, earlier, overrides, settings)
     linker = _with_trained_lookup(linker, seed, runtime)
     if (gold := linker.alias_table.gold) and gold.alias_counts:
         mentions = counted(sum(count.mentions for count in gold.alias_counts), "mention")
         note(f"linker: learning from {mentions} of the graph's entities")
     if corpus is None:
-        return TrainedLinker(linker, losses, None)
+        return TrainedLinker(_with_tuned_scorer(linker, graph, links, earlier), losses, None)
 
     characters = min(settings.sample, CHARACTERS_FOR_COUNTS)
     texts = [document.text for document in _sample(corpus, characters, "counting words")]
     linker = linker.with_common_words(find_common_words(linker.alias_table, texts))
     linker = linker.with_corpus_words(count_corpus_words(linker.detector, texts))
+    linker = _with_tuned_scorer(linker, graph, links, earlier)
     if settings.dim:
         from wordknit.linking.disambiguation.joint_training import train_joint
 
@@ -104,7 +110,8 @@ def update_linker(
         linker = linker.with_lookup(earlier.lookup_index)
     vectors = vectors and vectors.renumbered(new_rows, len(graph.entities))
     linker = linker.with_common_words(table.common_words).with_corpus_words(table.corpus_words)
-    return linker.with_vectors(vectors)
+    linker = replace(linker.with_vectors(vectors), scorer=earlier.scorer)
+    return _with_tuned_scorer(linker, graph, links, gold)
 
 
 def _build(
@@ -134,10 +141,31 @@ def _with_trained_lookup(linker: Linker, seed: int, runtime: Runtime) -> Linker:
     from wordknit.linking.lookup.index import Lookup
 
     note("linker: training the lookup")
-    trained = Lookup.train(linker.aliases, seed, runtime.threads)
-    if len(linker.alias_table.aliases) > len(linker.aliases):
-        return linker.with_lookup(trained)
+    trained = Lookup.train(linker.aliases, seed, runtime.threads, linker.alias_table.aliases)
     return replace(linker, get_lookup=lambda: trained)
+
+
+def _with_tuned_scorer(
+    linker: Linker, graph: Graph, links: Sequence[LinkedDocument], earlier: GoldStatistics
+) -> Linker:
+    """Fine-tune it on the documents that `earlier` has not counted, if they are enough."""
+    documents = uncounted(links, earlier)
+    if sum(len(document.mentions) for document in documents) < FEWEST_MENTIONS:
+        return linker
+    note(f"linker: fine-tuning the scorer on {counted(len(documents), 'document')}")
+
+    def taught_by(some: list[LinkedDocument]) -> MentionDetector:
+        table = learn_alias_table(graph, linker.aliases, some, earlier)
+        table = table.with_common_words(linker.alias_table.common_words)
+        table = table.with_corpus_words(linker.alias_table.corpus_words)
+        lookup = linker.detector.lookup
+        return replace(
+            linker.detector, table=table, lookup=lookup and lookup.indexing(table.aliases)
+        )
+
+    with threadpool_limits(1):  # the matrices are small, and every process must get the same bits
+        scorer = fine_tuned(linker.detector.scorer, taught_by, documents, graph.entities)
+    return replace(linker, scorer=scorer)
 
 
 def _sample(corpus: CheckedCorpus, characters: int, title: str) -> Iterator[Document]:

@@ -162,7 +162,9 @@ def test_coherence_is_the_summed_cosine_with_other_names_candidates(triples, can
     entities %= size
     expected = (dense[entities] @ dense[entities].T * (names[:, None] != names)) @ beliefs
     np.testing.assert_allclose(
-        Neighbourhoods.build(graph).coherence(entities, names, beliefs), expected, atol=1e-5
+        Neighbourhoods.build(graph).coherence(entities, names, beliefs, 0 * names),
+        expected,
+        atol=1e-5,
     )
 
 
@@ -171,7 +173,7 @@ def test_similarities_are_cosines_with_the_known_words_outside_the_mention():
     kinds = np.int8([[0, 127], [-127, 0]])
     vectors = JointVectors(words, np.eye(2, dtype=np.float32), kinds)
     text = "sky Mercury zzz ore" + " zzz" * 200 + " Mercury"
-    _, windows = WindowReader(words.keys).read(text, [(4, 11), (len(text) - 7, len(text))])
+    _, windows = WindowReader(words.keys).read([(text, [(4, 11), (len(text) - 7, len(text))])])
     cosines = vectors.similarities(windows, np.array([0, 0, 0, 1]), np.array([0, 1, 2, 0]))
     np.testing.assert_allclose(cosines, [[0.6, 0.8, 0, 0], [0.8, -0.6, 0, 0]], atol=1e-6)
 
@@ -180,7 +182,9 @@ def test_similarities_are_cosines_with_the_known_words_outside_the_mention():
 def test_a_window_is_the_twenty_words_on_each_side(is_mention):
     words = [f"w{number:03}" for number in range(len(is_mention))]
     places = [at for at, flag in enumerate(is_mention) if flag]
-    _, windows = WindowReader(words).read(" ".join(words), [(5 * at, 5 * at + 4) for at in places])
+    _, windows = WindowReader(words).read(
+        [(" ".join(words), [(5 * at, 5 * at + 4) for at in places])]
+    )
     for at, window in zip(places, windows.tolist(), strict=True):
         expected = [row for row in range(len(words)) if 0 < abs(row - at) <= 20]
         assert [row for row in window if row >= 0] == expected
@@ -293,7 +297,7 @@ def test_keyword_overlap_sums_the_tf_idf_of_each_word_in_the_window_once(triples
         }
         length = hypot(*weights.values())
         expected.append(sum(weights.get(word, 0) for word in {*window}) / (1 + length))
-    windows, _ = WindowReader().read(" ".join(["oak", *window]), [(0, 3)])
+    windows, _ = WindowReader().read([(" ".join(["oak", *window]), [(0, 3)])])
     overlaps = Keywords.build(graph).overlap(windows, np.zeros(size, np.intp), np.arange(size))
     np.testing.assert_allclose(overlaps, expected, atol=2e-3)
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from wordknit import store
 from wordknit.graph import Graph, distinct
 from wordknit.linking.disambiguation.segments import cells_of
+from wordknit.nearest import Rows
 
 _MOST_NEIGHBOURS = 64  # of a hub, those with the fewest neighbours themselves
 _HUB_DISCOUNT = 0.5
@@ -48,11 +49,14 @@ class Neighbourhoods(NamedTuple):
         store.write_fields(folder, "profile", self)
 
     def coherence(
-        self, entities: NDArray[np.intp], names: NDArray[np.intp], beliefs: NDArray[np.float64]
+        self, entities: Rows, names: Rows, beliefs: NDArray[np.float64], texts: Rows
     ) -> NDArray[np.float64]:
-        """Sum each candidate's cosines with those of other names, times the belief in them."""
+        """Sum each candidate's cosines with those of its text's other names, times the beliefs."""
         candidates, cells = cells_of(self.edges[entities], self.edges[entities + 1])
-        members, weights = self.members[cells].astype(np.int64), self.weights[cells]
+        members, weights = (
+            texts[candidates] * len(self.edges) + self.members[cells],
+            self.weights[cells],
+        )
         keys = members * (names.max() + 1) + names[candidates]
         order = np.argsort(keys)
         candidates, weights = candidates[order], weights[order]

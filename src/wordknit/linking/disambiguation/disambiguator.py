@@ -1,9 +1,9 @@
 """Choosing among each mention's candidates: their features are gathered here, for the ranker."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from wordknit.linking.disambiguation.prominence import Prominence
 from wordknit.linking.disambiguation.ranker import WITHOUT_KEYWORDS, Features, Ranker
 from wordknit.linking.disambiguation.segments import argmax, cells_of
 from wordknit.linking.disambiguation.windows import WindowReader
+from wordknit.linking.mentions.word_counts import Marked
 
 _SUBJECT_BELIEF = 3.0
 _MENTIONS_AT_ONCE = 512
@@ -54,78 +55,98 @@ class Disambiguator:
         }
 
     def choose(
-        self, text: str, matches: list[Match], subject: int | None
-    ) -> list[tuple[int, float]]:
-        """Return an entity for each match, with its probability among the match's candidates."""
-        choices = [(found.entities[0], found.priors[0]) for _, _, found, _ in matches]
-        ambiguous = [at for at, match in enumerate(matches) if len(match.candidates.entities) > 1]
-        if not ambiguous:
-            return choices
-        features = self.features(text, matches, subject)
-        probabilities = (Ranker() if self.keywords else WITHOUT_KEYWORDS).probabilities(features)
-        best = argmax(probabilities, features.matches)
-        chosen = zip(features.entities[best].tolist(), probabilities[best].tolist(), strict=True)
-        for at, choice in zip(ambiguous, chosen, strict=True):
-            choices[at] = choice
-        return choices
+        self, texts: Sequence[str], found: Sequence[list[Match]], subjects: dict[int, int]
+    ) -> Iterator[tuple[int, float]]:
+        """Yield an entity for each match of each text, with its probability among the candidates.
 
-    def features(self, text: str, matches: list[Match], subject: int | None) -> Features:
-        numbers: dict[Candidates, int] = {}  # repeated words share one set of candidates
-        set_of_match = [numbers.setdefault(match.candidates, len(numbers)) for match in matches]
-        sizes = np.array([len(found.entities) for found in numbers])
-        entities = np.fromiter(chain.from_iterable(found.entities for found in numbers), np.intp)
-        priors = _joined(found.priors for found in numbers)
-        sureness = {match.candidates: match.probability for match in matches}
+        `subjects` has the entity that a text is about, by the text's position.
+        """
+        chosen: Iterator[tuple[int, float]] = iter(())
+        if features := self.features(texts, found, subjects):
+            probabilities = (Ranker() if self.keywords else WITHOUT_KEYWORDS).probabilities(
+                features
+            )
+            best = argmax(probabilities, features.matches)
+            shares = probabilities[best].astype(np.float32)  # the last bits depend on the batch
+            chosen = zip(features.entities[best].tolist(), shares.tolist(), strict=True)
+        for _, _, candidates, _ in chain.from_iterable(found):
+            yield next(chosen) if len(candidates.entities) > 1 else (candidates.entities[0], 1.0)
+
+    def features(
+        self, texts: Sequence[str], found: Sequence[list[Match]], subjects: dict[int, int]
+    ) -> Features | None:
+        """Describe the candidates of the ambiguous matches, if there are any."""
+        spans = {
+            at: some
+            for at, matches in enumerate(found)
+            if (some := [match[:2] for match in matches if len(match.candidates.entities) > 1])
+        }
+        if not spans:
+            return None
+        # Within a text, repeated words share one set of candidates.
+        sureness = {(at, one.candidates): one.probability for at in spans for one in found[at]}
+        numbers = dict(zip(sureness, count()))
+        set_of_match = [numbers[at, match.candidates] for at in spans for match in found[at]]
+        sets = [candidates for _, candidates in numbers]
+        sizes = np.array([len(one.entities) for one in sets])
+        entities = np.fromiter(chain.from_iterable(one.entities for one in sets), np.intp)
+        priors = _joined(one.priors for one in sets)
         beliefs = priors * np.repeat(list(sureness.values()), sizes)
-        coherence = self._coherence(numbers, sizes, entities, beliefs, subject)
-        mentions = _joined(found.mentions or [0] * len(found.entities) for found in numbers)
-        is_exact = _joined(found.is_exact or [0] * len(found.entities) for found in numbers)
+        coherence = self._coherence(numbers, sizes, entities, beliefs, subjects)
+        mentions = _joined(one.mentions or [0] * len(one.entities) for one in sets)
+        has_capitals = {at: not texts[at].islower() for at in spans}  # or they would say nothing
+        is_exact = _joined(
+            (has_capitals[at] and one.is_exact) or [0] * len(one.entities) for at, one in numbers
+        )
 
         ambiguous, stops = np.array(set_of_match)[sizes[set_of_match] > 1], np.cumsum(sizes)
         owners, cells = cells_of((stops - sizes)[ambiguous], stops[ambiguous])
         entities, inward = entities[cells], np.zeros(len(cells))
         if self.prominence:
             inward += self.prominence.inward_shares[entities]
-        spans = [match[:2] for match in matches if len(match.candidates.entities) > 1]
         return Features(
             owners,
             entities,
             mentions[cells],
             priors[cells],
             inward,
-            is_exact[cells] * (not text.islower()),  # a text without capitals says nothing by that
+            is_exact[cells],
             coherence[cells],
-            *self._context(text, spans, owners, entities),
+            *self._context([(texts[at], some) for at, some in spans.items()], owners, entities),
         )
 
     def _coherence(
         self,
-        sets: Collection[Candidates],
+        sets: Collection[tuple[int, Candidates]],
         sizes: NDArray[np.intp],
         entities: NDArray[np.intp],
         beliefs: NDArray[np.float64],
-        subject: int | None,
+        subjects: dict[int, int],
     ) -> NDArray[np.float64]:
-        keys: dict[str, int] = {}  # a name gives itself no support, however it is written
-        names = np.repeat([keys.setdefault(found.key, len(keys)) for found in sets], sizes)
-        if not self.neighbourhoods or (len(keys) == 1 and subject is None):
+        if not self.neighbourhoods:
             return np.zeros(len(entities))
-        if subject is not None:  # it counts as one more mention
-            entities, names = np.append(entities, subject), np.append(names, len(keys))
-            beliefs = np.append(beliefs, _SUBJECT_BELIEF)
-        return self.neighbourhoods.coherence(entities, names, beliefs)
+        keys: dict[tuple[int, str], int] = {}  # a name gives itself no support, however written
+        names = np.repeat([keys.setdefault((at, one.key), len(keys)) for at, one in sets], sizes)
+        texts = np.repeat([at for at, _ in sets], sizes)
+        if subjects:  # each counts as one more mention
+            entities, texts = (
+                np.append(entities, [*subjects.values()]),
+                np.append(texts, [*subjects]),
+            )
+            names = np.append(names, [len(keys)] * len(subjects))
+            beliefs = np.append(beliefs, [_SUBJECT_BELIEF] * len(subjects))
+        return self.neighbourhoods.coherence(entities, names, beliefs, texts)
 
     def _context(
         self,
-        text: str,
-        spans: list[tuple[int, int]],
+        marked: list[Marked],
         owners: NDArray[np.intp],
         entities: NDArray[np.intp],
     ) -> NDArray[np.float64]:
         """Return three rows: keyword overlap, context similarity and kind similarity."""
         result = np.zeros((3, len(entities)))
-        keywords, rows = self._reader.read(text, spans)
-        for first in range(0, len(spans), _MENTIONS_AT_ONCE):  # a book must not fill the memory
+        keywords, rows = self._reader.read(marked)
+        for first in range(0, len(rows), _MENTIONS_AT_ONCE):  # a book must not fill the memory
             block = slice(first, first + _MENTIONS_AT_ONCE)
             cells = slice(*np.searchsorted(owners, [block.start, block.stop]))
             candidates = owners[cells] - first, entities[cells]

@@ -8,7 +8,7 @@ from itertools import dropwhile, groupby
 
 import regex
 
-from wordknit.linking.mentions.abbreviations import find_long_forms
+from wordknit.linking.mentions.abbreviations import find_abbreviations
 from wordknit.linking.mentions.surface_forms import LONGEST_ABBREVIATION
 from wordknit.linking.mentions.tokens import opens_a_sentence
 from wordknit.text.characters import HAN, WORD_CHARACTER, chinese_characters
@@ -89,8 +89,8 @@ def count_words(texts: Iterable[str]) -> WordCounts:
             counts.chinese_characters += chinese_characters(text)
         counts.abbreviations.update(
             (short, " ".join(text[start:end].split()))
-            for short, (start, end) in find_long_forms(text).items()
-            if _PLAIN_WORDS.fullmatch(text, start, end) and not short.istitle()
+            for short, (start, end) in find_abbreviations(text).long_forms.items()
+            if _PLAIN_WORDS.fullmatch(text, start, end) and short[1:] != short[1:].lower()
         )
     return counts
 

@@ -26,6 +26,7 @@ _WORD = regex.compile(
     regex.VERSION1,
 )
 _ACCENT = re.compile("[\u0300-\u036f]")
+_PLURAL_ENDING = re.compile(r"s\b(?<=[a-z]{2}[a-hj-rtv-z]s)")  # not that of "loss" or "sepsis"
 
 
 class Bags(NamedTuple):
@@ -46,6 +47,7 @@ def normal_form(text: str) -> str:
 
 def words_of(form: str) -> list[str]:
     """Split a normal form into runs of letters, runs of digits and Chinese characters."""
+    form = _PLURAL_ENDING.sub("", form)
     if form.isascii():
         return _ASCII_WORD.findall(form)[:MOST_WORDS]
     return _WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFD", form)))[:MOST_WORDS]

@@ -10,9 +10,12 @@ from wordknit.linking.lookup.bags import LONGEST_WORD, MOST_WORDS
 from wordknit.linking.lookup.encoder import Texts, Words
 from wordknit.linking.lookup.rows import Floats, dot, prefetch
 
-# The words of each side are aligned with those of the other. All but the last two are means,
-# weighted by the lengths of the words' vectors.
-_ALIGNMENT = ("same", "spelling", "prefix", "meaning", "either", "worst", "numbers")
+# The words of each side are aligned with those of the other. The first five are means, weighted by
+# the lengths of the words' vectors.
+_ALIGNMENT = (
+    *("same", "spelling", "prefix", "meaning", "either"),
+    *("worst", "numbers", "first", "last", "others"),
+)
 _OF_AN_ALIAS = (
     *("similarity", "cosine", "exact", "capitals", "letters", "length", "mentions"),
     *(f"{side} {name}" for side in ("term", "alias") for name in _ALIGNMENT),
@@ -21,13 +24,15 @@ FEATURES = (
     *_OF_AN_ALIAS,
     *("name cosine", "mean cosine", "covered", "aliases", "prior", "all mentions", "term length"),
 )
-_SAME, _SPELLING, _PREFIX, _MEANING, _EITHER, _WORST, _NUMBERS = range(len(_ALIGNMENT))
+_SAME, _SPELLING, _PREFIX, _MEANING, _EITHER = range(5)
+_WORST, _NUMBERS, _FIRST, _LAST, _OTHERS = range(5, len(_ALIGNMENT))
 SIMILARITY, _COSINE, EXACT, CAPITALS, _LETTERS, _LENGTH, _MENTIONS, _TERM = range(8)
 _ALIAS, _NAME = _TERM + len(_ALIGNMENT), len(_OF_AN_ALIAS)
 _MEAN, _COVERED, _ALIASES, _PRIOR, _ALL_MENTIONS, _TERM_LENGTH = range(_NAME + 1, len(FEATURES))
 
 _MARGIN = 0.15  # an entity's aliases are aligned if their cosine is this near its best
 _MOST_ALIGNED = 4
+_TYPO = 0.7  # a word that is spelt less alike than this is another word
 _SLOTS = 256  # letters that are equal modulo this pass for the same in a subsequence
 
 
@@ -233,6 +238,10 @@ def _summarise(text: NDArray[np.uint32], words: Words, matches: Floats, out: Flo
         out[_WORST] = max(out[_WORST], 1 - matches[position, _EITHER])
         if not matches[position, _SAME] and _is_digit(words.letters[words.starts[word]]):
             out[_NUMBERS] = 1
+        out[_OTHERS] += matches[position, _SPELLING] < _TYPO
+    out[_OTHERS] = np.log1p(out[_OTHERS])
+    if len(text):
+        out[_FIRST], out[_LAST] = matches[0, _EITHER], matches[len(text) - 1, _EITHER]
     for kind in range(_WORST):
         out[kind] /= total
 

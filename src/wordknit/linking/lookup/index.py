@@ -1,6 +1,6 @@
 """The lookup: an encoder, and a list of aliases indexed by it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -48,6 +48,15 @@ class Candidates(NamedTuple):
     features: Floats
 
 
+class Ranked(NamedTuple):
+    """The best of each term's `Candidates`, in order."""
+
+    entities: NDArray[np.int32]
+    aliases: NDArray[np.int32]
+    features: Floats
+    scores: Floats  # 0 where there is no match
+
+
 class Lookup:
     """It never changes, so threads may share it."""
 
@@ -67,12 +76,17 @@ class Lookup:
             array.flags.writeable = False
 
     @classmethod
-    def train(cls, aliases: Sequence[Alias], seed: int, threads: int) -> Self:
-        """Learn which words and parts of words stand for each other in an entity's aliases."""
+    def train(
+        cls, aliases: Sequence[Alias], seed: int, threads: int, indexed: Sequence[Alias] = ()
+    ) -> Self:
+        """Learn which words and parts of words stand for each other in an entity's aliases.
+
+        Then index those, or else the ones in `indexed`.
+        """
         from wordknit.linking.lookup.training import train_encoder  # imports SciPy
 
         with threadpool_limits(threads):
-            return cls._index(train_encoder(aliases, seed, learn=True), aliases)
+            return cls._index(train_encoder(aliases, seed, learn=True), indexed or aliases)
 
     @classmethod
     def untrained(cls, aliases: Sequence[Alias]) -> Self:
@@ -122,17 +136,31 @@ class Lookup:
         `allowed` is a mask over the entities. `effort` trades speed for recall:
         0.1 suits running text.
         """
+        answers = []
+        for entities, aliases, features, scores in self.ranked(terms, top, allowed, effort):
+            columns = entities, scores, aliases, features[..., SIMILARITY].clip(max=1)
+            answers += [
+                [Hit(*fields) for fields in zip(*lists, strict=True) if fields[1]]
+                for lists in zip(*(column.tolist() for column in columns), strict=True)
+            ]
+        return answers
+
+    def ranked(
+        self,
+        terms: Sequence[str],
+        top: int,
+        allowed: NDArray[np.bool_] | None = None,
+        effort: float = 1,
+    ) -> Iterator[Ranked]:
+        """Yield the answers for a block of terms at a time."""
         length = min(
             max(top, round(_SHORTLIST * effort ** (1 / 3))), max(len(self.entries.starts) - 1, 1)
         )
         step = max(_CANDIDATES_AT_ONCE // length, 1)
-        return [
-            hits
-            for start in range(0, len(terms), step)
-            for hits in _ranked(
+        for start in range(0, len(terms), step):
+            yield _ranked(
                 self.candidates(terms[start : start + step], length, allowed, effort), top
             )
-        ]
 
     def candidates(
         self,
@@ -186,16 +214,10 @@ def _bonuses(entities: NDArray[np.int32], priors: Floats) -> Floats:
     return bonuses[entities]
 
 
-def _ranked(candidates: Candidates, top: int) -> list[list[Hit]]:
+def _ranked(candidates: Candidates, top: int) -> Ranked:
     entities, aliases, features = candidates
     scores, similarities = probabilities(features, entities >= 0), features[..., SIMILARITY]
     matches = (scores.sum(axis=1) >= _LEAST_CHANCE) | features[..., EXACT].any(axis=1)
     scores *= (similarities >= _LEAST_SIMILARITY) & matches[:, None]
     best = np.arange(len(scores))[:, None], np.argsort(-scores, kind="stable")[:, :top]
-    columns = [
-        column[best].tolist() for column in (entities, scores, aliases, similarities.clip(max=1))
-    ]
-    return [
-        [Hit(*fields) for fields in zip(*lists, strict=True) if fields[1]]
-        for lists in zip(*columns, strict=True)
-    ]
+    return Ranked(entities[best], aliases[best], features[best], scores[best])

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wordknit.linking.lookup.features import CAPITALS, EXACT, FEATURES
 from wordknit.linking.lookup.rows import Floats
+from wordknit.linking.scoring.kernels import affine
 from wordknit.store import read_json
 
 WEIGHTS = Path(__file__).with_name("reranker.json")
@@ -26,7 +27,9 @@ def inputs(features: Floats) -> Floats:
 def probabilities(features: Floats, present: NDArray[np.bool_]) -> Floats:
     hidden, hidden_bias, output, output_bias = _weights()
     values = inputs(features).reshape(present.size, -1)
-    logits = np.maximum(values @ hidden + hidden_bias, 0) @ output + output_bias
+    logits = affine(
+        np.maximum(affine(values, hidden, hidden_bias), 0), output[:, None], output_bias
+    )
     odds: Floats = np.exp(logits.reshape(present.shape).clip(-30, 30)) * present
     if (exact := features[..., EXACT] > 0).any():  # no other entity may pass an exact match
         for first in (exact & (features[..., CAPITALS] > 0), exact):

@@ -57,6 +57,8 @@ def changes(name: list[str], written: list[str]) -> Changes | None:
     """Count the tokens that differ in number or spelling. Return None if any differs otherwise."""
     if len(name) != len(written):
         return None
+    if " ".join(name).lower() == " ".join(written).lower():
+        return Changes(0, 0)
     singulars = others = 0
     for listed, found, as_written in zip(folded(name), folded(written), written, strict=True):
         if listed == found:

@@ -4,6 +4,7 @@ An alias's key is its tokens, folded and stemmed. Text is looked up in the same 
 starts and ends at the edge of a word, whatever the spacing or letter case.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import lru_cache
 from itertools import accumulate
@@ -11,6 +12,7 @@ from itertools import accumulate
 import regex
 
 from wordknit.text.characters import HAN_RUN, WORD_CHARACTER, fold, simplified
+from wordknit.text.memo import Memo
 from wordknit.text.tokens import FUNCTION_WORDS
 
 SEPARATOR = "\0"
@@ -56,6 +58,8 @@ class Shape(IntEnum):
 
 
 def shape_of(token: str) -> int:
+    if token.isascii() and token.isalpha() and token.islower():
+        return Shape.LOWER | Shape.FUNCTION_WORD * (token in FUNCTION_WORDS)
     if not any(map(str.isalnum, token)):
         kind = Shape.STOP * (token in ".!?:¶。！？") | Shape.BRACKET * (token in "()[];（）")
         return Shape.PUNCTUATION | kind
@@ -78,6 +82,12 @@ def tokens_of(name: str) -> list[str]:
     return name.split() if is_plain else _TOKEN.split(name)[1::3]
 
 
+def tokens_with_ends(piece: str) -> Iterable[tuple[str, int]]:
+    if piece.isascii() and piece.isalnum():
+        return [(piece, len(piece))]
+    return [(found[1], found.end(1)) for found in _TOKEN.finditer(piece)]
+
+
 def folded(tokens: list[str]) -> list[str]:
     """Traditional Chinese characters become simplified ones, each by itself."""
     joined = fold(SEPARATOR.join(tokens))
@@ -88,14 +98,21 @@ def folded(tokens: list[str]) -> list[str]:
 
 def stems_of(tokens: list[str]) -> list[str]:
     """A word's plural and British spelling share its stem. So do a few other words, so check."""
-    joined = SEPARATOR.join([token.rstrip(_ENDING_LETTERS) for token in folded(tokens)])
+    return list(map(_stems.__getitem__, tokens))
+
+
+def _stem(token: str) -> str:
+    stem = (token.lower() if token.isascii() else folded([token])[0]).rstrip(_ENDING_LETTERS)
     for british, american in _SPELLINGS:
-        joined = joined.replace(british, american)
-    return joined.split(SEPARATOR) if tokens else []
+        stem = stem.replace(british, american)
+    return stem
+
+
+_stems = Memo(_stem)
 
 
 def match_key(name: str) -> str:
-    return SEPARATOR.join(stems_of(tokens_of(name)))
+    return SEPARATOR.join(map(_stems.__getitem__, tokens_of(name)))
 
 
 def is_possessive(text: str, at: int) -> bool:

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
+from struct import Struct
 from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +19,12 @@ from wordknit.linking.mentions.tokens import (
     PARAGRAPH_BREAK,
     SEPARATOR,
     Shape,
-    TokenizedText,
     shape_of,
     stems_of,
     tokens_of,
+    tokens_with_ends,
 )
+from wordknit.linking.mentions.word_classes import word_class
 from wordknit.nearest import Rows
 from wordknit.text.frequency import zipf
 from wordknit.text.memo import Memo
@@ -35,7 +38,8 @@ _PARAGRAPH_BREAK = re.compile(PARAGRAPH_BREAK)
 _UNKNOWN = -1  # the number of a stem that no alias has
 _GAP = -2  # in place of a stem: what is left of a word after its last token, and the space
 _MARKS = '.,;:()/"'
-_END = array("i", [_UNKNOWN, 0, 0, Shape.PUNCTUATION | Shape.STOP, 0]).tobytes()
+_END = array("i", [_UNKNOWN, 0, 0, Shape.PUNCTUATION | Shape.STOP, 0, 0, 0]).tobytes()
+_PACK = Struct("7i").pack
 _NO_STEP = np.iinfo(np.int64).max
 
 
@@ -48,13 +52,15 @@ class _Arrays(NamedTuple):
 
 
 class Tokens(NamedTuple):
-    """A text's tokens, between two that stand for its ends."""
+    """The tokens of some texts, each between two that stand for its ends."""
 
     stems: NDArray[np.int32]  # by the trie's numbers, or -1
     starts: Rows  # in characters
     ends: Rows
     shapes: NDArray[np.int32]
     frequencies: NDArray[np.int32]  # in everyday English, in tenths on the Zipf scale
+    classes: NDArray[np.int32]  # see `word_class`
+    hashes: NDArray[np.int32]  # of the stems, known or not
 
     def have(self, shapes: int) -> NDArray[np.bool_]:
         """Tell which have any of the shapes."""
@@ -76,6 +82,7 @@ class AliasTrie:
         #: Whether even "It" and "R" may be names here.
         self.allows_any_word = False
         self._is_terminal, self._records = np.diff(arrays.edges) > 0, Memo(self._pack)
+        self._words = Memo(self._describe)
 
     @classmethod
     def build(cls, aliases: Iterable[tuple[str, int, *tuple[Any, ...]]]) -> Self:
@@ -128,15 +135,20 @@ class AliasTrie:
         roles = np.flatnonzero(is_name), nodes[nodes < size], stems[ends_one], stems
         return np.stack([np.bincount(role, minlength=size + 1) for role in roles], axis=1)
 
-    def tokenize(self, text: str) -> Tokens:
-        marked = _PARAGRAPH_BREAK.sub(lambda found: "¶".ljust(len(found[0])), text)
-        pieces = marked.replace("\n", " ").split(" ")  # str.split() would lose their places
-        packed = b"".join([_END, *map(self._records.__getitem__, pieces), _END])
-        records = np.frombuffer(packed, np.int32).reshape(-1, 5)
+    def tokenize(self, *texts: str) -> Tokens:
+        """The places are those in the texts when a line break joins them."""
+        packed = []
+        for text in texts:
+            if "\n" in text:
+                marked = _PARAGRAPH_BREAK.sub(lambda found: "¶".ljust(len(found[0])), text)
+                text = marked.replace("\n", " ")
+            # str.split() would lose their places
+            packed += [_END, *map(self._records.__getitem__, text.split(" ")), _END]
+        records = np.frombuffer(b"".join(packed), np.int32).reshape(-1, 7)
         is_token = records[:, 0] != _GAP
-        stems, _, lengths, shapes, frequencies = records[is_token].T
+        stems, _, lengths, *others = records.T.compress(is_token, axis=1)
         ends = np.cumsum(records[:, 1])[is_token]
-        return Tokens(stems, ends - lengths, ends, shapes, frequencies)
+        return Tokens(stems, ends - lengths, ends, *others)
 
     def spans(self, tokens: Tokens) -> tuple[Rows, Rows]:
         """Return the first and last token of each span with an alias's stems, as `_walk` does."""
@@ -145,18 +157,23 @@ class AliasTrie:
         return firsts[is_kept], lasts[is_kept]
 
     def _pack(self, piece: str) -> bytes:
-        """Pack each token's stem, its end from the last one's, its length, shape and frequency."""
-        text, values, at = TokenizedText(piece), array("i"), 0
-        for token, stem, end in zip(text.tokens, stems_of(text.tokens), text.ends, strict=True):
-            number, shape = self.stems.get(stem, _UNKNOWN), shape_of(token)
-            if number != _UNKNOWN and (self.allows_any_word or is_linkable([token])):
-                shape |= Shape.ALONE
+        """Pack each token's fields of `Tokens`, with its end from the last one's and its length."""
+        packed, at = [], 0
+        for token, end in tokens_with_ends(piece):
+            number, shape, *others = self._words[token]
             if piece[end : end + 1] in ("-", "‐", "‑", "–"):
                 shape |= Shape.HYPHEN
-            values.extend((number, end - at, len(token), shape, round(10 * zipf(token))))
+            packed.append(_PACK(number, end - at, len(token), shape, *others))
             at = end
-        values.extend((_GAP, len(piece) + 1 - at, 0, 0, 0))
-        return values.tobytes()
+        return b"".join(packed) + _PACK(_GAP, len(piece) + 1 - at, 0, 0, 0, 0, 0)
+
+    def _describe(self, token: str) -> tuple[int, ...]:
+        [stem] = stems_of([token])
+        number, shape = self.stems.get(stem, _UNKNOWN), shape_of(token)
+        if number != _UNKNOWN and (self.allows_any_word or is_linkable([token])):
+            shape |= Shape.ALONE
+        hashed = crc32(stem.encode(errors="replace")) >> 1
+        return number, shape, round(10 * zipf(token)), word_class(token), hashed
 
     def _walk(self, stems: NDArray[np.int32]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the first and last token of each name in a text: leftmost, then longest, first.

@@ -1,7 +1,6 @@
 """The scorer's features. None names a word or an entity, so they mean the same in any graph."""
 
 from functools import cache
-from math import log1p
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,44 +8,49 @@ from numpy.typing import NDArray
 
 from wordknit.linking.mentions.tokens import Shape
 from wordknit.linking.mentions.trie import AliasTrie, Tokens
+from wordknit.linking.mentions.word_classes import CLASSES
 from wordknit.linking.mentions.word_counts import WordCounts, as_table
-from wordknit.nearest import Matrix, Rows
+from wordknit.nearest import Matrix
 
 _PRIOR_OCCURRENCES = 2  # that pull a word's rates towards those of all words
+_CLASSES = np.eye(CLASSES, dtype=np.float32)[:, 1:]
 
 
 class MatchFeatures(NamedTuple):
-    """How some words fit their best alias. A span that is yet to be looked up has zeros."""
+    """How some words fit their best alias."""
 
     is_exact: float = 0
-    is_inexact: float = 0
     # The alias and its entity. Counts are logarithms.
     is_name: float = 0
     is_learned: float = 0  # from gold links alone
     prior: float = 0
+    lacks_capital: float = 0
+    adds_capital: float = 0
+    entity_links: float = 0  # gold ones
+    entity_pass_rate: float = 0  # how often gold links pass over it and its neighbours
     # An exact match
     candidates: float = 0
     is_singular: float = 0
     is_other_form: float = 0
     is_adjective: float = 0
-    lacks_capital: float = 0
-    adds_capital: float = 0
     is_common_word: float = 0
-    # An inexact one
-    lookup_score: float = 0
-    similarity: float = 0
-    spelling: float = 0
-    extra_words: float = 0
-    missing_words: float = 0
-    same_first_word: float = 0
-    same_last_word: float = 0
-    entity_is_inside: float = 0  # an exact match within the span has the same entity
-    entity_is_elsewhere: float = 0
-    # Gold links
     links: float = 0
     passed_over: float = 0
-    entity_links: float = 0
-    entity_pass_rate: float = 0  # how often it and its neighbours are passed over
+    # An inexact one
+    lookup_score: float = 0
+    lookup_rank: float = 0
+    is_head: float = 0  # a short form, with the features of the name that ends its long form
+
+
+#: Of the reranker's features, those that follow `MatchFeatures`. An exact match has zeros.
+LOOKUP_FEATURES = (
+    *("similarity", "cosine", "exact", "letters", "length", "mentions", "name cosine", "covered"),
+    *(
+        f"{side} {name}"
+        for side in ("term", "alias")
+        for name in ("same", "spelling", "meaning", "worst", "numbers", "first", "last", "others")
+    ),
+)
 
 
 def keyphraseness(match: MatchFeatures) -> Any:
@@ -76,36 +80,14 @@ def _rates(counts: NDArray[np.int32]) -> Matrix:
     return rates
 
 
-class SpanFeatures:
-    """Of the spans of one text: their first and last tokens, the mean of all, and those beside."""
-
-    def __init__(self, tokens: Tokens, words: Matrix, aliases: int) -> None:
-        lengths = np.log1p(np.minimum(tokens.ends - tokens.starts, 20))
-        touches = np.append(False, tokens.starts[1:] - tokens.ends[:-1] == 0)
-        columns = [_shape_table()[tokens.shapes], words[tokens.stems]]
-        extra = np.stack([lengths, tokens.frequencies / 10, touches], axis=1)
-        self._tokens = np.hstack([*columns, extra], dtype=np.float32)
-        self._sums = np.cumsum(self._tokens, axis=0, dtype=np.float64)
-        # Only a small graph stands out. The size of a large one would give away which it is.
-        self._text = [min(log1p(aliases), 9), not tokens.have(Shape.TITLE | Shape.UPPER).any()]
-        # Equal spans get equal sums of these, whatever their order or letter case.
-        self._digests = np.cumsum((tokens.stems + np.int64(2)) * 0x9E3779B1 % 0x7FFFFFFF)
-
-    def repeats(self, firsts: Rows, lasts: Rows) -> Matrix:
-        digests = self._digests[lasts] - self._digests[firsts - 1]
-        ordered = np.sort(digests)
-        counts = ordered.searchsorted(digests, "right") - ordered.searchsorted(digests)
-        repeats: Matrix = np.log(np.minimum(counts, 8), dtype=np.float32)
-        return repeats
-
-    def rows(self, firsts: Rows, lasts: Rows, spans: Matrix, matches: Matrix) -> Matrix:
-        """`spans` has further columns, and `matches` those of `MatchFeatures`."""
-        sizes = (lasts - firsts + 1)[:, None]
-        means = (self._sums[lasts] - self._sums[firsts - 1]) / sizes
-        edges = [self._tokens[at] for at in (firsts - 1, firsts, lasts, lasts + 1)]
-        text = np.broadcast_to(np.array(self._text, np.float32), (len(firsts), len(self._text)))
-        length = [sizes == 1, np.log(np.minimum(sizes, 8))]
-        return np.hstack([*edges, means, *length, text, spans, matches], dtype=np.float32)
+def token_features(tokens: Tokens, words: Matrix, more: list[NDArray[Any]]) -> Matrix:
+    """Return a row for each token. `words` is from `word_features`, and `more` has columns."""
+    lengths = tokens.ends - tokens.starts
+    touches = np.append(False, tokens.starts[1:] == tokens.ends[:-1]) & (lengths > 0)
+    columns = [np.log1p(np.minimum(lengths, 20)), tokens.frequencies / 10, touches, *more]
+    tables = (_shape_table(), tokens.shapes), (_CLASSES, tokens.classes), (words, tokens.stems)
+    blocks = [table.take(rows, axis=0) for table, rows in tables]
+    return np.hstack([*blocks, np.array(columns, np.float32).T])
 
 
 @cache

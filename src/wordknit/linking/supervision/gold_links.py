@@ -63,6 +63,11 @@ def learn_alias_table(
     return replace(table, gold=gold)
 
 
+def uncounted(links: Sequence[LinkedDocument], earlier: GoldStatistics) -> list[LinkedDocument]:
+    """Return one copy of each document that `earlier` has not counted."""
+    return [one for digest, one in _merge_copies(links).items() if digest not in earlier.documents]
+
+
 def check_gold_entities(documents: Sequence[LinkedDocument], entities: list[str]) -> None:
     named = [entity for document in documents for *_, entity in document.mentions]
     if named and set(entities).isdisjoint(named):
