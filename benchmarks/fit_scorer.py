@@ -25,6 +25,7 @@ from wordknit.linking.candidates.aliases import weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.detection import MentionDetector
 from wordknit.linking.lookup.index import Lookup
+from wordknit.linking.mentions.spans import without_overlaps
 from wordknit.linking.scoring.network import WEIGHTS, Layer, Scorer
 from wordknit.linking.scoring.training import Schedule, trained
 from wordknit.linking.supervision.common_words import find_common_words
@@ -40,6 +41,12 @@ from wordknit.linking.supervision.gold_links import learn_alias_table
 from wordknit.text.sentences import sentence_starts
 from wordknit.workflows.demo_data import pyhpo_folder, read_phenotypes
 
+DOMAINS = ("bc5cdr", "ncbi-disease", "wikidata", "movies", "hpo", "wordnet")
+#: Physical entities, artifacts, matter, animals, plants, people, body parts, devices, food, feelings.
+BRANCHES = dict.fromkeys(("00001930", "00021939", "00020827", "00015388", "00017222"), str)
+BRANCHES |= dict.fromkeys(("00007846", "05220461"), str)
+BRANCHES |= dict.fromkeys(("03183080", "00021265", "00026192"), str.capitalize)
+GLOSSES = 1_500  # of a branch
 WIKIDATA_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
 #: Each network's hidden layers and its training.
 PROPOSER = (32,), Schedule(epochs=6, batch=1024, rate=0.005, decay=0.05, noise=0.3)
@@ -109,6 +116,38 @@ def phenotypes(data, splits):
                 text, at = text + wording, end
         documents.append(LinkedDocument(text + document.text[at:], None, mentions))
     return Domain(graph, documents, [], hpo.definitions[::4])
+
+
+def concepts(data, draw):
+    """No labelled set has an ontology of everyday nouns. So take branches of WordNet, and their own
+    glosses as text. A name there counts as a link if a third of its senses are in the branch."""
+    files = {name: data / f"wn18rr/{name}.tsv.gz" for name in ("names", "descriptions")}
+    whole, children = wk.read_graph(data / "wn18rr/train.tsv.gz", **files), defaultdict(list)
+    for child, relation, parent in whole.triples():
+        children[parent] += [child] * (relation == "_hypernym")
+    senses = Counter(map(whole.name, whole.entities))
+    for root, recase in BRANCHES.items():
+        keys, seen = [root], {root}
+        for key in keys:
+            keys += (new := [child for child in children[key] if child not in seen])
+            seen.update(new)
+        triples = [(child, "is_a", key) for key in keys for child in children[key]]
+        graph = wk.Graph(triples, {key: recased(whole.name(key), recase) for key in keys})
+        detector = detector_for(graph, Lookup.train(weighted_aliases(graph), 0, 1))
+        glosses, documents = [whole.descriptions[key] for key in draw.sample(keys, len(keys))], []
+        for at in range(0, min(len(glosses), GLOSSES), 3):
+            text, mentions = (
+                " ".join(f"{one[0].upper()}{one[1:]}." for one in glosses[at : at + 3]),
+                [],
+            )
+            for start, end, found, _ in without_overlaps(detector.table.matches(text)):
+                key = graph.entities[found.entities[0]]
+                mentions += [(start, end, key)] * (
+                    3 * len(found.entities) >= senses[whole.name(key)]
+                )
+            documents.append(LinkedDocument(text, None, mentions))
+        yield Condition(detector, graph.entities, [], documents[::2])
+        yield Condition(detector, graph.entities, glosses, documents[1::2])
 
 
 def read_domain(data, name, splits):
@@ -290,11 +329,16 @@ def first_scorer(all_conditions):
     return fit_scorer(list(candidates(some, None)), None)
 
 
-def conditions_of(domain, draw):
-    lookup = Lookup.train(weighted_aliases(domain.graph), 0, 1)
+def conditions_of(data, name):
+    draw = random.Random(0)
+    if name == "wordnet":
+        found = concepts(data, draw)
+    else:
+        domain = read_domain(data, name, ("train", "valid"))
+        found = conditions(domain, Lookup.train(weighted_aliases(domain.graph), 0, 1), draw)
     return [
         one._replace(documents=[with_typos(document, draw) for document in one.documents])
-        for one in conditions(domain, lookup, draw)
+        for one in found
     ]
 
 
@@ -305,11 +349,9 @@ def main():
         "--leave-out", nargs="*", default=[], help="domains, to test on them unseen"
     )
     parser.add_argument("--out", type=Path, default=WEIGHTS)
-    options, all_conditions = parser.parse_args(), []
-    for name in ("bc5cdr", "ncbi-disease", "wikidata", "movies", "hpo"):
-        if name not in options.leave_out:
-            domain = read_domain(options.data, name, ("train", "valid"))
-            all_conditions += conditions_of(domain, random.Random(0))
+    options = parser.parse_args()
+    names = [name for name in DOMAINS if name not in options.leave_out]
+    all_conditions = [one for name in names for one in conditions_of(options.data, name)]
     first = first_scorer(all_conditions)
     all_conditions = [after_corpus(condition, first) for condition in all_conditions]
     proposer = fit_proposer(all_conditions)

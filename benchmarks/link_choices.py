@@ -23,6 +23,7 @@ from wordknit.linking.disambiguation.ranker import Features, Ranker
 from wordknit.linking.disambiguation.segments import argmax
 from wordknit.linking.mentions.tokens import match_key
 from wordknit.project.folder import ProjectFolder
+from wordknit.runtime.batches import batches_of
 
 SMALL_SETS = ("kore50", "msnbc", "news-fair", "wiki-fair")
 SIGNALS = [name for name in Ranker._fields if name in Features._fields]
@@ -138,13 +139,20 @@ def repeats(senses):
 
 def choices_of(linker, documents):
     parts, is_right, senses = [], [], []
-    for text, mentions in documents:
+    texts, marked = zip(
+        *((text, mentions) for text, mentions in documents if mentions), strict=True
+    )
+    found = (
+        matches
+        for batch in batches_of(texts, len, 50_000)
+        for matches in linker.detector.detect(linker.detector.scan(batch), linker.threshold)
+    )
+    for text, mentions, matches in zip(texts, marked, found, strict=True):
         gold = {(start, end): linker.rows.get(key) for start, end, key in mentions}
-        matches = linker.detector.detect(text, linker.threshold) if gold else []
         ambiguous = [match for match in matches if len(match.candidates.entities) > 1]
         rights = [gold.get(match[:2]) for match in ambiguous]
         kept = [at for at, row in enumerate(rights) if row in ambiguous[at].candidates.entities]
-        features = linker.disambiguator.features(text, matches, None) if kept else None
+        features = linker.disambiguator.features([text], [matches], {}) if kept else None
         for at in kept:
             own = Features(*(column[features.matches == at] for column in features))
             parts.append(own._replace(matches=np.full(len(own.matches), len(senses))))

@@ -11,6 +11,7 @@ from linkers import taught_linker
 from wordknit.linking import detection
 from wordknit.linking.candidates.overrides import BLOCKED, Override, Overrides
 from wordknit.linking.saving import load_linker, minimal_manifest, save_linker
+from wordknit.linking.scoring import network
 from wordknit.workflows.demo_data import pyhpo_folder, read_phenotypes
 
 NOTE = "She has livr failure and seizures."
@@ -69,7 +70,7 @@ def test_an_answer_does_not_depend_on_what_was_linked_before(linker, monkeypatch
 
 def test_a_long_text_gets_the_same_links_in_blocks(linker, monkeypatch):
     whole = linker.link(text := f"{NOTE} He has short stature and a cleft palate. " * 20)
-    monkeypatch.setattr(detection, "_SPANS_AT_ONCE", 7)
+    monkeypatch.setattr(network, "_TOKENS_AT_ONCE", 7)
     assert len(whole) >= 60
     in_blocks = [link[:5] for link in linker.link(text)]
     assert in_blocks == [pytest.approx(link[:5], abs=1e-5) for link in whole]

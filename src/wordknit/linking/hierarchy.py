@@ -23,7 +23,8 @@ _UPWARD = _names(
     "isa kindof akindof typeof atypeof subclassof subtypeof subcategoryof subconceptof subgenreof "
     "broader broaderterm broaderconcept broadertransitive broadergeneric broadmatch narrowerthan "
     "hypernym hyponymof parentclass parentterm parentconcept parentcategory parenttaxon "
-    "parentgenre p279 p171 是一种 是一種 属于 屬於 上位 上位词 上位詞 上位概念 上级分类 上級分類"
+    "parentgenre mappedto headingmappedto preferredmappedto "  # as in MeSH
+    "p279 p171 是一种 是一種 属于 屬於 上位 上位词 上位詞 上位概念 上级分类 上級分類"
 )
 _DOWNWARD = _names(
     "inverseisa superclassof supertypeof narrower narrowerterm narrowerconcept narrowertransitive "

@@ -37,7 +37,7 @@ class _Marks(NamedTuple):
 class Scan:
     def __init__(self, table: AliasTable, words: Matrix, texts: Sequence[str]) -> None:
         """`words` is from `word_features`."""
-        self.texts, self._words, self._aliases = texts, words, len(table.aliases)
+        self.texts, self._table, self._words = texts, table, words
         self.offsets = list(accumulate((len(text) + 1 for text in texts), initial=0))
         self.abbreviations = list(map(find_abbreviations, texts))
         self.text, self.tokens = "\n".join(texts), table.trie.tokenize(*texts)
@@ -102,7 +102,8 @@ class Scan:
         columns = [
             *(sizes == 1, np.log(np.minimum(sizes, 8)), self._lacks_capitals[firsts]),
             # Only a small graph stands out. The size of a large one would give away which it is.
-            np.full(len(sizes), 9 - min(log1p(self._aliases), 9)),
+            np.full(len(sizes), 9 - min(log1p(len(self._table.aliases)), 9)),
+            np.full(len(sizes), self._table.lower_case_share),
             *(self._marks.long_openings[lasts] == firsts, self.are_short_forms(firsts, lasts)),
         ]
         features = np.array(columns, np.float32).T

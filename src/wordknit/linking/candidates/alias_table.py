@@ -20,6 +20,7 @@ from wordknit.nearest import Rows
 
 _CACHED_SPELLINGS = 200_000
 _MOST_CANDIDATES = 16
+_SAMPLE = 10_000
 _OTHER_CASE_WEIGHT = 0.1  # "Apple" in mid-sentence is seldom the fruit, and "apple" seldom the firm
 _NUMBERED = re.compile(r"[-‐‑–]\d")
 
@@ -80,6 +81,12 @@ class AliasTable:
     @property
     def gold_words(self) -> WordCounts:
         return self.gold.words if self.gold else {}
+
+    @cached_property
+    def lower_case_share(self) -> float:
+        """Of a sample of the aliases. It is high in a graph of concepts, and low in one of names."""
+        sample = self.aliases[:: len(self.aliases) // _SAMPLE + 1]
+        return sum(alias.text[0].islower() for alias in sample) / max(len(sample), 1)
 
     def matches(self, text: str) -> list[Match]:
         """Return all matches, overlapping ones too: leftmost, then longest, first."""

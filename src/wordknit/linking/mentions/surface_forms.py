@@ -12,6 +12,8 @@ from wordknit.text.tokens import FUNCTION_WORDS
 LONGEST_ABBREVIATION = 5
 
 _INNER_HYPHEN = regex.compile(r"(?<=\w)[-‐‑–](?=\w)")
+_CAMEL_CASE = re.compile(r"[A-Za-z][a-z]{2,}(?:[A-Z][a-z]+)+")  # "BloodTest", but not "McKay"
+_HUMP = re.compile(r"(?<=.)(?=[A-Z])")
 _BRITISH = re.compile(r"[ao](?=e.)|(?<=o)u(?=r(?:s|al)?$)")  # anaemia, oedema, tumour
 _MOST_INVERTED_PARTS = 4
 _SHORTEST_SINGULAR = 3
@@ -46,6 +48,8 @@ def forms_of(name: str) -> list[Form]:
     if may_have_hyphen and (closed := _INNER_HYPHEN.sub("", texts[-1])) != texts[-1]:
         # Closed up, a short name such as "A-Z" or "X-ed" would too often be another word.
         texts += [closed] * (len(closed) > 6 or (closed[0].isalpha() and not closed.isalpha()))
+    if name.isalpha() and _CAMEL_CASE.fullmatch(name):
+        texts.append(_HUMP.sub(" ", name))
     forms = list(map(Form, texts))
     if name.endswith(_NOUN_ENDINGS) and name.isalpha() and len(name) >= _SHORTEST_WITH_AN_ADJECTIVE:
         ending = next(filter(name.endswith, _NOUN_ENDINGS))

@@ -31,7 +31,7 @@ from wordknit.text.memo import Memo
 from wordknit.text.tokens import FUNCTION_WORDS
 
 #: A trie is saved, as building it is slow. Raise this when stems or forms change, to build it anew.
-TRIE_VERSION = 2
+TRIE_VERSION = 3
 
 _LONGEST_NAME = 64  # in tokens; a longer one is a description
 _PARAGRAPH_BREAK = re.compile(PARAGRAPH_BREAK)

@@ -15,12 +15,13 @@ from wordknit.linking.scoring.network import Network, Scorer
 from wordknit.linking.scoring.training import Examples, Schedule, trained
 from wordknit.linking.supervision.examples import joined, judged, marked_scans, proposal_examples
 
-FEWEST_MENTIONS = 100
+#: With fewer, the counts alone do as well.
+FEWEST_MENTIONS = 500
 
 _FOLDS = 4
 _MOST_CHARACTERS = 3_000_000
-_PROPOSER = Schedule(epochs=4, batch=256, rate=0.002, decay=1.0)
-_LOCAL = Schedule(epochs=6, batch=128, rate=0.002, decay=1.0)
+_PROPOSER = Schedule(epochs=4, batch=256, rate=0.002, decay=1.0, noise=0.3)
+_LOCAL = Schedule(epochs=10, batch=128, rate=0.002, decay=1.0, noise=0.4)
 _CONTEXT = Schedule(epochs=4, batch=128, rate=0.002, decay=1.0)
 
 
