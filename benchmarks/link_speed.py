@@ -8,7 +8,8 @@ from dataclasses import replace
 from itertools import product
 
 import wordknit as wk
-from link_quality import wikidata_linker
+from link_data import links_of
+from link_quality import trained, wikidata_linker
 from measure import in_new_process, peak_megabytes, print_header, print_row
 from wordknit.corpus import Document
 from wordknit.linking.parallel import link_documents
@@ -33,6 +34,11 @@ def compare(options, folder):
         names = len(ProjectFolder(folder / graph).linker().aliases)
         counts = ", ".join(f"{count:,}" for count in links)
         print_row(graph, f"{names:,}", cores, *(f"{speed:,.0f}" for speed in speeds), counts)
+    print_header("Words a second on MeSH, from a cold start", "BC5CDR's test split", "Default")
+    mesh = options.data / "bc5cdr"
+    in_new_process(train_on_mesh, mesh, folder / "mesh")
+    for title, cut in {"abstracts": False, "their sentences": True}.items():
+        print_row(title, f"{in_new_process(on_abstracts, folder / 'mesh', mesh, cut):,.0f}")
     in_new_process(write_large_graph, corpus, folder)
     print_header("A million aliases", "", "Seconds", "Peak MB")
     print_row("from files to a saved linker", *in_new_process(build_large, folder))
@@ -44,6 +50,20 @@ def train_linkers(data, folder):
     files = {name: data / f"wikispeedia/{name}.tsv.gz" for name in ("graph", "names")}
     corpus = data / "wikispeedia/corpus.jsonl.gz"
     wk.train(folder / "wikispeedia", corpus=corpus, **files, only="linker")
+
+
+def train_on_mesh(data, project):
+    trained(project, data)
+
+
+def on_abstracts(project, data, into_sentences):
+    """They are dense with terms, nearly all new to the caches. The clock is the process's."""
+    texts, linker = [one.text for one in links_of(data / "linking", "test")], wk.load(project)
+    texts = [part for text in texts for part in text.split(". ")] if into_sentences else texts
+    linker.link("It is readdy.")
+    began = time.process_time()
+    list(linker.link_many(texts, threads=1))
+    return sum(len(text.split()) for text in texts) / (time.process_time() - began)
 
 
 def timed(count_links, corpus):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordknit as wk
@@ -39,6 +39,15 @@ def named(linker, text):
             "He has aplastic or hypoplastic nails.",
             [("aplastic or hypoplastic nails", "Aplasia/Hypoplasia of the nails")],
         ),
+        ("She has low platelets.", [("low platelets", "Thrombocytopenia")]),
+        (
+            "He has an atrial septal (AS) defect.",
+            [("atrial septal (AS) defect", "Atrial septal defect")],
+        ),
+        (
+            "We saw hepatic falure (HF). The HF passed.",
+            [(words, "Hepatic failure") for words in ("hepatic falure", "HF", "HF")],
+        ),
         ("The weather was mild, and we drove along the left bank until the road ended.", []),
     ],
 )
@@ -57,6 +66,11 @@ def test_no_inexact_mention_gets_around_an_override(linker):
     assert named(linker, text)
     blocked = replace(linker, overrides=Overrides([Override("hepatic failure", BLOCKED)]))
     assert named(blocked, text) == []
+    assert named(blocked, "He has hepatic failure (HF). The HF passed.") == []
+
+
+def test_a_term_may_leave_out_a_word_of_the_name(linker):
+    assert linker.lookup(["low platelets"], 1)[0][0].name == "Thrombocytopenia"
 
 
 def test_an_answer_does_not_depend_on_what_was_linked_before(linker, monkeypatch):
@@ -77,9 +91,17 @@ def test_a_long_text_gets_the_same_links_in_blocks(linker, monkeypatch):
 
 
 PIECES = [*"  ,.-()\n\0茶", "'s", "livr", "failure", "short", "stature", "Seizures", "of", "ASD"]
+PIECES += ["(SS)", "SS", "(F)"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=25).map(" ".join) | st.text()
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=25).map(" ".join) | st.text())
+@given(st.lists(TEXTS, max_size=4))
+@settings(max_examples=40)
+def test_a_text_gets_the_same_links_in_a_batch_as_alone(linker, texts):
+    assert linker.link_many(texts) == list(map(linker.link, texts))
+
+
+@given(TEXTS)
 def test_mentions_are_in_order_and_probable_and_never_overlap(linker, text):
     mentions = linker.link(text)
     edges = [edge for mention in mentions for edge in mention[:2]]

@@ -53,6 +53,7 @@ from wordknit.linking.disambiguation.ranker import Ranker
         (["Failure,_Renal"], "renal failure; Failure, Renal", ["renal failure", "Failure, Renal"]),
         (["Port_Elwin", "X-ray"], "Port-Elwin, x ray, Port - Elwin", ["Port-Elwin", "x ray"]),
         (["MK-801", "A-Z", "beta-blocker"], "MK801, AZ, betablockers", ["MK801", "betablockers"]),
+        (["BloodTest", "McKay"], "blood tests, BloodTest, Mc Kay", ["blood tests", "BloodTest"]),
         (["cocaine"], "cocaine-induced", ["cocaine"]),
         (["MK", "Elwin"], "MK-801, MK-like, Elwin-2", ["MK", "Elwin"]),
         (["Anemia", "tumour", "Edema"], "anaemia, tumors, oedema", ["anaemia", "tumors", "oedema"]),

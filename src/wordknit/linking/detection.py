@@ -124,10 +124,8 @@ class MentionDetector:
         firsts, lasts, matches = firsts[order], lasts[order], [matches[at] for at in order.tolist()]
         features = np.frombuffer(b"".join(packed), np.float32).reshape(-1, _WIDTH)[order]
         described = MatchFeatures(*features.T[: len(MatchFeatures._fields)])
-        is_exact, lengths = (
-            order < len(scan.matches),
-            scan.tokens.ends[lasts] - scan.tokens.starts[firsts],
-        )
+        is_exact = order < len(scan.matches)
+        lengths = scan.tokens.ends[lasts] - scan.tokens.starts[firsts]
         is_redefined = scan.are_short_forms(firsts, lasts) & (lengths < _SHORTEST_SURE_ABBREVIATION)
         return Spans(
             matches,
@@ -145,9 +143,8 @@ class MentionDetector:
     def _inexact(self, scan: Scan, lookup: "Lookup") -> tuple[Rows, Rows, _Answers]:
         """Return the first and last token of each answer for a span that matches no name."""
         firsts, lasts = scan.proposals()
-        is_likely = (
-            span_log_odds(self.scorer.proposer, scan.inputs(firsts, lasts)) >= _WORTH_A_LOOKUP
-        )
+        proposed = span_log_odds(self.scorer.proposer, scan.inputs(firsts, lasts))
+        is_likely = proposed >= _WORTH_A_LOOKUP
         firsts, lasts = firsts[is_likely], lasts[is_likely]
         answers = self._resolve(scan.wordings(firsts, lasts), lookup)
         counts, (openings, closings, heads) = list(map(len, answers)), scan.heads()

@@ -54,7 +54,8 @@ class Scan:
         tokens, size, marks = self.tokens, len(self.owners), self._marks
         is_edge = ~tokens.have(Shape.FUNCTION_WORD | Shape.PUNCTUATION | Shape.UNSPACED)
         is_edge &= marks.asides == 0
-        stops = np.cumsum(tokens.have(Shape.STOP | Shape.BRACKET | Shape.UNSPACED) > marks.asides)
+        is_stop = tokens.have(Shape.STOP | Shape.BRACKET | Shape.UNSPACED)
+        stops = np.cumsum(is_stop & (marks.asides == 0))
         is_kept = np.zeros((size, _LONGEST_PROPOSAL + 1), bool)
         for extent in range(min(_LONGEST_PROPOSAL, size)):
             firsts, lasts = slice(size - extent), slice(extent, size)

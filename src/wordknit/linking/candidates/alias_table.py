@@ -84,7 +84,7 @@ class AliasTable:
 
     @cached_property
     def lower_case_share(self) -> float:
-        """Of a sample of the aliases. It is high in a graph of concepts, and low in one of names."""
+        """Of a sample of the aliases: high in a graph of concepts, and low in one of names."""
         sample = self.aliases[:: len(self.aliases) // _SAMPLE + 1]
         return sum(alias.text[0].islower() for alias in sample) / max(len(sample), 1)
 

@@ -14,6 +14,7 @@ from rapidfuzz.distance import LCSseq
 
 from wordknit.linking.mentions.spans import Mention, leftmost_longest, without_overlaps
 from wordknit.text.characters import cuts_a_word, is_chinese
+from wordknit.text.frequency import zipf
 
 _BRACKETED = re.compile(
     r"[(（\[] ?((?:\d,)*\w[\w\-]{0,8}\w|(?<= \()[A-Z]) ?[)）\];,:；，]", re.ASCII
@@ -23,6 +24,7 @@ _SHORT_FORM = re.compile(r"(?<![\w\-])(\w[\w\-]{0,8}\w) ?$", re.ASCII)
 _WORD = re.compile(r"(?<![\w'’])\w+")
 _MOST_CHARACTERS_PER_LETTER = 25
 _MOST_SPACES = 16
+_EVERYDAY = 4  # on the Zipf scale: after "theophylline (the)", not every "the" is a drug
 _CODE_PROBABILITY = 0.6  # that a code in brackets stands for a name whose letters it lacks
 
 
@@ -53,7 +55,7 @@ _NONE = Abbreviations({}, {}, [], [])
 
 
 def find_abbreviations(text: str) -> Abbreviations:
-    if "(" not in text and "（" not in text:
+    if "(" not in text and "[" not in text and "（" not in text:
         return _NONE
     long_forms: dict[str, tuple[int, int]] = {}
     codes, asides = dict[str, int](), []
@@ -144,11 +146,11 @@ def _is_abbreviation(word: str) -> bool:
 
 
 def _length_of_long_form(short: str, before: str) -> int | None:
-    """It is a word that the short form clips, or has its letters as initials or else within."""
+    """It is a word that the short form clips, or words with its letters, at best as initials."""
     if not _is_abbreviation(short):
         word = before.rpartition(" ")[2]
-        is_clipped = word.isalpha() and len(word) > len(short) + 2 > 4
-        return len(word) if is_clipped and word.lower().startswith(short.lower()) else None
+        is_clipped = word.lower().startswith(short.lower()) and 3 <= len(short) <= len(word) - 3
+        return len(word) if is_clipped and word.isalpha() and zipf(short) < _EVERYDAY else None
     letters = [letter for letter in short.lower() if letter.isalnum()]
     words = list(_WORD.finditer(before))[-len(letters) :]
     # In any order, since "myotonic dystrophy (DM)" has that of Latin.

@@ -87,7 +87,7 @@ def span_log_odds(network: Network, spans: SpanInputs) -> Scores:
     from wordknit.linking.scoring.kernels import add_tokens, affine
 
     (weight, bias), width = network[0], spans.tokens.shape[1]
-    of_tokens = np.hstack(weight[: _SLOTS * width].reshape(_SLOTS, width, -1))
+    of_tokens = np.concatenate(weight[: _SLOTS * width].reshape(_SLOTS, width, -1), axis=1)
     no_bias, scores = np.zeros(_SLOTS * len(bias), np.float32), np.empty(len(spans.firsts), "f")
     start = 0
     while start < len(scores):  # in blocks, so that a book does not fill the memory

@@ -59,7 +59,7 @@ def trained(
             inputs.shape
         )
         kept = generator.random((len(batch), len(bias)), np.float32) >= _DROPOUT
-        dropout = kept / np.float32(1 - _DROPOUT)
+        dropout = kept.astype(np.float32) / (1 - _DROPOUT)
         found = gradients(parts, Examples(inputs, labels[batch], weights[batch]), dropout)
         for part, first, moving, square, gradient in zip(
             parts, start, means, squares, found, strict=True
@@ -81,7 +81,7 @@ def gradients(parts: list[Matrix], examples: Examples, dropout: Matrix) -> list[
         hidden = np.maximum(inputs[-1] @ parts[at] + parts[at + 1], 0)
         inputs.append(hidden if at else hidden * dropout)
     chances = sigmoid((inputs[-1] @ parts[-2] + parts[-1])[:, 0])
-    errors = ((chances - examples.labels) * examples.weights / len(chances))[:, None]
+    errors: Matrix = ((chances - examples.labels) * examples.weights / len(chances))[:, None]
     found: list[Matrix] = []
     for at in reversed(range(len(inputs))):
         found[:0] = inputs[at].T @ errors, errors.sum(0)

@@ -71,7 +71,9 @@ def proposal_examples(marked: Marked, generator: np.random.Generator) -> Example
     )
     chances = np.maximum(labels, np.where(is_near, _KEPT_NEAR_MISSES, _KEPT_PROPOSALS), dtype="f")
     kept = generator.random(len(labels)) < chances
-    return Examples(scan.inputs(firsts[kept], lasts[kept]).rows(), labels[kept], 1 / chances[kept])
+    return Examples(
+        scan.inputs(firsts[kept], lasts[kept]).rows(), labels[kept], chances[kept] ** -1
+    )
 
 
 def judged(marked: Marked, detector: MentionDetector, entities: Sequence[str]) -> Judged | None:

@@ -19,6 +19,7 @@ from wordknit.linking.candidates.overrides import resolve_overrides, warn_of_idl
 from wordknit.linking.hierarchy import check_hierarchy, find_hierarchy
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import pieces_of, save_linker
+from wordknit.linking.supervision.fine_tuning import FEWEST_MENTIONS
 from wordknit.linking.supervision.gold_links import check_gold_entities
 from wordknit.linking.training import CHARACTERS_FOR_COUNTS, train_linker
 from wordknit.progress import counted, note
@@ -32,6 +33,7 @@ from wordknit.workflows.stages.base import Save, Stage
 
 _SECONDS_PER_NAME = 6e-5
 _LOOKUP_SECONDS_PER_NAME = 6e-5  # to train its encoder, which an update keeps
+_FINE_TUNING_PASSES = 3
 _SECONDS_PER_CHARACTER = 4e-6
 _AUDIT_SECONDS_PER_CHARACTER = 8e-6
 
@@ -68,6 +70,8 @@ class LinkerStage(Stage):
         reading = min(characters, self.run.settings.linker.sample) * _SECONDS_PER_CHARACTER
         reading += min(characters, CHARACTERS_FOR_COUNTS) * _AUDIT_SECONDS_PER_CHARACTER
         lookup = (len(graph.entities) + len(graph.aliases)) * _LOOKUP_SECONDS_PER_NAME
+        if sum(len(document.mentions) for document in self.inputs.links) >= FEWEST_MENTIONS:
+            lookup += _FINE_TUNING_PASSES * seconds_for_names(graph)
         return seconds_for_names(graph) + lookup + reading / self.run.runtime.threads
 
     def train(self, resumable: Resumable, save: Save) -> None:
