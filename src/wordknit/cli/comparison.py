@@ -17,7 +17,13 @@ from wordknit.cli.options import (
 )
 from wordknit.cli.output import encoder_title, show, show_json
 from wordknit.progress import counted
-from wordknit.tasks.comparison.verdict import caveats, describe_arm, describe_verdict, gain_rows
+from wordknit.tasks.comparison.verdict import (
+    baselines,
+    caveats,
+    describe_arm,
+    describe_verdict,
+    gain_rows,
+)
 
 
 @click.command()
@@ -30,13 +36,16 @@ from wordknit.tasks.comparison.verdict import caveats, describe_arm, describe_ve
     is_flag=True,
     help="Add the plain model after the same pretraining, to tell the graph from the corpus.",
 )
+@click.option(
+    "--curve", is_flag=True, help="Compare on an eighth, a quarter and half of --train as well."
+)
 @training_options
 @reading_options
 @json_option
 def compare(
     folders: tuple[Path, ...], settings: dict[str, Any], as_json: bool, **options: Any
 ) -> None:
-    """Tell whether the graph helps a task, against the plain model and shuffled entity vectors.
+    """Tell whether the graph helps a task, against the plain model and a shuffled graph.
 
     Given several projects, it ranks their encoders, each beside its own controls.
     It prints a time estimate first. Finished runs are kept, so the same command goes on.
@@ -50,14 +59,16 @@ def compare(
 
 def show_comparison(result: Mapping[str, Any]) -> None:
     _show_title(result)
-    show(f"\n{'':10}   mean  spread     rate")
-    show(f"{'majority':10}  {result['majority']:.3f}{'':19}{describe_arm('majority')}")
+    show(f"\n{'':11}   mean  spread     rate")
+    for name, score in baselines(result).items():
+        show(f"{name:11}  {score:.3f}{'':19}{describe_arm(name)}")
     for name, arm in result["arms"].items():
         description = describe_arm(name, encoder_title(result["encoder"]))
-        show(f"{name:10}  {_mean(arm)}  {arm['learning_rate']:7g}  {description}")
+        show(f"{name:11}  {_mean(arm)}  {arm['learning_rate']:7g}  {description}")
     show("\nThe gain of knowledge, with its 95% interval:")
     for row in gain_rows(result):
-        show(f"  {'  ' * row['is_subset'] + row['title']:24}{_gain(row)}")
+        show(f"  {'  ' * row['is_subset'] + row['title']:30}{_gain(row)}")
+    _show_curve(result)
     show(f"\nVerdict: {describe_verdict(result)}. {result['reason']}")
     for caveat in caveats([result]):
         show(caveat)
@@ -78,8 +89,21 @@ def show_ranking(ranked: Mapping[str, Any]) -> None:
         show(f"\n{result['project']}: {describe_verdict(result)}. {result['reason']}")
         for name, gain in result["gains"].items():
             show(f"  over {name:12}{_gain(gain)}")
+        if graph := result["graph_alone"]:
+            show(f"  over graph alone {_gain(graph)}")
+        _show_curve(result)
     for caveat in caveats(results):
         show(caveat)
+
+
+def _show_curve(result: Mapping[str, Any]) -> None:
+    if not (points := result.get("curve")):
+        return
+    show("\nThe learning curve, with the gain over the best control:")
+    show("  examples" + "".join(f"  {name}" for name in points[0]["scores"]))
+    for point in points:
+        scores = "".join(f"  {score:{len(name)}.3f}" for name, score in point["scores"].items())
+        show(f"  {point['examples']:8,}{scores}  {_gain(point)}")
 
 
 def _show_title(result: Mapping[str, Any]) -> None:

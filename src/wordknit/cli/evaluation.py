@@ -22,6 +22,7 @@ from wordknit.cli.tasks import show_figures
 from wordknit.progress import counted
 
 _SHOWN_RELATIONS = 20
+_CONFUSED_LABELS = 12
 
 
 @click.command()
@@ -35,6 +36,8 @@ _SHOWN_RELATIONS = 20
 @file_option("--links", "JSON Lines of text with gold mentions.")
 @click.option("--task", metavar="NAME", help="A fine-tuned task, to score on --test.")
 @file_option("--test", "Labelled examples.")
+@file_option("--errors", "A .csv or .tsv to write: the task's wrong rows, with their links.")
+@click.option("--overwrite", is_flag=True, help="Let --errors replace a file of yours.")
 @threads_option
 @device_option
 @reading_options
@@ -49,12 +52,30 @@ def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
         show_json(result)
     elif "metric" in result:
         show_figures(result, "test example")
+        _show_errors(result)
     elif "mrr" in result:
         _show_ranking(result)
     elif "f1" in result:
         _show_linking(result)
     else:
         _show_word_test(result)
+
+
+def _show_errors(result: Mapping[str, Any]) -> None:
+    labels, counts = result["confusion"]["labels"], result["confusion"]["counts"]
+    shown = [at for at, label in enumerate(labels) if at < _CONFUSED_LABELS or label is None]
+    width = max(len(str(max(map(max, counts), default=0))), 2) + 2
+    show("\nConfusion matrix: a row for each gold label, and a column for each predicted one.")
+    show("  " + "".join(f"{number + 1:{width}}" for number in range(len(shown))))
+    for number, row in enumerate(shown):
+        cells = "".join(f"{counts[row][column] or '.':>{width}}" for column in shown)
+        show(f"{number + 1:2}{cells}  {'(nothing)' if labels[row] is None else labels[row]}")
+    if hidden := len(labels) - len(shown):
+        show(f"--json has {counted(hidden, 'more label')}.")
+    if errors := result.get("errors"):
+        show(f"\nWrote {counted(errors['rows'], 'wrong row')} to {errors['path']}.")
+    else:
+        show("\n--errors FILE.csv writes the wrong rows, beside their gold labels and links.")
 
 
 def _show_word_test(result: Mapping[str, Any]) -> None:

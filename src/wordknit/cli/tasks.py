@@ -28,6 +28,7 @@ from wordknit.cli.output import (
     show_row,
 )
 from wordknit.progress import counted
+from wordknit.settings.linker import DEFAULT_THRESHOLD
 
 if TYPE_CHECKING:
     from wordknit.tasks.prediction import Prediction
@@ -151,6 +152,7 @@ def _show_prediction(prediction: "Prediction") -> None:
         change = (
             "" if without is None else f": {prediction.score:.3f} with it, {without:.3f} without"
         )
-        show(f"  uses {name}{change}")
+        doubt = f", linked at {used.link_score:.2f}" * (used.link_score < DEFAULT_THRESHOLD)
+        show(f"  uses {name}{doubt}{change}")
     if not prediction.entities:
         show("  uses no entity")

@@ -45,6 +45,8 @@ class Collator:
         with reporting_damage(f"{path} is damaged", "Export the model again."):
             saved = load_config(path)
             processor = InputProcessor(load_tokenizer(path), linker, table, saved)
+        if hasattr(config or saved, "task"):
+            processor = processor.for_tasks()
         max_length = reading["max_length"] or saved.max_tokens
         return cls(path.resolve(), processor, config or saved, max_length, reading["foreign_ids"])
 

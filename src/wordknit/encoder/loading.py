@@ -16,6 +16,7 @@ from wordknit.encoder.models.backbones import UnsupportedBaseError
 from wordknit.encoder.models.heads import ForPreTraining
 from wordknit.encoder.saving import quiet_transformers
 from wordknit.encoder.sentence_embedding import SentenceEmbedding
+from wordknit.entities.features import chosen_features, feature_width
 from wordknit.errors import SettingsError, WordknitError, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
 
@@ -76,7 +77,9 @@ def check_base_reads(tokenizer: Any, base: str, sample: Sequence[str]) -> None:
 def _fusion_settings(settings: EncoderSettings, entity_dim: int) -> dict[str, Any]:
     layers = settings.knowledge_layers
     if settings.architecture == "ernie":
-        return {"entity_dim": entity_dim, "knowledge_layers": layers, "fusion": settings.fusion}
+        features = chosen_features(settings.named_features())
+        widths = {"entity_dim": entity_dim, "feature_dim": feature_width(features)}
+        return widths | {"knowledge_layers": layers, "fusion": settings.fusion}
     return {"ngram_layers": layers} if settings.architecture == "zen" else {}
 
 

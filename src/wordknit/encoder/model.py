@@ -77,8 +77,10 @@ class Encoder:
         joint = self.processor.read(prompt + linked.text, mentions)
         count = min(sum(end <= len(prompt) for _, end in joint.spans), room // 2)
         return [
-            Segment(joint.whole.ids[:count] + ids, [at + count for at in positions], entities)
-            for ids, positions, entities, _ in joint.windows(room - count, start=count)
+            window.with_links(range(len(window.entities)), lambda at: at + count)._replace(
+                ids=joint.whole.ids[:count] + window.ids
+            )
+            for window in joint.windows(room - count, start=count)
         ]
 
     def _states(self, by_text: Sequence[Sequence[Segment]]) -> list[list[_WindowStates]]:

@@ -63,7 +63,8 @@ def load_network(
         tokenizer = load_tokenizer(folder)
     if report["missing_keys"]:
         raise ValueError(f"{len(report['missing_keys'])} weights are missing")
-    return network.eval(), InputProcessor(tokenizer, linker, table, config)
+    processor = InputProcessor(tokenizer, linker, table, config)
+    return network.eval(), processor.for_tasks() if role == "task" else processor
 
 
 def load_config(folder: Path) -> Any:

@@ -155,5 +155,6 @@ def _stopping_between_layers(network: nn.Module, is_asked: Callable[[], bool]) -
         for layer in network.modules():
             if isinstance(layer, nn.LayerNorm):
                 hooks.enter_context(layer.register_forward_pre_hook(check))
-                hooks.enter_context(layer.weight.register_hook(check))
+                if layer.weight.requires_grad:
+                    hooks.enter_context(layer.weight.register_hook(check))
         yield

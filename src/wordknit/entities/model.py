@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
+from wordknit.entities.features.knowledge import Neighbourhoods
 from wordknit.entities.labels import Labels, in_model_ids
 from wordknit.entities.triples import NO_TRIPLES, Triples, renumbered
 from wordknit.errors import ProjectError
@@ -87,6 +88,10 @@ class EntityModel:
         return report | {"in_training": len(test) - len(clean)}
 
     @cached_property
+    def neighbourhoods(self) -> Neighbourhoods:
+        return Neighbourhoods.of(self.triples, len(self.vectors))
+
+    @cached_property
     def entity_labels(self) -> Labels:
         return Labels(self.vectors)
 
@@ -146,13 +151,14 @@ def described(figures: Mapping[str, Any]) -> str:
 def save_entities(model: EntityModel, folder: Path) -> None:
     save_vectors(model.vectors, folder, "entities")
     save_vectors(model.relations, folder, "relations")
+    model.neighbourhoods.save(folder)
     for name in _array_names(model.settings, len(model.retired_triples) > 0):
         store.write_array(folder / f"{name}.npy", getattr(model, name))
 
 
 def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
     names = _array_names(manifest["settings"], (folder / "retired_triples.npy").exists())
-    return EntityModel(
+    model = EntityModel(
         load_vectors(folder, "entities"),
         load_vectors(folder, "relations"),
         manifest["settings"],
@@ -161,6 +167,9 @@ def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
         asked=store.asked_so_far(manifest),
         **{name: store.read_array(folder / f"{name}.npy") for name in names},
     )
+    if neighbourhoods := Neighbourhoods.load(folder):
+        vars(model)["neighbourhoods"] = neighbourhoods  # as the cached property would
+    return model
 
 
 def _array_names(settings: Mapping[str, Any], has_retired: bool) -> list[str]:

@@ -13,11 +13,12 @@ from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import Override, Overrides
 from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
+from wordknit.linking.entity_table import load_table, save_table
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.trie import TRIE_VERSION, AliasTrie
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.runtime.memory import collector_paused
-from wordknit.vectors import Vectors, load_vectors, save_vectors
+from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
     from wordknit.linking.lookup.index import Lookup
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _TRIE = f"index {TRIE_VERSION}"
 _BUNDLE = "wordknit"
 _STEMS = (
+    *("features", "neighbourhoods_*"),
     *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
     *("taxonomy", "taxonomy_*", "lookup*"),
     *("keyword_*", "prominence"),
@@ -103,7 +105,7 @@ def save_bundle(
     manifest: dict[str, Any] = {"format": store.FORMAT_VERSION, "reading": reading}
     if linker and table:
         save_linker(linker, folder)
-        save_vectors(table, folder, "entities")
+        save_table(table, folder)
         manifest["linker"] = minimal_manifest(linker)
     store.write_json(folder / store.MANIFEST, manifest, indent=2)
 
@@ -116,7 +118,7 @@ def load_bundle(export: Path) -> tuple[Linker | None, Vectors | None, dict[str, 
         if "linker" not in manifest:
             return None, None, manifest["reading"]
         linker = load_linker(folder, manifest["linker"])
-        return linker, load_vectors(folder, "entities"), manifest["reading"]
+        return linker, load_table(folder, linker), manifest["reading"]
 
 
 def _pieces(linker: Linker) -> dict[str, Any]:

@@ -29,6 +29,7 @@ from wordknit.linking.mentions.spans import Mention
 from wordknit.linking.parallel import link_documents
 from wordknit.linking.similar import entities_near_word, words_near_entity
 from wordknit.linking.type_filter import TypeFilter, Types
+from wordknit.overwrite import guarded_files
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
@@ -168,12 +169,17 @@ class Project:
         links: Paths | None = None,
         task: str | None = None,
         test: Examples | Paths | None = None,
+        errors: PathLike | None = None,
+        overwrite: bool = False,
         threads: int | None = None,
         device: Device = "auto",
         encoding: str = "utf-8",
         columns: Columns = None,
     ) -> dict[str, Any]:
-        """Score the words on pairs or analogies, the entities on triples, the linker or a task."""
+        """Score the words on pairs or analogies, the entities on triples, the linker or a task.
+
+        `errors` names a table to write, of the test examples that the task gets wrong.
+        """
         if sum(given is not None for given in (pairs, analogies, triples, links, test)) != 1:
             raise SettingsError(
                 "Give one file to evaluate on: --pairs or --analogies for the words, "
@@ -181,6 +187,8 @@ class Project:
             )
         if (task is None) != (test is None):
             raise SettingsError("--task and --test go together.")
+        if errors is not None and task is None:
+            raise SettingsError("--errors goes with --task.")
         check_device(device)
         reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
         if triples is not None:
@@ -191,8 +199,9 @@ class Project:
             raise SettingsError("--known goes with --triples.")
         if task is not None and test is not None:
             examples, tuned = as_examples(test, **reading), self._task(task)
-            with torch_run("cpu", thread_count(threads), 0):
-                return tuned.evaluate(examples)
+            paths = [] if errors is None else [Path(errors).expanduser()]
+            with guarded_files(paths, overwrite), torch_run("cpu", thread_count(threads), 0):
+                return tuned.evaluate(examples, *paths)
         if links is not None:
             return evaluate_links(self._linker, read_links(links, encoding))
         return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)

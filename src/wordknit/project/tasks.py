@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wordknit.entities.features import feature_table, features_of
+from wordknit.entities.features import features_of
 from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples
 from wordknit.formats.files import Paths
 from wordknit.formats.readers.examples import read_examples
+from wordknit.linking.entity_table import entity_table
 from wordknit.linking.linker import Linker
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import Pointer, task_name, task_part
@@ -77,7 +78,7 @@ def knowledge_of(
             f"Train the encoder again{', and then run `wordknit finetune`' if name else ''}."
         )
     linker = folder.linker(pointer.linker)
-    table = feature_table(folder.entities(pointer.entities), features_of(manifest))
+    table = entity_table(folder.entities(pointer.entities), linker, features_of(manifest))
     check_linker_fits(folder.path, linker.entities, table.keys)
     return linker, table
 

@@ -17,7 +17,13 @@ from wordknit.project.tasks import encoder_version
 from wordknit.reporting.charts import axis_over, curve, epoch_curves
 from wordknit.reporting.maps import by_count, by_count_and_sample, map_of
 from wordknit.reporting.rendering import render
-from wordknit.tasks.comparison.verdict import caveats, describe_arm, describe_verdict, gain_rows
+from wordknit.tasks.comparison.verdict import (
+    baselines,
+    caveats,
+    describe_arm,
+    describe_verdict,
+    gain_rows,
+)
 
 _LISTED_RELATIONS = 12
 _LISTED_LINKS = 10
@@ -61,6 +67,7 @@ def comparison_section(folder: ProjectFolder, title: str, file: Path) -> Section
         result=result,
         verdict=describe_verdict(result),
         describe_arm=describe_arm,
+        baselines=baselines(result),
         gains=gains,
         axis=axis_over([0.0, *(row[end] for row in gains for end in ("low", "high"))]),
         caveats=caveats([result]),

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
-from wordknit.settings.section import Section
+from wordknit.settings.section import Names, Section
 
 ENGLISH_BASE = "sentence-transformers/all-MiniLM-L6-v2"
 CHINESE_BASE = "google-bert/bert-base-chinese"
@@ -25,6 +25,7 @@ class EncoderSettings(Section):
     base: Annotated[str | None, BeforeValidator(_read_path)] = Field(None, min_length=1)
     architecture: Literal["ernie", "zen", "bert"] = "ernie"
     fusion: Literal["residual", "paper"] = "residual"
+    features: Names = None
     masking: Masking = "token"
     knowledge_layers: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=0)
@@ -41,6 +42,11 @@ class EncoderSettings(Section):
     def masks_phrases(self) -> bool:
         return self.masking in ("phrase", "mixed", "staged")
 
+    def named_features(self) -> list[str] | None:
+        """Return the entity features to read, or None for all. The paper's fusion reads none."""
+        is_paper = self.features is None and self.fusion == "paper"
+        return [] if is_paper or self.architecture != "ernie" else self.features
+
     def uses_ngrams(self) -> bool:
         return self.architecture == "zen" or self.masks_phrases()
 
@@ -48,6 +54,7 @@ class EncoderSettings(Section):
         """Return the settings that differ from their default, and yet have no effect."""
         has_effect = {
             "fusion": self.architecture == "ernie",
+            "features": self.architecture == "ernie",
             "knowledge_layers": self.architecture != "bert",
             "lexicon": self.uses_ngrams(),
             "ngrams": self.uses_ngrams() and not self.lexicon,

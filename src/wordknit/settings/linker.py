@@ -1,10 +1,8 @@
 """The `linker.*` settings."""
 
-from typing import Any
+from pydantic import Field
 
-from pydantic import Field, field_validator
-
-from wordknit.settings.section import Section
+from wordknit.settings.section import Names, Section
 
 DEFAULT_THRESHOLD = 0.4  # F1 gains from any link whose probability is over half of that F1
 
@@ -17,12 +15,4 @@ class LinkerSettings(Section):
     dim: int = Field(100, ge=0, le=10_000)
     epochs: int | None = Field(None, ge=1)
     sample: int = Field(100_000_000, ge=1)
-    hierarchy: list[str] | None = None  # relations; by default, those that are recognised
-
-    @field_validator("hierarchy", mode="before")
-    @classmethod
-    def _listed(cls, given: Any) -> Any:
-        if not isinstance(given, str):
-            return given
-        names = [name.strip() for name in given.split(",") if name.strip()]
-        return [] if given.strip().lower() == "none" else names
+    hierarchy: Names = None  # relations; by default, those that are recognised

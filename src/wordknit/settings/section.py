@@ -2,13 +2,24 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from wordknit.errors import SettingsError, suggestion
 
 DEFAULT_SEED = 0
+
+
+def _listed(given: Any) -> Any:
+    if not isinstance(given, str):
+        return given
+    names = [name.strip() for name in given.split(",") if name.strip()]
+    return [] if given.strip().lower() == "none" else names
+
+
+#: A list, or as text, names between commas or "none".
+Names: TypeAlias = Annotated[list[str] | None, BeforeValidator(_listed)]
 
 
 class Section(BaseModel):

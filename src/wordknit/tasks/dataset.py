@@ -14,6 +14,7 @@ from wordknit.examples import KIND_NAMES, MARKED_SPANS, Examples, has_several_la
 from wordknit.formats.tables.columns import LIST_SEPARATOR
 from wordknit.progress import counted, note, warn
 from wordknit.tasks.metrics import TaskEvaluator
+from wordknit.tasks.tagging import has_strict_tags
 
 _HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT = 1_000
@@ -34,6 +35,11 @@ class TaskDataset(NamedTuple):
     evaluator: TaskEvaluator
     has_foreign_ids: bool  # none is the graph's, so the linker supplies the entities
 
+    @property
+    def has_strict_tags(self) -> bool:
+        tags = (example.labels for example in self.train.examples)
+        return self.evaluator.has_spans and has_strict_tags(tags)
+
 
 def task_dataset(
     train: Examples,
@@ -44,6 +50,7 @@ def task_dataset(
 ) -> TaskDataset:
     _check_labels(train)
     evaluator, labels = _evaluator(train, no_relation), train.labels
+    processor = processor.for_tasks()
     if foreign := foreign_ids(train, processor):
         warn(f"{foreign} The linker supplies them instead.")
     note(
@@ -104,6 +111,17 @@ def _evaluator(train: Examples, no_relation: str | None) -> TaskEvaluator:
             "word. For the F1 of whole spans, give their names, such as B-PER and O."
         )
     return evaluator
+
+
+def sample_of(split: Split, size: int) -> Split:
+    """Draw so many examples. Those of a smaller size are among them, whatever the seed."""
+    kept = sorted(np.random.default_rng(0).permutation(len(split.examples))[:size].tolist())
+    numbers = {old: new for new, old in enumerate(kept)}
+    windows = (window for window in split.windows if window.example in numbers)
+    return Split(
+        replace(split.examples, items=[split.examples.items[at] for at in kept]),
+        [window._replace(example=numbers[window.example]) for window in windows],
+    )
 
 
 def linked_examples(split: Split) -> np.ndarray:

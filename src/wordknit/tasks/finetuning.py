@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from transformers import PreTrainedModel
 
@@ -22,21 +22,20 @@ from wordknit.encoder.models.pooling import sure_evidence
 from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
+from wordknit.entities.features.table import FeatureTable
 from wordknit.settings.encoder import FinetuneSettings, Precision
+from wordknit.tasks.augmentation import MentionReplacer, Shown, garbled, masked, shown_links
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.inference import TaskPredictor
 from wordknit.vectors import Vectors
 
-_DROPPED_LINKS = 0.15  # so that the text alone stays enough where the graph has no entity
 _STEPS_IN_ALL = 500  # what the default epochs aim at
 _PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
 _LENGTH_JITTER = 0.1
 _TIMED_STEPS = 4
 _MASTERED = 0.9  # the validation score from which texts are garbled and parts vote
-_GARBLED_TEXTS, _GARBLED_SUBWORDS = 1 / 3, 0.5
 
-_Shown = NDArray[np.bool_]  # for each of a window's links
-_Batch = tuple[list[int], list[_Shown]]  # the windows' numbers, and which of their links are shown
+_Batch = tuple[list[int], list[Shown]]  # the windows' numbers, and which of their links are shown
 
 
 class Hyperparameters(NamedTuple):
@@ -151,17 +150,25 @@ class _Finetuning(TrainingModule[_Batch]):
 
     def backward(self, batch: _Batch) -> Tensor:
         (group, shown), dataset, network = batch, self._dataset, self.network.train()
+        noise, processor = np.random.default_rng([self._seed, self.step]), dataset.processor
         windows = [dataset.train.windows[at] for at in group]
+        if isinstance(self._predictor.table, FeatureTable):
+            if dataset.evaluator.has_spans:
+                windows = [self._replacer.window(at, noise) for at in group]
+            mask_id = processor.tokenizer.mask_token_id
+            windows = [masked(*pair, mask_id, noise) for pair in zip(windows, shown, strict=True)]
         if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:
-            noise = np.random.default_rng([self._seed, self.step])
-            windows = [
-                _garbled(window, dataset.processor.ordinary_ids, noise) for window in windows
-            ]
+            windows = [garbled(window, processor.ordinary_ids, noise) for window in windows]
         with computing_in(self._hparams.precision, network.device):
             logits = self._predictor.logits(windows, shown)
         loss = _loss(network, logits, [labels for at in group for labels in self._targets[at]])
         loss.backward()
         return loss.detach()[None]
+
+    @cached_property
+    def _replacer(self) -> MentionReplacer:
+        assert self._predictor.table, "only ERNIE has one"
+        return MentionReplacer(self._dataset.train, self._dataset.processor, self._predictor.table)
 
     def record(self, batch: _Batch, losses: list[float]) -> None:
         self.progress.losses += losses
@@ -238,7 +245,7 @@ def seconds_per_run(
     if any(window.overflow for window in windows):
         rows = max(rows, SUBWORDS_IN_A_PASS // longest)
     check_step_fits(predictor.network, "finetune", rows, longest, hparams.precision)
-    shown = _shown_links([windows[at] for at in group], generator)
+    shown = shown_links([windows[at] for at in group], generator)
     for _ in range(_TIMED_STEPS):
         began = time.perf_counter()
         module.optimiser.descend(0, module.backward((group, shown)).item())
@@ -268,6 +275,7 @@ def _new_predictor(
         evaluator.has_several,
         background=dataset.background,
         sure_evidence=[],
+        strict_tags=dataset.has_strict_tags,
         **learned_lengths(dataset.train.windows),
     )
     # Half of a small model's weights, of which a task's examples touch few.
@@ -291,11 +299,7 @@ def _draws(dataset: TaskDataset, hparams: Hyperparameters, seed: int) -> Iterato
     windows = dataset.train.windows
     for _ in range(hparams.epochs):
         for group in _batches(windows, hparams.batch_size, generator):
-            yield group, _shown_links([windows[at] for at in group], hiding)
-
-
-def _shown_links(windows: Sequence[Window], generator: np.random.Generator) -> list[_Shown]:
-    return [generator.random(len(window.mentions)) >= _DROPPED_LINKS for window in windows]
+            yield group, shown_links([windows[at] for at in group], hiding)
 
 
 def _batches(
@@ -306,23 +310,6 @@ def _batches(
     order = np.argsort(lengths * generator.uniform(1, 1 + _LENGTH_JITTER, len(lengths)))
     groups = np.array_split(order, -(-len(order) // batch_size))
     return (groups[at].tolist() for at in generator.permutation(len(groups)))
-
-
-def _garbled(window: Window, subwords: NDArray[np.intp], noise: np.random.Generator) -> Window:
-    """Replace some of the longer text at random, which now and then removes its evidence.
-
-    A task that always finds evidence leans as surely on a text without any, and in a long text such
-    parts would outscore the telling one. This teaches it doubt. A long example has them anyway.
-    """
-    if not window.texts or window.overflow or noise.random() >= _GARBLED_TEXTS:
-        return window
-    segments = list(window.segments)
-    side = int(np.argmax([len(segment.ids) for segment in segments]))
-    ids = np.array(segments[side].ids, np.int64)
-    is_lost = noise.random(len(ids)) < _GARBLED_SUBWORDS
-    ids[is_lost] = noise.choice(subwords, is_lost.sum())
-    segments[side] = segments[side]._replace(ids=ids.tolist())
-    return window._replace(segments=tuple(segments))
 
 
 def _loss(network: ForTask, logits: Tensor, targets: Sequence[list[int]]) -> Tensor:

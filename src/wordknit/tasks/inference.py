@@ -12,6 +12,7 @@ from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.parts import Part, inputs_of, parts_of, sentence_mask
 from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.task_heads import ForTask, groups_by_length
+from wordknit.tasks.tagging import valid_path
 from wordknit.vectors import Vectors
 
 _SUBWORDS_AT_ONCE = 2_048
@@ -80,14 +81,22 @@ class TaskPredictor(NamedTuple):
         self, windows: Sequence[Window], examples: int, outputs: Sequence[WindowOutput] = ()
     ) -> list[tuple[str, ...]]:
         """Return each example's labels. Give the `outputs` if the windows have been run."""
-        labels: list[list[str]] = [[] for _ in range(examples)]
+        rows: list[list[NDArray[np.float32]]] = [[] for _ in range(examples)]
         for window, output in zip(windows, outputs or self.run(windows), strict=True):
-            labels[window.example] += self.decode(self.probabilities(output))
-        return list(map(tuple, labels))
+            rows[window.example].append(self.probabilities(output))
+        return [tuple(self.decode(np.concatenate(some))) if some else () for some in rows]
 
     def decode(self, rows: NDArray[np.float32]) -> list[str]:
-        """Return each row's likeliest label, or in a multi-label task all from 0.5 up."""
-        chosen, labels = rows.argmax(axis=1), self.network.labels
-        if self.network.has_several_labels:
-            chosen = np.argsort(-rows[0], kind="stable")[: np.count_nonzero(rows >= 0.5)]
-        return [labels[at] for at in chosen]
+        network = self.network
+        is_strict = getattr(network.config, "strict_tags", False)
+        return decode(rows, network.labels, network.has_several_labels, is_strict)
+
+
+def decode(
+    rows: NDArray[np.float32], labels: Sequence[str], has_several: bool, has_strict_tags: bool
+) -> list[str]:
+    """Return each row's likeliest label, or in a multi-label task all from 0.5 up."""
+    chosen = valid_path(rows, labels) if has_strict_tags else rows.argmax(axis=1)
+    if has_several:
+        chosen = np.argsort(-rows[0], kind="stable")[: np.count_nonzero(rows >= 0.5)]
+    return [labels[at] for at in chosen]

@@ -16,7 +16,7 @@ Labels: TypeAlias = Sequence[str]  # of one example; in tagging, one for each wo
 Item: TypeAlias = tuple[str, int, int]
 
 _NO_RELATION = re.compile(r"n/?a|none|no[ _-]?relation|other|无|无关系", re.IGNORECASE)
-_TAG = re.compile(r"([BIESLUM])[-_](.+)")
+TAG = re.compile(r"([BIESLUM])[-_](.+)")
 _DIRECTION = re.compile(r"\(e[12], ?e[12]\)$")
 _ABSENT = "\0absent"  # stands for the label of an item that only the other side has
 
@@ -34,7 +34,7 @@ class TaskEvaluator(NamedTuple):
         kind, labels = examples.kind, examples.labels
         if no_relation is None:
             no_relation = list(filter(_NO_RELATION.fullmatch, labels)) if kind == "relation" else []
-        has_spans = kind == "tagging" and any(tag == "O" or _TAG.fullmatch(tag) for tag in labels)
+        has_spans = kind == "tagging" and any(tag == "O" or TAG.fullmatch(tag) for tag in labels)
         return cls(kind, has_several_labels(examples), no_relation, has_spans)
 
     @property
@@ -48,9 +48,22 @@ class TaskEvaluator(NamedTuple):
         items = [(label, at * step, at * step + 1) for at, label in enumerate(labels)]
         return [item for item in items if item[0] not in self.no_relation]
 
-    def counts(self, examples: Examples, predictions: Iterable[Labels]) -> NDArray[np.int64]:
-        """Count each example's correct, predicted and gold items, which the bootstrap resamples."""
-        pairs = self._gold_and_predicted(examples, predictions)
+    def counts(
+        self,
+        examples: Examples,
+        predictions: Iterable[Labels],
+        words: Iterable[Sequence[bool]] | None = None,
+    ) -> NDArray[np.int64]:
+        """Count each example's correct, predicted and gold items, which the bootstrap resamples.
+
+        With `words`, count only the spans that have a word that is marked there.
+        """
+        pairs: Iterable[Iterable[set[Item]]] = self._gold_and_predicted(examples, predictions)
+        if words is not None:
+            pairs = [
+                [{item for item in items if any(marks[item[1] : item[2]])} for items in pair]
+                for pair, marks in zip(pairs, words, strict=True)
+            ]
         return np.array([(len(gold & found), len(found), len(gold)) for gold, found in pairs])
 
     def score(self, examples: Examples, predictions: Iterable[Labels]) -> float:
@@ -86,6 +99,27 @@ class TaskEvaluator(NamedTuple):
             "no_relation": list(self.no_relation),
         }
 
+    def confusion(self, examples: Examples, predictions: Sequence[Labels]) -> dict[str, Any]:
+        """Count how often each gold label (a row) got each label, the commonest labels first.
+
+        The label None stands for a span or a label that only the other side has.
+        """
+        pairs = Counter[tuple[str | None, str | None]]()
+        keeping_all = self._replace(no_relation=())
+        for gold, found in keeping_all._gold_and_predicted(examples, predictions):
+            pairs.update((item[0], item[0]) for item in gold & found)
+            missed, spurious = gold - found, found - gold
+            # Of several labels, none says which wrong one took the place of which missed one.
+            is_paired = not self.has_several or len(missed) == len(spurious) == 1
+            instead = {item[1:] if is_paired else item: item[0] for item in spurious}
+            pairs.update((item[0], instead.pop(item[1:], None)) for item in missed)
+            pairs.update((None, label) for label in instead.values())
+        support = Counter[str | None](dict.fromkeys((found for _, found in pairs), 0))
+        for (gold_label, _), count in pairs.items():
+            support[gold_label] += count
+        labels = sorted(support, key=lambda label: (label is None, -support[label], label))
+        return {"labels": labels, "counts": [[pairs[a, b] for b in labels] for a in labels]}
+
     def _accuracy(self, examples: Examples, predictions: Sequence[Labels]) -> float:
         pairs = list(zip((example.labels for example in examples), predictions, strict=True))
         if self.kind == "tagging":
@@ -103,7 +137,7 @@ def chunks(tags: Sequence[str]) -> Iterator[Item]:
     """Decode BIO, BIOES or BILOU tags into spans. As in conlleval, a stray I- starts a span."""
     label, first = None, 0
     for at, tag in enumerate([*tags, "O"]):
-        prefix, name = match.groups() if (match := _TAG.fullmatch(tag)) else ("I", tag)
+        prefix, name = match.groups() if (match := TAG.fullmatch(tag)) else ("I", tag)
         if label and (name != label or prefix in "BSU"):
             yield label, first, at
             label = None

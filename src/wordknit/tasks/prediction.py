@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from wordknit.encoder.models.task_heads import ForTask
 from wordknit.examples import Example, Examples, Kind
 from wordknit.progress import counted, warn
 from wordknit.tasks.dataset import check_matches_task, prepare_split
+from wordknit.tasks.error_analysis import check_error_file, write_errors
 from wordknit.tasks.inference import TaskPredictor, WindowOutput
 from wordknit.tasks.metrics import TaskEvaluator
 
@@ -34,6 +36,7 @@ class UsedEntity:
     name: str
     in_second: bool  # of a pair's texts
     score_without: float | None  # the same label's score when this entity is hidden
+    link_score: float = 1.0  # under `linker.threshold` for a doubtful link
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,20 @@ class Task:
     max_length: int
     has_foreign_ids: bool
 
-    def evaluate(self, examples: Examples) -> dict[str, Any]:
+    def evaluate(self, examples: Examples, errors: Path | None = None) -> dict[str, Any]:
+        """Write the wrong rows to `errors`, if that is given."""
+        if errors:
+            check_error_file(errors)
         check_matches_task(examples, self.evaluator, self.predictor.network.labels, "test")
-        processor = self.predictor.processor
-        _, windows = prepare_split(examples, processor, self.max_length, self.has_foreign_ids)
-        predictions = self.predictor.predict_labels(windows, len(examples))
-        return self.evaluator.report(examples, predictions)
+        processor, evaluator = self.predictor.processor, self.evaluator
+        split = prepare_split(examples, processor, self.max_length, self.has_foreign_ids)
+        predictions = self.predictor.predict_labels(split.windows, len(examples))
+        report = evaluator.report(examples, predictions)
+        report["confusion"] = evaluator.confusion(examples, predictions)
+        if errors:
+            count = write_errors(errors, evaluator, split, predictions)
+            report["errors"] = {"path": str(errors), "rows": count}
+        return report
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
         return as_task_input(example, self.evaluator.kind, found)
@@ -107,6 +118,7 @@ class Task:
                 score_without=None
                 if drops is None
                 else score - drops[window.example, mention.entity] / len(rows),
+                link_score=mention.score,
             )
             for window in windows
             for slot, mention in enumerate(window.mentions)

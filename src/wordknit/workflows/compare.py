@@ -5,13 +5,15 @@ The method is in `wordknit.tasks.comparison`. It needs torch, so it is imported 
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wordknit import store
+from wordknit.entities.features import features_of
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.files import PathLike, Paths
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from wordknit.tasks.comparison.experiment import Experiment
 
 _MOST_SEEDS = 100
+_CURVE_DIVISORS, _FEWEST_ON_A_CURVE = (8, 4, 2), 16
 
 
 def compare(
@@ -41,6 +44,7 @@ def compare(
     valid: Examples | Paths | None = None,
     seeds: int = 3,
     pretrained_arm: bool = False,
+    curve: bool = False,
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
@@ -52,7 +56,8 @@ def compare(
     """Tell whether a project's knowledge helps a task, against controls that lack it.
 
     Given a list of projects, rank their encoders. `pretrained_arm` holds ERNIE against the plain
-    model after the same pretraining too. Finished runs are kept.
+    model after the same pretraining too, and `curve` repeats it with fewer examples.
+    Finished runs are kept.
     """
     if not (isinstance(seeds, Integral) and 1 <= seeds <= _MOST_SEEDS):
         raise SettingsError(f"--seeds must be from 1 to {_MOST_SEEDS}, not {seeds!r}.")
@@ -67,33 +72,41 @@ def compare(
         for folder in folders:
             stack.enter_context(writing(folder, "compare"))
         torch_device = stack.enter_context(torch_run(runtime.device, runtime.threads, seed))
-        from wordknit.tasks.comparison.experiment import rank_outcomes, run_experiments
+        from wordknit.tasks.comparison.experiment import curve_point, rank_outcomes, run_experiments
 
-        experiments = [
-            _experiment(folder, inputs, test, range(seed, seed + seeds), runtime, torch_device)
+        all_seeds = range(seed, seed + seeds)
+        by_project = [
+            list(_experiments(folder, inputs, test, all_seeds, curve, runtime, torch_device))
             for folder in folders
         ]
-        outcomes = []
-        for at, outcome in enumerate(run_experiments(experiments, pretrained_arm)):
-            saved = outcome.result | {"inputs": encoder_version(folders[at])}
-            store.replace_versioned(experiments[at].trainer.folder / "result.json", saved, indent=2)
+        running, outcomes = run_experiments(list(chain(*by_project)), pretrained_arm), []
+        for folder, experiments in zip(folders, by_project, strict=True):
+            *_, outcome = points = [next(running) for _ in experiments]
+            if curve:
+                results = (point.result for point in points)
+                outcome.result["curve"] = list(map(curve_point, experiments, results))
+            saved = outcome.result | {"inputs": encoder_version(folder)}
+            store.replace_versioned(experiments[-1].trainer.folder / "result.json", saved, indent=2)
             outcomes.append(outcome)
     if isinstance(path, str | os.PathLike):
         return outcomes[0].result
     return {"ranking": rank_outcomes(outcomes, test)}
 
 
-def _experiment(
+def _experiments(
     folder: ProjectFolder,
     inputs: TaskInputs,
     test: Examples,
     seeds: range,
+    has_curve: bool,
     runtime: Runtime,
     device: "torch.device",
-) -> "Experiment":
+) -> Iterator["Experiment"]:
+    """Yield the points of any learning curve, and last the one with all training examples."""
     from wordknit.tasks.comparison.arms import ArmTrainer
     from wordknit.tasks.comparison.experiment import Experiment, cautions
-    from wordknit.tasks.dataset import check_matches_task, prepare_split
+    from wordknit.tasks.dataset import check_matches_task, prepare_split, sample_of
+    from wordknit.tasks.finetuning import chosen_hyperparameters
 
     controls = _controls(folder, runtime)
     dataset, chosen = inputs.prepare(controls.encoder, device)
@@ -105,13 +118,23 @@ def _experiment(
     digests = inputs.digests(folder) | {"test": examples_fingerprint(test)}
     if any(window.overflow for _, windows in splits for window in windows):
         digests["long texts"] = "whole"  # runs kept in format 1 had cut them
+    if dataset.has_strict_tags:
+        digests["tags"] = "valid"  # and had taken each word's likeliest tag
     name = store.fingerprint([json.dumps([digests, chosen, dataset.evaluator])])[:12]
     runs, tunes_rate = folder.path / "comparisons" / name, inputs.settings.learning_rate is None
-    trainer = ArmTrainer(runs, dataset, split, chosen, seeds, tunes_rate, device)
-
     entities = folder.pointer("encoder").entities
     triples = None if dataset.processor.table is None else folder.entities(entities).triples
-    return Experiment(str(folder.path), controls, trainer, list(cautions(dataset, split, triples)))
+    warnings = list(cautions(dataset, split, triples))
+
+    width = controls.encoder.network.config.hidden_size
+    sizes = [len(dataset.train.examples) // divisor for divisor in _CURVE_DIVISORS if has_curve]
+    for size in filter(_FEWEST_ON_A_CURVE.__le__, sizes):
+        fewer = dataset._replace(train=sample_of(dataset.train, size))
+        adapted = chosen_hyperparameters(inputs.settings, fewer, width, chosen.max_length, device)
+        trainer = ArmTrainer(runs / str(size), fewer, split, adapted, seeds, tunes_rate, device)
+        yield Experiment(str(folder.path), controls, trainer, warnings)
+    trainer = ArmTrainer(runs, dataset, split, chosen, seeds, tunes_rate, device)
+    yield Experiment(str(folder.path), controls, trainer, warnings)
 
 
 def _controls(folder: ProjectFolder, runtime: Runtime) -> "Controls":
@@ -120,7 +143,8 @@ def _controls(folder: ProjectFolder, runtime: Runtime) -> "Controls":
     from wordknit.tasks.comparison.controls import Controls
 
     encoder, manifest = current_encoder(folder), folder.manifest("encoder")
-    settings, version = EncoderSettings.parse(manifest["settings"]), encoder_version(folder)
+    settings = EncoderSettings.parse(manifest["settings"] | {"features": features_of(manifest)})
+    version = encoder_version(folder)
     inputs = {"encoder": version["encoder"]}
     if version.get("entities") != manifest["inputs"].get("entities"):
         inputs["entities"] = version["entities"]  # an updated table shuffles otherwise

@@ -1,7 +1,8 @@
 """From raw text to the network's input: subwords, aligned entities, windows and padded batches."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -14,6 +15,7 @@ from tokenizers import Encoding, Tokenizer
 from torch import Tensor
 
 from wordknit.encoder.models.backbones import has_token_types
+from wordknit.entities.features.table import FeatureTable
 from wordknit.errors import SettingsError, excerpt
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Mention
@@ -40,7 +42,21 @@ class Segment(NamedTuple):
     ids: list[int]
     positions: list[int]
     entities: list[int]  # rows of the entity table
+    lengths: list[int]  # of their mentions, in subwords
+    scores: list[float]  # of their links
     marks: Sequence[int] = ()  # for masking: each subword's sum of the flags above
+
+    def with_links(self, slots: Iterable[int], move: Callable[[int], int]) -> "Segment":
+        """Keep the links in `slots`, and move their first and last subwords."""
+        slots = list(slots)
+        firsts = [move(self.positions[at]) for at in slots]
+        lasts = [move(self.positions[at] + self.lengths[at] - 1) for at in slots]
+        return self._replace(
+            positions=firsts,
+            entities=[self.entities[at] for at in slots],
+            lengths=[last - first + 1 for first, last in zip(firsts, lasts, strict=True)],
+            scores=[self.scores[at] for at in slots],
+        )
 
 
 @dataclass(frozen=True)
@@ -66,10 +82,10 @@ class LinkedText:
         return first, min(max(stop, first + 1), len(self))
 
     def segment(self, start: int, stop: int) -> Segment:
-        ids, positions, entities, marks = self.whole
-        slots = slice(bisect_left(positions, start), bisect_left(positions, stop))
-        moved = [at - start for at in positions[slots]]
-        return Segment(ids[start:stop], moved, entities[slots], marks[start:stop])
+        whole = self.whole
+        slots = range(bisect_left(whole.positions, start), bisect_left(whole.positions, stop))
+        linked = whole.with_links(slots, lambda at: min(at, stop - 1) - start)
+        return linked._replace(ids=whole.ids[start:stop], marks=whole.marks[start:stop])
 
     def windows(self, longest: int, start: int = 0) -> Iterator[Segment]:
         """Cut the text into segments that hold all of it, at sentence ends wherever possible."""
@@ -125,6 +141,7 @@ class InputProcessor:
         config: Any = None,
     ) -> None:
         self.tokenizer, self.linker, self.table = tokenizer, linker, table
+        self._takes_doubtful_links = False
         self.ordinary_ids = np.delete(np.arange(len(tokenizer)), tokenizer.all_special_ids)
         # A private copy, because published tokenizers come with truncation switched on.
         self._subwords = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
@@ -153,8 +170,25 @@ class InputProcessor:
             template += items if segment is None else [(None, items[0][1])]
         return template
 
+    def for_tasks(self) -> "InputProcessor":
+        """A task that reads the links' scores gets doubtful ones too, and learns their worth."""
+        processor = copy(self)
+        processor._takes_doubtful_links = isinstance(self.table, FeatureTable)
+        return processor
+
     def link(self, text: str) -> list[Mention]:
-        return self.linker.link(text) if self.linker else []
+        if not self.linker:
+            return []
+        mentions = self.linker.link(text)
+        if self._takes_doubtful_links:
+            low = self.__dict__.setdefault(
+                "_low", replace(self.linker, threshold=self.linker.threshold / 10)
+            )
+            vars(low)["detector"] = self.linker.detector
+            from wordknit.linking.mentions.spans import in_order_of_preference
+
+            return sorted(in_order_of_preference(mentions + low.link(text), len(text)))
+        return mentions
 
     def special_tokens(self, segments: int) -> int:
         return len(self._templates[segments]) - segments
@@ -196,7 +230,9 @@ class InputProcessor:
         positions = [min(bisect_right(ends, mention.start), len(ends) - 1) for mention in mentions]
         rows = [self.table.row(mention.entity) if self.table else 0 for mention in mentions]
         starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})
-        whole = Segment(encoding.ids, positions, rows)
+        stops = (bisect_left(spans, mention.end, key=itemgetter(0)) for mention in mentions)
+        lengths = [max(stop - first, 1) for first, stop in zip(positions, stops, strict=True)]
+        whole = Segment(encoding.ids, positions, rows, lengths, [link.score for link in mentions])
         linked = LinkedText(text, whole, mentions, pieces, spans, starts, encoding.word_ids)
         return linked.with_marks() if marks_units else linked
 
@@ -216,13 +252,17 @@ class InputProcessor:
                     batch.input_ids[row, at], batch.token_type_ids[row, at] = token, token_type
                     at += 1
                     continue
-                ids, positions, entities, marks = next(segments)
+                ids, positions, entities, lengths, scores, marks = next(segments)
                 text, filled = slice(at, at + len(ids)), slice(slot, slot + len(entities))
                 batch.input_ids[row, text], batch.token_type_ids[row, text] = ids, token_type
                 batch.is_text[row, text] = True
                 batch.marks[row, at : at + len(marks)] = marks
                 batch.entity_positions[row, filled] = np.add(positions, at)
                 batch.entity_rows[row, filled] = entities
+                batch.entity_lengths[row, filled], batch.entity_scores[row, filled] = (
+                    lengths,
+                    scores,
+                )
                 at, slot = text.stop, filled.stop
             batch.attention_mask[row, :at] = True
             batch.entity_mask[row, :slot] = True
@@ -238,6 +278,8 @@ class Batch:
     marks: NDArray[np.uint8]
     entity_rows: NDArray[np.int64]
     entity_positions: NDArray[np.int64]
+    entity_lengths: NDArray[np.int64]
+    entity_scores: NDArray[np.float32]
     entity_mask: NDArray[np.bool_]
     has_types: bool  # whether the model takes `token_type_ids`
 
@@ -252,6 +294,8 @@ class Batch:
             marks=np.zeros(tokens, np.uint8),
             entity_rows=np.zeros(entities, np.int64),
             entity_positions=np.zeros(entities, np.int64),
+            entity_lengths=np.zeros(entities, np.int64),
+            entity_scores=np.zeros(entities, np.float32),
             entity_mask=np.zeros(entities, np.bool_),
             has_types=has_types,
         )
@@ -267,6 +311,10 @@ class Batch:
         if table is not None:
             arrays["entity_vectors"] = table.matrix[self.entity_rows]
             arrays |= {"entity_positions": self.entity_positions, "entity_mask": self.entity_mask}
+        if isinstance(table, FeatureTable):
+            arrays["entity_features"] = table.hashed(self.entity_rows)
+            arrays["entity_ends"] = self.entity_positions + self.entity_lengths
+            arrays["entity_scores"] = self.entity_scores
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 

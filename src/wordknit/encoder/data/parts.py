@@ -121,17 +121,15 @@ def _around_spans(window: Window, room: int) -> Iterator[Part]:
 
 
 def _selection(window: Window, subwords: NDArray[np.intp]) -> Part:
-    [(ids, positions, entities, _)], kept = window.segments, sorted(subwords.tolist())
+    [whole], kept = window.segments, sorted(subwords.tolist())
+    positions = whole.positions
     links = [
         link
         for subword in kept
         for link in range(bisect_left(positions, subword), bisect_right(positions, subword))
     ]
-    segment = Segment(
-        [ids[subword] for subword in kept],
-        [bisect_left(kept, positions[link]) for link in links],
-        [entities[link] for link in links],
-    )
+    segment = whole.with_links(links, lambda subword: bisect_right(kept, subword) - 1)
+    segment = segment._replace(ids=[whole.ids[subword] for subword in kept])
     anchors = [bisect_left(kept, anchor) for anchor in window.anchors]
     slots = [links.index(slot) if slot in links else NO_SLOT for slot in window.slots]
     return Part((segment,), links, anchors, slots)

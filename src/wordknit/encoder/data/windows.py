@@ -22,7 +22,7 @@ NO_SLOT = -1
 # Punctuation that the base knows serves as well as new tokens would (Zhou and Chen, 2022).
 _MARKERS = "@#"
 _FEWEST_TO_DOUBT = 20
-_WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
+WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
 _HOW_TO_MARK = {
     "typing": "one mention, as in '[[Bob Dylan]] sang'",
     "relation": "the head and then the tail, as in '[[Bob Dylan]] was born in [[Duluth]]'",
@@ -61,7 +61,7 @@ def as_task_input(example: Example, kind: Kind, found: Kind | None = None) -> Ex
     if not example.text.strip():
         raise InputError("The text is empty.")
     if kind == "tagging" and not example.spans:
-        words = _WORD.finditer(example.text)
+        words = WORD.finditer(example.text)
         return example._replace(spans=tuple(Span(*word.span()) for word in words))
     if kind in MARKED_SPANS and not example.spans:
         example = unmarked(example)
@@ -175,16 +175,15 @@ def _marked(
         [*stops[closing], *starts[opening]],
         [markers[at] for at in (*closing, *opening)],
     )
+    inserted = sorted(edges.tolist())
 
-    def moved(positions: Sequence[int] | np.ndarray) -> np.ndarray:
-        return np.searchsorted(np.sort(edges), positions, side="right") + np.asarray(
-            positions, np.intp
-        )
+    def moved(subword: int) -> int:
+        return subword + bisect_right(inserted, subword)
 
-    anchors, positions = np.minimum(moved(starts), len(ids) - 1), moved(text.whole.positions)
-    segment = Segment(ids.tolist(), positions.tolist(), text.whole.entities)
+    anchors = [min(moved(start), len(ids) - 1) for start in starts.tolist()]
+    segment = text.whole.with_links(range(len(text.mentions)), moved)._replace(ids=ids.tolist())
     slots = [_slot(text.mentions, span) for span in spans]
-    return Window(number, (segment,), text.mentions, anchors.tolist(), slots, room)
+    return Window(number, (segment,), text.mentions, anchors, slots, room)
 
 
 def _slot(mentions: list[Mention], span: Span) -> int:
@@ -216,5 +215,6 @@ def _tagging(number: int, text: LinkedText, words: Sequence[Span], room: int) ->
             for at, slot in before
         ]
         if inside:
-            yield Window(number, (segment,), mentions, [firsts[at] - start for at in inside], slots)
+            anchors = [firsts[at] - start for at in inside]
+            yield Window(number, (segment,), mentions, anchors, slots, room)
         start, passed = stop, passed + len(mentions)

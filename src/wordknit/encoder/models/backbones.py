@@ -53,7 +53,7 @@ FAMILIES = {
 #: What wordknit adds to a config, of any architecture.
 ADDED_SETTINGS = (
     *("max_tokens", "sentence_embedding", "pair_separators"),
-    *("task", "part_lengths", "whole_lengths", "background", "sure_evidence"),
+    *("task", "part_lengths", "whole_lengths", "background", "sure_evidence", "strict_tags"),
 )
 
 _PLAIN_VALUE = re.compile(r"[\w|+.-]*")

@@ -9,7 +9,7 @@ The base model's lower layers are the T-Encoder (Eq. 1). Its upper layers, each 
 
 The tokens' attention is the layer's, and W̃t, b̃, Wt and bt are its feed-forward block. The rest is
 new: `entity_attention`, `entity_in` (W̃e) and `entity_out` (We, be). Pretraining adds the denoising
-entity auto-encoder, dEA (Eq. 7).
+entity auto-encoder, dEA (Eq. 7). What wordknit adds to the paper is in `entity_features`.
 """
 
 import warnings
@@ -35,6 +35,7 @@ from wordknit.encoder.models.backbones import (
     layers_of,
     residual_blocks_of,
 )
+from wordknit.encoder.models.entity_features import FeatureEmbedding, FeatureHead, Links, Projection
 from wordknit.encoder.models.heads import (
     IGNORED,
     ForPreTraining,
@@ -56,6 +57,8 @@ class WordknitErnieConfig(FusionConfig):
     model_type = "wordknit-ernie"
 
     entity_dim: int = 100
+    #: The width of the entity features. With 0, it reads the graph embedding alone.
+    feature_dim: int = 0
     entity_attention_heads: int = 4
     #: The depth of the K-Encoder, M. None is the upper half of the base.
     knowledge_layers: int | None = None
@@ -221,6 +224,7 @@ class _EntityStream:
     aggregators: Any  # by the depth of their layer
     alignment: Alignment
     entities: Tensor  # (batch, slots, entity_dim), as they left the last aggregator
+    embed: Any = None  # gives what the features add to so many tokens
     attended: Any = None  # ẽ, in the layer under way
 
 
@@ -242,6 +246,15 @@ def _output_entities(depth: str, down: nn.Module, inputs: tuple[Tensor]) -> None
     hidden = inputs[0][stream.alignment.texts, stream.alignment.positions]
     entities = stream.aggregators[depth].output(hidden, stream.attended)
     stream.entities = stream.alignment.scatter(entities)
+
+
+def _add_features(layer: nn.Module, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """A hook before the first layer. Some families pass it the tokens by keyword."""
+    tokens = inputs[0] if inputs else keywords["hidden_states"]
+    tokens = tokens + forward_state().embed(tokens.shape[1])
+    return (
+        ((tokens, *inputs[1:]), keywords) if inputs else ((), keywords | {"hidden_states": tokens})
+    )
 
 
 class _WithoutResidual(nn.Module):
@@ -278,6 +291,8 @@ class WordknitErniePreTrainedModel(FusionPreTrainedModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
+        if isinstance(module, Projection):
+            init.zeros_(module.weight)
         if isinstance(module, EntityScaler):
             init.zeros_(module.mean)
             init.ones_(module.scale)
@@ -297,6 +312,9 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         self.aggregators = nn.ModuleDict(
             {str(depth): _join_aggregator(layer, str(depth), config) for depth, layer in k_encoder}
         )
+        if config.feature_dim:
+            self.entity_embedding = FeatureEmbedding(config)
+            layers_of(self.backbone)[0].register_forward_pre_hook(_add_features, with_kwargs=True)
         self.post_init()
 
     @can_return_tuple  # type: ignore[untyped-decorator]
@@ -309,12 +327,16 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         entity_positions: Tensor | None = None,
         entity_mask: Tensor | None = None,
         output_hidden_states: bool | None = None,
+        entity_features: Tensor | None = None,
+        entity_ends: Tensor | None = None,
+        entity_scores: Tensor | None = None,
     ) -> ErnieOutput:
         """Encode a batch. The first three arguments are the tokenizer's.
 
         `entity_vectors` (batch, slots, entity_dim) are rows of the entity table,
         `entity_positions` (batch, slots) the first token of each one's mention, and
-        `entity_mask` (batch, slots) is false for the slots that are padding.
+        `entity_mask` (batch, slots) is false for the slots that are padding. The last three
+        arguments have each slot's features, the end of its mention and the score of its link.
         """
         if entity_vectors is None:
             entity_vectors = input_ids.new_zeros(len(input_ids), 0, self.config.entity_dim)
@@ -328,11 +350,44 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         alignment = Alignment.of(entity_positions, entity_mask.bool())
         entities = self.entity_scaler(entity_vectors.to(self.dtype))
         stream = _EntityStream(self.aggregators, alignment, entities)
+        if self.config.feature_dim:
+            links = self.links(
+                entity_vectors,
+                entity_positions,
+                entity_mask,
+                entity_features,
+                entity_ends,
+                entity_scores,
+            )
+            stream.entities, stream.embed = (
+                links.weights * entities,
+                partial(self.entity_embedding, links),
+            )
         output = self.run_backbone(
             stream, input_ids, attention_mask, token_type_ids, output_hidden_states
         )
         pooled = output.get("pooler_output")
         return ErnieOutput(output.last_hidden_state, pooled, stream.entities, output.hidden_states)
+
+    def links(
+        self,
+        entity_vectors: Tensor,
+        entity_positions: Tensor,
+        entity_mask: Tensor | None = None,
+        entity_features: Tensor | None = None,
+        entity_ends: Tensor | None = None,
+        entity_scores: Tensor | None = None,
+        **_: Any,
+    ) -> Links:
+        """Take the arguments of `forward`. By default a link is sure, and one token long."""
+        vectors = self.entity_scaler(entity_vectors.to(self.dtype))
+        if entity_features is None:
+            entity_features = vectors.new_zeros(*entity_positions.shape, self.config.feature_dim)
+        scores = torch.ones_like(entity_positions) if entity_scores is None else entity_scores
+        scores = scores if entity_mask is None else scores * entity_mask.bool()
+        ends = entity_positions + 1 if entity_ends is None else entity_ends
+        features, scores = entity_features.to(self.dtype), scores.to(self.dtype)
+        return Links.of(features, vectors, scores, entity_positions, ends)
 
 
 class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
@@ -371,7 +426,15 @@ class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
 class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
     body = WordknitErnieModel
 
-    def encode(self, inputs: dict[str, Any]) -> Any:
+    def add_heads(self) -> None:
+        if self.config.feature_dim:
+            self.entity_task_head = FeatureHead(self.config, len(self.labels))
+
+    def read(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        logits, hidden_states = super().read(inputs)
         if "entity_vectors" not in inputs:
             warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
-        return super().encode(inputs)
+        elif self.config.feature_dim:
+            anchors = inputs.get("anchors"), inputs.get("anchor_slots")
+            logits = logits + self.entity_task_head(self.base_model.links(**inputs), *anchors)
+        return logits, hidden_states

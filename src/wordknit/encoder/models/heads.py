@@ -35,6 +35,9 @@ class ModelWithHead(WordknitPreTrainedModel):
         self.base_model_prefix = body.base_model_prefix
         self.add_module(self.base_model_prefix, body)
 
+    def add_heads(self) -> None:
+        """Add those that only this architecture has."""
+
 
 class ForPreTraining(ModelWithHead):
     """Masked language modelling (MLM) with the base's head, and next sentence prediction (NSP).
@@ -63,9 +66,6 @@ class ForPreTraining(ModelWithHead):
             self.nsp_head = nn.Linear(config.hidden_size, 2)
         self.add_heads()
         self.post_init()
-
-    def add_heads(self) -> None:
-        """Add those that only this architecture has."""
 
     def name_of(self, module: nn.Module) -> Any:
         return next(name for name, candidate in self.named_modules() if candidate is module)

@@ -37,6 +37,7 @@ class ForTask(ModelWithHead):
         self.dropout = nn.Dropout(_DROPOUT)
         # Called `classifier`, it would load into the stock class, which reads other outputs.
         self.task_head = nn.Linear(width, len(self.labels))
+        self.add_heads()
         self.post_init()
 
     @classmethod
@@ -91,7 +92,7 @@ class ForTask(ModelWithHead):
         inputs |= {"input_ids": input_ids, "attention_mask": attention_mask}
         inputs |= {"anchors": anchors, "anchor_slots": anchor_slots}
         if part_counts is None or is_sentence is None:
-            logits, hidden_states = self._read(inputs)
+            logits, hidden_states = self.read(inputs)
         else:
             counts, hidden_states = part_counts.tolist(), None
             rows = self._read_in_passes(inputs)
@@ -108,9 +109,9 @@ class ForTask(ModelWithHead):
         by_row = {name: value for name, value in inputs.items() if torch.is_tensor(value)}
         lengths = inputs["attention_mask"].sum(dim=1).tolist()
         groups, logits = list(groups_by_length(lengths, SUBWORDS_IN_A_PASS)), []
-        read: Any = self._read
+        read: Any = self.read
         if len(groups) > 1 and torch.is_grad_enabled():
-            read = partial(checkpoint, self._read, use_reentrant=False)
+            read = partial(checkpoint, self.read, use_reentrant=False)
         for group in groups:
             some = {
                 name: tensor[group, : lengths[group[-1]]] if name in _BY_TOKEN else tensor[group]
@@ -119,11 +120,13 @@ class ForTask(ModelWithHead):
             logits.append(read(some)[0])
         return torch.cat(logits)[torch.tensor([row for group in groups for row in group]).argsort()]
 
-    def _read(self, given: dict[str, Any]) -> tuple[Tensor, Any]:
+    def read(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         """Return the logits of each row, and any hidden states that were asked for."""
-        inputs = dict(given)
+        inputs = dict(inputs)
         anchors, anchor_slots = inputs.pop("anchors", None), inputs.pop("anchor_slots", None)
-        output = self.encode(inputs)
+        if not has_token_types(self.config):  # format 1 gave them to every base
+            inputs.pop("token_type_ids", None)
+        output = self.base_model(**inputs)
         tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
         if anchors is not None and anchor_slots is not None:
             parts = [tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1)]
@@ -139,11 +142,6 @@ class ForTask(ModelWithHead):
         read = torch.cat(parts, dim=-1)
         rows = read if self.config.task == "tagging" else read.flatten(1)
         return self.task_head(self.dropout(rows)).float(), output.get("hidden_states")
-
-    def encode(self, inputs: dict[str, Any]) -> Any:
-        if not has_token_types(self.config):  # format 1 gave them to every base
-            inputs.pop("token_type_ids", None)
-        return self.base_model(**inputs)
 
     @property
     def _background(self) -> list[int]:

@@ -1,43 +1,47 @@
-"""The registry of entity features. ERNIE's entity table is their columns side by side."""
+"""The registry of entity features: what ERNIE reads of an entity, beside its graph embedding.
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+A feature is a bag of facts that are named by the graph's ids. It is hashed into a fixed number of
+columns, so a new entity lies in the same space as those that a task learned from.
+"""
 
-import numpy as np
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from wordknit.entities.features.embedding import GraphEmbedding
-from wordknit.entities.model import EntityModel
-from wordknit.nearest import Matrix
-from wordknit.vectors import Vectors
-
-
-class EntityFeature(Protocol):
-    """Some columns of what ERNIE reads of an entity.
-
-    They keep their meaning as the graph changes, so that a trained task knows a new entity at once.
-    """
-
-    def width(self, embedding_dim: int) -> int:
-        """Return the number of columns. The encoder is built before the entities are trained."""
-
-    def rows(self, model: EntityModel) -> Matrix:
-        """Return one for each of `model.vectors.keys`."""
+from wordknit.entities.features import hierarchy, relations
+from wordknit.entities.features.knowledge import Facts, Knowledge
+from wordknit.errors import SettingsError, suggestion
 
 
-#: A new encoder reads them all. It records their names, and reads only those from then on.
-FEATURES: dict[str, EntityFeature] = {"embedding": GraphEmbedding()}
+class EntityFeature(NamedTuple):
+    #: Takes a row of the entity table. Saved tasks depend on it: for other facts, add a feature.
+    facts: Callable[[Knowledge, int], Facts]
+    width: int
 
 
-def feature_width(embedding_dim: int) -> int:
-    return sum(feature.width(embedding_dim) for feature in FEATURES.values())
+#: By default a new encoder reads them all. It records their names, and keeps to those.
+FEATURES = {
+    "types": EntityFeature(hierarchy.types, 128),
+    "ancestors": EntityFeature(hierarchy.ancestors, 512),
+    "relations": EntityFeature(relations.roles, 128),
+    "neighbours": EntityFeature(relations.telling_neighbours, 256),
+}
+
+
+def chosen_features(named: Sequence[str] | None) -> list[str]:
+    """`named` is the setting `encoder.features`."""
+    for name in named or ():
+        if name not in FEATURES:
+            raise SettingsError(
+                f"encoder.features cannot have {name!r}.{suggestion(name, FEATURES, 1)}\n"
+                f"It is none, or some of: {', '.join(FEATURES)}."
+            )
+    return [name for name in FEATURES if named is None or name in named]
+
+
+def feature_width(names: Sequence[str]) -> int:
+    return sum(FEATURES[name].width for name in names)
 
 
 def features_of(manifest: Mapping[str, Any]) -> list[str]:
-    """Return the features that a saved encoder or task reads. Format 1 had the embedding alone."""
-    return list(manifest.get("entity_features", ["embedding"]))
-
-
-def feature_table(model: EntityModel, names: Sequence[str]) -> Vectors:
-    blocks = [FEATURES[name].rows(model) for name in names]
-    matrix = blocks[0] if len(blocks) == 1 else np.hstack(blocks)  # one alone can stay on disk
-    return Vectors(model.vectors.keys, matrix, model.vectors.names)
+    """Return the features that a saved encoder or task reads. Format 1 had none."""
+    return list(manifest.get("entity_features", ()))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -14,9 +14,14 @@ from wordknit import store
 from wordknit.checkpoint import Checkpoint
 from wordknit.errors import reporting_damage
 from wordknit.tasks.comparison.bootstrap import Counts, scores_by_seed
+from wordknit.tasks.comparison.graph_alone import graph_answers
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.finetuning import Hyperparameters, answers_to, fine_tune
+from wordknit.tasks.metrics import Labels
 from wordknit.vectors import Vectors
+
+#: For each seed and test example, the predicted labels.
+Answers: TypeAlias = Sequence[Sequence[Labels]]
 
 _FIRST_RATES = (1, 2)  # times the default
 _MOST_RATES = 4
@@ -30,7 +35,7 @@ class Arm(NamedTuple):
 
 class ArmResult(NamedTuple):
     summary: dict[str, Any]  # as --json shows it
-    counts: Counts
+    answers: Answers
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,8 @@ class ArmTrainer:
         arm = arm._replace(encoder=cache(arm.encoder))
         tried = self._search_rates(arm)
         best = max(tried, key=tried.__getitem__)
-        evaluator, test = self.dataset.evaluator, self.test.examples
-        counts = np.stack(
-            [evaluator.counts(test, self._run(arm, best, seed)["answers"]) for seed in self.seeds]
-        )
-        scores = scores_by_seed(counts)
+        answers = [self._run(arm, best, seed)["answers"] for seed in self.seeds]
+        scores = scores_by_seed(self.counts(answers))
         summary = {
             "mean": float(scores.mean()),
             "std": float(scores.std(ddof=1)) if len(scores) > 1 else None,
@@ -67,7 +69,19 @@ class ArmTrainer:
             "learning_rate": best,
             "tried": [{"learning_rate": rate, "validation": tried[rate]} for rate in sorted(tried)],
         }
-        return ArmResult(summary, counts)
+        return ArmResult(summary, answers)
+
+    def graph_alone(self, table: Vectors) -> Answers:
+        """That baseline has no seed, so its answers stand for all."""
+        if not (path := self.folder / "graph-alone.json").exists():
+            store.replace_versioned(
+                path, {"answers": graph_answers(self.dataset, table, self.test)}
+            )
+        return [_read_run(path)["answers"]] * len(self.seeds)
+
+    def counts(self, answers: Answers, words: list[list[bool]] | None = None) -> Counts:
+        count = self.dataset.evaluator.counts
+        return np.stack([count(self.test.examples, of_seed, words) for of_seed in answers])
 
     def _first_rates(self) -> list[float]:
         factors = _FIRST_RATES if self.tunes_rate else _FIRST_RATES[:1]
@@ -109,5 +123,9 @@ class ArmTrainer:
             predictions = answers_to(self.test, tuned.predictor, hyperparameters)
             store.replace_versioned(path, {"validation": tuned.scores, "answers": predictions})
         store.remove_folder(unfinished)
-        with reporting_damage(f"{path} is damaged", "Delete it to train that run again."):
-            return store.read_versioned(path)
+        return _read_run(path)
+
+
+def _read_run(path: Path) -> dict[str, Any]:
+    with reporting_damage(f"{path} is damaged", "Delete it to train that run again."):
+        return store.read_versioned(path)

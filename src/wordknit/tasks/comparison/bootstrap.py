@@ -1,6 +1,6 @@
 """One arm's gain over another, with a confidence interval from a paired bootstrap (Koehn, 2004)."""
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,21 +39,6 @@ def paired_bootstrap(arm: Counts, control: Counts, texts: NDArray[np.intp]) -> d
     freedom = variance**2 / (by_texts**2 / max(size - 1, 1) + by_seeds**2 / max(len(gains) - 1, 1))
     margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance))
     return {"gain": mean, "low": max(mean - margin, -1.0), "high": min(mean + margin, 1.0)}
-
-
-def gain_by_links(
-    arm: Counts, control: Counts, texts: NDArray[np.intp], has_link: NDArray[np.bool_] | None
-) -> dict[str, Any]:
-    """Return the gain on all examples, and apart on those with links and those without."""
-
-    def on_subset(linked: bool) -> dict[str, float] | None:
-        if has_link is None or not (subset := has_link == linked).any():
-            return None
-        gain = paired_bootstrap(arm[:, subset], control[:, subset], texts[subset])
-        return gain | {"examples": int(subset.sum())}
-
-    subsets = {"with_links": on_subset(True), "without_links": on_subset(False)}
-    return paired_bootstrap(arm, control, texts) | subsets
 
 
 def _resampled_gains(arm: Counts, control: Counts, texts: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from wordknit.encoder.loading import InitialModel, start_from_base
 from wordknit.encoder.model import Encoder
 from wordknit.encoder.pretraining import pretrain
 from wordknit.encoder.saving import load_network, save_network
+from wordknit.entities.features.table import shuffled
 from wordknit.errors import ProjectError, SettingsError, first_line, reporting_damage
 from wordknit.progress import note
 from wordknit.runtime.context import Runtime
@@ -48,7 +49,7 @@ class Controls:
             Arm("knowledge", lambda: self.encoder.network, table),
         ]
         if table is not None:
-            arms.append(self._pretrained_arm("shuffled", _shuffled(table)))
+            arms.append(self._pretrained_arm("shuffled", shuffled(table)))
         # With no table to shuffle, the control that matters is equal pretraining.
         is_wanted = has_pretrained_arm or (table is None and settings.steps)
         if is_wanted and settings != self._plain_settings:
@@ -125,9 +126,3 @@ class Controls:
                 f"{first_line(error)}\nThe controls start from the encoder's base model. "
                 "Put it back where it was, or train the encoder again."
             ) from error
-
-
-def _shuffled(table: Vectors) -> Vectors:
-    """Each entity keeps a distinct vector, but one that says nothing true of it."""
-    order = np.random.default_rng(0).permutation(len(table))
-    return Vectors(table.keys, table.matrix[order], table.names)

@@ -11,8 +11,9 @@ from wordknit.encoder.data.windows import NO_SLOT
 from wordknit.examples import Examples
 from wordknit.progress import counted, duration, note, warn
 from wordknit.tasks.comparison import bootstrap
-from wordknit.tasks.comparison.arms import Arm, ArmResult, ArmTrainer
+from wordknit.tasks.comparison.arms import Answers, Arm, ArmResult, ArmTrainer
 from wordknit.tasks.comparison.controls import Controls
+from wordknit.tasks.comparison.subsets import Subset, subsets_of
 from wordknit.tasks.comparison.verdict import verdict
 from wordknit.tasks.dataset import Split, TaskDataset, linked_examples
 from wordknit.tasks.finetuning import seconds_per_run
@@ -30,9 +31,13 @@ class Experiment(NamedTuple):
     cautions: list[str]
 
     @property
+    def size(self) -> int:
+        return len(self.trainer.dataset.train.examples)
+
+    @property
     def plain_key(self) -> object:
         """Experiments with the same key have the same plain arm."""
-        return self.controls.base, self.trainer.hyperparameters
+        return self.controls.base, self.trainer.hyperparameters, self.size
 
 
 class Outcome(NamedTuple):
@@ -56,7 +61,7 @@ def run_experiments(
     plain_results: dict[object, ArmResult] = {}
     for experiment, arms in schedule:
         if len(experiments) > 1:
-            note(f"compare: {experiment.name}")
+            note(f"compare: {experiment.name}, {counted(experiment.size, 'training example')}")
         results = {arm.name: experiment.trainer.train(arm) for arm in arms}
         if "plain" in results:
             plain_results[experiment.plain_key] = results["plain"]
@@ -75,47 +80,81 @@ def rank_outcomes(outcomes: Sequence[Outcome], test: Examples) -> list[dict[str,
 
 def _announce(schedule: Sequence[tuple[Experiment, list[Arm]]]) -> None:
     """Tell the fewest runs that are left, and how long they will take."""
-    runs, finetuning, pretraining = 0, 0.0, 0.0
-    for (_, controls, trainer, _), arms in schedule:
+    runs, finetuning, pretraining = 0, 0.0, dict[tuple[str, str], float]()
+    for (name, controls, trainer, _), arms in schedule:
         if left := sum(map(trainer.runs_left, arms)):
             run = trainer.dataset, trainer.hyperparameters, trainer.test.windows, trainer.device
             runs += left
             finetuning += left * seconds_per_run(controls.encoder.network, *run)
-            pretraining += sum(map(controls.seconds_to_pretrain, filter(trainer.runs_left, arms)))
+            for arm in filter(trainer.runs_left, arms):  # a curve's points share the controls
+                pretraining[name, arm.name] = controls.seconds_to_pretrain(arm)
     if not runs:
         note("compare: using the runs that were kept")
         return
     for hyperparameters in dict.fromkeys(each.trainer.hyperparameters for each, _ in schedule):
         note(f"compare: {hyperparameters.describe()}")
+    seconds = sum(pretraining.values())
     note(
-        f"compare: {counted(runs, 'run')} to go{', and pretraining' if pretraining else ''}: "
-        f"about {duration(finetuning + pretraining)} here. Finished runs are kept if you stop it."
+        f"compare: {counted(runs, 'run')} to go{', and pretraining' if seconds else ''}: "
+        f"about {duration(finetuning + seconds)} here. Finished runs are kept if you stop it."
     )
 
 
 def _conclude(experiment: Experiment, arms: Mapping[str, ArmResult]) -> Outcome:
-    trainer, knowledge = experiment.trainer, arms["knowledge"].counts
+    trainer, knowledge = experiment.trainer, arms["knowledge"].answers
     dataset, test = trainer.dataset, trainer.test.examples
-    has_link = None if dataset.processor.table is None else linked_examples(trainer.test)
-    texts = bootstrap.text_numbers(test)
+    subsets, steps = subsets_of(dataset, trainer.test), experiment.controls.settings.steps
     gains = {
-        name: bootstrap.gain_by_links(knowledge, control.counts, texts, has_link)
+        name: _gain(trainer, knowledge, control.answers, subsets)
         for name, control in arms.items()
         if name != "knowledge"
     }
+    graph = None
+    if (table := dataset.processor.table) is not None:
+        answers = trainer.graph_alone(table)
+        score = dataset.evaluator.score(test, answers[0])
+        graph = {"score": score} | _gain(trainer, knowledge, answers, {})
     shown_settings = {"architecture", "masking", "base", "steps"}
     result = {
         "encoder": experiment.controls.settings.model_dump(include=shown_settings),
         **{"kind": dataset.evaluator.kind, "metric": dataset.evaluator.metric},
         **{"seeds": list(trainer.seeds), "examples": len(test)},
         "majority": _majority_baseline(dataset, test),
+        "graph_alone": graph,
         "arms": {name: arm.summary for name, arm in arms.items()},
         "gains": gains,
-        **dict(zip(("verdict", "reason"), verdict(gains), strict=True)),
+        **dict(zip(("verdict", "reason"), verdict(gains, bool(steps), graph), strict=True)),
         "warnings": experiment.cautions,
         "settings": trainer.hyperparameters._asdict(),
     }
-    return Outcome(experiment.name, result, knowledge)
+    return Outcome(experiment.name, result, trainer.counts(knowledge))
+
+
+def _gain(
+    trainer: ArmTrainer, arm: Answers, control: Answers, subsets: Mapping[str, Subset | None]
+) -> dict[str, Any]:
+    """Return the gain on all test examples, and apart on each subset."""
+    texts = bootstrap.text_numbers(trainer.test.examples)
+
+    def gain_on(subset: Subset) -> dict[str, float]:
+        first, second = (trainer.counts(side, subset.words) for side in (arm, control))
+        kept = subset.examples
+        return bootstrap.paired_bootstrap(first[:, kept], second[:, kept], texts[kept])
+
+    return gain_on(Subset(np.ones(len(texts), bool))) | {
+        name: subset and gain_on(subset) | {"examples": int(subset.examples.sum())}
+        for name, subset in subsets.items()
+    }
+
+
+def curve_point(experiment: Experiment, result: Mapping[str, Any]) -> dict[str, Any]:
+    """Sum up one comparison of a learning curve. The gain is over the best control."""
+    scores = {name: arm["mean"] for name, arm in result["arms"].items()}
+    control = max(result["gains"], key=scores.__getitem__)
+    scores |= {"graph alone": result["graph_alone"]["score"]} if result["graph_alone"] else {}
+    gain = {key: result["gains"][control][key] for key in ("gain", "low", "high")}
+    point = {"examples": experiment.size, "scores": scores, "control": control}
+    return point | gain | {"verdict": result["verdict"]}
 
 
 def _majority_baseline(dataset: TaskDataset, test: Examples) -> float:

@@ -8,10 +8,11 @@ from typing import Any
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.entities.features import FEATURES, feature_table, feature_width
+from wordknit.entities.features import chosen_features
 from wordknit.entities.training.defaults import chosen_entity_dim
 from wordknit.formats.readers.lists import read_lexicon
 from wordknit.linking.audit import linked_share
+from wordknit.linking.entity_table import entity_table
 from wordknit.linking.linker import Linker
 from wordknit.progress import note, warn
 from wordknit.project.plan import Need, Wanted
@@ -37,6 +38,7 @@ class EncoderStage(Stage):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._settings = run.settings.encoder
+        self._features = chosen_features(self._settings.named_features())
 
     def builds_on(self) -> list[str]:
         return self._settings.builds_on()
@@ -104,10 +106,11 @@ class EncoderStage(Stage):
 
         run, initial, settings, corpus = self.run, self._initial, self._settings, self.inputs.corpus
         body, tokenizer = initial.network.base_model, initial.tokenizer
-        features = list(FEATURES) if "entities" in self.builds_on() else []
-        table = feature_table(run.folder.entities(), features) if features else None
+        table = None
         if linker := run.folder.linker() if "linker" in self.builds_on() else None:
             self._warn_of_few_links(linker)
+            if "entities" in self.builds_on():
+                table = entity_table(run.folder.entities(), linker, self._features)
         with stored_passages(
             corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
         ) as passages:
@@ -126,7 +129,7 @@ class EncoderStage(Stage):
                 phrases=ngrams,
             )
             facts: dict[str, Any] = {"seconds": round(time.monotonic() - began, 1)}
-            facts |= {"sizes": corpus_sizes(corpus), "entity_features": features}
+            facts |= {"sizes": corpus_sizes(corpus), "entity_features": self._features}
             if Path(initial.base).is_dir():  # `compare` may run from elsewhere
                 facts["base_folder"] = str(Path(initial.base).resolve())
 
@@ -179,7 +182,7 @@ class EncoderStage(Stage):
             keys, dim = table.keys, table.dim
         linkable = self.inputs.graph.graph if "linker" in earlier else folder.linker()
         check_linker_fits(folder.path, linkable.entities, keys)
-        return feature_width(dim)
+        return dim
 
     def _warn_of_few_links(self, linker: Linker) -> None:
         share = linked_share(linker, self.inputs.corpus.survey.sample)
