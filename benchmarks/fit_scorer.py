@@ -53,7 +53,10 @@ PROPOSER = (32,), Schedule(epochs=6, batch=1024, rate=0.005, decay=0.05, noise=0
 LOCAL = (64, 32), Schedule(epochs=8, batch=1024, rate=0.005, decay=0.1, noise=0.3)
 CONTEXT = (32,), Schedule(epochs=3, batch=1024, rate=0.01, decay=0.02)
 TYPOS = 0.06  # of the mentions
-LISTINGS = 1_500
+LISTINGS = 2_000
+SEPARATORS = [[", ", ", ", " and ", " or ", "; ", " with "]] * 5
+SEPARATORS += [[one] for one in ("\n", "\n", "\n- ", "\n* ", " ", " ", " | ", " / ")]
+WRAPPED = 0.1  # of the documents, so that a line break alone ends no mention
 OPENINGS = ["", "", "", "She had ", "We saw ", "It is about ", "Notes: ", "There was no "]
 #: The documents whose entities a graph has, and the other entities in it.
 SIZES = (
@@ -177,7 +180,12 @@ def conditions(domain, lookup, draw):
     plain, everything = detector_for(graph, lookup), documents + domain.tagged
     yield Condition(plain, graph.entities, [], everything + listings(everything, draw))
     if domain.corpus:
-        yield Condition(plain, graph.entities, domain.corpus, everything)
+        yield Condition(
+            plain,
+            graph.entities,
+            domain.corpus,
+            everything + listings(everything, draw, LISTINGS // 4),
+        )
         yield Condition(plain, graph.entities, domain.corpus[:100], everything[::4])
         yield Condition(
             without_word_counts(plain, domain.corpus), graph.entities, [], everything[1::4]
@@ -190,10 +198,17 @@ def conditions(domain, lookup, draw):
         )
         corpus = domain.corpus or [document.text for document in rest]
         if not domain.corpus:
-            yield Condition(plain, graph.entities, corpus[: (None, None, 40)[fold]], held)
+            yield Condition(
+                plain,
+                graph.entities,
+                corpus[: (None, None, 40)[fold]],
+                held + listings(held, draw, LISTINGS // 10),
+            )
         taught = detector_for(graph, lookup, rest)
-        yield Condition(taught, graph.entities, corpus, held)
-        yield Condition(taught, graph.entities, [], held[::2])
+        yield Condition(taught, graph.entities, corpus, held + listings(held, draw, LISTINGS // 10))
+        yield Condition(
+            taught, graph.entities, [], held[::2] + listings(held, draw, LISTINGS // 10)
+        )
         yield Condition(without_word_counts(taught, corpus), graph.entities, [], held[1::4])
         if not domain.corpus:
             little = detector_for(graph, lookup, rest[: (4, 15, 60)[fold]])
@@ -240,16 +255,19 @@ def without_word_counts(detector, corpus):
     return replace(detector, table=replace(table, gold=gold))
 
 
-def listings(documents, draw):
-    """Make short lines of mentions, as notes, forms and queries have them."""
+def listings(documents, draw, count=LISTINGS):
+    """Make lists of mentions, as notes, forms and queries have them."""
     wordings = [(one.text[a:b], key) for one in documents for a, b, key in one.mentions]
-    wordings = [pair for pair in dict.fromkeys(wordings) if not pair[0].isupper()]
-    lines = []
-    for _ in range(LISTINGS):
-        text, mentions = draw.choice(OPENINGS), []
-        for number, (wording, key) in enumerate(draw.sample(wordings, draw.randint(1, 4))):
-            text += draw.choice([", ", ", ", " and ", " or ", "; ", " with "]) * (number > 0)
-            if not text and draw.random() < 0.5:
+    wordings = [pair for pair in wordings if not pair[0].isupper()]
+    pools, lines = (wordings, list(dict.fromkeys(wordings))), []
+    for _ in range(count):
+        text, mentions, separators = draw.choice(OPENINGS), [], draw.choice(SEPARATORS)
+        is_capitalised = draw.random() < 0.5
+        for number, (wording, key) in enumerate(
+            draw.sample(draw.choice(pools), draw.randint(1, 5))
+        ):
+            text += draw.choice(separators) * (number > 0)
+            if is_capitalised and (not text or "\n" in separators[0]):
                 wording = wording[0].upper() + wording[1:]
             mentions.append((len(text), len(text) + len(wording), key))
             text += wording
@@ -273,13 +291,17 @@ def sentences_of(document):
 
 
 def with_typos(document, draw):
-    """Swap or replace a letter of some mentions, which moves no span."""
+    """Swap or replace a letter of some mentions, and wrap some texts. That moves no span."""
     letters = list(document.text)
     for start, end, _ in document.mentions:
         if end - start >= 7 and draw.random() < TYPOS:
             at = draw.randrange(start + 1, end - 1)
             if (pair := "".join(letters[at : at + 2])).isalpha() and pair.islower():
                 letters[at : at + 2] = draw.choice([pair[::-1], draw.choice("aeiou") + pair[1]])
+    if draw.random() < WRAPPED:
+        for column in range(70, len(letters), 70):
+            if (at := document.text.find(" ", column)) > 0:
+                letters[at] = "\n"
     return replace(document, text="".join(letters))
 
 

@@ -48,6 +48,14 @@ def named(linker, text):
             "We saw hepatic falure (HF). The HF passed.",
             [(words, "Hepatic failure") for words in ("hepatic falure", "HF", "HF")],
         ),
+        (
+            "seizures\nhearing loss\nataxia",
+            [("seizures", "Seizure"), ("hearing loss", "Hearing impairment"), ("ataxia", "Ataxia")],
+        ),
+        (
+            "headache nausea fever",
+            [(word, word.title()) for word in ("headache", "nausea", "fever")],
+        ),
         ("The weather was mild, and we drove along the left bank until the road ended.", []),
     ],
 )

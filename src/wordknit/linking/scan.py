@@ -3,6 +3,7 @@
 The texts are joined, so that a short one costs no calls of its own. None sways another's features.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -22,6 +23,7 @@ from wordknit.linking.scoring.network import SpanInputs
 from wordknit.nearest import Matrix, Rows
 
 _LONGEST_PROPOSAL = 8  # tokens
+_LINE_BREAK = re.compile(r"[\n\t]")  # or that between cells
 
 
 class _Marks(NamedTuple):
@@ -146,10 +148,15 @@ class Scan:
         words = self.owners << 32 | self.tokens.hashes
         _, numbers, counts = np.unique(words, return_inverse=True, return_counts=True)
         is_word = ~self.tokens.have(Shape.FUNCTION_WORD | Shape.PUNCTUATION)
+        opens_a_line = np.zeros(size, bool)
+        breaks = [found.start() for found in _LINE_BREAK.finditer(self.text)]
+        opens_a_line[self.tokens.starts.searchsorted(breaks, "right")] = True
+        opens_a_line &= self.tokens.ends > self.tokens.starts
         columns = [
             *(opens > 0, ends > 0, np.cumsum(opens - ends) + ends > 0),
             *(marks.short_lasts > 0, marks.long_openings > 0, marks.asides > 0),
             np.log(np.minimum(counts, 8))[numbers] * is_word,
+            opens_a_line,
         ]
         return token_features(self.tokens, self._words, columns)
 
