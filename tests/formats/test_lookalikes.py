@@ -1,5 +1,7 @@
 """Files that could pass for something else."""
 
+from contextlib import nullcontext
+
 import pandas as pd
 import pytest
 
@@ -15,35 +17,35 @@ def texts(path):
 
 @pytest.mark.parametrize("ending", ["csv", "json", "parquet", None])
 @pytest.mark.parametrize(
-    ("header", "warning"),
+    ("header", "refusal"),
     [
-        ("drug relation target source", "'source' as the head and 'target' as the tail"),
-        ("person relation company start end", "leaving out 'person, company'"),
+        ("drug relation target source", "--columns head=drug --columns tail=target"),
+        ("person relation company start end", "--columns head=person --columns tail=company"),
         ("source type target weight", ""),
         ("subject predicate object year", ""),
     ],
 )
-def test_a_synonym_that_may_have_beaten_the_right_column_is_named(
-    tmp_path, capsys, ending, header, warning
+def test_a_synonym_that_may_have_beaten_the_right_column_is_refused(
+    tmp_path, capsys, ending, header, refusal
 ):
     table = frame = pd.DataFrame([header.upper().split()], columns=header.split()) + "1"
     if ending:
         layout = {"orient": "records"} if ending == "json" else {}
         getattr(frame, f"to_{ending}")(table := tmp_path / f"g.{ending}", **layout)
-    wk.read_graph(table)
-    printed = capsys.readouterr().err
-    assert (printed.count("Warning"), warning in printed) == (bool(warning), True)
+    with pytest.raises(wk.WordknitError, match=refusal) if refusal else nullcontext():
+        wk.read_graph(table)
+    assert capsys.readouterr().err == ""
 
 
-def test_so_is_a_label_that_may_be_no_name(write, capsys):
-    wk.read_graph(TRIPLES, names=write("n.csv", "id,title,label\nAl,Alien,Movie\n"))
-    assert "'label' as the name, and leaving out 'title'" in capsys.readouterr().err
+def test_so_is_a_label_that_may_be_no_name(write):
+    with pytest.raises(wk.WordknitError, match="--columns name=title"):
+        wk.read_graph(TRIPLES, names=write("n.csv", "id,title,label\nAl,Alien,Movie\n"))
 
 
-def test_an_unfamiliar_header_is_noticed_in_any_file(write, capsys):
+def test_an_unfamiliar_header_is_noticed_in_any_file(write):
     first = write("a.csv", "".join(f"a,r,b{at}\n" for at in range(8)))
-    wk.read_graph([first, write("b.csv", "drug,effect,disease\na,r,c\n")])
-    assert "b.csv: the first row was read as a triple" in capsys.readouterr().err
+    with pytest.raises(wk.WordknitError, match=r"b\.csv: cannot tell whether the first row"):
+        wk.read_graph([first, write("b.csv", "drug,effect,disease\na,r,c\n")])
 
 
 @pytest.mark.parametrize(

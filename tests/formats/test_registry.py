@@ -7,20 +7,19 @@ import pytest
 
 import wordknit as wk
 from samples import SAMPLES, Sample
-from wordknit.corpus import Document
 from wordknit.examples import Example
 from wordknit.formats import registry
-from wordknit.formats.base import FileFormat
+from wordknit.formats.base import ExampleRow, FileFormat, texts_of
 from wordknit.formats.files import read_lines
 from wordknit.formats.readers.corpora import read_texts
 from wordknit.formats.readers.examples import read_unlabelled
 
 
-def read_notes(path, encoding):
+def read_notes(path, encoding, columns, is_labelled):
     for number, line in enumerate(read_lines(path, encoding), 1):
         label, _, text = line.strip().partition(" ")
         if text:
-            yield number, "text", Example(text, (label,))
+            yield ExampleRow(f"line {number}", "text", Example(text, (label,)))
 
 
 # It stands for the formats that hold examples, or documents without being a wiki.
@@ -28,7 +27,7 @@ NOTES = FileFormat(
     "notes",
     endings=(".notes",),
     matches_opening=lambda opening, path: opening.startswith("%notes\n"),
-    read_documents=lambda *file: (Document(row.text) for *_, row in read_notes(*file)),
+    read_documents=texts_of(read_notes),
     read_examples=read_notes,
 )
 ROWS = [("Ansa sang", "music"), ("Brin sailed", "boats")]

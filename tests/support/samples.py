@@ -123,4 +123,32 @@ SAMPLES = {
     "N-Quads": Sample("graph.nq", N_TRIPLES.replace(" .\n", " <urn:graph> .\n"), _HOME),
     "N-Triples": Sample("graph.nt", N_TRIPLES, _HOME),
     "OBO": Sample("graph.obo", OBO, [("ferry", "is a", "boat"), ("ferry", "part of", "T:3")]),
+    "CoNLL-U": Sample(
+        "a.conllu",
+        "1 Ansa _ PROPN _ _ 2 _ _ _\n2 sang _ VERB _ _ 0 _ _ _\n".replace(" ", "\t"),
+        None,
+        ["Ansa sang"],
+        [("Ansa sang", "PROPN", "VERB")],
+    ),
+    "CoNLL": Sample(
+        "a.conll",
+        "-DOCSTART- O\n\nAnsa B-P\nsang O\n",
+        None,
+        ["Ansa sang"],
+        [("Ansa sang", "B-P", "O")],
+    ),
+    "PubTator": Sample(
+        "a.txt",
+        "7|t|Gout\n7|a|hurts\n7\t0\t4\tGout\tDisease\tD1\n",
+        None,
+        ["Gout hurts"],
+        [("Gout hurts", "B-Disease", "O")],
+    ),
+    "SemEval-2010": Sample(
+        "a.txt",
+        '1\t"<e1>Ansa</e1> left <e2>Elwin</e2>"\nOrigin\nComment:\n',
+        None,
+        ["Ansa left Elwin"],
+        [("Ansa left Elwin", "Origin")],
+    ),
 }

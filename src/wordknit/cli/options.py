@@ -59,17 +59,18 @@ reading_options = together(
     click.option("--encoding", default="utf-8", show_default=True, help="Of the files read."),
     click.option(
         "--columns",
-        metavar="ROLE=NAME",
+        metavar="[FILE:]ROLE=NAME",
         multiple=True,
         callback=_assignments,
         help="The header or number of the column for a role: "
-        "text, head, relation, tail, id, name, alias, label and others. Repeatable.",
+        "text, head, relation, tail, id, name, alias, label and others. "
+        "FILE, or a flag such as valid, limits it to that input. Repeatable.",
     ),
 )
 example_options = together(
     file_option(
         "--train",
-        "Labelled examples: a table, JSON, CoNLL or SemEval-2010.",
+        "Labelled examples: a table, JSON, an annotation tool's export, CoNLL(-U) or PubTator.",
         multiple=True,
         required=True,
     ),

@@ -30,7 +30,7 @@ from wordknit.cli.project import closing_report, show_report_path
 )
 @file_option(
     "--graph",
-    "Rows of head, relation and tail; or RDF, OBO, Wikidata JSON or OpenKE.",
+    "Rows of head, relation and tail; or OWL, RDF, OBO, Neo4j, KGX, Wikidata JSON or OpenKE.",
     multiple=True,
 )
 @file_option("--names", "Rows of id and name. Without it, ids are names.")

@@ -13,6 +13,7 @@ from wordknit import store
 from wordknit.entities.labels import Labels, in_model_ids
 from wordknit.entities.triples import NO_TRIPLES, Triples, renumbered
 from wordknit.errors import ProjectError
+from wordknit.formats.readers.choices import columns_by_input
 from wordknit.formats.readers.graphs import Rows, as_graph
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
@@ -75,9 +76,10 @@ class EntityModel:
 
         check_has_relations(self)
         is_empty = isinstance(known, list | tuple) and not known
-        true = None if known is None or is_empty else as_graph(known, encoding, columns)
+        own = columns_by_input(columns, {"triples": triples, "known": known}, encoding)
+        true = None if known is None or is_empty else as_graph(known, encoding, own["known"])
         tables, keys = (self.vectors, self.relations), (self.vectors.keys, self.relations.keys)
-        graph = in_model_ids(as_graph(triples, encoding, columns), *tables)
+        graph = in_model_ids(as_graph(triples, encoding, own["triples"]), *tables)
         test = numbered_for_ranking(graph, *keys, "test")
         others = renumbered(in_model_ids(true, *tables), *keys) if true else NO_TRIPLES
         runtime = Runtime.checked(threads, device)

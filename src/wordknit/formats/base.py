@@ -7,8 +7,20 @@ from typing import NamedTuple, TypeAlias
 from wordknit.corpus import Document
 from wordknit.examples import Example, Kind
 from wordknit.formats.names import GraphNames
+from wordknit.formats.tables.columns import Columns, RowId
 
 Triple: TypeAlias = tuple[str, str, str]
+
+
+class ExampleRow(NamedTuple):
+    place: str  # as messages give it: "line 3"
+    kind: Kind = "text"
+    example: Example = Example("")  # a blank row
+    id: RowId = None
+
+
+#: Also takes the user's choice of columns, and whether the examples must have their labels.
+ExampleReader: TypeAlias = Callable[[Path, str, Columns, bool], Iterator[ExampleRow]]
 
 
 class FileFormat(NamedTuple):
@@ -26,5 +38,9 @@ class FileFormat(NamedTuple):
     #: Adds the names, aliases, types and descriptions that it meets to its third argument.
     read_triples: Callable[[Path, str, GraphNames], Iterator[Triple]] | None = None
     read_documents: Callable[[Path, str], Iterator[Document]] | None = None
-    #: Yields each example after the number of its first line and its kind of task.
-    read_examples: Callable[[Path, str], Iterator[tuple[int, Kind, Example]]] | None = None
+    read_examples: ExampleReader | None = None
+
+
+def texts_of(read: ExampleReader) -> Callable[[Path, str], Iterator[Document]]:
+    """Make a reader of documents, so that a file of examples is a corpus too."""
+    return lambda *file: (Document(row.example.text) for row in read(*file, None, False))

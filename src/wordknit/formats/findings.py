@@ -1,17 +1,28 @@
-"""What the readers make of a file, kept only while `inspect` asks."""
+"""What the readers make of a file: `inspect` shows all of it, and training what was skipped."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from wordknit.progress import note
 
 
 @dataclass
 class Findings:
     format: str = ""
     columns: dict[str, str] = field(default_factory=dict)  # each role's header or key
-    skipped: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # in this pass over this file
+    _skipped_before: Counter[str] = field(default_factory=Counter)
+
+    def end_file(self) -> None:
+        self._skipped_before.update(self.skipped)
+        self.skipped = Counter()
+
+    def all_skipped(self) -> dict[str, int]:
+        return dict(self._skipped_before + self.skipped)
 
 
 _kept = ContextVar[Findings | None]("findings", default=None)
@@ -24,6 +35,19 @@ def keeping_findings() -> Iterator[Findings]:
         yield kept
     finally:
         _kept.reset(token)
+
+
+@contextmanager
+def noting_skipped(sources: Sequence[Path | str]) -> Iterator[None]:
+    """Count aloud what the block skips, unless `inspect` is there to show it."""
+    if _kept.get():
+        yield
+        return
+    with keeping_findings() as found:
+        yield
+    if skipped := found.all_skipped():
+        counts = ", ".join(f"{reason} ({count:,})" for reason, count in skipped.items())
+        note(f"{sources[0]}{' and others' * (len(sources) > 1)}: skipped {counts}")
 
 
 def findings() -> Findings:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
@@ -10,11 +11,14 @@ from typing import Any, Literal, TypeAlias, get_args
 from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
 from wordknit.examples import KIND_NAMES, Examples
+from wordknit.formats.examples.conll import looks_like_conll
 from wordknit.formats.files import BINARY_TABLES, DELIMITED_TYPES, file_type
 from wordknit.formats.findings import keeping_findings
+from wordknit.formats.graphs.exports import as_export
 from wordknit.formats.readers import judgements
+from wordknit.formats.readers.choices import columns_of
 from wordknit.formats.readers.corpora import files_of, read_corpus
-from wordknit.formats.readers.examples import has_a_task_format, read_examples
+from wordknit.formats.readers.examples import has_task_values, read_examples
 from wordknit.formats.readers.graphs import read_graph, read_pairs
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables import columns as schemas
@@ -56,6 +60,7 @@ def describe_file(
 ) -> dict[str, Any]:
     if kind not in (None, *get_args(FileKind)):
         raise SettingsError(f"kind must be one of {', '.join(get_args(FileKind))}, not {kind!r}.")
+    columns = columns_of(path, columns, encoding)
     chosen = kind or _likeliest_kind(path, encoding, columns)
     with keeping_findings() as found:
         try:
@@ -66,12 +71,12 @@ def describe_file(
     if chosen == "corpus" and path.is_dir():
         read, skipped = files_of(path)
         found.format, found.columns, counts = "folder", {}, {"files": len(read)} | counts
-        found.skipped = Counter({"files of other types": len(skipped)})
+        found.skipped["files of other types"] += len(skipped)
     return {
         **{"path": str(path), "kind": chosen, "format": found.format},
         **({"task": task[0]} if task else {}),
         **{"columns": found.columns, "counts": counts, "rows": rows},
-        "skipped": dict(+found.skipped),
+        "skipped": found.all_skipped(),
     }
 
 
@@ -100,8 +105,8 @@ def _contents(
             counts = Counter(analogies=len(analogies), sections=len(sections))
             return dict(+counts), _first(ANALOGIES, (words for words, _ in analogies))
         case "names" | "aliases" | "types" | "descriptions":
-            roles = dict(_HEADERS)[kind].choosing(columns)
-            pairs = read_pairs(path, roles, encoding)[1]
+            roles = schemas.LABEL_TABLES[kind]
+            pairs = read_pairs(path, kind, encoding, columns)[1]
             return {kind: len(pairs), "ids": len(dict(pairs))}, _first(roles, pairs)
 
 
@@ -139,6 +144,11 @@ def _examples(examples: Examples) -> tuple[Any, ...]:
             row["spans"] = [example.text[start:end] for start, end, _ in example.spans]
         rows.append(row | {"labels": list(example.labels)})
     counts = {"examples": len(examples), "labels": len(examples.labels)}
+    if examples.kind == "tagging":
+        tags = [tag for example in examples for tag in example.labels]
+        counts |= +Counter(
+            words=len(tags), spans=sum(tag[:2] in ("B-", "S-", "U-") for tag in tags)
+        )
     return counts, rows, KIND_NAMES[examples.kind]
 
 
@@ -147,11 +157,21 @@ def _likeliest_kind(path: Path, encoding: str, columns: Columns) -> FileKind:
     if is_text and looks_like_vectors(path, encoding):
         return "vectors"
     if format := detect_format(path, encoding):
-        return "corpus" if format.read_documents else "graph" if format.read_triples else "examples"
+        return (
+            "examples" if format.read_examples else "corpus" if format.read_documents else "graph"
+        )
     if path.is_dir():
         return "corpus"
     layouts = [(kind, roles.choosing(columns)) for kind, roles in _HEADERS]
-    table = open_table(path, encoding, [roles for _, roles in layouts], lambda _: None)
+    reopen = partial(open_table, path, encoding, [roles for _, roles in layouts], lambda _: None)
+    table = reopen()
+    export = as_export(table, columns)
+    if export and (not export.layout or export.layout.export.name):
+        return "graph" if "head" in export.roles else "names"
+    if "spans" in (columns or {}) or "separator" in (columns or {}) or has_task_values(reopen()):
+        return "examples"
+    if "relation" in schemas.switched_off(columns):
+        return "graph"
     if table.has_records:
         keys = table.first_keys()
         for kind, roles in layouts:
@@ -166,7 +186,9 @@ def _likeliest_kind(path: Path, encoding: str, columns: Columns) -> FileKind:
             return kind
     if sample and sample[0].startswith(": ") and len(sample[-1].split()) == len(ANALOGIES):
         return "analogies"
-    return "examples" if has_a_task_format(sample, path) else _kind_without_a_header(sample, path)
+    if looks_like_conll(sample, path, schemas.TAGGED_WORDS, is_labelled=True):
+        return "examples"
+    return _kind_without_a_header(sample, path)
 
 
 def _has_header(sample: list[str], path: Path, roles: Roles) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wordknit.errors import excerpt
 from wordknit.formats.findings import findings
+from wordknit.graph import Graph, annotated, named, types_by_entity
 from wordknit.progress import warn
 from wordknit.text.characters import fold
 
@@ -69,13 +70,17 @@ class GraphNames:
             ranked = rank, distance, text
             self._descriptions[key] = min(self._descriptions.get(key, ranked), ranked)
 
-    def descriptions(self) -> dict[str, str]:
-        return {key: text for key, (_, _, text) in self._descriptions.items()}
+    def put_on(self, graph: Graph, path: Path) -> Graph:
+        self._warn_of_other_languages(path)
+        names = {key: text for key, (_, text) in self._best.items()}
+        unused = names.keys() - graph.entities - set(graph.relations) if names else ()
+        findings().skipped["names of ids that are in no triple"] += len(unused)
+        aliases = [pair for pair in dict.fromkeys(self.aliases) if names.get(pair[0]) != pair[1]]
+        descriptions = {key: text for key, (_, _, text) in self._descriptions.items()}
+        graph = named(graph, self.fallback | names, aliases)
+        return annotated(graph, types_by_entity(self.types), descriptions)
 
-    def by_id(self) -> dict[str, str]:
-        return self.fallback | {key: text for key, (_, text) in self._best.items()}
-
-    def warn_of_other_languages(self, path: Path) -> None:
+    def _warn_of_other_languages(self, path: Path) -> None:
         tags = [tag for tag, _ in self._tags.most_common() if tag not in _ANY_LANGUAGE]
         others = [tag for tag in tags if not self._is_wanted(tag)]
         findings().skipped["names in other languages"] += sum(self._tags[tag] for tag in others)

@@ -7,6 +7,7 @@ from pathlib import Path
 from wordknit.errors import InputError
 from wordknit.formats.base import FileFormat
 from wordknit.formats.corpora import mediawiki
+from wordknit.formats.examples import conll, conllu, pubtator, semeval
 from wordknit.formats.files import BINARY_TABLES, PARQUET_TYPES, SHEET_TYPES, file_type, read_lines
 from wordknit.formats.graphs import obo, openke, rdf, wikidata
 from wordknit.formats.tables.arrow import ArrowReader
@@ -25,6 +26,10 @@ FORMATS: list[FileFormat] = [
     rdf.N_QUADS,
     rdf.N_TRIPLES,
     obo.OBO,
+    conllu.CONLLU,
+    conll.CONLL,
+    pubtator.PUBTATOR,
+    semeval.SEMEVAL,
 ]
 
 _OPENING_LINES = 200
@@ -57,7 +62,7 @@ def open_table(
     if file_type(path) in SHEET_TYPES:
         return Table(path, sheet_lines(path, layouts, remark), remark)
     if file_type(path) in PARQUET_TYPES:
-        return Table(path, (), remark, ArrowReader(layouts, path, encoding, remark).parquet())
+        return Table(path, (), remark, ArrowReader(layouts, path, encoding).parquet())
     if format := detect_format(path, encoding):
         readers = format.read_documents, format.read_triples, format.read_examples
         flags = " or ".join(compress(("--corpus", "--graph", "--train"), readers))

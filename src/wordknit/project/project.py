@@ -16,6 +16,7 @@ from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
 from wordknit.examples import Example, Examples
 from wordknit.formats.files import PathLike, Paths
+from wordknit.formats.readers.choices import columns_by_input
 from wordknit.formats.readers.corpora import texts_of
 from wordknit.formats.readers.examples import read_frame, read_unlabelled
 from wordknit.formats.readers.graphs import Rows
@@ -190,7 +191,8 @@ class Project:
         if known is not None and not (isinstance(known, list | tuple) and not known):
             raise SettingsError("--known goes with --triples.")
         if task is not None and test is not None:
-            examples, tuned = as_examples(test, **reading), self._task(task)
+            own = columns_by_input(columns, {"test": test}, encoding)["test"]
+            examples, tuned = as_examples(test, encoding=encoding, columns=own), self._task(task)
             with torch_run("cpu", thread_count(threads), 0):
                 return tuned.evaluate(examples)
         if links is not None:

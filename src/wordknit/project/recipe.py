@@ -64,6 +64,7 @@ class Record(BaseModel):
 class File(Record):
     path: str  # absolute
     digest: str = ""  # of its bytes when they were last seen
+    columns: dict[str, str] = Field(default_factory=dict)  # the user's choice for each role
 
 
 class Input(Record):
@@ -75,12 +76,20 @@ class Input(Record):
     files: list[File] = Field(default_factory=list)
     kept: FolderName | None = None
     encoding: str = "utf-8"
-    columns: dict[str, str] = Field(default_factory=dict)
     document: DocumentUnit | None = None
 
     @property
     def paths(self) -> list[Path]:
         return [Path(file.path) for file in self.files]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Return its files' columns as a reader takes them, each after its file's path."""
+        return {
+            f"{file.path}:{role}": name
+            for file in self.files
+            for role, name in file.columns.items()
+        }
 
     @property
     def is_named(self) -> bool:
@@ -93,7 +102,8 @@ class Input(Record):
     def contents(self) -> list[object]:
         """Return all that decides what is read."""
         digests = [file.digest for file in self.files]
-        return [digests, self.kept, self.encoding, sorted(self.columns.items()), self.document]
+        columns = [sorted(file.columns.items()) for file in self.files if any(self.columns)]
+        return [digests, self.kept, self.encoding, columns, self.document]
 
     def is_same_as(self, other: "Input") -> bool:
         """Edited files are the same input, and so are moved ones."""
@@ -103,10 +113,12 @@ class Input(Record):
     def described(self, role: Role) -> str:
         if not self.files:
             return f"--{role} ({'a copy in the project' if self.kept else 'not recorded'})"
-        reading = [f"{column}={name}" for column, name in self.columns.items()]
-        reading += [self.encoding] * (self.encoding != Input().encoding)
-        paths = " ".join(file.path for file in self.files)
-        return f"--{role} {paths}" + f" (read with {', '.join(reading)})" * bool(reading)
+        encoding = [self.encoding] * (self.encoding != Input().encoding)
+        words = [f"--{role}"]
+        for file in self.files:
+            reading = [f"{column}={name}" for column, name in file.columns.items()] + encoding
+            words.append(file.path + f" (read with {', '.join(reading)})" * bool(reading))
+        return " ".join(words)
 
 
 class Update(Input):
@@ -213,9 +225,11 @@ class Recipe(Record):
         name = typed.strip().lower().removeprefix("--")
         if role := next((role for role in ROLES if role == name.replace("_", "-")), None):
             return self._without_updates_of(role).without_input(role)
-        if name in ("encoding", "columns"):
-            plain = {name: getattr(Input(), name)}
-            return self.but(inputs={role: old.but(**plain) for role, old in self.inputs.items()})
+        if name == "columns":
+            return self.with_files(lambda _, file: file.but(columns={})).but(updates=self.updates)
+        if name == "encoding":
+            plain = {role: old.but(encoding=Input().encoding) for role, old in self.inputs.items()}
+            return self.but(inputs=plain)
         if name in _OPTIONS:
             return self.but(**{name: getattr(Recipe(), name)})
         known = [full for kind in sections for full in (kind.section, *kind.names())]

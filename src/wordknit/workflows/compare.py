@@ -15,6 +15,7 @@ from wordknit import store
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.files import PathLike, Paths
+from wordknit.formats.readers.choices import columns_by_input
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import as_examples, current_encoder, encoder_version
 from wordknit.project.writer import writing
@@ -61,8 +62,9 @@ def compare(
     if not paths or len({Path(given).expanduser().resolve() for given in paths}) < len(paths):
         raise SettingsError("Give one project folder or several, each of them once.")
     folders = list(map(open_for_finetuning, paths))
-    inputs = read_task_inputs(train, valid, config, settings, encoding=encoding, columns=columns)
-    test = as_examples(test, encoding=encoding, columns=columns)
+    own = columns_by_input(columns, {"train": train, "valid": valid, "test": test}, encoding)
+    inputs = read_task_inputs(train, valid, config, settings, encoding, own)
+    test = as_examples(test, encoding=encoding, columns=own["test"])
     with ExitStack() as stack:
         for folder in folders:
             stack.enter_context(writing(folder, "compare"))

@@ -9,6 +9,7 @@ from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
 from wordknit.formats.files import PathLike, Paths, existing_paths
 from wordknit.formats.graphs.extracted import aliases_path, check_can_write, write_extracted
+from wordknit.formats.readers.choices import columns_by_input
 from wordknit.formats.readers.corpora import read_corpus, read_names
 from wordknit.formats.readers.graphs import read_graph
 from wordknit.graph import Graph
@@ -50,9 +51,10 @@ def extract(
             raise SettingsError(f"{flag} must be 1 or more, not {value!r}.")
     check_device(device)
     check_can_write(target, overwrite)
-    listed = read_names(existing_paths(names)[0], encoding, columns) if names else None
+    own = columns_by_input(columns, {"corpus": corpus, "names": names}, encoding)
+    listed = read_names(existing_paths(names)[0], encoding, own["names"]) if names else None
     if not isinstance(corpus, Corpus):
-        corpus = read_corpus(corpus, encoding=encoding, columns=columns)
+        corpus = read_corpus(corpus, encoding=encoding, columns=own["corpus"])
 
     def recognise() -> Counter[str]:
         from wordknit.encoder.ner import recognised_names

@@ -11,6 +11,7 @@ from wordknit.entities.features import features_of
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
 from wordknit.formats.files import PathLike, Paths, existing_paths
+from wordknit.formats.readers.choices import columns_by_input
 from wordknit.progress import duration, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import hub_base
@@ -54,7 +55,8 @@ def finetune(
     part, seed = checked_task_part(task), checked_seed(seed)
     runtime = Runtime.checked(threads, device)
     folder = open_for_finetuning(path)
-    inputs = read_task_inputs(train, valid, config, settings, encoding=encoding, columns=columns)
+    own = columns_by_input(columns, {"train": train, "valid": valid}, encoding)
+    inputs = read_task_inputs(train, valid, config, settings, encoding, own)
     with writing(folder, f"finetune {task}") as writer:
         asked = inputs.settings.model_dump(exclude_defaults=True)
         recipe = {"inputs": inputs.digests(folder), "asked": asked, "seed": seed}
@@ -113,7 +115,8 @@ def read_task_inputs(
     valid: Examples | Paths | None,
     config: PathLike | None,
     settings: Mapping[str, Any],
-    **reading: Any,
+    encoding: str,
+    columns: Mapping[str, Mapping[str, str]],  # for each flag
 ) -> TaskInputs:
     for name in settings:
         if name.partition(".")[0].lower() in ("corpus", "words", "entities", "linker", "encoder"):
@@ -122,8 +125,11 @@ def read_task_inputs(
                 f"{', '.join(FinetuneSettings.names())}."
             )
     gathered = gather_settings(existing_paths(config)[0] if config else None, settings)
-    valid = None if valid is None else as_examples(valid, **reading)
-    return TaskInputs(as_examples(train, **reading), valid, gathered.finetune)
+    valid = (
+        None if valid is None else as_examples(valid, encoding=encoding, columns=columns["valid"])
+    )
+    train = as_examples(train, encoding=encoding, columns=columns["train"])
+    return TaskInputs(train, valid, gathered.finetune)
 
 
 def _train_and_save(

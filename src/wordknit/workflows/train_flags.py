@@ -13,7 +13,7 @@ from wordknit.project.recipe import RETIRING, ROLES, Input, Recipe, Role
 from wordknit.runtime.budget import parse_budget
 from wordknit.settings.run import gather_settings, given_settings
 from wordknit.settings.section import checked_seed
-from wordknit.workflows.inputs.given import Copies, given_inputs, reading_options
+from wordknit.workflows.inputs.given import Copies, given_inputs, read_otherwise
 from wordknit.workflows.stages import STAGES, all_sections
 from wordknit.workflows.stages.base import parse_section
 
@@ -30,7 +30,7 @@ class TrainFlags:
         self.copies = Copies()
         inputs = {role: arguments[role.replace("-", "_")] for role in ROLES}
         self._inputs = {role: value for role, value in inputs.items() if value is not None}
-        self._reading = reading_options(arguments["encoding"], arguments["columns"])
+        self._reading = arguments["encoding"], arguments["columns"]
         self._seed, self._language = arguments["seed"], arguments["language"]
         forget = arguments["forget"]
         self._forget = [forget] if isinstance(forget, str) else list(forget)
@@ -53,8 +53,13 @@ class TrainFlags:
             seed=recipe.seed if self._seed is None else checked_seed(self._seed),
             language=self._language or recipe.language,
         )
-        given = given_inputs(self._inputs, self._reading, recipe, self.copies)
-        return (recipe if self.is_update else _with_inputs(recipe, given, self._reading)), given
+        given = given_inputs(self._inputs, *self._reading, recipe, self.copies)
+        if self.is_update:
+            return recipe, given
+        is_for_the_recipe = any(self._reading) and not given  # --encoding and --columns alone
+        return _with_inputs(
+            recipe, read_otherwise(recipe, *self._reading) if is_for_the_recipe else given
+        ), given
 
 
 def _parse_only(only: str | Iterable[str] | None) -> list[str] | None:
@@ -83,9 +88,7 @@ def _merged_settings(saved: dict[str, Any], asked: dict[str, Any]) -> dict[str, 
     return settings
 
 
-def _with_inputs(recipe: Recipe, given: dict[Role, Input], reading: dict[str, Any]) -> Recipe:
-    if reading and not given:  # --encoding and --columns alone are for the recipe's files
-        given = {role: old.but(**reading) for role, old in recipe.inputs.items() if old.files}
+def _with_inputs(recipe: Recipe, given: dict[Role, Input]) -> Recipe:
     for role, new in given.items():
         updates, recipe = recipe.updates, recipe.replacing(role, new)
         if recipe.updates != updates:

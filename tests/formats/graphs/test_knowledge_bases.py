@@ -1,6 +1,7 @@
 """RDF, OBO, Wikidata and OpenKE."""
 
 import bz2
+import json
 
 import pytest
 from pyoxigraph import RdfFormat, parse, serialize
@@ -94,3 +95,15 @@ def test_openke_puts_the_relation_last(write):
 def test_a_fault_is_named_by_its_line(write, name, text, line):
     with pytest.raises(wk.WordknitError, match=f"{name}, line {line}: "):
         wk.read_graph(write(name, text))
+
+
+def test_wikidata_keeps_the_names_in_every_variant_of_the_language(write):
+    def terms(**texts):
+        return {tag.replace("_", "-"): {"value": text} for tag, text in texts.items()}
+
+    labels = terms(zh_tw="腳踏車", zh="自行車", zh_hant="自行車", en="bicycle")
+    aliases = {tag: [term] for tag, term in terms(zh_hans="单车").items()}
+    claims = {"P1": [{"mainsnak": {"datavalue": {"value": {"entity-type": "item", "id": "Q2"}}}}]}
+    item = {"id": "Q1", "labels": labels, "aliases": aliases, "claims": claims}
+    graph = wk.read_graph(write("dump.json", json.dumps(item)), language="zh")
+    assert (graph.name("Q1"), graph.aliases) == ("自行車", [("Q1", "腳踏車"), ("Q1", "单车")])

@@ -88,10 +88,17 @@ def test_two_columns_that_could_each_be_the_text_need_a_choice(write):
         wk.read_corpus(write("a.csv", "document,sentence\nd1,One.\nd1,Two.\n"))
 
 
-def test_a_guess_is_pointed_out_once_however_often_the_corpus_is_read(write, capsys):
-    corpus = wk.read_corpus(write("a.csv", "review\ngood\nbad\n"))
-    assert list(corpus) == list(corpus)
-    assert capsys.readouterr().err.count("has no text header") == 1
+@pytest.mark.parametrize(
+    "rows", [["review", "good", "bad"], ["story", "It left at last.", "It sank in May."]]
+)
+def test_a_lone_word_above_the_texts_may_be_a_header(write, rows, capsys):
+    path = write("a.csv", "\n".join(rows))
+    with pytest.raises(wk.WordknitError, match=f"--columns text={rows[0]}.*--columns header=none"):
+        wk.read_corpus(path)
+    assert texts_in(path, columns={"text": rows[0]}) == rows[1:]
+    assert texts_in(path, columns={"header": "none"}) == rows
+    assert texts_in(write("b.csv", "\n".join(rows[1:]))) == rows[1:]
+    assert capsys.readouterr().err == ""
 
 
 def test_half_an_emoji_in_json_is_replaced(write):

@@ -267,7 +267,6 @@ def test_texts_that_resemble_other_kinds(write, name, contents):
 @pytest.mark.parametrize(
     ("name", "contents"),
     [
-        ("a.csv", "remark,verdict\none,a\ntwo,b\nthree,a\nfour,b\n"),
         ("a.json", '{"text": ["one", "two", "three", "four"], "label": ["a", "b", "a", "b"]}'),
         ("a.json", json.dumps({"text": dict(enumerate("wxyz")), "label": dict(enumerate("abab"))})),
         ("a.json", json.dumps({"version": 1, "data": [{"text": "x", "label": n} for n in "abab"]})),

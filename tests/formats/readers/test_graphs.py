@@ -167,10 +167,12 @@ def test_columns_can_be_chosen_by_header_or_by_number(write):
         wk.read_graph(named, columns={"haed": "here"})
 
 
-def test_a_first_row_that_may_be_an_unfamiliar_header_is_pointed_out(write, capsys):
+def test_a_first_row_that_may_be_an_unfamiliar_header_is_refused(write):
     rows = [("drug", "effect", "disease"), *((f"d{i}", "treats", "gout") for i in range(10))]
-    assert triples_in(write("a.tsv", tsv(rows))) == rows
-    assert "If it is a header" in capsys.readouterr().err
+    with pytest.raises(wk.WordknitError, match="whether the first row is a header"):
+        triples_in(path := write("a.tsv", tsv(rows)))
+    assert triples_in(path, columns={"header": "none"}) == rows
+    assert triples_in(path, columns=dict(zip(HEADER, rows[0], strict=True))) == rows[1:]
 
 
 def test_several_files_make_one_graph(write):

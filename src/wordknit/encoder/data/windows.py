@@ -7,22 +7,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import regex
 
 from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
-from wordknit.formats.examples.spans import unmarked
+from wordknit.formats.examples.spans import unmarked, words_in
 from wordknit.linking.mentions.spans import Mention
 from wordknit.progress import warn
-from wordknit.text.characters import WORD_CHARACTER
 
 NO_SLOT = -1
 
 # Punctuation that the base knows serves as well as new tokens would (Zhou and Chen, 2022).
 _MARKERS = "@#"
 _FEWEST_TO_DOUBT = 20
-_WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
 _HOW_TO_MARK = {
     "typing": "one mention, as in '[[Bob Dylan]] sang'",
     "relation": "the head and then the tail, as in '[[Bob Dylan]] was born in [[Duluth]]'",
@@ -61,8 +58,7 @@ def as_task_input(example: Example, kind: Kind, found: Kind | None = None) -> Ex
     if not example.text.strip():
         raise InputError("The text is empty.")
     if kind == "tagging" and not example.spans:
-        words = _WORD.finditer(example.text)
-        return example._replace(spans=tuple(Span(*word.span()) for word in words))
+        return example._replace(spans=tuple(words_in(example.text)))
     if kind in MARKED_SPANS and not example.spans:
         example = unmarked(example)
         if len(example.spans) != MARKED_SPANS[kind]:

@@ -23,6 +23,7 @@ from wordknit.progress import warn
 from wordknit.runtime.batches import batches_of
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.workers import map_in_workers
+from wordknit.text.characters import HAN_RUN, simplified
 
 RELATION = "links_to"
 
@@ -30,9 +31,28 @@ RELATION = "links_to"
 _NAMESPACES = {
     *("category", "file", "help", "image", "media", "special", "talk", "template", "user"),
     *("commons", "wikibooks", "wikinews", "wikiquote", "wikisource", "wikt", "wiktionary", "wp"),
+    # A Chinese wiki takes these too, in either script, and its export lists none of them.
+    *(
+        "分类",
+        "文件",
+        "档案",
+        "图像",
+        "图片",
+        "媒体",
+        "媒体文件",
+        "媒体档案",
+        "特殊",
+        "模板",
+        "样板",
+    ),
+    *("帮助", "使用说明", "用户", "使用者", "维基百科", "主题", "专题", "草稿", "模块", "模组"),
+    *("讨论", "对话"),
 }
+_CHINESE_SHORTCUTS = ("cat", "h", "p", "pj", "t", "u", "ut", "wt")
+_TALK = re.compile("(?<=.)(讨论|对话)$")
+_LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _OTHER_WIKI = re.compile(r"[a-z]{1,3}(-[a-z]+)*|simple")  # as in [[de:Albedo]]
-_REDIRECT = re.compile(r"\s*#REDIRECT\W*\[\[([^]|]+)", re.IGNORECASE)
+_REDIRECT = re.compile(r"\s*#(?:REDIRECT|重定向|重新導向)\W*\[\[([^]|]+)", re.IGNORECASE)
 _MOST_HOPS = 10
 _BATCH = 200_000  # characters of markup
 _BATCHES_WITHOUT_HELP = 10  # a smaller file is done before a helper would have started
@@ -81,6 +101,8 @@ class Wiki:
     def __init__(self, paths: list[Path], encoding: str) -> None:
         self.paths, self.encoding = paths, encoding
         self._namespaces, self._capitalises = set(_NAMESPACES), True
+        self._may_be_chinese = True
+        self._titles: dict[str, str] = {}  # of Chinese pages, as written and in simplified script
         self._warn_once = cache(warn)
         self._cache: _Cache | None = None
 
@@ -149,27 +171,48 @@ class Wiki:
 
     @cached_property
     def _redirects(self) -> dict[str, str]:
-        pages = (page for path in self.paths for page in self._pages(path))
-        return {page.title: page.redirect for page in pages if page.redirect}
+        redirects = {}
+        for page in (page for path in self.paths for page in self._pages(path)):
+            if page.redirect:
+                redirects[page.title] = page.redirect
+            if self._is_chinese(page.title):
+                self._titles[page.title] = page.title
+                self._titles.setdefault(simplified(page.title), page.title)
+        return redirects
+
+    def _is_chinese(self, title: str) -> bool:
+        return self._may_be_chinese and not title.isascii() and bool(HAN_RUN.search(title))
+
+    def _is_namespace(self, prefix: str) -> bool:
+        plain = prefix.strip().lower()
+        talks_of = _TALK.sub("", simplified(plain)) if self._is_chinese(plain) else plain
+        return plain in self._namespaces or talks_of in self._namespaces
 
     def _article_of(self, link: str) -> str | None:
         """Return None for a link to a file, a category or another wiki."""
         for _ in range(_MOST_HOPS):
             title = tidy(" ".join(link.partition("#")[0].replace("_", " ").split()).lstrip(":"))
             prefix, colon, _rest = title.partition(":")
-            if colon and (prefix.lower() in self._namespaces or _OTHER_WIKI.fullmatch(prefix)):
+            if colon and (self._is_namespace(prefix) or _OTHER_WIKI.fullmatch(prefix)):
                 return None
             if self._capitalises:
                 title = title[:1].upper() + title[1:]
-            if title not in self._redirects:
+            redirects = self._redirects  # whose pass finds the titles too
+            if self._is_chinese(title):  # a link takes either script
+                plain = simplified(title)
+                title = self._titles.get(title) or self._titles.get(plain, plain)
+            if title not in redirects:
                 break
-            link = self._redirects[title]
+            link = redirects[title]
         return title
 
     def _pages(self, path: Path) -> Iterator[_Page]:
         skipped, markup = read_as(MEDIAWIKI.name).skipped, ""
         for name, element in _elements(checked_xml(path, self.encoding), path):
-            if name == "namespace" and element.text:
+            if name == "mediawiki" and (language := element.get(_LANGUAGE)):
+                self._may_be_chinese = language.startswith("zh")
+                self._namespaces.update(_CHINESE_SHORTCUTS if self._may_be_chinese else ())
+            elif name == "namespace" and element.text:
                 self._namespaces.add(element.text.lower())
             elif name == "case":
                 self._capitalises = element.text != "case-sensitive"
@@ -179,8 +222,8 @@ class Wiki:
             elif name == "page":
                 title = tidy(element.findtext("{*}title", ""))
                 # Old exports tell a page's namespace only by its title.
-                prefix = title.rpartition(":")[0].partition(":")[0].lower()
-                namespace = element.findtext("{*}ns", str(int(prefix in self._namespaces)))
+                prefix = title.rpartition(":")[0].partition(":")[0]
+                namespace = element.findtext("{*}ns", str(int(self._is_namespace(prefix))))
                 if title and namespace.strip() == "0":
                     redirect = _redirect(element, markup)
                     skipped["redirects, which links follow"] += bool(redirect)
@@ -202,7 +245,7 @@ def _redirect(page: Element, markup: str) -> str | None:
 
 
 def _elements(blocks: Iterable[str], path: Path) -> Iterator[tuple[str, Element]]:
-    """Yield each element as it ends, and keep no page after its own turn."""
+    """Yield the root as it starts and each element as it ends. Keep no page after its turn."""
     parser: Any = XMLPullParser(["start", "end"])
     root = None
     try:
@@ -210,7 +253,7 @@ def _elements(blocks: Iterable[str], path: Path) -> Iterator[tuple[str, Element]
             parser.feed(block)
             for event, element in parser.read_events():
                 root = element if root is None else root
-                if event == "end":
+                if (event == "end") != (element is root):
                     yield (name := element.tag.rpartition("}")[2]), element
                     if name == "page":
                         root.clear()

@@ -17,6 +17,14 @@ _OPEN_OR_CLOSE = re.compile(
     r"([\[{]|<!--|<(?!(?:[bh]r|wbr|li|d[dt]|t[dhr])\b)[a-z])|[]}]|-->|</|/>", re.IGNORECASE
 )
 
+# -{zh-cn:计算机; zh-tw:電腦}- has a text for each variant. Flags stand before a bar.
+_CONVERSION = re.compile(
+    r"-\{(?:((?:[\s;]|[ADHNRT-]|zh-[a-z]+)*+)\|)?((?:[^{}]|\{\{[^{}]*+\}\})*+)\}-"
+)
+_VARIANT = re.compile(r"(?:^|;)\s*+(?:[^;:=]*+=>\s*+)?(zh(?:-[a-z]+)?)\s*+:", re.IGNORECASE)
+_SIMPLIFIED = ("zh-hans", "zh-cn", "zh-sg", "zh-my", "zh")
+_MOST_NESTED_CONVERSIONS = 10
+
 MOST_OPEN_MARKS = 300
 
 #: Text, or a link: its title, whether it leads to a sister wiki, and what it shows.
@@ -41,6 +49,10 @@ def parse_markup(markup: str, lists_links: bool) -> Parsed:
     """The slow step. It needs nothing of the rest of the wiki, so any process can take it."""
     from mwparserfromhell import parse
 
+    for _ in range(_MOST_NESTED_CONVERSIONS):
+        markup, count = _CONVERSION.subn(_one_variant, markup)
+        if not count:
+            break
     code = parse(markup, skip_style_tags=True)  # one stray '' would hide the markup after it
     titles = (str(link.title) for link in code.ifilter_wikilinks()) if lists_links else ()
     return Parsed(list(_pieces(code)), [unescape(title) for title in titles if "{" not in title])
@@ -65,6 +77,19 @@ def prose_of(
         (start, trail.end() if trail else end, target)
         for (start, end, target), trail in zip(spans, trails, strict=True)
     ]
+
+
+def _one_variant(conversion: re.Match[str]) -> str:
+    """Take the simplified variant, or else the first. These flags only set rules or the title."""
+    flags = {flag.strip() for flag in (conversion[1] or "").split(";")}
+    if not flags.isdisjoint("HTDN-"):
+        return ""
+    before, *parts = _VARIANT.split(conversion[2])
+    if before or not parts or "R" in flags:
+        return conversion[2]
+    variants = dict(zip(map(str.lower, parts[::2]), parts[1::2], strict=True))
+    text = next((variants[tag] for tag in _SIMPLIFIED if tag in variants), parts[1])
+    return str(text).strip().removesuffix(";").strip()
 
 
 def _pieces(code: Any) -> Iterator[Piece]:

@@ -9,10 +9,12 @@ from statistics import fmean, median
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Example
-from wordknit.formats.examples.fields import SPAN_TAG, ExampleRow
+from wordknit.formats.base import ExampleRow, FileFormat, texts_of
+from wordknit.formats.examples.conllu import CONLLU, read_conllu
+from wordknit.formats.examples.fields import SPAN_TAG
 from wordknit.formats.examples.spans import joined
-from wordknit.formats.files import file_type
-from wordknit.formats.tables.columns import TEXTS, Roles
+from wordknit.formats.files import file_type, read_lines
+from wordknit.formats.tables.columns import TAGGED_WORDS, TEXTS, Columns, Roles
 from wordknit.formats.tables.delimited import LONGEST_CELL, Row, allow_long_cells, usual_width
 
 _METADATA = re.compile(r"-DOCSTART-|#[\w .]{1,200} = ")
@@ -43,8 +45,20 @@ def looks_like_conll(lines: list[str], path: Path, roles: Roles, is_labelled: bo
 
 
 def read_conll(
+    path: Path, encoding: str, columns: Columns, is_labelled: bool
+) -> Iterator[ExampleRow]:
+    lines = list(read_lines(path, encoding))
+    if CONLLU.matches_opening(
+        "".join(lines[:_SAMPLE_LINES]).lstrip(), path
+    ):  # it is often so named
+        return read_conllu(path, encoding, columns, is_labelled)
+    return word_rows(lines, path, TAGGED_WORDS.choosing(columns), is_labelled)
+
+
+def word_rows(
     lines: list[str], path: Path, roles: Roles, is_labelled: bool
 ) -> Iterator[ExampleRow]:
+    """Read a word from each line, or from each row of a table."""
     for rows in _sentences(lines, path, roles):
         for number, cells in rows:
             if is_labelled and (len(cells) < 2 or not cells[-1]):
@@ -134,3 +148,12 @@ def _without_title_or_index(rows: list[Row]) -> list[Row]:
 
 def _has_span_tags(rows: list[Row]) -> bool:
     return fmean(bool(SPAN_TAG.fullmatch(cells[-1])) for _, cells in rows) > _NEARLY_ALL
+
+
+CONLL = FileFormat(
+    "CoNLL",
+    endings=(".conll", ".iob", ".bio", ".iob2", ".bmes"),
+    matches_opening=lambda opening, path: opening.startswith("-DOCSTART-"),
+    read_documents=texts_of(read_conll),
+    read_examples=read_conll,
+)

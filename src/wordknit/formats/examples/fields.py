@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Kind, Span
@@ -12,31 +12,33 @@ from wordknit.formats.examples.spans import (
     character_span,
     fields_of,
     joined,
+    labelled_spans,
     of_name,
     of_words,
+    tagged,
 )
 from wordknit.formats.names import tidy
-from wordknit.formats.tables.columns import EXAMPLE_LAYOUTS, LIST_SEPARATOR, Columns, Roles, RowId
+from wordknit.formats.tables.columns import (
+    CHARACTER_SPANS,
+    EXAMPLE_LAYOUTS,
+    LIST_SEPARATOR,
+    Columns,
+    Roles,
+    switched_off,
+)
 from wordknit.formats.tables.delimited import items_of
 from wordknit.text.characters import well_formed
 
 SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
 
 
-class ExampleRow(NamedTuple):
-    place: str  # as messages give it: "line 3"
-    kind: Kind = "text"
-    example: Example = Example("")  # a blank row
-    id: RowId = None
+def layouts(columns: Columns, task: Kind | None) -> list[Roles]:
+    """Return the layouts that have every role the user named, the plainest last.
 
-
-def switched_off(columns: Columns) -> set[str]:
-    """Return the roles that the user says no column plays."""
-    return {role for role, name in (columns or {}).items() if str(name).lower() == "none"}
-
-
-def layouts(columns: Columns, is_labelled: bool) -> list[Roles]:
-    """Return the layouts that have every role the user named, the plainest last."""
+    `task` is given for a file to predict, which needs no labels.
+    """
+    if task is None and "spans" in (columns or {}).keys() - switched_off(columns):
+        return [CHARACTER_SPANS.choosing(columns)]
     every = {role for roles in EXAMPLE_LAYOUTS for role in roles.headers}
     off = switched_off(columns)
     named = every.intersection(columns or {}) - off
@@ -45,9 +47,24 @@ def layouts(columns: Columns, is_labelled: bool) -> list[Roles]:
         for roles in EXAMPLE_LAYOUTS
         if named <= roles.headers.keys() and off.isdisjoint(roles.headers)
     ] or EXAMPLE_LAYOUTS
-    if not is_labelled:
+    if task:
         fitting = [roles.without_labels().with_ids(columns) for roles in fitting]
+    if task == "text":  # which has no use for columns such as `start` or `query`
+        fitting = [roles for roles in fitting if list(roles.headers) == ["text"]] or fitting
+    elif task not in (None, "tagging"):
+        fitting = [roles for roles in fitting if "tokens" not in roles.headers] or fitting
     return [roles.choosing(columns) for roles in fitting]
+
+
+def sequence_of(value: object) -> list[Any]:
+    """Return the items of a list, or of a text that has spaces between them."""
+    return (
+        items_of(value.strip())
+        if isinstance(value, str)
+        else value
+        if isinstance(value, list)
+        else []
+    )
 
 
 def is_blank(text: object) -> bool:
@@ -66,15 +83,20 @@ def are_tagged(pairs: Sequence[Sequence[Any]]) -> bool:
 
 def example_of(fields: Mapping[str, Any]) -> tuple[Kind, Example]:
     """`fields` has a value for each role of one layout. A fault raises ValueError."""
-    given = fields["tokens"] if "tokens" in fields else fields["text"]
+    given = sequence_of(fields["tokens"]) if "tokens" in fields else fields["text"]
     text, words = joined(_strings(given)) if isinstance(given, list) else (_string(given), ())
     if not text.strip():
         raise ValueError("the text is empty")
     if "tokens" in fields:
-        tags = _strings(fields["tags"]) if "tags" in fields else []
-        if not words or ("tags" in fields and len(tags) != len(words)):
-            raise ValueError("tokens and tags must be lists of the same length")
+        tags = _strings(sequence_of(fields.get("tags")))
+        if len(words) < len(tags) == len("".join(text.split())):  # Chinese, tagged by character
+            words = tuple(Span(*letter.span()) for letter in re.finditer(r"\S", text))
+        if "tags" in fields and len(tags) != len(words):
+            counts = f"not {len(words):,} and {len(tags):,}"
+            raise ValueError(f"tokens and tags must be lists of the same length, {counts}")
         return "tagging", Example(text, tuple(tags), words)
+    if "spans" in fields:
+        return "tagging", tagged(text, labelled_spans(fields["spans"], text, words))
     kind, spans = _spans(fields, text, words)
     labels = _labels(fields["label"]) if "label" in fields else ()
     if "text2" in fields:
@@ -144,6 +166,8 @@ def _number(given: Any) -> int:
 
 
 def _labels(given: Any) -> tuple[str, ...]:
+    if isinstance(given, dict):  # Label Studio wraps several
+        given = given.get("choices", given)
     if isinstance(given, str) and re.fullmatch(r"""\[(['"].*['"]|[\d., ]*)\]""", given):
         given = items_of(given)
     labels = _strings(given) if isinstance(given, list) else _string(given).split(LIST_SEPARATOR)

@@ -3,21 +3,25 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
+from wordknit.formats.base import ExampleRow
+from wordknit.formats.examples.annotations import Records, is_from_a_tool, to_predict, unpacked
 from wordknit.formats.examples.fields import (
-    ExampleRow,
     are_tagged,
     example_of,
     is_blank,
+    layouts,
     mentions_of,
 )
+from wordknit.formats.examples.tags import tag_columns
 from wordknit.formats.files import file_type
-from wordknit.formats.findings import read_as
-from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Roles
+from wordknit.formats.findings import findings, read_as
+from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Columns, Roles
 from wordknit.formats.tables.jsonl import decode_document, json_lines, looks_like_record
 from wordknit.formats.tables.reader import Table
 from wordknit.formats.tables.records import has_stray_text, is_header, keys_with_words, record_id
@@ -27,29 +31,38 @@ _TOKEN_KEYS = {"tokens", "token", "words"}
 _POSITION = re.compile(r"\d{1,9}")
 
 
-def read_records(table: Table, layouts: list[Roles], task: Kind | None) -> Iterator[ExampleRow]:
+def read_records(
+    given: Records, path: Path, columns: Columns, task: Kind | None
+) -> Iterator[ExampleRow]:
     """`task` is given for a file to predict, in which a record may be blank."""
-    path, given = table.path, _records(table, bool(task))
-    given = _as_objects(given, layouts[-1]) if task else given
-    records = [(place, _standard(record)) for place, record in given]
-    blank = _blank_places(records, path, layouts, task) if task else set()
+    given = to_predict(_as_objects(given, layouts(columns, task)[-1])) if task else given
+    records = [(place, standard(record)) for place, record in given]
+    if not task:
+        records, columns = _labelled(records, path, columns)
+    every = layouts(columns, task)
+    blank = _blank_places(records, path, every, task) if task else set()
     filled = [(place, record) for place, record in records if place not in blank]
-    possible = [roles for roles in layouts if _may_fit(filled, roles)]
-    ids = [record_id(record, layouts[-1]) for _, record in records]
-    if layouts[-1].id_column and filled and all(row_id is None for row_id in ids):
+    is_chosen = not task and "tags" in (columns or {})
+    possible = [roles for roles in every if is_chosen or _may_fit(filled, roles)]
+    ids = [record_id(record, every[-1]) for _, record in records]
+    if every[-1].id_column and filled and all(row_id is None for row_id in ids):
         place, record = filled[0]
-        keys = list(record) if isinstance(record, dict) else []
-        raise InputError(f"{path}, {place}: {layouts[-1].id_advice(keys)}")
-    seen = read_as("Parquet" if table.typed else "JSON")
+        first = record if isinstance(record, dict) else {}
+        raise InputError(f"{path}, {place}: {every[-1].id_advice(list(first), [first.values()])}")
+    seen = findings()
 
     @lru_cache
     def positions(keys: tuple[str, ...]) -> dict[str, int]:
-        for roles in possible:
-            if found := roles.columns(keys, len(keys)):
-                seen.columns = seen.columns or {role: keys[at] for role, at in found.items()}
-                return found
+        whole = (roles for roles in possible if roles.columns(keys, len(keys)))
         nearly = (roles for roles in possible if roles.without_labels().columns(keys, len(keys)))
-        raise ValueError(next(nearly, layouts[-1]).advice(keys).removesuffix("."))
+        roles = next(chain(whole, nearly), every[-1])
+        if not (found := roles.columns(keys, len(keys))) or roles.rivals(keys):
+            rows = (
+                one.values() for _, one in filled if isinstance(one, dict) and tuple(one) == keys
+            )
+            raise InputError(f"{path}, {place}: {roles.advice(keys, rows)}")
+        seen.columns = seen.columns or {role: keys[at] for role, at in found.items()}
+        return found
 
     for (place, record), row_id in zip(records, ids, strict=True):
         if place in blank:
@@ -66,7 +79,18 @@ def read_records(table: Table, layouts: list[Roles], task: Kind | None) -> Itera
             raise InputError(f"{path}, {place}: {error}.") from None
 
 
-def _as_objects(records: list[tuple[str, Any]], roles: Roles) -> list[tuple[str, Any]]:
+def _labelled(records: Records, path: Path, columns: Columns) -> tuple[Records, Columns]:
+    """Add the columns of spans or of tags, which are known by their values."""
+    records, columns = unpacked(records, path, columns)
+    objects = [record for _, record in records if isinstance(record, dict)]
+    if columns.get("spans", "none").lower() == "none" and (
+        found := tag_columns(objects, path, columns)
+    ):
+        return records, found
+    return records, columns
+
+
+def _as_objects(records: Records, roles: Roles) -> Records:
     """A text to predict may be a bare string, or in a list under a header."""
     header: list[str] = []
     if records and is_header(records[0][1], roles):
@@ -80,9 +104,7 @@ def _as_objects(records: list[tuple[str, Any]], roles: Roles) -> list[tuple[str,
     return [(place, named(record)) for place, record in records]
 
 
-def _blank_places(
-    records: list[tuple[str, Any]], path: Path, layouts: list[Roles], task: Kind
-) -> set[str]:
+def _blank_places(records: Records, path: Path, layouts: list[Roles], task: Kind) -> set[str]:
     """A text may be empty, null or missing. But one that goes by another name is no gap."""
     fitting = [roles for roles in layouts if task != "pair" or "text2" in roles.headers]
 
@@ -102,13 +124,14 @@ def _blank_places(
         for place, record in objects:
             texts = [record[key] for key in text_keys(tuple(record))]
             if not texts and has_stray_text(record, usual, fitting[-1]):
-                raise InputError(f"{path}, {place}: {fitting[-1].advice(list(record))}")
+                advice = fitting[-1].advice(list(record), [record.values()])
+                raise InputError(f"{path}, {place}: {advice}")
             if not texts or any(map(is_blank, texts)):
                 blank.add(place)
     return blank
 
 
-def _may_fit(records: list[tuple[str, Any]], roles: Roles) -> bool:
+def _may_fit(records: Records, roles: Roles) -> bool:
     """Tell tags from the several labels of a text that is given as tokens."""
     if "tokens" not in roles.headers:
         return True
@@ -121,7 +144,7 @@ def _may_fit(records: list[tuple[str, Any]], roles: Roles) -> bool:
     return "tags" not in found or roles.is_sure("tags", keys[found["tags"]]) or are_tagged(lists)
 
 
-def _standard(record: Any) -> Any:
+def standard(record: Any) -> Any:
     """Name the items of a bare list, and move TACRED's ends past their last token."""
     if isinstance(record, list) and len(record) == len(PLAIN_EXAMPLES):
         return dict(zip(PLAIN_EXAMPLES.headers, record, strict=True))
@@ -131,7 +154,8 @@ def _standard(record: Any) -> Any:
     return record
 
 
-def _records(table: Table, every_row: bool) -> list[tuple[str, Any]]:
+def records_in(table: Table, every_row: bool) -> Records:
+    read_as("Parquet" if table.typed else "JSON")
     lines, path = table.load(), table.path
     filled = list(filter(None, map(str.strip, lines)))
     first = filled[0] if filled else "null"
@@ -148,6 +172,8 @@ def _records(table: Table, every_row: bool) -> list[tuple[str, Any]]:
 
 def _unwrapped(whole: dict[str, Any], path: Path) -> list[Any]:
     """Return the records of a file that is one object."""
+    if is_from_a_tool([whole]):
+        return [whole]
     lists = {key: value for key, value in whole.items() if _are_records(value)}
     if "text" in PLAIN_EXAMPLES.recognise([key for key in whole if key not in lists]):
         columns = [part.values() if isinstance(part, dict) else part for part in whole.values()]

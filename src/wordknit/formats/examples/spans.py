@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from itertools import accumulate, product
 from typing import Any
 
+import regex
+
 from wordknit.errors import excerpt
 from wordknit.examples import Example, Span
-from wordknit.text.characters import cuts_a_word
+from wordknit.formats.findings import findings
+from wordknit.formats.names import tidy
+from wordknit.text.characters import WORD_CHARACTER, cuts_a_word
 
+_WORD = regex.compile(rf"{WORD_CHARACTER}+|\S", regex.VERSION1)
+_LABEL_KEYS = ("label", "labels", "type")
 _MARK = re.compile(
     r"\[\[(?!\[)(?P<plain>[^\n]{1,500}?)\]\](?!\])|<e([12])>(?P<tagged>.{1,500}?)</e\2>"
 )
@@ -45,6 +51,78 @@ def joined(words: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
     return " ".join(words), tuple(
         Span(start, start + len(word)) for start, word in zip(starts, words, strict=False)
     )
+
+
+def words_in(text: str, start: int = 0, end: int | None = None) -> list[Span]:
+    """Return what a tagger labels in raw text: words, punctuation marks and Chinese characters."""
+    return [Span(*word.span()) for word in _WORD.finditer(text, start, end)]
+
+
+def tagged(text: str, spans: Sequence[tuple[int, int, str]]) -> Example:
+    """Give each word its IOB2 tag. A span's edge parts a word, and the longer of two spans wins."""
+    is_taken, kept = bytearray(len(text)), []
+    for start, end, label in sorted(set(spans), key=lambda span: (span[0] - span[1], span)):
+        if 1 in is_taken[start:end]:
+            findings().skipped["spans that overlap a longer one"] += 1
+        else:
+            is_taken[start:end] = b"\1" * (end - start)
+            kept.append((start, end, label))
+    words, tags, done = list[Span](), list[str](), 0
+    for start, end, label in [*sorted(kept), (len(text), len(text), "")]:
+        outside, inside = words_in(text, done, start), words_in(text, start, end)
+        tags += ["O"] * len(outside) + [f"{'BI'[at > 0]}-{label}" for at in range(len(inside))]
+        words += outside + inside
+        done = end
+    return Example(text, tuple(tags), tuple(words))
+
+
+def are_labelled_spans(value: object) -> bool:
+    listed = _listed_spans(value)
+    return bool(listed) and _span_fields(listed[0]) is not None
+
+
+def labelled_spans(value: object, text: str, words: Sequence[Span]) -> list[tuple[int, int, str]]:
+    """Read [start, end, label] or an object of those. With `words`, the offsets count these."""
+    if value and not _listed_spans(value) and value != {"entities": []}:
+        raise ValueError(f"expected a list of spans, not {excerpt(str(value))}")
+    spans = []
+    for item in _listed_spans(value):
+        if not (fields := _span_fields(item)):
+            raise ValueError(f"expected a start, an end and a label, not {excerpt(str(item))}")
+        if words:
+            start, end, _ = of_words(words, int(fields["start"]), int(fields["end"]))
+        else:
+            start, end = character_span(_in_characters(fields, text), text)
+        spans += [(start, end, tidy(label)) for label in fields["labels"]]
+    return spans
+
+
+def _listed_spans(value: object) -> list[Any]:
+    listed = value.get("entities") if isinstance(value, dict) else value  # as spaCy wraps them
+    return listed if isinstance(listed, list) else []
+
+
+def _span_fields(item: object) -> dict[str, Any] | None:
+    if isinstance(item, list) and len(item) == 3:
+        item = dict(zip(("start", "end", "label"), item, strict=True))
+    fields = {key.removesuffix("_offset"): value for key, value in fields_of(item).items()}
+    label = next((fields[key] for key in _LABEL_KEYS if fields.get(key)), None)
+    labels = label if isinstance(label, list) else [label]
+    are_numbers = all(
+        str(fields.get(edge)).removesuffix(".0").isdecimal() for edge in ("start", "end")
+    )
+    is_whole = are_numbers and all(isinstance(label, str) and label.strip() for label in labels)
+    return fields | {"labels": labels} if is_whole else None
+
+
+def _in_characters(span: dict[str, Any], text: str) -> dict[str, Any]:
+    """A browser counts an emoji as two. Where a span has its words, they show which was done."""
+    start, end = (int(str(span[edge]).removesuffix(".0")) for edge in ("start", "end"))
+    if text.isascii() or span.get("text") in (None, text[start:end]):
+        return span
+    units = text.encode("utf-16-le")
+    start, end = (len(units[: 2 * at].decode("utf-16-le", "ignore")) for at in (start, end))
+    return {"start": start, "end": end} if text[start:end] == span["text"] else span
 
 
 def of_words(words: Sequence[Span], first: int, stop: int) -> Span:

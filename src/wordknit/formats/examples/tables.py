@@ -9,17 +9,52 @@ from typing import Any, TypeAlias
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
-from wordknit.formats.examples.fields import ExampleRow, are_tagged, example_of, is_blank
+from wordknit.formats.base import ExampleRow
+from wordknit.formats.examples.annotations import Records, is_from_a_tool
+from wordknit.formats.examples.fields import SPAN_TAG, are_tagged, example_of, is_blank
+from wordknit.formats.examples.tags import tag_columns
 from wordknit.formats.findings import findings
-from wordknit.formats.tables.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Roles, RowId
+from wordknit.formats.tables.columns import (
+    PLAIN_EXAMPLES,
+    TEXT_PAIRS,
+    Columns,
+    Roles,
+    RowId,
+    flags,
+    shown,
+)
 from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, find_dialect, items_of, usual_width
-from wordknit.formats.tables.reader import Table
-from wordknit.progress import warn
+from wordknit.formats.tables.jsonl import value_in
+from wordknit.formats.tables.reader import Header, Table
 
 Fields: TypeAlias = list[tuple[int, dict[str, Any]]]  # each row's line number, and its cells
 
 _ID_HEADER = re.compile(r"\w+([ _](?i:id)|I[Dd])")
+_MOST_WORDS_IN_A_HEADING = 2
 _TOTALS = ("total", "grand total", "sum", "合计", "总计")
+
+
+def as_records(table: Table, columns: Columns) -> Records | None:
+    """Return the rows of a table whose cells hold tags, spans or a tool's answers, or else None."""
+    dialect, rows = find_dialect(table.sample, table.path, PLAIN_EXAMPLES.choosing(columns))
+    width = max(usual_width(rows), 2)
+    if (start := next((at for at, row in enumerate(rows) if len(row[1]) >= width), None)) is None:
+        return None
+    number, first = rows[start]
+    is_data = any(
+        len(tags := items_of(cell)) > 1 and all(map(SPAN_TAG.fullmatch, tags)) for cell in first
+    )
+    keys = [str(at) if is_data or not cell else cell for at, cell in enumerate(first, 1)]
+
+    def record(cells: list[str]) -> dict[str, Any]:
+        return dict(zip(keys, map(value_in, cells), strict=False))
+
+    sample = [record(cells) for _, cells in rows[start + (not is_data) :]]
+    has_spans = "spans" in (columns or {}) or is_from_a_tool(sample)
+    if len(set(keys)) < len(keys) or not (has_spans or tag_columns(sample, table.path, columns)):
+        return None
+    every = table.whole_rows(Header(keys if is_data else first, dialect, number + (not is_data)))
+    return [(f"line {number}", record(cells)) for number, cells in every]
 
 
 def read_rows(table: Table, layouts: list[Roles], task: Kind | None) -> Iterator[ExampleRow]:
@@ -60,7 +95,7 @@ def _fields(
         if not _has_header(table, roles):
             continue
         if "tokens" not in roles.headers:
-            return _without_total(read(roles), path)
+            return _without_total(read(roles))
         try:
             rows = read(roles)
         except InputError:
@@ -76,12 +111,11 @@ def _fields(
     rows = read(roles := _without_a_whole_header(table, layouts, task))
     if not rows or "label" not in roles.headers:
         return rows
-    rows = _with_labels_last(rows, path, roles)
-    if not task:
-        return _without_header(rows, path)
     (_, first), *_ = find_dialect(table.sample, path, roles)[1]
-    if "label" not in roles.recognise(first):
+    if task and "label" not in roles.recognise(first):
         _check_labels_are_last(rows, path)
+    elif not task and table.is_headless:
+        _check_is_text_then_label(rows, path, roles)
     return rows
 
 
@@ -116,33 +150,44 @@ def _has_header(table: Table, roles: Roles) -> bool:
     return roles.is_sure(role, first[at]) or not is_a_value
 
 
-def _with_labels_last(rows: Fields, path: Path, roles: Roles) -> Fields:
-    """Swap a label that comes first with its text."""
-    if roles == PLAIN_EXAMPLES and _recur(rows, "text") and not _recur(rows, "label"):
-        warn(f"{path}: reading its first column as the label. --columns can say otherwise.")
-        columns = findings().columns
-        columns.update(text=columns.get("label", ""), label=columns.get("text", ""))
-        rows = [(at, {"text": row["label"], "label": row["text"]}) for at, row in rows]
-    return rows
-
-
-def _without_header(rows: Fields, path: Path) -> Fields:
+def _check_is_text_then_label(rows: Fields, path: Path, roles: Roles) -> None:
     """A header in the user's own words shows by a label that, unlike all others, never recurs."""
+    if list(roles.headers) != list(PLAIN_EXAMPLES.headers):
+        return
     (number, first), counts = rows[0], Counter(row["label"] for _, row in rows[1:])
-    if number > 1 or first["label"] in counts or min(counts.values(), default=0) < 2:
-        return rows
-    warn(f"{path}: taking line 1 for a header, since no other row is labelled {first['label']!r}.")
-    return rows[1:]
+    texts, labels = ([len(row[role].split()) for _, row in rows] for role in roles.headers)
+    is_a_heading = (
+        max(texts[0], labels[0]) <= _MOST_WORDS_IN_A_HEADING and first["label"] not in counts
+    )
+    stands_out = min(counts.values(), default=0) > 1 or texts[0] == 1 < min(texts[1:], default=0)
+    if is_a_heading and stands_out and not roles.is_headless:
+        question = "the first row is a header"
+        advice = (
+            f"If it is, name the columns, as in {flags(first)}. If not, add --columns header=none."
+        )
+    elif (
+        not roles.numbered
+        and not _recur(rows, "label")
+        and (_recur(rows, "text") or max(texts) == 1 < min(labels) - 1)
+    ):
+        question = "the label comes first or last"
+        advice = (
+            f"If it is first, add {flags({'label': 1, 'text': 2})}. If last, add --columns label=2."
+        )
+    else:
+        return
+    first_rows = shown(row.values() for _, row in rows)
+    raise InputError.at(path, number, f"cannot tell whether {question}.{first_rows}\n{advice}")
 
 
-def _without_total(rows: Fields, path: Path) -> Fields:
+def _without_total(rows: Fields) -> Fields:
     """A spreadsheet may end in the sum of its numeric labels."""
     labels = [row.get("label", "") for _, row in rows]
     if len(rows) < 2 or rows[-1][1]["text"].lower().rstrip(":") not in _TOTALS:
         return rows
     if labels[-1] in labels[:-1] or not labels[-1].lstrip("-").replace(".", "").isdecimal():
         return rows
-    warn(f"{path}, line {rows[-1][0]}: skipped as a row of totals.")
+    findings().skipped["rows of totals"] += 1
     return rows[:-1]
 
 
@@ -158,14 +203,11 @@ def _check_labels_are_last(rows: Fields, path: Path) -> None:
         raise InputError.at(
             path,
             number,
-            f"cannot tell which column holds the text. Found: {found}.\n"
+            f"cannot tell which column holds the text. Found: {found}."
+            f"{shown(row.values() for _, row in rows)}\n"
             "Say which with --columns text=NAME, where NAME is a header or a column's number "
             "from 1, or wrap a text that holds the separator in quotes.",
         )
-    warn(
-        f"{path} has no text header, so its first row is read as text too. "
-        f"Its column of {excerpt(labels[0])} is taken for labels, and unused."
-    )
 
 
 def _recur(rows: Fields, role: str) -> bool:

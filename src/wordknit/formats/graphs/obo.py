@@ -14,7 +14,8 @@ _PARENTS = ("is_a", "instance_of")
 _SYNONYMS = ("synonym", "exact_synonym", "related_synonym")
 _QUOTED_TAGS = ("def", *_SYNONYMS)
 _NAMESPACES = ("namespace", "default-namespace")
-_TAGS = {"id", "name", "is_obsolete", "relationship", *_NAMESPACES, *_PARENTS, *_QUOTED_TAGS}
+_EDGES = (*_PARENTS, "relationship", "intersection_of")
+_TAGS = {"id", "name", "comment", "is_obsolete", *_NAMESPACES, *_EDGES, *_QUOTED_TAGS}
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*+)"\s*(\w*)')
 
 _Clause = tuple[int, str, str]  # its line, tag and value
@@ -22,6 +23,7 @@ _Clause = tuple[int, str, str]  # its line, tag and value
 
 def read_obo(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
     skipped, default_namespace = findings().skipped, ""
+    triples, obsolete = list[Triple](), set[str]()
     for start, kind, clauses in _stanzas(path, encoding):
         values = {tag: value for _, tag, value in clauses}
         if not kind:  # the header
@@ -30,7 +32,7 @@ def read_obo(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
         if not (key := values.get("id")):
             raise InputError.at(path, start, f"this {kind} has no id. Add a line `id: ...`.")
         if values.get("is_obsolete", "").lower() == "true":
-            skipped["obsolete terms"] += 1
+            obsolete.add(key)
             continue
         if namespace := values.get("namespace", default_namespace):
             names.types.append((key, namespace))
@@ -39,18 +41,36 @@ def read_obo(path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
                 names.add_name(key, _unescaped(value))
             elif tag == "def" and (found := _QUOTED.match(value)):
                 names.add_description(key, _unescaped(found[1]))
+            elif tag == "comment":
+                names.add_description(key, _unescaped(value), rank=1)
             elif tag in _SYNONYMS and (found := _QUOTED.match(value)):
                 if found[2] in ("BROAD", "NARROW"):
                     skipped["broader or narrower synonyms"] += 1
                 else:
                     names.add_alias(key, _unescaped(found[1]))
-            elif tag in (*_PARENTS, "relationship") and kind != "[typedef]":
-                words = value.split() if tag == "relationship" else [tag, *value.split()]
-                if len(words) != 2:
-                    wanted = "one id" if tag in _PARENTS else "a relation and an id"
-                    problem = f"{tag} takes {wanted}, not {excerpt(value)}. Start a comment with !."
-                    raise InputError.at(path, number, problem)
-                yield key, words[0], words[1]
+            elif tag == "intersection_of" and "is_a" in values:
+                skipped["other axioms"] += (
+                    1  # a released ontology states what its definitions imply
+                )
+            elif tag in _EDGES and kind != "[typedef]":
+                triples.append((key, *_edge(tag, value, path, number)))
+    kept = [triple for triple in triples if triple[2] not in obsolete]
+    skipped["obsolete terms"] += len(obsolete)
+    skipped["edges to obsolete terms"] += len(triples) - len(kept)
+    yield from kept
+
+
+def _edge(tag: str, value: str, path: Path, number: int) -> tuple[str, str]:
+    match tag, value.split():
+        case "is_a" | "instance_of", [parent]:
+            return tag, parent
+        case "intersection_of", [genus]:
+            return "is_a", genus
+        case "relationship" | "intersection_of", [relation, tail]:
+            return relation, tail
+    wanted = "one id" if tag in _PARENTS else "a relation and an id"
+    problem = f"{tag} takes {wanted}, not {excerpt(value)}. Start a comment with !."
+    raise InputError.at(path, number, problem)
 
 
 def _stanzas(path: Path, encoding: str) -> Iterator[tuple[int, str, list[_Clause]]]:

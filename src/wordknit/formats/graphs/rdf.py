@@ -1,26 +1,23 @@
-"""RDF. A statement between two IRIs is a triple, a label is a name, and a comment describes."""
+"""The syntaxes of RDF. `ontology` makes a graph of their statements."""
 
 import re
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.base import FileFormat, Triple
 from wordknit.formats.files import DEEPEST_NESTING, file_type, in_blocks, read_lines
-from wordknit.formats.findings import findings
+from wordknit.formats.graphs.ontology import graph_of_statements
 from wordknit.formats.markup import checked_xml, xml_root
-from wordknit.formats.names import GraphNames, tidy
+from wordknit.formats.names import GraphNames
 
-# By the last part of their IRI, since RDFS, SKOS, schema.org, FOAF and OBO agree on those.
-_NAMES = {"prefLabel", "label", "name"}
-_ALIASES = {"altLabel", "hiddenLabel", "alternateName", "hasExactSynonym", "hasRelatedSynonym"}
-_DESCRIPTIONS = ("definition", "IAO_0000115", "description", "comment")  # the best first
 _DECLARED_ENCODING = re.compile(r"""^(<\?xml[^>]*?)\s+encoding\s*=\s*["'][^"']*["']""")
+_SINGLE_QUOTED_ENTITY = re.compile(r"(<!ENTITY\s+\S+\s+)'([^']*)'")
+_PROLOG_LINES = 1_000
 _ANY_SYNTAX = (".owl", ".rdf", ".rdfs")
 _SUBJECT_AND_PREDICATE = r"(#.*\s+)*+<\w+:[^>\s]*>\s+<\w+:[^>\s]*>\s+"
 _TRIPLE = re.compile(_SUBJECT_AND_PREDICATE + r'[<"_].*\.[ \t]*(\n|$)')
@@ -31,35 +28,7 @@ _TRIPLE_TERM = re.compile(r"<<\(|\)>>")
 
 def read_rdf(syntax: str, path: Path, encoding: str, names: GraphNames) -> Iterator[Triple]:
     """`syntax` is a member of pyoxigraph's `RdfFormat`."""
-    from pyoxigraph import Literal, NamedNode
-
-    skipped = findings().skipped
-    for subject, predicate, value, _ in _statements(syntax, path, encoding):
-        if isinstance(subject, NamedNode) and isinstance(value, NamedNode):
-            triple = tidy(subject.value), tidy(predicate.value), tidy(value.value)
-            if not all(triple):
-                skipped["statements about the file itself"] += 1
-                continue
-            for iri in triple:
-                if iri not in names.fallback:
-                    names.fallback[iri] = unquote(_last_part(iri)).replace("_", " ")
-            yield triple
-        elif not (isinstance(subject, NamedNode) and isinstance(value, Literal)):
-            skipped["statements with a blank node"] += 1
-        elif (kind := _last_part(predicate.value)) in _NAMES:
-            is_preferred = kind == "prefLabel"
-            names.add_name(tidy(subject.value), value.value, value.language or "", is_preferred)
-        elif kind in _ALIASES:
-            names.add_alias(tidy(subject.value), value.value, value.language or "")
-        elif kind in _DESCRIPTIONS:
-            rank = _DESCRIPTIONS.index(kind)
-            names.add_description(tidy(subject.value), value.value, value.language or "", rank)
-        else:
-            skipped["statements of a value that is no name"] += 1
-
-
-def _last_part(iri: str) -> str:
-    return iri.rstrip("/#").rpartition("#")[2].rpartition("/")[2]
+    return graph_of_statements(_statements(syntax, path, encoding), names)
 
 
 def _statements(syntax: str, path: Path, encoding: str) -> Iterator[Any]:
@@ -69,7 +38,7 @@ def _statements(syntax: str, path: Path, encoding: str) -> Iterator[Any]:
     if syntax == "RDF_XML":
         # The RDF parser expands entities without a limit, and takes a cut-off file for a whole one.
         deque(checked_xml(path, encoding), maxlen=0)
-        lines = chain([_DECLARED_ENCODING.sub(r"\1", next(lines, ""))], lines)
+        lines = chain(_plain_prolog("".join(islice(lines, _PROLOG_LINES))), lines)
     else:
         lines = _within_depth(in_blocks(lines), path)
     format = getattr(RdfFormat, syntax)
@@ -87,6 +56,15 @@ def _statements(syntax: str, path: Path, encoding: str) -> Iterator[Any]:
         raise InputError(
             f"{path} has an IRI or a value of over 16 MB.\nIs a closing quote or bracket missing?"
         ) from None
+
+
+def _plain_prolog(opening: str) -> list[str]:
+    """The parser takes only UTF-8, and only double quotes around an entity's value."""
+    plain = _SINGLE_QUOTED_ENTITY.sub(
+        lambda entity: f'{entity[1]}"{entity[2].replace(chr(34), "&quot;")}"',
+        _DECLARED_ENCODING.sub(r"\1", opening),
+    )
+    return re.findall(".*\n|.+", plain)
 
 
 def _within_depth(blocks: Iterator[str], path: Path) -> Iterator[str]:

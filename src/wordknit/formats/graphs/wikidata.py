@@ -33,13 +33,12 @@ def read_wikidata(path: Path, encoding: str, names: GraphNames) -> Iterator[Trip
 
 
 def _take_names(entity: dict[str, Any], names: GraphNames) -> None:
-    """Labels in `en-gb` and `en-ca` mostly repeat the one in `en`, so they only stand in for it."""
-    labels, key = dict(_items(entity, "labels")), _id(entity["id"])
-    aliases = [(tag, alias) for tag, listed in _items(entity, "aliases") for alias in listed]
-    for terms, add in [(labels.items(), names.add_name), (aliases, names.add_alias)]:
-        for tag, term in terms:
-            if not (names.language in labels and tag.startswith(f"{names.language}-")):
-                add(key, well_formed(term["value"]), tag)
+    key = _id(entity["id"])
+    for tag, term in _items(entity, "labels"):
+        names.add_name(key, well_formed(term["value"]), tag)
+    for tag, terms in _items(entity, "aliases"):
+        for term in terms:
+            names.add_alias(key, well_formed(term["value"]), tag)
     for tag, term in _items(entity, "descriptions"):
         names.add_description(key, well_formed(term["value"]), tag)
 

@@ -18,6 +18,7 @@ from wordknit.formats.files import (
     file_type,
 )
 from wordknit.formats.findings import findings, read_as
+from wordknit.formats.readers.choices import columns_by_file, columns_of
 from wordknit.formats.readers.links import annotated
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, column_texts, is_frame
@@ -80,20 +81,22 @@ def read_corpus(
     `document` is what one document of a text file is: by default a line, but in a folder a file.
     In a table it is a row, and `columns={"text": "abstract"}` says which column to read.
     """
-    unit, roles = CorpusSettings.parse({"document": document}).document, TEXTS.choosing(columns)
+    unit = CorpusSettings.parse({"document": document}).document
     opened = CorpusSource(existing_paths(paths), unit, encoding, columns)
+    choices = columns_by_file(columns, "corpus", opened.paths, encoding)
     sources = [(path, _files_in(path)) for path in opened.paths]
     formats = {path: detect_format(path, encoding) for path in opened.paths}
     wiki = Wiki([path for path in opened.paths if formats[path] is MEDIAWIKI], encoding)
     warn_once = cache(warn)  # not on every pass
 
     def read(source: Path, file: Path) -> Iterable[Document]:
+        findings().end_file()
         if (format := formats.get(file)) and format.read_documents:
             read_as(format.name)
             is_wiki = format is MEDIAWIKI
             return wiki.documents(file) if is_wiki else format.read_documents(file, encoding)
         usual: DocumentUnit = "line" if file == source else "file"
-        return _documents(file, unit or usual, roles, encoding, warn_once)
+        return _documents(file, unit or usual, TEXTS.choosing(choices[source]), encoding, warn_once)
 
     def documents_of(source: Path, files: list[Path]) -> Iterator[Document]:
         for document in chain.from_iterable(read(source, file) for file in files):
@@ -115,7 +118,9 @@ def read_corpus(
 
 def read_names(path: Path, encoding: str, columns: Columns, roles: Roles = NAME_LISTS) -> list[str]:
     """Return each line of a text file, or the name in each row of a table."""
-    rows = _documents(path, "line", roles.choosing(columns), encoding, warn)
+    rows = _documents(
+        path, "line", roles.choosing(columns_of(path, columns, encoding)), encoding, warn
+    )
     if names := list(filter(None, (row.text.strip() for row in rows))):
         return names
     raise InputError(f"{path} is empty: it holds no names.")
@@ -123,7 +128,8 @@ def read_names(path: Path, encoding: str, columns: Columns, roles: Roles = NAME_
 
 def read_texts(path: Path, encoding: str, columns: Columns) -> Iterator[TextRow]:
     """Yield every document of a corpus. An article's id is its title, and a file's its path."""
-    [path], roles = existing_paths(path), TEXTS.choosing(columns).with_ids(columns)
+    [path] = existing_paths(path)
+    roles = TEXTS.choosing(own := columns_of(path, columns, encoding)).with_ids(own)
     rows: Iterator[TextRow]
     if (format := detect_format(path, encoding)) and format.read_documents:
         rows = (TextRow(page.text, page.entity) for page in format.read_documents(path, encoding))
@@ -139,7 +145,9 @@ def read_texts(path: Path, encoding: str, columns: Columns) -> Iterator[TextRow]
 
 def read_queries(path: Path, encoding: str, columns: Columns) -> Iterator[TextRow]:
     """Yield each line of a text file, or a cell from each row of a table."""
-    rows = _rows(existing_paths(path)[0], QUERIES.choosing(columns).with_ids(columns), encoding)
+    [path] = existing_paths(path)
+    own = columns_of(path, columns, encoding)
+    rows = _rows(path, QUERIES.choosing(own).with_ids(own), encoding)
     return (TextRow(row.text.strip(), row.id) for row in rows)
 
 
@@ -149,7 +157,7 @@ def texts_of(given: Iterable[Any], roles: Roles) -> Iterable[Any]:
         return texts
     if not is_frame(given):
         return iter(given)
-    rows = every_record(ArrowReader([roles]).frame(given), IN_MEMORY, roles, warn)
+    rows = every_record(ArrowReader([roles]).frame(given), IN_MEMORY, roles)
     return [row.cells[0] for row in rows]
 
 
@@ -180,7 +188,7 @@ def _documents(
 ) -> Iterable[Document]:
     table = open_table(path, encoding, [roles], remark)
     if table.has_records and file_type(path) not in DELIMITED_TYPES:
-        records = record_cells(table.records(roles), path, roles, remark)
+        records = record_cells(table.records(roles), path, roles)
         return (annotated(text, record, remark) for _, (text,), record, _ in records)
     if table.is_delimited(roles):
         return (Document(text) for _, (text,) in table.rows(roles))

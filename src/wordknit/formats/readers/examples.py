@@ -3,35 +3,43 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
-from wordknit.formats.examples.conll import looks_like_conll, read_conll
-from wordknit.formats.examples.fields import SPAN_TAG, ExampleRow, layouts, switched_off
-from wordknit.formats.examples.records import read_records
-from wordknit.formats.examples.semeval import first_sentence, read_semeval
+from wordknit.formats.base import ExampleRow
+from wordknit.formats.examples.annotations import is_from_a_tool
+from wordknit.formats.examples.conll import CONLL, looks_like_conll, word_rows
+from wordknit.formats.examples.fields import SPAN_TAG, layouts
+from wordknit.formats.examples.records import read_records, records_in, standard
 from wordknit.formats.examples.spans import unmarked
-from wordknit.formats.examples.tables import read_rows
-from wordknit.formats.files import Paths, existing_paths, file_type
-from wordknit.formats.findings import read_as
+from wordknit.formats.examples.tables import as_records, read_rows
+from wordknit.formats.examples.tags import tag_columns, with_labels_apart
+from wordknit.formats.files import Paths, existing_paths
+from wordknit.formats.findings import findings, noting_skipped, read_as
 from wordknit.formats.names import warn_of_variants
+from wordknit.formats.readers.choices import columns_by_file
 from wordknit.formats.readers.corpora import read_texts
 from wordknit.formats.readers.links import check_offsets
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader
-from wordknit.formats.tables.columns import TAGGED_WORDS, Columns, Roles
+from wordknit.formats.tables.columns import TAGGED_WORDS, Columns, switched_off
 from wordknit.formats.tables.reader import Table
 
-_CONLL_TYPES = {".conll", ".iob", ".bio", ".iob2", ".bmes"}
+_SAMPLE_RECORDS = 200
 _MOSTLY_MARKED = 0.6
 
 
 def read_examples(paths: Paths, *, encoding: str = "utf-8", columns: Columns = None) -> Examples:
     """Read labelled examples. Their layout tells the kind of task."""
-    files = existing_paths(paths)
-    examples = _of_one_kind([row for path in files for row in _labelled(path, encoding, columns)])
+    files, rows = existing_paths(paths), list[ExampleRow]()
+    with noting_skipped(files):
+        for path, own in columns_by_file(columns, "train", files, encoding).items():
+            findings().end_file()
+            rows += with_labels_apart(_labelled(path, encoding, own), path, own)
+    examples = _of_one_kind(rows)
     if examples.kind != "tagging":
         warn_of_variants(examples.labels, "labels", files[0])
     return examples
@@ -39,22 +47,28 @@ def read_examples(paths: Paths, *, encoding: str = "utf-8", columns: Columns = N
 
 def read_unlabelled(paths: Paths, kind: Kind, encoding: str, columns: Columns) -> list[ExampleRow]:
     """Read what a task of this kind is to predict: each row of its files, or each line."""
-    files = existing_paths(paths)
-    return [row for path in files for row in _to_predict(path, encoding, columns, kind)]
+    choices = columns_by_file(columns, "test", existing_paths(paths), encoding)
+    return [row for path, own in choices.items() for row in _to_predict(path, encoding, own, kind)]
 
 
 def read_frame(frame: Any, kind: Kind, columns: Columns) -> list[ExampleRow]:
     """Return what `read_unlabelled` would, were the frame a file."""
-    possible = _possible_layouts(columns, kind)
-    table = Table(IN_MEMORY, typed=ArrowReader(possible[-1:]).frame(frame))
-    rows = read_records(table, possible, kind)
+    table = Table(IN_MEMORY, typed=ArrowReader(layouts(columns, kind)[-1:]).frame(frame))
+    rows = read_records(records_in(table, every_row=True), IN_MEMORY, columns, kind)
     return [row._replace(place=f"{IN_MEMORY}, {row.place}") for row in rows]
 
 
-def has_a_task_format(sample: list[str], path: Path) -> bool:
-    """Tell whether a file opens as CoNLL or SemEval, which only examples do."""
-    is_sure = file_type(path) in _CONLL_TYPES or first_sentence(sample) is not None
-    return is_sure or looks_like_conll(sample, path, TAGGED_WORDS, True)
+def has_task_values(table: Table) -> bool:
+    """Tell whether a table opens with tags, spans or a tool's answers, which only examples have."""
+    try:
+        if not table.has_records:
+            return as_records(table, None) is not None
+        some = islice(table.records(TAGGED_WORDS), _SAMPLE_RECORDS)
+        records = (standard(record) for *_, record in some)
+        objects = [record for record in records if isinstance(record, dict)]
+    except InputError as error:
+        return "--columns" in str(error) or is_from_a_tool([table.first_record()])
+    return is_from_a_tool(objects) or bool(tag_columns(objects, table.path, None))
 
 
 def _to_predict(path: Path, encoding: str, columns: Columns, kind: Kind) -> list[ExampleRow]:
@@ -106,7 +120,8 @@ def _read(path: Path, encoding: str, columns: Columns, task: Kind | None) -> lis
     """`task` is given for a file to predict, which needs no labels."""
     parsed = _parse(path, encoding, columns, task)
     if not (rows := [row._replace(place=f"{path}, {row.place}") for row in parsed]):
-        raise InputError(f"{path} holds no examples. Give rows of a text and its label.")
+        why = "".join(f" Skipped {what}: {n:,}." for what, n in findings().all_skipped().items())
+        raise InputError(f"{path} holds no examples. Give rows of a text and its label.{why}")
     marked = [(row.example.text, row.example.spans) for row in rows if row.kind in MARKED_SPANS]
     check_offsets([(text, start, end) for text, spans in marked for start, end, _ in spans], path)
     return rows
@@ -115,40 +130,28 @@ def _read(path: Path, encoding: str, columns: Columns, task: Kind | None) -> lis
 def _parse(path: Path, encoding: str, columns: Columns, task: Kind | None) -> Iterator[ExampleRow]:
     if (format := detect_format(path, encoding)) and format.read_examples:
         read_as(format.name)
-        examples = format.read_examples(path, encoding)
-        return (ExampleRow(f"line {at}", kind, example) for at, kind, example in examples)
-    is_labelled, possible = task is None, _possible_layouts(columns, task)
-    table = open_table(path, encoding, layouts(columns, is_labelled))
+        return format.read_examples(path, encoding, columns, task is None)
+    is_labelled, possible = task is None, layouts(columns, task)
+    table = open_table(path, encoding, layouts(columns, task and "tagging"))
     lines = table.load()
     filled = list(filter(None, map(str.strip, lines)))
     if not (filled or table.typed):
         return (ExampleRow(f"line {at}") for at, _ in enumerate(lines, 1) if task)
     if table.has_records or re.match(r"\[\s*(\{|$)", filled[0]):
-        return read_records(table, possible, task)
-    if first_sentence(lines) is not None:
-        read_as("SemEval-2010")
-        return read_semeval(lines, path, is_labelled)
+        return read_records(records_in(table, bool(task)), path, columns, task)
     words = TAGGED_WORDS.choosing(columns)
     has_tokens = task in (None, "tagging") and any("tokens" in roles.headers for roles in possible)
-    is_conll = file_type(path) in _CONLL_TYPES
-    if is_conll or (has_tokens and looks_like_conll(lines, path, words, is_labelled)):
-        read_as("CoNLL")
-        return read_conll(lines, path, words, is_labelled)
+    if has_tokens and looks_like_conll(lines, path, words, is_labelled):
+        read_as(CONLL.name)
+        return word_rows(lines, path, words, is_labelled)
+    if is_labelled and (records := as_records(table, columns)) is not None:
+        return read_records(records, path, columns, None)
     has_tabs = 2 * sum("\t" in line for line in filled) > len(filled)
     is_table = has_tabs or table.is_delimited(possible[-1])
     if is_labelled or is_table or set(columns or ()) - switched_off(columns):
         return read_rows(table, possible, task)
     texts = enumerate(map(str.strip, lines), 1)
     return (ExampleRow(f"line {number}", "text", Example(text)) for number, text in texts)
-
-
-def _possible_layouts(columns: Columns, task: Kind | None) -> list[Roles]:
-    every = layouts(columns, task is None)
-    if task in (None, "tagging"):
-        return every
-    if task == "text":  # which has no use for columns such as `start` or `query`
-        return [roles for roles in every if list(roles.headers) == ["text"]] or every
-    return [roles for roles in every if "tokens" not in roles.headers] or every
 
 
 def _of_one_kind(rows: list[ExampleRow]) -> Examples:

@@ -1,27 +1,30 @@
 """Reading a graph, with its names, aliases, types and descriptions."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import IOBase
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from wordknit.errors import InputError, SettingsError, excerpt
 from wordknit.formats.base import Triple
 from wordknit.formats.corpora.mediawiki import MEDIAWIKI, Wiki
 from wordknit.formats.files import Paths, existing_paths
-from wordknit.formats.findings import findings, read_as
+from wordknit.formats.findings import findings, noting_skipped, read_as
+from wordknit.formats.graphs.exports import as_export
+from wordknit.formats.graphs.headless import HeadlessTable
+from wordknit.formats.graphs.layouts import graph_roles
+from wordknit.formats.graphs.property_graph import UNNAMED_RELATION, PropertyGraph, node_of
 from wordknit.formats.names import GraphNames, tidy, warn_of_variants
+from wordknit.formats.readers.choices import columns_by_file, columns_by_input
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
-from wordknit.formats.tables.columns import GRAPH, LABEL_TABLES, LIST_SEPARATOR, Columns, Roles
-from wordknit.formats.tables.delimited import Row, is_list_of_strings, items_of
+from wordknit.formats.tables.columns import LABEL_TABLES, LIST_SEPARATOR, Columns, Roles
+from wordknit.formats.tables.delimited import values_in
 from wordknit.formats.tables.reader import Table
-from wordknit.graph import Graph, Types, annotated, degrees, given_names, named, types_by_entity
-from wordknit.progress import Bar, warn
+from wordknit.graph import Graph, Types, annotated, given_names, named, types_by_entity
+from wordknit.progress import Bar, note, warn
 
 #: Files, or a table in memory: a pandas frame, or rows as tuples or dicts.
 Rows: TypeAlias = Paths | Iterable[Any]
@@ -32,7 +35,6 @@ Pairs: TypeAlias = tuple[Path | None, list[tuple[str, str]]]
 DEFAULT_LANGUAGE = "en"
 
 _TRIPLES_PER_REPORT = 10_000
-_FEWEST_TRIPLES_TO_DOUBT_A_HEADER = 8
 
 
 def read_graph(
@@ -48,42 +50,52 @@ def read_graph(
 ) -> Graph:
     """Read (head, relation, tail) triples from files of any format, a pandas frame or a list.
 
-    `names`, `aliases`, `types` and `descriptions` each hold rows of an id and such a text. OBO, RDF
-    and Wikidata bring their own, in `language`. `columns` says which column plays a role:
-    `{"head": "drug"}`.
+    `names`, `aliases`, `types` and `descriptions` each hold rows of an id and such a text.
+    Ontologies and exports bring their own, in `language`. `columns` says which column plays a role:
+    `{"head": "drug"}`, or for one file `{"pairs.csv:head": "drug"}`.
     """
     language = DEFAULT_LANGUAGE if language is None else language
     if not isinstance(language, str):
         raise SettingsError(f"language must be a code such as 'en' or 'zh', not {language!r}.")
-    (files, table), roles = _files_or_table(paths), GRAPH.choosing(columns)
-    given = zip((names, aliases, types, descriptions), LABEL_TABLES.values(), strict=True)
-    labels = GivenLabels(
-        *(read_pairs(rows, schema.choosing(columns), encoding) for rows, schema in given)
-    )
+    files, table = _files_or_table(paths)
+    tables = dict(zip(LABEL_TABLES, (names, aliases, types, descriptions), strict=True))
+    own = columns_by_input(columns, {"graph": files if table is None else table} | tables, encoding)
+    labels = GivenLabels(*(read_pairs(tables[flag], flag, encoding, own[flag]) for flag in tables))
     formats = {file: detect_format(file, encoding) for file in files if table is None}
     exports = [file for file in files if formats.get(file) is MEDIAWIKI]
     wiki = paths if isinstance(paths, Wiki) else Wiki(exports, encoding)
+    choices = _by_file(own["graph"], "graph", files, encoding)
+    found, headless = GraphNames(language), list[HeadlessTable]()
 
-    def triples_of(file: Path) -> Iterator[Triple]:
-        if not ((format := formats.get(file)) and format.read_triples):
-            return _table_triples(_rows(file, table, roles, encoding), file, roles)
-        read_as(format.name)
-        if format is MEDIAWIKI:
-            return wiki.triples(file, found)
-        return format.read_triples(file, encoding, found)
+    def triples() -> Iterator[Triple]:
+        nodes_and_edges = PropertyGraph(found)
+        for file in files:
+            findings().end_file()
+            if (format := formats.get(file)) and format.read_triples:
+                read_as(format.name)
+                is_wiki = format is MEDIAWIKI
+                yield from (
+                    wiki.triples(file, found)
+                    if is_wiki
+                    else format.read_triples(file, encoding, found)
+                )
+                continue
+            opened = _open(file, table, roles := graph_roles(choices[file]), encoding)
+            if export := as_export(opened, choices[file]):
+                nodes_and_edges.add(export.rows(), file)
+            else:
+                yield from _table_triples(opened, roles, headless)
+        yield from nodes_and_edges.triples()
 
-    found, firsts = GraphNames(language), dict[Path, Triple]()
-    graph = Graph(_all_triples(files, triples_of, firsts))
-    graph = named(graph, found.by_id(), list(dict.fromkeys(found.aliases)))
-    graph = labels.put_on(annotated(graph, types_by_entity(found.types), found.descriptions()))
-    findings().skipped["repeated triples"] -= len(graph)
-    found.warn_of_other_languages(files[0])
-    tables = {file: firsts[file] for file, format in formats.items() if not format}
-    _warn_of_unfamiliar_headers(graph, tables)
-    if files[0] in tables:
-        _warn_of_another_order(graph, files[0])
+    with noting_skipped(files):
+        graph = Graph(_counted(triples(), files[0]))
+        findings().skipped["repeated triples"] -= len(graph)
+        for unsure in headless:
+            unsure.check(graph)
+        graph = found.put_on(graph, files[0])
+    if files[0] in formats and not formats[files[0]]:
         warn_of_variants(graph.relations, "relations", files[0])
-    return graph
+    return labels.put_on(graph)
 
 
 def as_graph(source: Graph | Rows, encoding: str, columns: Columns) -> Graph:
@@ -102,12 +114,16 @@ class GivenLabels(NamedTuple):
 
     def check_fit(self, graph: Graph) -> None:
         for title, pairs in self:
-            if pairs and {key for key, _ in pairs}.isdisjoint([*graph.entities, *graph.relations]):
+            keys = {*graph.entities, *graph.relations} if pairs else set()
+            if not (unused := sum(key not in keys for key, _ in pairs)):
+                continue
+            if unused == len(pairs):
                 raise InputError(
                     f"None of the ids in {title} is in the graph: it has {excerpt(pairs[0][0])} "
                     f"where the graph has ids like {excerpt(graph.entities[0])}.\nPut the graph's "
                     "id in the first column, or name its column with --columns id=NAME."
                 )
+            note(f"{title}: skipped rows whose id is in no triple ({unused:,})")
 
     def settled(self) -> tuple[dict[str, str], list[tuple[str, str]]]:
         """Return the names and the aliases. Of an id's names the first counts, and others alias."""
@@ -130,23 +146,45 @@ class GivenLabels(NamedTuple):
         return named(graph, given_names(graph) | names, aliases + graph.aliases)
 
 
-def read_pairs(given: Rows | None, roles: Roles, encoding: str) -> Pairs:
+def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -> Pairs:
+    """Read the rows of `--names` or another of the `LABEL_TABLES`."""
     if given is None:
         return None, []
-    paths, table = _files_or_table(given)
-    labelled = (
-        (tidy(key), tidy(name))
-        for path in paths
-        for _, (key, cell) in _rows(path, table, roles, encoding)
-        for name in (_listed(cell) if roles.has_lists else [cell])
-    )
-    if not (pairs := list(filter(all, labelled))):
-        raise InputError(f"{paths[0]} is empty: it has no rows of {roles}.")
+    (paths, table), pairs = _files_or_table(given), []
+    with noting_skipped(paths):
+        for path, own in _by_file(columns, flag, paths, encoding).items():
+            findings().end_file()
+            roles = LABEL_TABLES[flag].choosing(own)
+            for key, texts in _labels(_open(path, table, roles, encoding), roles, own):
+                filled = list(filter(all, ((tidy(key), tidy(text)) for text in texts)))
+                findings().skipped[
+                    f"rows that lack their {' or '.join(roles.headers)}"
+                ] += not filled
+                pairs += filled
+        if not pairs:
+            raise InputError(f"{paths[0]} is empty: it has no rows of {roles}.")
     return paths[0], pairs
 
 
-def _listed(cell: str) -> list[str]:
-    return items_of(cell) if is_list_of_strings(cell) else cell.split(LIST_SEPARATOR)
+def _labels(table: Table, roles: Roles, columns: Columns) -> Iterator[tuple[str, Sequence[str]]]:
+    """Neo4j's headers are no synonyms: its `:LABEL` is a type, and its ids may have a group."""
+    export = as_export(table, columns)
+    if not export or (export.layout and not export.layout.is_neo4j):
+        for _, (key, cell) in table.rows(roles):
+            yield key, values_in(cell, LIST_SEPARATOR) if roles.has_lists else [cell]
+        return
+    for node in (node_of(row) for row in export.rows() if row.values["id"]):
+        texts = {"name": [node.name], "description": [node.description]}
+        told = {**texts, "alias": node.aliases, "type": node.types}[list(roles.headers)[1]]
+        yield node.id, told
+
+
+def _by_file(
+    columns: Columns, flag: str, paths: list[Path], encoding: str
+) -> dict[Path, dict[str, str]]:
+    if paths == [IN_MEMORY]:
+        return {IN_MEMORY: dict(columns or {})}
+    return columns_by_file(columns, flag, paths, encoding)
 
 
 def _files_or_table(source: Any) -> tuple[list[Path], Any]:
@@ -164,71 +202,49 @@ def _files_or_table(source: Any) -> tuple[list[Path], Any]:
     return [IN_MEMORY], chain(first, rest)
 
 
-def _rows(path: Path, table: Any, roles: Roles, encoding: str) -> Iterator[Row]:
-    """Read the table in memory if there is one, and else the file."""
+def _open(path: Path, table: Any, roles: Roles, encoding: str) -> Table:
+    """Open the table in memory if there is one, and else the file."""
     if table is None:
-        return open_table(path, encoding, [roles]).rows(roles)
-    return Table(path, typed=ArrowReader([roles], path, encoding).in_memory(table)).rows(roles)
+        return open_table(path, encoding, [roles])
+    return Table(path, typed=ArrowReader([roles], path, encoding).in_memory(table))
 
 
-def _table_triples(rows: Iterator[Row], path: Path, roles: Roles) -> Iterator[Triple]:
-    number, has_hashes = 0, False
-    for number, cells in rows:
-        head, relation, tail = labels = list(map(tidy, cells))
-        if not (head and relation and tail):
+def _table_triples(table: Table, roles: Roles, headless: list[HeadlessTable]) -> Iterator[Triple]:
+    """A table without a header joins `headless`, to be checked against the whole graph."""
+    path, number, has_hashes, unsure = table.path, 0, False, HeadlessTable(table.path, roles)
+    for number, cells in table.rows(roles):
+        labels = list(map(tidy, cells))
+        if not all(labels):
             role = list(roles.headers)[labels.index("")]
             problem = f"the {role} is missing: {excerpt(' | '.join(labels))}."
-            advice = "Every row needs a head, a relation and a tail. Fill it in or remove the row."
+            advice = (
+                f"Fill it in, remove the row, or name another column with --columns {role}=NAME."
+            )
             raise InputError.at(path, number, f"{problem}\n{advice}")
-        if head.startswith("# ") and not has_hashes:
+        triple = labels[0], labels[1] if len(labels) > 2 else UNNAMED_RELATION, labels[-1]
+        if triple[0].startswith("# ") and not has_hashes:
             has_hashes = True
             warn(f"{path}, line {number}: read as a triple. If it is a comment, remove it.")
-        yield head, relation, tail
+        if table.is_headless:
+            unsure.see(triple)
+        yield triple
     if not number:
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
+    if table.is_headless and not table.typed:  # in Python, a tuple's order is meant
+        headless.append(unsure)
 
 
-def _all_triples(
-    files: list[Path], triples_of: Callable[[Path], Iterator[Triple]], firsts: dict[Path, Triple]
-) -> Iterator[Triple]:
-    """Note each file's first triple in `firsts`. One may hold only names, as DBpedia's do."""
+def _counted(triples: Iterator[Triple], path: Path) -> Iterator[Triple]:
+    """One file may hold only names, as DBpedia's do, but not all."""
     count = 0
     with Bar("graph: reading", "triples") as bar:
-        for file in files:
-            triples = triples_of(file)
-            if first := next(triples, None):
-                firsts[file], triples = first, chain([first], triples)
-            for triple in triples:
-                if (count := count + 1) % _TRIPLES_PER_REPORT == 0:
-                    bar.reach(count)
-                yield triple
+        for count, triple in enumerate(triples, 1):
+            if count % _TRIPLES_PER_REPORT == 0:
+                bar.reach(count)
+            yield triple
     if not count:
-        raise InputError(f"{files[0]} is empty as a graph: nothing in it joins two entities.")
-    findings().skipped["repeated triples"] += count
-
-
-def _warn_of_another_order(graph: Graph, path: Path) -> None:
-    """Some collections put the relation last, and then most "relations" are heads too."""
-    shared = set(graph.relations).intersection(graph.entities)
-    if 2 * len(shared) > len(graph.relations) > len(np.unique(graph.rows[:, 2])):
-        warn(
-            f"{path} has more relations than tails, and most of them are entities too. If its rows "
-            "are head, tail, relation, say so with --columns tail=2 --columns relation=3."
+        raise InputError(
+            f"{path} is empty as a graph: nothing in it joins two entities.\n"
+            "If it holds only nodes, give the edges as another --graph."
         )
-
-
-def _warn_of_unfamiliar_headers(graph: Graph, firsts: dict[Path, Triple]) -> None:
-    """A header of the user's own words reads as a triple whose three labels never recur."""
-    if not firsts or len(graph) < _FEWEST_TRIPLES_TO_DOUBT_A_HEADER:
-        return
-    uses = dict(zip(graph.relations, np.bincount(graph.rows[:, 1]), strict=True))
-    if not (rare := {path: first for path, first in firsts.items() if uses[first[1]] == 1}):
-        return
-    lone = {graph.entities[at] for at in np.flatnonzero(degrees(graph) == 1)}
-    for path, first in rare.items():
-        if lone.issuperset(first[::2]):
-            warn(
-                f"{path}: the first row was read as a triple ({', '.join(map(excerpt, first))}). "
-                "If it is a header, say so with "
-                "--columns head=NAME --columns relation=NAME --columns tail=NAME."
-            )
+    findings().skipped["repeated triples"] += count

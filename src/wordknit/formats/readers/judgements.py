@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
+from wordknit.formats.readers.choices import columns_of
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables.columns import ANALOGIES, PAIRS, Columns, Roles
 from wordknit.formats.tables.delimited import Row
@@ -34,7 +35,7 @@ class Analogy(NamedTuple):
 
 def read_pairs(path: Path, encoding: str, columns: Columns) -> list[Pair]:
     pairs: list[Pair] = []
-    roles = PAIRS.choosing(columns)
+    roles = PAIRS.choosing(columns_of(path, columns, encoding))
     table = open_table(path, encoding, [roles])
     for at, (line, (*words, written)) in enumerate(_rows(table, list(table.lines()), roles)):
         score = _number(written)
@@ -61,7 +62,8 @@ def _number(written: str) -> float:
 
 def read_analogies(path: Path, encoding: str, columns: Columns) -> list[Analogy]:
     """Read rows of four words. A line such as ": capitals" names the rows under it."""
-    table = open_table(path, encoding, [roles := ANALOGIES.choosing(columns)])
+    roles = ANALOGIES.choosing(columns_of(path, columns, encoding))
+    table = open_table(path, encoding, [roles])
     lines = list(table.lines())
     first_lines, sections = [0], [""]
     for at, line in enumerate(lines):

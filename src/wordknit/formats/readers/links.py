@@ -6,9 +6,10 @@ from typing import Any
 
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
+from wordknit.formats.examples import pubtator
 from wordknit.formats.examples.spans import character_span, fields_of
 from wordknit.formats.files import Paths, existing_paths
-from wordknit.formats.registry import open_table
+from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.columns import Remark
 from wordknit.formats.tables.jsonl import json_lines
 from wordknit.progress import warn
@@ -39,6 +40,9 @@ def check_offsets(spans: list[tuple[str, int, int]], path: Path) -> None:
 
 
 def _documents(path: Path, encoding: str) -> Iterator[LinkedDocument]:
+    if detect_format(path, encoding) is pubtator.PUBTATOR:
+        yield from pubtator.read_documents(path, encoding)
+        return
     table = open_table(path, encoding)
     for number, line, record in table.typed or json_lines(table.lines(), path):
         try:

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 from wordknit.errors import InputError
 from wordknit.formats.files import open_seekable
-from wordknit.formats.tables.columns import Remark, Roles
+from wordknit.formats.tables.columns import Roles
 from wordknit.formats.tables.jsonl import IntegerText, Record
-from wordknit.progress import warn
 
 IN_MEMORY = Path("The given table")
 
 _BATCH_ROWS = 1_024
-_ANNOTATIONS = ("entity", "mentions")  # read beside a text, though they play no role
+# These are read beside a text, though no header makes them play a role.
+_ANNOTATIONS = ("entity", "mentions", "spans", "entities", "answer", "accept")
 _PANDAS_INDEX = "__index_level_"
 _PANDAS_GAPS = ("NAType", "NaTType")
 
@@ -28,7 +28,6 @@ class ArrowReader(NamedTuple):
     layouts: Sequence[Roles] = ()
     path: Path = IN_MEMORY
     encoding: str = "utf-8"  # of bytes, which is how older writers store text
-    remark: Remark = warn
 
     def parquet(self) -> Iterator[Record]:
         from pyarrow.parquet import ParquetFile
@@ -101,8 +100,10 @@ class ArrowReader(NamedTuple):
         is_unnamed, blank = all(map(str.isdecimal, names)), [None] * len(names)
         is_in_order = is_unnamed or len(set(names)) < len(names)
         for number, row in enumerate(rows, 1):
+            if number == 1 and not is_unnamed:
+                self._check_names_differ(names, row)
             if number == 1 and len(self.layouts) == 1 and not is_unnamed:
-                names = self._with_guessed_roles(names, row)
+                names = self._with_open_roles(names, row)
                 is_in_order &= bool(self.layouts[0].numbered)
             cells = [value if type(value) is str else self.cell(value) for value in row]
             if cells == blank:
@@ -114,13 +115,14 @@ class ArrowReader(NamedTuple):
         """Leave out the columns that no role can have: they may hold pictures or vectors."""
         names = [name for name in every if not name.startswith(_PANDAS_INDEX)]
         fitting = next((roles for roles in self.layouts if roles.are_named_in(names)), None)
-        # Here, since the reader of the records sees only the wanted columns.
-        if fitting and (doubt := fitting.doubt(names, fitting.recognise(names))):
-            self.remark(f"{self.path}: {doubt}")
         if len(self.layouts) == 1 and len(names) < len(self.layouts[0]):
             return [name for name in every if name not in names] + names
-        if not fitting or any(
-            roles.numbered or (roles.id_column or "").isdecimal() for roles in self.layouts
+        # Their reader has to see the rivals of a column, and what an edge list says of its ends.
+        if (
+            not fitting
+            or fitting.rivals(names)
+            or "relation" in fitting.headers
+            or any(roles.numbered or (roles.id_column or "").isdecimal() for roles in self.layouts)
         ):
             return names
         return [
@@ -130,21 +132,22 @@ class ArrowReader(NamedTuple):
             or any(roles.recognise([name]) or roles.names_the_id(name) for roles in self.layouts)
         ]
 
-    def _with_guessed_roles(self, names: list[str], first: Sequence[Any]) -> list[str]:
-        """As in a CSV, open roles go to the spare columns in order, if there are just as many."""
+    def _check_names_differ(self, names: list[str], first: Sequence[Any]) -> None:
+        """A record would keep only the last of two columns of one name."""
+        for roles in self.layouts if len(set(names)) < len(names) else ():
+            if roles.rivals(names):
+                raise InputError.at(self.path, 1, roles.advice(names, [first]))
+
+    def _with_open_roles(self, names: list[str], first: Sequence[Any]) -> list[str]:
+        """As in a CSV, a column may get its role by elimination."""
         [roles] = self.layouts
         found = roles.recognise(names)
-        unplaced = [role for role in roles.headers if role not in found]
-        if len(names) != len(roles) or roles.numbered or roles.chosen.keys() & unplaced:
-            return names
         spare = [at for at in range(len(names)) if at not in found.values()]
-        guesses = dict(zip(spare, unplaced, strict=True))
-        relation = next((first[at] for at, role in guesses.items() if role == "relation"), "")
-        if not guesses or (found and not isinstance(relation, str)):  # numbers would be weights
+        rest = {} if roles.numbered else roles.by_elimination(names, found, spare) or {}
+        if "relation" in rest and not isinstance(first[rest["relation"]], str):  # a weight
             return names
-        told = " and ".join(f"{names[at]!r} as the {role}" for at, role in guesses.items())
-        self.remark(f"{self.path}: reading the column {told}. --columns can say otherwise.")
-        return [guesses.get(at, name) for at, name in enumerate(names)]
+        by_place = {at: role for role, at in rest.items()}
+        return [by_place.get(at, name) for at, name in enumerate(names)]
 
     def _decoded(self, value: bytes) -> str:
         try:

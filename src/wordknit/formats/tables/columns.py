@@ -1,9 +1,11 @@
 """Which column of a table, or key of a record, plays which role."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple, Self, TypeAlias
 
 from wordknit.errors import SettingsError, excerpt, suggestion
@@ -17,10 +19,21 @@ GRAPH_FROM_NAMES = (
 _TARGETS = ("label", "tags")
 _SURE_HEADERS = 2
 _LONGEST_HEADER = 1_000
-_BOOKKEEPING = re.compile(r"|id|idx|index|weight|score|confidence|url|entity|mentions|unnamed\d+")
+_BOOKKEEPING = re.compile(
+    r"|(edge|rel|relation|row)?(id|idx|index|no)|key|pmid|weight|score|confidence|count|url|entity"
+    r"|mentions|unnamed\d+|year|date|time(stamp)?|(created|updated)(at)?|annotator|user|split"
+)
+_ENDING = re.compile(r"(?<=.)(id|index|entity|node|name)$")
+# These words often head something else: a citation, a date, or what an opinion is about.
+_VAGUE_ENDS = {"source", "target", "start", "end", "from", "to"}
+_VAGUE_LABELS = {"type", "target"}
+_HEADER = re.compile(r"(?!\d+$).{1,40}")
+_SHOWN_ROWS = 3
+_SHOWN_CELLS = 12
 
 RowId: TypeAlias = str | int | None
 Columns: TypeAlias = Mapping[str, str] | None  # the user's choice for a role: a header or a number
+Rows: TypeAlias = Iterable[Iterable[object]]  # to show in a refusal
 Remark: TypeAlias = Callable[[str], None]  # shows a warning
 
 
@@ -40,9 +53,13 @@ class Roles:
     headers: Mapping[str, Sequence[str]]
     #: Whether a cell may hold several values, as a JSON list or between bars.
     has_lists: bool = False
+    #: Whether a record may lack a role, as a node may lack its name.
+    has_gaps: bool = False
     #: The user's own choices, by header and by position.
     chosen: Mapping[str, str] = field(default_factory=dict)
     numbered: Mapping[str, int] = field(default_factory=dict)
+    #: Whether the user says that the first row is data, with `header=none`.
+    is_headless: bool = False
     #: Whether answers carry the rows' ids, and the user's choice of their column.
     has_ids: bool = field(default=False, compare=False)
     id_column: str | None = field(default=None, compare=False)
@@ -54,18 +71,14 @@ class Roles:
         return ", ".join(self.headers)
 
     def choosing(self, columns: Columns) -> Self:
-        """Take the choices that concern this kind of file: one `--columns` serves every file."""
+        """Take those of a file's choices that concern these roles."""
         columns = columns or {}
-        for role in columns:
-            if role not in ALL_ROLES:
-                raise SettingsError(
-                    f"Unknown column role {role!r}.{suggestion(role, ALL_ROLES, most=1)}\n"
-                    f"The roles are: {', '.join(ALL_ROLES)}."
-                )
+        check_roles(columns)
         given = {role: str(name) for role, name in columns.items() if role in self.headers}
         chosen = {role: name for role, name in given.items() if not name.isdecimal()}
         numbered = {role: int(name) - 1 for role, name in given.items() if name.isdecimal()}
-        return replace(self, chosen=chosen, numbered=numbered)
+        is_headless = "header" in switched_off(columns)
+        return replace(self, chosen=chosen, numbered=numbered, is_headless=is_headless)
 
     def with_ids(self, columns: Columns) -> Self:
         name = str((columns or {}).get("id", "")) or None
@@ -80,7 +93,7 @@ class Roles:
 
     def names_the_id(self, header: str) -> bool:
         name = self.id_column or "id"
-        return self.has_ids and not name.isdecimal() and _plain(header) == _plain(name)
+        return self.has_ids and not name.isdecimal() and plain_header(header) == plain_header(name)
 
     def id_position(self, header: Sequence[str], width: int) -> int | None:
         if self.id_column and self.id_column.isdecimal():
@@ -89,25 +102,29 @@ class Roles:
 
     def is_bookkeeping(self, header: str) -> bool:
         """Tell whether a column is known to hold no text."""
-        is_label = _plain(header) in _plain_names(_LABEL["label"])
-        return is_label or self.names_the_id(header) or bool(_BOOKKEEPING.fullmatch(_plain(header)))
+        is_label = plain_header(header) in _plain_names(_LABEL["label"])
+        return (
+            is_label
+            or self.names_the_id(header)
+            or bool(_BOOKKEEPING.fullmatch(plain_header(header)))
+        )
 
-    def id_advice(self, header: Sequence[str]) -> str:
-        return Roles({"id": ()}, chosen={"id": self.id_column or "id"}).advice(header)
+    def id_advice(self, header: Sequence[str], rows: Rows) -> str:
+        return Roles({"id": ()}, chosen={"id": self.id_column or "id"}).advice(header, rows)
 
     def recognise(self, header: Sequence[str]) -> dict[str, int]:
         """Return the position of each role that `header` names clearly. No column plays two."""
         plain: dict[str, int] = {}
-        for place, cell in enumerate(header):
+        for place, cell in enumerate(() if self.is_headless else header):
             if len(cell) <= _LONGEST_HEADER:
-                plain.setdefault(_plain(cell), place)
+                plain.setdefault(plain_header(cell), place)
         found: dict[str, int] = {}
         for role in sorted(self.headers, key=lambda role: role not in self.chosen):
             names = [self.chosen[role]] if role in self.chosen else self.headers[role]
             places = [plain[name] for name in _plain_names(tuple(names)) if name in plain]
             free = [place for place in places if place not in found.values()]
             sure = [place for place in free if self.is_sure(role, header[place])]
-            if sure or len(free) == 1:
+            if sure or len({stem_of(header[place]) for place in free}) == 1:
                 found[role] = (sure or free)[0]
         return found
 
@@ -129,54 +146,118 @@ class Roles:
     def is_sure(self, role: str, header: str) -> bool:
         """Tell whether a header that fits the role is beyond doubt, as "head_id" is."""
         stems = tuple(self.headers[role][:_SURE_HEADERS])
-        return role in self.chosen or _plain(header).startswith(stems)
+        return role in self.chosen or plain_header(header).startswith(stems)
 
-    def doubt(self, header: Sequence[str], found: Mapping[str, int]) -> str | None:
-        """Word a warning if a synonym beat an unused column: "source" may be a citation."""
-        spare = [
-            cell
-            for at, cell in enumerate(header)
-            if at not in found.values() and not _BOOKKEEPING.fullmatch(_plain(cell))
-        ]
-        doubtful = [
-            f"{excerpt(header[at])} as the {role}"
-            for role, at in found.items()
-            if role not in {**self.chosen, **self.numbered}
-            and _plain(header[at]) != _plain(self.headers[role][0])
-            and (not self.is_sure(role, header[at]) or self._fits_any(role, spare))
-        ]
-        if not (spare and doubtful):
+    def by_elimination(
+        self, header: Sequence[str], placed: Mapping[str, int], spare: Sequence[int]
+    ) -> dict[str, int] | None:
+        """Give the open roles to the spare columns in order, if nothing else can be meant."""
+        unplaced = [role for role in self.headers if role not in placed]
+        if len(spare) != len(unplaced) or self.chosen.keys() & unplaced:
             return None
-        return (
-            f"reading the column {' and '.join(doubtful)}, and leaving out "
-            f"{excerpt(', '.join(spare))}. --columns can say otherwise."
-        )
+        rest = dict(zip(unplaced, spare, strict=True))
+        if not header:  # without one, the order is the manual's
+            return rest
+        is_order_open = len(rest) > 1 and (not placed or "relation" in rest)
+        names = [header[at] for role, at in rest.items() if role in ("text", "label", "relation")]
+        is_other = any(_BOOKKEEPING.fullmatch(plain_header(name)) for name in names if name)
+        return None if is_order_open or is_other else rest
 
-    def _fits_any(self, role: str, cells: Sequence[str]) -> bool:
-        return not set(_plain_names(tuple(self.headers[role]))).isdisjoint(map(_plain, cells))
+    def rivals(self, header: Sequence[str]) -> dict[str, list[int]]:
+        """Return the roles that are named but in doubt, with the other columns that may be it."""
+        found = self.positions(header)
+        spare = {
+            at: plain_header(cell) for at, cell in enumerate(header) if at not in found.values()
+        }
+        others = [at for at, name in spare.items() if not _BOOKKEEPING.fullmatch(name)]
+        ends = [at for role, at in found.items() if role in ("head", "tail") and at < len(header)]
 
-    def advice(self, header: Sequence[str]) -> str:
-        """Say how to name the columns, for a header that leaves a role open."""
-        found = self.recognise(header)
-        missing = [role for role in self.headers if role not in found] or list(self.headers)
+        def of_role(role: str, cell: str) -> list[int]:
+            twins = [at for at in spare if header[at].lower() == cell.lower()]
+            if (
+                twins
+                or role in self.chosen
+                or plain_header(cell) == plain_header(self.headers[role][0])
+            ):
+                return twins
+            if role in ("head", "tail") and plain_header(cell) in _VAGUE_ENDS:
+                stems = tuple(plain_header(header[at]) for at in ends)
+                return [at for at in others if at < max(ends) and not spare[at].startswith(stems)]
+            if role == "label" and plain_header(cell) in _VAGUE_LABELS:
+                return [at for at in others if not spare[at].endswith("id")]
+            names = _plain_names(tuple(self.headers[role]))
+            fitting = [at for at in spare if spare[at] in names and self.is_sure(role, spare[at])]
+            return [at for at in fitting if stem_of(spare[at]) != stem_of(cell)]
+
+        named = {role: header[at] for role, at in found.items() if role not in self.numbered}
+        return {role: rivals for role, cell in named.items() if (rivals := of_role(role, cell))}
+
+    def advice(self, header: Sequence[str], rows: Rows) -> str:
+        """Say how to name the columns, for a header that leaves a role open or in doubt."""
+        found, rivals = self.positions(header), self.rivals(header)
+        placed = {role for role, at in found.items() if 0 <= at < len(header)} - rivals.keys()
+        missing = [role for role in self.headers if role not in placed] or list(self.headers)
         wanted = [
             f"{role} ({self.chosen[role]!r})" if role in self.chosen else role for role in missing
         ]
-        flags = " ".join(f"--columns {role}=NAME" for role in missing)
+        free = [at for at in range(len(header)) if at not in found.values()]
+        example: dict[str, str] = {}
+        for role in missing:
+            names = _plain_names(tuple(self.headers[role]))
+            likely = [at for at in free if plain_header(header[at]) in names]
+            likely += [at for at in free if not _BOOKKEEPING.fullmatch(plain_header(header[at]))]
+            places = [at for at in rivals.get(role, likely) if at in free]
+            if places := places or ([found[role]] if role in rivals else []):
+                at = places[0]
+                free = [other for other in free if other != at]
+                is_a_name = header.count(header[at]) == 1 and _HEADER.fullmatch(header[at])
+                example[role] = header[at] if is_a_name else str(at + 1)
         return (
             f"cannot tell which column holds the {', '.join(wanted)}. "
-            f"Found: {', '.join(excerpt(cell, 30) for cell in header[:12])}.\n"
-            f"Say which with {flags}, where NAME is a header or a column's number from 1."
+            f"Found: {', '.join(excerpt(cell, 30) for cell in header[:_SHOWN_CELLS])}."
+            f"{shown(rows)}\nSay which with {flags(dict.fromkeys(missing, 'NAME'))}, "
+            "where NAME is a header or a column's number from 1."
+            + f"\nFor example: {flags(example)}"
+            * (len(example) == len(missing))
         )
 
 
-def _plain(header: str) -> str:
+def shown(rows: Rows) -> str:
+    """Return the first rows on lines of their own, for a refusal."""
+    cells = (islice(row, _SHOWN_CELLS) for row in islice(rows, _SHOWN_ROWS))
+    return "".join("\n  " + "  ".join(excerpt(str(cell), 30) for cell in row) for row in cells)
+
+
+def flags(columns: Mapping[str, object]) -> str:
+    return " ".join(f"--columns {shlex.quote(f'{role}={name}')}" for role, name in columns.items())
+
+
+def switched_off(columns: Columns) -> set[str]:
+    """Return the roles that the user says no column plays."""
+    return {role for role, name in (columns or {}).items() if str(name).lower() == "none"}
+
+
+def check_roles(roles: Iterable[str]) -> None:
+    for role in roles:
+        if role not in ALL_ROLES:
+            raise SettingsError(
+                f"Unknown column role {role!r}.{suggestion(role, ALL_ROLES, most=1)}\n"
+                f"The roles are: {', '.join(ALL_ROLES)}."
+            )
+
+
+def stem_of(header: str) -> str:
+    """Return "source" for "Source", "source_id" and "source name"."""
+    return _ENDING.sub("", plain_header(header))
+
+
+def plain_header(header: str) -> str:
     return re.sub(r"[\W_]+", "", header).lower()
 
 
 @lru_cache(maxsize=1_024)
 def _plain_names(names: tuple[str, ...]) -> list[str]:
-    return list(dict.fromkeys(map(_plain, names)))
+    return list(dict.fromkeys(map(plain_header, names)))
 
 
 def _ending(*names: str) -> list[str]:
@@ -202,14 +283,18 @@ GRAPH = Roles(
         ),
     }
 )  # fmt: skip
-NAMES = Roles({"id": _ID, "name": ("name", "label", "title", "term", "entity name", "名称")})
+NAMES = Roles(
+    {"id": _ID, "name": ("name", "entity name", "label", "title", "term", "名称")}, has_gaps=True
+)
 ALIASES = Roles(
     {"id": _ID, "alias": ("alias", "synonym", "aliases", "synonyms", "name", "别名")},
     has_lists=True,
+    has_gaps=True,
 )
 TYPES = Roles(
     {"id": _ID, "type": ("type", "class", "types", "category", "semantic type", "类型", "类别")},
     has_lists=True,
+    has_gaps=True,
 )
 DESCRIPTIONS = Roles(
     {
@@ -218,7 +303,8 @@ DESCRIPTIONS = Roles(
             "description", "definition", "text", "desc", "def", "gloss", "comment", "abstract",
             "summary", "描述", "定义", "简介",
         ),
-    }
+    },
+    has_gaps=True,
 )  # fmt: skip
 #: The tables that say more of a graph's ids, by their flag.
 LABEL_TABLES = {"names": NAMES, "aliases": ALIASES, "types": TYPES, "descriptions": DESCRIPTIONS}
@@ -297,6 +383,8 @@ TAGGED_WORDS = Roles(
     }
 )
 PLAIN_EXAMPLES = Roles(_TEXT | _LABEL)
+#: Its `spans` are known by their values, or chosen by the user.
+CHARACTER_SPANS = Roles(_TEXT | {"spans": ("spans",)})
 #: The first that a file has all the roles of tells its kind of task.
 EXAMPLE_LAYOUTS = [
     *_with_ids_or_not(
@@ -314,10 +402,11 @@ EXAMPLE_LAYOUTS = [
     Roles({"text": ("question", "query"), "text2": ("answer", "passage", *_TEXT["text"])} | _LABEL),
     PLAIN_EXAMPLES,
 ]
-ALL_ROLES = list(
-    dict.fromkeys(
-        role
-        for kind in (TEXTS, GRAPH, *LABEL_TABLES.values(), PAIRS, ANALOGIES, *EXAMPLE_LAYOUTS)
-        for role in kind.headers
-    )
-)
+#: What an edge list may say of its ends and its relation.
+EDGE_DETAILS = ("head_name", "head_type", "tail_name", "tail_type", "relation_name")
+_SCHEMAS = TEXTS, GRAPH, *LABEL_TABLES.values(), PAIRS, ANALOGIES, *EXAMPLE_LAYOUTS, CHARACTER_SPANS
+#: The last two are no columns: `header=none`, and the `separator` between an example's labels.
+ALL_ROLES = [
+    *dict.fromkeys(role for schema in _SCHEMAS for role in schema.headers),
+    *(*EDGE_DETAILS, "header", "separator"),
+]

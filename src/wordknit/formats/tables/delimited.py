@@ -29,6 +29,7 @@ _ESCAPE = re.compile(r"\\(x[\da-f]{2}|u[\da-fA-F]{4}|U000[\da-f]{5}|.)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _LIST_OF_STRINGS = re.compile(r"""\[\s*+(['"].*['"]\s*)?\]""", re.DOTALL)
 _MOST_LINES_IN_A_TSV_CELL = 10_000
+_MOST_LINES_ABOVE_A_HEADER = 100
 _LEAST_EVENNESS = 0.6
 
 
@@ -75,6 +76,7 @@ _BARS = Dialect("|", "bars")
 _SPACES = Dialect(" ", "spaces")
 _LITERALS = Dialect(",", "commas, in Python's quotes")
 _SHEET = Dialect("\t", "columns")  # its cells hold no tab, and no quotes protect them
+_SEPARATORS = (_TABS, _COMMAS, _SEMICOLONS, _BARS)
 
 
 def allow_long_cells() -> None:
@@ -109,11 +111,22 @@ def find_dialect(sample: Sequence[str], path: Path, roles: Roles) -> tuple[Diale
         splits_every_line = all(len(cells) > 1 for _, cells in parsed[best])
         is_named = bool(spaced) and len(roles.recognise(spaced[0][1])) == len(spaced[0][1])
         fits = usual_width(spaced) - len(roles) in (0, int(is_named))  # R adds row numbers
+        fits |= len(roles.numbered) == len(roles) < usual_width(spaced)
         if fits and len(roles) > 1 and parsed[expected] and not splits_every_line:
             return _SPACES, spaced
         if len(roles) == 1 or not evenness:
             best = expected
     return best, parsed[best]
+
+
+def opening_rows(sample: Sequence[str], path: Path) -> Iterator[tuple[Dialect, Row]]:
+    """Yield the rows that may be a header under any separator: all above them are narrower."""
+    for dialect in [_SHEET] if file_type(path) in SHEET_TYPES else _SEPARATORS:
+        widest = 1
+        for number, cells in _sample_rows(dialect, sample[:_MOST_LINES_ABOVE_A_HEADER], path):
+            if len(cells) > widest and not cells[0].startswith("# "):
+                widest = len(cells)
+                yield dialect, (number, cells)
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -231,14 +244,15 @@ def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if is_quoted else cell
 
 
-def is_list_of_strings(cell: str) -> bool:
-    return bool(_LIST_OF_STRINGS.fullmatch(cell))
+def values_in(cell: str, separator: str) -> list[str]:
+    """Split a cell that holds several names, between separators or as a list."""
+    return items_of(cell) if _LIST_OF_STRINGS.fullmatch(cell) else cell.split(separator)
 
 
 def items_of(cell: str) -> list[str]:
     """Split a cell at its spaces, or as the list that JSON, pandas or NumPy wrote into it."""
     if not (cell.startswith("[") and cell.endswith("]")):
-        return cell.split()
+        return cell.replace("\x02", " ").split()  # PaddleNLP's separator
     items = map("".join, _ITEM.findall(cell[1:-1]))
     return [_unescaped(item) if "\\" in item else item for item in items]
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from ast import literal_eval
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -24,6 +25,7 @@ class IntegerText(str):
 _decoder = partial(json.JSONDecoder, parse_float=str, parse_constant=lambda _: None, strict=False)
 _DECODER, _ID_DECODER = _decoder(parse_int=str), _decoder(parse_int=IntegerText)
 _LIST_OF_RECORDS = re.compile(r"\s*+\[\s*+([{[]|$)")
+_NESTED = re.compile(r"""\[\s*+[\[({]\s*+[\d'"]|\{\s*+['"](choices|entities)""")
 _BETWEEN_RECORDS = re.compile(r"[\s,]*")
 
 
@@ -57,12 +59,22 @@ def looks_like_record(line: str) -> bool:
     return False
 
 
-def opening_keys(sample: list[str]) -> list[str]:
-    """Return the keys of the first object in a file's opening, which may break off anywhere."""
+def value_in(cell: str) -> Any:
+    """Return the object, or the list of objects or lists, that JSON or pandas wrote into a cell."""
+    if _NESTED.match(cell):
+        with suppress(ValueError, RecursionError):
+            return _DECODER.decode(cell)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return _DECODER.decode(json.dumps(literal_eval(cell)))
+    return [] if cell == "[]" else cell
+
+
+def opening_record(sample: list[str]) -> dict[str, Any]:
+    """Return the first object in a file's opening. If that breaks off, only its first key."""
     text = "".join(sample).lstrip("[ \t\n")
     with suppress(ValueError, RecursionError):
-        return list(_DECODER.raw_decode(text)[0]) if text.startswith("{") else []
-    return re.findall(r'"([^"]+)":', text)[:1]
+        return dict(_DECODER.raw_decode(text)[0]) if text.startswith("{") else {}
+    return dict.fromkeys(re.findall(r'"([^"]+)":', text)[:1])
 
 
 def decode_document(text: str, path: Path, has_ids: bool = False) -> Any:

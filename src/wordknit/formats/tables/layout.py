@@ -7,10 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, Remark, Roles
+from wordknit.formats.tables.columns import (
+    GRAPH_FROM_NAMES,
+    PLAIN_EXAMPLES,
+    Remark,
+    Roles,
+    flags,
+    shown,
+)
 from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, Row, usual_width
 
 _MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
+_LEAST_WORDS_IN_A_TEXT = 4
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -33,7 +41,7 @@ def find_layout(
 ) -> Layout:
     """Without `has_titles`, a table that has no header starts on the first line."""
     width = usual_width(rows)
-    remarks: list[str] = []  # on what is skipped or guessed, unless the table is refused
+    remarks: list[str] = []  # on what is skipped, unless the table is refused
     start = find_full_header(rows, width, roles)
     if start is None:
         start = _first_data_row(rows, width, roles)
@@ -44,6 +52,7 @@ def find_layout(
         ]
         is_header = _is_partial_header(rows[start:], roles) or _is_pandas_header(rows[start:])
         is_header |= any(map(roles.names_the_id, rows[start][1]))
+        is_header &= not roles.is_headless
         if not (has_titles or is_header):
             remarks.clear()
     else:
@@ -56,25 +65,17 @@ def find_layout(
         found = f"found {width}: {excerpt(' | '.join(first))}"
         problem = f"expected {len(roles)} columns ({roles}), {found}"
         raise InputError.at(path, number, f"{problem}.\nSeparate them with tabs or commas.{hint}")
-    placed = roles.positions(first if is_header else ())
-    if not all(0 <= at < width for at in placed.values()):
-        raise InputError.at(path, number, roles.advice(first))
-    if len(placed) < len(roles):
-        rest = _place_the_rest(rows[start:], width, placed, roles, is_header)
-        if rest is None:
-            raise InputError.at(path, number, roles.advice(first))
-        placed |= rest
-        if is_header:
-            guesses = " and ".join(
-                f"{excerpt(_cell(first, at))} as the {role}" for role, at in rest.items()
-            )
-            remarks.append(f"{path}: reading the column {guesses}. --columns can say otherwise.")
-        elif len(roles) == 1:
-            remarks.append(
-                f"{path} has no {roles} header, so its first row is read as {roles} too."
-            )
-    elif is_header and (doubt := roles.doubt(first, placed)):
-        remarks.append(f"{path}: {doubt}")
+    placed, data = (
+        roles.positions(first if is_header else ()),
+        [row for _, row in rows[start + 1 :]],
+    )
+    is_sound = all(0 <= at < width for at in placed.values())
+    if is_sound and len(placed) < len(roles):
+        placed |= _place_the_rest(rows[start:], width, placed, roles, is_header) or {}
+    if not is_sound or len(placed) < len(roles) or (is_header and roles.rivals(first)):
+        raise InputError.at(path, number, roles.advice(first, data))
+    if not (is_header or roles.is_headless or roles.numbered):
+        _check_first_row_is_data(rows[start:], path, roles)
     for message in remarks:
         remark(message)
     positions = [placed[role] for role in roles.headers]
@@ -142,22 +143,33 @@ def _has_row_names(rows: Sequence[Row]) -> bool:
 def _place_the_rest(
     rows: Sequence[Row], width: int, placed: dict[str, int], roles: Roles, is_header: bool
 ) -> dict[str, int] | None:
-    """Give the open roles to the spare columns in order, if there are just as many of them."""
-    unplaced = [role for role in roles.headers if role not in placed]
     used = {at for _, cells in rows for at, cell in enumerate(cells[:width]) if cell}
     spare = sorted(used - set(placed.values()))
-    if len(spare) > len(unplaced) and spare[0] == 0 and _has_index(rows):
+    if len(spare) > len(roles) - len(placed) and spare[0] == 0 and _has_index(rows):
         del spare[0]
-    rest = dict(zip(unplaced, spare, strict=False))
+    header = [_cell(rows[0][1], at) for at in range(width)]
+    has_names = is_header and not all(header[at].isdecimal() for at in spare)
+    rest = roles.by_elimination(header if has_names else (), placed, spare)
     # Numbers under an unfamiliar header are more likely weights than relations.
-    has_weights = (
-        is_header
-        and "relation" in rest
-        and all(_NUMBER.fullmatch(_cell(cells, rest["relation"])) for _, cells in rows[1:])
-    )
-    if len(spare) != len(unplaced) or has_weights or any(role in roles.chosen for role in unplaced):
-        return None
+    if rest and has_names and "relation" in rest:
+        relations = (_cell(cells, rest["relation"]) for _, cells in rows[1:])
+        return None if all(map(_NUMBER.fullmatch, relations)) else rest
     return rest
+
+
+def _check_first_row_is_data(rows: Sequence[Row], path: Path, roles: Roles) -> None:
+    """One word above a column of sentences may be a header in the user's own words."""
+    (number, [first, *_]), *later = rows
+    if len(roles) > 1 or not later or not first.isidentifier():
+        return
+    are_texts = all(len(cells[0].split()) >= _LEAST_WORDS_IN_A_TEXT for _, cells in later)
+    if are_texts or "text" in PLAIN_EXAMPLES.recognise([first]):
+        raise InputError.at(
+            path,
+            number,
+            f"cannot tell whether the first row is a header.{shown(cells for _, cells in rows)}\n"
+            f"If it is, add {flags({str(roles): first})}. If not, add --columns header=none.",
+        )
 
 
 def _cell(cells: list[str], at: int) -> str:

@@ -1,20 +1,21 @@
 """The table reader that graphs, names, corpora, tasks and test sets share."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, tee
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.files import DELIMITED_TYPES, RECORD_TYPES, SHEET_TYPES, file_type
 from wordknit.formats.findings import findings, read_as
 from wordknit.formats.tables.columns import InputRow, Remark, Roles
-from wordknit.formats.tables.delimited import Dialect, Row, find_dialect, is_comment
-from wordknit.formats.tables.jsonl import Record, json_records, looks_like_record, opening_keys
+from wordknit.formats.tables.delimited import Dialect, Row, find_dialect, is_comment, opening_rows
+from wordknit.formats.tables.ids import is_an_id, with_whole_ids
+from wordknit.formats.tables.jsonl import Record, json_records, looks_like_record, opening_record
 from wordknit.formats.tables.layout import Layout, find_layout
-from wordknit.formats.tables.records import every_record, record_cells
+from wordknit.formats.tables.records import every_record, format_of, record_cells, with_gaps
 from wordknit.progress import warn
 
 _SAMPLE_LINES = 500
@@ -28,6 +29,12 @@ _HEADINGS = {"abstract", "article", "contents", "document", "paragraph"}
 _RULE = re.compile(r"[-:= ]{3,}|")  # under the header, in Markdown and in a database's printout
 
 
+class Header(NamedTuple):
+    cells: Sequence[str]  # or the keys of the first record
+    dialect: Dialect | None = None
+    first_line: int = 0  # of the data
+
+
 class Table:
     """One pass over lines of text, or over the `typed` records of Parquet or a frame."""
 
@@ -39,6 +46,7 @@ class Table:
         typed: Iterator[Record] | None = None,
     ) -> None:
         self.path, self.remark, self.typed = path, remark, typed
+        self.is_headless = False  # known once `rows` has begun
         self._rest: Iterable[str] = iter(lines)
 
     @cached_property
@@ -58,14 +66,27 @@ class Table:
         first = next(filter(None, map(str.strip, self.sample)), "")
         return bool(self.typed) or file_type(self.path) in RECORD_TYPES or looks_like_record(first)
 
+    def first_record(self) -> Any:
+        if not self.typed:
+            return opening_record(self.sample)
+        self.typed, ahead = tee(self.typed)
+        return next((record for *_, record in ahead if record), {})
+
     def first_keys(self) -> list[str] | None:
         """Return the keys of the first record, or None if the records are lists."""
-        if self.typed:
-            first: Any = next((record for *_, record in self.typed if record), {})
+        first = self.first_record()
+        if self.typed or first:
             return list(first) if isinstance(first, dict) else None
         is_list = re.match(r"\s*\[\s*\[", "".join(self.sample))
         has_lists = is_list or sum(line.startswith("[") for line in self.sample) > 1
-        return opening_keys(self.sample) or (None if has_lists else [])
+        return None if has_lists else []
+
+    def headers(self) -> list[Header]:
+        """Return what may be the header, for a layout that is known by its exact names."""
+        if self.has_records:
+            return [Header(self.first_keys() or ())]
+        rows = opening_rows(self.sample, self.path)
+        return [Header(cells, dialect, number + 1) for dialect, (number, cells) in rows]
 
     def is_delimited(self, roles: Roles) -> bool:
         """Tell a table from plain text, by its ending or else by its header."""
@@ -90,27 +111,46 @@ class Table:
 
     def rows(self, roles: Roles) -> Iterator[Row]:
         """Yield each data row's line number and its cell for each role. A cell may be empty."""
+        ids = [at for at, role in enumerate(roles.headers) if is_an_id(role, roles)]
+        return with_whole_ids(self._rows(roles), ids)
+
+    def _rows(self, roles: Roles) -> Iterator[Row]:
         path = self.path
-        if self.has_records:
-            for number, cells, _, _ in record_cells(self.records(roles), path, roles, self.remark):
+        if self.has_records and roles.has_gaps:
+            yield from with_gaps(self.records(roles), path, roles)
+        elif self.has_records:
+            for number, cells, _, keys in record_cells(self.records(roles), path, roles):
+                self.is_headless = not keys
                 yield number, cells
         elif any(map(str.strip, self.sample)):
             dialect, first_rows = find_dialect(self.sample, path, roles)
-            is_sheet = file_type(path) in SHEET_TYPES
-            found = read_as("Excel" if is_sheet else f"text separated by {dialect.name}")
-            rows = dialect.rows(self.lines(), path, found.skipped)
+            rows = self._split(dialect)
             if first_rows:
                 layout = find_layout(first_rows, path, roles, self.remark)
-                found.columns = layout.columns(roles)
+                findings().columns, self.is_headless = layout.columns(roles), not layout.header
                 yield from _data_rows(rows, layout, dialect, path, roles)
             else:
                 next(rows, None)  # raises the error that left the sample without rows, if one did
+
+    def whole_rows(self, header: Header) -> Iterator[tuple[int, Any]]:
+        """Yield each record, or all the cells of each row under one of `headers`."""
+        roles, width = Roles(dict.fromkeys(header.cells, ())), len(header.cells)
+        if not header.dialect:
+            read_as(format_of(self.path))
+            return ((number, record) for number, _, record in self.records(roles))
+        layout = Layout(header.first_line, list(header.cells), width, list(range(width)))
+        return _data_rows(self._split(header.dialect), layout, header.dialect, self.path, roles)
+
+    def _split(self, dialect: Dialect) -> Iterator[Row]:
+        is_sheet = file_type(self.path) in SHEET_TYPES
+        found = read_as("Excel" if is_sheet else f"text separated by {dialect.name}")
+        return dialect.rows(self.lines(), self.path, found.skipped)
 
     def every_row(self, roles: Roles) -> Iterator[InputRow]:
         """Like `rows`, but skip only comments under the header, so that each row is answered."""
         path = self.path
         if self.has_records:
-            yield from every_record(self.records(roles, True), path, roles, self.remark)
+            yield from every_record(self.records(roles, True), path, roles)
             return
         dialect, first_rows = find_dialect(self.sample, path, roles)
         rows = dialect.whole_rows(self.lines(), path)
@@ -120,8 +160,9 @@ class Table:
         layout = find_layout(first_rows, path, roles, self.remark, has_titles=False)
         id_at = roles.id_position(layout.header or (), layout.width)
         if id_at is None and roles.id_column:
-            number, first = first_rows[0]
-            raise InputError.at(path, number, roles.id_advice(layout.header or first))
+            (number, first), *later = first_rows
+            advice = roles.id_advice(layout.header or first, (cells for _, cells in later))
+            raise InputError.at(path, number, advice)
         rows = (row for row in rows if not _is_comment_among_rows(row[1], layout, id_at == 0))
         for number, cells in _filled_out(rows, layout, dialect, path, roles):
             row_id = None if id_at is None else cells[id_at] or None

@@ -11,7 +11,8 @@ from typing import Any
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.files import PARQUET_TYPES, file_type
 from wordknit.formats.findings import read_as
-from wordknit.formats.tables.columns import LIST_SEPARATOR, InputRow, Remark, Roles, RowId
+from wordknit.formats.tables.columns import LIST_SEPARATOR, InputRow, Roles, RowId
+from wordknit.formats.tables.delimited import Row
 from wordknit.formats.tables.jsonl import IntegerText, Record
 from wordknit.text.characters import well_formed
 
@@ -20,12 +21,12 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 
 def record_cells(
-    records: Iterable[Record], path: Path, roles: Roles, remark: Remark, may_be_blank: bool = False
+    records: Iterable[Record], path: Path, roles: Roles, may_be_blank: bool = False
 ) -> Iterator[tuple[int, list[str], object, Sequence[str]]]:
     """Yield each record's line number, its cell for each role, itself and its keys."""
-    is_parquet = file_type(path) in PARQUET_TYPES  # whose reader has looked at all its columns
-    seen, width = read_as("Parquet" if is_parquet else "JSON"), len(roles)
+    seen, width = read_as(format_of(path)), len(roles)
     positions, columns = lru_cache(roles.positions), lru_cache(roles.columns)
+    rivals = lru_cache(roles.rivals)
     header: tuple[str, ...] = ()
     index = -1  # among those that are not blank
     for number, line, record in records:
@@ -45,13 +46,11 @@ def record_cells(
             values = record if isinstance(record, list) else [record]
             keys = header if len(values) == len(header) else ()
         if keys or roles.numbered:
-            if not (found := columns(keys, len(values))):
-                raise InputError.at(path, number, roles.advice(keys))
+            if not (found := columns(keys, len(values))) or rivals(keys):
+                raise InputError.at(path, number, roles.advice(keys, [values]))
             values = [values[at] for at in found.values()]
             if keys and index == bool(header):
                 seen.columns = {role: keys[at] for role, at in found.items()}
-                if not is_parquet and (doubt := roles.doubt(keys, positions(keys))):
-                    remark(f"{path}: {doubt}")
         cells: list[Any] = [_cell(value, roles) for value in values]
         if len(cells) != width or None in cells:
             wanted = "a JSON object with a string" if line else "one value"
@@ -61,19 +60,29 @@ def record_cells(
         yield number, cells, record, keys
 
 
-def every_record(
-    records: Iterable[Record], path: Path, roles: Roles, remark: Remark
-) -> Iterator[InputRow]:
+def format_of(path: Path) -> str:
+    return "Parquet" if file_type(path) in PARQUET_TYPES else "JSON"
+
+
+def with_gaps(records: Iterable[Record], path: Path, roles: Roles) -> Iterator[Row]:
+    """Yield empty cells for a record that lacks a role, as long as some record has them all."""
+    records, ahead = tee(records)
+    _check_keys(ahead, path, roles)
+    del ahead
+    return ((number, cells) for number, cells, _, _ in record_cells(records, path, roles, True))
+
+
+def every_record(records: Iterable[Record], path: Path, roles: Roles) -> Iterator[InputRow]:
     """Yield a row for each record. An empty line, or an object without any text, is a blank one."""
     records, ahead = tee(records)
     usual = _check_keys(ahead, path, roles)
     del ahead  # or `tee` would keep every record for it
-    for number, cells, record, keys in record_cells(records, path, roles, remark, True):
+    for number, cells, record, keys in record_cells(records, path, roles, True):
         if isinstance(record, dict):
             if keys:
                 usual.update(keys_with_words(record))
             elif has_stray_text(record, usual, roles):
-                raise InputError.at(path, number, roles.advice(list(record)))
+                raise InputError.at(path, number, roles.advice(list(record), [record.values()]))
         yield InputRow(number, cells, record_id(record, roles, keys))
 
 
@@ -122,7 +131,7 @@ def _check_keys(records: Iterable[Record], path: Path, roles: Roles) -> set[str]
         if not isinstance(record, dict):
             continue
         keys = list(record)
-        first = first or (keys and (number, keys))
+        first = first or (record and (number, record))
         if len(roles.positions(keys)) == len(roles):
             has_roles, usual = True, usual | keys_with_words(record)
         has_id = has_id or roles.id_position(keys, len(keys)) is not None
@@ -130,7 +139,7 @@ def _check_keys(records: Iterable[Record], path: Path, roles: Roles) -> set[str]
             return usual
     if first:
         advice = roles.id_advice if has_roles else roles.advice
-        raise InputError.at(path, first[0], advice(first[1]))
+        raise InputError.at(path, first[0], advice(list(first[1]), [first[1].values()]))
     return usual
 
 

@@ -3,7 +3,8 @@
 from contextlib import AbstractContextManager, nullcontext
 
 from wordknit.corpus import CheckedCorpus, Corpus, survey_corpus
-from wordknit.formats.readers.corpora import WikiCorpus
+from wordknit.formats.findings import noting_skipped
+from wordknit.formats.readers.corpora import FileCorpus, WikiCorpus
 from wordknit.progress import counted, note
 from wordknit.runtime.context import Runtime
 
@@ -18,7 +19,8 @@ def parsing_wiki_once(
 
 
 def surveyed(source: Corpus) -> CheckedCorpus:
-    return CheckedCorpus(source, survey_corpus(source))
+    with noting_skipped(source.source.paths if isinstance(source, FileCorpus) else ["corpus"]):
+        return CheckedCorpus(source, survey_corpus(source))
 
 
 def noted(corpus: CheckedCorpus) -> CheckedCorpus:

@@ -12,10 +12,11 @@ from wordknit import store
 from wordknit.entities.changes import Change, save_change
 from wordknit.errors import InputError
 from wordknit.formats.files import existing_paths
+from wordknit.formats.readers.choices import columns_by_file, columns_by_input, inherited_columns
 from wordknit.formats.readers.corpora import FileCorpus, files_of
 from wordknit.formats.readers.graphs import as_graph, read_pairs
 from wordknit.formats.tables.arrow import is_frame
-from wordknit.formats.tables.columns import GRAPH, LABEL_TABLES
+from wordknit.formats.tables.columns import LABEL_TABLES, Columns
 from wordknit.graph import Graph
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
@@ -53,44 +54,91 @@ class Copies:
 
 
 def given_inputs(
-    flags: Mapping[Role, Any], reading: Mapping[str, Any], recipe: Recipe, copies: Copies
+    flags: Mapping[Role, Any],
+    encoding: str | None,
+    columns: Columns,
+    recipe: Recipe,
+    copies: Copies,
 ) -> dict[Role, Input]:
-    """A file inherits its encoding and columns from its role's last, unless `reading` has them."""
-    GRAPH.choosing(reading.get("columns"))  # checks the roles
+    """Unless they are given, a file takes its encoding and columns from its role's earlier ones."""
     given, in_memory = dict[Role, Input](), dict[Role, Any]()
     for role, value in flags.items():
         if isinstance(value, FileCorpus):
-            paths, document, encoding, columns = value.source
-            options = reading_options(encoding, columns)
-            given[role] = Input(files=_files(role, paths), document=document, **options)
+            paths, document, own_encoding, own_columns = value.source
+            opened = Input(files=_files(role, paths), document=document, encoding=own_encoding)
+            given[role] = _with_columns(opened, role, own_columns)
             copies.corpus = given[role], value
             continue
         value, are_paths = _peek_for_paths(role, value)
         if are_paths:
-            earlier = [recipe.inputs.get(role, Input())]
-            earlier += [update for update in recipe.updates if update.role == role and update.files]
-            last = earlier[-1].model_dump(include={"encoding", "columns", "document"})
+            last = [Input(), *_earlier(recipe, role)][-1]
             files = _files(role, existing_paths(value))
-            given[role] = Input(files=files, **last | dict(reading))
+            given[role] = Input(
+                files=files, document=last.document, encoding=encoding or last.encoding
+            )
         else:
             in_memory[role] = value
+    unread = {role: new for role, new in given.items() if not isinstance(flags[role], FileCorpus)}
+    sources = {role: new.paths for role, new in unread.items()} | in_memory
+    own = columns_by_input(columns if flags else None, sources, encoding or Input().encoding)
+    for role, new in unread.items():
+        given[role] = _inheriting(_with_columns(new, role, own[role]), role, _earlier(recipe, role))
     for role, value in in_memory.items():  # last, since reading can take a while
-        if not (name := copies.hold(_read_from_memory(role, value, Input(**reading)))):
+        read = _read_from_memory(role, value, encoding or Input().encoding, own[role])
+        if not (name := copies.hold(read)):
             raise InputError(f"What was given for --{role} is empty.")
         given[role] = Input(kept=name)
     return given
 
 
-def reading_options(encoding: str | None, columns: Mapping[str, str] | None) -> dict[str, Any]:
-    """Return those that were given."""
-    names = {role: str(name) for role, name in (columns or {}).items()}
-    options = {"encoding": encoding, "columns": names}
-    return {name: value for name, value in options.items() if value}
+def read_otherwise(recipe: Recipe, encoding: str | None, columns: Columns) -> dict[Role, Input]:
+    """Return the recipe's files with another encoding, or other columns."""
+    inputs = {
+        role: old.but(encoding=encoding or old.encoding)
+        for role, old in recipe.inputs.items()
+        if old.files
+    }
+    first = inputs.get("graph") or next(iter(inputs.values()), Input())
+    own = columns_by_input(
+        columns, {role: old.paths for role, old in inputs.items()}, first.encoding
+    )
+    return {role: _with_columns(old, role, own[role]) for role, old in inputs.items()}
+
+
+def _earlier(recipe: Recipe, role: Role) -> list[Input]:
+    first = [recipe.inputs[role]] if role in recipe.inputs else []
+    return first + [update for update in recipe.updates if update.role == role and update.files]
+
+
+def _with_columns(given: Input, role: Role, columns: Columns) -> Input:
+    """A file that gets none keeps those that it has."""
+    own = columns_by_file(columns, role, given.paths, given.encoding)
+    return given.but(
+        files=[file.but(columns=own[Path(file.path)] or file.columns) for file in given.files]
+    )
+
+
+def _inheriting(given: Input, role: Role, earlier: list[Input]) -> Input:
+    """A known file keeps its columns, and another takes the last ones where they fit it."""
+    known = [file for old in earlier for file in old.files][::-1]
+
+    def inherit(file: File) -> File:
+        same = next(
+            (old for old in known if old.path == file.path or old.digest == file.digest), None
+        )
+        if file.columns or not (last := same or next((old for old in known if old.columns), None)):
+            return file
+        paths = Path(last.path), Path(file.path)
+        return file.but(
+            columns=inherited_columns(last.columns, role, *paths, given.encoding, bool(same))
+        )
+
+    return given.but(files=list(map(inherit, given.files)))
 
 
 def restamped(recipe: Recipe, but_for: Collection[Input] = ()) -> Recipe:
     """Take each file's digest anew. One that has gone keeps its last, and so outdates nothing."""
-    fresh = {file for given in but_for for file in given.files}
+    fresh = [file for given in but_for for file in given.files]
 
     def stamped(role: Role, file: File) -> File:
         digest = file.digest if file in fresh else _digest(role, Path(file.path))
@@ -134,7 +182,7 @@ def _peek_for_paths(role: Role, value: Any) -> tuple[Any, bool]:
     return value, bool(first) and isinstance(first[0], path_types)
 
 
-def _read_from_memory(role: Role, value: Any, reading: Input) -> Change | Vectors:
+def _read_from_memory(role: Role, value: Any, encoding: str, columns: Columns) -> Change | Vectors:
     if role == "entity-vectors":
         if not isinstance(value, Vectors):
             existing_paths([value])  # says what is expected
@@ -142,6 +190,5 @@ def _read_from_memory(role: Role, value: Any, reading: Input) -> Change | Vector
     if role == "retire-entities":
         return Change(retired_entities=list(map(str, value)))
     if role in LABEL_TABLES:
-        roles = LABEL_TABLES[role].choosing(reading.columns)
-        return Change(aliases=read_pairs(value, roles, reading.encoding)[1])  # an id may recur
-    return Change(as_graph(value, reading.encoding, reading.columns))
+        return Change(aliases=read_pairs(value, role, encoding, columns)[1])  # an id may recur
+    return Change(as_graph(value, encoding, columns))

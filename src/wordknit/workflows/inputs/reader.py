@@ -21,7 +21,7 @@ from wordknit.formats.readers.graphs import GivenLabels, Pairs, read_graph, read
 from wordknit.formats.readers.links import read_links
 from wordknit.formats.readers.lists import OverrideLine, read_overrides
 from wordknit.formats.tables.arrow import IN_MEMORY
-from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, ID_LISTS, LABEL_TABLES
+from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, ID_LISTS
 from wordknit.formats.vectors.imported import graph_of_keys, matched
 from wordknit.formats.vectors.word2vec import read_vectors
 from wordknit.graph import Graph, given_names, graph_fingerprint, unordered_fingerprint
@@ -177,8 +177,8 @@ class Inputs:
             return Change(retired_triples=self.read_graph(role, given))
         if given.kept:
             return self.kept_change(given.kept)
-        paths = self._paths(role, given)
-        lists = (read_names(path, given.encoding, given.columns, ID_LISTS) for path in paths)
+        files = zip(self._paths(role, given), given.files, strict=True)
+        lists = (read_names(path, given.encoding, file.columns, ID_LISTS) for path, file in files)
         return Change(retired_entities=list(chain(*lists)))
 
     def applied(self, graph: Graph, change: Change) -> Graph:
@@ -222,9 +222,11 @@ class Inputs:
     def read_graph(self, role: Role, given: Input) -> Graph:
         if given.kept and (graph := self.kept_change(given.kept).added):
             return graph
-        paths, reading = self._paths(role, given), given.model_dump(include={"encoding", "columns"})
-        if (key := repr((given.files, reading))) not in self.copies.graphs:
-            self.copies.graphs[key] = read_graph(paths, language=self.recipe.language, **reading)
+        paths, language = self._paths(role, given), self.recipe.language
+        if (key := repr((given.files, given.encoding))) not in self.copies.graphs:
+            self.copies.graphs[key] = read_graph(
+                paths, language=language, encoding=given.encoding, columns=given.columns
+            )
         return self.copies.graphs[key]
 
     def read_links(self, given: Input) -> list[LinkedDocument]:
@@ -288,8 +290,7 @@ class Inputs:
                 return None, []
             if given.kept:
                 return IN_MEMORY, self.kept_change(given.kept).aliases
-            roles = LABEL_TABLES[role].choosing(given.columns)
-            return read_pairs(self._paths(role, given), roles, given.encoding)
+            return read_pairs(self._paths(role, given), role, given.encoding, given.columns)
 
         return GivenLabels(*map(pairs, _LABELS))
 

@@ -129,7 +129,7 @@ def _with_updates_of_format_1(inputs: Inputs) -> Inputs:
 
 def _with_digests(recipe: Recipe, role: Role, given: Input) -> Recipe:
     files = {file.path: file for file in given.files}
-    reading = given.model_dump(include={"encoding", "columns", "document"})
+    reading = given.model_dump(include={"encoding", "document"})
 
     def renewed(earlier: Input) -> Input:
         if files.keys().isdisjoint(file.path for file in earlier.files):
