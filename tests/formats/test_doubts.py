@@ -56,9 +56,17 @@ DOUBTFUL = [
         2,
     ),
     (examples, table("", UNIQUE, [1, 0]), UNIQUE, 2),
-    (examples, "text,target,stance\nA fine idea,tax,for\n", [("A fine idea", "for")], 1),
-    (examples, "text,label,text\nfirst,a,second\n", [("second", "a")], 1),
+    (examples, "text,target,stance\nA fine idea,tax,for\n", [("A fine idea", "tax")], 2),
+    (examples, "text,label,text\nfirst,a,second\n", [("first", "a")], 2),
     (examples, "text,label\none,a#b\ntwo,c\n", [("one", "a", "b"), ("two", "c")], 2),
+    (
+        examples,
+        "text,label\none,a;b\ntwo,a\nsix,b",
+        [("one", "a", "b"), ("two", "a"), ("six", "b")],
+        2,
+    ),
+    (triples, "a,b,3\nb,a,1\n", [("a", "related_to", "b"), ("b", "related_to", "a")], 2),
+    (triples, "source,target,weight\na,b,3\n", [("a", "related_to", "b")], 1),
     (examples, json.dumps(SPANS), [("Ansa left", "B-P", "O")], 2),
     (examples, "text,intent,slots\nto Elwin,go,O B-L\n", [("to Elwin", "O", "B-L")], 2),
 ]
@@ -118,7 +126,7 @@ def test_a_clear_file_gets_no_word(write, capsys, read, header, rows):
 
 def test_a_frame_with_two_texts_is_refused():
     frame = pd.DataFrame([["first", "second"]], columns=["text", "text"])
-    with pytest.raises(wk.WordknitError, match="--columns text=2"):
+    with pytest.raises(wk.WordknitError, match="--columns text=1, or --columns text=2"):
         texts_of(frame, TEXTS)
     assert texts_of(frame, TEXTS.choosing({"text": "1"})) == ["first"]
 
@@ -161,6 +169,17 @@ def test_each_file_can_have_columns_of_its_own(write):
     assert triples(paths, {"a.csv:tail": 2, f"{paths[0]}:relation": 3}) == TRIPLES + RING
     with pytest.raises(wk.WordknitError, match=r"no file or flag .* Did you mean 'a\.csv'"):
         triples(paths, {"a.cvs:tail": 2})
+
+
+def test_numbers_overrule_a_header_only_where_no_other_file_can_be_meant(write):
+    usual, last = (
+        write("a.csv", SECOND_FILES["headed"]),
+        write("b.csv", table("h,t,r", TRIPLES, [0, 2, 1])),
+    )
+    assert triples([usual, last], NUMBERED) == MORE + TRIPLES
+    assert triples(usual, {"head": 3, "tail": 1}) == [triple[::-1] for triple in MORE]
+    with pytest.raises(wk.WordknitError, match="cannot tell whether"):
+        triples([usual, last], {"head": 3, "tail": 1})
 
 
 def test_a_choice_overrules_a_header_that_has_its_column(write):

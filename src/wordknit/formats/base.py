@@ -43,4 +43,6 @@ class FileFormat(NamedTuple):
 
 def texts_of(read: ExampleReader) -> Callable[[Path, str], Iterator[Document]]:
     """Make a reader of documents, so that a file of examples is a corpus too."""
-    return lambda *file: (Document(row.example.text) for row in read(*file, None, False))
+    return lambda path, encoding: (
+        Document(row.example.text) for row in read(path, encoding, None, False)
+    )

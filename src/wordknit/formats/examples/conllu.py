@@ -38,7 +38,7 @@ def read_conllu(
                 fields = own[1].lower().split()
             elif not line.startswith("#"):
                 try:
-                    word = parse_line(line.strip(), fields, parsers)
+                    word: dict[str, Any] = parse_line(line.strip(), fields, parsers)
                 except ParseException:
                     word = {}
                 if len(word) < len(fields):

@@ -10,7 +10,7 @@ from typing import Any
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
 from wordknit.formats.base import ExampleRow
-from wordknit.formats.examples.annotations import Records, is_from_a_tool, to_predict, unpacked
+from wordknit.formats.examples.annotations import are_annotated, labelled
 from wordknit.formats.examples.fields import (
     are_tagged,
     example_of,
@@ -18,7 +18,7 @@ from wordknit.formats.examples.fields import (
     layouts,
     mentions_of,
 )
-from wordknit.formats.examples.tags import tag_columns
+from wordknit.formats.examples.tools import Records, with_text
 from wordknit.formats.files import file_type
 from wordknit.formats.findings import findings, read_as
 from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Columns, Roles
@@ -35,10 +35,10 @@ def read_records(
     given: Records, path: Path, columns: Columns, task: Kind | None
 ) -> Iterator[ExampleRow]:
     """`task` is given for a file to predict, in which a record may be blank."""
-    given = to_predict(_as_objects(given, layouts(columns, task)[-1])) if task else given
+    given = _as_objects(given, layouts(columns, task)[-1]) if task else given
     records = [(place, standard(record)) for place, record in given]
     if not task:
-        records, columns = _labelled(records, path, columns)
+        records, columns = labelled(records, path, columns)
     every = layouts(columns, task)
     blank = _blank_places(records, path, every, task) if task else set()
     filled = [(place, record) for place, record in records if place not in blank]
@@ -79,17 +79,6 @@ def read_records(
             raise InputError(f"{path}, {place}: {error}.") from None
 
 
-def _labelled(records: Records, path: Path, columns: Columns) -> tuple[Records, Columns]:
-    """Add the columns of spans or of tags, which are known by their values."""
-    records, columns = unpacked(records, path, columns)
-    objects = [record for _, record in records if isinstance(record, dict)]
-    if columns.get("spans", "none").lower() == "none" and (
-        found := tag_columns(objects, path, columns)
-    ):
-        return records, found
-    return records, columns
-
-
 def _as_objects(records: Records, roles: Roles) -> Records:
     """A text to predict may be a bare string, or in a list under a header."""
     header: list[str] = []
@@ -97,6 +86,8 @@ def _as_objects(records: Records, roles: Roles) -> Records:
         (_, header), *records = records
 
     def named(record: Any) -> Any:
+        if isinstance(record, dict):
+            return with_text(record)
         if isinstance(record, list) and header and len(record) == len(header):
             return dict(zip(header, record, strict=True))
         return {"text": record} if isinstance(record, str) and record.strip() else record
@@ -172,7 +163,7 @@ def records_in(table: Table, every_row: bool) -> Records:
 
 def _unwrapped(whole: dict[str, Any], path: Path) -> list[Any]:
     """Return the records of a file that is one object."""
-    if is_from_a_tool([whole]):
+    if are_annotated([whole], None):
         return [whole]
     lists = {key: value for key, value in whole.items() if _are_records(value)}
     if "text" in PLAIN_EXAMPLES.recognise([key for key in whole if key not in lists]):

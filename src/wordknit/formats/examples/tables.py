@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import Kind
 from wordknit.formats.base import ExampleRow
-from wordknit.formats.examples.annotations import Records, is_from_a_tool
+from wordknit.formats.examples.annotations import are_annotated
 from wordknit.formats.examples.fields import SPAN_TAG, are_tagged, example_of, is_blank
-from wordknit.formats.examples.tags import tag_columns
+from wordknit.formats.examples.tools import Records
 from wordknit.formats.findings import findings
 from wordknit.formats.tables.columns import (
     PLAIN_EXAMPLES,
@@ -50,8 +50,7 @@ def as_records(table: Table, columns: Columns) -> Records | None:
         return dict(zip(keys, map(value_in, cells), strict=False))
 
     sample = [record(cells) for _, cells in rows[start + (not is_data) :]]
-    has_spans = "spans" in (columns or {}) or is_from_a_tool(sample)
-    if len(set(keys)) < len(keys) or not (has_spans or tag_columns(sample, table.path, columns)):
+    if len(set(keys)) < len(keys) or not are_annotated(sample, columns):
         return None
     every = table.whole_rows(Header(keys if is_data else first, dialect, number + (not is_data)))
     return [(f"line {number}", record(cells)) for number, cells in every]
@@ -156,28 +155,20 @@ def _check_is_text_then_label(rows: Fields, path: Path, roles: Roles) -> None:
         return
     (number, first), counts = rows[0], Counter(row["label"] for _, row in rows[1:])
     texts, labels = ([len(row[role].split()) for _, row in rows] for role in roles.headers)
-    is_a_heading = (
-        max(texts[0], labels[0]) <= _MOST_WORDS_IN_A_HEADING and first["label"] not in counts
-    )
+
+    def refusal(question: str, advice: str) -> InputError:
+        first_rows = shown(row.values() for _, row in rows)
+        return InputError.at(path, number, f"cannot tell whether {question}.{first_rows}\n{advice}")
+
+    is_short = max(texts[0], labels[0]) <= _MOST_WORDS_IN_A_HEADING
     stands_out = min(counts.values(), default=0) > 1 or texts[0] == 1 < min(texts[1:], default=0)
-    if is_a_heading and stands_out and not roles.is_headless:
-        question = "the first row is a header"
-        advice = (
-            f"If it is, name the columns, as in {flags(first)}. If not, add --columns header=none."
-        )
-    elif (
-        not roles.numbered
-        and not _recur(rows, "label")
-        and (_recur(rows, "text") or max(texts) == 1 < min(labels) - 1)
-    ):
-        question = "the label comes first or last"
-        advice = (
-            f"If it is first, add {flags({'label': 1, 'text': 2})}. If last, add --columns label=2."
-        )
-    else:
-        return
-    first_rows = shown(row.values() for _, row in rows)
-    raise InputError.at(path, number, f"cannot tell whether {question}.{first_rows}\n{advice}")
+    if is_short and stands_out and first["label"] not in counts and not roles.is_headless:
+        advice = f"If it is, name the columns, as in {flags(first)}."
+        raise refusal("the first row is a header", f"{advice} If not, add --columns header=none.")
+    are_swapped = _recur(rows, "text") or (max(texts) == 1 and min(labels) > 2)
+    if are_swapped and not _recur(rows, "label") and not roles.numbered:
+        advice = f"If it is first, add {flags({'label': 1, 'text': 2})}."
+        raise refusal("the label comes first or last", f"{advice} If not, add --columns label=2.")
 
 
 def _without_total(rows: Fields) -> Fields:

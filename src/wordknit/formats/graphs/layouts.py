@@ -63,8 +63,8 @@ EXPORTS = [
     # KGX's edges may have a `relation` too, which is only the source's word for the predicate.
     Export(
         "",
-        ["subject", "predicate", "object"],
-        _edge("subject", "predicate", "object") | {"negated": ["negated"]},
+        ["subject", "predicate|edge_label", "object"],
+        _edge("subject", "predicate edge_label", "object") | {"negated": ["negated"]},
     ),
 ]
 _EDGE_LIST = Export("", [], {})  # whose columns the table reader finds

@@ -139,7 +139,7 @@ class _Ontology:
                     yield head, relation, tail
 
     def _all_links(self) -> Iterator[Triple]:
-        return zip(*[iter(self._links)] * 3, strict=True)  # type: ignore[return-value]
+        return zip(*[iter(self._links)] * 3, strict=True)
 
     def _is_entity(self, key: str) -> bool:
         return bool(key) and key not in self._no_entities and not key.startswith(_VOCABULARIES)

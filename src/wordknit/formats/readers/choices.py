@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from wordknit.errors import InputError, SettingsError, suggestion
 from wordknit.formats.findings import keeping_findings
@@ -14,19 +15,27 @@ from wordknit.formats.graphs.exports import as_export
 from wordknit.formats.graphs.layouts import NODE_ROLES, graph_roles
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables import columns as schemas
-from wordknit.formats.tables.columns import Columns, Roles, check_roles, flags, plain_header, shown
+from wordknit.formats.tables.columns import (
+    Columns,
+    Roles,
+    check_roles,
+    flags,
+    plain_header,
+    shown,
+    switched_off,
+)
 from wordknit.formats.tables.reader import Table
 
-_EXAMPLES = [schemas.CHARACTER_SPANS, *schemas.EXAMPLE_LAYOUTS]
+_GRAPH, _EXAMPLES = [schemas.GRAPH], [schemas.CHARACTER_SPANS, *schemas.EXAMPLE_LAYOUTS]
 #: The layouts of each flag's files, the plainest last.
 _LAYOUTS: dict[str, list[Roles]] = {
-    **{flag: [schemas.GRAPH] for flag in ("graph", "valid-triples", "retire-triples")},
-    **{flag: [schemas.GRAPH] for flag in ("triples", "known")},
+    **dict.fromkeys(["graph", "valid-triples", "retire-triples", "triples", "known"], _GRAPH),
+    **dict.fromkeys(["train", "valid", "test"], _EXAMPLES),
     **{flag: [roles] for flag, roles in schemas.LABEL_TABLES.items()},
-    **{flag: list(_EXAMPLES) for flag in ("train", "valid", "test")},
-    "corpus": [schemas.TEXTS],
-    "retire-entities": [schemas.ID_LISTS],
+    **{"corpus": [schemas.TEXTS], "retire-entities": [schemas.ID_LISTS]},
 }
+
+Choices: TypeAlias = dict[str, str]  # by role
 
 
 @dataclass
@@ -39,11 +48,14 @@ class _Source:
     def layouts(self) -> list[Roles]:
         return _LAYOUTS.get(self.flag, [])
 
-    def is_called(self, scope: str) -> bool:
-        if not isinstance(self.given, Path):
-            return scope.replace("_", "-") == self.flag
-        paths = {os.path.abspath(path) for path in (Path(scope).expanduser(), self.given)}  # noqa: PTH100
-        return scope.replace("_", "-") == self.flag or scope == self.given.name or len(paths) == 1
+    @property
+    def scope(self) -> str:
+        return os.path.abspath(self.given) if isinstance(self.given, Path) else ""  # noqa: PTH100
+
+    def is_called(self, name: str) -> bool:
+        spellings = name, os.path.abspath(Path(name).expanduser())  # noqa: PTH100
+        is_its_file = self.scope and not {self.scope, self.given.name}.isdisjoint(spellings)
+        return bool(is_its_file) or name.replace("_", "-") == self.flag
 
     def table(self) -> Table:
         return open_table(self.given, self.encoding, self.layouts, lambda _: None)
@@ -65,48 +77,56 @@ class _Source:
     @cached_property
     def export_roles(self) -> set[str]:
         """The roles that it has as an export of nodes or edges."""
-        if self.layouts == [schemas.GRAPH] and isinstance(self.given, Path):
+        if self.layouts is _GRAPH and self.scope:
             with suppress(InputError):
                 if export := as_export(self.table(), None):
                     return export.roles
         return set()
 
     @cached_property
-    def names_its_roles(self) -> bool:
-        pairs = ((roles, header) for roles in self.layouts for header in self.headers or ())
-        is_named = any(roles.are_named_in(row) and not roles.rivals(row) for roles, row in pairs)
-        return is_named or bool(self.export_roles)
+    def own_columns(self) -> Choices | None:
+        """The number of each role's column, if its header names them all beyond doubt."""
+        for roles, header in product(self.layouts, self.headers or ()):
+            if (found := roles.columns(header, len(header))) and not roles.rivals(header):
+                return {role: str(at + 1) for role, at in found.items()}
+        return {} if self.export_roles else None
 
     def has_a_use_for(self, role: str) -> bool:
-        if self.layouts == [schemas.GRAPH] and role in (*schemas.EDGE_DETAILS, *NODE_ROLES):
+        if self.layouts is _GRAPH and role in (*schemas.EDGE_DETAILS, *NODE_ROLES):
             return role in schemas.EDGE_DETAILS or "id" in self.export_roles
-        if role in ("header", "separator"):
-            return bool(self.layouts) and (role == "header" or self.layouts[0] in _EXAMPLES)
-        return any(role in roles.headers for roles in self.layouts)
+        if role == "separator":
+            return self.layouts is _EXAMPLES
+        return any(role in (*roles.headers, "header") for roles in self.layouts)
 
     def has_column(self, name: str) -> bool:
         if name.isdecimal():
             return any(int(name) <= len(header) for header in self.headers or ())
         return any(plain_header(name) in map(plain_header, header) for header in self.headers or ())
 
-    def fitting(self, offered: Mapping[str, str]) -> dict[str, str]:
+    def fitting(self, offered: Choices) -> Choices:
         """A file whose header names the roles is read by it, unless it has every named column."""
-        if self.headers is None:
-            return dict(offered)
-        kept = {role: name for role, name in offered.items() if _is_no_column(role, name)}
-        there = {role: name for role, name in offered.items() if self.has_column(name)}
-        numbers = [role for role, name in offered.items() if name.isdecimal()]
-        is_whole = len(kept | there) == len(offered)
-        if self.names_its_roles:
-            kept = {role: name for role, name in kept.items() if role not in ("header", "relation")}
-            return kept | there if is_whole and len(numbers) < max(len(there), 1) else kept
-        if not there.keys() >= set(numbers):
-            there = {role: name for role, name in there.items() if role not in numbers}
-        return kept | there
+        if self.headers is None or not offered:
+            return offered
+        options = {
+            role: offered[role] for role in offered if role in ("separator", *switched_off(offered))
+        }
+        numbers = _numbers(offered)
+        names = {role: offered[role] for role in offered.keys() - options.keys() - numbers.keys()}
+        there = {role: name for role, name in names.items() if self.has_column(name)}
+        if there or self.own_columns is not None:
+            options.pop("header", None)
+        if self.own_columns is None:
+            return (
+                options | there | (numbers if all(map(self.has_column, numbers.values())) else {})
+            )
+        options.pop("relation", None)
+        agrees = numbers.items() <= self.own_columns.items()
+        return options | there | numbers if there == names and (there or agrees) else options
 
     def roles(self, columns: Columns) -> Roles:
-        plainest = self.layouts[-1]
-        return graph_roles(columns) if plainest is schemas.GRAPH else plainest.choosing(columns)
+        return (
+            graph_roles(columns) if self.layouts is _GRAPH else self.layouts[-1].choosing(columns)
+        )
 
     def values(self, role: str, columns: Columns) -> set[str]:
         """Return what a role holds when it is read so, or nothing if it cannot be."""
@@ -118,55 +138,46 @@ class _Source:
 
 
 def columns_by_input(
-    columns: Columns, inputs: Mapping[str, Any], encoding: str
-) -> dict[str, dict[str, str]]:
+    columns: Columns, inputs: Mapping[Any, Any], encoding: str
+) -> dict[str, Choices]:
     """Return the `columns` for each flag's input, in which each file has choices of its own.
 
     A key is a role, or a file or a flag and then a colon and a role: "pairs.csv:head".
     """
-    by_input: dict[str, dict[str, str]] = {flag: {} for flag in inputs}
+    by_input: dict[str, Choices] = {flag: {} for flag in inputs}
     if not columns:
         return by_input
     sources = [
         _Source(flag, given, encoding) for flag in inputs for given in _files_or_table(inputs[flag])
     ]
     for source, own in zip(sources, _divided(columns, sources), strict=True):
-        prefix = f"{os.path.abspath(source.given)}:" if isinstance(source.given, Path) else ""  # noqa: PTH100
+        prefix = f"{source.scope}:" if source.scope else ""
         by_input[source.flag] |= {prefix + role: name for role, name in own.items()}
     return by_input
 
 
 def columns_by_file(
     columns: Columns, flag: str, paths: Sequence[Path], encoding: str
-) -> dict[Path, dict[str, str]]:
+) -> dict[Path, Choices]:
     """Return the choices of each of one flag's files, by role."""
     sources = [_Source(flag, path, encoding) for path in paths]
     return dict(zip(paths, _divided(columns or {}, sources), strict=True))
 
 
-def columns_of(path: Path, columns: Columns, encoding: str) -> dict[str, str]:
+def columns_of(path: Path, columns: Columns, encoding: str) -> Choices:
     """Return the choices of a command's only file, by role."""
     return columns_by_file(columns, "", [path], encoding)[path]
 
 
 def inherited_columns(
-    columns: dict[str, str], flag: str, earlier: Path, later: Path, encoding: str, is_same: bool
-) -> dict[str, str]:
-    """Return the choices for an earlier file that hold for a later one, or for its new contents."""
+    columns: Choices, flag: str, earlier: Path, later: Path, encoding: str
+) -> Choices:
+    """Return the choices for an earlier file that hold for a later one."""
     first, source = _Source(flag, earlier, encoding), _Source(flag, later, encoding)
-    taken = source.fitting(columns)
-    if is_same:
-        return (
-            columns
-            if any(map(str.isdecimal, columns.values())) or not source.names_its_roles
-            else taken
-        )
     if source.headers == first.headers:
         return columns
-    is_numbered = source.has_a_use_for("relation") and any(map(str.isdecimal, taken.values()))
-    return (
-        {} if is_numbered and not _has_the_same_order(source, first, taken, "relation") else taken
-    )
+    taken = source.fitting(columns)
+    return taken if _has_the_same_order(source, first, taken) else {}
 
 
 def _files_or_table(given: Any) -> list[Any]:
@@ -176,11 +187,11 @@ def _files_or_table(given: Any) -> list[Any]:
     return [] if given is None else [given]
 
 
-def _divided(columns: Mapping[str, object], sources: list[_Source]) -> list[dict[str, str]]:
+def _divided(columns: Mapping[str, object], sources: list[_Source]) -> list[Choices]:
     scoped = [(*str(key).rpartition(":")[::2], str(name)) for key, name in columns.items()]
     check_roles(role for _, role, _ in scoped)
     shared = {role: name for scope, role, name in scoped if not scope}
-    own = [dict[str, str]() for _ in sources]
+    own = [Choices() for _ in sources]
     for scope, role, name in scoped:
         called = [at for at, source in enumerate(sources) if scope and source.is_called(scope)]
         if scope and not called:
@@ -197,71 +208,72 @@ def _divided(columns: Mapping[str, object], sources: list[_Source]) -> list[dict
     ]
 
 
-def _shared_out(
-    shared: dict[str, str], sources: list[_Source], own: list[dict[str, str]]
-) -> list[dict[str, str]]:
+def _shared_out(shared: Choices, sources: list[_Source], own: list[Choices]) -> list[Choices]:
     """Give the choices that name no input to the files that they fit."""
-    offers = [
-        {role: name for role, name in shared.items() if source.has_a_use_for(role) and not mine}
-        for source, mine in zip(sources, own, strict=True)
-    ]
-    taken = [
-        source.fitting(offer) if offer else {}
-        for source, offer in zip(sources, offers, strict=True)
-    ]
+    taken = []
+    for source, mine in zip(sources, own, strict=True):
+        offered = {role: shared[role] for role in shared if source.has_a_use_for(role)}
+        taken.append({} if mine and _numbers(offered) else source.fitting(offered))
     for role, name in shared.items():
         users = [at for at, source in enumerate(sources) if source.has_a_use_for(role)]
         if users and not any(role in choices for choices in taken):
             # It overrules a header, or else it is a mistake that the file's reader will name.
-            first = min(users, key=lambda at: (role not in offers[at], sources[at].names_its_roles))
+            first = min(users, key=lambda at: (bool(own[at]), sources[at].own_columns is not None))
             for at in users:
-                if at == first or sources[at].headers == sources[first].headers:
+                if sources[at].headers == sources[first].headers:
                     taken[at][role] = name
-    for role in ("relation", "label"):  # their values recur from file to file
-        alike = [at for at, source in enumerate(sources) if shared and source.has_a_use_for(role)]
-        numbered = [at for at in alike if any(map(str.isdecimal, taken[at].values()))]
+                elif name.isdecimal() and sources[at].flag == sources[first].flag and not own[at]:
+                    raise _in_doubt(sources[at], sources[first], _numbers(shared))
+    for layouts in (_GRAPH, _EXAMPLES):
+        numbered = [
+            at
+            for at, source in enumerate(sources)
+            if source.layouts is layouts and _numbers(taken[at])
+        ]
         for at in numbered[1:]:
-            if not _has_the_same_order(sources[at], sources[numbered[0]], taken[at], role):
+            if not _has_the_same_order(sources[at], sources[numbered[0]], taken[at]):
                 taken[at] = {}
-    return taken
+    return [{role: choices[role] for role in shared if role in choices} for choices in taken]
 
 
-def _has_the_same_order(
-    source: _Source, first: _Source, numbers: dict[str, str], role: str
-) -> bool:
-    """Numbers fit any table that is wide enough, so two files must agree on what they hold."""
-    if source.headers == first.headers or not all(
-        isinstance(one.given, Path) for one in (source, first)
-    ):
+def _has_the_same_order(source: _Source, first: _Source, choices: Choices) -> bool:
+    """Numbers fit any table that is wide enough, so two files must share a relation or a label."""
+    is_alike = source.headers == first.headers or source.own_columns is not None
+    if is_alike or not (_numbers(choices) and source.scope and first.scope):
         return True
-    role = role if role in source.roles(numbers).headers else "tail"  # with relation=none
-    known, usual = first.values(role, numbers), source.values(role, None)
-    if not usual or (chosen := source.values(role, numbers)) == usual or chosen & known:
+    roles = source.roles(choices).headers
+    if not (role := next(filter(roles.__contains__, ("relation", "label", "tail")), None)):
+        return True
+    known, usual = first.values(role, choices), source.values(role, None)
+    if not usual or (chosen := source.values(role, choices)) == usual or chosen & known:
         return True
     if usual & known and len(known) <= len(first.values(role, None) or known):
         return False
-    rows = ([line.strip()] for line in source.table().sample if line.strip())
-    theirs = {f"{source.given.name}:{key}": name for key, name in numbers.items()}
-    usual_place = list(source.roles(None).headers).index(role)
-    raise InputError(
-        f"{source.given}: cannot tell whether {flags(numbers)} holds for it, as for {first.given}."
-        f"{shown(rows)}\nIf it does, add {flags(theirs)}. If it has the usual order, add "
-        f"{flags({f'{source.given.name}:{role}': usual_place + 1})}."
+    raise _in_doubt(source, first, choices)
+
+
+def _in_doubt(source: _Source, first: _Source, choices: Choices) -> InputError:
+    usual = {role: str(at) for at, role in enumerate(source.roles(None).headers, 1)}
+    alike, other = (
+        flags({f"{source.given.name}:{role}": name for role, name in some.items()})
+        for some in (choices, source.own_columns or usual)
+    )
+    rows = shown([line.strip()] for line in source.table().sample if line.strip())
+    return InputError(
+        f"{source.given}: cannot tell whether {flags(choices)} holds for it, as for {first.given}."
+        f"{rows}\nIf it does, add {alike}. If not, add {other}."
     )
 
 
-def _with_digit_keys(columns: dict[str, str], source: _Source) -> dict[str, str]:
+def _with_digit_keys(choices: Choices, source: _Source) -> Choices:
     """Digits that are all keys of a JSON object name those keys. Quotes make them no numbers."""
-    digits = {name for name in columns.values() if name.isdecimal()}
-    if digits and isinstance(source.given, Path):
+    if (numbers := _numbers(choices)) and source.scope:
         with suppress(InputError):
             table = source.table()
-            if table.has_records and digits <= set(table.first_keys() or ()):
-                return {
-                    role: f'"{name}"' if name in digits else name for role, name in columns.items()
-                }
-    return columns
+            if table.has_records and set(numbers.values()) <= set(table.first_keys() or ()):
+                return choices | {role: f'"{name}"' for role, name in numbers.items()}
+    return choices
 
 
-def _is_no_column(role: str, name: str) -> bool:
-    return role == "separator" or name.lower() == "none"
+def _numbers(choices: Choices) -> Choices:
+    return {role: name for role, name in choices.items() if name.isdecimal()}

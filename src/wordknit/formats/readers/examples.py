@@ -10,13 +10,13 @@ from typing import Any
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
 from wordknit.formats.base import ExampleRow
-from wordknit.formats.examples.annotations import is_from_a_tool
+from wordknit.formats.examples.annotations import are_annotated
 from wordknit.formats.examples.conll import CONLL, looks_like_conll, word_rows
 from wordknit.formats.examples.fields import SPAN_TAG, layouts
+from wordknit.formats.examples.labels import with_labels_apart
 from wordknit.formats.examples.records import read_records, records_in, standard
 from wordknit.formats.examples.spans import unmarked
 from wordknit.formats.examples.tables import as_records, read_rows
-from wordknit.formats.examples.tags import tag_columns, with_labels_apart
 from wordknit.formats.files import Paths, existing_paths
 from wordknit.formats.findings import findings, noting_skipped, read_as
 from wordknit.formats.names import warn_of_variants
@@ -66,9 +66,9 @@ def has_task_values(table: Table) -> bool:
         some = islice(table.records(TAGGED_WORDS), _SAMPLE_RECORDS)
         records = (standard(record) for *_, record in some)
         objects = [record for record in records if isinstance(record, dict)]
-    except InputError as error:
-        return "--columns" in str(error) or is_from_a_tool([table.first_record()])
-    return is_from_a_tool(objects) or bool(tag_columns(objects, table.path, None))
+    except InputError:  # it may be one object over several lines
+        objects = [table.first_record()]
+    return are_annotated([one for one in objects if isinstance(one, dict)], None)
 
 
 def _to_predict(path: Path, encoding: str, columns: Columns, kind: Kind) -> list[ExampleRow]:

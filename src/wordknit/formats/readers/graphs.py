@@ -13,7 +13,7 @@ from wordknit.formats.corpora.mediawiki import MEDIAWIKI, Wiki
 from wordknit.formats.files import Paths, existing_paths
 from wordknit.formats.findings import findings, noting_skipped, read_as
 from wordknit.formats.graphs.exports import as_export
-from wordknit.formats.graphs.headless import HeadlessTable
+from wordknit.formats.graphs.headless import SAMPLE_TRIPLES, check_headless
 from wordknit.formats.graphs.layouts import graph_roles
 from wordknit.formats.graphs.property_graph import UNNAMED_RELATION, PropertyGraph, node_of
 from wordknit.formats.names import GraphNames, tidy, warn_of_variants
@@ -31,6 +31,8 @@ Rows: TypeAlias = Paths | Iterable[Any]
 
 #: Rows of id and text, after the file that they came from.
 Pairs: TypeAlias = tuple[Path | None, list[tuple[str, str]]]
+
+_Headless: TypeAlias = tuple[Path, Roles, list[Triple]]
 
 DEFAULT_LANGUAGE = "en"
 
@@ -65,7 +67,7 @@ def read_graph(
     exports = [file for file in files if formats.get(file) is MEDIAWIKI]
     wiki = paths if isinstance(paths, Wiki) else Wiki(exports, encoding)
     choices = _by_file(own["graph"], "graph", files, encoding)
-    found, headless = GraphNames(language), list[HeadlessTable]()
+    found, headless = GraphNames(language), list[_Headless]()
 
     def triples() -> Iterator[Triple]:
         nodes_and_edges = PropertyGraph(found)
@@ -90,8 +92,8 @@ def read_graph(
     with noting_skipped(files):
         graph = Graph(_counted(triples(), files[0]))
         findings().skipped["repeated triples"] -= len(graph)
-        for unsure in headless:
-            unsure.check(graph)
+        for file, roles, sample in headless:
+            check_headless(file, roles, sample, graph)
         graph = found.put_on(graph, files[0])
     if files[0] in formats and not formats[files[0]]:
         warn_of_variants(graph.relations, "relations", files[0])
@@ -150,17 +152,16 @@ def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -
     """Read the rows of `--names` or another of the `LABEL_TABLES`."""
     if given is None:
         return None, []
-    (paths, table), pairs = _files_or_table(given), []
+    (paths, table), pairs = _files_or_table(given), list[tuple[str, str]]()
     with noting_skipped(paths):
         for path, own in _by_file(columns, flag, paths, encoding).items():
             findings().end_file()
             roles = LABEL_TABLES[flag].choosing(own)
             for key, texts in _labels(_open(path, table, roles, encoding), roles, own):
-                filled = list(filter(all, ((tidy(key), tidy(text)) for text in texts)))
-                findings().skipped[
-                    f"rows that lack their {' or '.join(roles.headers)}"
-                ] += not filled
-                pairs += filled
+                before = len(pairs)
+                pairs += filter(all, ((tidy(key), tidy(text)) for text in texts))
+                if len(pairs) == before:
+                    findings().skipped[f"rows that lack their {' or '.join(roles.headers)}"] += 1
         if not pairs:
             raise InputError(f"{paths[0]} is empty: it has no rows of {roles}.")
     return paths[0], pairs
@@ -209,9 +210,9 @@ def _open(path: Path, table: Any, roles: Roles, encoding: str) -> Table:
     return Table(path, typed=ArrowReader([roles], path, encoding).in_memory(table))
 
 
-def _table_triples(table: Table, roles: Roles, headless: list[HeadlessTable]) -> Iterator[Triple]:
+def _table_triples(table: Table, roles: Roles, headless: list[_Headless]) -> Iterator[Triple]:
     """A table without a header joins `headless`, to be checked against the whole graph."""
-    path, number, has_hashes, unsure = table.path, 0, False, HeadlessTable(table.path, roles)
+    path, number, has_hashes, sample = table.path, 0, False, list[Triple]()
     for number, cells in table.rows(roles):
         labels = list(map(tidy, cells))
         if not all(labels):
@@ -225,13 +226,13 @@ def _table_triples(table: Table, roles: Roles, headless: list[HeadlessTable]) ->
         if triple[0].startswith("# ") and not has_hashes:
             has_hashes = True
             warn(f"{path}, line {number}: read as a triple. If it is a comment, remove it.")
-        if table.is_headless:
-            unsure.see(triple)
+        if number <= SAMPLE_TRIPLES and table.is_headless:
+            sample.append(triple)
         yield triple
     if not number:
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
-    if table.is_headless and not table.typed:  # in Python, a tuple's order is meant
-        headless.append(unsure)
+    if sample and path != IN_MEMORY:  # in Python, a tuple's order is meant
+        headless.append((path, roles, sample))
 
 
 def _counted(triples: Iterator[Triple], path: Path) -> Iterator[Triple]:

@@ -28,6 +28,7 @@ _ENDING = re.compile(r"(?<=.)(id|index|entity|node|name)$")
 _VAGUE_ENDS = {"source", "target", "start", "end", "from", "to"}
 _VAGUE_LABELS = {"type", "target"}
 _HEADER = re.compile(r"(?!\d+$).{1,40}")
+_MOST_EXAMPLES = 4
 _SHOWN_ROWS = 3
 _SHOWN_CELLS = 12
 
@@ -200,26 +201,49 @@ class Roles:
         wanted = [
             f"{role} ({self.chosen[role]!r})" if role in self.chosen else role for role in missing
         ]
-        free = [at for at in range(len(header)) if at not in found.values()]
-        example: dict[str, str] = {}
-        for role in missing:
-            names = _plain_names(tuple(self.headers[role]))
-            likely = [at for at in free if plain_header(header[at]) in names]
-            likely += [at for at in free if not _BOOKKEEPING.fullmatch(plain_header(header[at]))]
-            places = [at for at in rivals.get(role, likely) if at in free]
-            if places := places or ([found[role]] if role in rivals else []):
-                at = places[0]
-                free = [other for other in free if other != at]
-                is_a_name = header.count(header[at]) == 1 and _HEADER.fullmatch(header[at])
-                example[role] = header[at] if is_a_name else str(at + 1)
-        return (
+        examples = ", or ".join(map(flags, self._examples(header, missing)))
+        advice = [
             f"cannot tell which column holds the {', '.join(wanted)}. "
             f"Found: {', '.join(excerpt(cell, 30) for cell in header[:_SHOWN_CELLS])}."
-            f"{shown(rows)}\nSay which with {flags(dict.fromkeys(missing, 'NAME'))}, "
-            "where NAME is a header or a column's number from 1."
-            + f"\nFor example: {flags(example)}"
-            * (len(example) == len(missing))
-        )
+            + shown(rows),
+            f"Say which with {flags(dict.fromkeys(missing, 'NAME'))}, "
+            "where NAME is a header or a column's number from 1.",
+            *([f"For example: {examples}"] if examples else []),
+            *(["If the edges have none, add --columns relation=none."] * (missing == ["relation"])),
+        ]
+        return "\n".join(advice)
+
+    def _examples(self, header: Sequence[str], missing: list[str]) -> list[dict[str, str]]:
+        """Return each likely column for one open role, or one way to fill several."""
+        found, rivals = self.positions(header), self.rivals(header)
+        plain = list(map(plain_header, header))
+        taken = [at for role, at in found.items() if role not in missing]
+
+        def likely(role: str) -> list[int]:
+            if role in rivals:
+                return [at for at in sorted([*rivals[role], found[role]]) if at not in taken]
+            stems = tuple(stem_of(header[at]) for at in taken if _ENDING.search(plain[at]))
+            free = [
+                at
+                for at, name in enumerate(plain)
+                if at not in taken and not name.startswith(stems)
+            ]
+            named = [at for at in free if plain[at] in _plain_names(tuple(self.headers[role]))]
+            return named or [at for at in free if not _BOOKKEEPING.fullmatch(plain[at])]
+
+        def spelt(at: int) -> str:
+            is_a_name = header.count(header[at]) == 1 and _HEADER.fullmatch(header[at])
+            return header[at] if is_a_name else str(at + 1)
+
+        if len(missing) == 1:
+            return [{missing[0]: spelt(at)} for at in likely(missing[0])[:_MOST_EXAMPLES]]
+        example = {}
+        for role in missing:
+            if not (places := likely(role)):
+                return []
+            example[role] = spelt(places[0])
+            taken.append(places[0])
+        return [example]
 
 
 def shown(rows: Rows) -> str:
@@ -274,8 +298,9 @@ GRAPH = Roles(
             "s", "头实体", "实体1", "主语",
         ),
         "relation": _ending(
-            "relation", "predicate", "relationship", "rel", "pred", "relation type", "property",
-            "edge", "edge type", "type", "label", "r", "p", "关系", "谓语",
+            "relation", "predicate", "relationship", "rel", "pred", "relation type", "rel type",
+            "relationship type", "property", "edge", "edge type", "type", "label", "r", "p",
+            "关系", "谓语",
         ),
         "tail": _ending(
             "tail", "object", "obj", "target", "dst", "destination", "to", "end", "entity2",

@@ -62,6 +62,8 @@ def find_layout(
     number, first = rows[start]
     if width < len(roles):
         hint = f" {GRAPH_FROM_NAMES}" if width == 1 and "relation" in roles.headers else ""
+        if width == 2 and "relation" in roles.headers:
+            hint = " If the edges have no relation, add --columns relation=none."
         found = f"found {width}: {excerpt(' | '.join(first))}"
         problem = f"expected {len(roles)} columns ({roles}), {found}"
         raise InputError.at(path, number, f"{problem}.\nSeparate them with tabs or commas.{hint}")

@@ -123,15 +123,13 @@ def _inheriting(given: Input, role: Role, earlier: list[Input]) -> Input:
     known = [file for old in earlier for file in old.files][::-1]
 
     def inherit(file: File) -> File:
-        same = next(
-            (old for old in known if old.path == file.path or old.digest == file.digest), None
-        )
-        if file.columns or not (last := same or next((old for old in known if old.columns), None)):
+        same = [old for old in known if old.path == file.path or old.digest == file.digest != ""]
+        if file.columns or same:
+            return file.but(columns=file.columns or same[0].columns)
+        if not (last := next((old for old in known if old.columns), None)):
             return file
         paths = Path(last.path), Path(file.path)
-        return file.but(
-            columns=inherited_columns(last.columns, role, *paths, given.encoding, bool(same))
-        )
+        return file.but(columns=inherited_columns(last.columns, role, *paths, given.encoding))
 
     return given.but(files=list(map(inherit, given.files)))
 
