@@ -124,6 +124,11 @@ def test_a_clear_file_gets_no_word(write, capsys, read, header, rows):
     assert capsys.readouterr().err == ""
 
 
+def test_a_number_past_the_last_column_is_refused(write):
+    with pytest.raises(wk.WordknitError, match="from 1 to 3, so --columns tail=4 names none"):
+        triples(write("a.csv", table("", TRIPLES)), {"tail": 4})
+
+
 def test_a_frame_with_two_texts_is_refused():
     frame = pd.DataFrame([["first", "second"]], columns=["text", "text"])
     with pytest.raises(wk.WordknitError, match="--columns text=1, or --columns text=2"):

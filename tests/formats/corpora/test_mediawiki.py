@@ -9,6 +9,8 @@ def test_a_wikis_links_are_mentions_and_edges_through_its_redirects(write):
         ("home", "Port Elwin"),
         ("rafts", "Raft"),
     ]
+    skipped = {"redirects, which links follow": 2, "pages that are no articles": 1}
+    assert wk.inspect(path)["skipped"] == wk.inspect(path, kind="graph")["skipped"] == skipped
     graph = wk.read_graph(path)
     assert [tail for *_, tail in graph.triples()] == ["Brin", "Port Elwin", "Raft"]
     assert list(graph.aliases) == [("Port Elwin", "The harbour"), ("Port Elwin", "Elwin")]

@@ -132,6 +132,12 @@ def test_its_nodes_may_be_the_names_and_the_types(write, name):
         wk.read_graph(files["n"])
 
 
+def test_a_negated_edge_is_counted(write):
+    assert wk.inspect(write("e.tsv", EXPORTS["KGX TSV"]["e.tsv"]))["skipped"] == {
+        "negated edges": 1
+    }
+
+
 def test_a_frame_and_parquet_are_read_alike(tmp_path):
     (frame := pd.read_csv(io.StringIO(PRIMEKG))).to_parquet(path := tmp_path / "kg.parquet")
     assert whole(wk.read_graph(frame)) == whole(wk.read_graph(path)) == WHOLE

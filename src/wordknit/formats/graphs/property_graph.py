@@ -62,7 +62,7 @@ class PropertyGraph:
         self._edges = array("i")
 
     def add(self, rows: Iterable[ExportRow], path: Path) -> None:
-        skipped, first, row = findings().skipped, len(self._nodes), None
+        first, row = len(self._nodes), None
         ends, relations = dict[tuple[str, ...], int](), dict[str, int]()  # by their cells
 
         def end(row: ExportRow, role: str, name: str, types: str) -> int:
@@ -78,7 +78,7 @@ class PropertyGraph:
             if values["id"] and not (values["head"] or values["tail"]):
                 self._number(node_of(row))
             elif str(values.get("negated")).lower() == "true":
-                skipped["negated edges"] += 1
+                findings().skipped["negated edges"] += 1
             else:
                 _check_is_whole(row, path)
                 if (relation := relations.get(values["relation"])) is None:

@@ -17,7 +17,7 @@ from wordknit.formats.files import (
     existing_paths,
     file_type,
 )
-from wordknit.formats.findings import findings, read_as
+from wordknit.formats.findings import findings, keeping_findings, read_as
 from wordknit.formats.readers.choices import columns_by_file, columns_of
 from wordknit.formats.readers.links import annotated
 from wordknit.formats.registry import detect_format, open_table
@@ -106,7 +106,9 @@ def read_corpus(
                 findings().skipped["blank documents"] += 1
 
     for source, files in sources:
-        if next(documents_of(source, files), None) is None:
+        with keeping_findings():  # or what it skips here would count twice
+            is_empty = next(documents_of(source, files), None) is None
+        if is_empty:
             raise InputError(f"{source} is empty: it holds no text.")
 
     def documents() -> Iterator[Document]:

@@ -202,13 +202,14 @@ class Roles:
             f"{role} ({self.chosen[role]!r})" if role in self.chosen else role for role in missing
         ]
         examples = ", or ".join(map(flags, self._examples(header, missing)))
+        opening = "Perhaps" if len(missing) == 1 else "If they stand in this order"
         advice = [
             f"cannot tell which column holds the {', '.join(wanted)}. "
             f"Found: {', '.join(excerpt(cell, 30) for cell in header[:_SHOWN_CELLS])}."
             + shown(rows),
             f"Say which with {flags(dict.fromkeys(missing, 'NAME'))}, "
             "where NAME is a header or a column's number from 1.",
-            *([f"For example: {examples}"] if examples else []),
+            *([f"{opening}: {examples}."] if examples else []),
             *(["If the edges have none, add --columns relation=none."] * (missing == ["relation"])),
         ]
         return "\n".join(advice)

@@ -71,10 +71,12 @@ def find_layout(
         roles.positions(first if is_header else ()),
         [row for _, row in rows[start + 1 :]],
     )
-    is_sound = all(0 <= at < width for at in placed.values())
-    if is_sound and len(placed) < len(roles):
+    if beyond := {role: at + 1 for role, at in placed.items() if not 0 <= at < width}:
+        problem = f"the columns are numbered from 1 to {width}, so {flags(beyond)} names none."
+        raise InputError.at(path, number, problem + shown([first, *data]))
+    if len(placed) < len(roles):
         placed |= _place_the_rest(rows[start:], width, placed, roles, is_header) or {}
-    if not is_sound or len(placed) < len(roles) or (is_header and roles.rivals(first)):
+    if len(placed) < len(roles) or (is_header and roles.rivals(first)):
         raise InputError.at(path, number, roles.advice(first, data))
     if not (is_header or roles.is_headless or roles.numbered):
         _check_first_row_is_data(rows[start:], path, roles)
