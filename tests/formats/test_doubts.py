@@ -9,6 +9,7 @@ import pytest
 
 import wordknit as wk
 from commands import run_command
+from wordknit.formats.readers.choices import columns_by_input
 from wordknit.formats.readers.corpora import texts_of
 from wordknit.formats.tables.columns import TEXTS
 
@@ -152,6 +153,8 @@ SECOND_FILES = {
     "headed in another order": table("object,subject,predicate", MORE, [2, 0, 1]),
     "usual": table("", MORE),
     "json": "\n".join(json.dumps({"h": h, "r": r, "t": t}) for h, r, t in MORE),
+    "spaces": table("", MORE).replace(",", " "),
+    "lists": "\n".join(map(json.dumps, MORE)),
     "alike": None,
 }
 
@@ -160,10 +163,30 @@ SECOND_FILES = {
 @pytest.mark.parametrize(("header", "columns"), [("who,what,how", NAMED), ("", NUMBERED)])
 def test_columns_go_to_the_files_that_need_them(write, header, columns, second):
     first = write("a.txt", table(header, TRIPLES, [0, 2, 1]))
-    other = write("b.txt", SECOND_FILES[second] or table(header, MORE, [0, 2, 1]))
+    other = write(
+        "b.jsonl" if second == "lists" else "b.txt",
+        SECOND_FILES[second] or table(header, MORE, [0, 2, 1]),
+    )
     assert triples([first, other], columns) == TRIPLES + MORE
-    if header or second != "usual":
+    if header or second not in ("usual", "spaces", "lists"):
         assert sorted(triples([other, first], columns)) == sorted(MORE + TRIPLES)
+
+
+def test_tables_in_memory_and_files_of_spaces_share_columns_by_the_same_rules(write):
+    last = write("a.txt", table("", TRIPLES, [0, 2, 1]).replace(",", " "))
+    alike = write("b.txt", table("", MORE, [0, 2, 1]).replace(",", " "))
+    assert triples([last, alike], NUMBERED) == TRIPLES + MORE
+    frame = pd.DataFrame(MORE, columns=["head", "relation", "tail"])
+    inputs = {
+        "graph": last,
+        "valid-triples": MORE,
+        "known": frame,
+        "triples": [(h, t, r) for h, r, t in MORE],
+    }
+    own = columns_by_input(NUMBERED, inputs, "utf-8")
+    assert [flag for flag in own if own[flag]] == ["graph", "triples"]
+    with pytest.raises(wk.WordknitError, match="weights or tails"):
+        triples(pd.DataFrame([("a", "b", 0.5)]))
 
 
 def test_each_file_can_have_columns_of_its_own(write):

@@ -8,6 +8,7 @@ import numpy as np
 
 from wordknit.errors import InputError
 from wordknit.formats.base import Triple
+from wordknit.formats.tables.arrow import IN_MEMORY
 from wordknit.formats.tables.columns import Roles, flags, shown
 from wordknit.graph import Graph, degrees
 
@@ -28,7 +29,8 @@ def check_headless(path: Path, roles: Roles, sample: list[Triple], graph: Graph)
         rows = shown(triple[::step] for triple in sample)
         raise InputError(f"{path}: cannot tell whether {question}.{rows}\n{advice}")
 
-    if not roles.is_headless and _may_open_with_a_header(sample, graph, step == 1):
+    is_a_file = path != IN_MEMORY  # in Python, the first tuple and the order are meant
+    if is_a_file and not roles.is_headless and _may_open_with_a_header(sample, graph, step == 1):
         named = flags(dict(zip(roles.headers, sample[0][::step], strict=True)))
         advice = f"If it is, name the columns, as in {named}. If not, add --columns header=none."
         refuse("the first row is a header", advice)
@@ -42,7 +44,7 @@ def check_headless(path: Path, roles: Roles, sample: list[Triple], graph: Graph)
             weights = flags({"head": 1, "tail": 2, "relation": "none"})
             advice = f"For weights, add {weights}. For tails, add --columns tail=3."
             refuse("the third column holds weights or tails", advice)
-    if are_entities and len(relations) > len(tails):
+    if is_a_file and are_entities and len(relations) > len(tails):
         last = flags({"tail": 2, "relation": 3})
         advice = f"If it is last, add {last}. If it is second, add --columns relation=2."
         refuse("the relation comes second or last", advice)

@@ -39,6 +39,7 @@ _NO_ENTITIES = {
 }
 # The other predicates of those vocabularies, such as disjointWith and domain, are logic.
 _RELATIONS = (_TYPE, _SUBCLASS, f"{_RDFS}seeAlso", f"{_RDFS}member", f"{_OWL}sameAs", _SKOS)
+_THESAURUS = {_SKOS + name for name in ("broader", "narrower", "related")}  # however declared
 _AT_LEAST = [f"{_OWL}minQualifiedCardinality", f"{_OWL}qualifiedCardinality"]
 
 
@@ -46,11 +47,11 @@ def graph_of_statements(statements: Iterable[Any], names: GraphNames) -> Iterato
     """Read all the statements first: a later one may say that a term is obsolete, or a label."""
     from pyoxigraph import BlankNode, Literal, NamedNode
 
-    ontology, keys = _Ontology(names), dict[Any, str]()
+    ontology, keys = _Ontology(names), dict[str, str]()
 
     def key(node: Any) -> str:
         if isinstance(node, NamedNode):
-            return keys.get(node) or keys.setdefault(node, tidy(node.value))
+            return keys.get(iri := node.value) or keys.setdefault(iri, tidy(iri))
         return _BLANK + (node.value if isinstance(node, BlankNode) else "")
 
     for subject, predicate, value, _ in statements:
@@ -114,7 +115,7 @@ class _Ontology:
             self._classes.add(subject)
         elif predicate == _TYPE and value in _NO_ENTITIES:
             self._no_entities.add(subject)
-            if value == _ANNOTATION and not subject.startswith(_SKOS):
+            if value == _ANNOTATION and subject not in _THESAURUS:
                 self._annotations.add(subject)
 
     def resolve_texts(self) -> None:
@@ -132,7 +133,12 @@ class _Ontology:
             if not self._is_entity(head):
                 self._skipped[_DECLARATIONS] += 1
                 continue
-            for relation, tail in self._edges(head, predicate, value):
+            edges = (
+                self._edges(head, predicate, value)
+                if value in self._blanks
+                else [(predicate, value)]
+            )
+            for relation, tail in edges:
                 if reason := self._why_no_edge(head, relation, tail):
                     self._skipped[reason] += 1
                 else:
@@ -146,7 +152,7 @@ class _Ontology:
 
     def _edges(self, head: str, predicate: str, value: str) -> Iterator[tuple[str, str]]:
         """Unfold a class expression. A released ontology states what its definitions imply."""
-        if predicate == _EQUIVALENT and value in self._blanks and head not in self._with_parents:
+        if predicate == _EQUIVALENT and head not in self._with_parents:
             predicate = _SUBCLASS
         parts, seen = [value], set[str]()
         while parts:

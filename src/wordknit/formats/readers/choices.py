@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from wordknit.errors import InputError, SettingsError, suggestion
+from wordknit.formats.files import SHEET_TYPES, file_type
 from wordknit.formats.findings import keeping_findings
 from wordknit.formats.graphs.exports import as_export
 from wordknit.formats.graphs.layouts import NODE_ROLES, graph_roles
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables import columns as schemas
+from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
 from wordknit.formats.tables.columns import (
     Columns,
     Roles,
@@ -24,6 +26,7 @@ from wordknit.formats.tables.columns import (
     shown,
     switched_off,
 )
+from wordknit.formats.tables.delimited import find_dialect
 from wordknit.formats.tables.reader import Table
 
 _GRAPH, _EXAMPLES = [schemas.GRAPH], [schemas.CHARACTER_SPANS, *schemas.EXAMPLE_LAYOUTS]
@@ -52,26 +55,38 @@ class _Source:
     def scope(self) -> str:
         return os.path.abspath(self.given) if isinstance(self.given, Path) else ""  # noqa: PTH100
 
+    @property
+    def name(self) -> str:
+        return Path(self.scope).name or self.flag
+
     def is_called(self, name: str) -> bool:
         spellings = name, os.path.abspath(Path(name).expanduser())  # noqa: PTH100
-        is_its_file = self.scope and not {self.scope, self.given.name}.isdisjoint(spellings)
+        is_its_file = self.scope and not {self.scope, self.name}.isdisjoint(spellings)
         return bool(is_its_file) or name.replace("_", "-") == self.flag
 
-    def table(self) -> Table:
-        return open_table(self.given, self.encoding, self.layouts, lambda _: None)
+    def table(self, layouts: Sequence[Roles] = ()) -> Table:
+        """Without `layouts`, it has all its columns."""
+        if self.scope:
+            return open_table(self.given, self.encoding, layouts, lambda _: None)
+        reader = ArrowReader(layouts or [Roles({})], encoding=self.encoding)
+        return Table(IN_MEMORY, typed=reader.in_memory(self.given))
 
     @cached_property
     def headers(self) -> list[Sequence[str]] | None:
-        """What may be its header, or None for what is no table or has none to look at."""
-        if not isinstance(self.given, Path):
-            names = getattr(self.given, "column_names", getattr(self.given, "columns", None))
-            first = self.given[0] if isinstance(self.given, list | tuple) and self.given else None
-            names = first if isinstance(first, Mapping) else names
-            return None if names is None else [list(map(str, names))]
+        """The first rows that may be its header, or None for what is no table to look into."""
+        is_a_table = self.scope or is_frame(self.given) or isinstance(self.given, list | tuple)
+        if not (is_a_table and self.layouts):
+            return None
         with suppress(InputError):  # its reader will say why
-            table = open_table(self.given, self.encoding, (), lambda _: None)
-            lone = [line.strip().strip('"') for line in table.sample[:1]]
-            return [header.cells for header in table.headers()] or [lone]
+            is_a_workbook = file_type(Path(self.scope)) in SHEET_TYPES  # whose sheet they pick
+            table, roles = self.table(self.layouts * is_a_workbook), self.layouts[-1]
+            if not table.has_records:
+                rows = find_dialect(table.sample, table.path, roles)[1]
+                return [header.cells for header in table.headers()] or [
+                    cells for _, cells in rows[:1]
+                ]
+            first = table.first_keys() or next((row for *_, row in table.records(roles)), ())
+            return [list(map(str, first))] if isinstance(first, list) else None
         return None
 
     @cached_property
@@ -79,7 +94,7 @@ class _Source:
         """The roles that it has as an export of nodes or edges."""
         if self.layouts is _GRAPH and self.scope:
             with suppress(InputError):
-                if export := as_export(self.table(), None):
+                if export := as_export(self.table(self.layouts), None):
                     return export.roles
         return set()
 
@@ -133,7 +148,7 @@ class _Source:
         roles = self.roles(columns)
         with suppress(InputError), keeping_findings():
             at = list(roles.headers).index(role)
-            return {cells[at] for _, cells in self.table().rows(roles)}
+            return {cells[at] for _, cells in self.table([roles]).rows(roles)}
         return set()
 
 
@@ -195,10 +210,9 @@ def _divided(columns: Mapping[str, object], sources: list[_Source]) -> list[Choi
     for scope, role, name in scoped:
         called = [at for at, source in enumerate(sources) if scope and source.is_called(scope)]
         if scope and not called:
-            known = [getattr(source.given, "name", source.flag) for source in sources]
+            hint = suggestion(scope, [source.name for source in sources], most=1)
             raise SettingsError(
-                f"--columns names {scope!r}, which is no file or flag of this command."
-                f"{suggestion(scope, map(str, known), most=1)}"
+                f"--columns names {scope!r}, which is no file or flag of this command.{hint}"
             )
         for at in called:
             own[at][role] = name
@@ -239,7 +253,12 @@ def _shared_out(shared: Choices, sources: list[_Source], own: list[Choices]) -> 
 def _has_the_same_order(source: _Source, first: _Source, choices: Choices) -> bool:
     """Numbers fit any table that is wide enough, so two files must share a relation or a label."""
     is_alike = source.headers == first.headers or source.own_columns is not None
-    if is_alike or not (_numbers(choices) and source.scope and first.scope):
+    if (
+        is_alike
+        or not _numbers(choices)
+        or source.headers is None
+        or (first.headers is None and not first.scope)
+    ):
         return True
     roles = source.roles(choices).headers
     if not (role := next(filter(roles.__contains__, ("relation", "label", "tail")), None)):
@@ -255,13 +274,13 @@ def _has_the_same_order(source: _Source, first: _Source, choices: Choices) -> bo
 def _in_doubt(source: _Source, first: _Source, choices: Choices) -> InputError:
     usual = {role: str(at) for at, role in enumerate(source.roles(None).headers, 1)}
     alike, other = (
-        flags({f"{source.given.name}:{role}": name for role, name in some.items()})
+        flags({f"{source.name}:{role}": name for role, name in some.items()})
         for some in (choices, source.own_columns or usual)
     )
-    rows = shown([line.strip()] for line in source.table().sample if line.strip())
+    lines = [[line.strip()] for line in source.table().sample if line.strip()]
     return InputError(
-        f"{source.given}: cannot tell whether {flags(choices)} holds for it, as for {first.given}."
-        f"{rows}\nIf it does, add {alike}. If not, add {other}."
+        f"{source.name}: cannot tell whether {flags(choices)} holds for it, as for {first.name}."
+        f"{shown(lines or source.headers or ())}\nIf it does, add {alike}. If not, add {other}."
     )
 
 

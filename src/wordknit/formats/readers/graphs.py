@@ -231,7 +231,7 @@ def _table_triples(table: Table, roles: Roles, headless: list[_Headless]) -> Ite
         yield triple
     if not number:
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
-    if sample and path != IN_MEMORY:  # in Python, a tuple's order is meant
+    if sample:
         headless.append((path, roles, sample))
 
 

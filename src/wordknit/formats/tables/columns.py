@@ -141,6 +141,9 @@ class Roles:
     def columns(self, header: Sequence[str], width: int) -> dict[str, int] | None:
         """Return `positions` in the roles' order, or None if a row of this width lacks one."""
         found = self.positions(header)
+        if not header:
+            spare = [at for at in range(width) if at not in found.values()]
+            found |= self.by_elimination((), found, spare) or {}
         is_whole = len(found) == len(self) and all(0 <= at < width for at in found.values())
         return {role: found[role] for role in self.headers} if is_whole else None
 
