@@ -14,11 +14,10 @@ from wordknit.formats.tables.columns import (
     PLAIN_EXAMPLES,
     TAGGED_WORDS,
     Columns,
-    flags,
     plain_header,
-    shown,
     switched_off,
 )
+from wordknit.formats.tables.refusals import flags, shown
 
 
 def are_annotated(objects: list[dict[str, Any]], columns: Columns) -> bool:

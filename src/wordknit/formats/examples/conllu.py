@@ -12,7 +12,8 @@ from wordknit.formats.base import ExampleRow, FileFormat, texts_of
 from wordknit.formats.examples.spans import joined
 from wordknit.formats.files import read_lines
 from wordknit.formats.findings import read_as
-from wordknit.formats.tables.columns import TAGGED_WORDS, Columns, Roles, shown
+from wordknit.formats.tables.columns import TAGGED_WORDS, Columns, Roles
+from wordknit.formats.tables.refusals import shown
 
 _OPENING = re.compile(
     r"# global\.columns|(#.*\n+)*+1(-\d+)?(\t[^\t\n]+){5}\t(\d+|_)(\t[^\t\n]+){3}\t*(\n|$)"

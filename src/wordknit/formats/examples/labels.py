@@ -6,7 +6,8 @@ from pathlib import Path
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.base import ExampleRow
 from wordknit.formats.names import tidy
-from wordknit.formats.tables.columns import Columns, flags, shown
+from wordknit.formats.tables.columns import Columns
+from wordknit.formats.tables.refusals import flags, shown
 
 _HASH = re.compile(r"(?<=.)#(?=\w)")  # not that of C#
 

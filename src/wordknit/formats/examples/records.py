@@ -25,6 +25,7 @@ from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Columns, Roles
 from wordknit.formats.tables.jsonl import decode_document, json_lines, looks_like_record
 from wordknit.formats.tables.reader import Table
 from wordknit.formats.tables.records import has_stray_text, is_header, keys_with_words, record_id
+from wordknit.formats.tables.refusals import column_advice, id_advice
 
 _TEXT_ROLES = ("text", "text2", "tokens")
 _TOKEN_KEYS = {"tokens", "token", "words"}
@@ -48,7 +49,7 @@ def read_records(
     if every[-1].id_column and filled and all(row_id is None for row_id in ids):
         place, record = filled[0]
         first = record if isinstance(record, dict) else {}
-        raise InputError(f"{path}, {place}: {every[-1].id_advice(list(first), [first.values()])}")
+        raise InputError(f"{path}, {place}: {id_advice(every[-1], list(first), [first.values()])}")
     seen = findings()
 
     @lru_cache
@@ -60,7 +61,7 @@ def read_records(
             rows = (
                 one.values() for _, one in filled if isinstance(one, dict) and tuple(one) == keys
             )
-            raise InputError(f"{path}, {place}: {roles.advice(keys, rows)}")
+            raise InputError(f"{path}, {place}: {column_advice(roles, keys, rows)}")
         seen.columns = seen.columns or {role: keys[at] for role, at in found.items()}
         return found
 
@@ -115,7 +116,7 @@ def _blank_places(records: Records, path: Path, layouts: list[Roles], task: Kind
         for place, record in objects:
             texts = [record[key] for key in text_keys(tuple(record))]
             if not texts and has_stray_text(record, usual, fitting[-1]):
-                advice = fitting[-1].advice(list(record), [record.values()])
+                advice = column_advice(fitting[-1], list(record), [record.values()])
                 raise InputError(f"{path}, {place}: {advice}")
             if not texts or any(map(is_blank, texts)):
                 blank.add(place)

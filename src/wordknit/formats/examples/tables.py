@@ -14,18 +14,11 @@ from wordknit.formats.examples.annotations import are_annotated
 from wordknit.formats.examples.fields import SPAN_TAG, are_tagged, example_of, is_blank
 from wordknit.formats.examples.tools import Records
 from wordknit.formats.findings import findings
-from wordknit.formats.tables.columns import (
-    PLAIN_EXAMPLES,
-    TEXT_PAIRS,
-    Columns,
-    Roles,
-    RowId,
-    flags,
-    shown,
-)
+from wordknit.formats.tables.columns import PLAIN_EXAMPLES, TEXT_PAIRS, Columns, Roles, RowId
 from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, find_dialect, items_of, usual_width
 from wordknit.formats.tables.jsonl import value_in
 from wordknit.formats.tables.reader import Header, Table
+from wordknit.formats.tables.refusals import flags, shown
 
 Fields: TypeAlias = list[tuple[int, dict[str, Any]]]  # each row's line number, and its cells
 

@@ -12,6 +12,7 @@ from wordknit.formats.tables.columns import Columns, Roles, switched_off
 from wordknit.formats.tables.ids import with_whole_ids
 from wordknit.formats.tables.jsonl import decode_document
 from wordknit.formats.tables.reader import Header, Table
+from wordknit.formats.tables.refusals import column_advice
 
 _IDS = ("id", "head", "relation", "tail")
 _SECTIONS = ("nodes", "edges", "rels", "links")
@@ -77,7 +78,7 @@ class ExportedTable(NamedTuple):
             if layout := layouts(keys := tuple(fields)):
                 yield number, layout, list(fields.values())
             elif "id" not in keys or graph_roles(self.columns).recognise(keys):  # or a bare node
-                advice = graph_roles(self.columns).advice(keys, [fields.values()])
+                advice = column_advice(graph_roles(self.columns), keys, [fields.values()])
                 raise InputError.at(self.table.path, number, advice)
 
     def _check_choices(
@@ -88,7 +89,9 @@ class ExportedTable(NamedTuple):
             concerned = [first for first in firsts if role in first[1].chosen]
             if concerned and not any(layout.chosen[role] for _, layout, _ in concerned):
                 number, layout, cells = concerned[0]
-                advice = Roles({role: ()}).choosing(self.columns).advice(layout.keys, [cells])
+                advice = column_advice(
+                    Roles({role: ()}).choosing(self.columns), layout.keys, [cells]
+                )
                 raise InputError.at(self.table.path, number, advice)
 
 

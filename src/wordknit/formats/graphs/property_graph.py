@@ -12,8 +12,9 @@ from wordknit.formats.findings import findings
 from wordknit.formats.graphs.exports import ExportRow
 from wordknit.formats.graphs.layouts import ExportLayout
 from wordknit.formats.names import GraphNames, tidy
-from wordknit.formats.tables.columns import LIST_SEPARATOR, flags, plain_header, shown
+from wordknit.formats.tables.columns import LIST_SEPARATOR, plain_header
 from wordknit.formats.tables.delimited import values_in
+from wordknit.formats.tables.refusals import flags, shown
 from wordknit.progress import counted, note
 from wordknit.text.characters import well_formed
 

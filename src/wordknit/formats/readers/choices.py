@@ -17,17 +17,10 @@ from wordknit.formats.graphs.layouts import NODE_ROLES, graph_roles
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables import columns as schemas
 from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
-from wordknit.formats.tables.columns import (
-    Columns,
-    Roles,
-    check_roles,
-    flags,
-    plain_header,
-    shown,
-    switched_off,
-)
+from wordknit.formats.tables.columns import Columns, Roles, check_roles, plain_header, switched_off
 from wordknit.formats.tables.delimited import find_dialect
 from wordknit.formats.tables.reader import Table
+from wordknit.formats.tables.refusals import flags, shown
 
 _GRAPH, _EXAMPLES = [schemas.GRAPH], [schemas.CHARACTER_SPANS, *schemas.EXAMPLE_LAYOUTS]
 #: The layouts of each flag's files, the plainest last.

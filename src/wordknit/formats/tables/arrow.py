@@ -12,6 +12,7 @@ from wordknit.errors import InputError
 from wordknit.formats.files import open_seekable
 from wordknit.formats.tables.columns import Roles
 from wordknit.formats.tables.jsonl import IntegerText, Record
+from wordknit.formats.tables.refusals import column_advice
 
 IN_MEMORY = Path("The given table")
 
@@ -136,7 +137,7 @@ class ArrowReader(NamedTuple):
         """A record would keep only the last of two columns of one name."""
         for roles in self.layouts if len(set(names)) < len(names) else ():
             if roles.rivals(names):
-                raise InputError.at(self.path, 1, roles.advice(names, [first]))
+                raise InputError.at(self.path, 1, column_advice(roles, names, [first]))
 
     def _with_open_roles(self, names: list[str], first: Sequence[Any]) -> list[str]:
         """As in a CSV, a column may get its role by elimination."""

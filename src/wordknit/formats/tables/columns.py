@@ -1,14 +1,12 @@
 """Which column of a table, or key of a record, plays which role."""
 
 import re
-import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple, Self, TypeAlias
 
-from wordknit.errors import SettingsError, excerpt, suggestion
+from wordknit.errors import SettingsError, suggestion
 
 LIST_SEPARATOR = "|"
 GRAPH_FROM_NAMES = (
@@ -19,7 +17,7 @@ GRAPH_FROM_NAMES = (
 _TARGETS = ("label", "tags")
 _SURE_HEADERS = 2
 _LONGEST_HEADER = 1_000
-_BOOKKEEPING = re.compile(
+BOOKKEEPING = re.compile(
     r"|(edge|rel|relation|row)?(id|idx|index|no)|key|pmid|weight|score|confidence|count|url|entity"
     r"|mentions|unnamed\d+|year|date|time(stamp)?|(created|updated)(at)?|annotator|user|split"
 )
@@ -27,14 +25,9 @@ _ENDING = re.compile(r"(?<=.)(id|index|entity|node|name)$")
 # These words often head something else: a citation, a date, or what an opinion is about.
 _VAGUE_ENDS = {"source", "target", "start", "end", "from", "to"}
 _VAGUE_LABELS = {"type", "target"}
-_HEADER = re.compile(r"(?!\d+$).{1,40}")
-_MOST_EXAMPLES = 4
-_SHOWN_ROWS = 3
-_SHOWN_CELLS = 12
 
 RowId: TypeAlias = str | int | None
 Columns: TypeAlias = Mapping[str, str] | None  # the user's choice for a role: a header or a number
-Rows: TypeAlias = Iterable[Iterable[object]]  # to show in a refusal
 Remark: TypeAlias = Callable[[str], None]  # shows a warning
 
 
@@ -103,15 +96,12 @@ class Roles:
 
     def is_bookkeeping(self, header: str) -> bool:
         """Tell whether a column is known to hold no text."""
-        is_label = plain_header(header) in _plain_names(_LABEL["label"])
+        is_label = plain_header(header) in plain_headers(_LABEL["label"])
         return (
             is_label
             or self.names_the_id(header)
-            or bool(_BOOKKEEPING.fullmatch(plain_header(header)))
+            or bool(BOOKKEEPING.fullmatch(plain_header(header)))
         )
-
-    def id_advice(self, header: Sequence[str], rows: Rows) -> str:
-        return Roles({"id": ()}, chosen={"id": self.id_column or "id"}).advice(header, rows)
 
     def recognise(self, header: Sequence[str]) -> dict[str, int]:
         """Return the position of each role that `header` names clearly. No column plays two."""
@@ -122,7 +112,7 @@ class Roles:
         found: dict[str, int] = {}
         for role in sorted(self.headers, key=lambda role: role not in self.chosen):
             names = [self.chosen[role]] if role in self.chosen else self.headers[role]
-            places = [plain[name] for name in _plain_names(tuple(names)) if name in plain]
+            places = [plain[name] for name in plain_headers(tuple(names)) if name in plain]
             free = [place for place in places if place not in found.values()]
             sure = [place for place in free if self.is_sure(role, header[place])]
             if sure or len({stem_of(header[place]) for place in free}) == 1:
@@ -164,7 +154,7 @@ class Roles:
             return rest
         is_order_open = len(rest) > 1 and (not placed or "relation" in rest)
         names = [header[at] for role, at in rest.items() if role in ("text", "label", "relation")]
-        is_other = any(_BOOKKEEPING.fullmatch(plain_header(name)) for name in names if name)
+        is_other = any(BOOKKEEPING.fullmatch(plain_header(name)) for name in names if name)
         return None if is_order_open or is_other else rest
 
     def rivals(self, header: Sequence[str]) -> dict[str, list[int]]:
@@ -173,7 +163,7 @@ class Roles:
         spare = {
             at: plain_header(cell) for at, cell in enumerate(header) if at not in found.values()
         }
-        others = [at for at, name in spare.items() if not _BOOKKEEPING.fullmatch(name)]
+        others = [at for at, name in spare.items() if not BOOKKEEPING.fullmatch(name)]
         ends = [at for role, at in found.items() if role in ("head", "tail") and at < len(header)]
 
         def of_role(role: str, cell: str) -> list[int]:
@@ -189,75 +179,12 @@ class Roles:
                 return [at for at in others if at < max(ends) and not spare[at].startswith(stems)]
             if role == "label" and plain_header(cell) in _VAGUE_LABELS:
                 return [at for at in others if not spare[at].endswith("id")]
-            names = _plain_names(tuple(self.headers[role]))
+            names = plain_headers(tuple(self.headers[role]))
             fitting = [at for at in spare if spare[at] in names and self.is_sure(role, spare[at])]
             return [at for at in fitting if stem_of(spare[at]) != stem_of(cell)]
 
         named = {role: header[at] for role, at in found.items() if role not in self.numbered}
         return {role: rivals for role, cell in named.items() if (rivals := of_role(role, cell))}
-
-    def advice(self, header: Sequence[str], rows: Rows) -> str:
-        """Say how to name the columns, for a header that leaves a role open or in doubt."""
-        found, rivals = self.positions(header), self.rivals(header)
-        placed = {role for role, at in found.items() if 0 <= at < len(header)} - rivals.keys()
-        missing = [role for role in self.headers if role not in placed] or list(self.headers)
-        wanted = [
-            f"{role} ({self.chosen[role]!r})" if role in self.chosen else role for role in missing
-        ]
-        examples = ", or ".join(map(flags, self._examples(header, missing)))
-        opening = "Perhaps" if len(missing) == 1 else "If they stand in this order"
-        advice = [
-            f"cannot tell which column holds the {', '.join(wanted)}. "
-            f"Found: {', '.join(excerpt(cell, 30) for cell in header[:_SHOWN_CELLS])}."
-            + shown(rows),
-            f"Say which with {flags(dict.fromkeys(missing, 'NAME'))}, "
-            "where NAME is a header or a column's number from 1.",
-            *([f"{opening}: {examples}."] if examples else []),
-            *(["If the edges have none, add --columns relation=none."] * (missing == ["relation"])),
-        ]
-        return "\n".join(advice)
-
-    def _examples(self, header: Sequence[str], missing: list[str]) -> list[dict[str, str]]:
-        """Return each likely column for one open role, or one way to fill several."""
-        found, rivals = self.positions(header), self.rivals(header)
-        plain = list(map(plain_header, header))
-        taken = [at for role, at in found.items() if role not in missing]
-
-        def likely(role: str) -> list[int]:
-            if role in rivals:
-                return [at for at in sorted([*rivals[role], found[role]]) if at not in taken]
-            stems = tuple(stem_of(header[at]) for at in taken if _ENDING.search(plain[at]))
-            free = [
-                at
-                for at, name in enumerate(plain)
-                if at not in taken and not name.startswith(stems)
-            ]
-            named = [at for at in free if plain[at] in _plain_names(tuple(self.headers[role]))]
-            return named or [at for at in free if not _BOOKKEEPING.fullmatch(plain[at])]
-
-        def spelt(at: int) -> str:
-            is_a_name = header.count(header[at]) == 1 and _HEADER.fullmatch(header[at])
-            return header[at] if is_a_name else str(at + 1)
-
-        if len(missing) == 1:
-            return [{missing[0]: spelt(at)} for at in likely(missing[0])[:_MOST_EXAMPLES]]
-        example = {}
-        for role in missing:
-            if not (places := likely(role)):
-                return []
-            example[role] = spelt(places[0])
-            taken.append(places[0])
-        return [example]
-
-
-def shown(rows: Rows) -> str:
-    """Return the first rows on lines of their own, for a refusal."""
-    cells = (islice(row, _SHOWN_CELLS) for row in islice(rows, _SHOWN_ROWS))
-    return "".join("\n  " + "  ".join(excerpt(str(cell), 30) for cell in row) for row in cells)
-
-
-def flags(columns: Mapping[str, object]) -> str:
-    return " ".join(f"--columns {shlex.quote(f'{role}={name}')}" for role, name in columns.items())
 
 
 def switched_off(columns: Columns) -> set[str]:
@@ -284,7 +211,7 @@ def plain_header(header: str) -> str:
 
 
 @lru_cache(maxsize=1_024)
-def _plain_names(names: tuple[str, ...]) -> list[str]:
+def plain_headers(names: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(map(plain_header, names)))
 
 

@@ -7,15 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
-from wordknit.formats.tables.columns import (
-    GRAPH_FROM_NAMES,
-    PLAIN_EXAMPLES,
-    Remark,
-    Roles,
-    flags,
-    shown,
-)
+from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, PLAIN_EXAMPLES, Remark, Roles
 from wordknit.formats.tables.delimited import MOST_TITLE_ROWS, Row, usual_width
+from wordknit.formats.tables.refusals import column_advice, flags, shown
 
 _MOST_FULL_TITLE_ROWS = 3  # a title with commas in it can be as wide as the table
 _LEAST_WORDS_IN_A_TEXT = 4
@@ -77,7 +71,7 @@ def find_layout(
     if len(placed) < len(roles):
         placed |= _place_the_rest(rows[start:], width, placed, roles, is_header) or {}
     if len(placed) < len(roles) or (is_header and roles.rivals(first)):
-        raise InputError.at(path, number, roles.advice(first, data))
+        raise InputError.at(path, number, column_advice(roles, first, data))
     if not (is_header or roles.is_headless or roles.numbered):
         _check_first_row_is_data(rows[start:], path, roles)
     for message in remarks:

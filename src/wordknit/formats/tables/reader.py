@@ -16,6 +16,7 @@ from wordknit.formats.tables.ids import is_an_id, with_whole_ids
 from wordknit.formats.tables.jsonl import Record, json_records, looks_like_record, opening_record
 from wordknit.formats.tables.layout import Layout, find_layout
 from wordknit.formats.tables.records import every_record, format_of, record_cells, with_gaps
+from wordknit.formats.tables.refusals import id_advice
 from wordknit.progress import warn
 
 _SAMPLE_LINES = 500
@@ -161,7 +162,7 @@ class Table:
         id_at = roles.id_position(layout.header or (), layout.width)
         if id_at is None and roles.id_column:
             (number, first), *later = first_rows
-            advice = roles.id_advice(layout.header or first, (cells for _, cells in later))
+            advice = id_advice(roles, layout.header or first, (cells for _, cells in later))
             raise InputError.at(path, number, advice)
         rows = (row for row in rows if not _is_comment_among_rows(row[1], layout, id_at == 0))
         for number, cells in _filled_out(rows, layout, dialect, path, roles):

@@ -14,6 +14,7 @@ from wordknit.formats.findings import read_as
 from wordknit.formats.tables.columns import LIST_SEPARATOR, InputRow, Roles, RowId
 from wordknit.formats.tables.delimited import Row
 from wordknit.formats.tables.jsonl import IntegerText, Record
+from wordknit.formats.tables.refusals import column_advice, id_advice
 from wordknit.text.characters import well_formed
 
 _LONGEST_INTEGER = 100
@@ -47,7 +48,7 @@ def record_cells(
             keys = header if len(values) == len(header) else ()
         if keys or roles.numbered:
             if not (found := columns(keys, len(values))) or rivals(keys):
-                raise InputError.at(path, number, roles.advice(keys, [values]))
+                raise InputError.at(path, number, column_advice(roles, keys, [values]))
             values = [values[at] for at in found.values()]
             if keys and index == bool(header):
                 seen.columns = {role: keys[at] for role, at in found.items()}
@@ -82,7 +83,9 @@ def every_record(records: Iterable[Record], path: Path, roles: Roles) -> Iterato
             if keys:
                 usual.update(keys_with_words(record))
             elif has_stray_text(record, usual, roles):
-                raise InputError.at(path, number, roles.advice(list(record), [record.values()]))
+                raise InputError.at(
+                    path, number, column_advice(roles, list(record), [record.values()])
+                )
         yield InputRow(number, cells, record_id(record, roles, keys))
 
 
@@ -138,8 +141,8 @@ def _check_keys(records: Iterable[Record], path: Path, roles: Roles) -> set[str]
         if has_roles and has_id:
             return usual
     if first:
-        advice = roles.id_advice if has_roles else roles.advice
-        raise InputError.at(path, first[0], advice(list(first[1]), [first[1].values()]))
+        advice = id_advice if has_roles else column_advice
+        raise InputError.at(path, first[0], advice(roles, list(first[1]), [first[1].values()]))
     return usual
 
 
