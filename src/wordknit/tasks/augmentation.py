@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.encoder.data.inputs import InputProcessor
-from wordknit.encoder.data.windows import NO_SLOT, WORD, Window
+from wordknit.encoder.data.windows import NO_SLOT, Window
+from wordknit.formats.examples.spans import words_in
 from wordknit.nearest import nearest
 from wordknit.tasks.dataset import Split
 from wordknit.tasks.metrics import chunks
@@ -107,7 +108,7 @@ class MentionReplacer:
         for row in rows:
             name = " " * is_spaced + self._table.names[row]
             name = name.lower() if is_lower else name
-            spans = [word.span() for word in WORD.finditer(name)]
+            spans = [word[:2] for word in words_in(name)]
             if len(spans) == words and len(text := self._processor.read(name, [])):
                 firsts = [text.subwords_of(*span)[0] for span in spans]
                 ids = text.whole.ids[firsts[0] :]
