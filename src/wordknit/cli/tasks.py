@@ -28,7 +28,6 @@ from wordknit.cli.output import (
     show_row,
 )
 from wordknit.progress import counted
-from wordknit.settings.linker import DEFAULT_THRESHOLD
 
 if TYPE_CHECKING:
     from wordknit.tasks.prediction import Prediction
@@ -147,12 +146,11 @@ def _show_prediction(prediction: "Prediction") -> None:
         show(f"> {span.score:.3f}  {span.label}: {prediction.text[span.start : span.end]}")
     if prediction.label is None and not prediction.spans:
         show("  nothing to tag")
-    for used in {used.entity: used for used in prediction.entities}.values():
-        name, without = labelled(used.entity, used.name), used.score_without
-        change = (
-            "" if without is None else f": {prediction.score:.3f} with it, {without:.3f} without"
-        )
-        doubt = f", linked at {used.link_score:.2f}" * (used.link_score < DEFAULT_THRESHOLD)
-        show(f"  uses {name}{doubt}{change}")
-    if not prediction.entities:
+    for links, doubt in ((prediction.entities, ""), (prediction.doubtful, ", a doubtful link")):
+        for used in {used.entity: used for used in links}.values():
+            line, without = f"  uses {labelled(used.entity, used.name)}{doubt}", used.score_without
+            if without is not None:
+                line += f": {prediction.score:.3f} with it, {without:.3f} without"
+            show(line)
+    if not (prediction.entities or prediction.doubtful):
         show("  uses no entity")

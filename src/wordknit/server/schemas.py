@@ -260,3 +260,4 @@ class Prediction(BaseModel):
     scores: dict[str, float]
     spans: list[TaggedSpan]
     entities: list[UsedEntity]
+    doubtful: list[UsedEntity] = Field(description="Also used, with less weight.")

@@ -52,10 +52,10 @@ def masked(window: Window, shown: Shown, mask_id: int, noise: np.random.Generato
     segments, flags = [], iter(shown)
     for segment in window.segments:
         ids = list(segment.ids)
-        for first, length, score in zip(
-            segment.positions, segment.lengths, segment.scores, strict=True
+        for first, length, weight in zip(
+            segment.positions, segment.lengths, segment.weights, strict=True
         ):
-            if next(flags) and noise.random() < _MASKED_MENTIONS * score:
+            if next(flags) and weight == 1 and noise.random() < _MASKED_MENTIONS:
                 ids[first : first + length] = [mask_id] * length
         segments.append(segment._replace(ids=ids))
     return window._replace(segments=tuple(segments))

@@ -27,6 +27,7 @@ from wordknit.settings.encoder import FinetuneSettings, Precision
 from wordknit.tasks.augmentation import MentionReplacer, Shown, garbled, masked, shown_links
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.inference import TaskPredictor
+from wordknit.tasks.linear_model import LinearModel
 from wordknit.vectors import Vectors
 
 _STEPS_IN_ALL = 500  # what the default epochs aim at
@@ -102,6 +103,12 @@ def fine_tune(
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
     predictor = _new_predictor(encoder, table, dataset, seed, device)
+    if isinstance(table, FeatureTable):
+        # Without its biases, since the network has the labels' frequencies already.
+        linear = LinearModel.fit(predictor.network.base_model, table, dataset)
+        predictor.network.get_parameter("linear_model.weight").copy_(
+            torch.from_numpy(linear.weights)
+        )
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
     module = _Finetuning(predictor, dataset, hparams, seed, progress)
     Trainer(module, title, checkpoint).fit()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -36,7 +36,6 @@ class UsedEntity:
     name: str
     in_second: bool  # of a pair's texts
     score_without: float | None  # the same label's score when this entity is hidden
-    link_score: float = 1.0  # under `linker.threshold` for a doubtful link
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Prediction:
     spans: list[TaggedSpan]
     entities: list[UsedEntity]
     id: str | int | None = None  # of its row in a file
+    doubtful: list[UsedEntity] = field(default_factory=list)  # under `linker.threshold`
 
 
 @dataclass(frozen=True)
@@ -111,18 +111,13 @@ class Task:
     ) -> Prediction:
         names, best = self.predictor.network.labels, rows.max(axis=1)
         labels, score = self.predictor.decode(rows), float(best.mean())
-        entities = [
-            UsedEntity(
-                *mention[:4],
-                in_second=slot >= len(window.segments[0].entities),
-                score_without=None
-                if drops is None
-                else score - drops[window.example, mention.entity] / len(rows),
-                link_score=mention.score,
-            )
-            for window in windows
-            for slot, mention in enumerate(window.mentions)
-        ]
+        entities, doubtful = list[UsedEntity](), list[UsedEntity]()
+        for window in windows:
+            for slot, mention in enumerate(window.mentions):
+                in_second, key = slot >= len(window.segments[0].entities), mention.entity
+                without = None if drops is None else score - drops[window.example, key] / len(rows)
+                kept = doubtful if self.predictor.processor.doubts(mention) else entities
+                kept.append(UsedEntity(*mention[:4], in_second, without))
         if self.evaluator.kind == "tagging":
             words = example.spans
             spans = [
@@ -131,10 +126,14 @@ class Task:
                 )
                 for label, first, stop in self.evaluator.items(labels)
             ]
-            return Prediction(example.text, None, score, labels, {}, spans, entities)
+            return Prediction(
+                example.text, None, score, labels, {}, spans, entities, None, doubtful
+            )
         order = np.argsort(-rows[0], kind="stable")[: max(_LISTED_SCORES, len(labels))]
         scores = {names[at]: float(rows[0, at]) for at in order}
-        return Prediction(example.text, names[order[0]], score, labels, scores, [], entities)
+        return Prediction(
+            example.text, names[order[0]], score, labels, scores, [], entities, None, doubtful
+        )
 
 
 def _occlusion_drops(

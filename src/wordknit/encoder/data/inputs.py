@@ -29,6 +29,8 @@ STARTS_WORD, IN_MENTION, STARTS_MENTION = 1, 2, 4
 
 _WORD_START = "▁"  # SentencePiece's
 _MOST_UNKNOWN = 0.2  # of the letters and digits; the Chinese base loses a quarter of Russian
+# Not the link's score, which moves with every update and export, and would move the answers too.
+_DOUBTFUL_WEIGHT = 0.45
 _SAMPLED_TEXTS = 500
 _SAMPLED_CHARACTERS = 2_000  # of each
 
@@ -43,7 +45,7 @@ class Segment(NamedTuple):
     positions: list[int]
     entities: list[int]  # rows of the entity table
     lengths: list[int]  # of their mentions, in subwords
-    scores: list[float]  # of their links
+    weights: list[float]  # 1, or less for a doubtful link
     marks: Sequence[int] = ()  # for masking: each subword's sum of the flags above
 
     def with_links(self, slots: Iterable[int], move: Callable[[int], int]) -> "Segment":
@@ -55,7 +57,7 @@ class Segment(NamedTuple):
             positions=firsts,
             entities=[self.entities[at] for at in slots],
             lengths=[last - first + 1 for first, last in zip(firsts, lasts, strict=True)],
-            scores=[self.scores[at] for at in slots],
+            weights=[self.weights[at] for at in slots],
         )
 
 
@@ -171,7 +173,7 @@ class InputProcessor:
         return template
 
     def for_tasks(self) -> "InputProcessor":
-        """A task that reads the links' scores gets doubtful ones too, and learns their worth."""
+        """A task that reads entity features gets doubtful links too, and learns their worth."""
         processor = copy(self)
         processor._takes_doubtful_links = isinstance(self.table, FeatureTable)
         return processor
@@ -189,6 +191,9 @@ class InputProcessor:
 
             return sorted(in_order_of_preference(mentions + low.link(text), len(text)))
         return mentions
+
+    def doubts(self, mention: Mention) -> bool:
+        return self.linker is not None and mention.score < self.linker.threshold
 
     def special_tokens(self, segments: int) -> int:
         return len(self._templates[segments]) - segments
@@ -232,7 +237,8 @@ class InputProcessor:
         starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})
         stops = (bisect_left(spans, mention.end, key=itemgetter(0)) for mention in mentions)
         lengths = [max(stop - first, 1) for first, stop in zip(positions, stops, strict=True)]
-        whole = Segment(encoding.ids, positions, rows, lengths, [link.score for link in mentions])
+        weights = [_DOUBTFUL_WEIGHT if self.doubts(mention) else 1.0 for mention in mentions]
+        whole = Segment(encoding.ids, positions, rows, lengths, weights)
         linked = LinkedText(text, whole, mentions, pieces, spans, starts, encoding.word_ids)
         return linked.with_marks() if marks_units else linked
 
@@ -252,16 +258,16 @@ class InputProcessor:
                     batch.input_ids[row, at], batch.token_type_ids[row, at] = token, token_type
                     at += 1
                     continue
-                ids, positions, entities, lengths, scores, marks = next(segments)
+                ids, positions, entities, lengths, weights, marks = next(segments)
                 text, filled = slice(at, at + len(ids)), slice(slot, slot + len(entities))
                 batch.input_ids[row, text], batch.token_type_ids[row, text] = ids, token_type
                 batch.is_text[row, text] = True
                 batch.marks[row, at : at + len(marks)] = marks
                 batch.entity_positions[row, filled] = np.add(positions, at)
                 batch.entity_rows[row, filled] = entities
-                batch.entity_lengths[row, filled], batch.entity_scores[row, filled] = (
+                batch.entity_lengths[row, filled], batch.entity_weights[row, filled] = (
                     lengths,
-                    scores,
+                    weights,
                 )
                 at, slot = text.stop, filled.stop
             batch.attention_mask[row, :at] = True
@@ -279,7 +285,7 @@ class Batch:
     entity_rows: NDArray[np.int64]
     entity_positions: NDArray[np.int64]
     entity_lengths: NDArray[np.int64]
-    entity_scores: NDArray[np.float32]
+    entity_weights: NDArray[np.float32]
     entity_mask: NDArray[np.bool_]
     has_types: bool  # whether the model takes `token_type_ids`
 
@@ -295,7 +301,7 @@ class Batch:
             entity_rows=np.zeros(entities, np.int64),
             entity_positions=np.zeros(entities, np.int64),
             entity_lengths=np.zeros(entities, np.int64),
-            entity_scores=np.zeros(entities, np.float32),
+            entity_weights=np.zeros(entities, np.float32),
             entity_mask=np.zeros(entities, np.bool_),
             has_types=has_types,
         )
@@ -314,7 +320,7 @@ class Batch:
         if isinstance(table, FeatureTable):
             arrays["entity_features"] = table.hashed(self.entity_rows)
             arrays["entity_ends"] = self.entity_positions + self.entity_lengths
-            arrays["entity_scores"] = self.entity_scores
+            arrays["entity_weights"] = self.entity_weights
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 

@@ -11,11 +11,12 @@ from torch.nn import functional
 
 from wordknit.examples import Kind
 
-_EXTRA_COLUMNS = 2  # that there is a link, and its score
+_EXTRA_COLUMNS = 2  # that there is a link, and its weight
 _EMBEDDING_LENGTH = _PRESENCE = 0.5  # each feature has a length of 1
-# Adam moves all weights at one pace, so these set how fast a path learns. Left at 1, the layers
-# would have memorised a few hundred examples before the features had a say.
-_INTO_TOKENS, _TO_SPANS, _TO_TEXTS = 2, 3, 15
+_TEXT_LENGTH = 2  # about that of one link's row
+# Adam moves all weights at one pace, so this sets how fast the path learns: it must have its say
+# before the layers have memorised a few hundred examples.
+_INTO_TOKENS = 2
 
 
 class Links(NamedTuple):
@@ -32,10 +33,10 @@ class Links(NamedTuple):
 
     @classmethod
     def of(
-        cls, features: Tensor, vectors: Tensor, scores: Tensor, starts: Tensor, ends: Tensor
+        cls, features: Tensor, vectors: Tensor, weights: Tensor, starts: Tensor, ends: Tensor
     ) -> Self:
         """`vectors` are standardised. A doubtful link counts for less, as it may be wrong."""
-        weights, scale = scores[..., None].sqrt(), _EMBEDDING_LENGTH / vectors.shape[-1] ** 0.5
+        weights, scale = weights[..., None], _EMBEDDING_LENGTH / vectors.shape[-1] ** 0.5
         columns = [features, scale * vectors, torch.full_like(weights, _PRESENCE), weights]
         return cls(weights * torch.cat(columns, dim=-1), weights, starts, ends)
 
@@ -67,24 +68,18 @@ class FeatureEmbedding(nn.Module):
         return _INTO_TOKENS * (inside @ self.entity(links.rows) + self.edges(torch.cat(edges, -1)))
 
 
-class FeatureHead(nn.Module):
-    """A linear model on the links, whose logits are added to the network's (as in Wide & Deep)."""
+def linear_width(config: Any) -> int:
+    return Links.width(config) * {"relation": 2, "tagging": 3}.get(config.task, 1)
 
-    def __init__(self, config: Any, labels: int) -> None:
-        super().__init__()
-        self.kind: Kind = config.task
-        # A relation has a head and a tail, and a tagger a mention's first word and its others.
-        self.roles = 2 if self.kind in ("relation", "tagging") else 1
-        self.linear = Projection(Links.width(config), self.roles * labels)
 
-    def forward(self, links: Links, anchors: Tensor | None, slots: Tensor | None) -> Any:
-        if anchors is None or slots is None:
-            expected = links.weights.square().sum(dim=1).clamp(min=1)  # the number of true links
-            return _TO_TEXTS * self.linear(links.rows.sum(dim=1) / expected.sqrt())
-        or_zeros = functional.pad(self.linear(links.rows), (0, 0, 1, 0))
-        logits = or_zeros.take_along_dim(slots[..., None] + 1, dim=1)
-        by_role = _TO_SPANS * logits.unflatten(-1, (self.roles, -1))
-        if self.kind != "tagging":
-            return by_role.diagonal(dim1=1, dim2=2).sum(dim=-1)
-        starts = functional.pad(links.starts, (1, 0)).take_along_dim(slots + 1, dim=1)
-        return torch.where((anchors <= starts)[..., None], by_role[:, :, 0], by_role[:, :, 1])
+def linear_inputs(kind: Kind, links: Links, anchors: Tensor | None, slots: Tensor | None) -> Tensor:
+    """Return what a linear model reads of each text or, in tagging, of each word of each."""
+    if anchors is None or slots is None:
+        return _TEXT_LENGTH * functional.normalize(links.rows.sum(dim=1), dim=-1)
+    rows = functional.pad(links.rows, (0, 0, 1, 0)).take_along_dim(slots[..., None] + 1, dim=1)
+    if kind != "tagging":
+        return rows.flatten(1)
+    around = functional.pad(slots, (1, 1), value=-1)
+    is_first, is_last = (other != slots for other in (around[:, :-2], around[:, 2:]))
+    roles = torch.stack([is_first, ~is_first, is_last], dim=-1)
+    return (roles[..., None] * rows[:, :, None]).flatten(2)

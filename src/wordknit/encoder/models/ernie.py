@@ -35,7 +35,13 @@ from wordknit.encoder.models.backbones import (
     layers_of,
     residual_blocks_of,
 )
-from wordknit.encoder.models.entity_features import FeatureEmbedding, FeatureHead, Links, Projection
+from wordknit.encoder.models.entity_features import (
+    FeatureEmbedding,
+    Links,
+    Projection,
+    linear_inputs,
+    linear_width,
+)
 from wordknit.encoder.models.heads import (
     IGNORED,
     ForPreTraining,
@@ -329,14 +335,14 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         output_hidden_states: bool | None = None,
         entity_features: Tensor | None = None,
         entity_ends: Tensor | None = None,
-        entity_scores: Tensor | None = None,
+        entity_weights: Tensor | None = None,
     ) -> ErnieOutput:
         """Encode a batch. The first three arguments are the tokenizer's.
 
         `entity_vectors` (batch, slots, entity_dim) are rows of the entity table,
         `entity_positions` (batch, slots) the first token of each one's mention, and
         `entity_mask` (batch, slots) is false for the slots that are padding. The last three
-        arguments have each slot's features, the end of its mention and the score of its link.
+        arguments have each slot's features, the end of its mention and the weight of its link.
         """
         if entity_vectors is None:
             entity_vectors = input_ids.new_zeros(len(input_ids), 0, self.config.entity_dim)
@@ -357,7 +363,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
                 entity_mask,
                 entity_features,
                 entity_ends,
-                entity_scores,
+                entity_weights,
             )
             stream.entities, stream.embed = (
                 links.weights * entities,
@@ -376,18 +382,18 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         entity_mask: Tensor | None = None,
         entity_features: Tensor | None = None,
         entity_ends: Tensor | None = None,
-        entity_scores: Tensor | None = None,
+        entity_weights: Tensor | None = None,
         **_: Any,
     ) -> Links:
         """Take the arguments of `forward`. By default a link is sure, and one token long."""
         vectors = self.entity_scaler(entity_vectors.to(self.dtype))
         if entity_features is None:
             entity_features = vectors.new_zeros(*entity_positions.shape, self.config.feature_dim)
-        scores = torch.ones_like(entity_positions) if entity_scores is None else entity_scores
-        scores = scores if entity_mask is None else scores * entity_mask.bool()
+        weights = torch.ones_like(entity_positions) if entity_weights is None else entity_weights
+        weights = weights if entity_mask is None else weights * entity_mask.bool()
         ends = entity_positions + 1 if entity_ends is None else entity_ends
-        features, scores = entity_features.to(self.dtype), scores.to(self.dtype)
-        return Links.of(features, vectors, scores, entity_positions, ends)
+        features, weights = entity_features.to(self.dtype), weights.to(self.dtype)
+        return Links.of(features, vectors, weights, entity_positions, ends)
 
 
 class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
@@ -428,13 +434,16 @@ class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
 
     def add_heads(self) -> None:
         if self.config.feature_dim:
-            self.entity_task_head = FeatureHead(self.config, len(self.labels))
+            self.linear_model = Projection(linear_width(self.config), len(self.labels))
+            self.linear_model.requires_grad_(False)  # `finetune` fits it apart
 
     def read(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         logits, hidden_states = super().read(inputs)
         if "entity_vectors" not in inputs:
             warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
-        elif self.config.feature_dim:
-            anchors = inputs.get("anchors"), inputs.get("anchor_slots")
-            logits = logits + self.entity_task_head(self.base_model.links(**inputs), *anchors)
+        elif self.config.feature_dim and not self.training:
+            # A product of experts. Trained together, one would leave the other nothing to learn.
+            links, anchors = self.base_model.links(**inputs), inputs.get("anchors")
+            rows = linear_inputs(self.config.task, links, anchors, inputs.get("anchor_slots"))
+            logits = logits + self.linear_model(rows)
         return logits, hidden_states

@@ -14,9 +14,9 @@ from wordknit import store
 from wordknit.checkpoint import Checkpoint
 from wordknit.errors import reporting_damage
 from wordknit.tasks.comparison.bootstrap import Counts, scores_by_seed
-from wordknit.tasks.comparison.graph_alone import graph_answers
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.finetuning import Hyperparameters, answers_to, fine_tune
+from wordknit.tasks.linear_model import LinearModel
 from wordknit.tasks.metrics import Labels
 from wordknit.vectors import Vectors
 
@@ -71,12 +71,12 @@ class ArmTrainer:
         }
         return ArmResult(summary, answers)
 
-    def graph_alone(self, table: Vectors) -> Answers:
+    def graph_alone(self, ernie: PreTrainedModel, table: Vectors) -> Answers:
         """That baseline has no seed, so its answers stand for all."""
         if not (path := self.folder / "graph-alone.json").exists():
-            store.replace_versioned(
-                path, {"answers": graph_answers(self.dataset, table, self.test)}
-            )
+            model = LinearModel.fit(ernie, table, self.dataset)
+            answers = model.answers(ernie, table, self.dataset, self.test)
+            store.replace_versioned(path, {"answers": answers})
         return [_read_run(path)["answers"]] * len(self.seeds)
 
     def counts(self, answers: Answers, words: list[list[bool]] | None = None) -> Counts:

@@ -111,7 +111,7 @@ def _conclude(experiment: Experiment, arms: Mapping[str, ArmResult]) -> Outcome:
     }
     graph = None
     if (table := dataset.processor.table) is not None:
-        answers = trainer.graph_alone(table)
+        answers = trainer.graph_alone(experiment.controls.encoder.network, table)
         score = dataset.evaluator.score(test, answers[0])
         graph = {"score": score} | _gain(trainer, knowledge, answers, {})
     shown_settings = {"architecture", "masking", "base", "steps"}

@@ -32,11 +32,10 @@ def subsets_of(dataset: TaskDataset, test: Split) -> dict[str, Subset | None]:
 def _with_unseen_entities(dataset: TaskDataset, test: Split) -> Subset:
     """There a model cannot have memorised the answer. In tagging, it is the words of such links."""
     seen = {link.entity for window in dataset.train.windows for link in window.mentions}
-    threshold = linker.threshold if (linker := dataset.processor.linker) else 0
 
     def is_new(window: Window, slot: int) -> bool | None:
         """None stands for no link, or a doubtful one."""
-        if slot == NO_SLOT or window.mentions[slot].score < threshold:
+        if slot == NO_SLOT or dataset.processor.doubts(window.mentions[slot]):
             return None
         return window.mentions[slot].entity not in seen
 
