@@ -55,7 +55,7 @@ CONTEXT = (32,), Schedule(epochs=3, batch=1024, rate=0.01, decay=0.02)
 TYPOS = 0.06  # of the mentions
 LISTINGS = 2_000
 SEPARATORS = [[", ", ", ", " and ", " or ", "; ", " with "]] * 5
-SEPARATORS += [[one] for one in ("\n", "\n", "\n- ", "\n* ", " ", " ", " | ", " / ")]
+SEPARATORS += [[one] for one in ("\n", "\n", "\n- ", "\n* ", " ", " | ", " / ")]
 WRAPPED = 0.1  # of the documents, so that a line break alone ends no mention
 OPENINGS = ["", "", "", "She had ", "We saw ", "It is about ", "Notes: ", "There was no "]
 #: The documents whose entities a graph has, and the other entities in it.

@@ -1,8 +1,9 @@
 """Training one of the scorer's networks: Adam on the weighted cross-entropy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordknit.linking.scoring.network import DECIMALS, Layer, Network, Scores, sigmoid
 from wordknit.nearest import Matrix
@@ -81,7 +82,7 @@ def gradients(parts: list[Matrix], examples: Examples, dropout: Matrix) -> list[
         hidden = np.maximum(inputs[-1] @ parts[at] + parts[at + 1], 0)
         inputs.append(hidden if at else hidden * dropout)
     chances = sigmoid((inputs[-1] @ parts[-2] + parts[-1])[:, 0])
-    errors: Matrix = ((chances - examples.labels) * examples.weights / len(chances))[:, None]
+    errors: NDArray[Any] = ((chances - examples.labels) * examples.weights / len(chances))[:, None]
     found: list[Matrix] = []
     for at in reversed(range(len(inputs))):
         found[:0] = inputs[at].T @ errors, errors.sum(0)
