@@ -47,9 +47,7 @@ def compare(options, folder):
 
 def train_linkers(data, folder):
     wikidata_linker(data, folder / "wikidata")
-    files = {name: data / f"wikispeedia/{name}.tsv.gz" for name in ("graph", "names")}
-    corpus = data / "wikispeedia/corpus.jsonl.gz"
-    wk.train(folder / "wikispeedia", corpus=corpus, **files, only="linker")
+    trained(folder / "wikispeedia", data / "wikispeedia")
 
 
 def train_on_mesh(data, project):
