@@ -39,7 +39,7 @@ class Checkpoint:
             return None
         with self._reading() as folder:
             manifest = store.read_versioned(folder / store.MANIFEST)
-            if manifest["recipe"] != self._recipe:
+            if not _is_same_run(manifest["recipe"], self._recipe):
                 note(f"{self._section}: the cut-off run differs from this one; starting anew")
                 return None
             return dict(manifest["position"])
@@ -72,6 +72,16 @@ class Checkpoint:
         advice = "Delete that folder to train from the start."
         with reporting_damage(f"The checkpoint {folder} is damaged", advice):
             yield folder
+
+
+def _is_same_run(saved: dict[str, Any], recipe: dict[str, Any]) -> bool:
+    """A setting that a later release added makes no difference while it is unset."""
+
+    def without_unset(one: dict[str, Any]) -> dict[str, Any]:
+        settings = one.get("settings", {}).items()
+        return one | {"settings": {name: value for name, value in settings if value is not None}}
+
+    return without_unset(saved) == without_unset(recipe)
 
 
 def write_arrays(folder: Path, arrays: Mapping[str, NDArray[Any]]) -> None:

@@ -157,14 +157,15 @@ def test_default_steps_fill_ten_minutes_or_twenty_passes(
     world, processor, monkeypatch, capsys, seconds, steps
 ):
     monkeypatch.setattr(pretraining, "_seconds_per_step", lambda *_: seconds)
-    _, result = pretrained(world, processor, documents(8))
+    _, result = pretrained(world, processor, documents(8), features="none")
     assert result.settings["steps"] == len(result.losses["mlm"]) == steps
     assert f"encoder.steps={steps}" in capsys.readouterr().err
 
 
 def test_giving_the_chosen_steps_by_hand_repeats_the_run(world, processor):
-    _, chosen = pretrained(world, processor, documents(8))
-    _, by_hand = pretrained(world, processor, documents(8), steps=chosen.settings["steps"])
+    _, chosen = pretrained(world, processor, documents(8), features="none")
+    steps = chosen.settings["steps"]
+    _, by_hand = pretrained(world, processor, documents(8), features="none", steps=steps)
     assert chosen == by_hand
 
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import random
 import shutil
@@ -45,6 +46,35 @@ def test_each_kind_learns_from_the_graph_what_no_text_says(tuned, kind):
     predictions = project.predict_many(kind, file=files[kind]["test"], explain=False)
     pairs = zip(predictions, wk.read_examples(files[kind]["test"]), strict=True)
     assert sum(sorted(found.labels) == sorted(example.labels) for found, example in pairs) > 85
+
+
+@pytest.mark.parametrize("kind", RECORDS)
+def test_the_wrong_rows_are_written_beside_their_labels_and_links(tuned, land, kind, write):
+    people = land.people[-12:]
+    towns = [land.homes[person] for person in people]
+    towns[3] = wrong = next(town for town in TOWNS if town != towns[3])
+    test = write("test.jsonl", "\n".join(map(json.dumps, map(RECORDS[kind], people, towns))))
+    figures = tuned[0].evaluate(task=kind, test=test, errors=test.with_suffix(".csv"))
+    with test.with_suffix(".csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = {row["example"]: row for row in csv.DictReader(file)}
+    assert figures["errors"]["rows"] == len(rows) < 4
+    assert wrong in rows["4"]["gold"]
+    assert land.homes[people[3]] in rows["4"]["predicted"]
+    assert f"{people[3]} → {people[3]} ({people[3]}, " in rows["4"]["links"]
+    labels, counts = figures["confusion"].values()
+    assert counts[labels.index(wrong)][labels.index(land.homes[people[3]])] >= 1
+
+
+def test_the_errors_keep_formulas_as_text_and_replace_no_file_of_the_user(tuned, write):
+    rows = [{"text": '=HYPERLINK("x")', "label": town} for town in TOWNS]
+    test, mine = write("test.jsonl", "\n".join(map(json.dumps, rows))), write("mine.tsv", "notes")
+    with pytest.raises(wk.WordknitError, match="--overwrite"):
+        tuned[0].evaluate(task="text", test=test, errors=mine)
+    with pytest.raises(wk.WordknitError, match=r"must end in \.csv or \.tsv"):
+        tuned[0].evaluate(task="text", test=test, errors=mine.with_suffix(".json"))
+    assert mine.read_text() == "notes"
+    tuned[0].evaluate(task="text", test=test, errors=mine, overwrite=True)
+    assert mine.read_text(encoding="utf-8").count("\t\"'=HYPERLINK") == 3
 
 
 def test_a_prediction_tells_what_it_would_score_without_each_entity(tuned, land):
@@ -128,6 +158,8 @@ def test_labels_that_make_no_task_are_refused(land, write, rows, message):
 
 def test_the_best_epoch_is_the_one_that_is_kept(land, tmp_path):
     copy = shutil.copytree(land.path, tmp_path / "copy")
+    # With features, it would be right from the first epoch on.
+    wk.train(copy, only="encoder", threads=1, encoder={"features": "none"})
     train = land.files("text", RECORDS["text"])["train"]
     chance = random.Random(0)
 

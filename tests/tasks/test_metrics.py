@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import accuracy_score, f1_score
+from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 
 from wordknit.examples import Example, Examples
 from wordknit.tasks.metrics import TaskEvaluator, chunks, micro_f1
@@ -86,3 +86,17 @@ def test_with_nothing_to_find_every_rate_is_zero():
     result = figures("tagging", [["O", "O"]], [["O", "O"]])
     assert [result[name] for name in ("precision", "recall", "f1", "macro_f1")] == [0] * 4
     assert (result["labels"], result["accuracy"]) == ({}, 1)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from(["a", "b", "none"])] * 2), min_size=1))
+def test_the_confusion_matrix_is_scikit_learns_with_the_negative_class_kept(pairs):
+    examples = Examples("relation", [Example("", (gold,)) for gold, _ in pairs])
+    found = TaskEvaluator.of(examples).confusion(examples, [(label,) for _, label in pairs])
+    expected = confusion_matrix(*zip(*pairs, strict=True), labels=[*found["labels"], "unused"])
+    assert found["counts"] == expected[:-1, :-1].tolist()
+
+
+def test_a_span_with_other_edges_is_both_missed_and_spurious():
+    examples = Examples("tagging", [Example("", ("B-x", "I-x", "B-y", "B-y"))])
+    found = TaskEvaluator.of(examples).confusion(examples, [("B-x", "O", "B-x", "B-y")])
+    assert found == {"labels": ["y", "x", None], "counts": [[1, 1, 0], [0, 0, 1], [0, 1, 0]]}

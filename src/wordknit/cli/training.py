@@ -157,6 +157,7 @@ def _show_summary(summary: dict[str, Any]) -> None:
     if part := parts.get("encoder"):
         settings = part["settings"]
         steps = f"{settings['steps']:,} steps{_losses(part)}"
+        steps = steps if settings["steps"] else "ready to fine-tune, with no pretraining"
         show(f"\nEncoder: {encoder_title(settings)} from {settings['base']}, {steps}")
         if part["held_out"]:
             _show_held_out(**part["held_out"])

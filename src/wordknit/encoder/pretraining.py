@@ -113,8 +113,10 @@ def pretrain(
     if table is not None:
         network.base_model.entity_scaler.fit(table.matrix)
     with torch_run(runtime.device, threads, seed) as device:
+        progress = _resumed(checkpoint, network)
         chosen = {
             "base": initial.base,
+            "steps": progress.steps if progress else settings.asked_steps(),
             "knowledge_layers": getattr(config, "knowledge_depth", None),
             "max_length": min(settings.max_length, config.max_tokens),
             "precision": cluster.broadcast(
@@ -145,14 +147,16 @@ def pretrain(
 
         corpus_pairs = len(first_pool.pairs) * passages.characters / first_pool.characters
         corpus_steps = corpus_pairs / settings.batch_size
-        if not (progress := _resumed(checkpoint, network)):
+        if not progress:
             before = figures()
             steps = _chosen_steps(gradients, first_pool, processor, settings, corpus_steps, cluster)
             progress = _Progress(
                 steps, before, [], allowance().whole_budget() if allowance().was_short else None
             )
         note(
-            f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
+            "encoder: no pretraining; encoder.steps asks for some"
+            if not progress.steps
+            else f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
             f"{'GPU' if device.type == 'cuda' else 'CPU'}{_in_processes(cluster)}, "
             f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )

@@ -20,7 +20,9 @@ _FEATURES = "features.json"
 def entity_table(model: EntityModel, linker: Linker, features: Sequence[str]) -> Vectors:
     if not features:
         return model.vectors
-    return _joined(model.vectors, model.relations.keys, model.neighbourhoods, linker, features)
+    # Digests tell the relations apart as well as their ids, which an export then need not hold.
+    relations = [store.fingerprint([key])[:16] for key in model.relations.keys]
+    return _joined(model.vectors, relations, model.neighbourhoods, linker, features)
 
 
 def save_table(table: Vectors, folder: Path) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from wordknit.entities.features.table import FeatureTable
 from wordknit.examples import KIND_NAMES, MARKED_SPANS
 from wordknit.project.disclosure import Disclosure
 from wordknit.vectors import Vectors
@@ -103,7 +104,9 @@ def _tuning(config: Mapping[str, Any], manifest: Mapping[str, Any]) -> str:
 
 def _knowledge(table: Vectors, is_extracted: bool) -> str:
     origin = " The graph was extracted from the corpus, so its names are that text's words."
+    features = " Their features give away many of the graph's triples."
     return (
         "Its subfolder `wordknit` holds the linker, with the graph's names, and the vectors of "
-        f"{len(table):,} entities.{origin * is_extracted}"
+        f"{len(table):,} entities.{features * isinstance(table, FeatureTable)}"
+        f"{origin * is_extracted}"
     )

@@ -47,6 +47,11 @@ class EncoderSettings(Section):
         is_paper = self.features is None and self.fusion == "paper"
         return [] if is_paper or self.architecture != "ernie" else self.features
 
+    def asked_steps(self) -> int | None:
+        """None is as many as fit in the time. Beside entity features, those gain nothing."""
+        is_default = self.named_features() != [] and self.masking == "token"
+        return 0 if self.steps is None and is_default else self.steps
+
     def uses_ngrams(self) -> bool:
         return self.architecture == "zen" or self.masks_phrases()
 

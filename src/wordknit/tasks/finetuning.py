@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precis
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.entities.features.table import FeatureTable
 from wordknit.settings.encoder import FinetuneSettings, Precision
-from wordknit.tasks.augmentation import MentionReplacer, Shown, garbled, masked, shown_links
+from wordknit.tasks.augmentation import Shown, garbled, masked, shown_links
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.inference import TaskPredictor
 from wordknit.tasks.linear_model import LinearModel
@@ -139,9 +138,12 @@ class _Finetuning(TrainingModule[_Batch]):
         self._targets = _targets(dataset)
         self._steps_per_epoch = -(-len(dataset.train.windows) // hparams.batch_size)
         self.network, self.progress, self.best_weights = predictor.network, progress, {}
+        # Beside the features, aggregators at the rate of new weights only memorise the entities.
+        fusion = ".entity_embedding." if isinstance(predictor.table, FeatureTable) else ".entity_"
+        quick = "task_head.", fusion, ".ngram_"
         self.optimiser = Optimiser(
             self.network,
-            lambda name: any(part in name for part in ("task_head.", ".entity_", ".ngram_")),
+            lambda name: any(part in name for part in quick),
             section="finetune",
             learning_rate=hparams.learning_rate,
             steps=hparams.epochs * self._steps_per_epoch,
@@ -160,8 +162,6 @@ class _Finetuning(TrainingModule[_Batch]):
         noise, processor = np.random.default_rng([self._seed, self.step]), dataset.processor
         windows = [dataset.train.windows[at] for at in group]
         if isinstance(self._predictor.table, FeatureTable):
-            if dataset.evaluator.has_spans:
-                windows = [self._replacer.window(at, noise) for at in group]
             mask_id = processor.tokenizer.mask_token_id
             windows = [masked(*pair, mask_id, noise) for pair in zip(windows, shown, strict=True)]
         if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:
@@ -171,11 +171,6 @@ class _Finetuning(TrainingModule[_Batch]):
         loss = _loss(network, logits, [labels for at in group for labels in self._targets[at]])
         loss.backward()
         return loss.detach()[None]
-
-    @cached_property
-    def _replacer(self) -> MentionReplacer:
-        assert self._predictor.table, "only ERNIE has one"
-        return MentionReplacer(self._dataset.train, self._dataset.processor, self._predictor.table)
 
     def record(self, batch: _Batch, losses: list[float]) -> None:
         self.progress.losses += losses

@@ -16,7 +16,7 @@ from wordknit.workflows.demo_data import CREDIT, pyhpo_folder, read_phenotypes
 from wordknit.workflows.stages import all_sections
 from wordknit.workflows.train import train
 
-_QUICK = {"encoder.steps": "200", "finetune.epochs": "4"}
+_QUICK = {"finetune.epochs": "4"}
 
 
 def run_demo(

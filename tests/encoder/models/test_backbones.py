@@ -27,7 +27,7 @@ from wordknit.encoder.data.passages import stored_passages
 from wordknit.encoder.data.windows import windows_of
 from wordknit.encoder.loading import start_from_base
 from wordknit.encoder.models.architectures import architecture_of
-from wordknit.encoder.models.backbones import FAMILIES, Family, ZeroInitLinear
+from wordknit.encoder.models.backbones import FAMILIES, Family, ZeroInitLinear, layers_of
 from wordknit.encoder.pretraining import pretrain
 from wordknit.encoder.saving import load_network, save_network
 from wordknit.examples import Example, Examples, Span
@@ -129,6 +129,25 @@ def test_knowledge_changes_the_texts_that_have_some_and_no_other(base, build, ar
     given, without = body(**batch.tensors(processor.table))[0], body(**hidden)[0]
     assert [torch.allclose(*pair) for pair in zip(given, without, strict=True)] == [False, True]
     torch.testing.assert_close(deepcopy(body)(**batch.tensors(processor.table))[0], given)
+
+
+def test_features_are_added_to_each_token_of_their_mention_before_the_first_layer(base, build):
+    initial, processor = build(base)
+    body, batch = initial.network.base_model, padded(processor, [[SENTENCE], ["tea"]])
+    torch.nn.init.normal_(body.entity_embedding.entity.weight)
+    inputs, seen = batch.tensors(processor.table), []
+    ends = torch.from_numpy(batch.entity_positions + batch.entity_lengths)
+    layers_of(body.backbone)[0].register_forward_pre_hook(
+        lambda _, given, keywords: seen.append(given[0] if given else keywords["hidden_states"]),
+        with_kwargs=True,
+    )
+    body(
+        **inputs, entity_ends=ends, entity_features=torch.ones(*ends.shape, body.config.feature_dim)
+    )
+    body(**batch.tensors(None))
+    is_changed = (seen[0] != seen[1]).any(dim=-1)[:, : batch.input_ids.shape[1]]
+    spelt = initial.tokenizer.decode(inputs["input_ids"][is_changed])
+    assert spelt.replace(" ", "").lower() == "ansaportelwin"
 
 
 @every_architecture

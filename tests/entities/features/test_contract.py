@@ -1,72 +1,90 @@
 """The contract that every entity feature keeps, and a toy one on its way to a prediction."""
 
+from math import hypot
+
 import numpy as np
 import pytest
 
 import wordknit as wk
 from invented import HOMES, SENTENCE, TRIPLES
 from wordknit.encoder import Collator
-from wordknit.entities.features import FEATURES
+from wordknit.entities.features import FEATURES, EntityFeature
+from wordknit.linking.entity_table import entity_table
+from wordknit.project.folder import ProjectFolder
 
-SMALL = {"only": "entities", "threads": 1, "entities": {"dim": 6, "epochs": 2}}
-
-
-class Degree:
-    def width(self, embedding_dim):
-        return 1
-
-    def rows(self, model):
-        counts = np.bincount(model.triples[:, ::2].ravel(), minlength=len(model.vectors))
-        return np.log1p(counts, dtype=np.float32)[:, None]
+SMALL = {"only": "entities,linker", "threads": 1, "entities": {"dim": 6, "epochs": 2}}
+KINDS = [("Ansa", "instance_of", "sailor"), ("Fenn", "instance_of", "goatherd")]
+GRAPH = [*TRIPLES, *KINDS, ("sailor", "is_a", "worker"), ("Jory", "lives_in", "Marl_Cross")]
 
 
-@pytest.fixture(params=[*FEATURES.values(), Degree()], ids=[*FEATURES, "toy"])
-def feature(request):
+def degree(knowledge, row):
+    return {f"degree {sum(count for _, count in knowledge.neighbourhoods.roles_of(row))}": 1.0}
+
+
+TOY = EntityFeature(degree, width=8)
+
+
+@pytest.fixture(params=[*FEATURES, "toy"])
+def feature(request, monkeypatch):
+    monkeypatch.setitem(FEATURES, "toy", TOY)
     return request.param
 
 
-def rows_by_key(feature, model):
-    rows = feature.rows(model)
-    assert (rows.shape, rows.dtype) == ((len(model.vectors), feature.width(6)), np.float32)
+@pytest.fixture(scope="module")
+def projects(tmp_path_factory):
+    """One graph, with its rows reversed, after an update, and with vectors from elsewhere."""
+    folder, keys = tmp_path_factory.mktemp("features"), wk.Graph(GRAPH).entities
+    for name, graph in {"first": GRAPH, "reversed": GRAPH[::-1], "updated": GRAPH}.items():
+        wk.train(folder / name, graph=graph, **SMALL)
+    twin = [("Ivo", *triple[1:]) for triple in GRAPH if triple[0] == "Ansa"]
+    wk.train(folder / "updated", update=True, graph=twin, threads=1)
+    vectors = wk.Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 6)))
+    wk.train(folder / "imported", graph=GRAPH, entity_vectors=vectors, only=SMALL["only"])
+    return folder
+
+
+def rows_by_key(feature, path):
+    folder = ProjectFolder(path)
+    table = entity_table(folder.entities(), folder.linker(), [feature])
+    rows = table.hashed(np.arange(len(table)))
+    assert (rows.shape, rows.dtype) == ((len(table), FEATURES[feature].width), np.float32)
     assert np.isfinite(rows).all()
-    return dict(zip(model.vectors.keys, rows.tolist(), strict=True))
+    for row in range(len(table)):
+        assert round(hypot(*table.facts(row)[feature].values()), 6) in (0, 1)
+    return dict(zip(table.keys, rows.tolist(), strict=True))
 
 
-def test_it_tells_entities_apart_and_is_the_same_at_every_load(feature, tmp_path):
-    rows = rows_by_key(feature, wk.train(tmp_path, graph=TRIPLES[:-1], **SMALL).entities)
+def test_it_tells_entities_apart_whatever_the_order_of_the_rows(feature, projects):
+    rows = rows_by_key(feature, projects / "first")
     assert len(set(map(tuple, rows.values()))) > 1
-    assert rows_by_key(feature, wk.load(tmp_path).entities) == rows
+    assert rows_by_key(feature, projects / "reversed") == rows
 
 
-def test_an_update_gives_new_entities_rows_and_leaves_unrelated_ones(feature, tmp_path):
-    before = rows_by_key(feature, wk.train(tmp_path, graph=TRIPLES, **SMALL).entities)
-    updated = wk.train(tmp_path, update=True, graph=[("Ivo", "lives_in", "Port_Elwin")], threads=1)
-    after = rows_by_key(feature, updated.entities)
+def test_an_update_gives_new_entities_rows_and_leaves_unrelated_ones(feature, projects):
+    before, after = (rows_by_key(feature, projects / name) for name in ("first", "updated"))
     assert after.keys() == {*before, "Ivo"}
     assert all(after[key] == before[key] for key in ("Brin", "Upper_Tarn", "Marl_Cross"))
+    assert np.dot(after["Ivo"], after["Ansa"]) > 0.6  # they have the same triples
 
 
-def test_it_exists_for_vectors_that_were_trained_elsewhere(feature, tmp_path):
-    keys = wk.Graph(TRIPLES).entities
-    vectors = wk.Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 6)))
-    project = wk.train(tmp_path, graph=TRIPLES, entity_vectors=vectors, only="entities")
-    assert rows_by_key(feature, project.entities).keys() == set(keys)
+def test_it_exists_for_vectors_that_were_trained_elsewhere(feature, projects):
+    assert rows_by_key(feature, projects / "imported").keys() == set(wk.Graph(GRAPH).entities)
 
 
 def test_a_new_feature_reaches_a_new_encoder_and_no_saved_one(
     world, trained, tmp_path, write, monkeypatch
 ):
-    saved = trained.encode(SENTENCE)
-    monkeypatch.setitem(FEATURES, "degree", Degree())
+    saved, width = trained.encode(SENTENCE), sum(feature.width for feature in FEATURES.values())
+    monkeypatch.setitem(FEATURES, "degree", TOY)
     assert np.array_equal(wk.load(trained.path).encode(SENTENCE).tokens, saved.tokens)
 
     out = wk.train(tmp_path / "out", **world.arguments(only="entities,linker,encoder")).path
     towns = write("towns.csv", "text,label\n" + "\n".join(map(",".join, HOMES.items())))
     wk.finetune(out, task="towns", train=towns, valid=towns, threads=1, finetune={"epochs": 1})
-    monkeypatch.setitem(FEATURES, "another", Degree())
+    monkeypatch.setitem(FEATURES, "another", TOY)
     project = wk.train(out, update=True, graph=[("Ivo", "lives_in", "Port_Elwin")], threads=1)
     project.export("encoder", tmp_path / "model", task="towns")
-    [[given]] = Collator.from_pretrained(tmp_path / "model")(["Ivo is there"])["entity_vectors"]
-    assert given[:10].tolist() == project.entities.vectors["Ivo"].tolist()
-    assert given[-1] == pytest.approx(np.log(2))
-    assert len(given) == saved.entities.shape[1] + 1
+    batch = Collator.from_pretrained(tmp_path / "model")(["Ivo is there"])
+    [[vector]], [[features]] = batch["entity_vectors"], batch["entity_features"]
+    assert vector.tolist() == project.entities.vectors["Ivo"].tolist()
+    assert sorted(features[width:].abs().tolist()) == [0] * 7 + [1]

@@ -6,7 +6,12 @@ import pytest
 import wordknit as wk
 from invented import TOWNS
 from wordknit.cli.comparison import show_comparison
+from wordknit.examples import Example, Examples, Span
+from wordknit.project.folder import ProjectFolder
+from wordknit.project.tasks import current_encoder
 from wordknit.tasks.comparison import arms
+from wordknit.tasks.comparison.subsets import subsets_of
+from wordknit.tasks.dataset import prepare_split, task_dataset
 
 
 @pytest.fixture
@@ -36,6 +41,9 @@ def test_knowledge_wins_where_only_the_graph_knows_and_a_cut_off_run_goes_on(
     assert means.pop("knowledge") > 0.9
     assert means.keys() == {"plain", "shuffled", "pretrained"}
     assert max(*means.values(), result["majority"]) < 0.42  # chance is 0.25 ± 0.04
+    assert result["graph_alone"]["score"] > 0.9
+    unseen = result["gains"]["shuffled"]["unseen_entities"]
+    assert (unseen["examples"], unseen["gain"]) == (100, result["gains"]["shuffled"]["gain"])
     show_comparison(result)
     printed = capsys.readouterr()
     assert "Verdict: the graph helps" in printed.out
@@ -64,3 +72,39 @@ def test_leaks_are_pointed_out(land, copy):
     repeats, joined, *_ = wk.compare(copy, train=train, test=train, seeds=1, **quick)["warnings"]
     assert repeats.startswith("140 of the 140 test examples repeat")
     assert joined.startswith("the graph joins the head and tail of 140 of the 140")
+
+
+def test_a_curve_repeats_the_comparison_on_fewer_examples(land, copy, capsys):
+    files = land.files("curve", lambda person, town: {"text": person, "label": town})
+    quick = {"seeds": 1, "threads": 1, "finetune": {"epochs": 1, "learning_rate": 0.001}}
+    result = wk.compare(copy, **files, curve=True, **quick)
+    assert [point["examples"] for point in result["curve"]] == [31, 63, 126]
+    assert all(point["scores"]["graph alone"] > 0.9 for point in result["curve"])
+    last, arms = result["curve"][-1], result["arms"]
+    best_control = max(arms["plain"]["mean"], arms["shuffled"]["mean"])
+    assert last["gain"] == pytest.approx(arms["knowledge"]["mean"] - best_control)
+    show_comparison(result)
+    assert "The learning curve" in capsys.readouterr().out
+    assert "Training examples" in wk.report(copy).read_text()
+    assert wk.compare(copy, **files, **quick)["arms"] == arms
+    assert "using the runs that were kept" in capsys.readouterr().err
+
+
+def test_in_tagging_only_the_spans_of_unseen_entities_count_for_them(land):
+    seen, new = land.people[:2]
+
+    def examples(*rows):
+        words = (Span(0, 4), Span(5, 7), Span(8, 12))
+        tags = "B-PER", "O", "B-PER"
+        return Examples("tagging", [Example(" by ".join(row), tags, words) for row in rows])
+
+    train, test = examples((seen, seen)), examples((seen, new), (seen, seen))
+    dataset = task_dataset(
+        train, train, current_encoder(ProjectFolder(land.path)).processor, 32, None
+    )
+    subset = subsets_of(dataset, prepare_split(test, dataset.processor, 32, False))[
+        "unseen_entities"
+    ]
+    assert subset.examples.tolist() == [True, False]
+    counts = dataset.evaluator.counts(test, [("B-PER", "O", "O")] * 2, subset.words)
+    assert counts.tolist() == [[0, 0, 1], [0, 0, 0]]

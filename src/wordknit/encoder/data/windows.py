@@ -211,6 +211,5 @@ def _tagging(number: int, text: LinkedText, words: Sequence[Span], room: int) ->
             for at, slot in before
         ]
         if inside:
-            anchors = [firsts[at] - start for at in inside]
-            yield Window(number, (segment,), mentions, anchors, slots, room)
+            yield Window(number, (segment,), mentions, [firsts[at] - start for at in inside], slots)
         start, passed = stop, passed + len(mentions)

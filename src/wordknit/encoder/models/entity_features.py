@@ -13,7 +13,6 @@ from wordknit.examples import Kind
 
 _EXTRA_COLUMNS = 2  # that there is a link, and its weight
 _EMBEDDING_LENGTH = _PRESENCE = 0.5  # each feature has a length of 1
-_TEXT_LENGTH = 2  # about that of one link's row
 # Adam moves all weights at one pace, so this sets how fast the path learns: it must have its say
 # before the layers have memorised a few hundred examples.
 _INTO_TOKENS = 2
@@ -75,7 +74,8 @@ def linear_width(config: Any) -> int:
 def linear_inputs(kind: Kind, links: Links, anchors: Tensor | None, slots: Tensor | None) -> Tensor:
     """Return what a linear model reads of each text or, in tagging, of each word of each."""
     if anchors is None or slots is None:
-        return _TEXT_LENGTH * functional.normalize(links.rows.sum(dim=1), dim=-1)
+        # Of about one length for any number of links, but shorter for a lone doubtful one.
+        return links.rows.sum(dim=1) / links.weights.norm(dim=1).clamp(min=1)
     rows = functional.pad(links.rows, (0, 0, 1, 0)).take_along_dim(slots[..., None] + 1, dim=1)
     if kind != "tagging":
         return rows.flatten(1)

@@ -74,7 +74,7 @@ def _starts(owners: NDArray[np.integer], size: int) -> NDArray[np.int64]:
 
 class Knowledge(NamedTuple):
     entities: Sequence[str]  # the ids, by row
-    relations: Sequence[str]
+    relations: Sequence[str]  # a lasting name for each
     neighbourhoods: Neighbourhoods
     types_of: Callable[[str], Sequence[str]]  # by id: labels, or the ids of classes
     parents_of: Callable[[str], Sequence[str]]

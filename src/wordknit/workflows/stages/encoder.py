@@ -166,8 +166,8 @@ class EncoderStage(Stage):
 
     def _seconds(self) -> float:
         each = _SECONDS_PER_STEP * self._settings.batch_size / 8 / self.run.runtime.threads
-        if self._settings.steps is not None:
-            return self._settings.steps * each
+        if (steps := self._settings.asked_steps()) is not None:
+            return steps * each
         most = self.inputs.corpus.survey.characters * _MOST_STEPS_PER_CHARACTER
         return min(_DEFAULT_SECONDS, most * each)
 
