@@ -1,4 +1,4 @@
-"""What pretraining, the entity model and the number of aggregators add, on Wiki80's spare rows."""
+"""What the features, pretraining, the entity model and the aggregators add on Wiki80."""
 
 import wordknit as wk
 from measure import print_header, print_row
@@ -6,6 +6,7 @@ from tasks import running, trained, variant_of, wiki80
 
 VARIANTS = {
     "start": {},
+    "no features": {"encoder.features": "none", "encoder.steps": 0},
     "pretrained": {"encoder.steps": 1_000},
     "one aggregator": {"encoder.knowledge_layers": 1},
     "six aggregators": {"encoder.knowledge_layers": 6},

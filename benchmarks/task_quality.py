@@ -1,39 +1,39 @@
-"""Whether the graph helps on Wiki80, BC5CDR's relations and Wikispeedia's topics."""
+"""Whether the graph helps, on tasks from four domains and on two where it should do no harm."""
 
 import wordknit as wk
 from tasks import SPLITS, running, splits, trained, wiki80
 from wordknit.cli.comparison import show_comparison
+from wordknit.examples import Examples
 
-_SHORT = {"seeds": 1, "finetune.epochs": 2, "finetune.learning_rate": 1.5e-4}
+#: The graph, the examples' folder and ending, and the first so many rows of a split.
+TASKS = {
+    "ohsumed": ("bc5cdr", "ohsumed/titles", "jsonl", {"train": 1_000}),
+    "movies": ("movies", "movies/ner", "conll", {"train": 500, "valid": 200}),
+    "music": ("wikidata", "crossner/music", "conll", {"valid": 100}),
+    "politics": ("wikidata", "crossner/politics", "conll", {"valid": 100}),
+    "bc5cdr": ("bc5cdr", "bc5cdr/ner", "conll", {"train": 1_500, "valid": 300}),
+    "topics": ("wikispeedia", "wikispeedia/topics", "jsonl", {}),
+    "sentiment": ("chinese", "chinese/sentiment", "jsonl", {"train": 1_200, "valid": 300}),
+}
 
 
 def compare(options, folder):
-    for run in (on_wiki80, on_wiki80_after_pretraining, on_relations, on_topics):
-        print(f"\n{run.__name__}")
-        run(options)
+    for task in ("wiki80", *TASKS):
+        print(f"\n{task}")
+        show_comparison(comparison(options, task))
 
 
-def on_wiki80(options):
-    examples = {split: wiki80(options, split) for split in SPLITS}
-    show_comparison(wk.compare(trained(options, "wikidata"), **examples, **running(options)))
+def comparison(options, task, **flags):
+    graph, examples = data_of(options, task)
+    return wk.compare(trained(options, graph), **examples, **running(options), **flags)
 
 
-def on_wiki80_after_pretraining(options):
-    """One fine-tuning run, after about the default ten minutes of two cores."""
-    project = trained(options, "wikidata", "wikidata-pretrained", **{"encoder.steps": 1_000})
-    train, valid, test = (wiki80(options, split) for split in SPLITS)
-    rate = {"finetune.learning_rate": 1.5e-4}
-    wk.finetune(project.path, task="wiki80", train=train, valid=valid, **rate, **running(options))
-    print(f"Accuracy: {wk.load(project.path).evaluate(task='wiki80', test=test)['accuracy']:.3f}")
-
-
-def on_relations(options):
-    examples = splits(options.data / "bc5cdr/relations", "jsonl", valid=1_000)
-    project, short = trained(options, "bc5cdr"), _SHORT | {"seeds": 3}
-    show_comparison(wk.compare(project, **examples, **short, **running(options)))
-
-
-def on_topics(options):
-    examples = splits(options.data / "wikispeedia/topics", "jsonl")
-    project, short = trained(options, "wikispeedia"), _SHORT | {"finetune.max_length": 64}
-    show_comparison(wk.compare(project, **examples, **short, **running(options)))
+def data_of(options, task):
+    if task == "wiki80":
+        return "wikidata", {split: wiki80(options, split) for split in SPLITS}
+    graph, folder, ending, most = TASKS[task]
+    examples = splits(options.data / folder, ending)
+    return graph, {
+        split: Examples(rows.kind, rows.items[: most.get(split)])
+        for split, rows in examples.items()
+    }

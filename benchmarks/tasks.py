@@ -7,7 +7,7 @@ from wordknit.examples import Examples
 
 SPLITS = ("train", "valid", "test")
 _WIKI80_ROWS = {"train": (0, 3_920), "valid": (3_920, 5_520), "spare": (5_520, 9_520)}
-_CORPORA = {"wikidata": "text", "bc5cdr": "corpus", "wikispeedia": "corpus"}
+_RENAMED = {"wikidata": {"corpus": "text"}, "chinese": {"graph": "graph-hownet"}}
 
 
 def running(options):
@@ -15,16 +15,19 @@ def running(options):
 
 
 def trained(options, name, title=None, **settings):
-    """Train a data set's project, unless it is up to date. It is pretrained only if asked."""
+    """Train a data set's project, unless it is up to date."""
     data = options.data / name
-    files = {role: data / f"{role}.tsv.gz" for role in ("graph", "names", "aliases")}
+    stems = {role: role for role in ("corpus", "graph", "names", "aliases", "types")}
+    files = {
+        role: data / f"{stem}.{'jsonl' if role == 'corpus' else 'tsv'}.gz"
+        for role, stem in (stems | _RENAMED.get(name, {})).items()
+    }
     return wk.train(
         options.keep / (title or name),
-        corpus=data / f"{_CORPORA[name]}.jsonl.gz",
         **{role: path for role, path in files.items() if path.exists()},
         only="entities,linker,encoder",
         **running(options),
-        **{"encoder.steps": 0} | settings,
+        **settings,
     )
 
 

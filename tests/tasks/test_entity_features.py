@@ -78,9 +78,7 @@ def test_an_export_has_the_features_and_says_so(typed, land, tmp_path):
     with torch.no_grad():
         logits = model(**Collator.from_pretrained(tmp_path / "model")([person])).logits
     assert logits.softmax(-1).max() == pytest.approx(project.predict("trades", person).score)
-    project.export(
-        "encoder", tmp_path / "model", task="trades", overwrite=True
-    )  # it knows its own files
+    project.export("encoder", tmp_path / "model", task="trades", overwrite=True)
 
 
 def test_a_doubtful_link_reaches_tasks_alone_at_a_lower_weight(typed, land, tmp_path):

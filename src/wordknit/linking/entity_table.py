@@ -49,7 +49,7 @@ def _joined(
     linker: Linker,
     features: Sequence[str],
 ) -> FeatureTable:
-    """Go by ids, since the table keeps the rows of retired entities and the linker does not."""
+    """Go by ids, since the two may number the entities differently."""
 
     @cache
     def edges_by_child() -> NDArray[np.int32]:

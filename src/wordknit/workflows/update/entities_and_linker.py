@@ -1,6 +1,6 @@
 """Updating the entities and the linker: the project's, and the earlier ones that tasks keep.
 
-Old entities keep their vectors, so a network reads with the new versions as it did with the old.
+Old entities keep their vectors, so a network can read with the new versions as with the old.
 """
 
 from collections.abc import Mapping
