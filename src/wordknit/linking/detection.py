@@ -5,7 +5,7 @@ then judges it again beside the text's other candidates.
 """
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -74,6 +74,25 @@ class Spans(NamedTuple):
         return chances, kept, context_features(self.layout.among(kept), local[kept], chances[kept])
 
 
+class Scored(NamedTuple):
+    """A text's matches with their probabilities."""
+
+    inexact: list[Match]
+    exact: list[Match]
+
+    def chosen(self, threshold: float, rules: Overridden, length: int) -> list[Match]:
+        """Return the longest exact matches, and the inexact ones that are likelier.
+
+        They never overlap. A doubtful or blocked match leaves room for a shorter one.
+        """
+        inexact, exact = ([one for one in some if one.probability >= threshold] for some in self)
+        if rules:
+            free = [match for match in exact if match[:2] not in rules]
+            exact = sorted([*free, *filter(None, rules.values())], key=leftmost_longest)
+        exact = without_overlaps(exact)
+        return _likeliest(exact, inexact, rules, length) if inexact else exact
+
+
 @dataclass(frozen=True, eq=False)
 class MentionDetector:
     table: AliasTable
@@ -84,14 +103,14 @@ class MentionDetector:
     def scan(self, texts: Sequence[str]) -> Scan:
         return Scan(self.table, self._words, texts)
 
-    def detect(
-        self, scan: Scan, threshold: float, overridden: Sequence[Overridden] = ()
-    ) -> Iterator[list[Match]]:
-        """Yield each text's longest exact matches, and the inexact ones that are likelier.
+    def detect(self, scan: Scan, threshold: float) -> Iterator[list[Match]]:
+        """Yield each text's chosen matches, with no overrides."""
+        for found, text in zip(self.scored(scan, threshold), scan.texts, strict=True):
+            yield found.chosen(threshold, {}, len(text))
 
-        They never overlap. A doubtful or blocked match leaves room for a shorter one.
-        """
-        found: list[tuple[list[Match], list[Match]]] = [([], []) for _ in scan.texts]
+    def scored(self, scan: Scan, threshold: float) -> list[Scored]:
+        """Return each text's matches of at least this probability, overlapping ones too."""
+        found = [Scored([], []) for _ in scan.texts]
         if spans := self.candidates(scan):
             chances, layout = self._probabilities(spans), spans.layout
             kept = np.flatnonzero(chances >= threshold)
@@ -101,12 +120,7 @@ class MentionDetector:
                 found[owner][is_exact].append(
                     Match(start - offset, end - offset, candidates, chance)
                 )
-        for at, (inexact, exact) in enumerate(found):
-            if rules := overridden[at] if overridden else {}:
-                free = [match for match in exact if match[:2] not in rules]
-                exact = sorted([*free, *filter(None, rules.values())], key=leftmost_longest)
-            exact = without_overlaps(exact)
-            yield _likeliest(exact, inexact, rules, len(scan.texts[at])) if inexact else exact
+        return found
 
     def candidates(self, scan: Scan) -> Spans | None:
         """Return the exact matches and the lookup's answers, if there are any."""

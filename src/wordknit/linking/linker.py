@@ -1,8 +1,9 @@
 """The entity linker: mention detection, candidate generation, disambiguation, abbreviations."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -13,11 +14,11 @@ from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.candidates.overrides import Overrides
 from wordknit.linking.descriptions import Descriptions
-from wordknit.linking.detection import MentionDetector
+from wordknit.linking.detection import MentionDetector, Scored
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.mentions.abbreviations import resolve_abbreviations
-from wordknit.linking.mentions.spans import Mention
+from wordknit.linking.mentions.spans import Mention, in_order_of_preference
 from wordknit.linking.mentions.word_counts import WordCounts
 from wordknit.linking.scoring.network import Scorer, shipped_scorer
 from wordknit.linking.taxonomy import Taxonomy
@@ -27,6 +28,8 @@ from wordknit.vectors import Neighbour
 
 if TYPE_CHECKING:
     from wordknit.linking.lookup.index import Lookup
+
+_DOUBTFUL_SHARE = 0.1  # of the threshold
 
 
 @dataclass(frozen=True)
@@ -50,27 +53,41 @@ class Linker:
         return self.link_many([text], [subject])[0]
 
     def link_many(
-        self, texts: Sequence[str], subjects: Sequence[str | None] = ()
+        self, texts: Sequence[str], subjects: Sequence[str | None] = (), doubtful: bool = False
     ) -> list[list[Mention]]:
-        """Return what `link` gives for each text. Short texts go far quicker together."""
+        """Return what `link` gives for each text. Short texts go far quicker together.
+
+        With `doubtful`, links that score under the threshold fill the gaps between those.
+        """
         if not (texts := list(map(well_formed, texts))):
             return []
         scan, overridden = self.detector.scan(texts), list(map(self.overrides.find, texts))
-        entities, names, threshold = self.entities, self.names, self.threshold
-        matches = list(self.detector.detect(scan, threshold, overridden))
+        lowest = self.threshold * _DOUBTFUL_SHARE if doubtful else self.threshold
+        scored = self.detector.scored(scan, lowest)
         rows = {at: self.rows[key] for at, key in enumerate(subjects) if key and key in self.rows}
-        choices = self.disambiguator.choose(texts, matches, rows)
-        types_of, linked = self.taxonomy.types_of, []
-        for text, found, defined, rules in zip(
-            texts, matches, scan.abbreviations, overridden, strict=True
-        ):
-            mentions = [
-                Mention(start, end, entities[row], names[row], score, types_of(row))
-                for (start, end, _, sureness), (row, share) in zip(found, choices, strict=False)
-                if (score := sureness * share) >= threshold
-            ]
-            linked.append(resolve_abbreviations(mentions, text, defined, threshold, rules))
-        return linked
+        entities, names, types_of = self.entities, self.names, self.taxonomy.types_of
+
+        def linked(threshold: float) -> Iterator[list[Mention]]:
+            matches = list(
+                map(Scored.chosen, scored, repeat(threshold), overridden, map(len, texts))
+            )
+            choices = self.disambiguator.choose(texts, matches, rows)
+            for text, found, defined, rules in zip(
+                texts, matches, scan.abbreviations, overridden, strict=True
+            ):
+                mentions = [
+                    Mention(start, end, entities[row], names[row], score, types_of(row))
+                    for (start, end, _, sureness), (row, share) in zip(found, choices, strict=False)
+                    if (score := sureness * share) >= threshold
+                ]
+                yield resolve_abbreviations(mentions, text, defined, threshold, rules)
+
+        def filled(sure: list[Mention], others: list[Mention], text: str) -> list[Mention]:
+            others = [mention for mention in others if mention.score < self.threshold]
+            return sorted(in_order_of_preference(sure + others, len(text)))
+
+        sure = linked(self.threshold)
+        return list(map(filled, sure, linked(lowest), texts) if doubtful else sure)
 
     @cached_property
     def detector(self) -> MentionDetector:

@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from functools import partial
+from itertools import chain, groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,6 +20,7 @@ from wordknit.entities.features.table import FeatureTable
 from wordknit.errors import SettingsError, excerpt
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Mention
+from wordknit.runtime.batches import batches_of
 from wordknit.settings.encoder import MULTILINGUAL_BASE
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import sentence_starts
@@ -31,6 +33,7 @@ _WORD_START = "▁"  # SentencePiece's
 _MOST_UNKNOWN = 0.2  # of the letters and digits; the Chinese base loses a quarter of Russian
 # Not the link's score, which moves with every update and export, and would move the answers too.
 _DOUBTFUL_WEIGHT = 0.45
+_CHARACTERS_AT_ONCE = 20_000  # for the linker
 _SAMPLED_TEXTS = 500
 _SAMPLED_CHARACTERS = 2_000  # of each
 
@@ -178,19 +181,13 @@ class InputProcessor:
         processor._takes_doubtful_links = isinstance(self.table, FeatureTable)
         return processor
 
-    def link(self, text: str) -> list[Mention]:
-        if not self.linker:
-            return []
-        mentions = self.linker.link(text)
-        if self._takes_doubtful_links:
-            low = self.__dict__.setdefault(
-                "_low", replace(self.linker, threshold=self.linker.threshold / 10)
-            )
-            vars(low)["detector"] = self.linker.detector
-            from wordknit.linking.mentions.spans import in_order_of_preference
-
-            return sorted(in_order_of_preference(mentions + low.link(text), len(text)))
-        return mentions
+    def link_many(self, texts: Iterable[str]) -> Iterator[list[Mention]]:
+        if not (linker := self.linker):
+            return ([] for _ in texts)
+        link = partial(linker.link_many, doubtful=self._takes_doubtful_links)
+        return chain.from_iterable(
+            map(link, batches_of(texts, lambda text: len(text) + 1, _CHARACTERS_AT_ONCE))
+        )
 
     def doubts(self, mention: Mention) -> bool:
         return self.linker is not None and mention.score < self.linker.threshold
@@ -231,7 +228,8 @@ class InputProcessor:
                 if pieces[at] == _WORD_START and start == following:
                     spans[at] = start, start
         ends = [end for _, end in spans]
-        mentions = (self.link(text) if mentions is None else mentions) if spans else []
+        mentions = next(self.link_many([text])) if mentions is None else mentions
+        mentions = mentions if spans else []
         positions = [min(bisect_right(ends, mention.start), len(ends) - 1) for mention in mentions]
         rows = [self.table.row(mention.entity) if self.table else 0 for mention in mentions]
         starts = sorted({bisect_right(ends, start) for start in sentence_starts(text)} | {0})

@@ -115,8 +115,12 @@ def windows_of(examples: Examples, processor: InputProcessor, max_length: int) -
     room = max_length - processor.special_tokens(1 + (examples.kind == "pair"))
     windows: list[Window] = []
     markers = [processor.read(marker, []).whole.ids[-1] for marker in _MARKERS]
+    # Where the file gives the links, or the encoder takes none, the linker gets an empty text.
+    firsts = (one.text if one.mentions is None and processor.table else "" for one in examples)
+    seconds = (one.second if processor.table else "" for one in examples if one.second is not None)
+    found, in_second = processor.link_many(firsts), processor.link_many(seconds)
     for number, example in enumerate(examples):
-        text = processor.read(example.text, _mentions(example, processor))
+        text = processor.read(example.text, _mentions(example, next(found), processor))
         if examples.kind == "tagging":
             windows += _tagging(number, text, example.spans, room)
         elif example.spans:
@@ -124,19 +128,16 @@ def windows_of(examples: Examples, processor: InputProcessor, max_length: int) -
         else:
             texts = [text]
             if example.second is not None:
-                texts.append(
-                    processor.read(example.second, _mentions(Example(example.second), processor))
-                )
+                texts.append(processor.read(example.second, next(in_second)))
             windows.append(_whole(number, texts, room))
     return windows
 
 
-def _mentions(example: Example, processor: InputProcessor) -> list[Mention]:
+def _mentions(example: Example, found: list[Mention], processor: InputProcessor) -> list[Mention]:
     """What the file gives overrules the linker, even where the graph lacks that entity."""
     if (table := processor.table) is None:
         return []
     given = {span for span in (*example.spans, *(example.mentions or ())) if span.entity}
-    found = processor.link(example.text) if example.mentions is None else []
     return sorted(
         [mention for mention in found if not any(_overlap(mention, span) for span in given)]
         + [

@@ -71,7 +71,7 @@ def linear_width(config: Any) -> int:
     return Links.width(config) * {"relation": 2, "tagging": 3}.get(config.task, 1)
 
 
-def linear_inputs(kind: Kind, links: Links, anchors: Tensor | None, slots: Tensor | None) -> Tensor:
+def linear_inputs(kind: Kind, links: Links, anchors: Tensor | None, slots: Tensor | None) -> Any:
     """Return what a linear model reads of each text or, in tagging, of each word of each."""
     if anchors is None or slots is None:
         # Of about one length for any number of links, but shorter for a lone doubtful one.
