@@ -20,7 +20,9 @@ _FEATURES = "features.json"
 def entity_table(model: EntityModel, linker: Linker, features: Sequence[str]) -> Vectors:
     if not features:
         return model.vectors
-    return _joined(model.vectors, model.relations.keys, model.neighbourhoods, linker, features)
+    # Digests tell the relations apart as well as their ids, which an export then need not hold.
+    relations = [store.fingerprint([key])[:16] for key in model.relations.keys]
+    return _joined(model.vectors, relations, model.neighbourhoods, linker, features)
 
 
 def save_table(table: Vectors, folder: Path) -> None:
@@ -47,7 +49,7 @@ def _joined(
     linker: Linker,
     features: Sequence[str],
 ) -> FeatureTable:
-    """Go by ids, since the table keeps the rows of retired entities and the linker does not."""
+    """Go by ids, since the two may number the entities differently."""
 
     @cache
     def edges_by_child() -> NDArray[np.int32]:
