@@ -1,5 +1,7 @@
 """What a task gains from entity features, and the paper's form without them."""
 
+import json
+import random
 import shutil
 
 import numpy as np
@@ -58,6 +60,21 @@ def test_types_reach_a_task_unless_it_is_the_papers_form(typed, tmp_path):
     wk.finetune(paper, task="trades", train=files["train"], **ONE_EPOCH)
     assert manifest(paper, "tasks/trades")["entity_features"] == []
     assert wk.load(paper).evaluate(task="trades", test=files["test"])["accuracy"] < 0.7
+
+
+def test_facts_that_say_nothing_of_the_labels_are_not_read(typed, land, tmp_path, capsys):
+    path, chance = shutil.copytree(typed[0].path, tmp_path / "copy"), random.Random(0)
+    files = land.files("coins", lambda person, _: {"text": person, "label": chance.choice("ab")})
+    wk.finetune(path, task="coins", train=files["train"], **ONE_EPOCH)
+    assert "facts say nothing of these labels" in capsys.readouterr().err
+
+    def scores(task, entity):
+        row = {"text": "Bama", "mentions": [{"start": 0, "end": 4, "entity": entity}]}
+        (tmp_path / "row.jsonl").write_text(json.dumps(row))
+        return next(wk.load(path).predict_many(task, file=tmp_path / "row.jsonl")).scores
+
+    assert scores("coins", land.people[0]) == scores("coins", land.people[1])
+    assert scores("trades", land.people[0]) != scores("trades", land.people[1])
 
 
 def test_a_type_that_an_update_changes_changes_the_answer(typed, land, tmp_path):

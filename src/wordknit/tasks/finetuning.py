@@ -22,11 +22,12 @@ from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.entities.features.table import FeatureTable
+from wordknit.progress import note
 from wordknit.settings.encoder import FinetuneSettings, Precision
 from wordknit.tasks.augmentation import Shown, garbled, masked, shown_links
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.inference import TaskPredictor
-from wordknit.tasks.linear_model import LinearModel
+from wordknit.tasks.linear_model import LinearModel, facts_are_irrelevant
 from wordknit.vectors import Vectors
 
 _STEPS_IN_ALL = 500  # what the default epochs aim at
@@ -103,11 +104,7 @@ def fine_tune(
     """Train a copy of `encoder`. Only ERNIE takes a table."""
     predictor = _new_predictor(encoder, table, dataset, seed, device)
     if isinstance(table, FeatureTable):
-        # Without its biases, since the network has the labels' frequencies already.
-        linear = LinearModel.fit(predictor.network.base_model, table, dataset)
-        predictor.network.get_parameter("linear_model.weight").copy_(
-            torch.from_numpy(linear.weights)
-        )
+        _fit_linear_model(predictor.network, table, dataset, title)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
     module = _Finetuning(predictor, dataset, hparams, seed, progress)
     Trainer(module, title, checkpoint).fit()
@@ -118,6 +115,15 @@ def fine_tune(
     predictor.network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
     return Tuned(predictor, means, progress.scores, list(map(tuple, progress.answers)))
+
+
+def _fit_linear_model(network: ForTask, table: Vectors, dataset: TaskDataset, title: str) -> None:
+    if facts_are_irrelevant(network.base_model, table, dataset):
+        note(f"{title}: the graph's facts say nothing of these labels, so only its links are read")
+        network.config.reads_facts = False
+    # Without its biases, since the network has the labels' frequencies already.
+    weights = LinearModel.fit(network.base_model, table, dataset).weights
+    network.get_parameter("linear_model.weight").copy_(torch.from_numpy(weights))
 
 
 class _Finetuning(TrainingModule[_Batch]):
@@ -161,7 +167,7 @@ class _Finetuning(TrainingModule[_Batch]):
         (group, shown), dataset, network = batch, self._dataset, self.network.train()
         noise, processor = np.random.default_rng([self._seed, self.step]), dataset.processor
         windows = [dataset.train.windows[at] for at in group]
-        if isinstance(self._predictor.table, FeatureTable):
+        if isinstance(self._predictor.table, FeatureTable) and network.config.reads_facts:
             mask_id = processor.tokenizer.mask_token_id
             windows = [masked(*pair, mask_id, noise) for pair in zip(windows, shown, strict=True)]
         if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:

@@ -13,16 +13,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, softmax
 
+from wordknit.encoder.data.inputs import Segment
 from wordknit.encoder.data.parts import Part, inputs_of
 from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.entity_features import linear_inputs
 from wordknit.nearest import Matrix
 from wordknit.runtime.batches import batches_of
-from wordknit.tasks.dataset import Split, TaskDataset
+from wordknit.tasks.dataset import Split, TaskDataset, linked_examples, sample_of
 from wordknit.tasks.inference import decode
 from wordknit.vectors import Vectors
 
 _INVERSE_PENALTIES = (0.1, 0.5, 3, 15)
+_FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 100, 1_500  # examples
+_FOLDS, _LEAST_LEAD = 3, 2
 _ITERATIONS = 50
 _SUBWORDS_AT_ONCE = 1_024
 _NEVER = -30.0  # the logit of a label that no example has
@@ -35,7 +38,7 @@ class LinearModel(NamedTuple):
 
     @classmethod
     def fit(cls, ernie: Any, table: Vectors, dataset: TaskDataset) -> Self:
-        """Weaken the penalty while the validation loss falls. An irrelevant graph stays quiet."""
+        """Weaken the penalty while the validation loss falls."""
         train, valid = (
             _inputs(ernie, table, dataset, split) for split in (dataset.train, dataset.valid)
         )
@@ -43,9 +46,7 @@ class LinearModel(NamedTuple):
         tried: list[tuple[float, Self]] = []
         for strength in _INVERSE_PENALTIES:
             model = cls(*_regression(train, targets, strength, dataset.evaluator.has_several))
-            found = model._probabilities(valid, dataset)
-            right = np.abs(found + wanted - 1) if dataset.evaluator.has_several else found[wanted]
-            loss = -np.log(right + _TINY).sum()
+            loss = model._losses(valid, wanted, dataset).sum()
             if tried and loss >= tried[-1][0]:
                 break
             tried.append((loss, model))
@@ -55,15 +56,58 @@ class LinearModel(NamedTuple):
         self, ernie: Any, table: Vectors, dataset: TaskDataset, split: Split
     ) -> list[tuple[str, ...]]:
         rows = self._probabilities(_inputs(ernie, table, dataset, split), dataset)
-        is_tagging = split.examples.kind == "tagging"
-        ends = np.cumsum([len(one.spans) if is_tagging else 1 for one in split.examples])
+        ends = np.cumsum(_row_counts(split))
         decoding = dataset.labels, dataset.evaluator.has_several, dataset.has_strict_tags
         return [tuple(decode(some, *decoding)) for some in np.split(rows, ends[:-1])]
+
+    def _losses(self, inputs: Any, targets: NDArray[np.bool_], dataset: TaskDataset) -> Any:
+        """Return each row's cross-entropy."""
+        found = self._probabilities(inputs, dataset)
+        if dataset.evaluator.has_several:
+            return -np.log(np.where(targets, found, 1 - found) + _TINY).sum(axis=1)
+        return -(targets * np.log(found + _TINY)).sum(axis=1)
 
     def _probabilities(self, inputs: Any, dataset: TaskDataset) -> Matrix:
         logits = inputs @ self.weights.T + self.biases
         rows: Matrix = expit(logits) if dataset.evaluator.has_several else softmax(logits, axis=1)
         return rows
+
+
+def facts_are_irrelevant(ernie: Any, table: Vectors, dataset: TaskDataset) -> bool:
+    """Tell whether the entities' facts predict the labels no better than once they are shuffled.
+
+    A network that read such facts would take them for evidence on entities that it has not seen.
+    """
+    split = sample_of(dataset.train, _MOST_TO_JUDGE)
+    return bool(linked_examples(split).sum() >= _FEWEST_TO_JUDGE) and (
+        _lead_over_shuffled(ernie, table, dataset, split) < _LEAST_LEAD
+    )
+
+
+def _lead_over_shuffled(ernie: Any, table: Vectors, dataset: TaskDataset, split: Split) -> float:
+    """Return how much lower the cross-validated loss is, in standard errors."""
+    segments = (segment for window in split.windows for segment in window.segments)
+    rows = sorted({row for segment in segments for row in segment.entities})
+    others = dict(zip(rows, np.random.default_rng(0).permutation(rows).tolist(), strict=True))
+
+    def shuffled(segment: Segment) -> Segment:
+        return segment._replace(entities=[others[row] for row in segment.entities])
+
+    windows = [one._replace(segments=tuple(map(shuffled, one.segments))) for one in split.windows]
+    owners = np.repeat(np.arange(len(split.examples)), _row_counts(split))
+    targets, leads = _targets(dataset, split), np.zeros(len(owners))
+    for sign, side in ((-1, split), (1, split._replace(windows=windows))):
+        inputs = _inputs(ernie, table, dataset, side)
+        for fold in range(_FOLDS):
+            held = owners % _FOLDS == fold
+            fitted = _regression(inputs[~held], targets[~held], 1, dataset.evaluator.has_several)
+            leads[held] += sign * LinearModel(*fitted)._losses(inputs[held], targets[held], dataset)
+    by_example = np.bincount(owners, leads)
+    return float(by_example.mean() * np.sqrt(len(by_example)) / (by_example.std() + _TINY))
+
+
+def _row_counts(split: Split) -> list[int]:
+    return [len(one.spans) if split.examples.kind == "tagging" else 1 for one in split.examples]
 
 
 def _regression(

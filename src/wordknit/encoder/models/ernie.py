@@ -65,6 +65,8 @@ class WordknitErnieConfig(FusionConfig):
     entity_dim: int = 100
     #: The width of the entity features. With 0, it reads the graph embedding alone.
     feature_dim: int = 0
+    #: False in a task that reads only where the links are, since the facts were irrelevant to it.
+    reads_facts: bool = True
     entity_attention_heads: int = 4
     #: The depth of the K-Encoder, M. None is the upper half of the base.
     knowledge_layers: int | None = None
@@ -366,7 +368,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
                 entity_weights,
             )
             stream.entities, stream.embed = (
-                links.weights * entities,
+                self.config.reads_facts * links.weights * entities,
                 partial(self.entity_embedding, links),
             )
         output = self.run_backbone(
@@ -387,7 +389,8 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
     ) -> Links:
         """Take the arguments of `forward`. By default a link is sure, and one token long."""
         vectors = self.entity_scaler(entity_vectors.to(self.dtype))
-        if entity_features is None:
+        vectors = self.config.reads_facts * vectors
+        if entity_features is None or not self.config.reads_facts:
             entity_features = vectors.new_zeros(*entity_positions.shape, self.config.feature_dim)
         weights = torch.ones_like(entity_positions) if entity_weights is None else entity_weights
         weights = weights if entity_mask is None else weights * entity_mask.bool()

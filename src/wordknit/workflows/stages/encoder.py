@@ -12,7 +12,6 @@ from wordknit.entities.features import chosen_features
 from wordknit.entities.training.defaults import chosen_entity_dim
 from wordknit.formats.readers.lists import read_lexicon
 from wordknit.linking.audit import linked_share
-from wordknit.linking.entity_table import entity_table
 from wordknit.linking.linker import Linker
 from wordknit.progress import note, warn
 from wordknit.project.plan import Need, Wanted
@@ -106,11 +105,9 @@ class EncoderStage(Stage):
 
         run, initial, settings, corpus = self.run, self._initial, self._settings, self.inputs.corpus
         body, tokenizer = initial.network.base_model, initial.tokenizer
-        table = None
+        table = run.folder.entities().vectors if "entities" in self.builds_on() else None
         if linker := run.folder.linker() if "linker" in self.builds_on() else None:
             self._warn_of_few_links(linker)
-            if "entities" in self.builds_on():
-                table = entity_table(run.folder.entities(), linker, self._features)
         with stored_passages(
             corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
         ) as passages:
