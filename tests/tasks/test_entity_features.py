@@ -16,10 +16,12 @@ from wordknit.checkpoint import Checkpoint
 from wordknit.encoder import Collator, WordknitErnieForTask
 from wordknit.encoder.data.windows import windows_of
 from wordknit.examples import Example, Examples
+from wordknit.formats.examples.spans import words_in
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import current_encoder
 from wordknit.tasks.augmentation import masked
-from wordknit.tasks.linear_model import _regression
+from wordknit.tasks.dataset import task_dataset
+from wordknit.tasks.linear_model import _inputs, _regression
 
 ONE_EPOCH = {"threads": 1, "finetune": {"epochs": 1}}
 
@@ -130,6 +132,19 @@ def test_the_linear_model_is_scikit_learns_even_if_some_labels_have_no_example(g
     found = torch.tensor(inputs @ weights.T + biases).softmax(-1)[:, given]
     expected = LogisticRegression().fit(inputs, labels).predict_proba(inputs)
     np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_linear_model_reads_each_word_by_its_place_in_the_mention(typed, land):
+    encoder, name = current_encoder(ProjectFolder(typed[0].path)), land.people[0]
+    texts = {"the mill by Port Elwin is there": "O O O B-x I-x O O", f"{name} is": "B-y O"}
+    items = [
+        Example(text, tuple(tags.split()), tuple(words_in(text))) for text, tags in texts.items()
+    ]
+    examples = Examples("tagging", items)
+    dataset = task_dataset(examples, examples, encoder.processor, 64, None)
+    rows = _inputs(encoder.network, encoder.processor.table, dataset, dataset.train).toarray()
+    first, later, last = (np.flatnonzero(role.any(axis=1)).tolist() for role in np.hsplit(rows, 3))
+    assert (first, later, last) == ([3, 7], [4], [4, 7])
 
 
 def test_a_run_that_was_cut_off_before_a_setting_existed_goes_on(tmp_path):

@@ -15,10 +15,9 @@ from scipy.special import expit, softmax
 
 from wordknit.encoder.data.inputs import Segment
 from wordknit.encoder.data.parts import Part, inputs_of
-from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.entity_features import linear_inputs
+from wordknit.encoder.models.task_heads import groups_by_length
 from wordknit.nearest import Matrix
-from wordknit.runtime.batches import batches_of
 from wordknit.tasks.dataset import Split, TaskDataset, linked_examples, sample_of
 from wordknit.tasks.inference import decode
 from wordknit.vectors import Vectors
@@ -148,8 +147,11 @@ def _targets(dataset: TaskDataset, split: Split) -> NDArray[np.bool_]:
 @torch.no_grad()
 def _inputs(ernie: Any, table: Vectors, dataset: TaskDataset, split: Split) -> Any:
     """Return a sparse row for each example or word. A long text needs no cutting here."""
-    kind, blocks = split.examples.kind, []
-    for windows in batches_of(split.windows, Window.length, _SUBWORDS_AT_ONCE):
+    kind, blocks, owners = split.examples.kind, [], list[int]()
+    for group in groups_by_length([one.length() + 1 for one in split.windows], _SUBWORDS_AT_ONCE):
+        windows = [split.windows[at] for at in group]
+        counts = [len(window.anchors) if kind == "tagging" else 1 for window in windows]
+        owners += np.repeat(group, counts).tolist()
         whole = [
             [Part(window.segments, range(len(window.mentions)), window.anchors, window.slots)]
             for window in windows
@@ -161,4 +163,4 @@ def _inputs(ernie: Any, table: Vectors, dataset: TaskDataset, split: Split) -> A
         )
         rows = rows[batch["anchors"] >= 0] if kind == "tagging" else rows
         blocks.append(sparse.csr_array(rows.cpu().numpy()))
-    return sparse.vstack(blocks, "csr")
+    return sparse.vstack(blocks, "csr")[np.argsort(owners, kind="stable")]
