@@ -12,6 +12,8 @@ from wordknit.progress import warn
 from wordknit.text.characters import fold
 
 _ANY_LANGUAGE = ("", "mul")
+_SIMPLIFIED = {"zh", "zh-hans", "zh-cn", "zh-sg", "zh-my"}
+_TRADITIONAL = {"zh-hant", "zh-tw", "zh-hk", "zh-mo"}
 
 
 def tidy(label: str) -> str:
@@ -95,6 +97,10 @@ class GraphNames:
 
     def _distance(self, tag: str) -> int | None:
         """The language itself comes first, then its other variants, then text for any language."""
-        if self._is_wanted(tag := tag.lower()):
-            return int(tag != self.language)
-        return 2 if tag in _ANY_LANGUAGE else None
+        if not self._is_wanted(tag := tag.lower()):
+            return 4 if tag in _ANY_LANGUAGE else None
+        if tag == self.language:
+            return 0
+        if (both := {tag, self.language}) <= _SIMPLIFIED or both <= _TRADITIONAL:
+            return 1
+        return 2 if both <= _SIMPLIFIED | _TRADITIONAL else 3  # zh-min-nan is in Latin letters

@@ -144,6 +144,9 @@ CLASSIFIED = {
         *(prodigy(text, "accept", accept=labels, options=[{"id": "x"}]) for text, labels in CHOSEN),
         prodigy("ccc", "reject", accept=["x"]),
     ),
+    "spacy.jsonl": lines(
+        {"text": "a", "cats": {"x": 1.0, "y": True}}, {"text": "bb", "cats": {"x": 0, "y": 1}}
+    ),
     "answers.csv": "text,label,answer\na,x|y,accept\nbb,y,accept\nccc,x,reject\n",
     "doccano.csv": "id,text,label,Comments\n1,a,x#y,[]\n2,bb,y,[]\n",
 }
@@ -262,3 +265,46 @@ def test_pubtator_gives_gold_mentions_too(write):
 def test_a_fault_is_named(write, name, text, message):
     with pytest.raises(wk.WordknitError, match=message):
         wk.read_examples(write(name, text))
+
+
+def test_a_label_that_was_imported_into_label_studio_is_no_annotation(write):
+    def read(*tasks):
+        stale = [one | {"data": one["data"] | {"label": "old"}} for one in tasks]
+        return wk.read_examples(write("a.json", json.dumps(stale)))
+
+    assert read(task("a"), task("b", ("label", {"choices": ["x"]}))).labels == ["x"]
+    examples = read(task(TEXTS[0]), task(TEXTS[1], *(("label", region) for region in REGIONS)))
+    assert list(map(spans_of, examples)) == [[], SPANS]
+
+
+@pytest.mark.parametrize(
+    ("key", "more"),
+    [
+        ("label", {"Comments": []}),
+        ("accept", {"answer": "accept", "config": {"choice_style": "single"}}),
+    ],
+)
+def test_a_text_that_awaits_its_one_class_is_skipped(write, key, more):
+    path = write(
+        "a.jsonl", lines(*({"text": "a", key: some} | more for some in (["x"], [], ["y"])))
+    )
+    assert [row.labels for row in wk.read_examples(path)] == [("x",), ("y",)]
+    assert wk.inspect(path)["skipped"] == {"tasks with no annotation": 1}
+
+
+def test_two_spaces_in_a_conllu_word_do_not_shift_its_fields(write):
+    path = write("a.conllu", CONLLU.replace("10 000", "10  000"))
+    assert wk.read_examples(path).items[0].labels == ("AUX", "PART", "NUM")
+
+
+@pytest.mark.parametrize("start", [4, 5, 7])
+def test_a_pubtator_mention_is_where_its_words_are(write, start):
+    path = write("a.txt", f"1|t|Flu.\n1|a|Cold too\n1\t{start}\t{start + 4}\tCold\tDisease\tD1\n")
+    assert spans_of(wk.read_examples(path).items[0]) == [(5, 9, "Disease")]
+
+
+@pytest.mark.parametrize(("given", "read"), [([5, None], ["5", None]), ([5, 5.1], ["5.0", "5.1"])])
+def test_an_entity_that_pandas_saved_as_a_float_is_whole_in_json_too(write, given, read):
+    frame = pd.DataFrame({"text": "Ansa left", "mention": "Ansa", "entity": given, "label": "x"})
+    path = write("a.jsonl", frame.to_json(orient="records", lines=True))
+    assert [row.spans[0].entity for row in wk.read_examples(path)] == read

@@ -64,6 +64,10 @@ PRIMEKG = edge_list(
 EXPORTS = {
     "APOC CSV": {"a.csv": APOC_CSV},
     "APOC CSV through pandas": {"a.csv": pd.read_csv(io.StringIO(APOC_CSV)).to_csv(index=False)},
+    "APOC CSV with types": {
+        "a.csv": "_id:id,_labels:label,id,name,title,n:long,_start:id,_end:id,_type:label,x"
+        + APOC_CSV[APOC_CSV.index("\n") :]
+    },
     "APOC JSON Lines": {"a.json": lines(APOC_NODES + APOC_EDGES)},
     "APOC array": {"a.json": json.dumps(APOC_NODES + APOC_EDGES, indent=1)},
     "APOC object": {"a.json": json.dumps({"nodes": APOC_NODES, "rels": APOC_EDGES})},
@@ -190,7 +194,7 @@ def test_another_property_can_be_the_name(write):
     ("text", "message"),
     [
         (APOC_CSV.replace('"OWNS"', ""), "line 5: the relation is missing from '_type'"),
-        (":START_ID,:END_ID,:TYPE\n", "join the two with the header first"),
+        (":START_ID,:END_ID,:TYPE\n", "give those right after it"),
         (lines([*KGX_EDGES, {"subject": "1", "object": "2"}]), "line 3: cannot tell which column"),
         (lines([KGX_EDGES[0] | {"object": ["2"]}]), "line 1: expected a string"),
     ],
@@ -235,3 +239,59 @@ def test_whole_numbers_come_back_from_pandas_floats(write, pairs):
 def test_other_ids_stay_text(write, rows):
     text = "\n".join(map(",".join, [("head", "relation", "tail"), *rows]))
     assert list(wk.read_graph(write("g.csv", text)).triples()) == rows
+
+
+def test_primekg_s_nodes_may_have_a_file_of_their_own(write):
+    nodes = node_list("node_index,node_id,node_type,node_name", "{0},7,{2},{1}")
+    edges = edge_list("relation,display_relation,x_index,y_index", "{r},shown,{h},{t}")
+    assert whole(wk.read_graph([write("n.csv", nodes), write("e.csv", edges)])) == WHOLE
+
+
+def test_neo4j_s_header_may_lie_before_the_files_of_its_rows(write):
+    texts = [":ID,name,:LABEL\n", node_list("", "{},{},{}").strip()]
+    texts += [":START_ID,:END_ID,:TYPE", "1,2,OWNS\n", "2,3,LIES_IN\n"]
+    paths = [write(f"{at}.csv", text) for at, text in enumerate(texts)]
+    assert whole(wk.read_graph(paths)) == WHOLE
+    for wrong in ([paths[0], *paths[2:]], [paths[3], paths[2]]):
+        with pytest.raises(wk.WordknitError, match="give those right after it"):
+            wk.read_graph(wrong)
+
+
+def test_the_one_unknown_column_between_source_and_target_is_the_relation(write):
+    path = write("a.csv", edge_list("source,interaction,target", "{h},{r},{t}"))
+    assert list(wk.read_graph(path).triples()) == EDGES
+    with pytest.raises(wk.WordknitError, match="cannot tell which column"):
+        wk.read_graph(write("b.csv", edge_list("drug,target,source", "{h},{t},PubMed")))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "name"),
+    [
+        ("source_id,relation,target_id,source", "{h},{r},{t},PubMed", "1"),
+        ("source_id,source,relation,target_id,target", "{h},{hn},{r},{t},{tn}", "Ansa"),
+    ],
+)
+def test_a_source_beside_its_id_may_be_a_citation_or_a_name(write, header, row, name):
+    path = write("a.csv", edge_list(header, row))
+    with pytest.raises(wk.WordknitError, match="--columns head=source_id"):
+        wk.read_graph(path)
+    graph = wk.read_graph(path, columns={"head": "source_id", "tail": "target_id"})
+    assert (list(graph.triples()), graph.name("1")) == (EDGES, name)
+
+
+@pytest.mark.parametrize("row", ["user{0},film{0},{2}.0", "{0},{1},{2}.0"])
+def test_whole_weights_get_the_flags_for_weights(write, row):
+    path = write("a.csv", "\n".join(row.format(at, at + 1, at % 2) for at in range(8)))
+    with pytest.raises(wk.WordknitError, match="head=1 --columns tail=2 --columns relation=none"):
+        wk.read_graph(path)
+    assert len(wk.read_graph(path, columns={"head": 1, "tail": 2, "relation": "none"})) == 8
+
+
+def test_beside_another_file_the_suggested_flags_name_their_own(write):
+    paths = [write("a.tsv", "x\tr\ty\nz\tr\ty\n"), write("b.csv", "a,b,0.5\n")]
+    with pytest.raises(wk.WordknitError) as refusal:
+        wk.read_graph(paths)
+    advice = str(refusal.value).partition("For weights")[2].partition(". For tails")[0]
+    columns = dict(flag.strip().split("=") for flag in advice.split("--columns")[1:])
+    triples = [("x", "r", "y"), ("z", "r", "y"), ("a", "related_to", "b")]
+    assert list(wk.read_graph(paths, columns=columns).triples()) == triples

@@ -134,3 +134,16 @@ def test_training_counts_aloud_what_inspect_shows_as_skipped(write, tmp_path, ca
     assert [mention.name for mention in project.link("Our class put a label on the mast")] == [
         "mast"
     ]
+
+
+@pytest.mark.parametrize("kind", ["rdf:Property", "owl:FunctionalProperty"])
+def test_a_property_is_no_entity_however_it_is_declared(write, kind):
+    text = f':Gull :p :Ansa . :p a {kind} ; rdfs:label "owner" ; rdfs:seeAlso :page ; :by :Brin .'
+    assert by_name(wk.read_graph(write("a.ttl", PREFIXES + text)))[0] == {("Gull", "owner", "Ansa")}
+
+
+@pytest.mark.parametrize(("language", "name"), [("zh", "图书"), ("zh-hk", "圖書")])
+def test_a_chinese_name_is_in_the_script_that_was_asked_for(write, language, name):
+    text = ':a :p :b ; rdfs:label "Chheh"@zh-min-nan, "圖書"@zh-tw, "图书"@zh-hans .'
+    graph = wk.read_graph(write("a.ttl", PREFIXES + text), language=language)
+    assert (graph.name(graph.entities[0]), len(graph.aliases)) == (name, 2)

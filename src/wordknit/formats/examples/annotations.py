@@ -48,6 +48,7 @@ def labelled(records: Records, path: Path, columns: Columns) -> tuple[Records, C
         named = {role: f'"{key}"' if key.isdecimal() else key for role, key in task.items()}
         columns = named if "tags" in named else columns | named
     records = tools.annotated_rows(records, columns, _has_spans(columns))
+    records = records if columns.keys() & {"spans", "label"} else tools.classified_rows(records)
     return _with_spans(records, columns["spans"]) if _has_spans(columns) else records, columns
 
 
@@ -76,7 +77,7 @@ def _span_or_choice_tasks(
         if _have_another_layout(objects[0], others, columns):
             return []
         classes = (key for key in others if "label" in PLAIN_EXAMPLES.recognise([key]))
-        choices = list(dict.fromkeys([*choices, *classes, *{"cats"}.intersection(others)]))
+        choices = list(dict.fromkeys([*choices, *classes]))
     return [{"spans": key} for key in spans] + [{"label": key} for key in choices]
 
 

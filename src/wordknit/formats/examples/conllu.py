@@ -38,6 +38,8 @@ def read_conllu(
             if own := _OWN_FIELDS.match(line):
                 fields = own[1].lower().split()
             elif not line.startswith("#"):
+                # The parser would take two spaces within a word for a tab.
+                line = re.sub(" +", " ", line) if "\t" in line else line
                 try:
                     word: dict[str, Any] = parse_line(line.strip(), fields, parsers)
                 except ParseException:

@@ -31,6 +31,8 @@ from wordknit.text.characters import well_formed
 
 SPAN_TAG = re.compile(r"O|[BIESLUM][-_]\S+", re.IGNORECASE)
 
+_TRUTH = re.compile(r"[01](\.0)?|True|False")
+
 
 def layouts(columns: Columns, task: Kind | None) -> list[Roles]:
     """Return the layouts that have every role the user named, the plainest last.
@@ -168,6 +170,8 @@ def _number(given: Any) -> int:
 def _labels(given: Any) -> tuple[str, ...]:
     if isinstance(given, dict):  # Label Studio wraps several
         given = given.get("choices", given)
+    if isinstance(given, dict) and all(_TRUTH.fullmatch(str(one)) for one in given.values()):
+        given = [label for label, one in given.items() if str(one)[0] in "1T"]  # spaCy's `cats`
     if isinstance(given, str) and re.fullmatch(r"""\[(['"].*['"]|[\d., ]*)\]""", given):
         given = items_of(given)
     labels = _strings(given) if isinstance(given, list) else _string(given).split(LIST_SEPARATOR)

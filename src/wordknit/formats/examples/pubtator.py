@@ -16,6 +16,7 @@ from wordknit.formats.tables.columns import Columns
 _PASSAGE = re.compile(r"([\w.:-]+)\|([ta])\|(.*)")
 _OPENING = re.compile(r"([\w.:-]+\|t\|.*\n+)+?[\w.:-]+(\|a\||\t\d)")
 _ONE_ID = re.compile(r"(?!-1?$|None$)[^|+,;]+")  # "kidney and liver failure" has two
+_MOST_SHIFT = 20  # characters between a mention's offset and its words
 
 
 @dataclass
@@ -61,7 +62,7 @@ def _articles(path: Path, encoding: str) -> Iterator[_Article]:
             elif len(cells) > 3 and not cells[1].isdecimal():
                 skipped["relations between entities"] += 1
             elif len(cells) > 4:
-                span = character_span({"start": cells[1], "end": cells[2]}, article.text)
+                span = _span(cells[1], cells[2], cells[3], article.text)
                 article.mentions.append((*span, cells[4], "".join(cells[5:6])))
             else:
                 raise ValueError(
@@ -70,6 +71,15 @@ def _articles(path: Path, encoding: str) -> Iterator[_Article]:
         except ValueError as error:
             raise InputError.at(path, number, f"{error}.") from None
     yield from [article] if article else ()
+
+
+def _span(start: str, end: str, words: str, text: str) -> tuple[int, int]:
+    """Some files count nothing between title and abstract, or count bytes. The words settle it."""
+    if words and len(start) < 10 and not text.startswith(words, at := int(start)):
+        shifts = sorted(range(-min(at, _MOST_SHIFT), _MOST_SHIFT + 1), key=abs)
+        for near in (at + shift for shift in shifts if text.startswith(words, at + shift)):
+            return near, near + len(words)
+    return character_span({"start": start, "end": end}, text)
 
 
 PUBTATOR = FileFormat(

@@ -49,7 +49,7 @@ def with_text(record: dict[str, Any]) -> dict[str, Any]:
 
 def of_label_studio(records: Records, path: Path) -> tuple[Records, list[str]]:
     """Make a key of each control of the form, as JSON-MIN does. Name those that are choices."""
-    done, choices = Records(), dict[str, None]()
+    done, choices = list[tuple[str, Any, dict[str, Any]]](), dict[str, None]()
     for place, task in records:
         controls: dict[str, Any] = {}
         try:
@@ -67,8 +67,13 @@ def of_label_studio(records: Records, path: Path) -> tuple[Records, list[str]]:
         except (AttributeError, TypeError):
             problem = "this is no task of Label Studio. Export it again."
             raise InputError(f"{path}, {place}: {problem}") from None
-        done.append((place, with_text(task) | controls | {_ROW_ID: place}))
-    return done, list(choices)
+        done.append((place, task, controls))
+    # Imported data may hold an earlier label under a control's name, which nobody confirmed.
+    unused = {name: None for *_, controls in done for name in controls}
+    return [
+        (place, with_text(task) | unused | controls | {_ROW_ID: place})
+        for place, task, controls in done
+    ], list(choices)
 
 
 def _annotations(task: dict[str, Any]) -> Any:
@@ -96,6 +101,17 @@ def annotated_rows(records: Records, columns: Columns, has_spans: bool) -> Recor
     return kept
 
 
+def classified_rows(records: Records) -> Records:
+    """doccano exports every text. Where none has two labels, one without any is yet to be done."""
+    labels = [record.get("label") if "Comments" in record else None for _, record in records]
+    if not all(isinstance(some, list) and len(some) < 2 for some in labels):
+        return records
+    if len({str(some) for some in labels if some}) < 2:  # a lone label, which a text has or lacks
+        return records
+    findings().skipped[_UNANNOTATED] += labels.count([])
+    return [(place, record) for place, record in records if record["label"]]
+
+
 def of_prodigy(records: Records, columns: dict[str, str]) -> Iterator[tuple[str, Any]]:
     """Only what was accepted is true, unless the answer itself is the label to learn."""
     skipped, accepted = findings().skipped, dict[str, list[Any]]()
@@ -110,6 +126,9 @@ def of_prodigy(records: Records, columns: dict[str, str]) -> Iterator[tuple[str,
         if isinstance(spans := record.get("spans"), list):
             record["spans"] = [span for span in spans if not _is_rejected(span)]
             skipped["rejected spans"] += len(spans) - len(record["spans"])
+        if _has_no_choice(record) and not is_the_label:
+            skipped[_UNANNOTATED] += 1
+            continue
         if isinstance(record.get("accept"), list):
             record["label"] = record.pop("accept")
         elif (key := _asked_of(record)) and not is_the_label:
@@ -120,6 +139,13 @@ def of_prodigy(records: Records, columns: dict[str, str]) -> Iterator[tuple[str,
             if not is_new:
                 continue
         yield place, record
+
+
+def _has_no_choice(record: dict[str, Any]) -> bool:
+    """Where several options may be chosen, none is an answer too."""
+    config = record.get("config")
+    is_single = isinstance(config, dict) and config.get("choice_style") == "single"
+    return is_single and record.get("accept") == [] and record.get("_view_id") != "blocks"
 
 
 def _asked_of(record: dict[str, Any]) -> str | None:

@@ -41,6 +41,20 @@ class ExportedTable(NamedTuple):
             return {"id", "head"}
         return set(self.layout.places)
 
+    @property
+    def is_only_a_header(self) -> bool:
+        """Neo4j lets a header lie in a file of its own, before the files of its rows."""
+        is_neo4j = self.layout and self.layout.is_neo4j and self.header.dialect
+        return (
+            bool(is_neo4j) and not "".join(self.table.sample[self.header.first_line - 1 :]).strip()
+        )
+
+    def over(self, table: Table) -> "ExportedTable | None":
+        """Return this header's rows in another file, or None if that has a header of its own."""
+        if table.has_records or any(layout_of(own.cells, None) for own in table.headers()):
+            return None
+        return self._replace(table=table, header=self.header._replace(first_line=1))
+
     def rows(self) -> Iterator[ExportRow]:
         present = [
             at for at, role in enumerate(_IDS) if not self.layout or role in self.layout.places

@@ -17,14 +17,22 @@ SAMPLE_TRIPLES = 100_000
 
 _FEWEST_TO_DOUBT_A_HEADER = 8
 _FEWEST_UNLIKE_A_HEADER = 3
+_FEWEST_RATED = 6
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"[-+]?\d+(\.0*)?")
 _HEADING = re.compile(r"[^\W\d]+(\W[^\W\d]+)?\W?[12]?")  # such as "side effect" or "drug 1"
 
 
-def check_headless(path: Path, roles: Roles, sample: list[Triple], graph: Graph) -> None:
+def check_headless(
+    path: Path, roles: Roles, sample: list[Triple], graph: Graph, is_alone: bool
+) -> None:
     """`sample` has the table's first triples. What the user has said of it is beyond doubt."""
     step = 1 if "relation" in roles.headers else 2
+
+    def own(**columns: object) -> str:
+        """Beside other files, flags that name none might go to one of those."""
+        scope = "" if is_alone else f"{path.name}:"
+        return flags({scope + role: name for role, name in columns.items()})
 
     def refuse(question: str, advice: str) -> NoReturn:
         rows = shown(triple[::step] for triple in sample)
@@ -32,22 +40,24 @@ def check_headless(path: Path, roles: Roles, sample: list[Triple], graph: Graph)
 
     is_a_file = path != IN_MEMORY  # in Python, the first tuple and the order are meant
     if is_a_file and not roles.is_headless and _may_open_with_a_header(sample, graph, step == 1):
-        named = flags(dict(zip(roles.headers, sample[0][::step], strict=True)))
-        advice = f"If it is, name the columns, as in {named}. If not, add --columns header=none."
+        named = own(**dict(zip(roles.headers, sample[0][::step], strict=True)))
+        advice = f"If it is, name the columns, as in {named}. If not, add {own(header='none')}."
         refuse("the first row is a header", advice)
     if step == 2 or not roles.numbered.keys().isdisjoint(["relation", "tail"]):
         return
     relations, tails = ({triple[at] for triple in sample} for at in (1, 2))
     are_entities = 2 * len(relations.intersection(graph.entities)) > len(relations)
-    if all(map(_NUMBER.fullmatch, tails)):
-        joins_names = are_entities and not any(map(_NUMBER.fullmatch, relations))
+    weights = own(head=1, tail=2, relation="none")
+    if has_numbers := all(map(_NUMBER.fullmatch, tails)):
+        are_many = len(relations) >= max(_FEWEST_RATED, 2 * len(tails))  # as in user,film,stars
+        joins_names = (are_entities or are_many) and not any(map(_NUMBER.fullmatch, relations))
         if joins_names or not all(map(_WHOLE_NUMBER.fullmatch, tails)):
-            weights = flags({"head": 1, "tail": 2, "relation": "none"})
-            advice = f"For weights, add {weights}. For tails, add --columns tail=3."
+            advice = f"For weights, add {weights}. For tails, add {own(tail=3)}."
             refuse("the third column holds weights or tails", advice)
     if is_a_file and are_entities and len(relations) > len(tails):
-        last = flags({"tail": 2, "relation": 3})
-        advice = f"If it is last, add {last}. If it is second, add --columns relation=2."
+        last = own(tail=2, relation=3)
+        advice = f"If it is last, add {last}. If it is second, add {own(relation=2)}."
+        advice += f" If there are only weights, add {weights}." * has_numbers
         refuse("the relation comes second or last", advice)
 
 

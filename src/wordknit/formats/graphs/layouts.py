@@ -39,7 +39,9 @@ _NODE = {
 }
 _START, _END, _ID = ".*:start_id" + _GROUP, ".*:end_id" + _GROUP, ".*:(?-i:ID)" + _GROUP
 _APOC, _IMPORT = "Neo4j's APOC export", "Neo4j's import file"
-_APOC_CSV = _NODE | {"id": ["_id"], "type": ["_labels"]}
+# With `useTypes`, APOC writes "_id:id" and "_labels:label".
+_APOC_CSV = _NODE | {"id": ["_id(:id)?"], "type": ["_labels(:label)?"]}
+_APOC_EDGE = "_start(:id)?", "_type(:label)?", "_end(:id)?"
 
 
 def _edge(head: str, relation: str, tail: str) -> dict[str, list[str]]:
@@ -48,8 +50,8 @@ def _edge(head: str, relation: str, tail: str) -> dict[str, list[str]]:
 
 #: A header has the first layout whose needs it meets.
 EXPORTS = [
-    Export(_APOC, ["_start", "_end"], _APOC_CSV | _edge("_start", "_type", "_end"), ":"),
-    Export(_APOC, ["_id", "_labels"], _APOC_CSV, ":"),
+    Export(_APOC, _APOC_EDGE[::2], _APOC_CSV | _edge(*_APOC_EDGE), ":"),
+    Export(_APOC, ["_id(:id)?", "_labels(:label)?"], _APOC_CSV, ":"),
     # In its JSON, nested keys are joined by full stops here, and "properties" is left out.
     Export(_APOC, [r"start\.id", r"end\.id"], _edge(r"start\.id", "label", r"end\.id")),
     Export(_APOC, ["id", "type", "labels|properties"], _NODE | {"type": ["labels"]}),
@@ -59,6 +61,11 @@ EXPORTS = [
         "PrimeKG's layout",
         ["x_(index|id|name)", "y_(index|id|name)", "(display_)?relation"],
         _edge("x_index x_id x_name", "relation display_relation", "y_index y_id y_name"),
+    ),
+    Export(
+        "PrimeKG's layout",
+        ["node_index", "node_name"],
+        {"id": ["node_index"], "name": ["node_name"], "type": ["node_type"]},
     ),
     # KGX's edges may have a `relation` too, which is only the source's word for the predicate.
     Export(
@@ -145,12 +152,16 @@ def _matching(keys: Sequence[str], patterns: Sequence[str]) -> list[int]:
 def _details(keys: Sequence[str], places: Places) -> Places:
     """Find `x_name` and `x_type` beside `x_id`. A label is a name, unless there is another."""
     plain, details = list(map(plain_header, keys)), Places()
+    # A bare `source` is a name if `target` is there too. Alone, it is more likely a citation.
+    stems = [stem_of(keys[places[end][0]]) for end in ("head", "tail") if places.get(end)]
+    bare = [plain.index(stem) for stem in stems] if set(stems) <= set(plain) else []
     for role in filter(places.get, GRAPH.headers):
         stem = stem_of(keys[own := places[role][0]])
         names, labels, types = (
             [at for ending in endings for at, key in enumerate(plain) if key == stem + ending]
             for endings in (_NAME_ENDINGS, ["label"], _TYPE_ENDINGS)
         )
-        details[f"{role}_name"] = [at for at in names or labels if at != own]
+        unmarked = [at for at in bare if plain[at] == stem and plain[own].endswith("id")]
+        details[f"{role}_name"] = [at for at in names or labels or unmarked if at != own]
         details[f"{role}_type"] = types or (labels if names else [])
     return {role: details[role] for role in EDGE_DETAILS if details.get(role)}

@@ -35,6 +35,8 @@ _ANNOTATION = f"{_OWL}AnnotationProperty"
 # What has one of these types describes the file or its relations, as OBO's header and Typedefs do.
 _NO_ENTITIES = {
     *(f"{_OWL}{kind}Property" for kind in ("Object", "Datatype", "Annotation", "Transitive")),
+    *(f"{_OWL}{kind}Property" for kind in ("Functional", "InverseFunctional", "Symmetric")),
+    f"{_RDF}Property",
     *(f"{_OWL}Ontology", f"{_RDFS}Datatype", f"{_SKOS_XL}Label", f"{_SWRL}Variable"),
 }
 # The other predicates of those vocabularies, such as disjointWith and domain, are logic.

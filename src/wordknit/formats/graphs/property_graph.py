@@ -89,7 +89,7 @@ class PropertyGraph:
         if row is None:
             raise InputError(
                 f"{path} is empty: it has a header and no rows.\n"
-                "If they are in another file, join the two with the header first."
+                "If they are in other files, give those right after it."
             )
         _check_labels_are_names(list(self._nodes)[first:], row, path)
 

@@ -26,6 +26,7 @@ from wordknit.formats.readers.links import check_offsets
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader
 from wordknit.formats.tables.columns import TAGGED_WORDS, Columns, switched_off
+from wordknit.formats.tables.ids import with_whole_ids
 from wordknit.formats.tables.reader import Table
 
 _SAMPLE_RECORDS = 200
@@ -124,7 +125,22 @@ def _read(path: Path, encoding: str, columns: Columns, task: Kind | None) -> lis
         raise InputError(f"{path} holds no examples. Give rows of a text and its label.{why}")
     marked = [(row.example.text, row.example.spans) for row in rows if row.kind in MARKED_SPANS]
     check_offsets([(text, start, end) for text, spans in marked for start, end, _ in spans], path)
+    _make_ids_whole(rows)
     return rows
+
+
+def _make_ids_whole(rows: list[ExampleRow]) -> None:
+    """pandas saves an entity as 5.0 in JSON too, if another example has none."""
+    for kind, count in MARKED_SPANS.items():
+        ids = (
+            (at, [span.entity for span in row.example.spans])
+            for at, row in enumerate(rows)
+            if row.kind == kind and len(row.example.spans) == count
+        )
+        for at, keys in with_whole_ids(ids, range(count)):
+            pairs = zip(rows[at].example.spans, keys, strict=True)
+            spans = tuple(span._replace(entity=key) for span, key in pairs)
+            rows[at] = rows[at]._replace(example=rows[at].example._replace(spans=spans))
 
 
 def _parse(path: Path, encoding: str, columns: Columns, task: Kind | None) -> Iterator[ExampleRow]:

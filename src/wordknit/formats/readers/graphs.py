@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from io import IOBase
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,7 +12,7 @@ from wordknit.formats.base import Triple
 from wordknit.formats.corpora.mediawiki import MEDIAWIKI, Wiki
 from wordknit.formats.files import Paths, existing_paths
 from wordknit.formats.findings import findings, noting_skipped, read_as
-from wordknit.formats.graphs.exports import as_export
+from wordknit.formats.graphs.exports import ExportedTable, as_export
 from wordknit.formats.graphs.headless import SAMPLE_TRIPLES, check_headless
 from wordknit.formats.graphs.layouts import graph_roles
 from wordknit.formats.graphs.property_graph import UNNAMED_RELATION, PropertyGraph, node_of
@@ -69,9 +69,14 @@ def read_graph(
     choices = _by_file(own["graph"], "graph", files, encoding)
     found, headless = GraphNames(language), list[_Headless]()
 
+    def has_rows_in(export: ExportedTable, file: Path | None) -> bool:
+        if not (export.is_only_a_header and file) or formats[file]:
+            return False
+        return export.over(open_table(file, encoding)) is not None
+
     def triples() -> Iterator[Triple]:
-        nodes_and_edges = PropertyGraph(found)
-        for file in files:
+        nodes_and_edges, header = PropertyGraph(found), None
+        for file, following in zip_longest(files, files[1:]):
             findings().end_file()
             if (format := formats.get(file)) and format.read_triples:
                 read_as(format.name)
@@ -83,7 +88,11 @@ def read_graph(
                 )
                 continue
             opened = _open(file, table, roles := graph_roles(choices[file]), encoding)
-            if export := as_export(opened, choices[file]):
+            if not (export := header and header.over(opened)):
+                header, export = None, as_export(opened, choices[file])
+            if export and not header and has_rows_in(export, following):
+                header = export
+            elif export:
                 nodes_and_edges.add(export.rows(), file)
             else:
                 yield from _table_triples(opened, roles, headless)
@@ -93,7 +102,7 @@ def read_graph(
         graph = Graph(_counted(triples(), files[0]))
         findings().skipped["repeated triples"] -= len(graph)
         for file, roles, sample in headless:
-            check_headless(file, roles, sample, graph)
+            check_headless(file, roles, sample, graph, is_alone=len(files) == 1)
         graph = found.put_on(graph, files[0])
     if files[0] in formats and not formats[files[0]]:
         warn_of_variants(graph.relations, "relations", files[0])

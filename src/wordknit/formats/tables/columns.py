@@ -20,6 +20,7 @@ _LONGEST_HEADER = 1_000
 BOOKKEEPING = re.compile(
     r"|(edge|rel|relation|row)?(id|idx|index|no)|key|pmid|weight|score|confidence|count|url|entity"
     r"|mentions|unnamed\d+|year|date|time(stamp)?|(created|updated)(at)?|annotator|user|split"
+    r"|annotationid|leadtime"
 )
 _ENDING = re.compile(r"(?<=.)(id|index|entity|node|name)$")
 # These words often head something else: a citation, a date, or what an opinion is about.
@@ -165,6 +166,9 @@ class Roles:
         }
         others = [at for at, name in spare.items() if not BOOKKEEPING.fullmatch(name)]
         ends = [at for role, at in found.items() if role in ("head", "tail") and at < len(header)]
+        # As in Cytoscape's source,interaction,target.
+        is_one_left = "relation" in self.headers.keys() - found and len(others) == 1 < len(ends)
+        is_relation_left = is_one_left and found["head"] < others[0] < found["tail"]
 
         def of_role(role: str, cell: str) -> list[int]:
             twins = [at for at in spare if header[at].lower() == cell.lower()]
@@ -176,7 +180,9 @@ class Roles:
                 return twins
             if role in ("head", "tail") and plain_header(cell) in _VAGUE_ENDS:
                 stems = tuple(plain_header(header[at]) for at in ends)
-                return [at for at in others if at < max(ends) and not spare[at].startswith(stems)]
+                before = [at for at in others if at < max(ends) and not spare[at].startswith(stems)]
+                ids = [at for at in spare if spare[at] == plain_header(cell) + "id"]
+                return ids or ([] if is_relation_left else before)
             if role == "label" and plain_header(cell) in _VAGUE_LABELS:
                 return [at for at in others if not spare[at].endswith("id")]
             names = plain_headers(tuple(self.headers[role]))
@@ -301,7 +307,8 @@ _TEXT = {
 _LABEL = {
     "label": (
         "label", "class", "labels", "gold label", "category", "relation", "target", "sentiment",
-        "type", "types", "topic", "intent", "tag", "tags", "y", "标签", "类别", "关系", "情感",
+        "type", "types", "topic", "intent", "tag", "tags", "cats", "y",
+        "标签", "类别", "关系", "情感",
     )
 }  # fmt: skip
 _SIDES = {

@@ -32,6 +32,6 @@ def with_whole_ids(
         floats = [at for at in floats if at not in others and not are_codes]
     for number, cells in held:
         for at in floats:
-            cells[at] = cells[at].removesuffix(".0")
+            cells[at] = cells[at] and cells[at].removesuffix(".0")
         yield number, cells
     yield from rows
