@@ -24,7 +24,8 @@ from wordknit.vectors import Vectors
 
 _INVERSE_PENALTIES = (0.1, 0.5, 3, 15)
 _FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 100, 1_500  # examples
-_FOLDS, _LEAST_LEAD = 3, 2
+_FOLDS = 3
+_LEAST_LEAD = 3  # random labels pass 2 once in 20; a graph that helps gives 6 on 120 examples
 _ITERATIONS = 50
 _SUBWORDS_AT_ONCE = 1_024
 _NEVER = -30.0  # the logit of a label that no example has

@@ -46,8 +46,8 @@ def _against_controls(gains: Mapping[str, Gain], is_pretrained: bool) -> tuple[s
         return "no clear effect", "The difference from the plain model is within the noise."
     if not beats.get("shuffled", True):
         return "no clear effect", (
-            "It beats the plain model, but not the same network with shuffled entity vectors. "
-            "So the gain may come from the links or the pretraining, not from the graph's facts."
+            "It beats the plain model, but not the same network with a shuffled graph. So the gain "
+            f"may come from the links{' or the pretraining' * is_pretrained}, not from the facts."
         )
     if not beats.get("pretrained", True):
         return "no clear effect", (
