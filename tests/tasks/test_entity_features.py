@@ -79,6 +79,13 @@ def test_facts_that_say_nothing_of_the_labels_are_not_read(typed, land, tmp_path
     assert scores("trades", land.people[0]) != scores("trades", land.people[1])
 
 
+def test_a_handful_of_examples_is_enough_where_the_graph_holds_the_answer(typed, land, tmp_path):
+    path, labels = shutil.copytree(typed[0].path, tmp_path / "copy"), ("smith", "baker")
+    rows = [Example(person, (labels[at % 2],)) for at, person in enumerate(land.people[:60])]
+    wk.finetune(path, task="few", train=Examples("text", rows[:20]), threads=1)
+    assert wk.load(path).evaluate(task="few", test=Examples("text", rows[20:]))["accuracy"] > 0.9
+
+
 def test_a_type_that_an_update_changes_changes_the_answer(typed, land, tmp_path):
     path = shutil.copytree(typed[0].path, tmp_path / "copy")
     graph = [(name, "lives_in", "Port_Elwin") for name in ("Ivo", "Una")]

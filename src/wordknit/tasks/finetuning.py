@@ -31,6 +31,7 @@ from wordknit.tasks.linear_model import LinearModel, facts_are_irrelevant
 from wordknit.vectors import Vectors
 
 _STEPS_IN_ALL = 500  # what the default epochs aim at
+_STEPS_OF_A_SHORT_RUN = 100
 _PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
 _LENGTH_JITTER = 0.1
 _TIMED_STEPS = 4
@@ -145,14 +146,17 @@ class _Finetuning(TrainingModule[_Batch]):
         self._steps_per_epoch = -(-len(dataset.train.windows) // hparams.batch_size)
         self.network, self.progress, self.best_weights = predictor.network, progress, {}
         # Beside the features, aggregators at the rate of new weights only memorise the entities.
-        fusion = ".entity_embedding." if isinstance(predictor.table, FeatureTable) else ".entity_"
+        # A very short run needs that rate, or they would hardly leave zero.
+        steps = hparams.epochs * self._steps_per_epoch
+        is_slow = isinstance(predictor.table, FeatureTable) and steps >= _STEPS_OF_A_SHORT_RUN
+        fusion = ".entity_embedding." if is_slow else ".entity_"
         quick = "task_head.", fusion, ".ngram_"
         self.optimiser = Optimiser(
             self.network,
             lambda name: any(part in name for part in quick),
             section="finetune",
             learning_rate=hparams.learning_rate,
-            steps=hparams.epochs * self._steps_per_epoch,
+            steps=steps,
         )
 
     @property

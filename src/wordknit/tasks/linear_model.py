@@ -23,6 +23,7 @@ from wordknit.tasks.inference import decode
 from wordknit.vectors import Vectors
 
 _INVERSE_PENALTIES = (0.1, 0.5, 3, 15)
+_FOR_FEW_EXAMPLES = (100, 1_000)  # whose summed loss weighs little against the penalty
 _FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 100, 1_500  # examples
 _FOLDS = 3
 _LEAST_LEAD = 3  # random labels pass 2 once in 20; a graph that helps gives 6 on 120 examples
@@ -44,7 +45,8 @@ class LinearModel(NamedTuple):
         )
         targets, wanted = (_targets(dataset, split) for split in (dataset.train, dataset.valid))
         tried: list[tuple[float, Self]] = []
-        for strength in _INVERSE_PENALTIES:
+        is_few = len(dataset.train.examples) < _FEWEST_TO_JUDGE
+        for strength in _INVERSE_PENALTIES + _FOR_FEW_EXAMPLES * is_few:
             model = cls(*_regression(train, targets, strength, dataset.evaluator.has_several))
             loss = model._losses(valid, wanted, dataset).sum()
             if tried and loss >= tried[-1][0]:
