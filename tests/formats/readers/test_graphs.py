@@ -74,7 +74,7 @@ SAME_GRAPH = {
         json.dumps({"Tail": t, "head": h, "relation": r}) for h, r, t in TRIPLES
     ),
     "lists.jsonl": "\n\n".join(map(json.dumps, TRIPLES)),
-    "packed.tsv.gz": gzip.compress(tsv(TRIPLES).encode()),
+    "packed.tsv.gz": gzip.compress(tsv(TRIPLES).encode(), mtime=0),
     "packed.TSV.BZ2": bz2.compress(tsv(TRIPLES).encode()),
     "packed.tsv.xz": lzma.compress(tsv(TRIPLES).encode()),
 }
@@ -122,7 +122,7 @@ def test_data_that_looks_like_layout_is_data(write, text, triples):
         ("a.csv", "ref,there,here,how\n1,a,b,r\n", "--columns head=NAME"),
         ("a.tsv", ("a\tr\tb\n" * 5000 + "青\tr\tb").encode("gbk"), "line 5001(?s:.*)--encoding"),
         ("a.tsv", "a\tr\tb".encode("utf-16-le"), "--encoding"),
-        ("a.tsv.gz", gzip.compress(tsv(TRIPLES).encode())[:-20], "Cannot read"),
+        ("a.tsv.gz", gzip.compress(tsv(TRIPLES).encode(), mtime=0)[:-20], "Cannot read"),
         ("a.jsonl", '{"h": "a", "r": "r", "t": "b"}\n{"h": ', "line 2: this is not valid JSON"),
         ("a.jsonl", '{"h": "a", "r": "r", "t": ["b"]}', "line 1: expected a JSON object"),
         ("a.jsonl", "[" * 100_000, "nested too deeply"),
