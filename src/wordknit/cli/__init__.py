@@ -10,6 +10,7 @@ import click
 from wordknit import __version__
 from wordknit.cli import (
     comparison,
+    completion,
     evaluation,
     extraction,
     inspection,
@@ -79,7 +80,8 @@ for command in (
     queries.similar,
     queries.analogy,
     queries.context,
-    queries.complete,
+    completion.complete,
+    completion.suggest,
     evaluation.evaluate,
     queries.link,
     queries.lookup,

@@ -101,15 +101,15 @@ def _show_linking(result: Mapping[str, Any]) -> None:
 
 def _show_ranking(result: Mapping[str, Any]) -> None:
     show(f"Filtered ranks of {counted(result['triples'], 'triple')}. Ties get their mean rank.")
+    show(f"Signals: {', '.join(result['signals'])}.")
     if trained := result["in_training"]:
         show(f"Left out: {counted(trained, 'triple')} that the vectors were trained on.")
     show("\n  MRR  hits@1  hits@3  hits@10  mean rank")
-    for title, scores in [
-        ("both directions", result),
-        ("tails only", result["tails"]),
-        ("heads only", result["heads"]),
-        ("popularity baseline, both directions", result["popularity"]),
-    ]:
+    rows = {"both directions": result, "tails only": result["tails"], "heads only": result["heads"]}
+    if "embedding" in result:
+        rows["the embedding alone, both directions"] = result["embedding"]
+    rows["popularity baseline, both directions"] = result["popularity"]
+    for title, scores in rows.items():
         hits = f"{scores['hits@1']:6.3f}  {scores['hits@3']:6.3f}  {scores['hits@10']:7.3f}"
         show(f"{scores['mrr']:.3f}  {hits}  {scores['mean_rank']:9,.1f}  {title}")
     _show_groups("shape", result["shapes"])

@@ -46,6 +46,11 @@ def choice_option(names: str, choices: Sequence[str], help: str) -> Decorator:
     return click.option(*names.split(), type=click.Choice(choices, case_sensitive=False), help=help)
 
 
+def top_option(default: int) -> Decorator:
+    help = "How many to show."
+    return click.option("--top", type=int, default=default, show_default=True, help=help)
+
+
 project_argument = click.argument("folder", metavar="DIR", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 threads_option = click.option("--threads", type=int, help="[default: all cores]")

@@ -16,6 +16,7 @@ from wordknit.cli.options import (
     reading_options,
     threads_option,
     together,
+    top_option,
 )
 from wordknit.cli.output import (
     NO_ANSWER,
@@ -36,9 +37,6 @@ if TYPE_CHECKING:
 _TABLES = ["words", "entities"]
 _QUERIES_AT_ONCE = 4_096
 
-_top_option = click.option(
-    "--top", type=int, default=10, show_default=True, help="How many to show."
-)
 _among_option = choice_option(
     "--in among", _TABLES, "[default: words if they are known words, else entities]"
 )
@@ -80,7 +78,7 @@ def _show_neighbours(neighbours: Iterable["Neighbour"], as_json: bool, digits: i
     _TABLES,
     "What QUERY is. With the other for --in: entities near a word, or words near an entity.",
 )
-@_top_option
+@top_option(10)
 @reading_options
 @json_option
 def similar(
@@ -138,7 +136,7 @@ def _in_one_line(neighbours: Iterable["Neighbour"]) -> str:
 @click.argument("b")
 @click.argument("c")
 @_among_option
-@_top_option
+@top_option(10)
 @json_option
 def analogy(folder: Path, a: str, b: str, c: str, as_json: bool, **options: Any) -> None:
     """Complete "A is to B as C is to ...".
@@ -151,7 +149,7 @@ def analogy(folder: Path, a: str, b: str, c: str, as_json: bool, **options: Any)
 @click.command()
 @project_argument
 @click.argument("words", metavar="WORD...", nargs=-1, required=True)
-@_top_option
+@top_option(10)
 @json_option
 def context(folder: Path, words: tuple[str, ...], top: int, as_json: bool) -> None:
     """Show the words likeliest to stand near a word, with their probabilities.
@@ -161,26 +159,6 @@ def context(folder: Path, words: tuple[str, ...], top: int, as_json: bool) -> No
     Example: wordknit context out guitar
     """
     _show_neighbours(wordknit.load(folder).context(*words, top=top), as_json, digits=5)
-
-
-@click.command()
-@project_argument
-@click.argument("head")
-@click.argument("relation")
-@click.argument("tail")
-@_top_option
-@json_option
-def complete(folder: Path, as_json: bool, **options: Any) -> None:
-    """Fill in the part of a triple that is "?". Give the others by id or name.
-
-    Example: wordknit complete out "Bob Dylan" "born in" "?"
-    """
-    completions = wordknit.load(folder).complete(**options)
-    if as_json:
-        show_json([completion._asdict() for completion in completions])
-        return
-    for key, name, score, known in completions:
-        show(f"{score:8.3f}  {labelled(key, name)}{'  [known]' if known else ''}")
 
 
 def _rows(

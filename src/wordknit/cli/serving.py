@@ -37,7 +37,8 @@ _TOKEN_VARIABLE = "WORDKNIT_TOKEN"
 def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> None:
     """Answer queries over HTTP, with a page for trying a sentence.
 
-    The routes are /similar, /complete, /link, /lookup, /encode and /predict. /docs describes them.
+    The routes are /similar, /complete, /suggest, /link, /lookup, /encode and /predict. /docs
+    describes them.
 
     Example: wordknit serve out --port 8080
     """

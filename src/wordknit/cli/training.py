@@ -193,7 +193,7 @@ def _next_commands(project: str, parts: dict[str, Any]) -> list[list[str]]:
         entity = parts["entities"]["examples"][0]["name"]
         commands.append(["similar", project, entity, "--in", "entities"])
         if question := parts["entities"]["question"]:
-            commands.append(["complete", project, *question])
+            commands += [["complete", project, *question], ["suggest", project]]
     if "linker" in parts:
         examples = parts["linker"]["examples"]
         text = min((example["text"] for example in examples), key=len, default="Your text")

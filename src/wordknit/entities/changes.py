@@ -166,7 +166,9 @@ def graph_of(model: EntityModel, aliases: list[tuple[str, str]]) -> Graph:
     tables = model.vectors, model.relations
     names = {key: name for table in tables for key, name in zip(table, table.names, strict=True)}
     graph = graph_of_rows(model.vectors.keys, model.relations.keys, model.triples, names, [])
-    return named(graph, names, aliases)
+    return annotated(
+        named(graph, names, aliases), {}, model.blend.descriptions if model.blend else {}
+    )
 
 
 def save_change(change: Change, folder: Path) -> None:

@@ -1,10 +1,10 @@
 """Trained entity and relation vectors, what they can be asked, and their saved form."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,14 @@ from wordknit.nearest import Matrix
 from wordknit.progress import counted
 from wordknit.runtime.context import ONE_THREAD, Runtime
 from wordknit.runtime.devices import Device, reporting_a_full_gpu
-from wordknit.vectors import Vectors, load_vectors, save_vectors
+from wordknit.vectors import Vectors, checked_top, load_vectors, save_vectors
 
 if TYPE_CHECKING:
-    from wordknit.entities.completion import Completion
     from wordknit.entities.models.base import Scorer
+    from wordknit.entities.prediction.blend import Blend
+    from wordknit.entities.prediction.completion import Completion
+    from wordknit.entities.prediction.predictor import LinkPredictor
+    from wordknit.entities.prediction.suggestion import Suggestion
 
 IMPORTED = "imported"  # in place of a model's name
 
@@ -48,16 +51,47 @@ class EntityModel:
     #: For an update: Adagrad's mean sum of each entity, then relation, then inverse.
     squares: NDArray[np.float32] | None = field(default=None, repr=False)
     asked: dict[str, Any] = field(default_factory=dict, repr=False)  # as the user set them
+    blend: "Blend | None" = field(default=None, repr=False)  # under the preset `best`
+    #: From scores to probabilities. It takes held-out triples, and format 1 has none.
+    calibration: NDArray[np.float64] | None = field(default=None, repr=False)
 
     def complete(
-        self, head: str | None, relation: str | None, tail: str | None, *, top: int = 10
+        self,
+        head: str | None,
+        relation: str | None,
+        tail: str | None,
+        *,
+        top: int = 10,
+        new: bool = False,
     ) -> list["Completion"]:
-        """Return the likeliest values for the one that is "?" or None. Others are ids or names."""
-        from wordknit.entities.completion import complete
+        """Return the likeliest values for the one that is "?" or None. Others are ids or names.
 
-        check_has_relations(self)
+        Without a gap, the tail is the only value. `new` leaves out the triples that are known.
+        """
+        from wordknit.entities.prediction.completion import complete
+
         labels, given = (self.entity_labels, self.relation_labels), (head, relation, tail)
-        return complete(scorer_of(self), *labels, self.triples, self.valid_triples, given, top)
+        return complete(self.predictor, labels, self.triples, self.valid_triples, given, top, new)
+
+    def suggest(
+        self,
+        relation: str | None = None,
+        *,
+        top: int = 20,
+        types: Mapping[str, Sequence[str]] | None = None,
+    ) -> list["Suggestion"]:
+        """Return the likeliest facts that the graph lacks, of one relation or of all.
+
+        With the entities' `types`, a relation joins only types that it joins already.
+        """
+        from wordknit.entities.prediction.completion import RELATION, row_of
+        from wordknit.entities.prediction.suggestion import suggest
+
+        predictor, relations = self.predictor, list(range(len(self.relations)))
+        if relation is not None:
+            relations = [row_of(self.relation_labels, RELATION, relation, self.triples)]
+        passed_over = np.vstack([self.valid_triples, self.retired_triples])
+        return suggest(predictor, relations, checked_top(top), passed_over, types or {})
 
     def evaluate(
         self,
@@ -89,6 +123,20 @@ class EntityModel:
         report = ranking_report(self, clean, np.vstack([others, test]), runtime)
         return report | {"in_training": len(test) - len(clean)}
 
+    def with_texts_of(self, graph: Graph) -> Self:
+        """Bring the blend up to date with the model's names and the graph's descriptions."""
+        if not self.blend:
+            return self
+        return replace(self, blend=self.blend.with_texts(self.vectors, graph.descriptions))
+
+    @cached_property
+    def predictor(self) -> "LinkPredictor":
+        from wordknit.entities.prediction.predictor import LinkPredictor
+
+        check_has_relations(self)
+        tables = self.vectors, self.relations
+        return LinkPredictor(scorer_of(self), tables, self.triples, self.blend, self.calibration)
+
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
         return Neighbourhoods.of(self.triples, len(self.vectors))
@@ -117,14 +165,30 @@ def ranking_report(
 ) -> dict[str, Any]:
     """Rank all the triples, which are in the model's numbers, whether trained on or not."""
     from wordknit.entities.evaluation.evaluator import RankBasedEvaluator
-    from wordknit.entities.evaluation.metrics import metrics_by_relation, overall_metrics
+    from wordknit.entities.evaluation.metrics import (
+        metrics_by_relation,
+        overall_metrics,
+        rank_metrics,
+    )
 
     scorer, training = scorer_of(model), model.triples
     evaluator = RankBasedEvaluator(triples, [training, model.valid_triples, known], scorer.sizes)
-    ranks = evaluator.ranks(scorer, runtime)
+    ranks, of_blend = evaluator.ranks(scorer, runtime), {}
+    if model.blend:
+        of_blend = {
+            "signals": model.blend.signals,
+            "embedding": rank_metrics(ranks, len(model.vectors)),
+        }
+        ranks = model.predictor.ranks(evaluator, model.valid_triples, runtime.threads)
     relations = metrics_by_relation(evaluator, ranks, training, model.relations)
     overall = overall_metrics(evaluator, ranks, training)
-    return overall | {"ties": "mean rank", "relations": relations}
+    return overall | of_blend | {"ties": "mean rank", "relations": relations}
+
+
+def validation_report(model: EntityModel, triples: Triples, runtime: Runtime) -> dict[str, Any]:
+    report = ranking_report(model, triples, runtime=runtime)
+    del report["ties"], report["relations"]  # which only `evaluate` reports
+    return report
 
 
 def check_has_relations(model: EntityModel) -> None:
@@ -145,6 +209,8 @@ def described(figures: Mapping[str, Any]) -> str:
         f"MRR {figures['mrr']:.3f}{error} on {counted(figures['triples'], kind)}{unseen}; "
         f"popularity alone gets {figures['popularity']['mrr']:.3f}"
     )
+    if embedding := figures.get("embedding"):
+        line += f", and the embedding alone {embedding['mrr']:.3f}"
     if (share := figures["reversed_in_training"] / figures["triples"]) >= _LEAKED_SHARE_TO_REPORT:
         line += f"; {share:.0%} have their reversed pair in training, which may give them away"
     return f"before the update, {line}" if figures.get("is_earlier") else line
@@ -154,12 +220,21 @@ def save_entities(model: EntityModel, folder: Path) -> None:
     save_vectors(model.vectors, folder, "entities")
     save_vectors(model.relations, folder, "relations")
     model.neighbourhoods.save(folder)
-    for name in _array_names(model.settings, len(model.retired_triples) > 0):
+    for name in _array_names(
+        model.settings, len(model.retired_triples) > 0, model.calibration is not None
+    ):
         store.write_array(folder / f"{name}.npy", getattr(model, name))
+    if model.blend:
+        model.blend.save(folder)
 
 
 def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
-    names = _array_names(manifest["settings"], (folder / "retired_triples.npy").exists())
+    optional = ((folder / f"{name}.npy").exists() for name in ("retired_triples", "calibration"))
+    names, blend = _array_names(manifest["settings"], *optional), None
+    if manifest["settings"].get("preset") == "best":
+        from wordknit.entities.prediction.blend import Blend
+
+        blend = Blend.load(folder)
     model = EntityModel(
         load_vectors(folder, "entities"),
         load_vectors(folder, "relations"),
@@ -167,6 +242,7 @@ def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
         manifest["losses"],
         manifest.get("validation"),
         asked=store.asked_so_far(manifest),
+        blend=blend,
         **{name: store.read_array(folder / f"{name}.npy") for name in names},
     )
     if neighbourhoods := Neighbourhoods.load(folder):
@@ -174,6 +250,7 @@ def load_entities(folder: Path, manifest: dict[str, Any]) -> EntityModel:
     return model
 
 
-def _array_names(settings: Mapping[str, Any], has_retired: bool) -> list[str]:
+def _array_names(settings: Mapping[str, Any], has_retired: bool, is_calibrated: bool) -> list[str]:
     of_softmax = ["inverse_relations", "squares"] if settings["loss"] == "softmax" else []
-    return ["triples", "valid_triples", *of_softmax, *["retired_triples"] * has_retired]
+    optional = ["retired_triples"] * has_retired + ["calibration"] * is_calibrated
+    return ["triples", "valid_triples", *of_softmax, *optional]

@@ -25,7 +25,7 @@ from wordknit.formats.tables.arrow import column_texts, is_frame
 from wordknit.formats.tables.columns import QUERIES, TEXTS, RowId
 from wordknit.graph import Graph
 from wordknit.linking.evaluation import evaluate_links
-from wordknit.linking.linker import Linker
+from wordknit.linking.linker import Linker, graph_annotations
 from wordknit.linking.mentions.spans import Mention
 from wordknit.linking.parallel import link_documents
 from wordknit.linking.similar import entities_near_word, words_near_entity
@@ -44,7 +44,8 @@ from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder, Encoding
-    from wordknit.entities.completion import Completion
+    from wordknit.entities.prediction.completion import Completion
+    from wordknit.entities.prediction.suggestion import Suggestion
     from wordknit.tasks.prediction import Prediction, Task
 
 Among: TypeAlias = Literal["words", "entities"] | None
@@ -150,15 +151,26 @@ class Project:
         ]
 
     def complete(
-        self, head: str | None, relation: str | None, tail: str | None, *, top: int = 10
+        self,
+        head: str | None,
+        relation: str | None,
+        tail: str | None,
+        *,
+        top: int = 10,
+        new: bool = False,
     ) -> list["Completion"]:
-        """Return the likeliest values for the one that is "?" or None.
+        """Return the likeliest values for the one that is "?" or None, or else score the triple.
 
-        The other two are ids or names, or for an entity an alias.
+        The others are ids or names, or for an entity an alias. `new` leaves out known triples.
         """
         return self.entities.complete(
-            self._unaliased(head), relation, self._unaliased(tail), top=top
+            self._unaliased(head), relation, self._unaliased(tail), top=top, new=new
         )
+
+    def suggest(self, relation: str | None = None, *, top: int = 20) -> list["Suggestion"]:
+        """Return the likeliest facts that the graph lacks, of one relation or of all."""
+        types = graph_annotations(self._linker)[0] if self._folder.has("linker") else None
+        return self.entities.suggest(relation, top=top, types=types)
 
     def evaluate(
         self,

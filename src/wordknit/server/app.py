@@ -124,8 +124,13 @@ def _project_routes(service: Service, limits: Limits) -> APIRouter:
 
     @routes.post("/complete", response_model=list[schemas.Completion] | list[schemas.Completions])
     async def complete(body: schemas.Complete) -> Response:
-        """Fill in the missing part of a triple."""
+        """Fill in the missing part of a triple, or score a whole one."""
         return await _with_ambiguity_header(service.complete(body))
+
+    @routes.post("/suggest", response_model=list[schemas.Suggestion])
+    async def suggest(body: schemas.Suggest) -> Response:
+        """List the likeliest facts that the graph lacks."""
+        return await _with_ambiguity_header(service.suggest(body))
 
     @routes.post("/link", response_model=schemas.Linked | list[schemas.Linked])
     async def link(body: schemas.Link) -> Response:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from wordknit.entities.completion import GAPS
+from wordknit.entities.prediction.completion import GAPS
 from wordknit.examples import Kind
 
 
@@ -68,7 +68,7 @@ class Similar(BaseModel):
 
 
 class Complete(BaseModel):
-    """Of head, relation and tail, one is "?", null or left out."""
+    """Of head, relation and tail, one is "?", null or left out. With all three, it is scored."""
 
     model_config = _request_config(head="Bob Dylan", relation="born in", tail="?")
 
@@ -77,6 +77,7 @@ class Complete(BaseModel):
     tail: _Query | None = None
     triples: Annotated[list[_Triple], _BATCH] | None = None
     top: _Top = 10
+    new: bool = Field(False, description="true leaves out the triples that are known.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -84,12 +85,19 @@ class Complete(BaseModel):
         if (single == [None] * 3) == (self.triples is None):
             raise ValueError('Give either "head", "relation" and "tail", or "triples"')
         for at, triple in enumerate([single] if self.triples is None else self.triples):
-            if (gaps := sum(part in GAPS for part in triple)) != 1:
+            if (gaps := sum(part in GAPS for part in triple)) > 1:
                 prefix = "" if self.triples is None else f"triples[{at}]: "
                 raise ValueError(
-                    f'{prefix}Exactly one of head, relation and tail must be "?", not {gaps}'
+                    f'{prefix}At most one of head, relation and tail can be "?", not {gaps}'
                 )
         return self
+
+
+class Suggest(BaseModel):
+    model_config = _request_config(relation="born in", top=20)
+
+    relation: _Query | None = Field(None, description="An id or a name. By default, all of them.")
+    top: _Top = 20
 
 
 class _Texts(BaseModel):
@@ -203,7 +211,18 @@ class Matches(BaseModel):
     matches: list[Match] = Field(description="Empty if nothing matches.")
 
 
-class Completion(BaseModel):
+class Reason(BaseModel):
+    text: str
+    triples: list[tuple[str, str, str]] = Field(description="The facts that it rests on, as ids.")
+    confidence: float | None = Field(description="Of its rule; null for one from text.")
+
+
+class _Explained(BaseModel):
+    probability: float = Field(description="Of triples this likely, the share that the graph has.")
+    reasons: list[Reason]
+
+
+class Completion(_Explained):
     key: str
     name: str
     score: float = Field(description="The model's own; higher is better.")
@@ -213,6 +232,15 @@ class Completion(BaseModel):
 class Completions(BaseModel):
     triple: list[str | None]
     completions: list[Completion] | None = Field(description="null if a part is unknown.")
+
+
+class Suggestion(_Explained):
+    head: str
+    relation: str
+    tail: str
+    head_name: str
+    relation_name: str
+    tail_name: str
 
 
 class _Span(BaseModel):

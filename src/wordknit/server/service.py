@@ -34,7 +34,7 @@ class _Worker(ThreadPoolExecutor):
 
 
 class Service:
-    """Networks and lookups each have a worker, so that a lookup never waits for a network."""
+    """Networks, searches and lookups each have a worker, so that a lookup waits for no other."""
 
     def __init__(self, project: Project, threads: int) -> None:
         """Load everything now: the first request is then quick, and a broken part is told of."""
@@ -42,7 +42,7 @@ class Service:
         self.tasks: dict[str, Kind] = {}
         self._tuned: dict[str, Task] = {}
         self._lookups, self._networks = _Worker("lookups"), _Worker("networks")
-        self._halves = None
+        self._searches, self._halves = _Worker("searches"), None
         if threads > 1:
             self._halves = ThreadPoolExecutor(2, "wordknit-half", _use_threads, (threads // 2,))
         self._batcher: DynamicBatcher
@@ -60,7 +60,7 @@ class Service:
             raise ProjectError(f"{project.path} has nothing to serve. Run `wordknit train` on it.")
 
     def close(self) -> None:
-        for worker in filter(None, (self._lookups, self._networks, self._halves)):
+        for worker in filter(None, (self._lookups, self._searches, self._networks, self._halves)):
             worker.shutdown(wait=False, cancel_futures=True)
 
     async def similar(self, request: schemas.Similar) -> list[Any]:
@@ -81,7 +81,9 @@ class Service:
 
     async def complete(self, request: schemas.Complete) -> list[Any]:
         self._require("entities")
-        complete = partial(self._lookups.run, self.project.complete, top=request.top)
+        complete = partial(
+            self._lookups.run, self.project.complete, top=request.top, new=request.new
+        )
         if request.triples is None:
             return _dicts(await complete(request.head, request.relation, request.tail))
         answers = []
@@ -92,6 +94,11 @@ class Service:
                 found = None
             answers.append({"triple": triple, "completions": found})
         return answers
+
+    async def suggest(self, request: schemas.Suggest) -> list[Any]:
+        self._require("entities")
+        search = partial(self.project.suggest, request.relation, top=request.top)
+        return _dicts(await self._searches.run(search))
 
     async def link(self, request: schemas.Link) -> Any:
         self._require("linker")

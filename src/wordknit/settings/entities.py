@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from wordknit.settings.section import Section
 
-_FIXED_BY_FIRST_RUN = ("model", "loss", "dim", "norm")
+_FIXED_BY_FIRST_RUN = ("preset", "model", "loss", "dim", "norm")
 
 
 class ModelEntry(NamedTuple):
@@ -36,6 +36,7 @@ def _lower(value: Any) -> Any:
 class EntitySettings(Section):
     section = "entities"
 
+    preset: Annotated[Literal["fast", "best"], BeforeValidator(_lower)] = "fast"
     model: Annotated[Literal[*MODELS], BeforeValidator(_lower)] = "transe"  # type: ignore[valid-type]
     loss: Annotated[Literal["softmax", "margin"] | None, BeforeValidator(_lower)] = None
     norm: Annotated[Literal[1, 2], BeforeValidator(_read_norm)] = 2
@@ -68,6 +69,7 @@ class EntitySettings(Section):
 
     def after(self, used: Mapping[str, Any], asked_before: Mapping[str, Any]) -> Self:
         """Take what was not set from the runs that this one goes on from."""
+        used = {"preset": "fast", **used}  # format 1 had no other
         self.check_keeps(used, _FIXED_BY_FIRST_RUN)
         fixed = {name: used[name] for name in _FIXED_BY_FIRST_RUN}
         # A number to hold out suited the earlier graph, and may be most of an update.
@@ -77,6 +79,8 @@ class EntitySettings(Section):
 class ChosenSettings(EntitySettings):
     """The settings of one run, with none left open but the number of triples to hold out."""
 
+    #: The vectors are the same under both, and so is their checkpoint.
+    preset: Literal["fast", "best"] = Field("fast", exclude=True)
     loss: Literal["softmax", "margin"]
     margin: float
     dim: int

@@ -4,7 +4,7 @@ A tie gets the mean of the ranks that it spans, which PyKEEN calls the realistic
 from the answer's deficit: how many negatives score above it, less how many score under it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -18,6 +18,8 @@ from wordknit.graph import distinct
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.simd import LANES, fma, load, sign, splat, store
 from wordknit.kernels.tables import Table, add_to, zero_table
+from wordknit.nearest import Matrix
+from wordknit.progress import Bar
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.threads import work_in_threads
 
@@ -40,12 +42,12 @@ class RankBasedEvaluator:
 
     def __init__(self, triples: Triples, known: list[Triples], sizes: Sizes) -> None:
         self.triples, self.sizes, self._is_seen = triples, sizes, is_seen(triples)
-        self._queries = with_inverses(triples[self._is_seen], sizes.relations)
-        self._answers = _known_answers(self._queries, [triples, *known], sizes)
+        self.queries = with_inverses(triples[self._is_seen], sizes.relations)
+        self._answers = _known_answers(self.queries, [triples, *known], sizes)
 
     def ranks(self, scorer: Scorer, runtime: Runtime) -> Ranks:
         """Rank with the CPU's kernels, or on the GPU. Processes share the work."""
-        deficits, (known, starts, stops) = np.zeros(len(self._queries)), self._answers
+        deficits, (known, starts, stops) = np.zeros(len(self.queries)), self._answers
         size, threads = _BLOCK.queries, runtime.threads
         deficits_of: Callable[[Triples, _Answers], Ranks] = partial(_deficits, scorer)
         if runtime.gpu:
@@ -58,37 +60,62 @@ class RankBasedEvaluator:
             block = slice(first, min(first + size, share.stop))
             answers = _Answers(known, starts[block].copy(), stops[block])
             with np.errstate(all="ignore"):
-                deficits[block] = deficits_of(self._queries[block], answers)
+                deficits[block] = deficits_of(self.queries[block], answers)
 
         share = runtime.cluster.shard(len(deficits))
         firsts = iter(range(len(deficits))[share][::size])
         work_in_threads(rank_block, firsts, threads, lambda: True)
-        ranks = _mean_rank(
-            self.sizes.entities - (stops - starts), runtime.cluster.all_reduce(deficits)
-        )
-        check_finite(ranks)
-        return self._with_unseen(ranks)
+        return self._ranks(runtime.cluster.all_reduce(deficits))
+
+    def ranks_by(
+        self,
+        scores_of: Callable[[NDArray[np.intp]], Matrix],
+        batches: Iterator[NDArray[np.intp]],
+        threads: int,
+    ) -> Ranks:
+        """Rank by any function that scores all entities for a batch of indices into `queries`."""
+        deficits, (known, starts, stops) = np.full(len(self.queries), np.nan), self._answers
+
+        def rank_batch(batch: NDArray[np.intp]) -> None:
+            for query, scores in zip(batch, scores_of(batch), strict=True):
+                signs = np.sign(scores - scores[self.queries[query, 2]])
+                deficits[query] = signs.sum() - signs[known[starts[query] : stops[query]]].sum()
+
+        def go_on() -> bool:
+            bar.reach(int(np.isfinite(deficits).sum()))
+            return True
+
+        with Bar("entities", "ranks", len(deficits)) as bar:
+            work_in_threads(rank_batch, batches, threads, go_on)
+            go_on()
+        return self._ranks(deficits)
 
     def popularity_ranks(self, training: Triples) -> Ranks:
         """Rank the entities by how often they fill the asked side of the relation in `training`."""
-        ranks, votes = np.empty(len(self._queries)), np.zeros(self.sizes.entities, np.int64)
+        ranks, votes = np.empty(len(self.queries)), np.zeros(self.sizes.entities, np.int64)
         facts = with_inverses(training, self.sizes.relations)
         facts_of, queries_of = (
-            grouped_by_relation(rows, 2 * self.sizes.relations) for rows in (facts, self._queries)
+            grouped_by_relation(rows, 2 * self.sizes.relations) for rows in (facts, self.queries)
         )
         known, starts, stops = self._answers
-        for relation in np.unique(self._queries[:, 1]):
+        for relation in np.unique(self.queries[:, 1]):
             voted, counts = np.unique(facts[facts_of[relation], 2], return_counts=True)
             votes[voted] = counts
             by_votes = np.bincount(counts, minlength=1)
             by_votes[0] = len(votes) - len(voted)
             unfiltered = len(votes) - 2 * np.cumsum(by_votes) + by_votes  # deficits, by votes
             for query in queries_of[relation]:
-                answer_votes = votes[self._queries[query, 2]]
+                answer_votes = votes[self.queries[query, 2]]
                 filtered = votes[known[starts[query] : stops[query]]]
                 deficit = unfiltered[answer_votes] - np.sign(filtered - answer_votes).sum()
                 ranks[query] = _mean_rank(len(votes) - len(filtered), deficit)
             votes[voted] = 0
+        return self._with_unseen(ranks)
+
+    def _ranks(self, deficits: NDArray[np.float64]) -> Ranks:
+        _, starts, stops = self._answers
+        ranks = _mean_rank(self.sizes.entities - (stops - starts), deficits)
+        check_finite(ranks)
         return self._with_unseen(ranks)
 
     def _with_unseen(self, ranks: NDArray[np.float64]) -> Ranks:

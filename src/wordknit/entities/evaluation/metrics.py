@@ -24,10 +24,11 @@ def overall_metrics(
     return _by_side(ranks, entities) | {
         # A triple's two ranks go together, so the triples are the sample.
         "mrr_error": float((1 / ranks).mean(0).std(ddof=1) / count**0.5) if count > 1 else None,
+        "signals": ["embedding"],
         "queries": 2 * count,
         "unseen": count - len(seen),
         "reversed_in_training": int(is_among(seen[:, ::-2], training[:, ::2]).sum()),
-        "popularity": _rank_metrics(evaluator.popularity_ranks(training), entities),
+        "popularity": rank_metrics(evaluator.popularity_ranks(training), entities),
         "shapes": {
             shape: _by_side(ranks[:, shapes == shape], entities)
             for shape in _SHAPES
@@ -50,7 +51,7 @@ def metrics_by_relation(
     }
 
 
-def _rank_metrics(ranks: Ranks, entities: int) -> dict[str, float]:
+def rank_metrics(ranks: Ranks, entities: int) -> dict[str, float]:
     """A miss adds nothing to the MRR and the hits, and takes the last place in the mean rank."""
     return {
         "mrr": float(np.mean(1 / ranks)),
@@ -60,8 +61,8 @@ def _rank_metrics(ranks: Ranks, entities: int) -> dict[str, float]:
 
 
 def _by_side(ranks: Ranks, entities: int) -> dict[str, Any]:
-    sides = {"tails": _rank_metrics(ranks[0], entities), "heads": _rank_metrics(ranks[1], entities)}
-    return _rank_metrics(ranks, entities) | {"triples": ranks.shape[1]} | sides
+    sides = {"tails": rank_metrics(ranks[0], entities), "heads": rank_metrics(ranks[1], entities)}
+    return rank_metrics(ranks, entities) | {"triples": ranks.shape[1]} | sides
 
 
 def _relation_shapes(triples: Triples, relations: int) -> list[str]:

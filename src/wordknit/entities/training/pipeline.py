@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wordknit.checkpoint import Resumable
 from wordknit.entities.changes import graph_of, joined
@@ -13,6 +15,8 @@ from wordknit.entities.labels import in_model_ids
 from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.entities.training.dataset import TripleDataset
 from wordknit.entities.training.defaults import batch_on_gpu, settings_for_graph, warn_of_unused
+from wordknit.entities.training.held_out import Fitted, fit_on_held_out
+from wordknit.entities.training.milestone import Milestone
 from wordknit.entities.training.trainer import EntityTrainer, can_stop_early, named_vectors
 from wordknit.entities.triples import NO_TRIPLES, Sizes, is_among, is_seen
 from wordknit.errors import InputError, SettingsError
@@ -84,7 +88,7 @@ def fit_entity_model(
             warn("--valid-triples has no effect here. `wordknit evaluate --triples` scores them.")
         vectors = named_vectors(graph, graph.entities, start.vectors.matrix)
         relations = named_vectors(graph, graph.relations, start.relations.matrix)
-        return replace(start, vectors=vectors, relations=relations)
+        return replace(start, vectors=vectors, relations=relations).with_texts_of(graph)
     if valid:
         split = given_split(new, graph, valid)
     else:
@@ -100,7 +104,28 @@ def fit_entity_model(
     trainer = EntityTrainer(sizes, settings, start, runtime, generator, batch_size)
     earlier_valid = start.valid_triples if start else NO_TRIPLES
     checkpoint = resumable.checkpoint(settings, seed) if resumable else None
-    losses, epochs, validation = trainer.fit_and_validate(split, old, earlier_valid, checkpoint)
+    milestone = Milestone(trainer, checkpoint if asked.preset == "best" else None)
+    losses, epochs, validation = milestone.reach(
+        partial(trainer.fit_and_validate, split, old, earlier_valid, checkpoint)
+    )
+    also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
+    fitted = Fitted(validation)
+    if start and not validation:
+        earlier = start.validation and start.validation | {"is_earlier": True}
+        fitted = Fitted(earlier, start.calibration, start.blend)
+    elif runtime.cluster.is_leader:
+        unaware = replace(
+            trainer.trained_model(graph),
+            triples=np.vstack([split.training, old]),
+            valid_triples=also_true,
+            validation=validation,
+        )
+        with threadpool_limits(1):  # the matrices are small
+            fitted = fit_on_held_out(
+                unaware, split.valid, graph.descriptions, seed, runtime.threads, milestone
+            )
+        del unaware  # with its copy of the vectors
+    runtime.cluster.barrier()
     if split.is_held_out and len(split.valid):
         note(f"entities: going on with the {counted(len(split.valid), 'held-out triple')} put back")
         # Among all the others: drilled more often than those, they would cost up to 0.02 of MRR.
@@ -108,17 +133,15 @@ def fit_entity_model(
     if runtime.cluster.size > 1:
         trainer.constrain()
 
-    also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
-    if start and start.validation and not validation:
-        validation = start.validation | {"is_earlier": True}
-    return replace(
+    model = replace(
         trainer.trained_model(graph),
+        **fitted._asdict(),
         losses=losses,
-        validation=validation,
         valid_triples=also_true[~is_among(also_true, graph.rows)],
         retired_triples=start.retired_triples if start else NO_TRIPLES,
         asked=asked.model_dump(exclude_defaults=True),
     )
+    return model.with_texts_of(graph) if start else model
 
 
 def _announce(

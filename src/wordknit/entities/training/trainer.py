@@ -133,7 +133,11 @@ class EntityTrainer:
         return EntityModel(
             named_vectors(graph, graph.entities, self.weights.entities.vectors),
             named_vectors(graph, graph.relations, forward),
-            self.settings.model_dump() | {"batch_size": self._batch_size},
+            {
+                "preset": self.settings.preset,
+                **self.settings.model_dump(),
+                "batch_size": self._batch_size,
+            },
             losses=[],
             inverse_relations=inverse,
             triples=graph.rows,

@@ -9,7 +9,7 @@ import numpy as np
 
 from wordknit.checkpoint import Resumable
 from wordknit.entities.evaluation.splits import given_split, without_trained
-from wordknit.entities.model import EntityModel, check_has_relations, ranking_report
+from wordknit.entities.model import EntityModel, check_has_relations, validation_report
 from wordknit.entities.training.dataset import TripleDataset
 from wordknit.entities.training.defaults import settings_for_graph
 from wordknit.entities.training.initialisation import start_among_peers
@@ -67,12 +67,13 @@ def update_entities(
         retired_triples=_outside(trained, graph),
         validation=start.validation and start.validation | {"is_earlier": True},
         asked=asked.model_dump(exclude_defaults=True),
-    )
+        blend=start.blend,
+        calibration=start.calibration,
+    ).with_texts_of(graph)
     if not valid:
         return model
     clean = without_trained(given, model.triples, model.retired_triples, "validation")
-    validation = ranking_report(model, clean, runtime=runtime)
-    del validation["ties"], validation["relations"]  # which only `evaluate` reports
+    validation = validation_report(model, clean, runtime)
     validation |= {"source": "given", "epoch": len(model.losses), "checks": []}
     report_validation(validation)
     return replace(model, validation=validation)

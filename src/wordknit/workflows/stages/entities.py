@@ -10,11 +10,12 @@ from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.entities.model import IMPORTED, EntityModel, save_entities
 from wordknit.entities.training.defaults import settings_for_graph
-from wordknit.graph import graph_fingerprint, unordered_fingerprint
+from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
 from wordknit.progress import counted, note, warn
 from wordknit.project.plan import Wanted
 from wordknit.settings.entities import EntitySettings
 from wordknit.vectors import Vectors, vectors_fingerprint
+from wordknit.workflows.inputs.reader import annotation_digests
 from wordknit.workflows.stages.base import Save, Stage
 
 _SECONDS_PER_TRIPLE = {"softmax": 2e-5, "margin": 3e-7}  # at dim 100
@@ -35,15 +36,19 @@ class EntityStage(Stage):
             "graph": inputs.need("graph", lambda: inputs.graph.digests),
             "valid-triples": inputs.need("valid-triples", self._valid_digests),
         }
+        if self.run.settings.entities.preset == "best":
+            needs["descriptions"] = inputs.need("descriptions", self._description_digests)
         wanted = self._wanted(self.run.settings.entities, needs)
         return wanted._replace(hidden_changes=partial(_side_effects, wanted.asked))
 
     def prepare(self, earlier: Collection[str]) -> float:
-        given, _ = self.inputs.graph, self.inputs.valid_triples
+        given, valid = self.inputs.graph, self.inputs.valid_triples
         if given.vectors:
             return 0
         sizes = len(given.graph), len(given.graph.entities)
-        return seconds_for_entities(self.run.settings.entities, *sizes, self.run.runtime.threads)
+        asked, threads = self.run.settings.entities, self.run.runtime.threads
+        blending = _seconds_for_blend(*sizes, valid) / threads if asked.preset == "best" else 0
+        return seconds_for_entities(asked, *sizes, threads) + blending
 
     def train(self, resumable: Resumable, save: Save) -> None:
         run, given, asked = self.run, self.inputs.graph, self.run.settings.entities
@@ -60,6 +65,9 @@ class EntityStage(Stage):
     def _table_digests(self) -> list[str]:
         table = self.inputs.graph.vectors
         return [imported_digest(table)] if table else []
+
+    def _description_digests(self) -> list[str]:
+        return annotation_digests(self.inputs.graph.graph, "descriptions")
 
     def _valid_digests(self) -> list[str]:
         valid = self.inputs.valid_triples
@@ -79,6 +87,12 @@ def seconds_for_entities(asked: EntitySettings, triples: int, entities: int, thr
     settings = settings_for_graph(asked, triples, entities, has_valid_triples=False)
     each = _SECONDS_PER_TRIPLE[settings.loss] * settings.dim / 100
     return triples * settings.epochs * each / threads
+
+
+def _seconds_for_blend(triples: int, entities: int, valid: Graph | None) -> float:
+    """Each held-out triple is two queries, to fit the blend and again to judge and calibrate it."""
+    held_out = min(len(valid), 10_000) if valid else min(triples // 20, 2_000)
+    return 5 * held_out * (1e-3 + 6e-8 * entities + 1e-8 * triples)
 
 
 def _side_effects(asked: Mapping[str, Any], saved: Mapping[str, Any]) -> list[str]:

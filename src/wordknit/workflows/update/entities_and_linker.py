@@ -136,6 +136,8 @@ class _Affected:
         model = self.folder.entities(version)
         if self.folder.has_imported_entities(version):
             return model.vectors.names != list(map(graph.name, model.vectors))
+        if model.blend and model.blend.descriptions != graph.descriptions:
+            return True
         return bool(difference(graph_of(model, []), graph).for_vectors())
 
     def _changes_linker(self, version: str, table: str | None, graph: Graph) -> bool:
@@ -201,9 +203,12 @@ def _check_can_update(
         folder.check_is_whole(version)
     if current.entities and not folder.has_imported_entities():
         asked.entities.after(folder.manifest("entities")["settings"], {})
+    for_linker = {"aliases", *ANNOTATIONS, "links", "overrides"}
+    if current.entities and folder.manifest("entities")["settings"].get("preset") == "best":
+        for_linker.remove("descriptions")
     if current.linker:
         asked.linker.check_keeps(folder.manifest("linker")["settings"], ["dim"])
-    elif given and given.keys() <= {"aliases", *ANNOTATIONS, "links", "overrides"}:
+    elif given and given.keys() <= for_linker:
         raise SettingsError(f"{folder.path} has no linker to update. Leave out --update.")
 
 
@@ -215,7 +220,7 @@ def _entity_step(affected: _Affected, threads: int) -> Step:
         sizes = len(added), len(added.entities)
         seconds = entity_stage.seconds_for_entities(_NOTHING_ASKED, *sizes, threads)
     reasons = change.described() + ["validation triples"] * bool(affected.update.valid)
-    return Step("update", reasons, seconds * len(affected.tables))
+    return Step("update", reasons or ["other descriptions"], seconds * len(affected.tables))
 
 
 def _linker_step(affected: _Affected) -> Step:
@@ -295,6 +300,8 @@ def _new_table(
             asked, valid = _NOTHING_ASKED, None
         model = update_entities(start, graph, valid, asked, run.seed, run.runtime, resumable)
         whole = {"graph": trained_digest(graph)}
+        if model.blend:
+            whole["descriptions"] = "".join(annotation_digests(graph, "descriptions"))
     added = {"valid-triples": unordered_fingerprint(valid)} if valid else {}
     manifest = updated_manifest(saved, run, asked, whole, added)
     facts = entity_stage.facts_of(model) | budget_record("entities")

@@ -1,0 +1,1 @@
+"""Link prediction: the signals, their blend, probabilities, and the queries that show them."""
