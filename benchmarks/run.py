@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 BENCHMARKS = (
     *("word_speed", "word_scaling", "word_kernels", "word_quality"),
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads", "entity_update"),
+    "entity_links",
     *("link_quality", "link_choices", "link_speed", "lookup", "extraction"),
     *("encoder_cost", "encoder_choices", "task_quality", "encoder_kinds"),
     *("serving", "startup", "reading", "several_processes", "scale"),

@@ -1,6 +1,6 @@
 """Trained entity and relation vectors, what they can be asked, and their saved form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from wordknit.entities.prediction.blend import Blend
     from wordknit.entities.prediction.completion import Completion
     from wordknit.entities.prediction.predictor import LinkPredictor
-    from wordknit.entities.prediction.suggestion import Suggestion
+    from wordknit.entities.prediction.suggestion import Suggestion, TypesById
 
 IMPORTED = "imported"  # in place of a model's name
 
@@ -78,20 +78,19 @@ class EntityModel:
         relation: str | None = None,
         *,
         top: int = 20,
-        types: Mapping[str, Sequence[str]] | None = None,
+        types: "TypesById | None" = None,
     ) -> list["Suggestion"]:
         """Return the likeliest facts that the graph lacks, of one relation or of all.
 
         With the entities' `types`, a relation joins only types that it joins already.
         """
         from wordknit.entities.prediction.completion import RELATION, row_of
-        from wordknit.entities.prediction.suggestion import suggest
 
-        predictor, relations = self.predictor, list(range(len(self.relations)))
+        check_has_relations(self)
+        relations = list(range(len(self.relations)))
         if relation is not None:
             relations = [row_of(self.relation_labels, RELATION, relation, self.triples)]
-        passed_over = np.vstack([self.valid_triples, self.retired_triples])
-        return suggest(predictor, relations, checked_top(top), passed_over, types or {})
+        return suggestions_for(self, relations, checked_top(top), types or {})
 
     def evaluate(
         self,
@@ -157,6 +156,16 @@ def scorer_of(model: EntityModel) -> "Scorer":
     entities, relations = model.vectors, model.relations
     interaction = make_interaction(model.settings["model"], entities.dim, model.settings["norm"])
     return Scorer.of(interaction, entities.matrix, relations.matrix, model.inverse_relations)
+
+
+def suggestions_for(
+    model: EntityModel, relations: list[int], top: int, types: "TypesById", effort: float = 1
+) -> list["Suggestion"]:
+    """A retired triple is passed over too: it was taken out on purpose."""
+    from wordknit.entities.prediction.suggestion import suggest
+
+    passed_over = np.vstack([model.valid_triples, model.retired_triples])
+    return suggest(model.predictor, relations, top, passed_over, types, effort)
 
 
 @reporting_a_full_gpu()

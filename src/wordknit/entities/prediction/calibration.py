@@ -53,13 +53,11 @@ class Terms(NamedTuple):
         return np.column_stack([self.of_answers[is_wanted], self.of_queries[queries]])
 
 
-def fit_weights(
-    facts: NDArray[np.float64], non_facts: NDArray[np.float64], counts: Weights
-) -> Weights:
-    """Fit the regression to rows of terms. Each non-fact stands for `counts` of its kind."""
+def fit_weights(terms: NDArray[np.float64], is_fact: NDArray[np.bool], counts: Weights) -> Weights:
+    """Fit the regression to rows of terms, each of which stands for `counts` triples."""
     from scipy.optimize import minimize
 
-    rows, counts = np.vstack([facts, -non_facts]), np.append(np.ones(len(facts)), counts)
+    rows = np.where(is_fact[:, None], terms, -terms)
 
     def loss_and_gradient(weights: Weights) -> tuple[Weights, Weights]:
         margins, shift = rows @ weights, weights - UNCALIBRATED

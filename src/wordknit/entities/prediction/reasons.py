@@ -34,7 +34,7 @@ def reasons_for(
 def _by_rule(predictor: LinkPredictor, evidence: Evidence) -> Reason:
     record = f"holds in {evidence.hits:,} of {evidence.cases:,} cases"
     if evidence.conclusion:
-        record = f"{evidence.hits:,} of {evidence.cases:,} with that have"
+        record = f"{evidence.hits:,} of {evidence.cases:,} with that also have"
         record += _step(predictor, *evidence.conclusion)
     return _reason(predictor, evidence.path, record, evidence.confidence)
 

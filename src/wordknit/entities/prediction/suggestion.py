@@ -44,10 +44,10 @@ def suggest(
     top: int,
     passed_over: Triples,
     types: TypesById,
+    effort: float,
 ) -> list[Suggestion]:
     """One without a reason is listed only if those with a reason are too few."""
-    affordable = np.clip(_SCORED_PAIRS // predictor.graph.size, _FEWEST_QUERIES, _USUAL_QUERIES)
-    queries = _promising_queries(predictor, relations, min(max(affordable, 4 * top), _MOST_QUERIES))
+    queries = _promising_queries(predictor, relations, top, effort)
     scored = [(NO_TRIPLES, np.empty(0)), *_scored(predictor, queries)]
     triples, logs = map(np.concatenate, zip(*scored, strict=True))
     order = np.argsort(-logs, kind="stable")
@@ -62,11 +62,15 @@ def suggest(
     return sorted(found[:top], key=lambda one: -one.probability)
 
 
-def _promising_queries(predictor: LinkPredictor, relations: Sequence[int], most: int) -> Triples:
+def _promising_queries(
+    predictor: LinkPredictor, relations: Sequence[int], top: int, effort: float
+) -> Triples:
     """Return rows of a head, a relation and no tail."""
     graph, queries, promises = predictor.graph, [NO_TRIPLES], [np.empty(0)]
     facts = np.bincount(graph.relations, minlength=len(graph.inverses))[relations]
-    screened = max(_SCREENED_EDGES * graph.size / len(graph.targets), most)
+    affordable = np.clip(_SCORED_PAIRS // graph.size, _FEWEST_QUERIES, _USUAL_QUERIES)
+    most = min(max(int(effort * affordable), 4 * top), _MOST_QUERIES)
+    screened = max(effort * _SCREENED_EDGES * graph.size / len(graph.targets), most)
     for relation, share in zip(relations, facts / max(facts.sum(), 1), strict=True):
         role = predictor.role(relation)
         heads = np.flatnonzero(role.is_suited()).astype(np.int32)
