@@ -8,7 +8,6 @@ import wordknit as wk
 from entity_tools import load_kernels, read_splits
 from measure import in_new_process, peak_megabytes, print_header, print_row
 from wordknit.entities.evaluation.splits import held_out_split
-from wordknit.entities.prediction.signals import RULED_OUT
 from wordknit.entities.triples import NO_TRIPLES, Sizes, renumbered
 from wordknit.graph import graph_of_rows
 
@@ -87,24 +86,15 @@ def classify_codex(data, folder, path):
 
 def labelled(model, data, split):
     """Return the relation, the probability and the label of a split's true and false triples."""
-    true, false = (numbered(model, data / f"{name}.tsv.gz") for name in (split, f"{split}-false"))
-    triples, scores = np.vstack([true, false]), np.empty(len(true) + len(false))
-    for batch, probabilities in tail_probabilities(model, triples, split == "valid"):
-        scores[batch] = probabilities[np.arange(len(batch)), triples[batch, 2]]
-    return triples[:, 1], scores, np.arange(len(triples)) < len(true)
-
-
-def tail_probabilities(model, queries, is_fitted_on=False):
-    """Give what `complete` does, in batches, and without setting the validation triples to 1."""
-    predictor = model.predictor
-    for batch in predictor.batches(queries):
-        heads, relation = queries[batch, 0], int(queries[batch[0], 1])
-        scores = predictor.scores(
-            relation, heads, predictor.folds(queries[batch]) if is_fitted_on else None
-        )
-        tails = np.broadcast_to(np.arange(scores.shape[1]), scores.shape)
-        logs = predictor.log_probabilities(relation, heads, scores, tails)
-        yield batch, np.where(scores > RULED_OUT, np.exp(logs), np.nan)
+    rows = sorted(
+        (relation, head, tail, is_true)
+        for name, is_true in ((split, True), (f"{split}-false", False))
+        for head, relation, tail in wk.read_graph(data / f"{name}.tsv.gz").triples()
+    )
+    scores = [
+        model.complete(head, relation, tail)[0].probability for relation, head, tail, _ in rows
+    ]
+    return np.array([row[0] for row in rows]), np.array(scores), np.array([row[3] for row in rows])
 
 
 def best_threshold(scores, is_true):
@@ -115,16 +105,12 @@ def best_threshold(scores, is_true):
 
 def reliability_in_graph(model, data):
     """Score every pair. The test facts stand for all the graph's, against all its non-facts."""
-    test, size = numbered(model, data / "test.tsv.gz"), len(model.vectors)
+    test = renumbered(wk.read_graph(data / "test.tsv.gz"), model.vectors.keys, model.relations.keys)
     scores, facts, non_facts = [], [], []
-    for relation in np.unique(test[:, 1]):
-        queries = np.column_stack(np.broadcast_arrays(np.arange(size), relation, 0)).astype(
-            np.int32
-        )
-        table, is_test = np.empty((size, size)), np.zeros((size, size), bool)
-        for batch, probabilities in tail_probabilities(model, queries):
-            table[batch] = probabilities
-        table[tuple(model.valid_triples[model.valid_triples[:, 1] == relation, ::2].T)] = np.nan
+    for relation in np.unique(test[:, 1]).tolist():
+        table = all_probabilities(model.predictor, relation)
+        is_test = np.zeros(table.shape, bool)
+        table[tuple(model.valid_triples[model.valid_triples[:, 1] == relation, ::2].T)] = 0
         is_test[tuple(test[test[:, 1] == relation, ::2].T)] = True
         is_shown = table > BINS[1]
         scores.append(table[is_shown])
@@ -143,8 +129,14 @@ def reliability(scores, true, false):
         return sums[2] / (sums[0] + sums[1]), sums[0] / (sums[0] + sums[1])
 
 
-def numbered(model, path):
-    return renumbered(wk.read_graph(path), model.vectors.keys, model.relations.keys)
+def all_probabilities(predictor, relation):
+    """Give what `complete` does for each head, in batches. The graph's own facts get 0."""
+    entities, rows = np.arange(predictor.graph.size, dtype=np.int32), []
+    for heads in np.array_split(entities, len(entities) // 64):
+        scores = predictor.scores(relation, heads)
+        tails = np.broadcast_to(entities, scores.shape)
+        rows.append(np.exp(predictor.log_probabilities(relation, heads, scores, tails)))
+    return np.vstack(rows)
 
 
 def plot(curves, path):

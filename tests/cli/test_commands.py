@@ -32,6 +32,7 @@ def test_train_ends_with_examples_and_commands_that_work(
         "similar",
         "similar",
         "complete",
+        "suggest",
         "link",
         "lookup",
         "encode",

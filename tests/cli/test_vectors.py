@@ -103,7 +103,7 @@ def test_complete_marks_what_the_graph_knows(wordknit, trained):
     ]
     assert [completion["known"] for completion in listed] == [True, True, False]
     assert "Ansa  [known]" in wordknit(*question).stdout
-    assert "Exactly one" in wordknit("complete", trained.path, "a", "b", "c", status=2).stderr
+    assert "At most one" in wordknit("complete", trained.path, "?", "b", "?", status=2).stderr
 
 
 def test_triples_are_validated_on_and_evaluated(wordknit, world, write, tmp_path):

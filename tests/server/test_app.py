@@ -41,6 +41,12 @@ def test_lookups_answer_as_the_library_does(client, served):
         {"triple": triples[0], "completions": homes},
         {"triple": triples[1], "completions": None},
     ]
+    asked = {"head": "Ansa", "relation": "lives in"}
+    assert posted(client, "/complete", **asked, new=True, top=9) == homes[1:]
+    assert posted(client, "/complete", **asked, tail=homes[1]["key"]) == homes[1:2]
+    suggested = posted(client, "/suggest", top=3)
+    assert suggested == rows(served.suggest(top=3))
+    assert [schemas.Suggestion(**row).model_dump() for row in suggested] == suggested != []
     linked = {"text": (text := "😀 Dela在青岚镇"), "mentions": rows(served.link(text))}
     assert [mention["start"] for mention in linked["mentions"]] == [2, 7]
     assert posted(client, "/link", texts=[text, ""]) == [linked, {"text": "", "mentions": []}]
@@ -112,7 +118,10 @@ def test_a_prediction_is_the_librarys(client, served):
 
 def test_the_schema_lists_the_routes(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert " ".join(paths) == "/health /project /similar /complete /link /lookup /encode /predict"
+    assert (
+        " ".join(paths)
+        == "/health /project /similar /complete /suggest /link /lookup /encode /predict"
+    )
     assert schemas.Contents(**client.get("/project").json()).tasks == {"home": "typing"}
     assert "openapi.json" in client.get("/docs").text
 

@@ -22,7 +22,7 @@ MISTAKES = [
     ("/similar", {"query": "ferry", "top": 0}, 422, "top: "),
     ("/similar", {"query": "ferry", "tops": 3}, 422, "'tops': There is no such field"),
     ("/similar", {}, 422, 'either "query" or "queries"'),
-    ("/complete", {"head": "Ansa"}, 422, 'must be "?", not 2'),
+    ("/complete", {"head": "Ansa"}, 422, 'can be "?", not 2'),
     ("/complete", {"head": "Ansa", "relation": "eats"}, 404, "eats"),
     ("/link", ["a"], 422, "must be a JSON object"),
     ("/link", {"texts": ["a", 1]}, 422, "texts[1]: "),

@@ -102,3 +102,22 @@ def softmax_loss(triples, sizes, batch_size, negatives, old=NO_TRIPLES, head_log
         np.random.default_rng(0),
     )
     return SampledSoftmaxLoss(sizes, prior, batch_size, negatives, head_log_weight, generator)
+
+
+def kinships(count=60):
+    """Return three generations of each family, and the facts that are left out of them.
+
+    A grandparent is a parent's parent, spouses are mutual, and only names tell who is a cousin.
+    """
+    generator = np.random.default_rng(0)
+    triples, names = [], {}
+    for family in range(count):
+        surname = "".join(generator.choice(list("abcdefghiklmnoprstuvwy"), 9)).title()
+        old, wife, middle, young, cousin = (f"{age}{family}" for age in "abcde")
+        names |= {old: "Old", wife: "Mrs", middle: "Mr", young: f"Al {surname}"}
+        names[cousin] = f"Bo {surname}"
+        triples += [(middle, "parent", old), (young, "parent", middle), (young, "grandparent", old)]
+        triples += [(old, "spouse", wife), (wife, "spouse", old), (young, "cousin", cousin)]
+        triples += [(cousin, "lives_in", f"town{family % 3}"), (wife, "lives_in", "town0")]
+    left_out = [("d0", "grandparent", "a0"), ("b1", "spouse", "a1"), ("d2", "cousin", "e2")]
+    return [triple for triple in triples if triple not in left_out], names, left_out

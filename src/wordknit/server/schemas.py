@@ -213,7 +213,7 @@ class Matches(BaseModel):
 
 class Reason(BaseModel):
     text: str
-    triples: list[tuple[str, str, str]] = Field(description="The facts that it rests on, as ids.")
+    triples: list[list[str]] = Field(description="The facts that it rests on, as ids.")
     confidence: float | None = Field(description="Of its rule; null for one from text.")
 
 

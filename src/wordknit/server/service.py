@@ -166,6 +166,8 @@ class Service:
         elif part == "linker":
             self.project.link("")
             self.project.lookup("term")
+        elif part == "entities" and len((model := self.project.entities).relations):
+            model.complete(model.vectors.keys[0], model.relations.keys[0], None)
         else:
             getattr(self.project, part)
         self.parts.append(part)

@@ -66,7 +66,9 @@ class _Query:
             scores = predictor.open_only(relation, sources, formula.copy())
         everything = np.arange(graph.size)[None]
         [self._logs] = predictor.log_probabilities(relation, sources, scores, everything)
-        self._logs[self.is_known] = 0
+        self._logs[graph.neighbours(source, relation)] = (
+            0  # the model has seen these, but no valid one
+        )
         self.scores = self._logs if formula is None else formula[0]
 
     def best(self, top: int, new: bool) -> list[int]:

@@ -91,7 +91,8 @@ class LinkPredictor:
     ) -> NDArray[np.float64]:
         """Calibrate the `scores` of some targets of each source."""
         terms = Terms.of(self.role(relation), sources, scores, targets)
-        return log_probability(terms.log_odds(self.calibration))
+        is_open = np.take_along_axis(scores, targets, axis=1) > RULED_OUT
+        return np.where(is_open, log_probability(terms.log_odds(self.calibration)), RULED_OUT)
 
     def shortlists(self, relation: int, sources: Ids, texts: Mapping[str, TextSpace]) -> Shortlists:
         scores = self.open_only(relation, sources, self.embedding_scores(relation, sources))

@@ -45,8 +45,9 @@ class Roles:
         has_role = (counts > 0).astype(np.float32)
         shares = has_role @ self._held / (self._holders + 1)
         shares[relation] = 0
+        base_rate = max(np.count_nonzero(counts), 1) / len(counts)
         others = np.diff(self._held.indptr) - has_role
-        fit = (self._held @ shares + _PRIOR_ROLES * has_role.mean()) / (others + _PRIOR_ROLES)
+        fit = (self._held @ shares + _PRIOR_ROLES * base_rate) / (others + _PRIOR_ROLES)
         at_least = np.append(np.bincount(counts)[::-1].cumsum()[::-1], 0)
         hazards = (at_least[1:] + 0.5) / (at_least[:-1] + 1)
         hazard = np.where(counts > 0, hazards[counts], fit)

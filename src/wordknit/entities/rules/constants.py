@@ -75,15 +75,19 @@ class ConstantRules:
     def best_rule(self, source: int, answer: int) -> Evidence | None:
         """Return the most confident rule that predicts this answer, apart from the fact itself."""
         holders, _, relations, targets = self.attributes
-        held = holders.indices[slice(*holders.indptr[source : source + 2])]
+        (held, _), (bodies, hits) = _row(holders, source), _row(self._hits_by_answer, answer)
         held = held[(relations[held] != self.relation) | (targets[held] != answer)]
-        hits, cases = self.hits[held][:, [answer]].toarray().ravel(), self.cases[held]
-        confidences = np.where(hits >= FEWEST_HITS, confidence(hits, cases), 0)
-        if not confidences.any():
+        firing = np.flatnonzero((hits >= FEWEST_HITS) & np.isin(bodies, held))
+        if len(firing) == 0:
             return None
-        best = confidences.argmax()
-        edge = source, int(relations[held[best]]), int(targets[held[best]])
-        return Evidence([edge], int(hits[best]), int(cases[best]), (self.relation, answer))
+        best = firing[confidence(hits[firing], self.cases[bodies[firing]]).argmax()]
+        edge = source, int(relations[bodies[best]]), int(targets[bodies[best]])
+        counts = int(hits[best]), int(self.cases[bodies[best]])
+        return Evidence([edge], *counts, conclusion=(self.relation, answer))
+
+    @cached_property
+    def _hits_by_answer(self) -> Sparse:
+        return self.hits.T.tocsr()
 
     @cached_property
     def _confidences(self) -> Sparse:
@@ -103,3 +107,9 @@ class ConstantRules:
 def _aggregated(plain: Sparse, sharpened: Sparse) -> list[Matrix]:
     """Return the sum of the confidences, and a norm of them that is close to the highest."""
     return [plain.toarray(), sharpened.power(1 / _SHARPNESS).toarray()]
+
+
+def _row(matrix: Sparse, row: int) -> tuple[Ids, Matrix]:
+    """Return its columns and their values. SciPy's indexing takes far longer."""
+    cells = slice(*matrix.indptr[row : row + 2])
+    return matrix.indices[cells], matrix.data[cells]

@@ -31,8 +31,7 @@ def test_a_shared_name_goes_to_the_best_connected_and_says_so(model, capsys):
 @pytest.mark.parametrize(
     ("triple", "message"),
     [
-        (("Ansa", "speaks", "tongue0"), "Exactly one"),
-        (("?", "speaks", "?"), "Exactly one"),
+        (("?", "speaks", "?"), "At most one"),
         (
             ("Port Elwn", "speaks", "?"),
             "'Port Elwn' is not among .* entities. Did you mean 'Port E",
