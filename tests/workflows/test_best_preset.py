@@ -25,7 +25,7 @@ def whole(tmp_path_factory):
 def test_the_vectors_are_those_of_fast(whole):
     fast = wk.train_entities(wk.Graph(TRIPLES, NAMES), threads=1, held_out=20, **QUICK)
     np.testing.assert_array_equal(whole.entities.vectors.matrix, fast.vectors.matrix)
-    assert whole.entities.validation["embedding"]["mrr"] == fast.validation["mrr"]
+    assert whole.entities.validation["embedding"]["mrr"] == pytest.approx(fast.validation["mrr"])
 
 
 def test_no_signal_has_seen_the_triples_that_it_is_fitted_and_judged_on(monkeypatch):

@@ -59,10 +59,8 @@ def test_suggestions_are_new_of_fitting_ends_and_rest_on_facts(project):
     found = project.suggest(top=30)
     assert [one.probability for one in found] == sorted(one.probability for one in found)[::-1]
     assert len({one[:3] for one in found} - set(TRIPLES)) == 30
-    kinds = {(head[0], relation, tail[0]) for head, relation, tail in TRIPLES}
     for one in found:
-        assert any(kind[:2] == (one.head[0], one.relation) for kind in kinds)
-        assert any(kind[1:] == (one.relation, one.tail[0]) for kind in kinds)
+        assert ("town" in one.head, "town" in one.tail) == (False, one.relation == "lives_in")
         assert facts_in(one.reasons) <= set(TRIPLES)
     [whole] = project.complete(*found[0][:3])
     assert found[0][-2:] == (pytest.approx(whole.probability, abs=1e-4), whole.reasons)
@@ -114,7 +112,7 @@ def test_a_relation_that_has_lost_all_its_triples_still_answers(project, tmp_pat
 
 
 def test_a_project_of_format_1_gets_probabilities_and_reasons():
-    project = wk.load(Path(__file__).parents[2] / "project" / "saved" / "format-1-complex")
+    project = wk.load(Path(__file__).parents[2] / "project" / "saved" / "format-1-updated")
     facts, found = set(graph_of(project.entities, []).triples()), project.suggest(top=5)
     assert len({one[:3] for one in found} - facts) == 5
     assert set() < facts_in(found[0].reasons) <= facts

@@ -40,8 +40,8 @@ def test_a_fold_s_network_learns_nothing_from_that_fold():
 
 
 def test_the_regression_recovers_its_weights_from_a_weighted_sample():
-    generator, weights = np.random.default_rng(0), np.array([2, -1, 0, 0.5, 0, -2])
-    terms = np.column_stack([generator.normal(size=(40_000, 5)), np.ones(40_000)])
+    generator, weights = np.random.default_rng(0), np.array([2, 0.5, -1, 0, 0.5, 0, 0, -2])
+    terms = np.column_stack([generator.normal(size=(40_000, 7)), np.ones(40_000)])
     is_fact = generator.random(len(terms)) < 1 / (1 + np.exp(-terms @ weights))
     kept = is_fact | (generator.random(len(terms)) < 0.25)
     fitted = fit_weights(terms[kept], is_fact[kept], np.where(is_fact[kept], 1, 4))
@@ -51,17 +51,17 @@ def test_the_regression_recovers_its_weights_from_a_weighted_sample():
 
 @pytest.mark.parametrize("preset", ["fast", "best"])
 def test_a_probability_is_the_share_of_such_triples_that_the_graph_has(preset):
-    generator, shares = np.random.default_rng(0), {"tea": 0.7, "jam": 0.4, "cod": 0.1}
-    triples = [(f"p{person}", "is", "person") for person in range(500)]
-    for food, share in shares.items():
-        fans = np.flatnonzero(generator.random(500) < share)
-        triples += [(f"p{person}", "likes", food) for person in fans]
-    model = wk.train_entities(
-        wk.Graph(triples), preset=preset, dim=2, epochs=5, held_out=100, threads=1
-    )
-    found = [model.complete(f"p{person}", "likes", "?", top=3, new=True) for person in range(60)]
-    for food, share in shares.items():
-        given = [one.probability for some in found for one in some if one.key == food]
+    generator, shares = np.random.default_rng(0), {"lives_in": 0.8, "works_in": 0.3}
+    homes = {f"p{person}": f"town{person % 10}" for person in range(500)}
+    triples = [(person, "born_in", town) for person, town in homes.items()]
+    for relation, share in shares.items():
+        triples += [(one, relation, homes[one]) for one in homes if generator.random() < share]
+    settings = {"dim": 8, "epochs": 10, "held_out": 100}
+    model = wk.train_entities(wk.Graph(triples), preset=preset, threads=1, **settings)
+    for relation, share in shares.items():
+        asked = list(homes.items())[:60]
+        found = [model.complete(one, relation, town, new=True) for one, town in asked]
+        given = [one.probability for some in found for one in some]
         assert np.mean(given) == pytest.approx(share, abs=0.15)
 
 

@@ -106,9 +106,9 @@ def test_rules_with_constants_count_the_holders_of_an_attribute(triples, relatio
 
 def test_a_walk_shares_out_its_rule_s_confidence():
     forks = [(0, 0, 1), (0, 0, 2), (1, 0, 3), (2, 0, 3), (2, 0, 4)]
-    rules = mined([*forks, (0, 1, 3), (0, 1, 4)])[0].paths(1)
+    rules = mined([*forks, (0, 1, 3), (5, 0, 6), (6, 0, 4), (5, 1, 4)])[0].paths(1)
     assert bodies_of(rules) == [(0, 0)]
-    assert rules.apply(EVERYONE[:1])[1][0, 3:5] == pytest.approx(np.array([0.75, 0.25]) * 2 / 7)
+    assert rules.apply(EVERYONE[:1])[1][0, 3:5] == pytest.approx(np.array([0.75, 0.25]) * 2 / 8)
 
 
 def test_hubs_with_100_000_edges_cost_little():

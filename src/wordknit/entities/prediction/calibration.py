@@ -17,40 +17,46 @@ from wordknit.nearest import Matrix
 
 Weights = NDArray[np.float64]
 
-#: Without held-out triples: the odds among the answers, times the rate of further answers.
-UNCALIBRATED: Weights = np.array([1.0, 1.0, 1.0, 0.0, 0.0, 0.0])
+#: Without held-out triples: the answer's share, times the rate of further answers.
+UNCALIBRATED: Weights = np.array([0.9, 0.1, 1, -0.5, 1, 0, 0, 0])
 
-_PRIOR_PRECISION = 0.25  # of a Gaussian around those
-_LEAST_SLOPE = 0.1
-_LEAST_DOUBT = 1e-3  # in a query's best answer
+_OF_ANSWERS = 2  # the first terms
+_PRIOR_PRECISION = 0.25  # of a Gaussian around those weights
+_LEAST_SLOPE = 0.05  # of those terms, so that the order of the answers stands
+_LEAST_DOUBT = 1e-3
 
 
 class Terms(NamedTuple):
-    of_answers: NDArray[np.float64]  # queries by targets
-    of_queries: NDArray[np.float64]  # a row for each
+    of_answers: NDArray[np.float64]  # queries by targets by terms
+    of_queries: NDArray[np.float64]  # queries by terms
 
     @classmethod
     def of(cls, role: Role, sources: Ids, scores: Matrix, targets: NDArray[np.intp]) -> Self:
         """`scores` has every entity, and `targets` picks some for each query."""
-        log_shares = log_softmax(scores)
+        log_shares, hazard = log_softmax(scores), role.hazard[sources]
         picked = np.take_along_axis(log_shares, targets, axis=1).astype(np.float64)
+        odds = picked - np.log1p(_LEAST_DOUBT - np.exp(picked))
         columns = np.broadcast_arrays(
-            np.log(role.hazard[sources]),
+            np.log(hazard),
+            np.log1p(_LEAST_DOUBT - hazard),
             np.log1p(role.counts[sources]),
             scores.max(axis=1) - log_shares.max(axis=1),  # the log of the softmax's sum
             np.log(role.mean_count),
             1,
         )
-        return cls(picked - np.log1p(_LEAST_DOUBT - np.exp(picked)), np.column_stack(columns))
+        return cls(np.stack([picked, odds], axis=-1), np.column_stack(columns))
 
     def log_odds(self, weights: Weights) -> NDArray[np.float64]:
-        offsets: NDArray[np.float64] = self.of_queries @ weights[1:, None]
-        return float(weights[0]) * self.of_answers + offsets
+        of_answers, of_queries = np.split(weights, [_OF_ANSWERS])
+        summed: NDArray[np.float64] = (
+            self.of_answers @ of_answers + self.of_queries @ of_queries[:, None]
+        )
+        return summed
 
     def rows(self, is_wanted: NDArray[np.bool]) -> NDArray[np.float64]:
         """Return a row of all the terms for each wanted query and target."""
         queries, _ = np.nonzero(is_wanted)
-        return np.column_stack([self.of_answers[is_wanted], self.of_queries[queries]])
+        return np.hstack([self.of_answers[is_wanted], self.of_queries[queries]])
 
 
 def fit_weights(terms: NDArray[np.float64], is_fact: NDArray[np.bool], counts: Weights) -> Weights:
@@ -64,7 +70,7 @@ def fit_weights(terms: NDArray[np.float64], is_fact: NDArray[np.bool], counts: W
         loss = counts @ -log_probability(margins) + _PRIOR_PRECISION * shift @ shift / 2
         return loss, _PRIOR_PRECISION * shift - (counts * np.exp(log_probability(-margins))) @ rows
 
-    bounds = [(_LEAST_SLOPE, None)] + [(None, None)] * (len(UNCALIBRATED) - 1)
+    bounds = [(_LEAST_SLOPE if at < _OF_ANSWERS else None, None) for at in range(len(UNCALIBRATED))]
     fitted: Weights = minimize(loss_and_gradient, UNCALIBRATED, jac=True, bounds=bounds).x
     return fitted
 

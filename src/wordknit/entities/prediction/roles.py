@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.entities.rules.adjacency import Adjacency, indicator
+from wordknit.entities.rules.evidence import confidence
 from wordknit.nearest import Matrix
 
 _PRIOR_ROLES = 0.1  # the weight of the base rate, for an entity with no other role
@@ -43,11 +44,14 @@ class Roles:
     def of(self, relation: int) -> Role:
         counts = np.bincount(self._graph.facts(relation)[0], minlength=self._graph.size)
         has_role = (counts > 0).astype(np.float32)
-        shares = has_role @ self._held / (self._holders + 1)
-        shares[relation] = 0
+        shares = has_role @ self._held / np.maximum(self._holders, 1)
+        weights = confidence(
+            np.maximum(self._holders - 1, 0), self._holders
+        )  # a rare role says little
+        weights[relation] = 0
         base_rate = max(np.count_nonzero(counts), 1) / len(counts)
-        others = np.diff(self._held.indptr) - has_role
-        fit = (self._held @ shares + _PRIOR_ROLES * base_rate) / (others + _PRIOR_ROLES)
+        summed = self._held @ (weights * shares) + _PRIOR_ROLES * base_rate
+        fit = summed / (self._held @ weights + _PRIOR_ROLES)
         at_least = np.append(np.bincount(counts)[::-1].cumsum()[::-1], 0)
         hazards = (at_least[1:] + 0.5) / (at_least[:-1] + 1)
         hazard = np.where(counts > 0, hazards[counts], fit)

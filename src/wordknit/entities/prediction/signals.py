@@ -17,12 +17,14 @@ SHORTLIST = 100
 RULED_OUT = np.float32(-1e4)  # a score
 
 _LEAST_SHARE = 1e-30
+_TEXT_VOTES = 0.1  # unlike a confidence, a likeness says nothing of the relation that is asked for
 
 
 class Signal(NamedTuple):
     values: NDArray[Any]  # queries by entities, or what broadcasts to that
     floor: float | None = None  # if given, the ranker reads the log of the values plus this
-    power: int = 0  # if given, the values to this power count as votes for the shortlist
+    power: int = 0  # if given, 1, 2 or 4: the values to this power are votes for the shortlist
+    weight: float = 1  # of those votes
 
 
 class Shortlists(NamedTuple):
@@ -34,18 +36,18 @@ class Shortlists(NamedTuple):
 
 
 def shortlists(signals: list[Signal], is_open: NDArray[np.bool]) -> Shortlists:
-    """Each signal has at most one vote, which it spreads over the candidates that are open."""
+    """A signal spreads at most its weight in votes over the candidates that are open."""
     votes = np.full(is_open.shape, _LEAST_SHARE, np.float32)
-    for values, _, power in signals:
+    for values, _, power, weight in signals:
         if power:
             own = values * is_open
             for _ in range(power.bit_length() - 1):  # far quicker than **
                 own *= own
-            votes += own / np.maximum(own.sum(axis=1, keepdims=True), 1)
+            votes += own * (weight / np.maximum(own.sum(axis=1, keepdims=True), 1))
     priors = np.where(is_open, np.log(votes), RULED_OUT)
     candidates = highest(priors, SHORTLIST)
     features = []
-    for values, floor, _ in [Signal(votes, 1e-9), *signals]:
+    for values, floor, *_ in [Signal(votes, 1e-9), *signals]:
         picked = np.take_along_axis(np.broadcast_to(values, votes.shape), candidates, axis=1)
         features.append(np.log(picked + floor) if floor else picked)
     return Shortlists(priors, candidates, np.stack(features, axis=-1, dtype=np.float32))
@@ -112,12 +114,12 @@ class Signals:
         answers, cosines = self._graph.matrix(relation), space.cosines(space.texts[sources])
         cosines[np.arange(len(sources)), sources] = 0
         namesakes = np.square(np.square(cosines))  # only the closest count
-        yield Signal(cosines, power=4)
-        yield Signal(namesakes @ answers, 1e-2, power=1)
+        yield Signal(cosines, power=4, weight=_TEXT_VOTES)
+        yield Signal(namesakes @ answers, 1e-2, power=1, weight=_TEXT_VOTES)
         yield Signal(namesakes @ self._steps, 1e-2)
         yield Signal(space.cosines(row_shares(answers[sources]) @ space.texts))
-        yield Signal(space.names_in_texts(sources), power=4)
-        yield Signal(space.texts_with_names(sources), power=4)
+        yield Signal(space.names_in_texts(sources), power=4, weight=_TEXT_VOTES)
+        yield Signal(space.texts_with_names(sources), power=4, weight=_TEXT_VOTES)
 
     @cached_property
     def _steps(self) -> Sparse:

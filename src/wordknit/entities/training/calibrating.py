@@ -45,11 +45,11 @@ def calibrate(
 def _drawn_sources(
     role: Role, count: int, generator: np.random.Generator
 ) -> tuple[Ids, NDArray[np.float64]]:
-    """Sample all entities by importance: those with the role, and those that it may suit.
+    """Sample all entities by importance: mostly those that are likely to have further answers.
 
     Return how many each stands for, if a held-out fact stands for one fact of the relation.
     """
-    weights = role.counts + role.fit.astype(np.float64) * role.mean_count + 1e-9
+    weights = role.hazard * (role.counts + 1) + role.counts / 10
     chances = weights / weights.sum()
     sources = generator.choice(len(chances), count, p=chances)
     return sources.astype(np.int32), 1 / (max(role.counts.sum(), 1) * chances[sources])
