@@ -4,6 +4,9 @@ import wordknit as wk
 from tasks import SPLITS, running, splits, trained, wiki80
 from wordknit.cli.comparison import show_comparison
 from wordknit.examples import Examples
+from wordknit.tasks.finetuning import default_rate
+
+_WIDTH = 384  # MiniLM's
 
 #: The graph, the examples' folder and ending, and the first so many rows of a split.
 TASKS = {
@@ -24,8 +27,10 @@ def compare(options, folder):
 
 
 def comparison(options, task, **flags):
+    """Every arm has the rate that `finetune` gives it, with no search."""
     graph, examples = data_of(options, task)
-    return wk.compare(trained(options, graph), **examples, **running(options), **flags)
+    project, rate = trained(options, graph), {"learning_rate": default_rate(_WIDTH)}
+    return wk.compare(project, **examples, **running(options), finetune=rate, **flags)
 
 
 def data_of(options, task):

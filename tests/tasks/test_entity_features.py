@@ -21,7 +21,8 @@ from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import current_encoder
 from wordknit.tasks.augmentation import masked
 from wordknit.tasks.dataset import task_dataset
-from wordknit.tasks.linear_model import _inputs, _regression
+from wordknit.tasks.linear_model import LinearModel, linear_rows
+from wordknit.tasks.relevance import graph_use
 
 ONE_EPOCH = {"threads": 1, "finetune": {"epochs": 1}}
 
@@ -77,6 +78,64 @@ def test_facts_that_say_nothing_of_the_labels_are_not_read(typed, land, tmp_path
 
     assert scores("coins", land.people[0]) == scores("coins", land.people[1])
     assert scores("trades", land.people[0]) != scores("trades", land.people[1])
+
+
+def test_an_irrelevant_graph_costs_a_classifier_nothing_at_all(typed, land, tmp_path, capsys):
+    path, chance = shutil.copytree(typed[0].path, tmp_path / "ernie"), random.Random(0)
+    files = land.files("dice", lambda person, _: {"text": person, "label": chance.choice("abc")})
+    plain = shutil.copytree(path, tmp_path / "plain")
+    wk.train(plain, only="encoder", threads=1, encoder={"architecture": "bert", "steps": 0})
+    for project in (path, plain):
+        wk.finetune(project, task="dice", train=files["train"], **ONE_EPOCH)
+    for person in land.people[:5]:
+        found, expected = (wk.load(project).predict("dice", person) for project in (path, plain))
+        assert found.scores == pytest.approx(expected.scores, abs=1e-6)
+
+    result = wk.compare(path, **files, seeds=1, threads=1, finetune={"epochs": 1})
+    assert result["arms"]["knowledge"] == result["arms"]["shuffled"] == result["arms"]["plain"]
+    assert result["verdict"] == "no clear effect"
+    assert "say nothing of these labels" in result["warnings"][-1]
+    assert "2 runs to go" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("people", "repeats"), [(120, 1), (120, 6), (12, 20)])
+def test_facts_count_as_relevant_however_often_the_entities_recur(typed, land, people, repeats):
+    encoder, labels = current_encoder(ProjectFolder(typed[0].path)), ("smith", "baker")
+    rows = [Example(person, (labels[at % 2],)) for at, person in enumerate(land.people[:people])]
+    examples = Examples("text", rows * repeats)
+    dataset = task_dataset(examples, examples, encoder.processor, 64, None)
+    assert graph_use(encoder.network, encoder.processor.table, dataset).reads_facts
+
+
+def test_descriptions_are_read_and_exported_only_when_asked_for(world, land, tmp_path, capsys):
+    places = {person: ("mill", "there")[at % 2] for at, person in enumerate(land.people)}
+    described = {key: "By the mill." if places[key] == "mill" else "Lives." for key in places}
+    path = wk.train(
+        tmp_path / "project",
+        corpus=land.path.with_name("corpus.txt"),
+        graph=[(person, "lives_in", "Port_Elwin") for person in places],
+        descriptions=described,
+        only="entities,linker,encoder",
+        threads=1,
+        entities={"dim": 4, "epochs": 1, "held_out": 0},
+        linker={"dim": 0},
+        encoder={"base": world.base},
+    ).path
+    assert "encoder.features=all" in capsys.readouterr().err
+    files = land.files("places", lambda person, _: {"text": person, "label": places[person]})
+    for features, is_read in ((None, False), ("all", True), ("description", True)):
+        wk.train(path, threads=1, encoder={"features": features} if features else {})
+        wk.finetune(path, task="places", train=files["train"], **ONE_EPOCH)
+        project = wk.load(path)
+        assert (project.evaluate(task="places", test=files["test"])["accuracy"] > 0.9) == is_read
+        project.export("encoder", out := tmp_path / str(features), task="places")
+        assert ("description\tBy the mill." in (out / "text.tsv").read_text()) == is_read
+        texts = [land.people[-1], "nobody"]
+        with torch.no_grad():
+            batch = Collator.from_pretrained(out)(texts)
+            scores = WordknitErnieForTask.from_pretrained(out)(**batch).logits.softmax(-1).amax(-1)
+        expected = [project.predict("places", text).score for text in texts]
+        assert scores.tolist() == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_handful_of_examples_is_enough_where_the_graph_holds_the_answer(typed, land, tmp_path):
@@ -135,7 +194,9 @@ def test_masking_takes_whole_mentions_and_spares_those_whose_link_is_hidden(type
 def test_the_linear_model_is_scikit_learns_even_if_some_labels_have_no_example(given):
     noise = np.random.default_rng(0)
     inputs, labels = noise.normal(size=(40, 3)), noise.choice(given, 40)
-    weights, biases = _regression(inputs, np.eye(4, dtype=bool)[labels], 1, has_several=False)
+    weights, biases = LinearModel.regression(
+        inputs, np.eye(4, dtype=bool)[labels], 1, has_several=False
+    )
     found = torch.tensor(inputs @ weights.T + biases).softmax(-1)[:, given]
     expected = LogisticRegression().fit(inputs, labels).predict_proba(inputs)
     np.testing.assert_allclose(found, expected, atol=1e-4)
@@ -149,7 +210,7 @@ def test_the_linear_model_reads_each_word_by_its_place_in_the_mention(typed, lan
     ]
     examples = Examples("tagging", items)
     dataset = task_dataset(examples, examples, encoder.processor, 64, None)
-    rows = _inputs(encoder.network, encoder.processor.table, dataset, dataset.train).toarray()
+    rows = linear_rows(encoder.network, encoder.processor.table, dataset, dataset.train).toarray()
     first, later, last = (np.flatnonzero(role.any(axis=1)).tolist() for role in np.hsplit(rows, 3))
     assert (first, later, last) == ([3, 7], [4], [4, 7])
 

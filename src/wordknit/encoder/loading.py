@@ -16,7 +16,7 @@ from wordknit.encoder.models.backbones import UnsupportedBaseError
 from wordknit.encoder.models.heads import ForPreTraining
 from wordknit.encoder.saving import quiet_transformers
 from wordknit.encoder.sentence_embedding import SentenceEmbedding
-from wordknit.entities.features import chosen_features, feature_width
+from wordknit.entities.features import chosen_features, feature_width, word_features
 from wordknit.errors import SettingsError, WordknitError, first_line
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
 
@@ -78,8 +78,11 @@ def _fusion_settings(settings: EncoderSettings, entity_dim: int) -> dict[str, An
     layers = settings.knowledge_layers
     if settings.architecture == "ernie":
         features = chosen_features(settings.named_features())
-        widths = {"entity_dim": entity_dim, "feature_dim": feature_width(features)}
-        return widths | {"knowledge_layers": layers, "fusion": settings.fusion}
+        return {
+            **{"entity_dim": entity_dim, "feature_dim": feature_width(features)},
+            "reads_words": bool(word_features(features)),
+            **{"knowledge_layers": layers, "fusion": settings.fusion},
+        }
     return {"ngram_layers": layers} if settings.architecture == "zen" else {}
 
 

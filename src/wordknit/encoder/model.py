@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +50,8 @@ class Encoder:
 
     def encode_many(self, texts: Iterable[str]) -> Iterator[Encoding]:
         """Yield what `encode` gives for each text, in order, reading only a little ahead."""
-        linked, special = map(self.processor.read, texts), self.processor.special_tokens(1)
+        (texts, ahead), special = tee(texts), self.processor.special_tokens(1)
+        linked = map(self.processor.read, texts, self.processor.link_many(ahead))
         for batch in batches_of(linked, lambda text: len(text) + special, SUBWORDS_READ_AHEAD):
             yield from self.encode_linked(batch)
 

@@ -112,7 +112,7 @@ def pretrain(
     processor = InputProcessor(initial.tokenizer, linker, table, config)
     if table is not None:
         network.base_model.entity_scaler.fit(table.matrix)
-        if config.feature_dim:  # only tasks learn to read features: pretraining that gained nothing
+        if config.has_features:  # only tasks learn to read them: pretraining that gained nothing
             network.base_model.entity_embedding.requires_grad_(False)
     with torch_run(runtime.device, threads, seed) as device:
         progress = _resumed(checkpoint, network)

@@ -64,5 +64,9 @@ def _joined(
         start, stop = children.searchsorted(np.array([row, row + 1], children.dtype))
         return [linker.entities[parent] for parent in parents[start:stop].tolist()]
 
-    knowledge = Knowledge(vectors.keys, relations, neighbourhoods, types_of, parents_of)
+    def description_of(key: str) -> str:
+        return linker.descriptions.of(linker.rows[key]) if key in linker.rows else ""
+
+    from_linker = types_of, parents_of, description_of
+    knowledge = Knowledge(vectors.keys, relations, neighbourhoods, *from_linker)
     return FeatureTable(vectors, knowledge, features)

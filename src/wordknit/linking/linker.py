@@ -1,6 +1,6 @@
 """The entity linker: mention detection, candidate generation, disambiguation, abbreviations."""
 
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
@@ -22,12 +22,15 @@ from wordknit.linking.mentions.spans import Mention, in_order_of_preference
 from wordknit.linking.mentions.word_counts import WordCounts
 from wordknit.linking.scoring.network import Scorer, shipped_scorer
 from wordknit.linking.taxonomy import Taxonomy
+from wordknit.runtime.batches import batches_of
 from wordknit.settings.linker import DEFAULT_THRESHOLD
 from wordknit.text.characters import well_formed
 from wordknit.vectors import Neighbour
 
 if TYPE_CHECKING:
     from wordknit.linking.lookup.index import Lookup
+
+CHARACTERS_AT_ONCE = 30_000
 
 _DOUBTFUL_SHARE = 0.1  # of the threshold
 
@@ -51,6 +54,14 @@ class Linker:
     def link(self, text: str, subject: str | None = None) -> list[Mention]:
         """Return the mentions in a text about `subject`, from left to right. They never overlap."""
         return self.link_many([text], [subject])[0]
+
+    def link_each(
+        self, texts: Iterable[tuple[str, str | None]], doubtful: bool = False
+    ) -> Iterator[list[Mention]]:
+        """Link a stream of texts, each with its subject, reading only a little ahead."""
+        for batch in batches_of(texts, lambda pair: len(pair[0]) + 1, CHARACTERS_AT_ONCE):
+            some, subjects = zip(*batch, strict=True)
+            yield from self.link_many(some, subjects, doubtful)
 
     def link_many(
         self, texts: Sequence[str], subjects: Sequence[str | None] = (), doubtful: bool = False

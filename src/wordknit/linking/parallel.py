@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from wordknit import store
 from wordknit.corpus import Document, shard_of
-from wordknit.linking.linker import Linker
+from wordknit.linking.linker import CHARACTERS_AT_ONCE, Linker
 from wordknit.linking.mentions.spans import Linked, Mention
 from wordknit.linking.saving import load_linker, minimal_manifest, save_linker
 from wordknit.runtime.batches import batches_of
@@ -22,14 +22,13 @@ from wordknit.runtime.workers import map_in_workers
 _BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float, tuple[str, ...]]]]
 
 _BATCH = 200_000  # characters
-_BATCH_ON_ONE_CORE = 30_000
 _CHARACTERS_WITHOUT_HELP = 3_000_000  # a smaller corpus is done before a helper would have started
 _DOCUMENTS_AT_ONCE = 1_000
 
 
 def link_documents(linker: Linker, documents: Iterable[Document], cores: int) -> Iterator[Linked]:
     """Yield each document with its mentions, in order."""
-    batches, characters = batches_of(documents, _size, _BATCH_ON_ONE_CORE), 0
+    batches, characters = batches_of(documents, _size, CHARACTERS_AT_ONCE), 0
     for batch in batches:
         if cores > 1 and characters >= _CHARACTERS_WITHOUT_HELP:
             yield from _on_several_cores(linker, chain(batch, chain.from_iterable(batches)), cores)
@@ -77,11 +76,7 @@ def _on_several_cores(
 
 @collector_paused()
 def _link_batch(linker: Linker, batch: list[Document]) -> list[list[Mention]]:
-    return [
-        mentions
-        for some in batches_of(batch, _size, _BATCH_ON_ONE_CORE)
-        for mentions in linker.link_many([one.text for one in some], [one.entity for one in some])
-    ]
+    return list(linker.link_each((document.text, document.entity) for document in batch))
 
 
 def _size(document: Document) -> int:

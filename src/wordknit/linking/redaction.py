@@ -15,9 +15,11 @@ from wordknit.linking.supervision.document_frequency import FEWEST_DOCUMENTS
 from wordknit.text.characters import fold
 
 
-def redacted(linker: Linker) -> Linker:
+def redacted(linker: Linker, keeps_descriptions: bool = False) -> Linker:
     """Drop the corpus's vectors and counts, the descriptions and the rare wordings."""
-    linker = replace(linker.with_vectors(None).with_corpus_words({}), descriptions=Descriptions())
+    linker = linker.with_vectors(None).with_corpus_words({})
+    if not keeps_descriptions:
+        linker = replace(linker, descriptions=Descriptions())
     if not (gold := linker.alias_table.gold):
         return linker
     mentions = Counter[tuple[str, int]]()

@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(r"LABEL_\d+")
 
 
 class HeldText(NamedTuple):
-    kind: str  # name, alias, type, wording, override, label or n-gram
+    kind: str  # name, alias, type, description, wording, override, label or n-gram
     text: str
     entity: str = ""
 
@@ -59,7 +59,7 @@ def left_out_of(linker: Linker | None, shared: Linker | None) -> dict[str, int]:
     return {
         "corpus_words": len(vectors.words) if vectors else 0,
         "wordings": len(set(learned_wordings(linker)).difference(learned_wordings(shared))),
-        "descriptions": len(linker.descriptions),
+        "descriptions": len(linker.descriptions) - len(shared.descriptions),
     }
 
 
@@ -71,6 +71,8 @@ def graph_text(linker: Linker, table: Vectors) -> Iterator[HeldText]:
         yield HeldText("alias", alias, key)
     for label in linker.taxonomy.types:
         yield HeldText("type", label)
+    for row, text in linker.descriptions.items():
+        yield HeldText("description", text, entities[row])
     for text, row in learned_wordings(linker):
         yield HeldText("wording", text, entities[row])
     for text, row in linker.overrides.rules:

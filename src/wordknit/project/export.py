@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal, TypeAlias, get_args
 
+from wordknit.entities.features import features_of, word_features
 from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.files import PARQUET_TYPES, file_type
 from wordknit.formats.vectors.tables import (
@@ -87,7 +88,7 @@ def export_model(
         "foreign_ids": manifest.get("foreign_ids", False),
     }
     with guarded_folder(path, _MODEL_LAYOUT, overwrite) as draft:
-        shared = linker and redacted(linker)
+        shared = linker and redacted(linker, bool(word_features(features_of(manifest))))
         network.copy_to(draft)
         save_bundle(draft, shared, table, reading)
         texts = list(graph_text(shared, table) if shared and table else ())

@@ -1,10 +1,12 @@
 """A task's dataset: its examples checked, split for validation, and tokenised into windows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wordknit.encoder.data.inputs import InputProcessor, check_reads
 from wordknit.encoder.data.windows import NO_SLOT, Window, check_kind, foreign_ids, windows_for
@@ -25,6 +27,10 @@ class Split(NamedTuple):
     examples: Examples
     windows: list[Window]
 
+    def row_counts(self) -> list[int]:
+        """An example gets one row of logits, or in tagging one for each word."""
+        return [len(one.spans) if self.examples.kind == "tagging" else 1 for one in self.examples]
+
 
 class TaskDataset(NamedTuple):
     processor: InputProcessor
@@ -34,11 +40,18 @@ class TaskDataset(NamedTuple):
     background: list[str]  # the labels that say "nothing here"
     evaluator: TaskEvaluator
     has_foreign_ids: bool  # none is the graph's, so the linker supplies the entities
+    has_strict_tags: bool
 
-    @property
-    def has_strict_tags(self) -> bool:
-        tags = (example.labels for example in self.train.examples)
-        return self.evaluator.has_spans and has_strict_tags(tags)
+    def targets(self, split: Split) -> NDArray[np.bool_]:
+        """Mark the labels of each row. One that is not the task's marks none."""
+        rows: list[Sequence[str]] = [example.labels for example in split.examples]
+        if split.examples.kind == "tagging":
+            rows = [[tag] for tags in rows for tag in tags]
+        numbers = {label: at for at, label in enumerate(self.labels)}
+        targets = np.zeros((len(rows), len(numbers)), bool)
+        for row, labels in enumerate(rows):
+            targets[row, [numbers[label] for label in labels if label in numbers]] = True
+        return targets
 
 
 def task_dataset(
@@ -71,8 +84,9 @@ def task_dataset(
     if long:
         note(f"task: {counted(long, 'text')} of over {max_length} subwords will be read in parts")
     background = _background(labels, evaluator, no_relation is not None)
+    is_strict = evaluator.has_spans and has_strict_tags(example.labels for example in train)
     return TaskDataset(
-        processor, splits[0], splits[1], labels, background, evaluator, bool(foreign)
+        processor, splits[0], splits[1], labels, background, evaluator, bool(foreign), is_strict
     )
 
 

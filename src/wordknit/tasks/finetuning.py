@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -17,17 +17,17 @@ from wordknit.encoder.data.parts import learned_lengths
 from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.architectures import architecture_of
 from wordknit.encoder.models.backbones import current_name
+from wordknit.encoder.models.ernie import WordknitErnieForTask
 from wordknit.encoder.models.pooling import sure_evidence
-from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS, ForTask
+from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.entities.features.table import FeatureTable
-from wordknit.progress import note
 from wordknit.settings.encoder import FinetuneSettings, Precision
 from wordknit.tasks.augmentation import Shown, garbled, masked, shown_links
 from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.inference import TaskPredictor
-from wordknit.tasks.linear_model import LinearModel, facts_are_irrelevant
+from wordknit.tasks.relevance import GraphUse
 from wordknit.vectors import Vectors
 
 _STEPS_IN_ALL = 500  # what the default epochs aim at
@@ -35,6 +35,7 @@ _STEPS_OF_A_SHORT_RUN = 100
 _PATIENCE = 3  # epochs, counted in the second half alone, when the rate has come down
 _LENGTH_JITTER = 0.1
 _TIMED_STEPS = 4
+_LINEAR_SHARE = 2 / 3  # of its logits; the network has read the same features
 _MASTERED = 0.9  # the validation score from which texts are garbled and parts vote
 
 _Batch = tuple[list[int], list[Shown]]  # the windows' numbers, and which of their links are shown
@@ -92,8 +93,9 @@ def default_rate(width: int) -> float:
 
 
 def fine_tune(
-    encoder: PreTrainedModel,
+    encoder: Any,
     table: Vectors | None,
+    use: GraphUse,
     dataset: TaskDataset,
     hparams: Hyperparameters,
     *,
@@ -103,28 +105,21 @@ def fine_tune(
     checkpoint: Checkpoint | None = None,
 ) -> Tuned:
     """Train a copy of `encoder`. Only ERNIE takes a table."""
-    predictor = _new_predictor(encoder, table, dataset, seed, device)
-    if isinstance(table, FeatureTable):
-        _fit_linear_model(predictor.network, table, dataset, title)
+    predictor = trained = _new_predictor(encoder, table, dataset, seed, device, use)
+    if use.is_plain:
+        trained = _new_predictor(encoder.without_entities(), None, dataset, seed, device)
     progress = _Progress(**(checkpoint and checkpoint.position()) or {})
-    module = _Finetuning(predictor, dataset, hparams, seed, progress)
+    module = _Finetuning(trained, dataset, hparams, seed, progress)
     Trainer(module, title, checkpoint).fit()
     best = module.best_weights
-    if best.keys() != predictor.network.state_dict().keys():  # from a checkpoint of format 1
+    if best.keys() != trained.network.state_dict().keys():  # from a checkpoint of format 1
         best = {current_name(name): weight for name, weight in best.items()}
-    predictor.network.load_state_dict(best)
+    trained.network.load_state_dict(best)
+    if use.is_plain:
+        cast(WordknitErnieForTask, predictor.network).copy_plain(trained.network)
     predictor.network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
     return Tuned(predictor, means, progress.scores, list(map(tuple, progress.answers)))
-
-
-def _fit_linear_model(network: ForTask, table: Vectors, dataset: TaskDataset, title: str) -> None:
-    if facts_are_irrelevant(network.base_model, table, dataset):
-        note(f"{title}: the graph's facts say nothing of these labels, so only its links are read")
-        network.config.reads_facts = False
-    # Without its biases, since the network has the labels' frequencies already.
-    weights = LinearModel.fit(network.base_model, table, dataset).weights
-    network.get_parameter("linear_model.weight").copy_(torch.from_numpy(weights))
 
 
 class _Finetuning(TrainingModule[_Batch]):
@@ -136,19 +131,20 @@ class _Finetuning(TrainingModule[_Batch]):
         seed: int,
         progress: _Progress,
     ) -> None:
-        self._predictor, self._dataset, self._hparams, self._seed = (
-            predictor,
-            dataset,
-            hparams,
-            seed,
-        )
-        self._targets = _targets(dataset)
+        self._predictor, self._dataset = predictor, dataset
+        self._hparams, self._seed = hparams, seed
+        is_tagging = dataset.evaluator.kind == "tagging"
+        rows = [len(window.anchors) if is_tagging else 1 for window in dataset.train.windows]
+        self._targets = torch.from_numpy(dataset.targets(dataset.train)).split(rows)  # by window
         self._steps_per_epoch = -(-len(dataset.train.windows) // hparams.batch_size)
         self.network, self.progress, self.best_weights = predictor.network, progress, {}
         # Beside the features, aggregators at the rate of new weights only memorise the entities.
         # A very short run needs that rate, or they would hardly leave zero.
         steps = hparams.epochs * self._steps_per_epoch
-        is_slow = isinstance(predictor.table, FeatureTable) and steps >= _STEPS_OF_A_SHORT_RUN
+        self._reads_facts = (
+            isinstance(predictor.table, FeatureTable) and self.network.config.reads_facts
+        )
+        is_slow = self._reads_facts and steps >= _STEPS_OF_A_SHORT_RUN
         fusion = ".entity_embedding." if is_slow else ".entity_"
         quick = "task_head.", fusion, ".ngram_"
         self.optimiser = Optimiser(
@@ -171,14 +167,15 @@ class _Finetuning(TrainingModule[_Batch]):
         (group, shown), dataset, network = batch, self._dataset, self.network.train()
         noise, processor = np.random.default_rng([self._seed, self.step]), dataset.processor
         windows = [dataset.train.windows[at] for at in group]
-        if isinstance(self._predictor.table, FeatureTable) and network.config.reads_facts:
+        if self._reads_facts:
             mask_id = processor.tokenizer.mask_token_id
             windows = [masked(*pair, mask_id, noise) for pair in zip(windows, shown, strict=True)]
         if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:
             windows = [garbled(window, processor.ordinary_ids, noise) for window in windows]
         with computing_in(self._hparams.precision, network.device):
             logits = self._predictor.logits(windows, shown)
-        loss = _loss(network, logits, [labels for at in group for labels in self._targets[at]])
+        targets = torch.cat([self._targets[at] for at in group])
+        loss: Tensor = network.loss(logits, targets.to(logits))
         loss.backward()
         return loss.detach()[None]
 
@@ -276,6 +273,7 @@ def _new_predictor(
     dataset: TaskDataset,
     seed: int,
     device: torch.device,
+    use: GraphUse | None = None,
 ) -> TaskPredictor:
     torch.manual_seed(seed)
     evaluator = dataset.evaluator
@@ -290,19 +288,14 @@ def _new_predictor(
         strict_tags=dataset.has_strict_tags,
         **learned_lengths(dataset.train.windows),
     )
+    if use and not use.reads_facts:
+        network.config.reads_facts = False
+    if use and use.linear_model:  # without its biases: the network has the labels' frequencies
+        weights = _LINEAR_SHARE * torch.tensor(use.linear_model.weights)
+        network.get_parameter("linear_model.weight").copy_(weights)
     # Half of a small model's weights, of which a task's examples touch few.
     network.get_input_embeddings().requires_grad_(False)
     return TaskPredictor(network.to(device), dataset.processor, table)
-
-
-def _targets(dataset: TaskDataset) -> list[list[list[int]]]:
-    """Return for each window the labels of each of its rows."""
-    numbers = {label: at for at, label in enumerate(dataset.labels)}
-    examples = dataset.train.examples
-    if examples.kind != "tagging":
-        return [[[numbers[label] for label in example.labels]] for example in examples]
-    tags = (numbers[tag] for example in examples for tag in example.labels)
-    return [[[next(tags)] for _ in window.anchors] for window in dataset.train.windows]
 
 
 def _draws(dataset: TaskDataset, hparams: Hyperparameters, seed: int) -> Iterator[_Batch]:
@@ -322,11 +315,3 @@ def _batches(
     order = np.argsort(lengths * generator.uniform(1, 1 + _LENGTH_JITTER, len(lengths)))
     groups = np.array_split(order, -(-len(order) // batch_size))
     return (groups[at].tolist() for at in generator.permutation(len(groups)))
-
-
-def _loss(network: ForTask, logits: Tensor, targets: Sequence[list[int]]) -> Tensor:
-    """`targets` has the numbers of each row's labels."""
-    wanted = np.zeros(logits.shape, np.float32)
-    for row, labels in enumerate(targets):
-        wanted[row, labels] = 1
-    return network.loss(logits, torch.from_numpy(wanted).to(network.device))

@@ -143,17 +143,22 @@ def _train_and_save(
     from wordknit.checkpoint import Checkpoint
     from wordknit.encoder.saving import save_network
     from wordknit.tasks.finetuning import best_epoch, fine_tune, seconds_per_run
+    from wordknit.tasks.relevance import IRRELEVANT, graph_use
 
     encoder = current_encoder(folder)
     dataset, hyperparameters = inputs.prepare(encoder, device)
     seconds = seconds_per_run(encoder.network, dataset, hyperparameters, [], device)
     note(f"task: {hyperparameters.describe()}; about {duration(seconds)} here")
+    use = graph_use(encoder.network, encoder.processor.table, dataset)
+    if not use.reads_facts:
+        note(f"task: {IRRELEVANT}")
 
     run = recipe | hyperparameters._asdict()
     unfinished = writer.start_checkpoint(part, store.fingerprint([json.dumps([part, run])]))
     predictor, losses, scores, predictions = fine_tune(
         encoder.network,
         encoder.processor.table,
+        use,
         dataset,
         hyperparameters,
         seed=recipe["seed"],

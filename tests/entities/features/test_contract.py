@@ -4,6 +4,7 @@ from math import hypot
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import HashingVectorizer
 
 import wordknit as wk
 from invented import HOMES, SENTENCE, TRIPLES
@@ -34,10 +35,11 @@ def feature(request, monkeypatch):
 def projects(tmp_path_factory):
     """One graph, with its rows reversed, after an update, and with vectors from elsewhere."""
     folder, keys = tmp_path_factory.mktemp("features"), wk.Graph(GRAPH).entities
+    described = {key: f"The one called {key}." for key in keys} | {"Ansa": "A sailor."}
     for name, graph in {"first": GRAPH, "reversed": GRAPH[::-1], "updated": GRAPH}.items():
-        wk.train(folder / name, graph=graph, **SMALL)
+        wk.train(folder / name, graph=graph, descriptions=described, **SMALL)
     twin = [("Ivo", *triple[1:]) for triple in GRAPH if triple[0] == "Ansa"]
-    wk.train(folder / "updated", update=True, graph=twin, threads=1)
+    wk.train(folder / "updated", update=True, graph=twin, descriptions={"Ivo": "Sailor"}, threads=1)
     vectors = wk.Vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 6)))
     wk.train(folder / "imported", graph=GRAPH, entity_vectors=vectors, only=SMALL["only"])
     return folder
@@ -46,6 +48,9 @@ def projects(tmp_path_factory):
 def rows_by_key(feature, path):
     folder = ProjectFolder(path)
     table = entity_table(folder.entities(), folder.linker(), [feature])
+    if table.word_features:
+        bags = HashingVectorizer(n_features=256).transform(map(table.words, range(len(table))))
+        return dict(zip(table.keys, bags.toarray().tolist(), strict=True))
     rows = table.hashed(np.arange(len(table)))
     assert (rows.shape, rows.dtype) == ((len(table), FEATURES[feature].width), np.float32)
     assert np.isfinite(rows).all()

@@ -27,7 +27,7 @@ def table_of(triples, types=None):
 
     neighbourhoods = Neighbourhoods.of(graph.rows, len(graph.entities))
     hierarchy = (lambda key: (types or {}).get(key, ())), parents_of
-    knowledge = Knowledge(graph.entities, graph.relations, neighbourhoods, *hierarchy)
+    knowledge = Knowledge(graph.entities, graph.relations, neighbourhoods, *hierarchy, str)
     vectors = wk.Vectors(graph.entities, np.arange(len(graph.entities))[:, None])
     return FeatureTable(vectors, knowledge, list(FEATURES))
 

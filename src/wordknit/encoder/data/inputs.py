@@ -4,8 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, groupby, pairwise
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,7 +19,6 @@ from wordknit.entities.features.table import FeatureTable
 from wordknit.errors import SettingsError, excerpt
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Mention
-from wordknit.runtime.batches import batches_of
 from wordknit.settings.encoder import MULTILINGUAL_BASE
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import sentence_starts
@@ -33,7 +31,7 @@ _WORD_START = "▁"  # SentencePiece's
 _MOST_UNKNOWN = 0.2  # of the letters and digits; the Chinese base loses a quarter of Russian
 # Not the link's score, which moves with every update and export, and would move the answers too.
 _DOUBTFUL_WEIGHT = 0.45
-_CHARACTERS_AT_ONCE = 20_000  # for the linker
+_ENTITY_SUBWORDS = 32  # of its description
 _SAMPLED_TEXTS = 500
 _SAMPLED_CHARACTERS = 2_000  # of each
 
@@ -153,14 +151,14 @@ class InputProcessor:
         self._subwords.no_truncation()
         self._subwords.no_padding()
         self._subwords.encode_special_tokens = True  # "[SEP]" in a user's text is just text
-        self._has_types = "token_type_ids" in tokenizer.model_input_names
-        self._has_types &= config is None or has_token_types(config)
+        self.has_types = "token_type_ids" in tokenizer.model_input_names
+        self.has_types &= config is None or has_token_types(config)
         self._templates = {1: self._template("a"), 2: self._template("a", "a")}
         self._is_format_1 = hasattr(config, "pair_separators")
         if self._is_format_1:
             # Format 1 trained every model on BERT's layout, whatever its tokenizer's.
             first: Template = [(tokenizer.cls_token_id, 0), (None, 0)]
-            separator, self._has_types = tokenizer.sep_token_id, True
+            separator, self.has_types = tokenizer.sep_token_id, True
             between = [(separator, 0)] * config.pair_separators
             pair = [*first, *between, (None, 1), (separator, 1)]
             self._templates = {1: [*first, (separator, 0)], 2: pair}
@@ -184,10 +182,7 @@ class InputProcessor:
     def link_many(self, texts: Iterable[str]) -> Iterator[list[Mention]]:
         if not (linker := self.linker):
             return ([] for _ in texts)
-        link = partial(linker.link_many, doubtful=self._takes_doubtful_links)
-        return chain.from_iterable(
-            map(link, batches_of(texts, lambda text: len(text) + 1, _CHARACTERS_AT_ONCE))
-        )
+        return linker.link_each(((text, None) for text in texts), self._takes_doubtful_links)
 
     def doubts(self, mention: Mention) -> bool:
         return self.linker is not None and mention.score < self.linker.threshold
@@ -204,6 +199,11 @@ class InputProcessor:
 
     def _encode(self, text: str) -> Encoding:
         return self._subwords.encode(well_formed(text), add_special_tokens=False)
+
+    def padded_ids(self, texts: Iterable[str]) -> NDArray[np.int64]:
+        """Return a row with each text's first subwords, filled up with -1."""
+        rows = (self._encode(text).ids + [-1] * _ENTITY_SUBWORDS for text in texts)
+        return np.array([row[:_ENTITY_SUBWORDS] for row in rows], np.int64)
 
     def unknown_words(self, text: str) -> list[str]:
         """Return the stretches of `text` that the network sees only as the unknown token."""
@@ -248,7 +248,7 @@ class InputProcessor:
         )
         slots = max(sum(len(segment.entities) for segment in example) for example in examples)
         shape = len(examples), length, slots
-        batch = Batch.empty(*shape, self.tokenizer.pad_token_id, self._has_types)
+        batch = Batch.empty(*shape, self)
         for row, example in enumerate(examples):
             at, slot, segments = 0, 0, iter(example)
             for token, token_type in self._templates[len(example)]:
@@ -285,13 +285,13 @@ class Batch:
     entity_lengths: NDArray[np.int64]
     entity_weights: NDArray[np.float32]
     entity_mask: NDArray[np.bool_]
-    has_types: bool  # whether the model takes `token_type_ids`
+    processor: InputProcessor
 
     @classmethod
-    def empty(cls, size: int, length: int, slots: int, pad_id: int, has_types: bool) -> "Batch":
+    def empty(cls, size: int, length: int, slots: int, processor: InputProcessor) -> "Batch":
         tokens, entities = (size, length), (size, slots)
         return cls(
-            input_ids=np.full(tokens, pad_id, np.int64),
+            input_ids=np.full(tokens, processor.tokenizer.pad_token_id, np.int64),
             token_type_ids=np.zeros(tokens, np.int64),
             attention_mask=np.zeros(tokens, np.bool_),
             is_text=np.zeros(tokens, np.bool_),
@@ -301,7 +301,7 @@ class Batch:
             entity_lengths=np.zeros(entities, np.int64),
             entity_weights=np.zeros(entities, np.float32),
             entity_mask=np.zeros(entities, np.bool_),
-            has_types=has_types,
+            processor=processor,
         )
 
     def tensors(self, table: Vectors | None) -> dict[str, Tensor]:
@@ -310,7 +310,7 @@ class Batch:
             "input_ids": self.input_ids,
             "attention_mask": self.attention_mask.astype(np.int64),
         }
-        if self.has_types:
+        if self.processor.has_types:
             arrays["token_type_ids"] = self.token_type_ids
         if table is not None:
             arrays["entity_vectors"] = table.matrix[self.entity_rows]
@@ -319,6 +319,11 @@ class Batch:
             arrays["entity_features"] = table.hashed(self.entity_rows)
             arrays["entity_ends"] = self.entity_positions + self.entity_lengths
             arrays["entity_weights"] = self.entity_weights
+            if table.word_features:
+                words = self.processor.padded_ids(
+                    map(table.words, self.entity_rows.ravel().tolist())
+                )
+                arrays["entity_words"] = words.reshape(*self.entity_rows.shape, _ENTITY_SUBWORDS)
         return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 

@@ -53,7 +53,7 @@ def parts_of(window: Window, config: Any) -> list[Part]:
         return list(_around_spans(window, window.room))
     is_cut = _texts_to_cut(window, getattr(config, "whole_lengths", None))
     if not any(is_cut):
-        return [Part(window.segments, range(len(window.mentions)), window.anchors, window.slots)]
+        return [whole_of(window)]
     most = _room_for_each(window)
 
     def parts(cut: Callable[[int, LinkedText], Iterator[Segment]]) -> Iterator[Part]:
@@ -71,6 +71,10 @@ def parts_of(window: Window, config: Any) -> list[Part]:
         *parts(lambda _, text: text.windows(most)),
         *(part._replace(is_sentence=True) for part in sentences),
     ]
+
+
+def whole_of(window: Window) -> Part:
+    return Part(window.segments, range(len(window.mentions)), window.anchors, window.slots)
 
 
 def opening_of(window: Window) -> Part:

@@ -28,7 +28,8 @@ class Links(NamedTuple):
 
     @staticmethod
     def width(config: Any) -> int:
-        return int(config.feature_dim + config.entity_dim + _EXTRA_COLUMNS)
+        words = config.reads_words * getattr(config, "embedding_size", config.hidden_size)
+        return int(config.feature_dim + words + config.entity_dim + _EXTRA_COLUMNS)
 
     @classmethod
     def of(
@@ -38,6 +39,17 @@ class Links(NamedTuple):
         weights, scale = weights[..., None], _EMBEDDING_LENGTH / vectors.shape[-1] ** 0.5
         columns = [features, scale * vectors, torch.full_like(weights, _PRESENCE), weights]
         return cls(weights * torch.cat(columns, dim=-1), weights, starts, ends)
+
+    def without_facts(self) -> Self:
+        """Keep only where the links are, and how sure."""
+        extra = self.rows[..., -_EXTRA_COLUMNS:]
+        return self._replace(rows=functional.pad(extra, (self.rows.shape[-1] - _EXTRA_COLUMNS, 0)))
+
+
+def bag_of_words(embeddings: nn.Module, ids: Tensor) -> Tensor:
+    """Sum the embeddings of the ids along the last axis, at unit length. An id of -1 is padding."""
+    vectors = embeddings(ids.clamp(min=0)) * (ids >= 0)[..., None]
+    return functional.normalize(vectors.sum(dim=-2), dim=-1)
 
 
 class Projection(nn.Module):

@@ -33,12 +33,14 @@ from wordknit.encoder.models.backbones import (
     feed_forward_of,
     forward_state,
     layers_of,
+    new_backbone,
     residual_blocks_of,
 )
 from wordknit.encoder.models.entity_features import (
     FeatureEmbedding,
     Links,
     Projection,
+    bag_of_words,
     linear_inputs,
     linear_width,
 )
@@ -63,15 +65,27 @@ class WordknitErnieConfig(FusionConfig):
     model_type = "wordknit-ernie"
 
     entity_dim: int = 100
-    #: The width of the entity features. With 0, it reads the graph embedding alone.
+    #: The width of the hashed entity features.
     feature_dim: int = 0
-    #: False in a task that reads only where the links are, since the facts were irrelevant to it.
+    #: Whether it reads the entities' descriptions.
+    reads_words: bool = False
+    #: False in a task that does without the features, since they were irrelevant to it.
     reads_facts: bool = True
     entity_attention_heads: int = 4
     #: The depth of the K-Encoder, M. None is the upper half of the base.
     knowledge_layers: int | None = None
     #: "residual" keeps the base's residuals and LayerNorms around the fusion; "paper" has neither.
     fusion: str = "residual"
+
+    @property
+    def has_features(self) -> bool:
+        """Without any, it reads the graph embedding alone, as in the paper."""
+        return bool(self.feature_dim or self.reads_words)
+
+    @property
+    def aggregates_vectors(self) -> bool:
+        """Even without facts, two entities may bear on a label together, as no linear test sees."""
+        return self.reads_facts or self.task in ("relation", "pair")
 
     @property
     def knowledge_depth(self) -> int:
@@ -320,7 +334,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         self.aggregators = nn.ModuleDict(
             {str(depth): _join_aggregator(layer, str(depth), config) for depth, layer in k_encoder}
         )
-        if config.feature_dim:
+        if config.has_features:
             self.entity_embedding = FeatureEmbedding(config)
             layers_of(self.backbone)[0].register_forward_pre_hook(_add_features, with_kwargs=True)
         self.post_init()
@@ -338,13 +352,14 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         entity_features: Tensor | None = None,
         entity_ends: Tensor | None = None,
         entity_weights: Tensor | None = None,
+        entity_words: Tensor | None = None,
     ) -> ErnieOutput:
         """Encode a batch. The first three arguments are the tokenizer's.
 
         `entity_vectors` (batch, slots, entity_dim) are rows of the entity table,
         `entity_positions` (batch, slots) the first token of each one's mention, and
-        `entity_mask` (batch, slots) is false for the slots that are padding. The last three
-        arguments have each slot's features, the end of its mention and the weight of its link.
+        `entity_mask` (batch, slots) is false for the slots that are padding. The last four have
+        each slot's features, its mention's end, its link's weight and its description's subwords.
         """
         if entity_vectors is None:
             entity_vectors = input_ids.new_zeros(len(input_ids), 0, self.config.entity_dim)
@@ -358,19 +373,11 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         alignment = Alignment.of(entity_positions, entity_mask.bool())
         entities = self.entity_scaler(entity_vectors.to(self.dtype))
         stream = _EntityStream(self.aggregators, alignment, entities)
-        if self.config.feature_dim:
-            links = self.links(
-                entity_vectors,
-                entity_positions,
-                entity_mask,
-                entity_features,
-                entity_ends,
-                entity_weights,
-            )
-            stream.entities, stream.embed = (
-                self.config.reads_facts * links.weights * entities,
-                partial(self.entity_embedding, links),
-            )
+        if self.config.has_features:
+            features = entity_features, entity_ends, entity_weights, entity_words
+            links = self.links(entity_vectors, entity_positions, entity_mask, *features)
+            stream.entities = self.config.aggregates_vectors * links.weights * entities
+            stream.embed = partial(self.entity_embedding, links)
         output = self.run_backbone(
             stream, input_ids, attention_mask, token_type_ids, output_hidden_states
         )
@@ -385,18 +392,30 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         entity_features: Tensor | None = None,
         entity_ends: Tensor | None = None,
         entity_weights: Tensor | None = None,
+        entity_words: Tensor | None = None,
         **_: Any,
     ) -> Links:
         """Take the arguments of `forward`. By default a link is sure, and one token long."""
         vectors = self.entity_scaler(entity_vectors.to(self.dtype))
-        vectors = self.config.reads_facts * vectors
-        if entity_features is None or not self.config.reads_facts:
+        if entity_features is None:
             entity_features = vectors.new_zeros(*entity_positions.shape, self.config.feature_dim)
+        if self.config.reads_words:
+            ids = entity_positions[..., None][..., :0] if entity_words is None else entity_words
+            words = bag_of_words(self.get_input_embeddings(), ids)
+            entity_features = torch.cat([entity_features, words], dim=-1)
         weights = torch.ones_like(entity_positions) if entity_weights is None else entity_weights
         weights = weights if entity_mask is None else weights * entity_mask.bool()
         ends = entity_positions + 1 if entity_ends is None else entity_ends
         features, weights = entity_features.to(self.dtype), weights.to(self.dtype)
-        return Links.of(features, vectors, weights, entity_positions, ends)
+        links = Links.of(features, vectors, weights, entity_positions, ends)
+        return links if self.config.reads_facts else links.without_facts()
+
+    def without_entities(self) -> Any:
+        """Return a copy of the base model. `encoder.fusion=paper` has rebuilt its layers."""
+        base = new_backbone(self.config)
+        del base.config.entity_dim  # or a head would expect the entities' output
+        base.load_state_dict(self.backbone.state_dict())
+        return base
 
 
 class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
@@ -436,15 +455,26 @@ class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
     body = WordknitErnieModel
 
     def add_heads(self) -> None:
-        if self.config.feature_dim:
+        if self.config.has_features:
             self.linear_model = Projection(linear_width(self.config), len(self.labels))
             self.linear_model.requires_grad_(False)  # `finetune` fits it apart
+
+    @torch.no_grad()
+    def copy_plain(self, plain: ForTask) -> None:
+        """Answer just as a task that was fine-tuned from `without_entities` does."""
+        self.base_model.backbone.load_state_dict(plain.base_model.state_dict())
+        for aggregator in self.base_model.aggregators.values():
+            aggregator.entity_in.weight.zero_()
+            aggregator.entity_in.bias.zero_()
+        head, for_entities = plain.task_head, (0, self.config.entity_dim)
+        self.task_head.weight.copy_(functional.pad(head.weight, for_entities))
+        self.task_head.bias.copy_(head.bias)
 
     def read(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         logits, hidden_states = super().read(inputs)
         if "entity_vectors" not in inputs:
             warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
-        elif self.config.feature_dim and not self.training:
+        elif self.config.has_features and not self.training:
             # A product of experts. Trained together, one would leave the other nothing to learn.
             links, anchors = self.base_model.links(**inputs), inputs.get("anchors")
             rows = linear_inputs(self.config.task, links, anchors, inputs.get("anchor_slots"))

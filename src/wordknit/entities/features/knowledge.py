@@ -78,3 +78,4 @@ class Knowledge(NamedTuple):
     neighbourhoods: Neighbourhoods
     types_of: Callable[[str], Sequence[str]]  # by id: labels, or the ids of classes
     parents_of: Callable[[str], Sequence[str]]
+    description_of: Callable[[str], str]

@@ -8,7 +8,7 @@ from math import hypot
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.entities.features import FEATURES, feature_width
+from wordknit.entities.features import FEATURES, feature_width, word_features
 from wordknit.entities.features.knowledge import Facts, Knowledge
 from wordknit.nearest import Matrix
 from wordknit.vectors import Vectors
@@ -27,12 +27,18 @@ class FeatureTable(Vectors):
         """`sources` gives each entity the features of another, for a control."""
         super().__init__(vectors.keys, vectors.matrix, vectors.names)
         self.knowledge, self.features, self._sources = knowledge, list(features), sources
-        self.width = feature_width(features)
+        self.width, self.word_features = feature_width(features), word_features(features)
+
+    def _bag(self, feature: str, row: int) -> Facts:
+        source = row if self._sources is None else int(self._sources[row])
+        return FEATURES[feature].facts(self.knowledge, source)
+
+    def words(self, row: int) -> str:
+        return " ".join(word for name in self.word_features for word in self._bag(name, row))
 
     def facts(self, row: int) -> dict[str, Facts]:
-        """Return each feature's facts, at unit length."""
-        source = row if self._sources is None else int(self._sources[row])
-        bags = {name: FEATURES[name].facts(self.knowledge, source) for name in self.features}
+        """Return the facts of each feature that is hashed, at unit length."""
+        bags = {name: self._bag(name, row) for name in self.features if FEATURES[name].width}
         lengths = {name: hypot(*bag.values()) for name, bag in bags.items()}
         return {
             name: {fact: weight / lengths[name] for fact, weight in bag.items()}
@@ -49,7 +55,8 @@ class FeatureTable(Vectors):
         @lru_cache(_CACHED_ENTITIES)
         def hashed(row: int) -> Matrix:
             bags = self.facts(row).items()
-            return np.concatenate([_hash(bag, FEATURES[name].width) for name, bag in bags])
+            blocks = [_hash(bag, FEATURES[name].width) for name, bag in bags]
+            return np.concatenate([np.empty(0, np.float32), *blocks])
 
         return hashed
 

@@ -1,7 +1,7 @@
 """Fine-tuning one arm of a comparison: a search for its learning rate, then a run for each seed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -18,6 +18,7 @@ from wordknit.tasks.dataset import Split, TaskDataset
 from wordknit.tasks.finetuning import Hyperparameters, answers_to, fine_tune
 from wordknit.tasks.linear_model import LinearModel
 from wordknit.tasks.metrics import Labels
+from wordknit.tasks.relevance import GraphUse, graph_use
 from wordknit.vectors import Vectors
 
 #: For each seed and test example, the predicted labels.
@@ -49,6 +50,12 @@ class ArmTrainer:
     seeds: Sequence[int]
     tunes_rate: bool
     device: torch.device
+    _uses: dict[str, GraphUse] = field(default_factory=dict, init=False)
+
+    def graph_use(self, arm: Arm) -> GraphUse:
+        if arm.name not in self._uses:
+            self._uses[arm.name] = graph_use(arm.encoder(), arm.table, self.dataset)
+        return self._uses[arm.name]
 
     def runs_left(self, arm: Arm) -> int:
         """Count the fewest runs that an arm still needs."""
@@ -71,10 +78,12 @@ class ArmTrainer:
         }
         return ArmResult(summary, answers)
 
-    def graph_alone(self, ernie: PreTrainedModel, table: Vectors) -> Answers:
+    def graph_alone(self, arm: Arm, table: Vectors) -> Answers:
         """That baseline has no seed, so its answers stand for all."""
         if not (path := self.folder / "graph-alone.json").exists():
-            model = LinearModel.fit(ernie, table, self.dataset)
+            ernie, (reads_facts, model) = arm.encoder(), self.graph_use(arm)
+            if not (reads_facts and model):
+                model = LinearModel.fit(ernie, table, self.dataset)
             answers = model.answers(ernie, table, self.dataset, self.test)
             store.replace_versioned(path, {"answers": answers})
         return [_read_run(path)["answers"]] * len(self.seeds)
@@ -113,6 +122,7 @@ class ArmTrainer:
             tuned = fine_tune(
                 arm.encoder(),
                 arm.table,
+                self.graph_use(arm),
                 self.dataset,
                 hyperparameters,
                 seed=seed,

@@ -42,12 +42,13 @@ class Controls:
     inputs: dict[str, str]  # digests; a kept control with others is pretrained again
     runtime: Runtime
 
+    @property
+    def knowledge(self) -> Arm:
+        return Arm("knowledge", lambda: self.encoder.network, self.encoder.processor.table)
+
     def arms(self, has_pretrained_arm: bool) -> list[Arm]:
         table, settings = self.encoder.processor.table, self.settings
-        arms = [
-            Arm("plain", self._plain, None),
-            Arm("knowledge", lambda: self.encoder.network, table),
-        ]
+        arms = [Arm("plain", self._plain, None), self.knowledge]
         if table is not None:
             arms.append(self._pretrained_arm("shuffled", shuffled(table)))
         # With no table to shuffle, the control that matters is equal pretraining.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from wordknit.tasks.comparison.subsets import Subset, subsets_of
 from wordknit.tasks.comparison.verdict import verdict
 from wordknit.tasks.dataset import Split, TaskDataset, linked_examples
 from wordknit.tasks.finetuning import seconds_per_run
+from wordknit.tasks.relevance import IRRELEVANT
 
 _FEWEST_TEST_TEXTS = 200
 _FEWEST_LINKED = 0.1
@@ -39,6 +41,11 @@ class Experiment(NamedTuple):
         """Experiments with the same key have the same plain arm."""
         return self.controls.base, self.trainer.hyperparameters, self.size
 
+    def equals_plain(self, arm: Arm) -> bool:
+        """An ERNIE that is not pretrained and reads nothing would repeat the plain arm's runs."""
+        is_new_ernie = self.controls.settings.steps == 0 and arm.table is not None
+        return is_new_ernie and self.trainer.graph_use(arm).is_plain
+
 
 class Outcome(NamedTuple):
     name: str
@@ -55,6 +62,7 @@ def run_experiments(
     schedule: list[tuple[Experiment, list[Arm]]] = []
     for experiment in experiments:
         plain, *others = experiment.controls.arms(has_pretrained_arm)
+        others = list(filterfalse(experiment.equals_plain, others))
         is_shared = any(earlier.plain_key == experiment.plain_key for earlier, _ in schedule)
         schedule.append((experiment, others if is_shared else [plain, *others]))
     _announce(schedule)
@@ -65,7 +73,10 @@ def run_experiments(
         results = {arm.name: experiment.trainer.train(arm) for arm in arms}
         if "plain" in results:
             plain_results[experiment.plain_key] = results["plain"]
-        yield _conclude(experiment, {"plain": plain_results[experiment.plain_key]} | results)
+        names = (arm.name for arm in experiment.controls.arms(has_pretrained_arm))
+        yield _conclude(
+            experiment, dict.fromkeys(names, plain_results[experiment.plain_key]) | results
+        )
 
 
 def rank_outcomes(outcomes: Sequence[Outcome], test: Examples) -> list[dict[str, Any]]:
@@ -109,9 +120,11 @@ def _conclude(experiment: Experiment, arms: Mapping[str, ArmResult]) -> Outcome:
         for name, control in arms.items()
         if name != "knowledge"
     }
-    graph = None
+    graph, warnings = None, experiment.cautions
     if (table := dataset.processor.table) is not None:
-        answers = trainer.graph_alone(experiment.controls.encoder.network, table)
+        if not trainer.graph_use(experiment.controls.knowledge).reads_facts:
+            warnings = [*warnings, f"{IRRELEVANT}."]
+        answers = trainer.graph_alone(experiment.controls.knowledge, table)
         score = dataset.evaluator.score(test, answers[0])
         graph = {"score": score} | _gain(trainer, knowledge, answers, {})
     shown_settings = {"architecture", "masking", "base", "steps"}
@@ -124,7 +137,7 @@ def _conclude(experiment: Experiment, arms: Mapping[str, ArmResult]) -> Outcome:
         "arms": {name: arm.summary for name, arm in arms.items()},
         "gains": gains,
         **dict(zip(("verdict", "reason"), verdict(gains, bool(steps), graph), strict=True)),
-        "warnings": experiment.cautions,
+        "warnings": warnings,
         "settings": trainer.hyperparameters._asdict(),
     }
     return Outcome(experiment.name, result, trainer.counts(knowledge))
@@ -135,9 +148,11 @@ def _gain(
 ) -> dict[str, Any]:
     """Return the gain on all test examples, and apart on each subset."""
     texts = bootstrap.text_numbers(trainer.test.examples)
+    whole = [trainer.counts(side) for side in (arm, control)]
 
     def gain_on(subset: Subset) -> dict[str, float]:
-        first, second = (trainer.counts(side, subset.words) for side in (arm, control))
+        by_words = (trainer.counts(side, subset.words) for side in (arm, control))
+        first, second = by_words if subset.words else whole
         kept = subset.examples
         return bootstrap.paired_bootstrap(first[:, kept], second[:, kept], texts[kept])
 

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from wordknit.encoder.data.windows import NO_SLOT, Window
 from wordknit.tasks.dataset import Split, TaskDataset, linked_examples
 
+_NAMES = "with_links", "without_links", "unseen_entities"
+
 
 class Subset(NamedTuple):
     examples: NDArray[np.bool_]
@@ -16,16 +18,13 @@ class Subset(NamedTuple):
 
 def subsets_of(dataset: TaskDataset, test: Split) -> dict[str, Subset | None]:
     """Return None for one that is empty, or that needs links where the encoder takes none."""
+    if dataset.processor.table is None:
+        return dict.fromkeys(_NAMES)
     has_link = linked_examples(test)
-    subsets = {
-        "with_links": Subset(has_link),
-        "without_links": Subset(~has_link),
-        "unseen_entities": _with_unseen_entities(dataset, test),
-    }
-    takes_links = dataset.processor.table is not None
+    subsets = Subset(has_link), Subset(~has_link), _with_unseen_entities(dataset, test)
     return {
-        name: subset if takes_links and subset.examples.any() else None
-        for name, subset in subsets.items()
+        name: subset if subset.examples.any() else None
+        for name, subset in zip(_NAMES, subsets, strict=True)
     }
 
 

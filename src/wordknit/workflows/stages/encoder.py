@@ -108,6 +108,11 @@ class EncoderStage(Stage):
         table = run.folder.entities().vectors if "entities" in self.builds_on() else None
         if linker := run.folder.linker() if "linker" in self.builds_on() else None:
             self._warn_of_few_links(linker)
+            if linker.descriptions and self._features and settings.features is None:
+                note(
+                    "encoder: with encoder.features=all, tasks would read the graph's "
+                    "descriptions too, and exports would hold them"
+                )
         with stored_passages(
             corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
         ) as passages:
