@@ -10,6 +10,7 @@ import psutil
 import wordknit as wk
 from entity_tools import load_kernels
 from measure import in_new_process, peak_megabytes, print_header, print_row
+from wordknit.entities.features.knowledge import Neighbourhoods
 
 ENTITIES, TRIPLES, RELATIONS = 5_000_000, 20_000_000, 800
 DOCUMENTS, SENTENCES, STEPS = 20_000, 10, 20
@@ -20,17 +21,19 @@ _VERBS = ["was founded near", "worked for years with", "is often compared to", "
 def compare(options, folder):
     write_files(folder)
     print_header(f"{ENTITIES:,} entities", "Work", "Seconds", "Peak MB", "Of that, not mapped")
-    for work in (reading, entities, linker, linking, encoder):
+    for work in (reading, entities, features, linker, linking, encoder):
         print_row(work.__name__, *in_new_process(measured, work, folder, options.threads))
 
 
-def write_files(folder):
+def generated(generator):
     """Every entity is a head. A few relations and tails take most of the triples."""
-    generator = np.random.default_rng(0)
-    heads = generator.permutation(TRIPLES) % ENTITIES
-    relations, tails = (
-        (size ** generator.random(TRIPLES)).astype(int) - 1 for size in (RELATIONS + 1, ENTITIES)
-    )
+    heads = (generator.permutation(TRIPLES) % ENTITIES).astype(np.int32)
+    sizes = RELATIONS + 1, ENTITIES
+    return heads, *((size ** generator.random(TRIPLES)).astype(np.int32) - 1 for size in sizes)
+
+
+def write_files(folder):
+    heads, relations, tails = generated(generator := np.random.default_rng(0))
     with (folder / "graph.tsv").open("w") as file:
         for rows in np.array_split(np.column_stack([heads, relations, tails]), 100):
             file.writelines(f"Q{h}\tP{r}\tQ{t}\n" for h, r, t in rows.tolist())
@@ -80,6 +83,12 @@ def reading(folder, threads):
 def entities(folder, threads):
     settings = {"entities.epochs": 1, "entities.held_out": 0}
     wk.train(folder / "project", **_graph(folder), only="entities", threads=threads, **settings)
+
+
+def features(folder, threads):
+    """What saving the entities does for the features; `entities` includes it."""
+    summary = Neighbourhoods.of(np.column_stack(generated(np.random.default_rng(0))), ENTITIES)
+    print(f"{sum(array.nbytes for array in summary) >> 20:,} MB to save")
 
 
 def linker(folder, threads):

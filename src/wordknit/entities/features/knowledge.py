@@ -31,20 +31,21 @@ class Neighbourhoods(NamedTuple):
     @classmethod
     def of(cls, triples: Triples, size: int) -> Self:
         """Keep the neighbours that most entities share: a film's genre, not a genre's films."""
+        from scipy import sparse
+
         heads, relations, tails = triples.T
         entities, others = np.concatenate([heads, tails]), np.concatenate([tails, heads])
         roles = np.concatenate([2 * relations, 2 * relations + 1])
-        keys, which, counts = np.unique(
-            entities.astype(np.int64) << 32 | roles, return_inverse=True, return_counts=True
-        )
-        sharing = np.roll(counts[which], len(triples))  # the other end's count
+        shape = size, roles.max(initial=0) + 1
+        counts = sparse.csr_array((np.ones(len(roles), np.int32), (entities, roles)), shape)
+        sharing = counts[others, roles ^ 1] if len(roles) else roles  # the other end's count
         kept = np.flatnonzero(sharing >= _FEWEST_TO_SHARE)
         kept = kept[np.lexsort((others[kept], roles[kept], -sharing[kept], entities[kept]))]
         ranks = np.arange(len(kept)) - _starts(entities[kept], size)[entities[kept]]
         kept = kept[ranks < _MOST_NEIGHBOURS]
         return cls(
-            _starts(keys >> 32, size),
-            np.column_stack([keys & 0xFFFF_FFFF, counts]).astype(np.int32),
+            counts.indptr.astype(np.int64),
+            np.column_stack([counts.indices, counts.data]).astype(np.int32, copy=False),
             _starts(entities[kept], size),
             np.column_stack([roles[kept], others[kept]]),
         )
