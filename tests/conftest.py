@@ -28,6 +28,7 @@ os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "kernels")
 os.environ["OMP_NUM_THREADS"] = "1"
 # Where a test takes every core, PyTorch's threads would spin while another worker has theirs.
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+os.environ["POLARS_MAX_THREADS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 if not os.environ.get("WORDKNIT_TEST_GPU"):  # many tests count on repeatable runs
     os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -134,9 +134,9 @@ def test_nothing_of_a_project_is_replaced_even_when_told(trained, project_copy, 
             trained.export("relations", path, overwrite=True)
         with pytest.raises(wk.WordknitError):
             trained.export("relations", path, format="projector", overwrite=True)
-    with pytest.raises(wk.WordknitError, match="even with --overwrite"):
+    with pytest.raises(wk.WordknitError, match="even with overwrite=True"):
         wk.extract(corpus, link, overwrite=True)
-    with pytest.raises(wk.WordknitError, match="even with --overwrite"):
+    with pytest.raises(wk.WordknitError, match="even with overwrite=True"):
         trained.export("relations", project_copy / "encoder" / "new.txt")
     assert contents(project_copy) == before
     for table in ("entities", "relations"):

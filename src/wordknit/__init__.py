@@ -10,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 from wordknit.version import __version__ as __version__
 
 _HOMES = {
+    "EntityModel": "entities.model",
     "Graph": "graph",
+    "LinkerModel": "linking.model",
     "Project": "project.project",
     "Vectors": "vectors",
+    "WordModel": "words.model",
     "WordknitError": "errors",
     "compare": "workflows.compare",
     "extract": "workflows.extract",
@@ -28,11 +31,13 @@ _HOMES = {
     "tokenize": "text.tokens",
     "train": "workflows.train",
     "train_entities": "entities.training.pipeline",
+    "train_linker": "workflows.train_linker",
     "train_words": "words.training",
     "undo": "project.history",
 }
 
 if TYPE_CHECKING:
+    from wordknit.entities.model import EntityModel as EntityModel
     from wordknit.entities.training.pipeline import train_entities as train_entities
     from wordknit.errors import WordknitError as WordknitError
     from wordknit.formats.readers.corpora import read_corpus as read_corpus
@@ -40,6 +45,7 @@ if TYPE_CHECKING:
     from wordknit.formats.readers.graphs import read_graph as read_graph
     from wordknit.formats.vectors.word2vec import read_vectors as read_vectors
     from wordknit.graph import Graph as Graph
+    from wordknit.linking.model import LinkerModel as LinkerModel
     from wordknit.project.history import remove as remove
     from wordknit.project.history import undo as undo
     from wordknit.project.inspection import inspect as inspect
@@ -48,11 +54,13 @@ if TYPE_CHECKING:
     from wordknit.reporting.page import report as report
     from wordknit.text.tokens import tokenize as tokenize
     from wordknit.vectors import Vectors as Vectors
+    from wordknit.words.model import WordModel as WordModel
     from wordknit.words.training import train_words as train_words
     from wordknit.workflows.compare import compare as compare
     from wordknit.workflows.extract import extract as extract
     from wordknit.workflows.finetune import finetune as finetune
     from wordknit.workflows.train import train as train
+    from wordknit.workflows.train_linker import train_linker as train_linker
 else:
     __all__ = list(_HOMES)
 

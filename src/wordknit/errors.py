@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 
+from wordknit.keywords import for_the_caller
+
 # PyTorch, C++, Python's threads and the dynamic loader raise no MemoryError: only the text tells.
 _NO_MEMORY = re.compile(
     r"can(no|')t allocate memory|not enough memory|bad_alloc|can't start new thread"
@@ -18,6 +20,9 @@ _NOT_DAMAGE = (errno.EACCES, errno.EPERM, errno.EMFILE, errno.ENFILE)
 
 class WordknitError(Exception):
     """Something the user can put right. The message says what is wrong and what to do."""
+
+    def __str__(self) -> str:
+        return for_the_caller(Exception.__str__(self))  # KeyError's would wrap it in quotes
 
 
 class InputError(WordknitError):
@@ -58,9 +63,6 @@ class ClusterError(WordknitError):
 
 class UnknownKeyError(WordknitError, KeyError):
     """A word or entity that has no vector."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])  # KeyError would wrap the whole message in quotes
 
 
 def suggestion(

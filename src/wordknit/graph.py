@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from itertools import chain
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,15 @@ from numpy.typing import NDArray
 from wordknit import store
 from wordknit.errors import InputError
 from wordknit.progress import counted
+from wordknit.results.frames import Tabular, arrow_column
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Types: TypeAlias = dict[str, tuple[str, ...]]  # by entity
 
 
-class Graph:
+class Graph(Tabular):
     """Distinct (head, relation, tail) triples in the order first seen. Ids are any strings.
 
     `names` maps ids of entities and relations to names. `aliases` holds (entity id, other name)
@@ -77,6 +81,14 @@ class Graph:
     def name(self, key: str) -> str:
         """Return the name given for an id, or else the id with underscores read as spaces."""
         return self._names.get(key) or key.replace("_", " ")
+
+    def to_arrow(self) -> "pa.Table":
+        """Return a row of ids for each triple."""
+        from pyarrow import table
+
+        entities, relations = (arrow_column(keys, str) for keys in (self.entities, self.relations))
+        keys = {"head": entities, "relation": relations, "tail": entities}
+        return table({role: keys[role].take(self.rows[:, at]) for at, role in enumerate(keys)})
 
 
 def graph_of_rows(

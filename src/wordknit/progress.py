@@ -13,6 +13,8 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from wordknit.keywords import for_the_caller
+
 _SECONDS_BETWEEN_LOG_LINES = 30
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -27,12 +29,13 @@ def printable(text: str) -> str:
 
 def note(message: str) -> None:
     if _logger.level <= logging.INFO:
-        _console.print(printable(message), soft_wrap=True)
+        _console.print(printable(for_the_caller(message)), soft_wrap=True)
 
 
 def warn(message: str) -> None:
     if _logger.level <= logging.WARNING:
-        _console.print(f"Warning: {printable(message)}", style="yellow", soft_wrap=True)
+        shown = printable(for_the_caller(message))
+        _console.print(f"Warning: {shown}", style="yellow", soft_wrap=True)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from wordknit import store
 from wordknit.errors import SettingsError, UnknownKeyError, WordknitError, excerpt, suggestion
 from wordknit.nearest import Matrix, Rows, analogy_queries, nearest
+from wordknit.results.answers import AnswerList, Question
+from wordknit.results.frames import Tabular, arrow_column, columns_of
+from wordknit.results.records import Records
 from wordknit.text.characters import fold
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class Neighbour(NamedTuple):
@@ -21,7 +27,15 @@ class Neighbour(NamedTuple):
     score: float  # the cosine, or a probability
 
 
-class Vectors:
+class Neighbours(Records[Neighbour]):
+    kind = Neighbour
+
+
+#: Those of a frame with the neighbours of many queries.
+NEIGHBOUR_COLUMNS = {"query": str} | columns_of(Neighbour)
+
+
+class Vectors(Tabular):
     """Row i of `matrix` is the vector of `keys[i]`, which people know as `names[i]`."""
 
     def __init__(
@@ -62,30 +76,40 @@ class Vectors:
             raise UnknownKeyError(f"{excerpt(str(key))} has no vector.{hint}")
         return self._rows[key]
 
-    def similar(self, key: str, top: int = 10) -> list[Neighbour]:
+    def similar(self, key: str, top: int = 10) -> Neighbours:
         """Return the `top` other keys nearest to `key` by cosine, the nearest first."""
         return self.similar_many([key], top)[0]
 
-    def similar_many(self, keys: Iterable[str], top: int = 10) -> list[list[Neighbour]]:
+    def similar_many(self, keys: Iterable[str], top: int = 10) -> AnswerList[Neighbours]:
         """Return what `similar` gives for each key, from one pass over the table."""
         if isinstance(keys, str):
             raise WordknitError("similar_many takes a list of keys. For one key, use similar.")
         rows = np.array([self.row(key) for key in keys], np.intp)
-        return self._neighbours(self.matrix[rows], rows[:, None], top)
+        found = self._neighbours(self.matrix[rows], rows[:, None], top)
+        questions = [Question(self.keys[row], None, at) for at, row in enumerate(rows)]
+        return AnswerList(found, questions, NEIGHBOUR_COLUMNS)
 
-    def analogy(self, a: str, b: str, c: str, top: int = 10) -> list[Neighbour]:
+    def analogy(self, a: str, b: str, c: str, top: int = 10) -> Neighbours:
         """Complete "a is to b as c is to ...": the other keys nearest to b - a + c."""
         rows = np.array([[self.row(a), self.row(b), self.row(c)]])
         return self._neighbours(analogy_queries(self.matrix, rows), rows, top)[0]
 
-    def _neighbours(self, queries: Matrix, excluded: Rows, top: int) -> list[list[Neighbour]]:
+    def to_arrow(self) -> "pa.Table":
+        """Return a row for each key, with its name and its vector."""
+        import pyarrow as pa
+
+        labels = {"key": arrow_column(self.keys, str), "name": arrow_column(self.names, str)}
+        vectors = pa.FixedSizeListArray.from_arrays(np.ravel(self.matrix), self.dim)
+        return pa.table(labels | {"vector": vectors})
+
+    def _neighbours(self, queries: Matrix, excluded: Rows, top: int) -> list[Neighbours]:
         rows, cosines = nearest(self.matrix, queries, excluded, checked_top(top))
         return [
-            [
+            Neighbours(
                 Neighbour(self.keys[row], self.names[row], min(max(cosine, -1.0), 1.0))
                 for row, cosine in zip(found_rows, found_cosines, strict=True)
                 if cosine > -np.inf
-            ]
+            )
             for found_rows, found_cosines in zip(rows.tolist(), cosines.tolist(), strict=True)
         ]
 
@@ -94,7 +118,7 @@ class Vectors:
         return {key: row for row, key in enumerate(self.keys)}
 
 
-def nearest_to(vectors: Vectors, point: NDArray[np.float32], top: int) -> list[Neighbour]:
+def nearest_to(vectors: Vectors, point: NDArray[np.float32], top: int) -> Neighbours:
     return vectors._neighbours(point[None], np.empty((1, 0), np.intp), top)[0]
 
 

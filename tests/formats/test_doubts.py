@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 
 import pandas as pd
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import wordknit as wk
 from commands import run_command
 from wordknit.formats.readers.choices import columns_by_input
-from wordknit.formats.readers.corpora import texts_of
+from wordknit.formats.readers.questions import questions_of
 from wordknit.formats.tables.columns import TEXTS
 
 TRIPLES = [("Ansa", "owns", "Gull"), ("Brin", "owns", "Tern"), ("Gull", "near", "Tern")]
@@ -33,13 +32,9 @@ def examples(path, columns=None):
 
 
 def offered(error):
-    """Return each run of flags in a message that names its columns."""
-    runs = re.findall(r"(?:--columns (?:'[^']+'|\S*[^\s.,]) ?)+", str(error))
-    return [
-        dict(flag.split("=") for flag in shlex.split(run)[1::2])
-        for run in runs
-        if "NAME" not in run
-    ]
+    """Return each `columns` in a message that names its columns."""
+    choices = re.findall(r"columns=(\{.*?\})", str(error))
+    return [json.loads(choice) for choice in choices if "NAME" not in choice]
 
 
 UNIQUE = [(f"{text} {at}", label) for at, (text, label) in enumerate(REVIEWS)]
@@ -126,15 +121,15 @@ def test_a_clear_file_gets_no_word(write, capsys, read, header, rows):
 
 
 def test_a_number_past_the_last_column_is_refused(write):
-    with pytest.raises(wk.WordknitError, match="from 1 to 3, so --columns tail=4 names none"):
+    with pytest.raises(wk.WordknitError, match=r'1 to 3, so columns={"tail": "4"} names none'):
         triples(write("a.csv", table("", TRIPLES)), {"tail": 4})
 
 
 def test_a_frame_with_two_texts_is_refused():
     frame = pd.DataFrame([["first", "second"]], columns=["text", "text"])
-    with pytest.raises(wk.WordknitError, match="--columns text=1, or --columns text=2"):
-        texts_of(frame, TEXTS)
-    assert texts_of(frame, TEXTS.choosing({"text": "1"})) == ["first"]
+    with pytest.raises(wk.WordknitError, match=r'{"text": "1"}, or columns={"text": "2"}'):
+        questions_of(frame, TEXTS, None)
+    assert [row.text for row in questions_of(frame, TEXTS, {"text": "1"})] == ["first"]
 
 
 @pytest.mark.parametrize("keys", [("0", "1"), ("2", "1"), ("2019", "2020")])

@@ -19,8 +19,8 @@ def texts(path):
 @pytest.mark.parametrize(
     ("header", "refusal"),
     [
-        ("drug relation target source", "--columns head=drug --columns tail=target"),
-        ("person relation company start end", "--columns head=person --columns tail=company"),
+        ("drug relation target source", '"head": "drug", "tail": "target"'),
+        ("person relation company start end", '"head": "person", "tail": "company"'),
         ("source type target weight", ""),
         ("subject predicate object year", ""),
     ],
@@ -38,7 +38,7 @@ def test_a_synonym_that_may_have_beaten_the_right_column_is_refused(
 
 
 def test_so_is_a_label_that_may_be_no_name(write):
-    with pytest.raises(wk.WordknitError, match="--columns name=title"):
+    with pytest.raises(wk.WordknitError, match='"name": "title"'):
         wk.read_graph(TRIPLES, names=write("n.csv", "id,title,label\nAl,Alien,Movie\n"))
 
 

@@ -105,7 +105,7 @@ def test_its_texts_are_rows_to_answer_and_it_is_no_table(format, sample, write):
     if sample.examples:
         rows = read_unlabelled(path, wk.read_examples(path).kind, "utf-8", None)
         assert [row.example.text for row in rows] == [text for text, *_ in sample.examples]
-    with pytest.raises(wk.WordknitError, match=r"no table or plain text\. It goes with --"):
+    with pytest.raises(wk.WordknitError, match=r"no table or plain text\. It goes with \w+="):
         registry.open_table(path, "utf-8")
 
 

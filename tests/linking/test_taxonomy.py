@@ -153,7 +153,7 @@ def test_an_unknown_type_is_refused_with_the_nearest_and_the_known_ones():
         UnknownKeyError, match=r"mean 'Kidney Diseases'\?\nThe types are: 'Disease'"
     ):
         kept(MESH, "Drug", "kidny diseases")
-    with pytest.raises(UnknownKeyError, match="train with --types"):
+    with pytest.raises(UnknownKeyError, match="train with types="):
         kept(Graph([("a", "r", "b")]), "Drug")
     with pytest.raises(InputError, match="A type is a string"):
         kept(MESH, 5)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import wordknit as wk
+from commands import run_command
 
 NAMES = ["=A1", "东京", "a\tb\nc", "-2+3", "'quoted", 'NA, "x"']
 KEYS = [f"@{at}" for at in range(len(NAMES))]
@@ -63,9 +64,21 @@ def test_a_folder_that_holds_something_is_left_alone(project, write):
     assert list(notes.parent.parent.rglob("*")) == [notes.parent, notes]
 
 
-def test_an_ending_that_promises_another_format_gets_a_warning(project, tmp_path, capsys):
-    project.export("entities", tmp_path / "e.parquet")
-    assert "--format parquet" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    ("name", "format"),
+    [
+        ("e.parquet", "parquet"),
+        ("E.CSV", "csv"),
+        ("e.bin", "word2vec-binary"),
+        ("e.vec", "word2vec"),
+        ("e", "word2vec"),
+    ],
+)
+def test_without_a_format_the_ending_tells_it(project, tmp_path, name, format):
+    printed = run_command("export", project.path, "entities", tmp_path / name, "--json")
+    project.export("entities", tmp_path / "named.csv", format=format)
+    assert json.loads(printed)["format"] == format
+    assert (tmp_path / name).read_bytes() == (tmp_path / "named.csv").read_bytes()
 
 
 def test_a_model_of_a_graph_that_extract_wrote_is_exported_only_when_allowed(world, tmp_path):
@@ -74,7 +87,7 @@ def test_a_model_of_a_graph_that_extract_wrote_is_exported_only_when_allowed(wor
     project = wk.train(
         tmp_path / "out", **world.arguments(graph=graph, only="entities,linker,encoder", **quick)
     )
-    with pytest.raises(wk.WordknitError, match=r"Read .*graph\.csv.*--allow-extracted"):
+    with pytest.raises(wk.WordknitError, match=r"Read .*graph\.csv.*allow_extracted=True"):
         project.export("encoder", tmp_path / "model")
 
 
@@ -86,5 +99,5 @@ def test_so_is_one_that_took_such_a_graph_in_an_update(world, project_copy, writ
     for anew in ({}, {"only": "entities,linker,encoder", "force": True, "encoder.steps": 0}):
         project = wk.train(project_copy, **anew) if anew else wk.load(project_copy)
         assert project.link("Velmora")
-        with pytest.raises(wk.WordknitError, match=r"Read .*more\.tsv.*--allow-extracted"):
+        with pytest.raises(wk.WordknitError, match=r"Read .*more\.tsv.*allow_extracted=True"):
             project.export("encoder", tmp_path / "model")

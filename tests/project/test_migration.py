@@ -169,7 +169,7 @@ def test_a_task_whose_table_format_1_had_replaced_still_refuses(old):
 @pytest.mark.parametrize("omitted", INPUTS)
 def test_an_input_that_it_was_trained_on_is_asked_for_and_never_dropped(old, omitted):
     given = inputs(old, *INPUTS.keys() - {omitted})
-    with pytest.raises(wk.WordknitError, match=rf"needs the --{omitted} .*\n.*--forget {omitted}"):
+    with pytest.raises(wk.WordknitError, match=rf'needs the {omitted}= .*\n.*forget="{omitted}"'):
         wk.train(old, **given, only="linker", force=True)
 
 
@@ -177,7 +177,7 @@ def test_what_its_updates_added_joins_the_recipe_with_its_first_graph(tmp_path, 
     path = shutil.copytree(SAVED / "format-1-updated", tmp_path / "old")
     given = {"graph": TRIPLES, "names": {"Brin": "Brinley"}}
     for wrong, message in [
-        ({"graph": TRIPLES[1:]}, "--forget updates"),
+        ({"graph": TRIPLES[1:]}, 'forget="updates"'),
         ({"names": None}, "--names"),
     ]:
         with pytest.raises(wk.WordknitError, match=message):

@@ -26,7 +26,7 @@ def test_entities_go_by_their_names_and_aliases(tmp_path):
         ("Q2", "Mercury"),
     }
     assert project.similar("Mercury") == project.similar("Q2")  # the one that `link` would choose
-    with pytest.raises(wk.WordknitError, match=r"no words yet.*--corpus"):
+    with pytest.raises(wk.WordknitError, match=r"no words yet.*corpus="):
         project.similar("Venus", among="words")
 
 

@@ -122,7 +122,9 @@ def test_an_input_that_has_gone_is_an_error_only_when_it_is_needed(out, name, ne
     assert again(out) == []
     assert len(again(out, **needless)) == 1
     before = contents(out)
-    with pytest.raises(wk.WordknitError, match=f"{name}, the recipe's --.*has gone\\.\n.*--forget"):
+    with pytest.raises(
+        wk.WordknitError, match=f"{name}, the recipe's .*=, .*has gone\\.\n.*forget="
+    ):
         again(out, **needed)
     assert contents(out) == before
 

@@ -68,7 +68,7 @@ def test_the_wrong_rows_are_written_beside_their_labels_and_links(tuned, land, k
 def test_the_errors_keep_formulas_as_text_and_replace_no_file_of_the_user(tuned, write):
     rows = [{"text": '=HYPERLINK("x")', "label": town} for town in TOWNS]
     test, mine = write("test.jsonl", "\n".join(map(json.dumps, rows))), write("mine.tsv", "notes")
-    with pytest.raises(wk.WordknitError, match="--overwrite"):
+    with pytest.raises(wk.WordknitError, match="overwrite=True"):
         tuned[0].evaluate(task="text", test=test, errors=mine)
     with pytest.raises(wk.WordknitError, match=r"must end in \.csv or \.tsv"):
         tuned[0].evaluate(task="text", test=test, errors=mine.with_suffix(".json"))

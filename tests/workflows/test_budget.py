@@ -45,7 +45,7 @@ def test_every_part_ends_within_the_budget_and_is_done_properly_later(
     wk.train(tmp_path, only="words", budget="200s", **world.arguments(**endless))
     assert "words: up to date" in capsys.readouterr().err
     wk.train(tmp_path, only="words", budget="300s", **world.arguments(**endless))
-    assert "--budget cut it short" in capsys.readouterr().err
+    assert "budget= cut it short" in capsys.readouterr().err
 
 
 def test_a_shortened_run_is_not_resumed_once_there_is_time(world, tmp_path, monkeypatch):

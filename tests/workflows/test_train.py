@@ -126,7 +126,7 @@ def test_the_default_base_suits_the_language(world, tmp_path, write, monkeypatch
         ({"encoder.knowledge_layers": 9}, "knowledge_layers"),
         ({"only": "word"}, "Did you mean 'words'"),
         ({"only": "encoder"}, "needs the entities and the linker"),
-        ({"only": "words", "corpus": None}, "needs --corpus"),
+        ({"only": "words", "corpus": None}, "needs corpus="),
         ({"corpus": ["Some text. " * 50]}, "not the text"),
         ({"threads": 0}, "threads"),
         ({"seed": -1}, "seed"),

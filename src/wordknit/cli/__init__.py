@@ -21,6 +21,7 @@ from wordknit.cli import (
 )
 from wordknit.cli.output import INTERRUPTED, show
 from wordknit.errors import WordknitError, is_out_of_memory
+from wordknit.keywords import naming_flags
 
 _MISTAKE = 2
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -30,6 +31,7 @@ class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)  # in the order of use, not of the alphabet
 
+    @naming_flags()
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

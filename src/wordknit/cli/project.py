@@ -99,7 +99,7 @@ def show_report_path(path: str | None) -> None:
 @project_argument
 @click.argument("table", type=click.Choice(_PARTS, case_sensitive=False))
 @click.argument("out", type=PATH)
-@choice_option("--format", _FORMATS, "For vectors.  [default: word2vec]")
+@choice_option("--format", _FORMATS, "For vectors.  [default: by OUT's ending]")
 @click.option("--underscores", is_flag=True, help="In word2vec, write spaces in keys as _.")
 @click.option("--task", metavar="NAME", help="With encoder: export this fine-tuned task.")
 @click.option(
@@ -110,7 +110,7 @@ def show_report_path(path: str | None) -> None:
 def export(folder: Path, table: Any, out: Path, as_json: bool, **options: Any) -> None:
     """Write vectors for other tools, or the encoder as a Hugging Face folder.
 
-    Example: wordknit export out entities entities.parquet --format parquet
+    Example: wordknit export out entities entities.parquet
     """
     from wordknit.workflows.export import export_and_describe
 

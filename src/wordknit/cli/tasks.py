@@ -1,6 +1,6 @@
 """The commands that fine-tune a task and predict with it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -122,10 +122,11 @@ def predict(
     if (text is None) == (options["file"] is None):
         raise click.UsageError("Give either TEXT or --file.")
     project = wordknit.load(folder)
+    predictions: Iterable[Prediction]
     if text is None:
         predictions = project.predict_many(task, **options)
     else:
-        predictions = iter([project.predict(task, text, text2, explain=options["explain"])])
+        predictions = [project.predict(task, text, text2, explain=options["explain"])]
     for prediction in predictions:
         if as_json:
             answer = asdict(prediction)

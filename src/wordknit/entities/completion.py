@@ -9,6 +9,7 @@ from wordknit.entities.models.base import Scorer, check_finite
 from wordknit.entities.triples import Triples
 from wordknit.errors import InputError, UnknownKeyError, excerpt
 from wordknit.nearest import Matrix
+from wordknit.results.records import Records
 from wordknit.text.characters import fold
 from wordknit.vectors import checked_top, near_names
 
@@ -25,6 +26,10 @@ class Completion(NamedTuple):
     known: bool  # whether the graph has the triple
 
 
+class Completions(Records[Completion]):
+    kind = Completion
+
+
 def complete(
     scorer: Scorer,
     entities: Labels,
@@ -33,7 +38,7 @@ def complete(
     valid: Triples,
     given: tuple[str | None, str | None, str | None],
     top: int,
-) -> list[Completion]:
+) -> Completions:
     gaps = [column for column, part in enumerate(given) if part in GAPS]
     if len(gaps) != 1:
         raise InputError(
@@ -48,10 +53,10 @@ def complete(
     order = np.argsort(-scores, kind="stable")
     if gap != _RELATION and _never_loops(triples, rows[_RELATION]):
         order = order[order != rows[_HEAD + _TAIL - gap]]  # TransE would make each its own spouse
-    return [
+    return Completions(
         Completion(table.keys[row], table.names[row], float(scores[row]), row in known)
         for row in order[: checked_top(top)].tolist()
-    ]
+    )
 
 
 def _never_loops(triples: Triples, relation: int) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,17 +14,21 @@ from wordknit.entities.features.knowledge import Neighbourhoods
 from wordknit.entities.labels import Labels, in_model_ids
 from wordknit.entities.triples import NO_TRIPLES, Triples, renumbered
 from wordknit.errors import ProjectError
+from wordknit.formats.files import PathLike
 from wordknit.formats.readers.choices import columns_by_input
-from wordknit.formats.readers.graphs import Rows, as_graph
+from wordknit.formats.readers.graphs import as_graph
+from wordknit.formats.saved import load_folder, save_folder
+from wordknit.formats.tables.memory import Rows
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted
+from wordknit.results.scores import RankingScores
 from wordknit.runtime.context import ONE_THREAD, Runtime
 from wordknit.runtime.devices import Device, reporting_a_full_gpu
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 
 if TYPE_CHECKING:
-    from wordknit.entities.completion import Completion
+    from wordknit.entities.completion import Completions
     from wordknit.entities.models.base import Scorer
 
 IMPORTED = "imported"  # in place of a model's name
@@ -51,7 +55,7 @@ class EntityModel:
 
     def complete(
         self, head: str | None, relation: str | None, tail: str | None, *, top: int = 10
-    ) -> list["Completion"]:
+    ) -> "Completions":
         """Return the likeliest values for the one that is "?" or None. Others are ids or names."""
         from wordknit.entities.completion import complete
 
@@ -68,7 +72,7 @@ class EntityModel:
         device: Device = "auto",
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
-    ) -> dict[str, Any]:
+    ) -> RankingScores:
         """Rank the head and the tail of each triple that was not trained on.
 
         Those trained on and those `known` are filtered out of the ranking.
@@ -87,7 +91,18 @@ class EntityModel:
         clean = without_trained(test, self.triples, self.retired_triples, "test")
         # Those left out are still true, so they are filtered too.
         report = ranking_report(self, clean, np.vstack([others, test]), runtime)
-        return report | {"in_training": len(test) - len(clean)}
+        return RankingScores(report, in_training=len(test) - len(clean))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a folder that `EntityModel.load` reads. It holds the graph too."""
+        facts = {
+            name: getattr(self, name) for name in ("settings", "losses", "validation", "asked")
+        }
+        save_folder(path, "EntityModel", facts, partial(save_entities, self), overwrite)
+
+    @staticmethod
+    def load(path: PathLike) -> "EntityModel":
+        return load_folder(path, "EntityModel", load_entities)
 
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:

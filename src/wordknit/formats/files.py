@@ -44,13 +44,13 @@ _SIGNATURES = {
 _ENCODING_ADVICE = "Name its encoding with --encoding, such as gbk, utf-16 or cp1252."
 
 
-def existing_paths(paths: Paths) -> list[Path]:
+def existing_paths(paths: PathLike | Iterable[object]) -> list[Path]:
     """Return one path or several as a list, having checked that each is there."""
     given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     is_a_table = hasattr(paths, "items")  # whose keys would pass for paths
-    if is_a_table or not given or not all(isinstance(path, str | os.PathLike) for path in given):
+    found = [Path(path).expanduser() for path in given if isinstance(path, str | os.PathLike)]
+    if is_a_table or not given or len(found) < len(given):
         raise InputError("Expected the path of a file, or a list of paths.")
-    found = [Path(path).expanduser() for path in given]
     for path in found:
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on an overlong name)
             if len(path.name) > _LONGEST_NAME:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from wordknit.progress import note
 
@@ -38,7 +37,7 @@ def keeping_findings() -> Iterator[Findings]:
 
 
 @contextmanager
-def noting_skipped(sources: Sequence[Path | str]) -> Iterator[None]:
+def noting_skipped(sources: Sequence[object]) -> Iterator[None]:
     """Count aloud what the block skips, unless `inspect` is there to show it."""
     if _kept.get():
         yield

@@ -12,7 +12,7 @@ from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
 from wordknit.examples import KIND_NAMES, Examples
 from wordknit.formats.examples.conll import looks_like_conll
-from wordknit.formats.files import BINARY_TABLES, DELIMITED_TYPES, file_type
+from wordknit.formats.files import BINARY_TABLES, DELIMITED_TYPES, existing_paths, file_type
 from wordknit.formats.findings import keeping_findings
 from wordknit.formats.graphs.exports import as_export
 from wordknit.formats.readers import judgements
@@ -25,6 +25,7 @@ from wordknit.formats.tables import columns as schemas
 from wordknit.formats.tables.columns import ANALOGIES, EXAMPLE_LAYOUTS, GRAPH, PAIRS, Columns, Roles
 from wordknit.formats.tables.delimited import find_dialect, usual_width
 from wordknit.formats.tables.layout import find_full_header
+from wordknit.formats.tables.memory import InMemory, Source, path_of
 from wordknit.formats.vectors.word2vec import looks_like_vectors, read_vectors
 from wordknit.graph import Graph, given_names
 
@@ -56,7 +57,7 @@ _HEADERS: list[tuple[FileKind, Roles]] = [
 
 
 def describe_file(
-    path: Path, kind: FileKind | None, language: str, encoding: str, columns: Columns
+    path: Source, kind: FileKind | None, language: str, encoding: str, columns: Columns
 ) -> dict[str, Any]:
     if kind not in (None, *get_args(FileKind)):
         raise SettingsError(f"kind must be one of {', '.join(get_args(FileKind))}, not {kind!r}.")
@@ -68,7 +69,7 @@ def describe_file(
         except InputError as error:
             hint = "" if kind else f"\nIt was tried as {chosen}; --as names another kind."
             raise InputError(f"{error}{hint}") from None
-    if chosen == "corpus" and path.is_dir():
+    if chosen == "corpus" and isinstance(path, Path) and path.is_dir():
         read, skipped = files_of(path)
         found.format, found.columns, counts = "folder", {}, {"files": len(read)} | counts
         found.skipped["files of other types"] += len(skipped)
@@ -81,7 +82,7 @@ def describe_file(
 
 
 def _contents(
-    path: Path, kind: FileKind, language: str, encoding: str, columns: Columns
+    path: Source, kind: FileKind, language: str, encoding: str, columns: Columns
 ) -> tuple[Any, ...]:
     """Return the counts, the first rows, and for examples their kind of task."""
     match kind:
@@ -92,7 +93,7 @@ def _contents(
         case "examples":
             return _examples(read_examples(path, encoding=encoding, columns=columns))
         case "vectors":
-            table = read_vectors(path, encoding=encoding)
+            table = read_vectors(existing_paths([path])[0], encoding=encoding)
             shown = zip(table.keys[:_FIRST_ROWS], table.matrix[:, :_FIRST_VALUES], strict=False)
             rows = [{"key": key, "values": list(map(float, map(str, row)))} for key, row in shown]
             return {"vectors": len(table), "dimensions": table.dim}, rows
@@ -152,18 +153,19 @@ def _examples(examples: Examples) -> tuple[Any, ...]:
     return counts, rows, KIND_NAMES[examples.kind]
 
 
-def _likeliest_kind(path: Path, encoding: str, columns: Columns) -> FileKind:
-    is_text = not path.is_dir() and file_type(path) not in BINARY_TABLES
+def _likeliest_kind(source: Source, encoding: str, columns: Columns) -> FileKind:
+    path = path_of(source)
+    is_text = isinstance(source, Path) and not path.is_dir() and file_type(path) not in BINARY_TABLES
     if is_text and looks_like_vectors(path, encoding):
         return "vectors"
-    if format := detect_format(path, encoding):
+    if format := detect_format(source, encoding):
         return (
             "examples" if format.read_examples else "corpus" if format.read_documents else "graph"
         )
     if path.is_dir():
         return "corpus"
     layouts = [(kind, roles.choosing(columns)) for kind, roles in _HEADERS]
-    reopen = partial(open_table, path, encoding, [roles for _, roles in layouts], lambda _: None)
+    reopen = partial(open_table, source, encoding, [roles for _, roles in layouts], lambda _: None)
     table = reopen()
     export = as_export(table, columns)
     if export and (not export.layout or export.layout.export.name):
@@ -173,6 +175,9 @@ def _likeliest_kind(path: Path, encoding: str, columns: Columns) -> FileKind:
     if "relation" in schemas.switched_off(columns):
         return "graph"
     if table.has_records:
+        if isinstance(source, InMemory) and not isinstance(first := table.first_record(), dict):
+            is_a_pair = isinstance(first, list) and len(first) == len(schemas.PLAIN_EXAMPLES)
+            return "examples" if is_a_pair else "graph" if isinstance(first, list) else "corpus"
         keys = table.first_keys()
         for kind, roles in layouts:
             if len(roles.positions(keys or ())) == len(roles):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import compress, islice
-from pathlib import Path
 
 from wordknit.errors import InputError
 from wordknit.formats.base import FileFormat
@@ -12,6 +11,7 @@ from wordknit.formats.files import BINARY_TABLES, PARQUET_TYPES, SHEET_TYPES, fi
 from wordknit.formats.graphs import obo, openke, rdf, wikidata
 from wordknit.formats.tables.arrow import ArrowReader
 from wordknit.formats.tables.columns import Remark, Roles
+from wordknit.formats.tables.memory import IN_MEMORY, InMemory, Source
 from wordknit.formats.tables.reader import Table
 from wordknit.formats.tables.sheets import sheet_lines
 from wordknit.progress import warn
@@ -36,8 +36,10 @@ _OPENING_LINES = 200
 _OPENING_CHARACTERS = 100_000
 
 
-def detect_format(path: Path, encoding: str) -> FileFormat | None:
+def detect_format(path: Source, encoding: str) -> FileFormat | None:
     """Return None for a table, plain text or an ordinary folder."""
+    if isinstance(path, InMemory):
+        return None
     ending = None if path.is_dir() else file_type(path)
     for format in FORMATS:
         if ending in format.endings or format.matches_path(path):
@@ -56,9 +58,12 @@ def detect_format(path: Path, encoding: str) -> FileFormat | None:
 
 
 def open_table(
-    path: Path, encoding: str, layouts: Sequence[Roles] = (), remark: Remark = warn
+    path: Source, encoding: str, layouts: Sequence[Roles] = (), remark: Remark = warn
 ) -> Table:
-    """Open a table or plain text. `layouts` pick a workbook's sheet and Parquet's columns."""
+    """Open a table or plain text. `layouts` pick a workbook's sheet and a frame's columns."""
+    if isinstance(path, InMemory):
+        records = ArrowReader(layouts, encoding=encoding).in_memory(path.table)
+        return Table(IN_MEMORY, (), remark, records)
     if file_type(path) in SHEET_TYPES:
         return Table(path, sheet_lines(path, layouts, remark), remark)
     if file_type(path) in PARQUET_TYPES:

@@ -9,23 +9,25 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.tokens import TokenizedText, folded, tokens_of
 from wordknit.linking.parallel import link_documents
 from wordknit.linking.supervision.gold_links import check_gold_entities
+from wordknit.results.scores import LinkScores
 
 Link: TypeAlias = tuple[int, int, str]
 
 _FEWEST_BYTES = 4  # four Latin letters, or two Chinese characters
 
 
-def evaluate_links(linker: Linker, documents: list[LinkedDocument]) -> dict[str, Any]:
+def evaluate_links(linker: Linker, documents: list[LinkedDocument]) -> LinkScores:
     check_gold_entities(documents, linker.entities)
     entities = set(linker.entities)
     named = [entity for document in documents for *_, entity in document.mentions]
     linked = link_documents(linker, (Document(document.text) for document in documents), 1)
     baseline = map(_DictionaryBaseline(linker).link, (document.text for document in documents))
-    return _metrics(([link[:3] for link in links] for _, links in linked), documents) | {
-        "mentions": len(named),
-        "not_in_graph": sum(entity not in entities for entity in named),
-        "dictionary": _metrics(baseline, documents),
-    }
+    return LinkScores(
+        _metrics(([link[:3] for link in links] for _, links in linked), documents),
+        mentions=len(named),
+        not_in_graph=sum(entity not in entities for entity in named),
+        dictionary=_metrics(baseline, documents),
+    )
 
 
 def _metrics(answers: Iterable[Iterable[Link]], documents: list[LinkedDocument]) -> dict[str, Any]:

@@ -6,17 +6,17 @@ from wordknit.errors import ProjectError, UnknownKeyError, excerpt
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.linker import Linker
 from wordknit.text.tokens import tokenize
-from wordknit.vectors import Neighbour, Vectors, near_names, nearest_to
+from wordknit.vectors import Neighbours, Vectors, near_names, nearest_to
 
 
-def entities_near_word(linker: Linker, query: str, top: int) -> list[Neighbour]:
+def entities_near_word(linker: Linker, query: str, top: int) -> Neighbours:
     """Several words stand for their sum."""
     words = _vectors(linker).words
     rows = [words.row(word) for word in tokenize(query) or [query]]
     return nearest_to(_entity_table(linker), words.matrix[rows].sum(axis=0), top)
 
 
-def words_near_entity(linker: Linker, query: str, top: int) -> list[Neighbour]:
+def words_near_entity(linker: Linker, query: str, top: int) -> Neighbours:
     table = _entity_table(linker)
     for entity in [query, *linker.entities_called(query)]:
         if entity in table:

@@ -34,23 +34,27 @@ from wordknit.vectors import Vectors
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
 
-_BY_ENDING = {".csv": "csv", ".bin": "word2vec-binary"} | dict.fromkeys(PARQUET_TYPES, "parquet")
+_BY_ENDING: dict[str, TableFormat] = {".csv": "csv", ".bin": "word2vec-binary"}
+_BY_ENDING |= dict.fromkeys(PARQUET_TYPES, "parquet")
 _CARD = "README.md"
 _MODEL_LAYOUT = FolderLayout(BUNDLE_MARKER, (*NETWORK_FILES, _CARD, TEXT_FILE, *BUNDLE_FILES))
+
+
+def format_for(path: Path) -> TableFormat:
+    return _BY_ENDING.get(file_type(path), "word2vec")
 
 
 def export_table(
     vectors: Vectors,
     title: str,
     path: Path,
-    format: TableFormat,
+    format: TableFormat | None,
     underscores: bool,
     overwrite: bool,
 ) -> None:
+    format = format or format_for(path)
     if format not in (known := get_args(TableFormat)):
         raise SettingsError(f"format must be one of {', '.join(known)}, not {format!r}.")
-    if (likelier := _BY_ENDING.get(file_type(path), format)) != format:
-        warn(f"{path} is written as {format}, whatever its ending. Add --format {likelier}?")
     if format == "projector":
         with guarded_folder(path, PROJECTOR_LAYOUT, overwrite) as draft:
             write_projector(vectors, draft, title)

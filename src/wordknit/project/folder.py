@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from wordknit import store
 from wordknit.entities.model import IMPORTED, EntityModel, load_entities
 from wordknit.errors import DamageError, ProjectError, reporting_damage
+from wordknit.formats.saved import advice_to_open
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import load_linker
 from wordknit.project import migration
@@ -50,7 +51,8 @@ class ProjectFolder:
     def check_is_project(self) -> None:
         if not self.is_project():
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
-            raise ProjectError(f"{self.path} {problem}. `wordknit train` makes a project folder.")
+            advice = advice_to_open(self.path) or "`wordknit train` makes a project folder."
+            raise ProjectError(f"{self.path} {problem}. {advice}")
         self.file()
 
     def file(self) -> ProjectFile:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.files import PathLike
@@ -11,9 +10,10 @@ from wordknit.project.state import ProjectFile, State, task_name
 from wordknit.project.tasks import saved_task
 from wordknit.project.versions import size_of
 from wordknit.project.writer import UNDO_STEPS, writing
+from wordknit.results.projects import Removed, Undone
 
 
-def undo(path: PathLike, *, redo: bool = False) -> dict[str, Any]:
+def undo(path: PathLike, *, redo: bool = False) -> Undone:
     """Take back the last command that changed a project, or with `redo` the last `undo`."""
     folder = _opened(path)
     if not (folder.file().undone if redo else folder.file().earlier):
@@ -31,12 +31,10 @@ def undo(path: PathLike, *, redo: bool = False) -> dict[str, Any]:
             (state, *earlier), undone = file.earlier, [file.current, *file.undone]
         writer.replace_file(ProjectFile(current=state, earlier=earlier, undone=undone))
     command = (state if redo else file.current).command
-    return {"command": command, **_differences(file.current, state), "disk": disk_use(folder)}
+    return Undone(command=command, **_differences(file.current, state), disk=disk_use(folder))
 
 
-def remove(
-    path: PathLike, *, task: str | Iterable[str] = (), history: bool = False
-) -> dict[str, Any]:
+def remove(path: PathLike, *, task: str | Iterable[str] = (), history: bool = False) -> Removed:
     """Remove tasks, which `undo` can bring back, or with `history` all that is kept for `undo`."""
     folder, names = _opened(path), [task] if isinstance(task, str) else list(task)
     if not names and not history:
@@ -53,7 +51,7 @@ def remove(
         writer.commit(before.but(**kept))
         if history:
             writer.replace_file(ProjectFile(current=folder.state))
-    return {"removed": names, "disk": disk_use(folder)}
+    return Removed(removed=names, disk=disk_use(folder))
 
 
 def disk_use(folder: ProjectFolder) -> dict[str, int]:

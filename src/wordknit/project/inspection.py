@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from wordknit.errors import ProjectError
-from wordknit.formats.files import PathLike, existing_paths
 from wordknit.formats.inspection import FileKind, describe_file
 from wordknit.formats.readers.graphs import DEFAULT_LANGUAGE
+from wordknit.formats.tables.memory import InMemory, Rows, look_like_paths, source_of
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.history import disk_use
 from wordknit.project.plan import has_earlier_graph
@@ -14,21 +14,24 @@ from wordknit.project.state import PARTS, kind_of, task_name, task_part
 from wordknit.project.tasks import knowledge_of
 from wordknit.project.versions import size_of
 from wordknit.project.writer import model_folder_problem
+from wordknit.results.projects import InputSummary, ProjectSummary
 
 
 def inspect(
-    path: PathLike,
+    path: Rows,
     *,
     kind: FileKind | None = None,
     language: str = DEFAULT_LANGUAGE,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
-    """Describe a project, or a file as it would be read: as the `kind` that it looks like."""
-    [found] = existing_paths(path)
-    if kind is None and (folder := ProjectFolder(found)).is_project():
-        return _describe_project(folder)
-    return describe_file(found, kind, language, encoding, columns)
+) -> ProjectSummary | InputSummary:
+    """Describe a project, or a file or a frame as it is read: as the `kind` that it looks like."""
+    found = source_of(path, look_like_paths)
+    if isinstance(found, InMemory):
+        found = found.for_several_passes()
+    elif kind is None and (folder := ProjectFolder(found)).is_project():
+        return ProjectSummary(_describe_project(folder))
+    return InputSummary(describe_file(found, kind, language, encoding, columns))
 
 
 def _describe_project(folder: ProjectFolder) -> dict[str, Any]:

@@ -1,57 +1,63 @@
 """`Project`: the queries on a trained project."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain, tee
+from itertools import chain
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from wordknit.corpus import Document
 from wordknit.entities.labels import take_first
 from wordknit.entities.model import EntityModel, check_has_relations
 from wordknit.errors import InputError, SettingsError, UnknownKeyError, excerpt
-from wordknit.examples import Example, Examples
+from wordknit.examples import Examples
 from wordknit.formats.files import PathLike, Paths
 from wordknit.formats.readers.choices import columns_by_input
-from wordknit.formats.readers.corpora import texts_of
-from wordknit.formats.readers.examples import read_frame, read_unlabelled
-from wordknit.formats.readers.graphs import Rows
 from wordknit.formats.readers.links import read_links
-from wordknit.formats.tables.arrow import column_texts, is_frame
-from wordknit.formats.tables.columns import QUERIES, TEXTS, RowId
+from wordknit.formats.readers.questions import one_text, text_questions
+from wordknit.formats.tables.columns import QUERIES, TEXTS
+from wordknit.formats.tables.memory import Data, Rows
 from wordknit.graph import Graph
 from wordknit.linking.evaluation import evaluate_links
 from wordknit.linking.linker import Linker
-from wordknit.linking.mentions.spans import Mention
-from wordknit.linking.parallel import link_documents
+from wordknit.linking.model import LinkerQueries
 from wordknit.linking.similar import entities_near_word, words_near_entity
-from wordknit.linking.type_filter import TypeFilter, Types
 from wordknit.overwrite import guarded_files
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.export import TableFormat, export_model, export_table
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.predictions import (
+    example_of,
+    predictions,
+    questions_in_files,
+    questions_in_memory,
+)
 from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
-from wordknit.runtime.batches import batches_of
+from wordknit.results.answers import AnswerList, Answers
+from wordknit.results.scores import Scores
 from wordknit.runtime.devices import Device, check_device, torch_run
 from wordknit.runtime.threads import thread_count
-from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
+from wordknit.vectors import (
+    NEIGHBOUR_COLUMNS,
+    Neighbour,
+    Neighbours,
+    Vectors,
+    checked_top,
+    near_names,
+)
 from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
     from wordknit.encoder.model import Encoder, Encoding
-    from wordknit.entities.completion import Completion
+    from wordknit.entities.completion import Completions
     from wordknit.tasks.prediction import Prediction, Task
 
 Among: TypeAlias = Literal["words", "entities"] | None
 Columns: TypeAlias = Mapping[str, str] | None  # the header or number for each role
 
 _SEARCHABLE = ("words", "entities")
-_TERMS_AT_ONCE = 4_096
 
 
 def load(path: PathLike) -> "Project":
@@ -59,7 +65,7 @@ def load(path: PathLike) -> "Project":
     return Project(path)
 
 
-class Project:
+class Project(LinkerQueries):
     """A trained project. Each part is loaded when it is first needed."""
 
     def __init__(self, path: PathLike) -> None:
@@ -84,11 +90,6 @@ class Project:
         """The names of the fine-tuned tasks."""
         return self._folder.state.tasks
 
-    @property
-    def types(self) -> Mapping[str, str]:
-        """The name of each type that the linker's entities have."""
-        return MappingProxyType(self._type_filter.names)
-
     @cached_property
     def words(self) -> WordModel:
         return self._folder.words()
@@ -99,7 +100,7 @@ class Project:
 
     def similar(
         self, query: str, *, among: Among = None, top: int = 10, source: Among = None
-    ) -> list[Neighbour]:
+    ) -> Neighbours:
         """Return the neighbours of a word, or of an entity given by its id, name or alias.
 
         Without `among`, the query is taken as a word if it is one, and else as an entity. `source`
@@ -108,20 +109,19 @@ class Project:
         if source and among and source != among:
             self._parts_to_search(among if source in _SEARCHABLE else source)  # checks both
             if source == "words":
-                return entities_near_word(self._linker, _one_text(query), top)
-            return words_near_entity(self._linker, self._joint_entity(_one_text(query)), top)
+                return entities_near_word(self._linker, one_text(query), top)
+            return words_near_entity(self._linker, self._joint_entity(one_text(query)), top)
         vectors, [key] = self._look_up([query], among or source)
         return vectors.similar(key, top)
 
     def similar_many(
-        self, queries: Iterable[str], *, among: Among = None, top: int = 10, columns: Columns = None
-    ) -> list[list[Neighbour] | None]:
+        self, queries: Data, *, among: Among = None, top: int = 10, columns: Columns = None
+    ) -> AnswerList[Neighbours | None]:
         """Return what `similar` gives for each query, or None for one that is unknown or blank."""
-        if isinstance(queries, str):
-            raise InputError("similar_many takes a list of queries. For one query, use similar.")
-        texts = list(map(_one_text, texts_of(queries, QUERIES.choosing(columns))))
+        questions = list(text_questions("similar", queries, QUERIES, columns))
+        texts = [question.text for question in questions]
         distinct = [query for query in dict.fromkeys(texts) if query.strip()]
-        answers: dict[str, list[Neighbour]] = {}
+        answers: dict[str, Neighbours] = {}
         for part in self._parts_to_search(among):
             found = {
                 query: take_first(query, keys)
@@ -130,28 +130,27 @@ class Project:
             }
             neighbours = self._table(part).similar_many(found.values(), top)
             answers.update(zip(found, neighbours, strict=True))
-        return [list(answers[query]) if query in answers else None for query in texts]
+        in_order = (Neighbours(answers[query]) if query in answers else None for query in texts)
+        return AnswerList(in_order, questions, NEIGHBOUR_COLUMNS)
 
-    def analogy(
-        self, a: str, b: str, c: str, *, among: Among = None, top: int = 10
-    ) -> list[Neighbour]:
+    def analogy(self, a: str, b: str, c: str, *, among: Among = None, top: int = 10) -> Neighbours:
         """Complete "a is to b as c is to ...", with words if all three are, else with entities."""
         vectors, (a, b, c) = self._look_up([a, b, c], among)
         return vectors.analogy(a, b, c, top)
 
-    def context(self, *words: str, top: int = 10) -> list[Neighbour]:
+    def context(self, *words: str, top: int = 10) -> Neighbours:
         """Return the words likeliest to stand near a word, each scored by its probability."""
         vectors, keys = self._look_up(words, "words")
         probabilities = self.words.context_probabilities(*keys)
         likeliest = np.argsort(-probabilities, kind="stable")[: checked_top(top)]
-        return [
+        return Neighbours(
             Neighbour(vectors.keys[row], vectors.names[row], float(probabilities[row]))
             for row in likeliest
-        ]
+        )
 
     def complete(
         self, head: str | None, relation: str | None, tail: str | None, *, top: int = 10
-    ) -> list["Completion"]:
+    ) -> "Completions":
         """Return the likeliest values for the one that is "?" or None.
 
         The other two are ids or names, or for an entity an alias.
@@ -163,20 +162,20 @@ class Project:
     def evaluate(
         self,
         *,
-        pairs: PathLike | None = None,
-        analogies: PathLike | None = None,
+        pairs: Rows | None = None,
+        analogies: Rows | None = None,
         triples: Graph | Rows | None = None,
         known: Graph | Rows | None = None,
-        links: Paths | None = None,
+        links: Rows | None = None,
         task: str | None = None,
-        test: Examples | Paths | None = None,
+        test: Examples | Rows | None = None,
         errors: PathLike | None = None,
         overwrite: bool = False,
         threads: int | None = None,
         device: Device = "auto",
         encoding: str = "utf-8",
         columns: Columns = None,
-    ) -> dict[str, Any]:
+    ) -> Scores:
         """Score the words on pairs or analogies, the entities on triples, the linker or a task.
 
         `errors` names a table to write, of the test examples that the task gets wrong.
@@ -208,77 +207,33 @@ class Project:
             return evaluate_links(self._linker, read_links(links, encoding))
         return self.words.evaluate(pairs=pairs, analogies=analogies, **reading)
 
-    def link(self, text: str, *, types: Types = None) -> list[Mention]:
-        """Return the graph's entities that `text` mentions, from left to right.
-
-        `types` keeps those that have one of these types, or are at or below one of these entities.
-        """
-        return self._type_filter.keeping(types)(self._linker.link(_one_text(text)))
-
-    def link_many(
-        self,
-        texts: Iterable[str],
-        *,
-        types: Types = None,
-        threads: int | None = None,
-        columns: Columns = None,
-    ) -> Iterator[list[Mention]]:
-        """Yield what `link` gives for each text, in order. A large corpus uses several cores."""
-        kept = self._type_filter.keeping(types)
-        documents = map(Document, _many_texts("link", texts, columns))
-        linked = link_documents(self._linker, documents, thread_count(threads))
-        return (kept(mentions) for _, mentions in linked)
-
-    def lookup(self, term: str, *, top: int = 5, types: Types = None) -> list[Neighbour]:
-        """Return the entities that a term may mean, the likeliest first, or none for no match.
-
-        The term may be misspelt, or worded otherwise than any name. `types` is as in `link`.
-        """
-        return next(self.lookup_many([term], top=top, types=types))
-
-    def lookup_many(
-        self, terms: Iterable[str], *, top: int = 5, types: Types = None, columns: Columns = None
-    ) -> Iterator[list[Neighbour]]:
-        """Yield what `lookup` gives for each term, in order. They are read a batch at a time."""
-        if isinstance(terms, str):
-            raise InputError("lookup_many takes a list of terms. For one term, use lookup.")
-        linker, top, allowed = self._linker, checked_top(top), self._type_filter.allowed(types)
-
-        def answers(batch: list[str]) -> Iterator[list[Neighbour]]:
-            distinct = list(dict.fromkeys(batch))
-            found = dict(zip(distinct, linker.lookup(distinct, top, allowed), strict=True))
-            return (list(found[term]) for term in batch)
-
-        texts = map(_one_text, texts_of(terms, QUERIES.choosing(columns)))
-        return chain.from_iterable(map(answers, batches_of(texts, lambda _: 1, _TERMS_AT_ONCE)))
-
     def encode(self, text: str) -> "Encoding":
         """Link `text`, and return vectors for its tokens, its mentions and the whole."""
-        return self._encoder.encode(_one_text(text))
+        return self._encoder.encode(one_text(text))
 
-    def encode_many(self, texts: Iterable[str], *, columns: Columns = None) -> Iterator["Encoding"]:
+    def encode_many(self, texts: Data, *, columns: Columns = None) -> Answers["Encoding"]:
         """Yield what `encode` gives for each text, in order. Texts of like length share a batch."""
-        checked = _many_texts("encode", texts, columns)
-        return self._encoder.encode_many(checked)
+        questions = text_questions("encode", texts, TEXTS, columns)
+        return Answers(questions, self._encoder.encode_many, {"sentence": None})
 
     def predict(
         self, task: str, text: str, text2: str | None = None, *, explain: bool = True
     ) -> "Prediction":
         """Label a text. Mark a mention, or a head and then a tail, as [[Bob Dylan]]."""
-        example = _example(_one_text(text) if text2 is None else (text, text2))
+        example = example_of(one_text(text) if text2 is None else (text, text2))
         tuned = self._task(task)
         return next(tuned.predict([tuned.question(example)], explain))
 
     def predict_many(
         self,
         task: str,
-        texts: Iterable[str | tuple[str, str]] | None = None,
+        texts: Data | None = None,
         *,
         file: Paths | None = None,
         explain: bool = True,
         encoding: str = "utf-8",
         columns: Columns = None,
-    ) -> Iterator["Prediction"]:
+    ) -> Answers["Prediction"]:
         """Yield what `predict` gives for each text or pair, or for each row of a file or a frame.
 
         A blank row gets a prediction with no label and a score of 0.
@@ -288,29 +243,16 @@ class Project:
                 "predict_many takes a list of texts, or file=. For one text, use predict."
             )
         tuned = self._task(task)
-        if file is not None:
-            placed = read_unlabelled(file, tuned.evaluator.kind, encoding, columns)
-        elif (column := column_texts(texts)) is None and is_frame(texts):
-            placed = read_frame(texts, tuned.evaluator.kind, columns)
-        else:
-            examples = map(_example, (texts or ()) if column is None else column)
-            asked = (one if _is_blank(one) else tuned.question(one) for one in examples)
-            return _predictions(tuned, ((question, None) for question in asked), explain)
-        rows = []
-        for place, kind, example, row_id in placed:
-            try:
-                question = example if _is_blank(example) else tuned.question(example, kind)
-            except InputError as error:
-                raise InputError(f"{place}: {error}") from None
-            rows.append((question, row_id))
-        return _predictions(tuned, rows, explain)
+        if texts is not None:
+            return predictions(tuned, questions_in_memory(tuned, texts, columns), explain)
+        return predictions(tuned, questions_in_files(tuned, file or (), encoding, columns), explain)
 
     def export(
         self,
         table: Literal["words", "entities", "relations", "encoder"],
         path: PathLike,
         *,
-        format: TableFormat = "word2vec",
+        format: TableFormat | None = None,
         underscores: bool = False,
         task: str | None = None,
         overwrite: bool = False,
@@ -322,7 +264,7 @@ class Project:
         """
         target = Path(path).expanduser()
         if table == "encoder":
-            if format != "word2vec":
+            if format is not None:
                 raise SettingsError("The encoder has one format, so leave out --format.")
             return export_model(self._folder, task, target, overwrite, allow_extracted)
         if task is not None:
@@ -351,7 +293,7 @@ class Project:
         """Return the first table that has all of `queries`, and their keys in it."""
         parts, found = self._parts_to_search(among), []
         for part in parts:
-            found.append([self._find(part, _one_text(query)) for query in queries])
+            found.append([self._find(part, one_text(query)) for query in queries])
             if all(found[-1]):
                 candidates = dict(zip(queries, found[-1], strict=True))
                 taken = {query: take_first(query, keys) for query, keys in candidates.items()}
@@ -404,10 +346,6 @@ class Project:
         return self._folder.linker()
 
     @cached_property
-    def _type_filter(self) -> TypeFilter:
-        return TypeFilter(self._linker)
-
-    @cached_property
     def _encoder(self) -> "Encoder":
         return current_encoder(self._folder, links_anyway=True)
 
@@ -416,42 +354,3 @@ class Project:
         if name not in self._tasks or self._tasks[name][0] != version:
             self._tasks[name] = version, load_task(self._folder, name)
         return self._tasks[name][1]
-
-
-def _predictions(
-    task: "Task", rows: Iterable[tuple[Example, RowId]], explain: bool
-) -> Iterator["Prediction"]:
-    from wordknit.tasks.prediction import Prediction
-
-    rows, ahead = tee(rows)
-    answers = task.predict((question for question, _ in ahead if not _is_blank(question)), explain)
-    for question, row_id in rows:
-        if _is_blank(question):
-            yield Prediction(question.text, None, 0.0, [], {}, [], [], id=row_id)
-        else:
-            yield replace(next(answers), id=row_id)
-
-
-def _is_blank(example: Example) -> bool:
-    """A pair is blank if either of its texts is."""
-    return any(text is not None and not text.strip() for text in example.texts())
-
-
-def _example(given: str | tuple[str, str]) -> Example:
-    if isinstance(given, tuple | list) and len(given) == 2:
-        return Example(_one_text(given[0]), second=_one_text(given[1]))
-    if not isinstance(given, str):
-        raise InputError(f"Expected a text or a pair of texts, not {excerpt(str(given))}.")
-    return Example(given)
-
-
-def _many_texts(method: str, texts: Iterable[str], columns: Columns) -> Iterator[str]:
-    if isinstance(texts, str):
-        raise InputError(f"{method}_many takes a list of texts. For one text, use {method}.")
-    return map(_one_text, texts_of(texts, TEXTS.choosing(columns)))
-
-
-def _one_text(text: str) -> str:
-    if not isinstance(text, str):
-        raise InputError(f"Expected one string, not a {type(text).__name__}.")
-    return text

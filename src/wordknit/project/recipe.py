@@ -70,11 +70,13 @@ class File(Record):
 class Input(Record):
     """Files and how to read them, or the project's copy of what was given in memory.
 
-    With neither, it is an input of a project from before recipes, which only the user can name.
+    Of a corpus in memory it has only a digest: the project keeps no copy of a corpus.
+    With none of these, it is an input from before recipes, which only the user can name.
     """
 
     files: list[File] = Field(default_factory=list)
     kept: FolderName | None = None
+    text_digest: str = ""
     encoding: str = "utf-8"
     document: DocumentUnit | None = None
 
@@ -93,7 +95,7 @@ class Input(Record):
 
     @property
     def is_named(self) -> bool:
-        return bool(self.files or self.kept)
+        return bool(self.files or self.kept or self.text_digest)
 
     @property
     def exists(self) -> bool:
@@ -103,7 +105,7 @@ class Input(Record):
         """Return all that decides what is read."""
         digests = [file.digest for file in self.files]
         columns = [sorted(file.columns.items()) for file in self.files if any(self.columns)]
-        return [digests, self.kept, self.encoding, columns, self.document]
+        return [self.text_digest or digests, self.kept, self.encoding, columns, self.document]
 
     def is_same_as(self, other: "Input") -> bool:
         """Edited files are the same input, and so are moved ones."""
@@ -111,6 +113,8 @@ class Input(Record):
         return has_same_paths or self.contents()[:2] == other.contents()[:2]
 
     def described(self, role: Role) -> str:
+        if self.text_digest:
+            return f"--{role} (given in memory, and not kept)"
         if not self.files:
             return f"--{role} ({'a copy in the project' if self.kept else 'not recorded'})"
         encoding = [self.encoding] * (self.encoding != Input().encoding)
@@ -216,7 +220,7 @@ class Recipe(Record):
         for update in self.updates:
             superseded = new.paths if update.role == role else []
             files = [file for file in update.files if Path(file.path) not in superseded]
-            if files or update.kept or not update.is_named:
+            if files or update.kept or not update.files:
                 updates.append(update.but(files=files))
         return self.but(updates=[*updates, new])
 

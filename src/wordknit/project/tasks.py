@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from wordknit.entities.features import features_of
 from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples
-from wordknit.formats.files import Paths
 from wordknit.formats.readers.examples import read_examples
+from wordknit.formats.tables.memory import Rows
 from wordknit.linking.entity_table import entity_table
 from wordknit.linking.linker import Linker
 from wordknit.project.folder import ProjectFolder
@@ -101,7 +101,7 @@ def encoder_version(folder: ProjectFolder) -> dict[str, str]:
     return digests
 
 
-def as_examples(given: Examples | Paths, **reading: Any) -> Examples:
+def as_examples(given: Examples | Rows, **reading: Any) -> Examples:
     return given if isinstance(given, Examples) else read_examples(given, **reading)
 
 

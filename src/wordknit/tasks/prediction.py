@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,10 @@ from wordknit.encoder.models.pooling import ceilings
 from wordknit.encoder.models.task_heads import ForTask
 from wordknit.examples import Example, Examples, Kind
 from wordknit.progress import counted, warn
+from wordknit.results import html
+from wordknit.results.frames import Row
+from wordknit.results.records import Result
+from wordknit.results.scores import TaskScores
 from wordknit.tasks.dataset import check_matches_task, prepare_split
 from wordknit.tasks.error_analysis import check_error_file, write_errors
 from wordknit.tasks.inference import TaskPredictor, WindowOutput
@@ -47,7 +51,7 @@ class TaggedSpan:
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Result):
     text: str  # without its marks; all spans count in this
     label: str | None  # the likeliest; None in tagging
     score: float  # its probability; in tagging, the mean of the words' tags'
@@ -58,6 +62,24 @@ class Prediction:
     id: str | int | None = None  # of its row in a file
     doubtful: list[UsedEntity] = field(default_factory=list)  # under `linker.threshold`
 
+    def _shown_rows(self) -> list[Row]:
+        """Highlight what it tagged, or else the entities that it read."""
+        tags = [(span.start, span.end, span.label, f"{span.score:.2f}") for span in self.spans]
+        links = [(e.start, e.end, e.name, e.entity) for e in self.entities if not e.in_second]
+        text = html.highlighted(self.text, links if self.scores else tags)
+        return [{"text": text, "label": self.labels if self.scores else None, "score": self.score}]
+
+    def _repr_html_(self) -> str:
+        scores = [{"label": label, "score": score} for label, score in self.scores.items()]
+        # Above 0, the entity speaks for the answer.
+        effects = {
+            used.entity: {"entity": used.name, "adds to the score": self.score - used.score_without}
+            for used in [*self.entities, *self.doubtful]
+            if used.score_without is not None
+        }
+        tables = self._shown_rows(), scores, list(effects.values())
+        return html.output(*(html.table(rows) for rows in tables if rows))
+
 
 @dataclass(frozen=True)
 class Task:
@@ -66,7 +88,7 @@ class Task:
     max_length: int
     has_foreign_ids: bool
 
-    def evaluate(self, examples: Examples, errors: Path | None = None) -> dict[str, Any]:
+    def evaluate(self, examples: Examples, errors: Path | None = None) -> TaskScores:
         """Write the wrong rows to `errors`, if that is given."""
         if errors:
             check_error_file(errors)
@@ -79,7 +101,7 @@ class Task:
         if errors:
             count = write_errors(errors, evaluator, split, predictions)
             report["errors"] = {"path": str(errors), "rows": count}
-        return report
+        return TaskScores(report)
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
         return as_task_input(example, self.evaluator.kind, found)

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.readers.judgements import Analogy, Pair
 from wordknit.nearest import analogy_queries, nearest, row_dots, unit_rows
+from wordknit.results.scores import AnalogyScores, SimilarityScores
 from wordknit.vectors import Vectors
 
 Find: TypeAlias = Callable[[str], str | None]  # from a word as written to its key
 
 
-def score_pairs(vectors: Vectors, find: Find, pairs: Sequence[Pair]) -> dict[str, Any]:
+def score_pairs(vectors: Vectors, find: Find, pairs: Sequence[Pair]) -> SimilarityScores:
     """Return Spearman's ρ between cosines and scores, over the pairs whose words have vectors."""
     from scipy.stats import spearmanr
 
@@ -29,10 +30,12 @@ def score_pairs(vectors: Vectors, find: Find, pairs: Sequence[Pair]) -> dict[str
             "cosines are all alike, so they cannot be ranked.\nGive more pairs, or train on more "
             "text."
         )
-    return {"spearman": float(spearmanr(cosines, scores).statistic), **_coverage(known)}
+    return SimilarityScores(
+        spearman=float(spearmanr(cosines, scores).statistic), **_coverage(known)
+    )
 
 
-def score_analogies(vectors: Vectors, find: Find, analogies: Sequence[Analogy]) -> dict[str, Any]:
+def score_analogies(vectors: Vectors, find: Find, analogies: Sequence[Analogy]) -> AnalogyScores:
     """Return how often the fourth word is the nearest to b - a + c, the other three aside."""
     rows, known = _rows(vectors, find, analogies)
     given, expected = rows[:, :3], rows[:, 3]
@@ -43,7 +46,7 @@ def score_analogies(vectors: Vectors, find: Find, analogies: Sequence[Analogy]) 
     for index, analogy in enumerate(analogies):
         members[analogy.section].append(index)
     sections = {name: _accuracy(correct[at], known[at]) for name, at in members.items() if name}
-    return _accuracy(correct, known) | {"sections": sections}
+    return AnalogyScores(_accuracy(correct, known), sections=sections)
 
 
 def _rows(

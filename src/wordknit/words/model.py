@@ -11,8 +11,11 @@ from numpy.typing import NDArray
 
 from wordknit import store
 from wordknit.errors import SettingsError
-from wordknit.formats.files import PathLike, existing_paths
+from wordknit.formats.files import PathLike
 from wordknit.formats.readers.judgements import read_analogies, read_pairs
+from wordknit.formats.saved import load_folder, save_folder
+from wordknit.formats.tables.memory import Rows, source_of
+from wordknit.results.scores import AnalogyScores, SimilarityScores
 from wordknit.text.characters import fold, simplified, well_formed
 from wordknit.text.tokens import PHRASE_JOINER, tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors
@@ -53,20 +56,29 @@ class WordModel:
     def evaluate(
         self,
         *,
-        pairs: PathLike | None = None,
-        analogies: PathLike | None = None,
+        pairs: Rows | None = None,
+        analogies: Rows | None = None,
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
-    ) -> dict[str, Any]:
-        """Score the vectors on a file of word pairs with scores, or on one of analogies."""
+    ) -> SimilarityScores | AnalogyScores:
+        """Score the vectors on word pairs with scores, or on analogies."""
         find = partial(find_word, self)
         if pairs is not None and analogies is None:
-            path = existing_paths([pairs])[0]
+            path = source_of(pairs)
             return score_pairs(self.vectors, find, read_pairs(path, encoding, columns))
         if analogies is not None and pairs is None:
-            path = existing_paths([analogies])[0]
+            path = source_of(analogies)
             return score_analogies(self.vectors, find, read_analogies(path, encoding, columns))
         raise SettingsError("Give one file to evaluate on: either --pairs or --analogies.")
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a folder that `WordModel.load` reads. It holds the corpus's vocabulary."""
+        facts = {"settings": self.settings, "losses": self.losses, "asked": self.asked}
+        save_folder(path, "WordModel", facts, partial(save_words, self), overwrite)
+
+    @staticmethod
+    def load(path: PathLike) -> "WordModel":
+        return load_folder(path, "WordModel", load_words)
 
 
 def find_word(model: WordModel, written: str) -> str | None:

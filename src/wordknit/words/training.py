@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.checkpoint import Checkpoint, Resumable
-from wordknit.corpus import Document, shard_of
+from wordknit.corpus import Corpus, Document, shard_of
 from wordknit.errors import InputError, SettingsError, TooLittleTextError, excerpt
+from wordknit.formats.readers.questions import questions_of
+from wordknit.formats.tables.columns import TEXTS, Columns
+from wordknit.formats.tables.memory import Data, is_column, with_fields
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.progress import counted, duration, note, warn
 from wordknit.runtime.cluster import Cluster
@@ -43,19 +46,20 @@ _DIVERGED = 10  # times the loss of an untrained model
 
 
 def train_words(
-    corpus: Documents,
+    corpus: Documents | Data,
     *,
     start: WordModel | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     device: Device = "auto",
+    columns: Columns = None,
     **settings: Any,
 ) -> WordModel:
     """Train word vectors. Other keywords are the `words.*` settings, such as `dim=100`.
 
-    `corpus` is read once. It holds documents or strings, which are tokenised, or lists of tokens,
-    which are used as they are. With `start`, training goes on from a copy of that model, with its
-    settings, and adds the corpus's new words.
+    `corpus` is read once. It is a data frame, or holds documents or strings, which are tokenised,
+    or lists of tokens, which are used as they are. With `start`, training goes on from a copy of
+    that model, with its settings, and adds the corpus's new words.
     """
     if not isinstance(start, WordModel | None):
         raise SettingsError(
@@ -63,7 +67,9 @@ def train_words(
             f"{type(start).__name__}. Vectors alone lack the output weights that training needs."
         )
     asked, seed = WordSettings.parse(settings), checked_seed(seed)
-    return train_word_model(corpus, asked, start, seed, Runtime.checked(threads, device))
+    return train_word_model(
+        _as_documents(corpus, columns), asked, start, seed, Runtime.checked(threads, device)
+    )
 
 
 @reporting_a_full_gpu()
@@ -173,12 +179,21 @@ def _run_sgd(
     ).run()
 
 
-def _texts(corpus: Documents, cluster: Cluster) -> Texts:
+def _as_documents(corpus: Documents | Data, columns: Columns) -> Documents:
     if isinstance(corpus, str | os.PathLike):
         raise InputError(
             "train_words takes documents, not a single string or path. "
             "Pass wordknit.read_corpus(path), or a list of strings."
         )
+    if isinstance(corpus, Corpus):
+        return corpus
+    given, has_fields = with_fields(corpus)
+    if has_fields or is_column(given):
+        return (question.text for question in questions_of(given, TEXTS, columns))
+    return given  # type: ignore[no-any-return]
+
+
+def _texts(corpus: Documents, cluster: Cluster) -> Texts:
     for number, document in enumerate(shard_of(corpus, cluster), 1):
         if not isinstance(document, Document | Iterable) or isinstance(document, Mapping | bytes):
             raise InputError(

@@ -10,14 +10,15 @@ from contextlib import ExitStack
 from itertools import chain
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from wordknit import store
 from wordknit.entities.features import features_of
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
-from wordknit.formats.files import PathLike, Paths
+from wordknit.formats.files import PathLike
 from wordknit.formats.readers.choices import columns_by_input
+from wordknit.formats.tables.memory import Rows
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import as_examples, current_encoder, encoder_version
 from wordknit.project.writer import writing
@@ -25,6 +26,7 @@ from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, torch_run
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
+from wordknit.tasks.comparison.result import Comparison, Ranking
 from wordknit.workflows.finetune import TaskInputs, open_for_finetuning, read_task_inputs
 
 if TYPE_CHECKING:
@@ -37,12 +39,16 @@ _MOST_SEEDS = 100
 _CURVE_DIVISORS, _FEWEST_ON_A_CURVE = (8, 4, 2), 16
 
 
+@overload
+def compare(path: PathLike, *, train: Any, test: Any, **flags: Any) -> Comparison: ...
+@overload
+def compare(path: Sequence[PathLike], *, train: Any, test: Any, **flags: Any) -> Ranking: ...
 def compare(
     path: PathLike | Sequence[PathLike],
     *,
-    train: Examples | Paths,
-    test: Examples | Paths,
-    valid: Examples | Paths | None = None,
+    train: Examples | Rows,
+    test: Examples | Rows,
+    valid: Examples | Rows | None = None,
     seeds: int = 3,
     pretrained_arm: bool = False,
     curve: bool = False,
@@ -53,7 +59,7 @@ def compare(
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     **settings: Any,
-) -> dict[str, Any]:
+) -> Comparison | Ranking:
     """Tell whether a project's knowledge helps a task, against controls that lack it.
 
     Given a list of projects, rank their encoders. `pretrained_arm` holds ERNIE against the plain
@@ -91,8 +97,8 @@ def compare(
             store.replace_versioned(experiments[-1].trainer.folder / "result.json", saved, indent=2)
             outcomes.append(outcome)
     if isinstance(path, str | os.PathLike):
-        return outcomes[0].result
-    return {"ranking": rank_outcomes(outcomes, test)}
+        return Comparison(outcomes[0].result)
+    return Ranking(ranking=list(map(Comparison, rank_outcomes(outcomes, test))))
 
 
 def _experiments(

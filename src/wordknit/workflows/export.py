@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from wordknit.project.export import format_for
 from wordknit.project.project import Project
 
 
@@ -11,7 +12,7 @@ def export_and_describe(
 ) -> tuple[dict[str, Any], list[str]]:
     """Return what was written, as JSON and as lines for a reader."""
     disclosure = Project(project).export(table, out, **options)
-    format = "transformers" if table == "encoder" else options.get("format", "word2vec")
+    format = "transformers" if table == "encoder" else options.get("format", format_for(out))
     result = {"table": table, "format": format, "path": str(out)}
     title = f"Wrote the {'task' if options.get('task') else table} to {out}"
     if disclosure is None:

@@ -7,11 +7,18 @@ from pathlib import Path
 
 from wordknit.corpus import Corpus
 from wordknit.errors import InputError, SettingsError
-from wordknit.formats.files import PathLike, Paths, existing_paths
+from wordknit.formats.files import PathLike
 from wordknit.formats.graphs.extracted import aliases_path, check_can_write, write_extracted
 from wordknit.formats.readers.choices import columns_by_input
 from wordknit.formats.readers.corpora import read_corpus, read_names
 from wordknit.formats.readers.graphs import read_graph
+from wordknit.formats.tables.memory import (
+    Rows,
+    are_no_paths,
+    look_like_paths,
+    source_of,
+    sources_of,
+)
 from wordknit.graph import Graph
 from wordknit.linking.extraction.pipeline import extract_edges
 from wordknit.overwrite import guarded_files
@@ -22,11 +29,11 @@ from wordknit.workflows.inputs.corpora import noted, parsing_wiki_once, surveyed
 
 
 def extract(
-    corpus: Corpus | Paths,
+    corpus: Corpus | Rows,
     path: PathLike,
     *,
     model: PathLike | None = None,
-    names: PathLike | None = None,
+    names: Rows | None = None,
     min_count: int | None = None,
     sample: int | None = None,
     overwrite: bool = False,
@@ -37,12 +44,12 @@ def extract(
 ) -> Graph:
     """Write a graph of the names that occur together in `corpus` to `path`, and return it.
 
-    The names are those in the file `names`, or those that a NER `model` finds in `sample`
+    The names are those that `names` lists, or those that a NER `model` finds in `sample`
     characters of the corpus. With neither, capitals and part-of-speech tags tell them.
     A file that wordknit did not write, or that has been edited, is replaced only with `overwrite`.
     """
     target, workers = Path(path).expanduser(), thread_count(threads)
-    if model and names:
+    if model and names is not None:
         raise SettingsError("Give --model to find the names, or --names to list them, not both.")
     if sample is not None and not model:
         raise SettingsError("--sample limits what --model reads. Give both, or neither.")
@@ -51,10 +58,12 @@ def extract(
             raise SettingsError(f"{flag} must be 1 or more, not {value!r}.")
     check_device(device)
     check_can_write(target, overwrite)
-    own = columns_by_input(columns, {"corpus": corpus, "names": names}, encoding)
-    listed = read_names(existing_paths(names)[0], encoding, own["names"]) if names else None
+    texts = None if isinstance(corpus, Corpus) else sources_of(corpus, look_like_paths)
+    name_list = None if names is None else source_of(names, are_no_paths)
+    own = columns_by_input(columns, {"corpus": texts, "names": name_list}, encoding)
+    listed = read_names(name_list, encoding, own["names"]) if name_list else None
     if not isinstance(corpus, Corpus):
-        corpus = read_corpus(corpus, encoding=encoding, columns=own["corpus"])
+        corpus = read_corpus(texts or (), encoding=encoding, columns=own["corpus"])
 
     def recognise() -> Counter[str]:
         from wordknit.encoder.ner import recognised_names

@@ -10,8 +10,9 @@ from wordknit import store
 from wordknit.entities.features import features_of
 from wordknit.errors import SettingsError
 from wordknit.examples import Examples, examples_fingerprint
-from wordknit.formats.files import PathLike, Paths, existing_paths
+from wordknit.formats.files import PathLike, existing_paths
 from wordknit.formats.readers.choices import columns_by_input
+from wordknit.formats.tables.memory import Rows
 from wordknit.progress import duration, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.model_card import hub_base
@@ -19,6 +20,7 @@ from wordknit.project.plan import has_earlier_graph, is_saved
 from wordknit.project.state import Pointer, State
 from wordknit.project.tasks import as_examples, checked_task_part, current_encoder, encoder_version
 from wordknit.project.writer import Writer, writing
+from wordknit.results.scores import TunedTask
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, torch_run
 from wordknit.settings.encoder import FinetuneSettings
@@ -37,8 +39,8 @@ def finetune(
     path: PathLike,
     *,
     task: str,
-    train: Examples | Paths,
-    valid: Examples | Paths | None = None,
+    train: Examples | Rows,
+    valid: Examples | Rows | None = None,
     config: PathLike | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
@@ -46,7 +48,7 @@ def finetune(
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     **settings: Any,
-) -> dict[str, Any]:
+) -> TunedTask:
     """Fine-tune the project's encoder on labelled examples, and save it as `task`.
 
     Return the figures on the validation examples. Other keywords are settings:
@@ -69,7 +71,7 @@ def finetune(
                 _train_and_save(folder, writer, part, inputs, recipe, torch_device)
     manifest = folder.manifest(part)
     training = {key: manifest[key] for key in ("settings", "best_epoch")}
-    return {"task": task, **manifest["validation"], **training}
+    return TunedTask(task=task, **manifest["validation"], **training)
 
 
 def open_for_finetuning(path: PathLike) -> ProjectFolder:
@@ -111,8 +113,8 @@ class TaskInputs(NamedTuple):
 
 
 def read_task_inputs(
-    train: Examples | Paths,
-    valid: Examples | Paths | None,
+    train: Examples | Rows,
+    valid: Examples | Rows | None,
     config: PathLike | None,
     settings: Mapping[str, Any],
     encoding: str,

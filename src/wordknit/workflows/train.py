@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from wordknit.corpus import Corpus
-from wordknit.formats.files import PathLike, Paths
-from wordknit.formats.readers.graphs import Rows
+from wordknit.formats.files import PathLike
+from wordknit.formats.tables.memory import Rows
 from wordknit.graph import Graph
 from wordknit.progress import duration, note, warn
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
 from wordknit.project.recipe import Input, Recipe, Role
 from wordknit.project.writer import check_is_free, writing
+from wordknit.results.projects import TrainingPlan
 from wordknit.runtime.budget import Allowance, share_of_the_rest, within
 from wordknit.runtime.cluster import Cluster
 from wordknit.runtime.context import Runtime, process_group
@@ -37,13 +38,13 @@ _TOLERATED_OVERRUN = 0.1
 
 
 @overload
-def train(path: PathLike, *, dry_run: Literal[True], **flags: Any) -> dict[str, Any]: ...
+def train(path: PathLike, *, dry_run: Literal[True], **flags: Any) -> TrainingPlan: ...
 @overload
 def train(path: PathLike, *, dry_run: Literal[False] = False, **flags: Any) -> Project: ...
 def train(
     path: PathLike,
     *,
-    corpus: Corpus | Paths | None = None,
+    corpus: Corpus | Rows | None = None,
     graph: Graph | Rows | None = None,
     names: Rows | None = None,
     aliases: Rows | None = None,
@@ -52,9 +53,9 @@ def train(
     language: str | None = None,
     entity_vectors: Vectors | PathLike | None = None,
     valid_triples: Graph | Rows | None = None,
-    links: Paths | None = None,
-    overrides: PathLike | None = None,
-    retire_entities: PathLike | Iterable[str] | None = None,
+    links: Rows | None = None,
+    overrides: Rows | None = None,
+    retire_entities: Rows | None = None,
     retire_triples: Graph | Rows | None = None,
     forget: str | Iterable[str] = (),
     only: str | Iterable[str] | None = None,
@@ -70,7 +71,7 @@ def train(
     encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
     **settings: Any,
-) -> Project | dict[str, Any]:
+) -> Project | TrainingPlan:
     """Train every part that the recipe allows into the folder `path`, and return the project.
 
     The project remembers its inputs and settings. What is given here changes that recipe, and
@@ -96,7 +97,7 @@ def train(
         else:
             work = plan_training(run, flags.only, force, flags.budget.seconds)
         if dry_run:
-            return work.plan.as_json()
+            return TrainingPlan(work.plan.as_json())
         for line in work.plan.described():
             note(line)
         check_same_plan(work.plan, flags.budget.seconds, runtime)

@@ -132,7 +132,7 @@ def test_given_triples_are_judged_as_evaluate_does():
 def test_the_kind_of_model_cannot_change_and_imported_vectors_cannot_be_updated():
     with pytest.raises(wk.WordknitError, match=r"entities\.dim"):
         update(trained(), TRAINED + NEWCOMERS, dim=8)
-    with pytest.raises(wk.WordknitError, match="--entity-vectors"):
+    with pytest.raises(wk.WordknitError, match="entity_vectors="):
         update(replace(trained(), settings={"model": "imported"}), TRAINED + NEWCOMERS)
 
 

@@ -242,7 +242,7 @@ def test_conllu_tags_its_words_with_their_parts_of_speech(write, name):
 
 def test_conllu_plus_names_its_own_fields(write):
     path = write("a.conllup", "# global.columns = ID FORM NE\n1\tAnsa\tB-P\n2\tleft\tO\n")
-    with pytest.raises(wk.WordknitError, match="--columns tags=NAME, of: id, form, ne"):
+    with pytest.raises(wk.WordknitError, match='"tags": "NAME"}, of: id, form, ne'):
         wk.read_examples(path)
     assert wk.read_examples(path, columns={"tags": "ne"}).labels == ["B-P", "O"]
 

@@ -132,7 +132,7 @@ def test_an_export_gives_triples_names_and_types(write, name, capsys):
 def test_its_nodes_may_be_the_names_and_the_types(write, name):
     files = {path[0]: write(path, text) for path, text in EXPORTS[name].items()}
     assert whole(wk.read_graph(files["e"], names=files["n"], types=files["n"])) == WHOLE
-    with pytest.raises(wk.WordknitError, match="give the edges as another --graph"):
+    with pytest.raises(wk.WordknitError, match="give the edges as another graph="):
         wk.read_graph(files["n"])
 
 
@@ -177,7 +177,7 @@ def test_an_entity_of_two_types_stays_one(write):
 def test_labels_that_many_ids_share_may_be_types(write):
     rows = (f"p{at},Person,owns,b{at},Boat\n" for at in range(3))
     path = write("a.csv", "source,source_label,type,target,target_label\n" + "".join(rows))
-    with pytest.raises(wk.WordknitError, match="--columns head_type=source_label"):
+    with pytest.raises(wk.WordknitError, match='"head_type": "source_label"'):
         wk.read_graph(path)
     graph = wk.read_graph(path, columns={"head_type": "source_label", "tail_type": "target_label"})
     assert (graph.name("p0"), graph.types["p0"]) == ("p0", ("Person",))
@@ -273,7 +273,7 @@ def test_the_one_unknown_column_between_source_and_target_is_the_relation(write)
 )
 def test_a_source_beside_its_id_may_be_a_citation_or_a_name(write, header, row, name):
     path = write("a.csv", edge_list(header, row))
-    with pytest.raises(wk.WordknitError, match="--columns head=source_id"):
+    with pytest.raises(wk.WordknitError, match='"head": "source_id"'):
         wk.read_graph(path)
     graph = wk.read_graph(path, columns={"head": "source_id", "tail": "target_id"})
     assert (list(graph.triples()), graph.name("1")) == (EDGES, name)
@@ -282,16 +282,16 @@ def test_a_source_beside_its_id_may_be_a_citation_or_a_name(write, header, row, 
 @pytest.mark.parametrize("row", ["user{0},film{0},{2}.0", "{0},{1},{2}.0"])
 def test_whole_weights_get_the_flags_for_weights(write, row):
     path = write("a.csv", "\n".join(row.format(at, at + 1, at % 2) for at in range(8)))
-    with pytest.raises(wk.WordknitError, match="head=1 --columns tail=2 --columns relation=none"):
+    with pytest.raises(wk.WordknitError, match='"head": "1", "tail": "2", "relation": "none"'):
         wk.read_graph(path)
     assert len(wk.read_graph(path, columns={"head": 1, "tail": 2, "relation": "none"})) == 8
 
 
-def test_beside_another_file_the_suggested_flags_name_their_own(write):
+def test_beside_another_file_the_suggested_columns_name_their_own(write):
     paths = [write("a.tsv", "x\tr\ty\nz\tr\ty\n"), write("b.csv", "a,b,0.5\n")]
     with pytest.raises(wk.WordknitError) as refusal:
         wk.read_graph(paths)
     advice = str(refusal.value).partition("For weights")[2].partition(". For tails")[0]
-    columns = dict(flag.strip().split("=") for flag in advice.split("--columns")[1:])
+    columns = json.loads(advice.partition("columns=")[2])
     triples = [("x", "r", "y"), ("z", "r", "y"), ("a", "related_to", "b")]
     assert list(wk.read_graph(paths, columns=columns).triples()) == triples

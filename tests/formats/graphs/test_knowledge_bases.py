@@ -65,7 +65,7 @@ def test_wikidata_keeps_the_valid_statements_between_items(write):
 def test_a_format_shows_by_its_opening_and_is_never_read_as_a_table(write, ending, text):
     path, named = write("download.txt", text), write(f"g.{ending}", text)
     assert in_names(wk.read_graph(path)) == in_names(wk.read_graph(named))
-    with pytest.raises(wk.WordknitError, match="It goes with --"):
+    with pytest.raises(wk.WordknitError, match=r"It goes with \w+="):
         wk.read_examples(path)
 
 

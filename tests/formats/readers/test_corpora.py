@@ -84,7 +84,7 @@ def test_a_columns_number_is_not_taken_for_a_header(write, name, text):
 
 
 def test_two_columns_that_could_each_be_the_text_need_a_choice(write):
-    with pytest.raises(wk.WordknitError, match="--columns text=NAME"):
+    with pytest.raises(wk.WordknitError, match='"text": "NAME"'):
         wk.read_corpus(write("a.csv", "document,sentence\nd1,One.\nd1,Two.\n"))
 
 
@@ -93,7 +93,7 @@ def test_two_columns_that_could_each_be_the_text_need_a_choice(write):
 )
 def test_a_lone_word_above_the_texts_may_be_a_header(write, rows, capsys):
     path = write("a.csv", "\n".join(rows))
-    with pytest.raises(wk.WordknitError, match=f"--columns text={rows[0]}.*--columns header=none"):
+    with pytest.raises(wk.WordknitError, match=f'"text": "{rows[0]}".*"header": "none"'):
         wk.read_corpus(path)
     assert texts_in(path, columns={"text": rows[0]}) == rows[1:]
     assert texts_in(path, columns={"header": "none"}) == rows
@@ -109,7 +109,7 @@ def test_half_an_emoji_in_json_is_replaced(write):
     ("name", "text"), [("a.jsonl", '{"id": "1", "remark": "hi"}'), ("a.csv", "id,remark\n1,hi")]
 )
 def test_an_unfamiliar_text_column_must_be_named(write, name, text):
-    with pytest.raises(wk.WordknitError, match=r"'remark'(?s:.*)--columns text=NAME"):
+    with pytest.raises(wk.WordknitError, match=r"""'remark'(?s:.*)"text": "NAME"}"""):
         wk.read_corpus(write(name, text))
     assert texts_in(write(name, text), columns={"text": "remark"}) == ["hi"]
 

@@ -129,7 +129,7 @@ def test_tagging(write, name, contents):
 
 def test_unfamiliar_columns_are_named(write):
     path = write("a.csv", "remark,desk,verdict\ngood tea,south,praise\nlate,north,complaint\n")
-    with pytest.raises(wk.WordknitError, match="--columns"):
+    with pytest.raises(wk.WordknitError, match="columns="):
         wk.read_examples(path)
     columns = {"text": "remark", "label": "3"}
     assert read(path, columns=columns) == ("text", "good tea", [], ["praise"])
@@ -325,7 +325,7 @@ def test_ends_that_are_included_get_a_warning(write, capsys):
 
 def test_columns_that_mark_no_span_can_be_switched_off(write):
     path = write("a.csv", f"start,end,text,label\n9:00,9:30,{TEXT},a\n")
-    with pytest.raises(wk.WordknitError, match="--columns start=none"):
+    with pytest.raises(wk.WordknitError, match='"start": "none"'):
         wk.read_examples(path)
     assert read(path, columns={"start": "none"}) == ("text", TEXT, [], ["a"])
 

@@ -29,7 +29,7 @@ def test_gensim_reads_back_the_same_keys_and_values(tmp_path, keys, matrix, name
 
 def test_a_space_in_a_key_is_changed_only_when_asked(tmp_path):
     vectors, out = wk.Vectors(["Port Elwin"], [[1.5]]), tmp_path / "out.txt"
-    with pytest.raises(wk.WordknitError, match=r"'Port Elwin'(?s:.*)--underscores"):
+    with pytest.raises(wk.WordknitError, match=r"'Port Elwin'(?s:.*)underscores=True"):
         write_word2vec(vectors, out)
     assert not any(tmp_path.iterdir())
     write_word2vec(vectors, out, underscores=True)

@@ -126,7 +126,7 @@ def test_a_list_of_names_without_triples_is_told_how_to_become_a_graph(write, tm
     names = write("names.txt", "ferry\ntide\nwheat\nmill\ngoat\n")
     corpus = write("c.txt", "The Ferry needs the tide.\nA mill needs wheat.\nA goat.\n" * 3)
     for given_as in ({"graph": names}, {"names": names}):
-        with pytest.raises(wk.WordknitError, match="wordknit extract --corpus PATH --names FILE"):
+        with pytest.raises(wk.WordknitError, match=r"wk\.extract\(.*corpus=PATH, names=FILE"):
             wk.train(tmp_path / "out", corpus=corpus, **given_as)
     graph = wk.extract(corpus, tmp_path / "graph.tsv", names=names)
     assert set(graph.triples()) == {("ferry", "needs", "tide"), ("mill", "needs", "wheat")}

@@ -64,7 +64,7 @@ def test_what_needs_relations_says_so(world, tmp_path):
         lambda: wk.train(project, graph=[("Ivo", "lives_in", "Port_Elwin")], update=True),
         lambda: wk.train_entities(wk.read_graph(world.graph), start=project.entities),
     ):
-        with pytest.raises(wk.WordknitError, match="came from --entity-vectors"):
+        with pytest.raises(wk.WordknitError, match="came from entity_vectors="):
             ask()
     assert wk.train(project, graph=world.graph, forget="entity-vectors", only="entities").complete(
         "Ansa", "lives_in", "?"

@@ -162,9 +162,9 @@ def test_a_retired_triple_is_no_longer_known_until_it_is_added_again(out):
     [
         ({"retire_entities": ["Nobody"]}, "nothing of what is to be retired, such as 'Nobody'"),
         ({"retire_triples": TRIPLES}, "retire every triple"),
-        ({"retire_entities": ["Ansa"], "update": False}, "Give it with --update"),
+        ({"retire_entities": ["Ansa"], "update": False}, "Give it with update=True"),
         ({"aliases": [("Nobody", "No One")]}, "None of the ids"),
-        ({"forget": "aliases"}, "leave out --update"),
+        ({"forget": "aliases"}, "leave out update=True"),
     ],
 )
 def test_a_doubtful_update_is_refused(out, flags, message):

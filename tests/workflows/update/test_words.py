@@ -162,7 +162,7 @@ def test_an_update_that_cannot_be_made_says_why(project_copy, news, write, tmp_p
     for path, arguments, message in [
         (tmp_path / "new", {}, "no words to update"),
         (project_copy, {"words.dim": 3}, "words.dim is .* in the trained model"),
-        (tmp_path / "words", {"graph": write("more.tsv", "a\tr\tb\n")}, "Leave out --graph"),
+        (tmp_path / "words", {"graph": write("more.tsv", "a\tr\tb\n")}, "Leave out graph="),
         (project_copy, {"only": "encoder"}, "Give one of those"),
     ]:
         with pytest.raises(wk.WordknitError, match=message):

@@ -15,7 +15,11 @@ from wordknit.entities.training.dataset import TripleDataset
 from wordknit.entities.training.defaults import batch_on_gpu, settings_for_graph, warn_of_unused
 from wordknit.entities.training.trainer import EntityTrainer, can_stop_early, named_vectors
 from wordknit.entities.triples import NO_TRIPLES, Sizes, is_among, is_seen
-from wordknit.errors import InputError, SettingsError
+from wordknit.errors import SettingsError
+from wordknit.formats.readers.choices import columns_by_input
+from wordknit.formats.readers.graphs import as_graph
+from wordknit.formats.tables.columns import Columns
+from wordknit.formats.tables.memory import Rows
 from wordknit.graph import Graph
 from wordknit.progress import counted, note, warn
 from wordknit.runtime.context import Runtime
@@ -28,13 +32,14 @@ _FEWEST_NEW_TO_VALIDATE = 1_000  # in an update; with fewer, noise would replace
 
 
 def train_entities(
-    graph: Graph,
+    graph: Graph | Rows,
     *,
-    valid_triples: Graph | None = None,
+    valid_triples: Graph | Rows | None = None,
     start: EntityModel | None = None,
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     device: Device = "auto",
+    columns: Columns = None,
     **settings: Any,
 ) -> EntityModel:
     """Train entity vectors. Other keywords are the `entities.*` settings, such as `model="rotate"`.
@@ -42,12 +47,6 @@ def train_entities(
     Training stops early on `valid_triples`, or else on a few of the graph's own. With `start`, it
     goes on from a copy of that model, with its settings, and learns what `graph` adds.
     """
-    for given in (graph,) if valid_triples is None else (graph, valid_triples):
-        if not isinstance(given, Graph):
-            raise InputError(
-                f"train_entities takes a graph, not a {type(given).__name__}. "
-                "Pass wordknit.read_graph(path) or wordknit.Graph(triples)."
-            )
     if not isinstance(start, EntityModel | None):
         raise SettingsError(
             "start must be what train_entities returned, or a project's .entities, "
@@ -55,6 +54,10 @@ def train_entities(
         )
     asked, seed = EntitySettings.parse(settings), checked_seed(seed)
     runtime = Runtime.checked(threads, device)
+    own = columns_by_input(columns, {"graph": graph, "valid-triples": valid_triples}, "utf-8")
+    graph = as_graph(graph, "utf-8", own["graph"])
+    if valid_triples is not None:
+        valid_triples = as_graph(valid_triples, "utf-8", own["valid-triples"])
     if start:
         check_has_relations(start)
         graph = joined(graph_of(start, []), in_model_ids(graph, start.vectors, start.relations))

@@ -23,8 +23,15 @@ from wordknit.formats.files import file_type
 from wordknit.formats.findings import findings, read_as
 from wordknit.formats.tables.columns import PLAIN_EXAMPLES, Columns, Roles
 from wordknit.formats.tables.jsonl import decode_document, json_lines, looks_like_record
+from wordknit.formats.tables.memory import IN_MEMORY
 from wordknit.formats.tables.reader import Table
-from wordknit.formats.tables.records import has_stray_text, is_header, keys_with_words, record_id
+from wordknit.formats.tables.records import (
+    format_of,
+    has_stray_text,
+    is_header,
+    keys_with_words,
+    record_id,
+)
 from wordknit.formats.tables.refusals import column_advice, id_advice
 
 _TEXT_ROLES = ("text", "text2", "tokens")
@@ -36,8 +43,8 @@ def read_records(
     given: Records, path: Path, columns: Columns, task: Kind | None
 ) -> Iterator[ExampleRow]:
     """`task` is given for a file to predict, in which a record may be blank."""
-    given = _as_objects(given, layouts(columns, task)[-1]) if task else given
-    records = [(place, standard(record)) for place, record in given]
+    given = _under_header(given, layouts(columns, task))
+    records = [(place, standard(_as_object(record) if task else record)) for place, record in given]
     if not task:
         records, columns = labelled(records, path, columns)
     every = layouts(columns, task)
@@ -71,7 +78,8 @@ def read_records(
             continue
         try:
             if not isinstance(record, dict):
-                raise ValueError(f"expected a JSON object, not {excerpt(str(record))}")
+                wanted = "a dict, or a text and its label" if path == IN_MEMORY else "a JSON object"
+                raise ValueError(f"expected {wanted}, not {excerpt(str(record))}")
             values, found = list(record.values()), positions(tuple(record))
             kind, example = example_of({role: values[at] for role, at in found.items()})
             mentions = mentions_of(record, example.text)
@@ -80,20 +88,24 @@ def read_records(
             raise InputError(f"{path}, {place}: {error}.") from None
 
 
-def _as_objects(records: Records, roles: Roles) -> Records:
-    """A text to predict may be a bare string, or in a list under a header."""
-    header: list[str] = []
-    if records and is_header(records[0][1], roles):
-        (_, header), *records = records
+def _under_header(records: Records, layouts: list[Roles]) -> Records:
+    """Name the items of lists, if the first is a header."""
+    if not (records and any(is_header(records[0][1], roles) for roles in layouts)):
+        return records
+    (_, header), *rows = records
 
-    def named(record: Any) -> Any:
-        if isinstance(record, dict):
-            return with_text(record)
-        if isinstance(record, list) and header and len(record) == len(header):
-            return dict(zip(header, record, strict=True))
-        return {"text": record} if isinstance(record, str) and record.strip() else record
+    def named(row: Any) -> Any:
+        fits = isinstance(row, list) and len(row) == len(header)
+        return dict(zip(header, row, strict=True)) if fits else row
 
-    return [(place, named(record)) for place, record in records]
+    return [(place, named(row)) for place, row in rows]
+
+
+def _as_object(record: Any) -> Any:
+    """A text to predict may be a bare string."""
+    if isinstance(record, dict):
+        return with_text(record)
+    return {"text": record} if isinstance(record, str) and record.strip() else record
 
 
 def _blank_places(records: Records, path: Path, layouts: list[Roles], task: Kind) -> set[str]:
@@ -147,7 +159,7 @@ def standard(record: Any) -> Any:
 
 
 def records_in(table: Table, every_row: bool) -> Records:
-    read_as("Parquet" if table.typed else "JSON")
+    read_as(format_of(table.path))
     lines, path = table.load(), table.path
     filled = list(filter(None, map(str.strip, lines)))
     first = filled[0] if filled else "null"

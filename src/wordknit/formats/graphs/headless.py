@@ -8,8 +8,8 @@ import numpy as np
 
 from wordknit.errors import InputError
 from wordknit.formats.base import Triple
-from wordknit.formats.tables.arrow import IN_MEMORY
 from wordknit.formats.tables.columns import Roles
+from wordknit.formats.tables.memory import IN_MEMORY
 from wordknit.formats.tables.refusals import flags, shown
 from wordknit.graph import Graph, degrees
 

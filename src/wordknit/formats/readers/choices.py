@@ -1,13 +1,13 @@
 """Which of a command's inputs each of its `--columns` belongs to."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from wordknit.errors import InputError, SettingsError, suggestion
 from wordknit.formats.files import SHEET_TYPES, file_type
@@ -16,9 +16,9 @@ from wordknit.formats.graphs.exports import as_export
 from wordknit.formats.graphs.layouts import NODE_ROLES, graph_roles
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables import columns as schemas
-from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
 from wordknit.formats.tables.columns import Columns, Roles, check_roles, plain_header, switched_off
 from wordknit.formats.tables.delimited import find_dialect
+from wordknit.formats.tables.memory import InMemory, Source, is_frame
 from wordknit.formats.tables.reader import Table
 from wordknit.formats.tables.refusals import flags, shown
 
@@ -32,12 +32,13 @@ _LAYOUTS: dict[str, list[Roles]] = {
 }
 
 Choices: TypeAlias = dict[str, str]  # by role
+Given = TypeVar("Given", bound=Source)
 
 
 @dataclass
 class _Source:
     flag: str
-    given: Any  # a path, or a table in memory
+    given: Source
     encoding: str
 
     @property
@@ -59,16 +60,12 @@ class _Source:
 
     def table(self, layouts: Sequence[Roles] = ()) -> Table:
         """Without `layouts`, it has all its columns."""
-        if self.scope:
-            return open_table(self.given, self.encoding, layouts, lambda _: None)
-        reader = ArrowReader(layouts or [Roles({})], encoding=self.encoding)
-        return Table(IN_MEMORY, typed=reader.in_memory(self.given))
+        return open_table(self.given, self.encoding, layouts, lambda _: None)
 
     @cached_property
     def headers(self) -> list[Sequence[str]] | None:
         """The first rows that may be its header, or None for what is no table to look into."""
-        is_a_table = self.scope or is_frame(self.given) or isinstance(self.given, list | tuple)
-        if not (is_a_table and self.layouts):
+        if not (self.layouts and _can_look_into(self.given)):
             return None
         with suppress(InputError):  # its reader will say why
             is_a_workbook = file_type(Path(self.scope)) in SHEET_TYPES  # whose sheet they pick
@@ -165,14 +162,14 @@ def columns_by_input(
 
 
 def columns_by_file(
-    columns: Columns, flag: str, paths: Sequence[Path], encoding: str
-) -> dict[Path, Choices]:
+    columns: Columns, flag: str, paths: Sequence[Given], encoding: str
+) -> dict[Given, Choices]:
     """Return the choices of each of one flag's files, by role."""
     sources = [_Source(flag, path, encoding) for path in paths]
     return dict(zip(paths, _divided(columns or {}, sources), strict=True))
 
 
-def columns_of(path: Path, columns: Columns, encoding: str) -> Choices:
+def columns_of(path: Source, columns: Columns, encoding: str) -> Choices:
     """Return the choices of a command's only file, by role."""
     return columns_by_file(columns, "", [path], encoding)[path]
 
@@ -188,11 +185,21 @@ def inherited_columns(
     return taken if _has_the_same_order(source, first, taken) else {}
 
 
-def _files_or_table(given: Any) -> list[Any]:
+def _files_or_table(given: Any) -> Sequence[Source]:
     listed = list(given) if isinstance(given, list | tuple | set) else [given]
     if listed and all(isinstance(path, str | os.PathLike) for path in listed):
         return [Path(path).expanduser() for path in listed]
-    return [] if given is None else [given]
+    if listed and isinstance(listed[0], InMemory):
+        return listed
+    return [] if given is None else [InMemory(given)]
+
+
+def _can_look_into(source: Source) -> bool:
+    """A look would use up a stream, and a `Graph` or the like has been read already."""
+    if isinstance(source, Path):
+        return True
+    is_a_table = is_frame(source.table) or isinstance(source.table, list | tuple)
+    return is_a_table and not isinstance(source.table, Iterator)
 
 
 def _divided(columns: Mapping[str, object], sources: list[_Source]) -> list[Choices]:

@@ -1,10 +1,10 @@
-"""Reading text from files, tables, wikis and folders: as a corpus, or as rows to answer."""
+"""Reading text from files, tables, wikis, folders and memory: as a corpus, or as rows to answer."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from wordknit.corpus import Corpus, Document, Reader
 from wordknit.errors import InputError
@@ -13,7 +13,6 @@ from wordknit.formats.files import (
     DELIMITED_TYPES,
     RECORD_TYPES,
     SHEET_TYPES,
-    Paths,
     existing_paths,
     file_type,
 )
@@ -21,7 +20,6 @@ from wordknit.formats.findings import findings, keeping_findings, read_as
 from wordknit.formats.readers.choices import columns_by_file, columns_of
 from wordknit.formats.readers.links import annotated
 from wordknit.formats.registry import detect_format, open_table
-from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, column_texts, is_frame
 from wordknit.formats.tables.columns import (
     NAME_LISTS,
     QUERIES,
@@ -31,7 +29,16 @@ from wordknit.formats.tables.columns import (
     Roles,
     RowId,
 )
-from wordknit.formats.tables.records import every_record, record_cells
+from wordknit.formats.tables.memory import (
+    InMemory,
+    Rows,
+    Source,
+    is_frame,
+    look_like_paths,
+    path_of,
+    sources_of,
+)
+from wordknit.formats.tables.records import record_cells
 from wordknit.progress import counted, warn
 from wordknit.settings.run import CorpusSettings, DocumentUnit
 from wordknit.store import PROJECT_MARKER
@@ -70,19 +77,40 @@ class TextRow(NamedTuple):
 
 
 def read_corpus(
-    paths: Paths,
+    paths: Rows,
     *,
     document: DocumentUnit | None = None,
     encoding: str = "utf-8",
     columns: Columns = None,
-) -> FileCorpus:
-    """Open one or more text files, tables or MediaWiki exports, or folders of them, as a corpus.
+) -> Corpus:
+    """Open a corpus: text files, tables, MediaWiki exports or folders, or texts or a data frame.
 
     `document` is what one document of a text file is: by default a line, but in a folder a file.
     In a table it is a row, and `columns={"text": "abstract"}` says which column to read.
     """
     unit = CorpusSettings.parse({"document": document}).document
-    opened = CorpusSource(existing_paths(paths), unit, encoding, columns)
+    given = sources_of(paths, look_like_paths)
+    if isinstance(given[0], InMemory):
+        return _corpus_in_memory(given[0].for_several_passes(), encoding, columns)
+    return _corpus_in_files(CorpusSource(list(map(path_of, given)), unit, encoding, columns))
+
+
+def _corpus_in_memory(source: InMemory, encoding: str, columns: Columns) -> Corpus:
+    roles = TEXTS.choosing(columns_by_file(columns, "corpus", [source], encoding)[source])
+    are_read = not is_frame(source.table) and isinstance(next(iter(source.table), None), Document)
+    warn_once = cache(warn)
+
+    def documents() -> Iterator[Document]:
+        return _filled(
+            source.table if are_read else _documents(source, "line", roles, encoding, warn_once)
+        )
+
+    _check_has_text(documents(), source)
+    return Corpus(documents)
+
+
+def _corpus_in_files(opened: CorpusSource) -> FileCorpus:
+    _, unit, encoding, columns = opened
     choices = columns_by_file(columns, "corpus", opened.paths, encoding)
     sources = [(path, _files_in(path)) for path in opened.paths]
     formats = {path: detect_format(path, encoding) for path in opened.paths}
@@ -99,17 +127,10 @@ def read_corpus(
         return _documents(file, unit or usual, TEXTS.choosing(choices[source]), encoding, warn_once)
 
     def documents_of(source: Path, files: list[Path]) -> Iterator[Document]:
-        for document in chain.from_iterable(read(source, file) for file in files):
-            if document.text and not document.text.isspace():
-                yield document
-            else:
-                findings().skipped["blank documents"] += 1
+        return _filled(chain.from_iterable(read(source, file) for file in files))
 
     for source, files in sources:
-        with keeping_findings():  # or what it skips here would count twice
-            is_empty = next(documents_of(source, files), None) is None
-        if is_empty:
-            raise InputError(f"{source} is empty: it holds no text.")
+        _check_has_text(documents_of(source, files), source)
 
     def documents() -> Iterator[Document]:
         return chain.from_iterable(documents_of(*source) for source in sources)
@@ -118,7 +139,23 @@ def read_corpus(
     return (WikiCorpus if wiki.paths else FileCorpus)(documents, list(each), opened, wiki)
 
 
-def read_names(path: Path, encoding: str, columns: Columns, roles: Roles = NAME_LISTS) -> list[str]:
+def _filled(documents: Iterable[Document]) -> Iterator[Document]:
+    for document in documents:
+        if document.text and not document.text.isspace():
+            yield document
+        else:
+            findings().skipped["blank documents"] += 1
+
+
+def _check_has_text(documents: Iterator[Document], source: Source) -> None:
+    with keeping_findings():  # or what it skips here would count twice
+        if next(documents, None) is None:
+            raise InputError(f"{source} is empty: it holds no text.")
+
+
+def read_names(
+    path: Source, encoding: str, columns: Columns, roles: Roles = NAME_LISTS
+) -> list[str]:
     """Return each line of a text file, or the name in each row of a table."""
     rows = _documents(
         path, "line", roles.choosing(columns_of(path, columns, encoding)), encoding, warn
@@ -153,16 +190,6 @@ def read_queries(path: Path, encoding: str, columns: Columns) -> Iterator[TextRo
     return (TextRow(row.text.strip(), row.id) for row in rows)
 
 
-def texts_of(given: Iterable[Any], roles: Roles) -> Iterable[Any]:
-    """Return the texts of a frame or a column, with "" for a missing one. A list stays as it is."""
-    if (texts := column_texts(given)) is not None:
-        return texts
-    if not is_frame(given):
-        return iter(given)
-    rows = every_record(ArrowReader([roles]).frame(given), IN_MEMORY, roles)
-    return [row.cells[0] for row in rows]
-
-
 def files_of(folder: Path) -> tuple[list[Path], list[Path]]:
     """Return the files in and below a folder that are read, and those of other types."""
     read, skipped = list[Path](), list[Path]()
@@ -186,11 +213,11 @@ def _files_in(path: Path) -> list[Path]:
 
 
 def _documents(
-    path: Path, unit: DocumentUnit, roles: Roles, encoding: str, remark: Remark
+    source: Source, unit: DocumentUnit, roles: Roles, encoding: str, remark: Remark
 ) -> Iterable[Document]:
-    table = open_table(path, encoding, [roles], remark)
-    if table.has_records and file_type(path) not in DELIMITED_TYPES:
-        records = record_cells(table.records(roles), path, roles)
+    table = open_table(source, encoding, [roles], remark)
+    if table.has_records and file_type(table.path) not in DELIMITED_TYPES:
+        records = record_cells(table.records(roles), table.path, roles)
         return (annotated(text, record, remark) for _, (text,), record, _ in records)
     if table.is_delimited(roles):
         return (Document(text) for _, (text,) in table.rows(roles))

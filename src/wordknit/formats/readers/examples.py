@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind
@@ -24,25 +23,33 @@ from wordknit.formats.readers.choices import columns_by_file
 from wordknit.formats.readers.corpora import read_texts
 from wordknit.formats.readers.links import check_offsets
 from wordknit.formats.registry import detect_format, open_table
-from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader
 from wordknit.formats.tables.columns import TAGGED_WORDS, Columns, switched_off
 from wordknit.formats.tables.ids import with_whole_ids
+from wordknit.formats.tables.memory import (
+    IN_MEMORY,
+    Data,
+    InMemory,
+    Rows,
+    Source,
+    path_of,
+    sources_of,
+)
 from wordknit.formats.tables.reader import Table
 
 _SAMPLE_RECORDS = 200
 _MOSTLY_MARKED = 0.6
 
 
-def read_examples(paths: Paths, *, encoding: str = "utf-8", columns: Columns = None) -> Examples:
-    """Read labelled examples. Their layout tells the kind of task."""
-    files, rows = existing_paths(paths), list[ExampleRow]()
+def read_examples(paths: Rows, *, encoding: str = "utf-8", columns: Columns = None) -> Examples:
+    """Read labelled examples from files, a data frame or a list. Their layout tells the task."""
+    files, rows = sources_of(paths), list[ExampleRow]()
     with noting_skipped(files):
         for path, own in columns_by_file(columns, "train", files, encoding).items():
             findings().end_file()
-            rows += with_labels_apart(_labelled(path, encoding, own), path, own)
+            rows += with_labels_apart(_labelled(path, encoding, own), path_of(path), own)
     examples = _of_one_kind(rows)
     if examples.kind != "tagging":
-        warn_of_variants(examples.labels, "labels", files[0])
+        warn_of_variants(examples.labels, "labels", path_of(files[0]))
     return examples
 
 
@@ -52,9 +59,9 @@ def read_unlabelled(paths: Paths, kind: Kind, encoding: str, columns: Columns) -
     return [row for path, own in choices.items() for row in _to_predict(path, encoding, own, kind)]
 
 
-def read_frame(frame: Any, kind: Kind, columns: Columns) -> list[ExampleRow]:
+def read_frame(frame: Data, kind: Kind, columns: Columns) -> list[ExampleRow]:
     """Return what `read_unlabelled` would, were the frame a file."""
-    table = Table(IN_MEMORY, typed=ArrowReader(layouts(columns, kind)[-1:]).frame(frame))
+    table = open_table(InMemory(frame), "utf-8", layouts(columns, kind))
     rows = read_records(records_in(table, every_row=True), IN_MEMORY, columns, kind)
     return [row._replace(place=f"{IN_MEMORY}, {row.place}") for row in rows]
 
@@ -96,7 +103,7 @@ def _texts(path: Path, encoding: str, columns: Columns) -> list[ExampleRow]:
     ]
 
 
-def _labelled(path: Path, encoding: str, columns: Columns) -> list[ExampleRow]:
+def _labelled(path: Source, encoding: str, columns: Columns) -> list[ExampleRow]:
     """Brackets in some texts are just text. In most, they mark the spans of a task."""
     rows = _read(path, encoding, columns, None)
     if "mention" in switched_off(columns) or any(row.kind != "text" for row in rows):
@@ -117,9 +124,9 @@ def _labelled(path: Path, encoding: str, columns: Columns) -> list[ExampleRow]:
     return rows
 
 
-def _read(path: Path, encoding: str, columns: Columns, task: Kind | None) -> list[ExampleRow]:
+def _read(source: Source, encoding: str, columns: Columns, task: Kind | None) -> list[ExampleRow]:
     """`task` is given for a file to predict, which needs no labels."""
-    parsed = _parse(path, encoding, columns, task)
+    path, parsed = path_of(source), _parse(source, encoding, columns, task)
     if not (rows := [row._replace(place=f"{path}, {row.place}") for row in parsed]):
         why = "".join(f" Skipped {what}: {n:,}." for what, n in findings().all_skipped().items())
         raise InputError(f"{path} holds no examples. Give rows of a text and its label.{why}")
@@ -143,12 +150,15 @@ def _make_ids_whole(rows: list[ExampleRow]) -> None:
             rows[at] = rows[at]._replace(example=rows[at].example._replace(spans=spans))
 
 
-def _parse(path: Path, encoding: str, columns: Columns, task: Kind | None) -> Iterator[ExampleRow]:
-    if (format := detect_format(path, encoding)) and format.read_examples:
+def _parse(
+    source: Source, encoding: str, columns: Columns, task: Kind | None
+) -> Iterator[ExampleRow]:
+    path = path_of(source)
+    if (format := detect_format(source, encoding)) and format.read_examples:
         read_as(format.name)
         return format.read_examples(path, encoding, columns, task is None)
     is_labelled, possible = task is None, layouts(columns, task)
-    table = open_table(path, encoding, layouts(columns, task and "tagging"))
+    table = open_table(source, encoding, layouts(columns, task and "tagging"))
     lines = table.load()
     filled = list(filter(None, map(str.strip, lines)))
     if not (filled or table.typed):

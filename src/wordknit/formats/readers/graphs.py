@@ -1,16 +1,13 @@
 """Reading a graph, with its names, aliases, types and descriptions."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from io import IOBase
-from itertools import chain, islice, zip_longest
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from wordknit.errors import InputError, SettingsError, excerpt
 from wordknit.formats.base import Triple
 from wordknit.formats.corpora.mediawiki import MEDIAWIKI, Wiki
-from wordknit.formats.files import Paths, existing_paths
 from wordknit.formats.findings import findings, noting_skipped, read_as
 from wordknit.formats.graphs.exports import ExportedTable, as_export
 from wordknit.formats.graphs.headless import SAMPLE_TRIPLES, check_headless
@@ -19,15 +16,12 @@ from wordknit.formats.graphs.property_graph import UNNAMED_RELATION, PropertyGra
 from wordknit.formats.names import GraphNames, tidy, warn_of_variants
 from wordknit.formats.readers.choices import columns_by_file, columns_by_input
 from wordknit.formats.registry import detect_format, open_table
-from wordknit.formats.tables.arrow import IN_MEMORY, ArrowReader, is_frame
 from wordknit.formats.tables.columns import LABEL_TABLES, LIST_SEPARATOR, Columns, Roles
 from wordknit.formats.tables.delimited import values_in
+from wordknit.formats.tables.memory import Rows, Source, path_of, sources_of
 from wordknit.formats.tables.reader import Table
 from wordknit.graph import Graph, Types, annotated, given_names, named, types_by_entity
 from wordknit.progress import Bar, note, warn
-
-#: Files, or a table in memory: a pandas frame, or rows as tuples or dicts.
-Rows: TypeAlias = Paths | Iterable[Any]
 
 #: Rows of id and text, after the file that they came from.
 Pairs: TypeAlias = tuple[Path | None, list[tuple[str, str]]]
@@ -50,7 +44,7 @@ def read_graph(
     encoding: str = "utf-8",
     columns: Columns = None,
 ) -> Graph:
-    """Read (head, relation, tail) triples from files of any format, a pandas frame or a list.
+    """Read (head, relation, tail) triples from files of any format, a data frame or a list.
 
     `names`, `aliases`, `types` and `descriptions` each hold rows of an id and such a text.
     Ontologies and exports bring their own, in `language`. `columns` says which column plays a role:
@@ -59,17 +53,19 @@ def read_graph(
     language = DEFAULT_LANGUAGE if language is None else language
     if not isinstance(language, str):
         raise SettingsError(f"language must be a code such as 'en' or 'zh', not {language!r}.")
-    files, table = _files_or_table(paths)
+    # A wiki is a corpus's, whose parsing the graph shares.
+    files = paths.paths if isinstance(paths, Wiki) else sources_of(paths)
+    first = path_of(files[0])
     tables = dict(zip(LABEL_TABLES, (names, aliases, types, descriptions), strict=True))
-    own = columns_by_input(columns, {"graph": files if table is None else table} | tables, encoding)
+    own = columns_by_input(columns, {"graph": files} | tables, encoding)
     labels = GivenLabels(*(read_pairs(tables[flag], flag, encoding, own[flag]) for flag in tables))
-    formats = {file: detect_format(file, encoding) for file in files if table is None}
-    exports = [file for file in files if formats.get(file) is MEDIAWIKI]
+    formats = {file: detect_format(file, encoding) for file in files}
+    exports = [path_of(file) for file in files if formats[file] is MEDIAWIKI]
     wiki = paths if isinstance(paths, Wiki) else Wiki(exports, encoding)
-    choices = _by_file(own["graph"], "graph", files, encoding)
+    choices = columns_by_file(own["graph"], "graph", files, encoding)
     found, headless = GraphNames(language), list[_Headless]()
 
-    def has_rows_in(export: ExportedTable, file: Path | None) -> bool:
+    def has_rows_in(export: ExportedTable, file: Source | None) -> bool:
         if not (export.is_only_a_header and file) or formats[file]:
             return False
         return export.over(open_table(file, encoding)) is not None
@@ -78,34 +74,35 @@ def read_graph(
         nodes_and_edges, header = PropertyGraph(found), None
         for file, following in zip_longest(files, files[1:]):
             findings().end_file()
-            if (format := formats.get(file)) and format.read_triples:
+            path = path_of(file)
+            if (format := formats[file]) and format.read_triples:
                 read_as(format.name)
                 is_wiki = format is MEDIAWIKI
                 yield from (
-                    wiki.triples(file, found)
+                    wiki.triples(path, found)
                     if is_wiki
-                    else format.read_triples(file, encoding, found)
+                    else format.read_triples(path, encoding, found)
                 )
                 continue
-            opened = _open(file, table, roles := graph_roles(choices[file]), encoding)
+            opened = open_table(file, encoding, [roles := graph_roles(choices[file])])
             if not (export := header and header.over(opened)):
                 header, export = None, as_export(opened, choices[file])
             if export and not header and has_rows_in(export, following):
                 header = export
             elif export:
-                nodes_and_edges.add(export.rows(), file)
+                nodes_and_edges.add(export.rows(), path)
             else:
                 yield from _table_triples(opened, roles, headless)
         yield from nodes_and_edges.triples()
 
     with noting_skipped(files):
-        graph = Graph(_counted(triples(), files[0]))
+        graph = Graph(_counted(triples(), first))
         findings().skipped["repeated triples"] -= len(graph)
         for file, roles, sample in headless:
             check_headless(file, roles, sample, graph, is_alone=len(files) == 1)
-        graph = found.put_on(graph, files[0])
-    if files[0] in formats and not formats[files[0]]:
-        warn_of_variants(graph.relations, "relations", files[0])
+        graph = found.put_on(graph, first)
+    if isinstance(files[0], Path) and not formats[files[0]]:
+        warn_of_variants(graph.relations, "relations", first)
     return labels.put_on(graph)
 
 
@@ -161,19 +158,19 @@ def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -
     """Read the rows of `--names` or another of the `LABEL_TABLES`."""
     if given is None:
         return None, []
-    (paths, table), pairs = _files_or_table(given), list[tuple[str, str]]()
+    paths, pairs = sources_of(given), list[tuple[str, str]]()
     with noting_skipped(paths):
-        for path, own in _by_file(columns, flag, paths, encoding).items():
+        for path, own in columns_by_file(columns, flag, paths, encoding).items():
             findings().end_file()
             roles = LABEL_TABLES[flag].choosing(own)
-            for key, texts in _labels(_open(path, table, roles, encoding), roles, own):
+            for key, texts in _labels(open_table(path, encoding, [roles]), roles, own):
                 before = len(pairs)
                 pairs += filter(all, ((tidy(key), tidy(text)) for text in texts))
                 if len(pairs) == before:
                     findings().skipped[f"rows that lack their {' or '.join(roles.headers)}"] += 1
         if not pairs:
             raise InputError(f"{paths[0]} is empty: it has no rows of {roles}.")
-    return paths[0], pairs
+    return path_of(paths[0]), pairs
 
 
 def _labels(table: Table, roles: Roles, columns: Columns) -> Iterator[tuple[str, Sequence[str]]]:
@@ -187,36 +184,6 @@ def _labels(table: Table, roles: Roles, columns: Columns) -> Iterator[tuple[str,
         texts = {"name": [node.name], "description": [node.description]}
         told = {**texts, "alias": node.aliases, "type": node.types}[list(roles.headers)[1]]
         yield node.id, told
-
-
-def _by_file(
-    columns: Columns, flag: str, paths: list[Path], encoding: str
-) -> dict[Path, dict[str, str]]:
-    if paths == [IN_MEMORY]:
-        return {IN_MEMORY: dict(columns or {})}
-    return columns_by_file(columns, flag, paths, encoding)
-
-
-def _files_or_table(source: Any) -> tuple[list[Path], Any]:
-    if isinstance(source, Wiki):  # a corpus's, whose parsing the graph shares
-        return source.paths, None
-    if is_frame(source):
-        return [IN_MEMORY], source
-    if isinstance(source, str | bytes | os.PathLike | IOBase) or not isinstance(source, Iterable):
-        return existing_paths([source]), None  # type: ignore[list-item]
-    rest = iter(source)
-    if not (first := list(islice(rest, 1))):
-        raise InputError("The given list is empty: it has no rows and no paths.")
-    if isinstance(first[0], str | os.PathLike):
-        return existing_paths([*first, *rest]), None
-    return [IN_MEMORY], chain(first, rest)
-
-
-def _open(path: Path, table: Any, roles: Roles, encoding: str) -> Table:
-    """Open the table in memory if there is one, and else the file."""
-    if table is None:
-        return open_table(path, encoding, [roles])
-    return Table(path, typed=ArrowReader([roles], path, encoding).in_memory(table))
 
 
 def _table_triples(table: Table, roles: Roles, headless: list[_Headless]) -> Iterator[Triple]:

@@ -5,7 +5,6 @@ import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError, excerpt
@@ -13,6 +12,7 @@ from wordknit.formats.readers.choices import columns_of
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables.columns import ANALOGIES, PAIRS, Columns, Roles
 from wordknit.formats.tables.delimited import Row
+from wordknit.formats.tables.memory import Source
 from wordknit.formats.tables.reader import Table
 from wordknit.progress import warn
 from wordknit.text.characters import fold
@@ -33,7 +33,7 @@ class Analogy(NamedTuple):
     section: str  # empty if the file names none
 
 
-def read_pairs(path: Path, encoding: str, columns: Columns) -> list[Pair]:
+def read_pairs(path: Source, encoding: str, columns: Columns) -> list[Pair]:
     pairs: list[Pair] = []
     roles = PAIRS.choosing(columns_of(path, columns, encoding))
     table = open_table(path, encoding, [roles])
@@ -47,7 +47,7 @@ def read_pairs(path: Path, encoding: str, columns: Columns) -> list[Pair]:
             found = excerpt(" | ".join([*words, written]))
             problem = f"expected two words and a number, found {found}."
             advice = "Complete the row, or name the columns with --columns: word1, word2 and score."
-            raise InputError.at(path, line, f"{problem}\n{advice}")
+            raise InputError.at(table.path, line, f"{problem}\n{advice}")
     if not pairs:
         raise InputError(f"{path} holds no pairs. Each row needs two words and a score.")
     return pairs
@@ -60,7 +60,7 @@ def _number(written: str) -> float:
         return math.nan
 
 
-def read_analogies(path: Path, encoding: str, columns: Columns) -> list[Analogy]:
+def read_analogies(path: Source, encoding: str, columns: Columns) -> list[Analogy]:
     """Read rows of four words. A line such as ": capitals" names the rows under it."""
     roles = ANALOGIES.choosing(columns_of(path, columns, encoding))
     table = open_table(path, encoding, [roles])
@@ -76,7 +76,7 @@ def read_analogies(path: Path, encoding: str, columns: Columns) -> list[Analogy]
         if not all(words):
             problem = f"expected four words, found {excerpt(' '.join(words).strip())}."
             advice = "Write A B C D, where A is to B as C is to D, or start a section's name"
-            raise InputError.at(path, number, f"{problem}\n{advice} with ':'.")
+            raise InputError.at(table.path, number, f"{problem}\n{advice} with ':'.")
         analogies.append(Analogy(words, sections[bisect(first_lines, number) - 1]))
     if not analogies:
         raise InputError(f"{path} holds no analogies. Each row needs four words.")

@@ -1,4 +1,4 @@
-"""Gold mentions: JSON Lines of a `text` and the spans in it that name entities."""
+"""Gold mentions: records of a `text` and the spans in it that name entities."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,10 +8,10 @@ from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.examples import pubtator
 from wordknit.formats.examples.spans import character_span, fields_of
-from wordknit.formats.files import Paths, existing_paths
 from wordknit.formats.registry import detect_format, open_table
 from wordknit.formats.tables.columns import Remark
 from wordknit.formats.tables.jsonl import json_lines
+from wordknit.formats.tables.memory import Rows, Source, path_of, sources_of
 from wordknit.progress import warn
 from wordknit.text.characters import cuts_a_word, well_formed
 
@@ -19,10 +19,10 @@ _MOST_CUT_WORDS = 0.1  # of the mentions; a few truly are parts of words
 _EXAMPLE = '{"text": "Dylan sang", "mentions": [{"start": 0, "end": 5, "entity": "Q392"}]}'
 
 
-def read_links(paths: Paths, encoding: str) -> list[LinkedDocument]:
+def read_links(paths: Rows, encoding: str) -> list[LinkedDocument]:
     documents = []
-    for path in existing_paths(paths):
-        read = list(_documents(path, encoding))
+    for source in sources_of(paths):
+        path, read = path_of(source), list(_documents(source, encoding))
         if not any(document.mentions for document in read):
             raise InputError(f"{path} holds no mentions. A line looks like this:\n{_EXAMPLE}")
         check_offsets([(doc.text, *span[:2]) for doc in read for span in doc.mentions], path)
@@ -39,27 +39,34 @@ def check_offsets(spans: list[tuple[str, int, int]], path: Path) -> None:
         )
 
 
-def _documents(path: Path, encoding: str) -> Iterator[LinkedDocument]:
-    if detect_format(path, encoding) is pubtator.PUBTATOR:
+def _documents(source: Source, encoding: str) -> Iterator[LinkedDocument]:
+    path = path_of(source)
+    if detect_format(source, encoding) is pubtator.PUBTATOR:
         yield from pubtator.read_documents(path, encoding)
         return
-    table = open_table(path, encoding)
+    table = open_table(source, encoding)
     for number, line, record in table.typed or json_lines(table.lines(), path):
         try:
             if line != "":
-                yield _document(fields_of(record, "text", "mentions"))
+                yield _document(_fields(record, "text", "mentions"))
         except ValueError as error:
             problem = f"{error}.\nA line looks like this: {_EXAMPLE}"
             raise InputError.at(path, number, problem) from None
+
+
+def _fields(given: object, *names: str) -> dict[str, Any]:
+    """A program may give a row or a mention as a tuple, in the order of `names`."""
+    named = dict(zip(names, given, strict=False)) if isinstance(given, list) else given
+    return fields_of(named, *names)
 
 
 def _document(record: dict[str, Any]) -> LinkedDocument:
     text, listed, optional = record["text"], record["mentions"] or [], record.get("unlinked") or []
     if not (isinstance(text, str) and isinstance(listed, list) and isinstance(optional, list)):
         raise ValueError("text must be a string, and mentions a list")
-    unlinked = [character_span(fields_of(span, "start", "end"), text) for span in optional]
+    unlinked = [character_span(_fields(span, "start", "end"), text) for span in optional]
     mentions = []
-    for mention in (fields_of(item, "start", "end", "entity") for item in listed):
+    for mention in (_fields(item, "start", "end", "entity") for item in listed):
         span, entity = character_span(mention, text), mention["entity"]
         if not isinstance(entity, str | None):
             raise ValueError(f"an entity must be one id, not {excerpt(str(entity))}")

@@ -1,13 +1,16 @@
 """Lists with an entry on each line: lexicons, and the linker's overrides."""
 
 import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from wordknit.errors import InputError
 from wordknit.formats.files import RECORD_TYPES, PathLike, existing_paths, file_type
+from wordknit.formats.names import tidy
 from wordknit.formats.registry import open_table
-from wordknit.formats.tables.columns import NAME_LISTS
+from wordknit.formats.tables.columns import NAME_LISTS, OVERRIDES
+from wordknit.formats.tables.memory import IN_MEMORY, InMemory, Rows, has_even_columns, source_of
 
 _COUNT = re.compile(r"(?<![\t,; ])[\t,; ]++\d++(?:[\t,; ]++[a-z]+)?$")  # jieba adds a tag
 _NEARLY_ALL = 0.9
@@ -33,9 +36,19 @@ def read_lexicon(path: PathLike, encoding: str) -> list[str]:
     return [line.strip('"') for line in lines]
 
 
-def read_overrides(given: PathLike, encoding: str) -> list[OverrideLine]:
-    """Each line is a name to block, or NAME = ENTITY."""
-    [path] = existing_paths(given)
+def as_overrides(pairs: Iterable[Iterable[str]]) -> list[OverrideLine]:
+    return [OverrideLine(IN_MEMORY, number, *pair) for number, pair in enumerate(pairs, 1)]
+
+
+def read_overrides(given: Rows, encoding: str) -> list[OverrideLine]:
+    """Each line is a name to block, or NAME = ENTITY. In memory, a blocked name has None."""
+    path = source_of(given)
+    if isinstance(path, InMemory):
+        table = path.table
+        is_by_name = isinstance(table, Mapping) and not has_even_columns(table)
+        source = InMemory(table.items()) if is_by_name else path
+        rows = open_table(source, encoding, [OVERRIDES]).rows(OVERRIDES)
+        return as_overrides(map(tidy, cells) for _, cells in rows)
     if file_type(path) in RECORD_TYPES:
         raise InputError(f"{path} should be a text file, with NAME or NAME = ENTITY on each line.")
     lines = []

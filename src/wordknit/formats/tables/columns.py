@@ -271,6 +271,7 @@ DESCRIPTIONS = Roles(
 #: The tables that say more of a graph's ids, by their flag.
 LABEL_TABLES = {"names": NAMES, "aliases": ALIASES, "types": TYPES, "descriptions": DESCRIPTIONS}
 NAME_LISTS = Roles({"name": (*NAMES.headers["name"], "entity", "实体")})
+OVERRIDES = Roles({"name": NAMES.headers["name"], "entity": ("entity", *_ID)})
 ID_LISTS = Roles({"id": (*_ID, *NAMES.headers["name"])})
 TEXTS = Roles(
     {

@@ -14,6 +14,7 @@ from wordknit.formats.findings import read_as
 from wordknit.formats.tables.columns import LIST_SEPARATOR, InputRow, Roles, RowId
 from wordknit.formats.tables.delimited import Row
 from wordknit.formats.tables.jsonl import IntegerText, Record
+from wordknit.formats.tables.memory import IN_MEMORY
 from wordknit.formats.tables.refusals import column_advice, id_advice
 from wordknit.text.characters import well_formed
 
@@ -62,6 +63,8 @@ def record_cells(
 
 
 def format_of(path: Path) -> str:
+    if path == IN_MEMORY:
+        return "rows in memory"
     return "Parquet" if file_type(path) in PARQUET_TYPES else "JSON"
 
 

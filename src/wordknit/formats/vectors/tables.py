@@ -25,16 +25,10 @@ PROJECTOR_LAYOUT = FolderLayout(_CONFIG, (_VECTORS, _METADATA, _CONFIG))
 
 
 def write_parquet(vectors: Vectors, path: Path) -> None:
-    import pyarrow as pa
     from pyarrow.parquet import write_table
 
-    columns = {
-        "key": pa.array(map(well_formed, vectors.keys), pa.string()),
-        "name": pa.array(map(well_formed, vectors.names), pa.string()),
-        "vector": pa.FixedSizeListArray.from_arrays(np.ravel(vectors.matrix), vectors.dim),
-    }
     with store.replacing_file(path) as draft, draft.open("wb") as file:
-        write_table(pa.table(columns), file)
+        write_table(vectors.to_arrow(), file)
 
 
 def write_csv(vectors: Vectors, path: Path) -> None:

@@ -57,7 +57,7 @@ def digest(folder: ProjectFolder) -> str:
 def _extract(
     folder: ProjectFolder, corpus: CheckedCorpus, runtime: Runtime, is_dry_run: bool
 ) -> Graph | None:
-    note("graph: none was given, so one is extracted from the corpus (--only words skips this)")
+    note("graph: none was given, so one is extracted from the corpus (none with --only words)")
     found = extract_edges(corpus.documents, runtime.threads)
     if not found.edges:
         note("graph: no two names share sentences often enough to make one")

@@ -1,28 +1,37 @@
 """Turning the paths and objects that a run is given into the inputs of a recipe."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from wordknit import store
+from wordknit.corpus import Corpus
 from wordknit.entities.changes import Change, save_change
 from wordknit.errors import InputError
-from wordknit.formats.files import existing_paths
 from wordknit.formats.readers.choices import columns_by_file, columns_by_input, inherited_columns
-from wordknit.formats.readers.corpora import FileCorpus, files_of
+from wordknit.formats.readers.corpora import FileCorpus, files_of, read_corpus, read_names
 from wordknit.formats.readers.graphs import as_graph, read_pairs
-from wordknit.formats.tables.arrow import is_frame
-from wordknit.formats.tables.columns import LABEL_TABLES, Columns
+from wordknit.formats.readers.links import read_links
+from wordknit.formats.readers.lists import read_overrides
+from wordknit.formats.tables.columns import ID_LISTS, LABEL_TABLES, Columns
+from wordknit.formats.tables.memory import (
+    InMemory,
+    Source,
+    are_no_paths,
+    look_like_paths,
+    path_of,
+    sources_of,
+)
 from wordknit.graph import Graph
 from wordknit.project.recipe import File, Input, Recipe, Role
 from wordknit.project.writer import Writer
 from wordknit.vectors import Vectors, save_vectors, vectors_fingerprint
 
-_FILES_ONLY: tuple[Role, ...] = ("corpus", "links", "overrides")
+#: The roles for which a list of strings need not be one of paths.
+_ARE_PATHS = {"corpus": look_like_paths, "retire-entities": are_no_paths}
 
 
 @dataclass
@@ -30,7 +39,7 @@ class Copies:
     """Inputs that are in memory. The project saves those `held`, so that the recipe can rerun."""
 
     held: dict[str, Change | Vectors] = field(default_factory=dict)
-    corpus: tuple[Input, FileCorpus] | None = None  # one that is open already; it is not kept
+    corpus: tuple[Input, Corpus] | None = None  # one that is open already; it is not kept
     graphs: dict[str, Graph] = field(default_factory=dict)  # nor these, which this run has read
 
     def hold(self, value: Change | Vectors) -> str | None:
@@ -61,7 +70,7 @@ def given_inputs(
     copies: Copies,
 ) -> dict[Role, Input]:
     """Unless they are given, a file takes its encoding and columns from its role's earlier ones."""
-    given, in_memory = dict[Role, Input](), dict[Role, Any]()
+    given, in_memory = dict[Role, Input](), dict[Role, InMemory]()
     for role, value in flags.items():
         if isinstance(value, FileCorpus):
             paths, document, own_encoding, own_columns = value.source
@@ -69,15 +78,13 @@ def given_inputs(
             given[role] = _with_columns(opened, role, own_columns)
             copies.corpus = given[role], value
             continue
-        value, are_paths = _peek_for_paths(role, value)
-        if are_paths:
-            last = [Input(), *_earlier(recipe, role)][-1]
-            files = _files(role, existing_paths(value))
-            given[role] = Input(
-                files=files, document=last.document, encoding=encoding or last.encoding
-            )
-        else:
-            in_memory[role] = value
+        found = _sources(role, value)
+        if isinstance(found[0], InMemory):
+            in_memory[role] = found[0]
+            continue
+        last = [Input(), *_earlier(recipe, role)][-1]
+        files = _files(role, map(path_of, found))
+        given[role] = Input(files=files, document=last.document, encoding=encoding or last.encoding)
     unread = {role: new for role, new in given.items() if not isinstance(flags[role], FileCorpus)}
     sources = {role: new.paths for role, new in unread.items()} | in_memory
     own = columns_by_input(columns if flags else None, sources, encoding or Input().encoding)
@@ -85,9 +92,13 @@ def given_inputs(
         given[role] = _inheriting(_with_columns(new, role, own[role]), role, _earlier(recipe, role))
     for role, value in in_memory.items():  # last, since reading can take a while
         read = _read_from_memory(role, value, encoding or Input().encoding, own[role])
-        if not (name := copies.hold(read)):
+        if isinstance(read, Corpus):
+            given[role] = Input(text_digest=store.fingerprint(map(repr, read)))
+            copies.corpus = given[role], read
+        elif name := copies.hold(read):
+            given[role] = Input(kept=name)
+        else:
             raise InputError(f"What was given for --{role} is empty.")
-        given[role] = Input(kept=name)
     return given
 
 
@@ -167,26 +178,29 @@ def _digest(role: Role, path: Path) -> str:
         return ""
 
 
-def _peek_for_paths(role: Role, value: Any) -> tuple[Any, bool]:
-    """Tell whether a value is one or more paths. A generator comes back with its first item."""
-    if role in _FILES_ONLY or isinstance(value, str | os.PathLike):
-        return value, True
-    if isinstance(value, Iterator) and not is_frame(value):
-        first = list(islice(value, 1))
-        value = chain(first, value)
-    else:
-        first = list(islice(value, 1)) if isinstance(value, list | tuple | set) else []
-    path_types = os.PathLike if role == "retire-entities" else str | os.PathLike
-    return value, bool(first) and isinstance(first[0], path_types)
+def _sources(role: Role, value: Any) -> Sequence[Source]:
+    if isinstance(value, Corpus | Graph | Vectors):
+        return [InMemory(value)]
+    return sources_of(value, _ARE_PATHS.get(role, bool))
 
 
-def _read_from_memory(role: Role, value: Any, encoding: str, columns: Columns) -> Change | Vectors:
-    if role == "entity-vectors":
-        if not isinstance(value, Vectors):
-            existing_paths([value])  # says what is expected
-        return value  # type: ignore[no-any-return]
-    if role == "retire-entities":
-        return Change(retired_entities=list(map(str, value)))
+def _read_from_memory(
+    role: Role, source: InMemory, encoding: str, columns: Columns
+) -> Change | Vectors | Corpus:
+    value = source.table
+    match role:
+        case "corpus":
+            return read_corpus(source, encoding=encoding, columns=columns)
+        case "entity-vectors" if isinstance(value, Vectors):
+            return value
+        case "entity-vectors":
+            raise InputError("--entity-vectors takes the path of a file, or a wk.Vectors.")
+        case "links":
+            return Change(links=read_links(value, encoding))
+        case "overrides":
+            return Change(aliases=[line[2:] for line in read_overrides(value, encoding)])
+        case "retire-entities":
+            return Change(retired_entities=read_names(source, encoding, columns, ID_LISTS))
     if role in LABEL_TABLES:
         return Change(aliases=read_pairs(value, role, encoding, columns)[1])  # an id may recur
     return Change(as_graph(value, encoding, columns))

@@ -19,9 +19,9 @@ from wordknit.formats.corpora.mediawiki import Wiki
 from wordknit.formats.readers.corpora import WikiCorpus, read_names
 from wordknit.formats.readers.graphs import GivenLabels, Pairs, read_graph, read_pairs
 from wordknit.formats.readers.links import read_links
-from wordknit.formats.readers.lists import OverrideLine, read_overrides
-from wordknit.formats.tables.arrow import IN_MEMORY
+from wordknit.formats.readers.lists import OverrideLine, as_overrides, read_overrides
 from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, ID_LISTS
+from wordknit.formats.tables.memory import IN_MEMORY
 from wordknit.formats.vectors.imported import graph_of_keys, matched
 from wordknit.formats.vectors.word2vec import read_vectors
 from wordknit.graph import Graph, given_names, graph_fingerprint, unordered_fingerprint
@@ -165,6 +165,8 @@ class Inputs:
     @cached_property
     def overrides(self) -> list[OverrideLine]:
         given = self.recipe.inputs.get("overrides")
+        if given and given.kept:
+            return as_overrides(self.kept_change(given.kept).aliases)
         return read_overrides(self._paths("overrides", given)[0], given.encoding) if given else []
 
     def change(self, role: Role, given: Input) -> Change:
@@ -212,12 +214,19 @@ class Inputs:
         return held if isinstance(held, Change) else self.folder.read_version(name, load_change)
 
     def read_corpus(self, given: Input) -> Corpus:
+        if corpus := self._in_memory(given):
+            return corpus
         self._paths("corpus", given)
         opened = self.copies.corpus
         corpus = opened[1] if opened and opened[0] == given else self.recipe.open_corpus(given)
         makes_graph = self.wants_graph and self._is_graph_derived
         self.cleanup.enter_context(parsing_wiki_once(corpus, self.runtime, makes_graph))
         return corpus
+
+    def _in_memory(self, given: Input) -> Corpus | None:
+        """Return a corpus that is in no file, if this run was given it."""
+        held, corpus = self.copies.corpus or (Input(), None)
+        return corpus if given.text_digest == held.text_digest != "" else None
 
     def read_graph(self, role: Role, given: Input) -> Graph:
         if given.kept and (graph := self.kept_change(given.kept).added):
@@ -248,7 +257,8 @@ class Inputs:
     @property
     def is_corpus_there(self) -> bool:
         given = self.recipe.all_of("corpus")
-        return bool(given) and all(text.files and text.exists for text in given)
+        are_there = (text.exists if text.files else self._in_memory(text) for text in given)
+        return bool(given) and all(are_there)
 
     @cached_property
     def _corpora(self) -> list[Corpus]:
@@ -302,6 +312,12 @@ class Inputs:
         return self.folder.read_version(given.kept, lambda place, _: load_vectors(place, "vectors"))
 
     def _paths(self, role: Role, given: Input) -> list[Path]:
+        if given.text_digest:
+            raise InputError(
+                f"This run needs text that {self.folder.path} was given in memory, and of which it "
+                "keeps no copy.\nGive all of the text once more with --corpus, that of any updates "
+                "too. Or drop it with --forget corpus."
+            )
         if not given.files:
             raise InputError(
                 f"This run needs the --{role} that {self.folder.path} was trained on, before "

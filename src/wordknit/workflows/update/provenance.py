@@ -38,7 +38,8 @@ def split_known_files(
         if again:
             known[role] = new.but(files=again)
             recipe = _with_digests(recipe, role, known[role])
-        if new.kept or len(again) < len(new.files):
+        is_new_text = new.text_digest not in ("", *(earlier.text_digest for earlier in read))
+        if new.kept or is_new_text or len(again) < len(new.files):
             others[role] = new.but(files=[file for file in new.files if file not in again])
     return recipe, known, others
 

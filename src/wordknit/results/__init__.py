@@ -1,0 +1,1 @@
+"""What the library returns: lists, iterators and dicts that also make frames and HTML."""
