@@ -50,6 +50,13 @@ def test_or_by_its_index_so_that_the_answers_can_be_joined(tuned):
         assert written == joined["mention"].tolist() == ["Brin", "Ansa", "Port Elwin"]
 
 
+def test_a_corpus_gives_its_texts_and_no_other_object_passes_for_one(tuned, tmp_path):
+    assert list(tuned.link_many(wk.read_corpus([SENTENCE]))) == [tuned.link(SENTENCE)]
+    for ask in many(tuned).values():
+        with pytest.raises(wk.WordknitError, match="Expected"):
+            list(ask([tmp_path]))
+
+
 def test_ids_of_several_types_or_with_gaps_survive(tuned):
     def ids(*given):
         rows = [{"id": row_id, "text": "Ansa"} for row_id in given]

@@ -81,6 +81,13 @@ def test_an_update_takes_data_in_memory(project):
     assert anew.words.counts.sum() == counts + 45
 
 
+@pytest.mark.parametrize("keyword", ["corpus", "names", "links", "overrides", "entity_vectors"])
+def test_an_object_of_the_wrong_kind_is_refused(tmp_path, keyword):
+    for wrong in (wk.Graph(TRIPLES), 7, [object(), [[]]]):
+        with pytest.raises(wk.WordknitError):
+            wk.train(tmp_path / "out", graph=TRIPLES, **{keyword: wrong}, dry_run=True)
+
+
 def test_a_graph_is_extracted_from_memory(tmp_path):
     names = [*PEOPLE, "Port Elwin"]
     graph = wk.extract(

@@ -18,8 +18,9 @@ _OUTPUT = Markup('<div class="tex2jax_ignore mathjax_ignore">{}</div>')
 # The colour is translucent, so that it suits a dark theme too.
 _MARK = Markup(
     '<mark title="{}" style="background: #4c6ef533; color: inherit; border-radius: 4px; '
-    'padding: 1px 3px">{} <small style="opacity: 0.7"><bdi>{}</bdi></small></mark>'
+    'padding: 1px 3px">{}{}</mark>'
 )
+_LABEL = Markup(' <small style="opacity: 0.7"><bdi>{}</bdi></small>')
 _TEXT = Markup('<span dir="auto" style="white-space: pre-wrap; line-height: 1.9">{}</span>')
 _CELL = Markup('<{0} style="text-align: {1}">{2}</{0}>')
 _JOIN = Markup().join
@@ -60,7 +61,7 @@ def highlighted(text: str, marks: Iterable[tuple[int, int, str, str]]) -> Markup
     for start, end, label, tooltip in sorted(marks):
         if at <= start and end <= _LONGEST_TEXT:
             written = printable(text[start:end])
-            label = "" if label.lower() == written.lower() else _cell(label)
+            label = "" if label.lower() == written.lower() else _LABEL.format(_cell(label))
             pieces += [printable(text[at:start]), _MARK.format(_cell(tooltip), written, label)]
             at = end
     rest = printable(text[at:_LONGEST_TEXT]) + "…" * (len(text) > _LONGEST_TEXT)

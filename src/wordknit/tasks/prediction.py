@@ -71,13 +71,13 @@ class Prediction(Result):
 
     def _repr_html_(self) -> str:
         scores = [{"label": label, "score": score} for label, score in self.scores.items()]
-        # Above 0, the entity speaks for the answer.
         effects = {
-            used.entity: {"entity": used.name, "adds to the score": self.score - used.score_without}
+            (self.score - used.score_without, used.name)
             for used in [*self.entities, *self.doubtful]
             if used.score_without is not None
         }
-        tables = self._shown_rows(), scores, list(effects.values())
+        reasons = [{"entity": name, "adds to the score": by} for by, name in sorted(effects)[::-1]]
+        tables = self._shown_rows(), scores, reasons
         return html.output(*(html.table(rows) for rows in tables if rows))
 
 

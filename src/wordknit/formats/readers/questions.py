@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import repeat
 from typing import Any
 
+from wordknit.corpus import Document
 from wordknit.errors import InputError
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables.arrow import ArrowReader
 from wordknit.formats.tables.columns import Columns, Roles
-from wordknit.formats.tables.memory import Data, InMemory, peeked, row_labels, with_fields
+from wordknit.formats.tables.memory import Data, InMemory, is_column, peeked, row_labels, with_fields
 from wordknit.results.answers import Question
 
 
@@ -16,13 +17,21 @@ def questions_of(given: Data, roles: Roles, columns: Columns) -> Iterator[Questi
     """Return the values of a list or a column, or the texts of a frame. A missing one is ""."""
     labels, (rest, has_fields) = row_labels(given), with_fields(given)
     if not has_fields:
-        as_text = ArrowReader().text
-        values = (value if type(value) is str else as_text(value) for value in rest)
+        is_typed = is_column(given) or hasattr(given, "tolist")
+        values = (value if type(value) is str else _as_text(value, is_typed) for value in rest)
         return map(Question, values, repeat(None), labels)
     roles = roles.choosing(columns).with_ids(columns)
     # A doubtful column is refused now, and not when the first answer is asked for.
     _, rows = peeked(open_table(InMemory(rest), "utf-8", [roles]).every_row(roles))
     return (Question(row.cells[0], row.id, label) for row, label in zip(rows, labels, strict=False))
+
+
+def _as_text(value: Any, is_typed: bool) -> Any:
+    """A column's numbers are texts, as in a file. In a list, what is no text is a mistake."""
+    if isinstance(value, Document):
+        return value.text
+    text = ArrowReader().text(value)
+    return text if is_typed or text == "" else value
 
 
 def text_questions(method: str, given: Data, roles: Roles, columns: Columns) -> Iterator[Question]:

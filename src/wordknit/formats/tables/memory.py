@@ -69,8 +69,10 @@ def sources_of(given: Any, are_paths: Callable[[list[Any]], bool] = bool) -> Seq
         return [given]
     if is_frame(given) or is_column(given):
         return [InMemory(given)]
-    if isinstance(given, str | bytes | os.PathLike | IOBase) or not isinstance(given, Iterable):
-        return existing_paths([given])
+    if isinstance(given, str | os.PathLike):
+        return existing_paths(given)
+    if isinstance(given, bytes | IOBase) or not isinstance(given, Iterable):
+        raise InputError(f"Expected a path, a list or a data frame, not a {type(given).__name__}.")
     opening, given = peeked(given, _SAMPLE)
     if not opening:
         raise InputError("The given list is empty: it has no rows and no paths.")

@@ -32,6 +32,12 @@ from wordknit.vectors import Vectors, save_vectors, vectors_fingerprint
 
 #: The roles for which a list of strings need not be one of paths.
 _ARE_PATHS = {"corpus": look_like_paths, "retire-entities": are_no_paths}
+_READ_ALREADY: dict[Role, type] = {
+    "graph": Graph,
+    "valid-triples": Graph,
+    "retire-triples": Graph,
+    "entity-vectors": Vectors,
+}
 
 
 @dataclass
@@ -179,7 +185,7 @@ def _digest(role: Role, path: Path) -> str:
 
 
 def _sources(role: Role, value: Any) -> Sequence[Source]:
-    if isinstance(value, Corpus | Graph | Vectors):
+    if isinstance(value, _READ_ALREADY.get(role, ())):
         return [InMemory(value)]
     return sources_of(value, _ARE_PATHS.get(role, bool))
 
@@ -196,11 +202,11 @@ def _read_from_memory(
         case "entity-vectors":
             raise InputError("--entity-vectors takes the path of a file, or a wk.Vectors.")
         case "links":
-            return Change(links=read_links(value, encoding))
+            return Change(links=read_links(source, encoding))
         case "overrides":
-            return Change(aliases=[line[2:] for line in read_overrides(value, encoding)])
+            return Change(aliases=[line[2:] for line in read_overrides(source, encoding)])
         case "retire-entities":
             return Change(retired_entities=read_names(source, encoding, columns, ID_LISTS))
     if role in LABEL_TABLES:
-        return Change(aliases=read_pairs(value, role, encoding, columns)[1])  # an id may recur
+        return Change(aliases=read_pairs(source, role, encoding, columns)[1])  # an id may recur
     return Change(as_graph(value, encoding, columns))
