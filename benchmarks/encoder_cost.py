@@ -9,8 +9,8 @@ from transformers import AutoModel
 import wordknit as wk
 from measure import in_new_process, print_header, print_row
 from tasks import trained, wiki80
-from wordknit.encoder.data.windows import windows_of
 from wordknit.encoder.optimiser import chosen_precision, computing_in
+from wordknit.inference.windows import windows_of
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import current_encoder
 from wordknit.runtime.devices import torch_run

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 import wordknit as wk
 from measure import print_header, print_row
 from tasks import running
-from wordknit.encoder.data.inputs import Segment
+from wordknit.inference.inputs import Segment
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import current_encoder
 

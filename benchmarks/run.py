@@ -13,7 +13,7 @@ BENCHMARKS = (
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads", "entity_update"),
     *("link_quality", "link_choices", "link_speed", "lookup", "extraction"),
     *("encoder_cost", "encoder_choices", "entity_features", "task_quality", "encoder_kinds"),
-    *("serving", "startup", "reading", "several_processes", "scale"),
+    *("handover", "serving", "startup", "reading", "several_processes", "scale"),
 )
 
 

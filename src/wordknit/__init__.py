@@ -18,7 +18,7 @@ _HOMES = {
     "extract": "workflows.extract",
     "finetune": "workflows.finetune",
     "inspect": "project.inspection",
-    "load": "project.project",
+    "load": "project.exported",
     "read_corpus": "formats.readers.corpora",
     "read_examples": "formats.readers.examples",
     "read_graph": "formats.readers.graphs",
@@ -40,11 +40,11 @@ if TYPE_CHECKING:
     from wordknit.formats.readers.graphs import read_graph as read_graph
     from wordknit.formats.vectors.word2vec import read_vectors as read_vectors
     from wordknit.graph import Graph as Graph
+    from wordknit.project.exported import load as load
     from wordknit.project.history import remove as remove
     from wordknit.project.history import undo as undo
     from wordknit.project.inspection import inspect as inspect
     from wordknit.project.project import Project as Project
-    from wordknit.project.project import load as load
     from wordknit.reporting.page import report as report
     from wordknit.text.tokens import tokenize as tokenize
     from wordknit.vectors import Vectors as Vectors

@@ -14,10 +14,10 @@ from invented import SENTENCE, TRIPLES, documents
 from layout import manifest
 from linkers import build_linker
 from wordknit.corpus import Document
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.loader import Bookmark, PretrainingLoader
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.passages import stored_passages
+from wordknit.inference.inputs import InputProcessor
 from wordknit.settings.encoder import EncoderSettings
 
 every_architecture = pytest.mark.parametrize("architecture", ["ernie", "zen", "bert"])

@@ -3,7 +3,7 @@ from transformers import AutoTokenizer
 
 import wordknit as wk
 from linkers import build_linker
-from wordknit.encoder.data.inputs import InputProcessor
+from wordknit.inference.inputs import InputProcessor
 
 
 @pytest.fixture(scope="session")

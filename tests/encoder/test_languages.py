@@ -3,8 +3,8 @@ import pytest
 import wordknit as wk
 from families import sentencepiece, write_tiny_base
 from invented import documents
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.loading import check_base_reads, start_from_base
+from wordknit.inference.inputs import InputProcessor
 from wordknit.settings.bases import default_base
 from wordknit.settings.encoder import (
     CHINESE_BASE,

@@ -11,8 +11,8 @@ import wordknit as wk
 from families import write_tiny_base
 from invented import SENTENCE
 from wordknit.encoder.loading import start_from_base
-from wordknit.encoder.model import Encoder
 from wordknit.encoder.saving import load_network, save_network
+from wordknit.inference.encoding import Encoder
 from wordknit.settings.encoder import EncoderSettings
 
 

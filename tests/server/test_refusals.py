@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import wordknit as wk
 from wordknit.cli import main
-from wordknit.encoder.model import Encoder
+from wordknit.inference.encoding import Encoder
 from wordknit.server import launch
 from wordknit.server.schemas import LIMITS
 

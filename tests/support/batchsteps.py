@@ -6,10 +6,10 @@ import torch
 import wordknit as wk
 from invented import TRIPLES, documents
 from linkers import build_linker
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.loading import start_from_base
+from wordknit.inference.inputs import InputProcessor
 from wordknit.runtime.cluster import ALONE
 from wordknit.settings.encoder import EncoderSettings
 

@@ -14,9 +14,9 @@ import wordknit as wk
 from layout import manifest
 from wordknit.checkpoint import Checkpoint
 from wordknit.encoder import Collator, WordknitErnieForTask
-from wordknit.encoder.data.windows import windows_of
 from wordknit.examples import Example, Examples
 from wordknit.formats.examples.spans import words_in
+from wordknit.inference.windows import windows_of
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.tasks import current_encoder
 from wordknit.tasks.augmentation import masked

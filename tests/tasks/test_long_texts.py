@@ -12,15 +12,15 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 
 import wordknit as wk
 from wordknit.encoder import Collator
-from wordknit.encoder.models import pooling
 from wordknit.encoder.models import task_heads as networks
 from wordknit.encoder.saving import load_network
 from wordknit.examples import Example, Examples, Span
+from wordknit.inference import pooling
 from wordknit.linking.saving import load_bundle
 from wordknit.tasks.dataset import task_dataset
-from wordknit.tasks.inference import TaskPredictor
 from wordknit.tasks.metrics import TaskEvaluator
 from wordknit.tasks.prediction import Task
+from wordknit.tasks.predictor import TaskPredictor
 
 PLAIN = ["ferry", "rope", "ridge", "mill", "plough", "kettle"]
 CUES = {"tea": "good", "snow": "bad"}

@@ -55,6 +55,13 @@ language_option = click.option(
 device_option = choice_option(
     "--device", ["auto", "cpu", "cuda"], "auto takes a GPU if there is one.  [default: auto]"
 )
+running_device_option = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    default="cpu",
+    show_default=True,
+    help="Where the network runs. auto takes a GPU if there is one.",
+)
 reading_options = together(
     click.option("--encoding", default="utf-8", show_default=True, help="Of the files read."),
     click.option(

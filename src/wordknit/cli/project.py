@@ -13,7 +13,7 @@ from wordknit.progress import warn
 from wordknit.project_layout import REPORT
 
 _PARTS = ["words", "entities", "relations", "encoder"]
-_FORMATS = ["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
+_FORMATS = ["word2vec", "word2vec-binary", "parquet", "csv", "projector", "onnx"]
 
 
 @click.command()
@@ -99,7 +99,8 @@ def show_report_path(path: str | None) -> None:
 @project_argument
 @click.argument("table", type=click.Choice(_PARTS, case_sensitive=False))
 @click.argument("out", type=PATH)
-@choice_option("--format", _FORMATS, "For vectors.  [default: word2vec]")
+@choice_option("--format", _FORMATS, "onnx is for the encoder, and the others for vectors.")
+@click.option("--int8", is_flag=True, help="With onnx: 8-bit weights, for speed on a CPU.")
 @click.option("--underscores", is_flag=True, help="In word2vec, write spaces in keys as _.")
 @click.option("--task", metavar="NAME", help="With encoder: export this fine-tuned task.")
 @click.option(
@@ -108,7 +109,7 @@ def show_report_path(path: str | None) -> None:
 @click.option("--overwrite", is_flag=True, help="Replace any file, or an earlier export's folder.")
 @json_option
 def export(folder: Path, table: Any, out: Path, as_json: bool, **options: Any) -> None:
-    """Write vectors for other tools, or the encoder as a Hugging Face folder.
+    """Write vectors for other tools, or the encoder or a task as a model that runs by itself.
 
     Example: wordknit export out entities entities.parquet --format parquet
     """

@@ -14,6 +14,7 @@ from wordknit.cli.options import (
     json_option,
     project_argument,
     reading_options,
+    running_device_option,
     threads_option,
     together,
 )
@@ -263,12 +264,13 @@ def lookup(
 
 @click.command()
 @_text_or_file
-def encode(folder: Path, as_json: bool, **source: Any) -> None:
+@running_device_option
+def encode(folder: Path, device: Any, as_json: bool, **source: Any) -> None:
     """Turn text into token, entity and sentence vectors.
 
     Example: wordknit encode out --file sentences.txt --json
     """
-    project = wordknit.load(folder)
+    project = wordknit.load(folder, device=device)
     rows, ahead = tee(_rows(**source))
     encodings = project.encode_many(row.text for row in ahead)
     for (text, row_id), output in zip(rows, encodings, strict=True):

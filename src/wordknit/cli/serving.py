@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import wordknit
-from wordknit.cli.options import json_option, project_argument
+from wordknit.cli.options import json_option, project_argument, running_device_option
 from wordknit.cli.output import INTERRUPTED, show, show_json
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ _TOKEN_VARIABLE = "WORDKNIT_TOKEN"
     "in the list of processes.  [default: none on the loopback, else a new one]",
 )
 @click.option("--threads", type=int, help="For the encoder and the tasks.  [default: all cores]")
+@running_device_option
 @json_option
 def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> None:
     """Answer queries over HTTP, with a page for trying a sentence.
@@ -63,7 +64,7 @@ def serve(folder: Path, token: str | None, as_json: bool, **options: Any) -> Non
     # click takes an empty variable for none, and a slip in a script would leave the server open.
     token = os.environ.get(_TOKEN_VARIABLE) if token is None else token
     try:
-        project = wordknit.load(folder)
+        project = wordknit.load(folder, device=options.pop("device"), threads=options["threads"])
         from wordknit.server import launch
 
         launch.serve(project, token=token, on_ready=announce, **options)

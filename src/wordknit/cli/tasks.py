@@ -16,6 +16,7 @@ from wordknit.cli.options import (
     json_option,
     project_argument,
     reading_options,
+    running_device_option,
     training_options,
 )
 from wordknit.cli.output import (
@@ -110,6 +111,7 @@ def show_figures(result: Mapping[str, Any], noun: str) -> None:
     default=True,
     help="Score the answer without each entity, at one more pass for each.  [default: explain]",
 )
+@running_device_option
 @reading_options
 @json_option
 def predict(
@@ -121,7 +123,7 @@ def predict(
     """
     if (text is None) == (options["file"] is None):
         raise click.UsageError("Give either TEXT or --file.")
-    project = wordknit.load(folder)
+    project = wordknit.load(folder, device=options.pop("device"))
     if text is None:
         predictions = project.predict_many(task, **options)
     else:

@@ -12,14 +12,15 @@ import torch
 from torch import Tensor
 from transformers import BatchEncoding
 
-from wordknit.encoder.data.inputs import InputProcessor
-from wordknit.encoder.data.parts import Part, inputs_of, opening_of, parts_of
-from wordknit.encoder.data.windows import Window, as_task_input, windows_for
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.saving import load_config, load_tokenizer
 from wordknit.errors import InputError, excerpt, reporting_damage
 from wordknit.examples import Example, Examples, Kind
 from wordknit.formats.files import PathLike
+from wordknit.inference.inputs import InputProcessor
+from wordknit.inference.network import tensors_of
+from wordknit.inference.parts import Part, inputs_of, opening_of, parts_of
+from wordknit.inference.windows import Window, as_task_input, windows_for
 from wordknit.linking.saving import load_bundle
 
 _CUT = (
@@ -70,7 +71,7 @@ class Collator:
         examples = Examples(kind, [as_task_input(example, kind) for example in given])
         windows = windows_for(examples, self._processor, self._max_length, self._has_foreign_ids)
         cut = [self._parts(window) for window in windows]
-        inputs = inputs_of(cut, self._processor, self._processor.table)
+        inputs = tensors_of(inputs_of(cut, self._processor, self._processor.table))
         if examples.labels or (isinstance(rows[0], Mapping) and _label_of(rows[0]) is not None):
             inputs["labels"] = self._targets(examples, windows)
         return BatchEncoding(inputs)

@@ -1,5 +1,6 @@
 """Building a new encoder on a pretrained base model, or saying why that base cannot serve."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,15 +10,15 @@ from tokenizers import normalizers
 from torch import Tensor
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
 
-from wordknit.encoder.data.inputs import InputProcessor, check_reads
 from wordknit.encoder.models import backbones
 from wordknit.encoder.models.architectures import ARCHITECTURES
 from wordknit.encoder.models.backbones import UnsupportedBaseError
 from wordknit.encoder.models.heads import ForPreTraining
 from wordknit.encoder.saving import quiet_transformers
-from wordknit.encoder.sentence_embedding import SentenceEmbedding
 from wordknit.entities.features import chosen_features, feature_width, word_features
 from wordknit.errors import SettingsError, WordknitError, first_line
+from wordknit.inference.inputs import InputProcessor, check_reads
+from wordknit.inference.sentence_embedding import SentenceEmbedding
 from wordknit.settings.encoder import ENGLISH_BASE, EncoderSettings
 
 
@@ -54,7 +55,8 @@ def start_from_base(
                 output_loading_info=True,
             )
             network, report = loaded
-            with torch.no_grad():  # a layer that the hooks don't fit fails now, before any stage
+            # A layer that the hooks don't fit fails now, before any stage. It needs no entities.
+            with torch.no_grad(), warnings.catch_warnings(action="ignore", category=UserWarning):
                 network.base_model(example)
     except WordknitError:
         raise

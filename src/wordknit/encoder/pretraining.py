@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 
 from wordknit.checkpoint import Checkpoint
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.loader import Bookmark, PretrainingLoader
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.pairs import Pool, batches, held_out_batches
@@ -22,9 +21,10 @@ from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.loading import InitialModel
 from wordknit.encoder.models.backbones import current_name
 from wordknit.encoder.models.heads import IGNORED, ForPreTraining
-from wordknit.encoder.models.zen import Ngrams, lexicon_of
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
+from wordknit.inference.inputs import InputProcessor
+from wordknit.inference.ngrams import Ngrams, lexicon_of
 from wordknit.linking.linker import Linker
 from wordknit.progress import counted, duration, note
 from wordknit.runtime.budget import allowance

@@ -11,15 +11,15 @@ from transformers import MODEL_MAPPING, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import logging as transformers_logging
 
 from wordknit import store
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.models.architectures import architecture_of
 from wordknit.encoder.models.backbones import safe_config
 from wordknit.encoder.models.heads import ForPreTraining
+from wordknit.inference.inputs import InputProcessor
+from wordknit.inference.tokenizer import FORMAT_1_INPUTS
 from wordknit.linking.linker import Linker
 from wordknit.vectors import Vectors
 
 _TOKENIZER_SETTINGS = ("model_max_length", "extra_special_tokens", "model_input_names")
-_FORMAT_1_INPUTS = ["input_ids", "token_type_ids", "attention_mask"]
 
 
 @contextmanager
@@ -74,7 +74,7 @@ def load_config(folder: Path) -> Any:
 
 
 def load_tokenizer(folder: Path) -> Any:
-    values = {"model_input_names": _FORMAT_1_INPUTS}
+    values = {"model_input_names": FORMAT_1_INPUTS}
     values |= store.read_json(folder / "tokenizer_config.json")
     known = (*PreTrainedTokenizerFast.SPECIAL_TOKENS_ATTRIBUTES, *_TOKENIZER_SETTINGS)
     return PreTrainedTokenizerFast(

@@ -30,7 +30,7 @@ _BUNDLE = "wordknit"
 _STEMS = (
     *("features", "neighbourhoods_*"),
     *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
-    *("taxonomy", "taxonomy_*", "lookup*"),
+    *("taxonomy", "taxonomy_*", "description*", "lookup*"),
     *("keyword_*", "prominence", "scorer"),
 )
 

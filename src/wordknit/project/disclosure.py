@@ -21,7 +21,7 @@ _PLACEHOLDER = re.compile(r"LABEL_\d+")
 
 
 class HeldText(NamedTuple):
-    kind: str  # name, alias, type, description, wording, override, label or n-gram
+    kind: str  # name, alias, type, description, wording, override, task name, label or n-gram
     text: str
     entity: str = ""
 
@@ -79,7 +79,11 @@ def graph_text(linker: Linker, table: Vectors) -> Iterator[HeldText]:
         yield HeldText("override", text, "" if row == BLOCKED else entities[row])
 
 
-def network_text(config: Mapping[str, Any], ngrams: list[str]) -> Iterator[HeldText]:
+def network_text(
+    config: Mapping[str, Any], ngrams: list[str], task: str | None
+) -> Iterator[HeldText]:
+    if task:
+        yield HeldText("task name", task)
     for label in config.get("id2label", {}).values():
         if "task" in config or not _PLACEHOLDER.fullmatch(label):
             yield HeldText("label", label)

@@ -1,9 +1,12 @@
 """A project's vectors, encoder and tasks, in the forms that other tools load."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
+from wordknit import store
 from wordknit.entities.features import features_of, word_features
+from wordknit.entities.features.table import FeatureTable
 from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.files import PARQUET_TYPES, file_type
 from wordknit.formats.vectors.tables import (
@@ -16,7 +19,7 @@ from wordknit.formats.vectors.word2vec import write_word2vec
 from wordknit.linking.redaction import redacted
 from wordknit.linking.saving import BUNDLE_FILES, BUNDLE_MARKER, save_bundle
 from wordknit.overwrite import FolderLayout, guarded_files, guarded_folder
-from wordknit.progress import warn
+from wordknit.progress import note, warn
 from wordknit.project.disclosure import (
     TEXT_FILE,
     Disclosure,
@@ -36,7 +39,21 @@ TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv"
 
 _BY_ENDING = {".csv": "csv", ".bin": "word2vec-binary"} | dict.fromkeys(PARQUET_TYPES, "parquet")
 _CARD = "README.md"
-_MODEL_LAYOUT = FolderLayout(BUNDLE_MARKER, (*NETWORK_FILES, _CARD, TEXT_FILE, *BUNDLE_FILES))
+_MODULES, SENTENCE_MODULE_SETTINGS = "modules.json", "graph_encoder.json"
+_GRAPH_WEIGHT = 0.5
+_ONNX_FILES = "model.onnx*", "ngrams.npy"
+_MODEL_LAYOUT = FolderLayout(
+    BUNDLE_MARKER,
+    (
+        *NETWORK_FILES,
+        *_ONNX_FILES,
+        _MODULES,
+        SENTENCE_MODULE_SETTINGS,
+        _CARD,
+        TEXT_FILE,
+        *BUNDLE_FILES,
+    ),
+)
 
 
 def export_table(
@@ -66,7 +83,12 @@ def export_table(
 
 
 def export_model(
-    folder: ProjectFolder, task: str | None, path: Path, overwrite: bool, allow_extracted: bool
+    folder: ProjectFolder,
+    task: str | None,
+    path: Path,
+    overwrite: bool,
+    allow_extracted: bool,
+    onnx: Literal["float32", "int8"] | None = None,
 ) -> Disclosure:
     """Write the weights and the graph, but none of the user's text: an export is for sharing."""
     part = "encoder" if task is None else saved_task(folder, task)
@@ -86,19 +108,43 @@ def export_model(
     reading = {
         "max_length": manifest["settings"]["max_length"] if task else None,
         "foreign_ids": manifest.get("foreign_ids", False),
-    }
+    } | ({"task": task, "scorer": manifest["scorer"]} if task else {})
     with guarded_folder(path, _MODEL_LAYOUT, overwrite) as draft:
         shared = linker and redacted(linker, bool(word_features(features_of(manifest))))
-        network.copy_to(draft)
+        network.copy_to(draft, with_weights=not onnx)
+        if onnx:
+            _write_onnx(network.folder, bool(task), table, draft, onnx == "int8")
+        if table is not None:
+            _write_sentence_module(draft, isinstance(table, FeatureTable), manifest)
         save_bundle(draft, shared, table, reading)
         texts = list(graph_text(shared, table) if shared and table else ())
-        texts += network_text(network.config, network.ngrams)
+        texts += network_text(network.config, network.ngrams, task)
         disclosure = Disclosure(write_text_file(texts, draft), left_out_of(linker, shared))
-        card = model_card(network.config, manifest, table, disclosure, is_extracted)
+        card = model_card(network.config, manifest, table, disclosure, is_extracted, bool(onnx))
         (draft / _CARD).write_text(card, encoding="utf-8")
     if network.ngrams:
         warn(f"ZEN's n-grams come from your text. Read {path / TEXT_FILE} before you share it.")
     return disclosure
+
+
+def _write_onnx(saved: Path, is_task: bool, table: Vectors | None, draft: Path, int8: bool) -> None:
+    from wordknit.encoder.onnx_export import write_onnx
+    from wordknit.encoder.saving import load_network
+
+    note("export: tracing the network")
+    error = write_onnx(
+        *load_network("task" if is_task else "body", saved, None, table), draft, int8
+    )
+    note(f"export: on batches of several shapes, it is within {error:.2g} of PyTorch, relatively")
+
+
+def _write_sentence_module(draft: Path, has_features: bool, manifest: Mapping[str, Any]) -> None:
+    """Without these, sentence-transformers would load ERNIE as a network that needs no linker."""
+    module = "wordknit.integrations.sentence_transformers.GraphEncoder"
+    store.write_json(draft / _MODULES, [{"idx": 0, "name": "0", "path": "", "type": module}])
+    # A network that was never trained gives its base's vectors, whatever the entities.
+    weight = _GRAPH_WEIGHT * (has_features and manifest["settings"].get("steps") == 0)
+    store.write_json(draft / SENTENCE_MODULE_SETTINGS, {"graph_weight": weight})
 
 
 def _graph_files(folder: ProjectFolder) -> str:

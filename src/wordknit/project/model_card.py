@@ -1,5 +1,6 @@
 """The README of an exported model."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -16,13 +17,28 @@ _ARCHITECTURES = {
 }
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _SAMPLES = {
-    "pair": '{"text": "Dylan sang", "text2": "He made music"}',
-    "typing": '"[[Bob Dylan]] sang"',
-    "relation": '"[[Bob Dylan]] was born in [[Duluth]]"',
+    "pair": ["Dylan sang", "He made music"],
+    "typing": ["[[Bob Dylan]] sang"],
+    "relation": ["[[Bob Dylan]] was born in [[Duluth]]"],
 }
+_IN_WORDKNIT = """\
+import wordknit
+
+exported = wordknit.load(folder)
+exported.{call}
+"""
+_IN_TRANSFORMERS = """\
+
+# Or, as a model of transformers:
+import wordknit.encoder
+{imports}
+model = {loader}.from_pretrained(folder)
+collator = wordknit.encoder.Collator.from_pretrained(folder)
+model(**collator([{sample}])).{output}
+"""
 _CARD = """\
 ---
-library_name: transformers
+library_name: {library}
 tags: [wordknit]
 {base_field}---
 
@@ -31,13 +47,7 @@ tags: [wordknit]
 This is {architecture}, trained with wordknit. {origin}
 
 ```python
-import wordknit.encoder
-from transformers import AutoModel
-
-model = {loader}.from_pretrained(folder)
-collator = wordknit.encoder.Collator.from_pretrained(folder)
-model(**collator([{sample}])).{output}
-```
+{code}```
 
 `folder` is a local copy of this one. {knowledge}
 
@@ -57,6 +67,7 @@ def model_card(
     table: Vectors | None,
     disclosure: Disclosure,
     is_extracted: bool,
+    is_onnx: bool,
 ) -> str:
     """It holds none of the user's own text, and no path."""
     kind = config.get("task")
@@ -64,18 +75,29 @@ def model_card(
     family, stem = config["model_type"], "Bert"
     if family.startswith("wordknit-"):
         stem, family = family.partition("-")[2].title(), config.get("base_model_type", "bert")
-    card = _CARD.format(
+    return _CARD.format(
+        library="onnx" if is_onnx else "transformers",
         base_field=f"base_model: {base}\n" if base else "",
         title=f"A model for {KIND_NAMES[kind]}" if kind else "A text encoder",
         architecture=_ARCHITECTURES[stem].format(f"`{family}`"),
         origin=_tuning(config, manifest) if kind else _pretraining(manifest, base),
-        loader=f"wordknit.encoder.Wordknit{stem}ForTask" if kind else "AutoModel",
-        sample=_SAMPLES.get(kind or "", '"Bob Dylan sang"'),
-        output="logits" if kind else "last_hidden_state",
+        code=_example(kind, stem, is_onnx),
         knowledge=_knowledge(table, is_extracted) if table else "",
         disclosure="\n".join(disclosure.sentences()),
     )
-    return card.replace("from transformers import AutoModel\n", "") if kind else card
+
+
+def _example(kind: str | None, stem: str, is_onnx: bool) -> str:
+    texts = _SAMPLES.get(kind or "", ["Bob Dylan sang"])
+    arguments = ", ".join(map(json.dumps, texts))
+    call = f"predict(exported.tasks[0], {arguments})" if kind else f"encode({arguments}).sentence"
+    in_transformers = _IN_TRANSFORMERS.format(
+        imports="" if kind else "from transformers import AutoModel\n",
+        loader=f"wordknit.encoder.Wordknit{stem}ForTask" if kind else "AutoModel",
+        sample=json.dumps({"text": texts[0], "text2": texts[1]} if texts[1:] else texts[0]),
+        output="logits" if kind else "last_hidden_state",
+    )
+    return _IN_WORDKNIT.format(call=call) + in_transformers * (not is_onnx)
 
 
 def hub_base(encoder: Mapping[str, Any]) -> str:

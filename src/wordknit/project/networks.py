@@ -23,8 +23,8 @@ class SavedNetwork(NamedTuple):
     def config(self) -> dict[str, Any]:
         return self.configs["config.json"]
 
-    def copy_to(self, target: Path) -> None:
-        for name in (_WEIGHTS, _TOKENIZER):
+    def copy_to(self, target: Path, with_weights: bool) -> None:
+        for name in [_WEIGHTS] * with_weights + [_TOKENIZER]:
             shutil.copyfile(self.folder / name, target / name)
         for name, values in self.configs.items():
             store.write_json(target / name, values, indent=2)

@@ -1,6 +1,7 @@
 """`Project`: the queries on a trained project."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, tee
@@ -37,14 +38,14 @@ from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
 from wordknit.runtime.batches import batches_of
-from wordknit.runtime.devices import Device, check_device, torch_run
+from wordknit.runtime.devices import Device, check_device, gpu_for, torch_run
 from wordknit.runtime.threads import thread_count
 from wordknit.vectors import Neighbour, Vectors, checked_top, near_names
 from wordknit.words.model import WordModel, find_word
 
 if TYPE_CHECKING:
-    from wordknit.encoder.model import Encoder, Encoding
     from wordknit.entities.completion import Completion
+    from wordknit.inference.encoding import Encoder, Encoding
     from wordknit.tasks.prediction import Prediction, Task
 
 Among: TypeAlias = Literal["words", "entities"] | None
@@ -54,16 +55,14 @@ _SEARCHABLE = ("words", "entities")
 _TERMS_AT_ONCE = 4_096
 
 
-def load(path: PathLike) -> "Project":
-    """Open a folder that `train` wrote."""
-    return Project(path)
-
-
 class Project:
     """A trained project. Each part is loaded when it is first needed."""
 
-    def __init__(self, path: PathLike) -> None:
-        self.path = Path(path).expanduser()
+    uses_torch = True  # for its encoder and tasks
+
+    def __init__(self, path: PathLike, device: Device = "cpu") -> None:
+        self.path, self._device = Path(path).expanduser(), device
+        self._check_device(device)
         self._folder = ProjectFolder(self.path.absolute())  # parts may load after a chdir
         self._folder.check_is_project()
         self._tasks: dict[str, tuple[Pointer, Task]] = {}
@@ -72,7 +71,7 @@ class Project:
         return str(self._folder.path)
 
     def __repr__(self) -> str:
-        return f"<Project {self.path}: {', '.join(self.parts) or 'empty'}>"
+        return f"<{type(self).__name__} {self.path}: {', '.join(self.parts) or 'empty'}>"
 
     @property
     def parts(self) -> list[str]:
@@ -173,13 +172,14 @@ class Project:
         errors: PathLike | None = None,
         overwrite: bool = False,
         threads: int | None = None,
-        device: Device = "auto",
+        device: Device | None = None,
         encoding: str = "utf-8",
         columns: Columns = None,
     ) -> dict[str, Any]:
         """Score the words on pairs or analogies, the entities on triples, the linker or a task.
 
-        `errors` names a table to write, of the test examples that the task gets wrong.
+        `errors` names a table to write, of the test examples that the task gets wrong. Without
+        `device`, a task runs where the project was opened, and triples are ranked on any GPU.
         """
         if sum(given is not None for given in (pairs, analogies, triples, links, test)) != 1:
             raise SettingsError(
@@ -190,19 +190,23 @@ class Project:
             raise SettingsError("--task and --test go together.")
         if errors is not None and task is None:
             raise SettingsError("--errors goes with --task.")
-        check_device(device)
+        self._check_device(device or "auto")
         reading: dict[str, Any] = {"encoding": encoding, "columns": columns}
         if triples is not None:
             return self.entities.evaluate(
-                triples=triples, known=known, threads=threads, device=device, **reading
+                triples=triples, known=known, threads=threads, device=device or "auto", **reading
             )
         if known is not None and not (isinstance(known, list | tuple) and not known):
             raise SettingsError("--known goes with --triples.")
         if task is not None and test is not None:
             own = columns_by_input(columns, {"test": test}, encoding)["test"]
-            examples, tuned = as_examples(test, encoding=encoding, columns=own), self._task(task)
+            examples = as_examples(test, encoding=encoding, columns=own)
+            tuned = self._on(device or self._device, threads)._task(task)
             paths = [] if errors is None else [Path(errors).expanduser()]
-            with guarded_files(paths, overwrite), torch_run("cpu", thread_count(threads), 0):
+            running = (
+                torch_run("cpu", thread_count(threads), 0) if self.uses_torch else nullcontext()
+            )
+            with guarded_files(paths, overwrite), running:
                 return tuned.evaluate(examples, *paths)
         if links is not None:
             return evaluate_links(self._linker, read_links(links, encoding))
@@ -310,21 +314,27 @@ class Project:
         table: Literal["words", "entities", "relations", "encoder"],
         path: PathLike,
         *,
-        format: TableFormat = "word2vec",
+        format: TableFormat | Literal["onnx"] = "word2vec",
+        int8: bool = False,
         underscores: bool = False,
         task: str | None = None,
         overwrite: bool = False,
         allow_extracted: bool = False,
     ) -> Disclosure | None:
-        """Write a table for other tools, or the encoder or its `task` as a Hugging Face folder.
+        """Write a table for other tools, or the encoder or its `task` for PyTorch or ONNX.
 
         For a model, return how much text it holds and how much was left out.
         """
         target = Path(path).expanduser()
+        if int8 and format != "onnx":
+            raise SettingsError("--int8 goes with --format onnx.")
         if table == "encoder":
-            if format != "word2vec":
-                raise SettingsError("The encoder has one format, so leave out --format.")
-            return export_model(self._folder, task, target, overwrite, allow_extracted)
+            if format not in ("word2vec", "onnx"):
+                raise SettingsError("For the encoder, give --format onnx or no format at all.")
+            precision: Any = ("int8" if int8 else "float32") if format == "onnx" else None
+            return export_model(self._folder, task, target, overwrite, allow_extracted, precision)
+        if format == "onnx":
+            raise SettingsError("--format onnx goes with `export DIR encoder OUT`.")
         if task is not None:
             raise SettingsError("--task goes with `export DIR encoder OUT`.")
         if allow_extracted:
@@ -409,13 +419,23 @@ class Project:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        return current_encoder(self._folder, links_anyway=True)
+        encoder = current_encoder(self._folder, links_anyway=True)
+        encoder.network.to(gpu_for(self._device) or "cpu")
+        return encoder
 
     def _task(self, name: str) -> "Task":
         version = self._folder.pointer(saved_task(self._folder, name))  # it may have moved
         if name not in self._tasks or self._tasks[name][0] != version:
-            self._tasks[name] = version, load_task(self._folder, name)
+            self._tasks[name] = version, (task := load_task(self._folder, name))
+            task.predictor.network.to(gpu_for(self._device) or "cpu")
         return self._tasks[name][1]
+
+    def _check_device(self, device: Device) -> None:
+        check_device(device)
+
+    def _on(self, device: Device, threads: int | None) -> "Project":
+        """Return this, opened to run there."""
+        return self if device == self._device else Project(self, device)
 
 
 def _predictions(

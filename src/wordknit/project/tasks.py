@@ -18,7 +18,7 @@ from wordknit.project.versions import digest_in
 from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
-    from wordknit.encoder.model import Encoder
+    from wordknit.inference.encoding import Encoder
     from wordknit.tasks.prediction import Task
 
 _NAME = re.compile(r"\w(?:[\w .+-]{0,62}\w)?")
@@ -31,8 +31,8 @@ def current_encoder(folder: ProjectFolder, links_anyway: bool = False) -> "Encod
         linker, table = knowledge_of(folder, "encoder", pointer := folder.pointer("encoder"))
         if linker is None and links_anyway and folder.has("linker"):
             linker = folder.linker()
-        from wordknit.encoder.model import Encoder
         from wordknit.encoder.saving import load_network
+        from wordknit.inference.encoding import Encoder
 
         return folder.read_version(
             pointer.version, lambda place, _: Encoder(*load_network("body", place, linker, table))
@@ -46,9 +46,9 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
         part = saved_task(folder, name)
         linker, table = knowledge_of(folder, part, pointer := folder.pointer(part))
         from wordknit.encoder.saving import load_network
-        from wordknit.tasks.inference import TaskPredictor
         from wordknit.tasks.metrics import TaskEvaluator
         from wordknit.tasks.prediction import Task
+        from wordknit.tasks.predictor import TaskPredictor
 
         def from_files(place: Path, manifest: dict[str, Any]) -> "Task":
             network, processor = load_network("task", place, linker, table)

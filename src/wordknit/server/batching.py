@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from typing import NamedTuple
 
-from wordknit.encoder.data.inputs import LinkedText
-from wordknit.encoder.model import SUBWORDS_READ_AHEAD, Encoder, Encoding, batches_by_length
+from wordknit.inference.encoding import SUBWORDS_READ_AHEAD, Encoder, Encoding, batches_by_length
+from wordknit.inference.inputs import LinkedText
 
 _SECONDS_IN_HALVES = 1.0  # then predictions get a turn
 

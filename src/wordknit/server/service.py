@@ -43,10 +43,10 @@ class Service:
         self._tuned: dict[str, Task] = {}
         self._lookups, self._networks = _Worker("lookups"), _Worker("networks")
         self._halves = None
-        if threads > 1:
+        if threads > 1 and project.uses_torch:
             self._halves = ThreadPoolExecutor(2, "wordknit-half", _use_threads, (threads // 2,))
         self._batcher: DynamicBatcher
-        if "encoder" in project.parts or project.tasks:
+        if project.uses_torch and ("encoder" in project.parts or project.tasks):
             self._networks.submit(_use_threads, threads).result()
         loads = [partial(self._load_part, part) for part in project.parts]
         loads += [partial(self._load_task, task) for task in project.tasks]
@@ -153,7 +153,7 @@ class Service:
 
     def _load_part(self, part: str) -> None:
         if part == "encoder":
-            from wordknit.server.batching import DynamicBatcher  # with torch
+            from wordknit.server.batching import DynamicBatcher
 
             self._batcher = DynamicBatcher(self.project._encoder, self._networks, self._halves)
         elif part == "linker":

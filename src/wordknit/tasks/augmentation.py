@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.data.windows import Window
+from wordknit.inference.windows import Window
 
 Shown: TypeAlias = NDArray[np.bool_]  # for each of a window's links
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.data.inputs import InputProcessor, check_reads
-from wordknit.encoder.data.windows import NO_SLOT, Window, check_kind, foreign_ids, windows_for
-from wordknit.encoder.models.pooling import background_labels
 from wordknit.errors import InputError, SettingsError, excerpt, suggestion
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Examples, has_several_labels
 from wordknit.formats.tables.columns import LIST_SEPARATOR
+from wordknit.inference.inputs import InputProcessor, check_reads
+from wordknit.inference.pooling import background_labels
+from wordknit.inference.windows import NO_SLOT, Window, check_kind, foreign_ids, windows_for
 from wordknit.progress import counted, note, warn
 from wordknit.tasks.metrics import TaskEvaluator
 from wordknit.tasks.tagging import has_strict_tags

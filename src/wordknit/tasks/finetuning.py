@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,20 +13,20 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from wordknit.checkpoint import Checkpoint
-from wordknit.encoder.data.parts import learned_lengths
-from wordknit.encoder.data.windows import Window
 from wordknit.encoder.models.architectures import architecture_of
 from wordknit.encoder.models.backbones import current_name
-from wordknit.encoder.models.ernie import WordknitErnieForTask
-from wordknit.encoder.models.pooling import sure_evidence
 from wordknit.encoder.models.task_heads import SUBWORDS_IN_A_PASS
 from wordknit.encoder.optimiser import Optimiser, check_step_fits, chosen_precision, computing_in
 from wordknit.encoder.trainer import Trainer, TrainingModule
 from wordknit.entities.features.table import FeatureTable
+from wordknit.inference.network import tensors_of
+from wordknit.inference.parts import inputs_of, learned_lengths, parts_of
+from wordknit.inference.pooling import sure_evidence
+from wordknit.inference.windows import Window
 from wordknit.settings.encoder import FinetuneSettings, Precision
 from wordknit.tasks.augmentation import Shown, garbled, masked, shown_links
 from wordknit.tasks.dataset import Split, TaskDataset
-from wordknit.tasks.inference import TaskPredictor
+from wordknit.tasks.predictor import TaskPredictor
 from wordknit.tasks.relevance import GraphUse
 from wordknit.vectors import Vectors
 
@@ -116,7 +116,7 @@ def fine_tune(
         best = {current_name(name): weight for name, weight in best.items()}
     trained.network.load_state_dict(best)
     if use.is_plain:
-        cast(WordknitErnieForTask, predictor.network).copy_plain(trained.network)
+        predictor.network.copy_plain(trained.network)
     predictor.network.config.sure_evidence = list(progress.sure_evidence)
     means = np.reshape(progress.losses, (len(progress.scores), -1)).mean(axis=1).tolist()
     return Tuned(predictor, means, progress.scores, list(map(tuple, progress.answers)))
@@ -170,10 +170,13 @@ class _Finetuning(TrainingModule[_Batch]):
         if self._reads_facts:
             mask_id = processor.tokenizer.mask_token_id
             windows = [masked(*pair, mask_id, noise) for pair in zip(windows, shown, strict=True)]
-        if max(self.progress.scores, default=0) >= _MASTERED and network.is_forced_choice:
+        if (
+            max(self.progress.scores, default=0) >= _MASTERED
+            and self._predictor.pooling.is_forced_choice
+        ):
             windows = [garbled(window, processor.ordinary_ids, noise) for window in windows]
         with computing_in(self._hparams.precision, network.device):
-            logits = self._predictor.logits(windows, shown)
+            logits = _logits(self._predictor, windows, shown)
         targets = torch.cat([self._targets[at] for at in group])
         loss: Tensor = network.loss(logits, targets.to(logits))
         loss.backward()
@@ -199,6 +202,16 @@ class _Finetuning(TrainingModule[_Batch]):
         return _has_stalled(progress.scores, self._hparams)
 
 
+def _logits(predictor: TaskPredictor, windows: Sequence[Window], shown: Sequence[Shown]) -> Any:
+    """The forward pass of training. A text that fits in a pass stays whole, however long."""
+    network, config = predictor.network, predictor.network.config
+    cut = [parts_of(one if one.overflow else one._replace(texts=()), config) for one in windows]
+    links = [mask[part.links] for mask, parts in zip(shown, cut, strict=True) for part in parts]
+    inputs = tensors_of(inputs_of(cut, predictor.processor, predictor.table, links), network.device)
+    logits = network(**inputs).logits
+    return logits[inputs["anchors"] >= 0] if config.task == "tagging" else logits
+
+
 def _validate(
     dataset: TaskDataset, predictor: TaskPredictor, hparams: Hyperparameters
 ) -> list[tuple[str, ...]]:
@@ -209,12 +222,12 @@ def _validate(
     network.config.sure_evidence = []
     answers = predictor.predict_labels(windows, len(examples), outputs)
     is_mastered = dataset.evaluator.score(examples, answers) >= _MASTERED
-    if not (is_mastered and network.is_forced_choice) or examples.kind == "tagging":
+    if not (is_mastered and predictor.pooling.is_forced_choice) or examples.kind == "tagging":
         return answers
     numbers = {label: at for at, label in enumerate(dataset.labels)}
-    gold = torch.tensor([numbers.get(example.labels[0], -1) for example in examples])
-    best = [network.evidence(output.logits).amax(dim=0) for output in outputs]
-    network.config.sure_evidence = sure_evidence(torch.stack(best), gold)
+    gold = np.array([numbers.get(example.labels[0], -1) for example in examples])
+    best = [predictor.pooling.evidence(output.logits).max(axis=0) for output in outputs]
+    network.config.sure_evidence = sure_evidence(np.stack(best), gold)
     return predictor.predict_labels(windows, len(examples), outputs)
 
 

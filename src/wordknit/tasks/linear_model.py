@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from wordknit.encoder.data.parts import inputs_of, whole_of
 from wordknit.encoder.models.entity_features import linear_inputs
-from wordknit.encoder.models.task_heads import groups_by_length
+from wordknit.inference.network import groups_by_length, tensors_of
+from wordknit.inference.parts import inputs_of, whole_of
 from wordknit.nearest import Matrix
 from wordknit.tasks.dataset import Split, TaskDataset
-from wordknit.tasks.inference import decode
+from wordknit.tasks.predictor import decode
 from wordknit.vectors import Vectors
 
 _INVERSE_PENALTIES = (0.1, 0.5, 3, 15)
@@ -105,8 +105,8 @@ def linear_rows(
         windows = [split.windows[at] for at in group]
         counts = [len(window.anchors) if kind == "tagging" else 1 for window in windows]
         owners += np.repeat(group, counts).tolist()
-        batch = inputs_of([[whole_of(window)] for window in windows], dataset.processor, table)
-        batch = {name: tensor.to(ernie.device) for name, tensor in batch.items()}
+        arrays = inputs_of([[whole_of(window)] for window in windows], dataset.processor, table)
+        batch = tensors_of(arrays, ernie.device)
         links = ernie.links(**batch) if facts else ernie.links(**batch).without_facts()
         rows = linear_inputs(kind, links, batch.get("anchors"), batch.get("anchor_slots"))
         rows = rows[batch["anchors"] >= 0] if kind == "tagging" else rows

@@ -9,23 +9,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
-from wordknit.encoder.data.windows import Window, as_task_input, windows_for
-from wordknit.encoder.models.pooling import ceilings
-from wordknit.encoder.models.task_heads import ForTask
 from wordknit.examples import Example, Examples, Kind
+from wordknit.inference.pooling import Pooling, Rows, ceilings
+from wordknit.inference.windows import Window, as_task_input, windows_for
 from wordknit.progress import counted, warn
 from wordknit.tasks.dataset import check_matches_task, prepare_split
 from wordknit.tasks.error_analysis import check_error_file, write_errors
-from wordknit.tasks.inference import TaskPredictor, WindowOutput
 from wordknit.tasks.metrics import TaskEvaluator
+from wordknit.tasks.predictor import TaskPredictor, WindowOutput
 
 _EXAMPLES_AT_ONCE = 256
 _LISTED_SCORES = 5
 _UNREADABLE = 0.5  # of one text's letters
 # For each entity, the logits without it of the parts that hold it, by their number.
-_Changes: TypeAlias = dict[str, dict[int, Tensor]]
+_Changes: TypeAlias = dict[str, dict[int, Rows]]
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ class Task:
         """Write the wrong rows to `errors`, if that is given."""
         if errors:
             check_error_file(errors)
-        check_matches_task(examples, self.evaluator, self.predictor.network.labels, "test")
+        check_matches_task(examples, self.evaluator, self.predictor.pooling.labels, "test")
         processor, evaluator = self.predictor.processor, self.evaluator
         split = prepare_split(examples, processor, self.max_length, self.has_foreign_ids)
         predictions = self.predictor.predict_labels(split.windows, len(examples))
@@ -109,7 +107,7 @@ class Task:
         rows: NDArray[np.float32],
         drops: dict[tuple[int, str], float] | None,
     ) -> Prediction:
-        names, best = self.predictor.network.labels, rows.max(axis=1)
+        names, best = self.predictor.pooling.labels, rows.max(axis=1)
         labels, score = self.predictor.decode(rows), float(best.mean())
         entities, doubtful = list[UsedEntity](), list[UsedEntity]()
         for window in windows:
@@ -145,8 +143,8 @@ def _occlusion_drops(
     for window, output, changes in zip(windows, outputs, occluded, strict=True):
         rows = predictor.probabilities(output)
         likeliest = rows.argmax(axis=1, keepdims=True)
-        for entity, changed in _influential(predictor.network, output, changes).items():
-            without = output.logits.clone()
+        for entity, changed in _influential(predictor.pooling, output, changes).items():
+            without = output.logits.copy()
             for at, logits in changed.items():
                 without[at : at + len(logits)] = logits
             lost = rows - predictor.probabilities(output._replace(logits=without))
@@ -172,13 +170,13 @@ def _occluded_logits(
     return changes
 
 
-def _influential(network: ForTask, output: WindowOutput, changes: _Changes) -> _Changes:
+def _influential(pooling: Pooling, output: WindowOutput, changes: _Changes) -> _Changes:
     """Keep the few that can move a long text's pooled logits: pooling for all is quadratic."""
     if len(output.parts) == 1:
         return changes
-    limits = ceilings(network.evidence(output.logits), output.is_sentence)
+    limits = ceilings(pooling.evidence(output.logits), output.is_sentence)
     return {
         entity: changed
         for entity, changed in changes.items()
-        if any((network.evidence(logits) > limits[at]).any() for at, logits in changed.items())
+        if any((pooling.evidence(logits) > limits[at]).any() for at, logits in changed.items())
     }

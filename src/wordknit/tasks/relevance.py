@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.data.inputs import Segment
-from wordknit.encoder.data.windows import NO_SLOT
 from wordknit.entities.features.table import FeatureTable
 from wordknit.examples import MARKED_SPANS
+from wordknit.inference.inputs import Segment
+from wordknit.inference.windows import NO_SLOT
 from wordknit.tasks.dataset import Split, TaskDataset, sample_of
 from wordknit.tasks.linear_model import LinearModel, linear_rows
 from wordknit.vectors import Vectors

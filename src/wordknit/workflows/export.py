@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-from wordknit.project.project import Project
+from wordknit.project.exported import load
 
 
 def export_and_describe(
     project: Path, table: Any, out: Path, **options: Any
 ) -> tuple[dict[str, Any], list[str]]:
     """Return what was written, as JSON and as lines for a reader."""
-    disclosure = Project(project).export(table, out, **options)
-    format = "transformers" if table == "encoder" else options.get("format", "word2vec")
+    disclosure = load(project).export(table, out, **options)
+    format = options.get("format", "transformers" if table == "encoder" else "word2vec")
     result = {"table": table, "format": format, "path": str(out)}
     title = f"Wrote the {'task' if options.get('task') else table} to {out}"
     if disclosure is None:

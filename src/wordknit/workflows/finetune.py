@@ -28,7 +28,7 @@ from wordknit.settings.section import DEFAULT_SEED, checked_seed
 if TYPE_CHECKING:
     import torch
 
-    from wordknit.encoder.model import Encoder
+    from wordknit.inference.encoding import Encoder
     from wordknit.tasks.dataset import TaskDataset
     from wordknit.tasks.finetuning import Hyperparameters
 

@@ -9,7 +9,7 @@ from invented import documents
 from wordknit.encoder.data.masking import Units, masked_tensors
 from wordknit.encoder.data.ngrams import listed_ngrams
 from wordknit.encoder.models.heads import IGNORED
-from wordknit.encoder.models.zen import lexicon_of
+from wordknit.inference.ngrams import lexicon_of
 
 UNITS = ["token", "word", "phrase", "entity", "mixed"]
 PIECES = ["Port Elwin", "Ansa", "wheat mill", "zebra", "the", ".", "青岚镇", "[MASK]"]

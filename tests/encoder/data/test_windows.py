@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordknit.encoder.data.parts import learned_lengths, parts_of
-from wordknit.encoder.data.windows import NO_SLOT, windows_of
 from wordknit.examples import Example, Examples, Span
 from wordknit.formats.examples.spans import joined
+from wordknit.inference.parts import learned_lengths, parts_of
+from wordknit.inference.windows import NO_SLOT, windows_of
 
 WORDS = st.lists(
     st.sampled_from(["Ansa", "Brin", "ferry", "xyz", ".", "\u200b"]), min_size=2, max_size=60
@@ -44,7 +44,7 @@ def test_the_file_s_entities_overrule_the_linker_s(processor):
     ],
 )
 def test_the_markers_of_spans_that_touch_do_not_cross(processor, monkeypatch, head, tail, marked):
-    monkeypatch.setattr("wordknit.encoder.data.windows._MARKERS", (".", "ferry"))
+    monkeypatch.setattr("wordknit.inference.windows._MARKERS", (".", "ferry"))
     example = Example("Ansa Brin Dela", (), (Span(*head), Span(*tail)))
     [window] = windows_of(Examples("relation", [example]), processor, 64)
     assert processor.tokenizer.convert_ids_to_tokens(window.segments[0].ids) == marked.split()

@@ -19,18 +19,18 @@ import wordknit as wk
 from families import WINDOW, write_tiny_base
 from invented import SENTENCE, documents
 from wordknit.corpus import Document
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.data.ngrams import listed_ngrams
-from wordknit.encoder.data.parts import inputs_of, parts_of
 from wordknit.encoder.data.passages import stored_passages
-from wordknit.encoder.data.windows import windows_of
 from wordknit.encoder.loading import start_from_base
 from wordknit.encoder.models.architectures import architecture_of
 from wordknit.encoder.models.backbones import FAMILIES, Family, ZeroInitLinear, layers_of
 from wordknit.encoder.pretraining import pretrain
 from wordknit.encoder.saving import load_network, save_network
 from wordknit.examples import Example, Examples, Span
+from wordknit.inference.inputs import InputProcessor
+from wordknit.inference.parts import inputs_of, parts_of
+from wordknit.inference.windows import windows_of
 from wordknit.runtime.context import Runtime
 from wordknit.settings.encoder import EncoderSettings
 

@@ -5,14 +5,13 @@ from transformers import BertModel
 
 from invented import TOWNS, documents
 from wordknit.corpus import Document
-from wordknit.encoder.data.inputs import InputProcessor
 from wordknit.encoder.data.masking import masked_tensors
 from wordknit.encoder.data.ngrams import listed_ngrams, mined_ngrams, sample_of, skipgram_vectors
 from wordknit.encoder.data.passages import stored_passages
 from wordknit.encoder.loading import start_from_base
-from wordknit.encoder.models import zen
 from wordknit.encoder.models.heads import IGNORED
 from wordknit.encoder.optimiser import Optimiser
+from wordknit.inference.inputs import InputProcessor
 from wordknit.settings.encoder import EncoderSettings
 
 ENTRIES = ["port elwin", "lives in", "in port elwin", "by the"]
@@ -103,7 +102,7 @@ def test_the_way_into_the_tokens_learns_at_the_base_s_rate(network, body, plain)
 
 
 def test_of_too_many_the_longest_are_kept(body, plain, monkeypatch):
-    monkeypatch.setattr(zen, "MOST_NGRAMS", 2)
+    monkeypatch.setattr("wordknit.inference.ngrams.MOST_NGRAMS", 2)
     ids, spans = body.match(inputs(plain)["input_ids"])
     assert ids.tolist() == [[2, 1], [-1, -1], [3, -1]]
     assert spans[0].tolist() == [[3, 6], [2, 4]]

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from wordknit.encoder.data.inputs import InputProcessor, Segment
 from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.pairs import (
     Pair,
@@ -29,6 +28,7 @@ from wordknit.encoder.data.pairs import (
 )
 from wordknit.encoder.data.passages import Passages
 from wordknit.errors import InputError
+from wordknit.inference.inputs import InputProcessor, Segment
 from wordknit.runtime.cluster import ALONE, Cluster
 from wordknit.settings.encoder import EncoderSettings
 

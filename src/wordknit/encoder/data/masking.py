@@ -12,14 +12,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from wordknit.encoder.data.inputs import (
+from wordknit.encoder.models.heads import IGNORED
+from wordknit.inference.inputs import (
     IN_MENTION,
     STARTS_MENTION,
     STARTS_WORD,
     Batch,
     InputProcessor,
 )
-from wordknit.encoder.models.heads import IGNORED
 from wordknit.settings.encoder import Masking
 from wordknit.text.phrases import Lexicon
 

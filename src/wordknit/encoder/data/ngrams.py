@@ -10,10 +10,11 @@ import torch
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.encoder.data.inputs import STARTS_WORD, InputProcessor
 from wordknit.encoder.data.passages import Passages
-from wordknit.encoder.models.zen import LONGEST_NGRAM, Ngrams, WordknitZenModel, lexicon_of
+from wordknit.encoder.models.zen import WordknitZenModel
 from wordknit.errors import InputError
+from wordknit.inference.inputs import STARTS_WORD, InputProcessor
+from wordknit.inference.ngrams import LONGEST_NGRAM, Ngrams, lexicon_of
 from wordknit.progress import Bar, counted, note, warn
 from wordknit.runtime.budget import allowance, share_of_the_rest, within
 from wordknit.settings.encoder import EncoderSettings

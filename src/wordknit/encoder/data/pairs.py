@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
 from wordknit.encoder.data.masking import TOKENS, Units, masked_tensors
 from wordknit.encoder.data.passages import Passages
+from wordknit.inference.inputs import InputProcessor, LinkedText, Segment
 
 _MOST_HELD_OUT_PAIRS = 192
 _HELD_OUT_BATCH = 8

@@ -24,6 +24,7 @@ from transformers import (
 from transformers import initialization as init
 
 from wordknit.errors import SettingsError
+from wordknit.inference.inputs import has_token_types
 
 
 class Family(NamedTuple):
@@ -209,10 +210,6 @@ def max_tokens_of(backbone: PreTrainedModel) -> int:
     table = getattr(getattr(backbone, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     return int(backbone.config.max_position_embeddings - (0 if padding is None else padding + 1))
-
-
-def has_token_types(config: PreTrainedConfig) -> bool:
-    return getattr(config, "type_vocab_size", 0) > 1
 
 
 def current_name(weight: str) -> str:

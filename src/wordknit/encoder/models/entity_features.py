@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wordknit.encoder.models.task_heads import rows_at
 from wordknit.examples import Kind
 
 _EXTRA_COLUMNS = 2  # that there is a link, and its weight
@@ -88,7 +89,7 @@ def linear_inputs(kind: Kind, links: Links, anchors: Tensor | None, slots: Tenso
     if anchors is None or slots is None:
         # Of about one length for any number of links, but shorter for a lone doubtful one.
         return links.rows.sum(dim=1) / links.weights.norm(dim=1).clamp(min=1)
-    rows = functional.pad(links.rows, (0, 0, 1, 0)).take_along_dim(slots[..., None] + 1, dim=1)
+    rows = rows_at(links.rows, slots)
     if kind != "tagging":
         return rows.flatten(1)
     around = functional.pad(slots, (1, 1), value=-1)

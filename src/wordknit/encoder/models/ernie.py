@@ -15,7 +15,7 @@ entity auto-encoder, dEA (Eq. 7). What wordknit adds to the paper is in `entity_
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -56,7 +56,8 @@ from wordknit.errors import SettingsError
 _ROWS_AT_ONCE = 16_384
 _WITHOUT_ENTITIES = (
     "This batch has no entities, so the model answers without its graph. "
-    "Make batches with wordknit.encoder.Collator, not with a tokenizer or a pipeline."
+    "Open it with wordknit.load, or make its batches with wordknit.encoder.Collator: "
+    "a tokenizer or a pipeline links nothing."
 )
 
 
@@ -102,30 +103,15 @@ class ErnieOutput(ModelOutput):
 
 
 class Alignment(NamedTuple):
-    """The paper's f(w) = e: which entity slots of a batch are in use, and the token of each."""
+    """The paper's f(w) = e. No shape depends on the data, which suits a GPU and ONNX."""
 
-    mask: Tensor  # (batch, slots)
-    used: Tensor  # as indices, since a GPU has to be waited for whenever a mask picks rows
-    texts: Tensor  # for each slot in use
-    positions: Tensor
+    mask: Tensor  # (batch, slots); false in an empty slot
+    positions: Tensor  # of each slot's token
 
-    @classmethod
-    def of(cls, positions: Tensor, mask: Tensor) -> Self:
-        texts, slots = mask.nonzero().unbind(1)
-        return cls(mask, texts * mask.shape[1] + slots, texts, positions[texts, slots])
-
-    def tokens(self, length: int) -> Tensor:
-        """Return for each slot in use an index into the batch's tokens laid end to end."""
-        return self.texts * length + self.positions
-
-    def gather(self, slots: Tensor) -> Tensor:
-        """Return a row for each slot in use."""
-        return slots.flatten(0, 1).index_select(0, self.used)
-
-    def scatter(self, rows: Tensor) -> Tensor:
-        """Put a row for each slot in use back in its slot, with zeros in the others."""
-        slots = rows.new_zeros(self.mask.numel(), rows.shape[-1]).index_copy(0, self.used, rows)
-        return slots.view(*self.mask.shape, rows.shape[-1])
+    def matrix(self, tokens: Tensor) -> Tensor:
+        """Return (batch, tokens, slots), with a 1 where an entity belongs to a token."""
+        places = torch.arange(tokens.shape[1], device=tokens.device)[:, None]
+        return ((places == self.positions[:, None]) & self.mask[:, None]).to(tokens.dtype)
 
 
 class EntityScaler(nn.Module):
@@ -166,18 +152,17 @@ class EntityAttention(nn.Module):
         self.output = nn.Linear(inner, config.entity_dim)
 
     def forward(self, entities: Tensor, alignment: Alignment) -> Any:
-        """Return a row for each slot in use."""
         mask = alignment.mask
         query, key, value = (
             project(entities).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for project in (self.query, self.key, self.value)
         )
         # An empty slot sees itself, so that a text without entities has no softmax over nothing.
-        itself = torch.eye(mask.shape[1], dtype=torch.bool, device=mask.device)
+        itself = (slots := torch.arange(mask.shape[1], device=mask.device)) == slots[:, None]
         attended = functional.scaled_dot_product_attention(
             query, key, value, mask[:, None, None, :] | itself, self.dropout * self.training
         )
-        return self.output(alignment.gather(attended.transpose(1, 2)).flatten(1))
+        return self.output(attended.transpose(1, 2).flatten(2))
 
 
 class Aggregator(nn.Module):
@@ -201,10 +186,9 @@ class Aggregator(nn.Module):
         """Return W̃t·w̃ + W̃e·ẽ + b̃ (Eq. 4), without ẽ at a token that has no entity (Eq. 5)."""
         biases = [bias for bias in (up.bias, self.entity_in.bias) if bias is not None]
         bias = sum(biases[1:], biases[0]) if biases else None
-        summed = functional.linear(tokens.flatten(0, 1), up.weight, bias)
+        summed = functional.linear(tokens, up.weight, bias)
         from_entities = functional.linear(attended, self.entity_in.weight)
-        summed.index_add_(0, alignment.tokens(tokens.shape[1]), from_entities)
-        return summed.unflatten(0, tokens.shape[:2])
+        return torch.baddbmm(summed, alignment.matrix(summed), from_entities)
 
     def output(self, hidden: Tensor, attended: Tensor) -> Any:
         """Return e = σ(We·h + be) (Eq. 4)."""
@@ -230,7 +214,7 @@ class ResidualAggregator(Aggregator):
 
     def attend(self, entities: Tensor, alignment: Alignment) -> Any:
         attended = self.dropout(self.entity_attention(entities, alignment))
-        return self.entity_attention_norm(alignment.gather(entities) + attended)
+        return self.entity_attention_norm(entities + attended)
 
     def output(self, hidden: Tensor, attended: Tensor) -> Any:
         return self.entity_output_norm(attended + self.dropout(self.entity_out(hidden)))
@@ -265,9 +249,9 @@ class _FusingLinear(nn.Linear):
 def _output_entities(depth: str, down: nn.Module, inputs: tuple[Tensor]) -> None:
     """A hook before Wt, whose input is h."""
     stream: _EntityStream = forward_state()
-    hidden = inputs[0][stream.alignment.texts, stream.alignment.positions]
+    hidden = stream.alignment.matrix(inputs[0]).mT @ inputs[0]
     entities = stream.aggregators[depth].output(hidden, stream.attended)
-    stream.entities = stream.alignment.scatter(entities)
+    stream.entities = entities * stream.alignment.mask[..., None]
 
 
 def _add_features(layer: nn.Module, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -362,6 +346,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         each slot's features, its mention's end, its link's weight and its description's subwords.
         """
         if entity_vectors is None:
+            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
             entity_vectors = input_ids.new_zeros(len(input_ids), 0, self.config.entity_dim)
             entity_positions = input_ids.new_zeros(len(input_ids), 0)
         if entity_positions is None:
@@ -370,7 +355,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
             )
         if entity_mask is None:
             entity_mask = torch.ones_like(entity_positions)
-        alignment = Alignment.of(entity_positions, entity_mask.bool())
+        alignment = Alignment(entity_mask.bool(), entity_positions)
         entities = self.entity_scaler(entity_vectors.to(self.dtype))
         stream = _EntityStream(self.aggregators, alignment, entities)
         if self.config.has_features:
@@ -472,9 +457,7 @@ class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
 
     def read(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         logits, hidden_states = super().read(inputs)
-        if "entity_vectors" not in inputs:
-            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
-        elif self.config.has_features and not self.training:
+        if "entity_vectors" in inputs and self.config.has_features and not self.training:
             # A product of experts. Trained together, one would leave the other nothing to learn.
             links, anchors = self.base_model.links(**inputs), inputs.get("anchors")
             rows = linear_inputs(self.config.task, links, anchors, inputs.get("anchor_slots"))

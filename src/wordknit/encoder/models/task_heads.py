@@ -1,6 +1,6 @@
 """The head for a task that all architectures share: classifying texts, pairs, spans or words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from functools import partial
 from typing import Any, Self
@@ -12,10 +12,11 @@ from torch.utils.checkpoint import checkpoint
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from wordknit.encoder.models import pooling
-from wordknit.encoder.models.backbones import has_token_types
 from wordknit.encoder.models.heads import ModelWithHead
 from wordknit.examples import Kind
+from wordknit.inference.inputs import has_token_types
+from wordknit.inference.network import groups_by_length
+from wordknit.inference.pooling import Pooling
 
 SUBWORDS_IN_A_PASS = 4_096  # of a batch with long texts
 
@@ -63,8 +64,7 @@ class ForTask(ModelWithHead):
 
     @property
     def labels(self) -> list[str]:
-        names: dict[int, str] = self.config.id2label  # type: ignore[assignment]
-        return [names[number] for number in range(len(names))]
+        return Pooling.of(self.config).labels
 
     @property
     def has_several_labels(self) -> bool:
@@ -129,10 +129,9 @@ class ForTask(ModelWithHead):
         output = self.base_model(**inputs)
         tokens, entities = output.last_hidden_state, output.get("entity_hidden_state")
         if anchors is not None and anchor_slots is not None:
-            parts = [tokens.take_along_dim(anchors.clamp(min=0)[..., None], dim=1)]
+            parts = [rows_at(tokens, anchors)]
             if entities is not None:
-                or_zeros = functional.pad(entities, (0, 0, 1, 0))
-                parts.append(or_zeros.take_along_dim(anchor_slots[..., None] + 1, dim=1))
+                parts.append(rows_at(entities, anchor_slots))
         elif self.config.task in ("text", "pair"):
             parts = [_mean(tokens, inputs["attention_mask"])]
             if entities is not None:
@@ -143,32 +142,14 @@ class ForTask(ModelWithHead):
         rows = read if self.config.task == "tagging" else read.flatten(1)
         return self.task_head(self.dropout(rows)).float(), output.get("hidden_states")
 
-    @property
-    def _background(self) -> list[int]:
-        names = getattr(self.config, "background", None)
-        names = pooling.background_labels(self.labels) if names is None else names
-        return [number for number, label in enumerate(self.labels) if label in names]
-
-    @property
-    def is_forced_choice(self) -> bool:
-        """Whether the task must give a label even to a text that says nothing."""
-        return not (self.has_several_labels or self._background)
-
-    def evidence(self, logits: Tensor) -> Tensor:
-        """Return the logits of a text's parts in a form in which they can be compared."""
-        return logits if self.has_several_labels else pooling.log_odds(logits, self._background)
-
-    def pooled(self, logits: Tensor, is_sentence: Tensor) -> Tensor:
-        """Make one row of the logits of a text's parts."""
+    def pooled(self, logits: Tensor, is_sentence: Tensor) -> Any:
+        """The maximum gets the gradient of log-sum-exp, to reach a part that is not yet best."""
         if len(logits) == 1:
             return logits
-        evidence, sure = self.evidence(logits), getattr(self.config, "sure_evidence", None)
-        if self.is_forced_choice:
-            if sure is None:
-                return pooling.standing_out(evidence, is_sentence)[None]
-            if len(sure) == len(self.labels) and not self.training:
-                return pooling.with_votes(evidence, sure)[None]
-        return pooling.best_parts(evidence, is_sentence)[None]
+        pooling, flags = Pooling.of(self.config), is_sentence.cpu().numpy()
+        row = pooling.pooled(logits.detach().cpu().numpy(), flags, may_vote=not self.training)
+        smooth = pooling.evidence(logits).logsumexp(dim=0)
+        return logits.new_tensor(row) + (smooth - smooth.detach())
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """`targets` has a 1 for each row's labels, or else the number of its one label."""
@@ -181,16 +162,10 @@ class ForTask(ModelWithHead):
         return logits.sigmoid() if self.has_several_labels else logits.softmax(dim=-1)
 
 
-def groups_by_length(lengths: Sequence[int], most: int) -> Iterator[list[int]]:
-    """Group the indices, shortest first, so that no group is padded to over `most` subwords."""
-    group: list[int] = []
-    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if group and (len(group) + 1) * lengths[at] > most:
-            yield group
-            group = []
-        group.append(at)
-    if group:
-        yield group
+def rows_at(rows: Tensor, places: Tensor) -> Tensor:
+    """Pick (batch, n) places of (batch, rows, width). A place of -1 gives zeros."""
+    texts = torch.arange(rows.shape[0], device=rows.device)[:, None]
+    return functional.pad(rows, (0, 0, 1, 0))[texts, places + 1]
 
 
 def _mean(rows: Tensor, mask: Tensor | None) -> Tensor:

@@ -7,11 +7,9 @@ equals its base.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import BertConfig
@@ -28,13 +26,8 @@ from wordknit.encoder.models.backbones import (
 )
 from wordknit.encoder.models.heads import IGNORED, ForPreTraining, PreTrainingOutput
 from wordknit.encoder.models.task_heads import ForTask
+from wordknit.inference.ngrams import LONGEST_NGRAM, Ngrams, lexicon_of, matched_ngrams
 from wordknit.text.phrases import Lexicon
-
-#: A row of subword ids for each n-gram, filled up with -1.
-Ngrams: TypeAlias = NDArray[np.int32]
-
-LONGEST_NGRAM = 7
-MOST_NGRAMS = 128  # to an input
 
 _HEADS = 4
 
@@ -57,10 +50,6 @@ class ZenOutput(ModelOutput):
     last_hidden_state: Tensor | None = None  # (batch, tokens, hidden_size)
     pooler_output: Tensor | None = None  # (batch, hidden_size), if the base has a pooler
     hidden_states: tuple[Tensor, ...] | None = None  # the embeddings, then each layer's tokens
-
-
-def lexicon_of(ngrams: Ngrams) -> Lexicon:
-    return Lexicon([[subword for subword in row if subword >= 0] for row in ngrams.tolist()])
 
 
 class NgramEncoder(nn.Module):
@@ -131,22 +120,9 @@ class WordknitZenModel(WordknitZenPreTrainedModel, FusionModel):
         self.ngram_encoder.embeddings = nn.Embedding.from_pretrained(padded, freeze=False)
 
     def match(self, input_ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Return `ngram_ids` and `ngram_spans`. No n-gram covers an id below 0.
-
-        Of too many, the longest are kept.
-        """
         self._lexicon = self._lexicon or lexicon_of(self.ngram_encoder.tokens.cpu().numpy())
-        closed = np.pad(input_ids.cpu().numpy(), [(0, 0), (0, 1)], constant_values=-1)
-        starts, stops, numbers = self._lexicon.find(closed.ravel())
-        rows, offsets = np.divmod(starts, closed.shape[1])
-        order = np.lexsort([starts - stops, rows])
-        found = np.column_stack([numbers, offsets, offsets + stops - starts])[order]
-        slots = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        kept = slots < MOST_NGRAMS
-        table = np.tile([-1, 0, 0], (len(closed), slots[kept].max(initial=0) + 1, 1))
-        table[rows[kept], slots[kept]] = found[kept]
-        matched = torch.from_numpy(table).to(input_ids.device)
-        return matched[..., 0], matched[..., 1:]
+        ids, spans = map(torch.from_numpy, matched_ngrams(self._lexicon, input_ids.cpu().numpy()))
+        return ids.to(input_ids.device), spans.to(input_ids.device)
 
     @can_return_tuple  # type: ignore[untyped-decorator]
     def forward(

@@ -14,11 +14,11 @@ from wordknit.checkpoint import Checkpoint, save_in_place_of
 from wordknit.corpus import Document
 from wordknit.encoder.data.passages import stored_passages
 from wordknit.encoder.loading import InitialModel, start_from_base
-from wordknit.encoder.model import Encoder
 from wordknit.encoder.pretraining import pretrain
 from wordknit.encoder.saving import load_network, save_network
 from wordknit.entities.features.table import shuffled
 from wordknit.errors import ProjectError, SettingsError, first_line, reporting_damage
+from wordknit.inference.encoding import Encoder
 from wordknit.progress import note
 from wordknit.runtime.context import Runtime
 from wordknit.settings.encoder import EncoderSettings

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.data.windows import NO_SLOT
 from wordknit.examples import Examples
+from wordknit.inference.windows import NO_SLOT
 from wordknit.progress import counted, duration, note, warn
 from wordknit.tasks.comparison import bootstrap
 from wordknit.tasks.comparison.arms import Answers, Arm, ArmResult, ArmTrainer

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wordknit.encoder.data.windows import NO_SLOT, Window
+from wordknit.inference.windows import NO_SLOT, Window
 from wordknit.tasks.dataset import Split, TaskDataset, linked_examples
 
 _NAMES = "with_links", "without_links", "unseen_entities"

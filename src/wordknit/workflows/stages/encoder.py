@@ -87,9 +87,9 @@ class EncoderStage(Stage):
         note(f"encoder: the base model is {base}" + f", since {why}" * bool(why))
         if self.inputs.is_dry_run:  # loading may mean a download
             return self._seconds()
-        from wordknit.encoder.data.inputs import InputProcessor
         from wordknit.encoder.data.ngrams import listed_ngrams
         from wordknit.encoder.loading import check_base_reads, start_from_base
+        from wordknit.inference.inputs import InputProcessor
 
         self._initial = start_from_base(base, settings, dim, self.run.seed)
         check_base_reads(self._initial.tokenizer, base, sample)

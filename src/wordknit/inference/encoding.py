@@ -3,15 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, tee
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from transformers import PreTrainedModel
 
-from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
-from wordknit.encoder.sentence_embedding import SentenceEmbedding
+from wordknit.inference.inputs import InputProcessor, LinkedText, Segment
+from wordknit.inference.network import run_network
+from wordknit.inference.sentence_embedding import SentenceEmbedding
 from wordknit.linking.mentions.spans import Mention
 from wordknit.runtime.batches import batches_of
 
@@ -37,7 +36,7 @@ class _WindowStates(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, network: PreTrainedModel, processor: InputProcessor) -> None:
+    def __init__(self, network: Any, processor: InputProcessor) -> None:
         self.network, self.processor = network, processor
         self._embedding = SentenceEmbedding.of(network.config)
 
@@ -92,20 +91,18 @@ class Encoder:
         numbers = iter(range(len(windows)))
         return [[states[next(numbers)] for _ in text] for text in by_text]
 
-    # Not on the generators, whose callers would find autograd off between two texts.
-    @torch.inference_mode()
     def _run(self, windows: Sequence[Segment]) -> list[_WindowStates]:
         batch = self.processor.pad([[window] for window in windows])
-        output = self.network(**batch.tensors(self.processor.table))
-        has_table = self.processor.table is not None
-        entities = output.entity_hidden_state.numpy() if has_table else None
+        table = self.processor.table
+        names = ["last_hidden_state", *["entity_hidden_state"] * (table is not None)]
+        states, *entities = run_network(self.network, batch.arrays(table), *names)
         return [
             _WindowStates(
                 tokens[batch.is_text[row]],
-                tokens[:0].copy() if entities is None else entities[row][batch.entity_mask[row]],
+                entities[0][row][batch.entity_mask[row]] if entities else tokens[:0].copy(),
                 tokens[batch.attention_mask[row]],
             )
-            for row, tokens in enumerate(output.last_hidden_state.numpy())
+            for row, tokens in enumerate(states)
         ]
 
     def _joined(

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
-from wordknit.encoder.data.windows import NO_SLOT, Window
+from wordknit.inference.inputs import InputProcessor, LinkedText, Segment
+from wordknit.inference.network import Arrays
+from wordknit.inference.windows import NO_SLOT, Window
 from wordknit.vectors import Vectors
 
 _USUAL_PERCENTILE = 90
@@ -144,15 +143,15 @@ def inputs_of(
     processor: InputProcessor,
     table: Vectors | None,
     shown: Sequence[NDArray[np.bool_]] = (),
-) -> dict[str, Tensor]:
+) -> Arrays:
     """`cut` has the parts of each window, and `shown` a mask for each part's entities."""
     parts = [part for window in cut for part in window]
     batch = processor.pad([part.segments for part in parts])
     for row, mask in enumerate(shown):
         batch.entity_mask[row, : len(mask)] = mask
-    inputs = batch.tensors(table)
+    inputs = batch.arrays(table)
     if len(parts) > len(cut):
-        inputs["part_counts"] = torch.tensor(list(map(len, cut)))
+        inputs["part_counts"] = np.array(list(map(len, cut)))
         inputs["is_sentence"] = sentence_mask(parts)
     if most := max(len(part.anchors) for part in parts):
         anchors = np.full((2, len(parts), most), NO_SLOT)
@@ -161,9 +160,9 @@ def inputs_of(
                 np.add(part.anchors, processor.opening),
                 part.slots,
             )
-        inputs["anchors"], inputs["anchor_slots"] = torch.from_numpy(anchors)
+        inputs["anchors"], inputs["anchor_slots"] = anchors
     return inputs
 
 
-def sentence_mask(parts: Sequence[Part]) -> Tensor:
-    return torch.tensor([part.is_sentence for part in parts])
+def sentence_mask(parts: Sequence[Part]) -> NDArray[np.bool_]:
+    return np.array([part.is_sentence for part in parts])

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordknit.encoder.data.inputs import InputProcessor, LinkedText, Segment
 from wordknit.errors import InputError, excerpt
 from wordknit.examples import KIND_NAMES, MARKED_SPANS, Example, Examples, Kind, Span
 from wordknit.formats.examples.spans import unmarked, words_in
+from wordknit.inference.inputs import InputProcessor, LinkedText, Segment
 from wordknit.linking.mentions.spans import Mention
 from wordknit.progress import warn
 

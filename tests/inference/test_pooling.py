@@ -1,11 +1,12 @@
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from transformers import BertConfig
 
-from wordknit.encoder.models import pooling
 from wordknit.encoder.models.architectures import WordknitBertForTask
+from wordknit.inference import pooling
 
 LOGITS = st.tuples(st.floats(-9, 9), st.floats(-9, 9))
 
@@ -72,8 +73,8 @@ def test_a_lone_part_beats_a_rest_that_leans_but_not_one_that_is_sure(rest, lone
 
 
 def test_sure_evidence_is_the_median_of_a_label_s_right_answers_or_else_of_all():
-    evidence = torch.tensor([[2.0, 0, 0], [3, 0, 0], [7, 0, 0], [0, 0.5, 0], [9, 0, 0], [0, 0, 9]])
-    assert pooling.sure_evidence(evidence, torch.tensor([0, 0, 0, 1, 2, -1])) == [3, 1, 2]
+    evidence = np.array([[2.0, 0, 0], [3, 0, 0], [7, 0, 0], [0, 0.5, 0], [9, 0, 0], [0, 0, 9]])
+    assert pooling.sure_evidence(evidence, np.array([0, 0, 0, 1, 2, -1])) == [3, 1, 2]
 
 
 @pytest.mark.parametrize(("lone", "winner"), [(4.0, 0), (3.0, 1)])

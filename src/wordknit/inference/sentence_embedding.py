@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from transformers.utils.hub import cached_file
 
 from wordknit import store
 from wordknit.progress import warn
@@ -78,6 +77,8 @@ def _modes(pooling: dict[str, Any]) -> list[str]:
 
 
 def _json(base: str, name: str) -> Any:
+    from transformers.utils.hub import cached_file
+
     return store.read_json(Path(str(cached_file(base, name))))
 
 

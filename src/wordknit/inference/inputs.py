@@ -9,14 +9,12 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
-from torch import Tensor
 
-from wordknit.encoder.models.backbones import has_token_types
 from wordknit.entities.features.table import FeatureTable
 from wordknit.errors import SettingsError, excerpt
+from wordknit.inference.network import Arrays, tensors_of
 from wordknit.linking.linker import Linker
 from wordknit.linking.mentions.spans import Mention
 from wordknit.settings.encoder import MULTILINGUAL_BASE
@@ -304,9 +302,12 @@ class Batch:
             processor=processor,
         )
 
-    def tensors(self, table: Vectors | None) -> dict[str, Tensor]:
+    def tensors(self, table: Vectors | None) -> dict[str, Any]:
+        return tensors_of(self.arrays(table))
+
+    def arrays(self, table: Vectors | None) -> Arrays:
         """Return the keyword arguments of a base model, and with a table those of ERNIE."""
-        arrays: dict[str, NDArray[Any]] = {
+        arrays: Arrays = {
             "input_ids": self.input_ids,
             "attention_mask": self.attention_mask.astype(np.int64),
         }
@@ -324,7 +325,11 @@ class Batch:
                     map(table.words, self.entity_rows.ravel().tolist())
                 )
                 arrays["entity_words"] = words.reshape(*self.entity_rows.shape, _ENTITY_SUBWORDS)
-        return {name: torch.from_numpy(array) for name, array in arrays.items()}
+        return arrays
+
+
+def has_token_types(config: Any) -> bool:
+    return getattr(config, "type_vocab_size", 0) > 1
 
 
 def check_reads(processor: InputProcessor, texts: Sequence[str], complaint: str) -> None:
