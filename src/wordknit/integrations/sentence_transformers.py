@@ -16,6 +16,9 @@ from wordknit.inference.encoding import Encoder, Encoding
 from wordknit.project.export import SENTENCE_MODULE_SETTINGS
 from wordknit.project.exported import load
 
+_GRAPH_WIDTH = 256
+_HUB_OPTIONS = "token", "cache_folder", "revision", "local_files_only"
+
 
 class GraphEncoder(InputModule):
     """Gives `encode`'s sentence vector, and with a `graph_weight` one of its entities beside it."""
@@ -57,11 +60,11 @@ class GraphEncoder(InputModule):
         if not (self.graph_weight and isinstance(table, FeatureTable)):
             return encoding.sentence
         rows = np.array([table.row(mention.entity) for mention in encoding.mentions], np.int64)
-        graph = table.hashed(rows).sum(axis=0)
+        columns = np.arange(table.width) % _GRAPH_WIDTH  # hashed columns can be hashed again
+        graph = np.bincount(columns, table.hashed(rows).sum(axis=0), _GRAPH_WIDTH).astype(
+            np.float32
+        )
         return _unit(np.append(_unit(encoding.sentence), self.graph_weight * _unit(graph)))
-
-
-_HUB_OPTIONS = "token", "cache_folder", "revision", "local_files_only"
 
 
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
