@@ -9,6 +9,7 @@ import pytest
 
 import wordknit as wk
 from commands import run_command
+from wordknit.project.export import format_for
 
 NAMES = ["=A1", "东京", "a\tb\nc", "-2+3", "'quoted", 'NA, "x"']
 KEYS = [f"@{at}" for at in range(len(NAMES))]
@@ -79,6 +80,14 @@ def test_without_a_format_the_ending_tells_it(project, tmp_path, name, format):
     project.export("entities", tmp_path / "named.csv", format=format)
     assert json.loads(printed)["format"] == format
     assert (tmp_path / name).read_bytes() == (tmp_path / "named.csv").read_bytes()
+
+
+def test_onnx_goes_by_its_ending_too(project, tmp_path):
+    assert [format_for("encoder", tmp_path / name) for name in ("m.onnx", "m.bin")] == [
+        *("onnx", "transformers")
+    ]
+    with pytest.raises(wk.WordknitError, match='format="onnx" is for an export of the encoder'):
+        project.export("entities", tmp_path / "e.onnx")
 
 
 def test_a_model_of_a_graph_that_extract_wrote_is_exported_only_when_allowed(world, tmp_path):

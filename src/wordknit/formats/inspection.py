@@ -155,7 +155,9 @@ def _examples(examples: Examples) -> tuple[Any, ...]:
 
 def _likeliest_kind(source: Source, encoding: str, columns: Columns) -> FileKind:
     path = path_of(source)
-    is_text = isinstance(source, Path) and not path.is_dir() and file_type(path) not in BINARY_TABLES
+    is_text = (
+        isinstance(source, Path) and not path.is_dir() and file_type(path) not in BINARY_TABLES
+    )
     if is_text and looks_like_vectors(path, encoding):
         return "vectors"
     if format := detect_format(source, encoding):

@@ -9,7 +9,14 @@ from wordknit.errors import InputError
 from wordknit.formats.registry import open_table
 from wordknit.formats.tables.arrow import ArrowReader
 from wordknit.formats.tables.columns import Columns, Roles
-from wordknit.formats.tables.memory import Data, InMemory, is_column, peeked, row_labels, with_fields
+from wordknit.formats.tables.memory import (
+    Data,
+    InMemory,
+    is_column,
+    peeked,
+    row_labels,
+    with_fields,
+)
 from wordknit.results.answers import Question
 
 
