@@ -10,9 +10,14 @@ from typing import TYPE_CHECKING, Any
 from wordknit.version import __version__ as __version__
 
 _HOMES = {
+    "Comparison": "tasks.comparison.result",
+    "Encoding": "inference.encoding",
     "EntityModel": "entities.model",
     "Graph": "graph",
     "LinkerModel": "linking.model",
+    "Mention": "linking.mentions.spans",
+    "Neighbour": "vectors",
+    "Prediction": "tasks.prediction",
     "Project": "project.project",
     "Vectors": "vectors",
     "WordModel": "words.model",
@@ -45,6 +50,8 @@ if TYPE_CHECKING:
     from wordknit.formats.readers.graphs import read_graph as read_graph
     from wordknit.formats.vectors.word2vec import read_vectors as read_vectors
     from wordknit.graph import Graph as Graph
+    from wordknit.inference.encoding import Encoding as Encoding
+    from wordknit.linking.mentions.spans import Mention as Mention
     from wordknit.linking.model import LinkerModel as LinkerModel
     from wordknit.project.exported import load as load
     from wordknit.project.history import remove as remove
@@ -52,7 +59,10 @@ if TYPE_CHECKING:
     from wordknit.project.inspection import inspect as inspect
     from wordknit.project.project import Project as Project
     from wordknit.reporting.page import report as report
+    from wordknit.tasks.comparison.result import Comparison as Comparison
+    from wordknit.tasks.prediction import Prediction as Prediction
     from wordknit.text.tokens import tokenize as tokenize
+    from wordknit.vectors import Neighbour as Neighbour
     from wordknit.vectors import Vectors as Vectors
     from wordknit.words.model import WordModel as WordModel
     from wordknit.words.training import train_words as train_words
