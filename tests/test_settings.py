@@ -31,7 +31,7 @@ def test_an_override_changes_one_setting_of_the_file(write):
         ("words.dimm", 1, "Did you mean 'words.dim'"),
         ("word.dim", 1, "Did you mean 'words.dim'"),
         ("dim", 1, "'words.dim' or 'entities.dim'"),
-        ("seed", 1, "--seed"),
+        ("seed", 1, "use seed="),
         ("words.dim", "wide", "words.dim cannot be 'wide'"),
         ("words.dim", 0, "greater than or equal to 1"),
         ("words.learning_rate", "nan", "finite"),

@@ -13,7 +13,7 @@ from wordknit.linking import parallel
 def project_and_texts(tmp_path, write, monkeypatch):
     monkeypatch.setattr(parallel, "_CHARACTERS_WITHOUT_HELP", 100)
     monkeypatch.setattr(parallel, "_BATCH", 200)
-    monkeypatch.setattr(parallel, "_BATCH_ON_ONE_CORE", 80)
+    monkeypatch.setattr(parallel, "CHARACTERS_AT_ONCE", 80)
     chance, words = random.Random(0), ["Mercury", "Zinc", "Venus", "ore", "sky", "茶", "Hg", "and"]
     texts = [" ".join(chance.choices(words, k=chance.randrange(12))) for _ in range(300)]
     triples = [("planet", "near", "Venus"), ("metal", "near", "Zinc"), ("茶", "has", "Zinc")]
@@ -43,5 +43,5 @@ def test_several_cores_give_the_links_of_one_in_order(project_and_texts):
 def test_a_bad_text_ends_the_helpers_too(project_and_texts):
     project, texts = project_and_texts
     with pytest.raises(wk.WordknitError):
-        list(project.link_many([*texts, None], threads=2))
+        list(project.link_many([*texts, 7], threads=2))
     assert multiprocessing.active_children() == []

@@ -178,7 +178,7 @@ def test_what_its_updates_added_joins_the_recipe_with_its_first_graph(tmp_path, 
     given = {"graph": TRIPLES, "names": {"Brin": "Brinley"}}
     for wrong, message in [
         ({"graph": TRIPLES[1:]}, 'forget="updates"'),
-        ({"names": None}, "--names"),
+        ({"names": None}, "names="),
     ]:
         with pytest.raises(wk.WordknitError, match=message):
             wk.train(path, **given | wrong)

@@ -18,9 +18,7 @@ TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)
 
 
 def marked(result):
-    return [
-        [part for part in mark.itertext() if part.strip()] for mark in shown(result).iter("mark")
-    ]
+    return [list(map(str.strip, mark.itertext())) for mark in shown(result).iter("mark")]
 
 
 def test_mentions_are_highlighted_with_any_other_name(tuned):

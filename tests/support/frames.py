@@ -26,10 +26,21 @@ class OnlyAStream:
         return self._table.__arrow_c_stream__(requested_schema)
 
 
+class Once:
+    """Like a progress bar around a generator, it is no iterator and yet gives its items once."""
+
+    def __init__(self, items):
+        self._items = iter(items)
+
+    def __iter__(self):
+        yield from self._items
+
+
 #: Each takes a list of dicts.
 FORMS = {
     "dicts": list,
     "generator": iter,
+    "wrapped generator": Once,
     "dict of columns": lambda rows: pa.Table.from_pylist(rows).to_pydict(),
     "pandas": pd.DataFrame,
     "polars": pl.DataFrame,
@@ -43,6 +54,7 @@ FORMS = {
 COLUMNS = {
     "list": list,
     "generator": iter,
+    "wrapped generator": Once,
     "numpy": lambda values: pd.Series(values).to_numpy(),
     "pandas": pd.Series,
     "polars": pl.Series,

@@ -19,6 +19,8 @@ from wordknit.formats.tables.memory import (
 )
 from wordknit.results.answers import Question
 
+_NOUNS = {"lookup": ("term", "terms"), "similar": ("query", "queries")}
+
 
 def questions_of(given: Data, roles: Roles, columns: Columns) -> Iterator[Question]:
     """Return the values of a list or a column, or the texts of a frame. A missing one is ""."""
@@ -44,7 +46,8 @@ def _as_text(value: Any, is_typed: bool) -> Any:
 def text_questions(method: str, given: Data, roles: Roles, columns: Columns) -> Iterator[Question]:
     """Return what `questions_of` does, for a `method` that takes one text."""
     if isinstance(given, str):
-        raise InputError(f"{method}_many takes a list of texts. For one text, use {method}.")
+        one, many = _NOUNS.get(method, ("text", "texts"))
+        raise InputError(f"{method}_many takes a list of {many}. For one {one}, use {method}.")
     questions = questions_of(given, roles, columns)
     return (Question(one_text(text), row_id, label) for text, row_id, label in questions)
 

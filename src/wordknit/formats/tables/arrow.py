@@ -143,7 +143,7 @@ class ArrowReader(NamedTuple):
     def _with_open_roles(self, names: list[str], first: Sequence[Any]) -> list[str]:
         """As in a CSV, a column may get its role by elimination."""
         roles = self.layouts[-1]
-        if len(self.layouts) > 1 < len(roles):  # the other layouts may want those columns
+        if len(self.layouts) > 1 and len(roles) > 1:  # another layout may want those columns
             return names
         found = roles.recognise(names)
         spare = [at for at in range(len(names)) if at not in found.values()]

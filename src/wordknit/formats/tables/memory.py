@@ -7,7 +7,7 @@ frames, Hugging Face's datasets, and pandas' frames, whose mixed columns Arrow w
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from dataclasses import dataclass
 from io import IOBase
@@ -63,7 +63,7 @@ class Frame(NamedTuple):
 def sources_of(given: Any, are_paths: Callable[[list[Any]], bool] = bool) -> Sequence[Source]:
     """Return the files, each of which is there, or else the one table in memory.
 
-    `are_paths` judges the opening of a list of strings.
+    `are_paths` judges the opening of a list of strings. By default, any such list is of paths.
     """
     if isinstance(given, InMemory):
         return [given]
@@ -110,8 +110,10 @@ def path_of(source: Source) -> Path:
 
 def peeked(items: Iterable[Any], most: int = 1) -> tuple[list[Any], Iterable[Any]]:
     """Return the first items, and all of them, even if they can be read only once."""
-    opening = list(islice(items, most))
-    return opening, chain(opening, items) if isinstance(items, Iterator) else items
+    opening = list(islice(rest := iter(items), most))
+    # Not all else that is no iterator starts anew: tqdm around a generator does not.
+    starts_anew = isinstance(items, Sequence | Set) or _has(items, "to_list", "to_pylist", "tolist")
+    return opening, items if starts_anew else chain(opening, rest)
 
 
 def with_fields(given: Any) -> tuple[Any, bool]:
@@ -173,9 +175,8 @@ def _arrow_batches(table: Any) -> Iterator[Any]:
         return
     from pyarrow import RecordBatchReader
 
-    for batch in RecordBatchReader.from_stream(
-        table.collect() if _has(table, "collect") else table
-    ):
+    stream = table.collect() if _has(table, "collect") else table
+    for batch in RecordBatchReader.from_stream(stream):
         yield from (batch.slice(start, BATCH_ROWS) for start in range(0, len(batch), BATCH_ROWS))
 
 

@@ -316,7 +316,7 @@ class Inputs:
             raise InputError(
                 f"This run needs text that {self.folder.path} was given in memory, and of which it "
                 "keeps no copy.\nGive all of the text once more with --corpus, that of any updates "
-                "too. Or drop it with --forget corpus."
+                "too. To do without that text, add --forget corpus."
             )
         if not given.files:
             raise InputError(
