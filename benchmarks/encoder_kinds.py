@@ -1,11 +1,15 @@
 """Plain BERT, knowledge masking, ZEN and ERNIE after equal training, in English and in Chinese."""
 
+from itertools import product
 from statistics import mean
 
+import numpy as np
 from transformers import AutoModelForPreTraining, AutoTokenizer
 
 import wordknit as wk
+from handover import precision
 from measure import print_header, print_row
+from task_quality import data_of
 from tasks import running, splits, trained, variant_of
 from wordknit.project.folder import ProjectFolder
 from wordknit.settings.encoder import CHINESE_BASE
@@ -27,6 +31,9 @@ def compare(options, folder):
         print_header(run.__name__, "Encoder", "Mean", "Each seed", "Held-out MLM loss")
         for kind in kinds:
             print_row(kind, *run(options, kind, SEEDS))
+    print_header("on_titles", "Encoder", "Interpolated", "Similarity", "Mean", "Each seed", "MLM")
+    for kind, interpolate in [("plain", False), *product(("masking", "zen"), (True, False))]:
+        print_row(kind, interpolate, *on_titles(options, kind, interpolate, SEEDS))
     print_header("on_travel", "Encoder", *(f"Held-out {name} loss" for name in _LOSSES))
     for kind in ("masking", "zen", "ernie"):
         print_row(kind, *on_travel(options, kind))
@@ -37,6 +44,21 @@ def on_tagging(options, kind, seeds):
     project = trained(options, "bc5cdr", title, **{"encoder.steps": 300} | ENGLISH_KINDS[kind])
     examples = splits(options.data / "bc5cdr/ner", "conll", train=1_500, valid=300)
     return _cells(options, project, examples, seeds, "f1", epochs=3)
+
+
+def on_titles(options, kind, interpolate, seeds):
+    """Similarity is the share of a title's ten nearest titles that have its category."""
+    start, settings = trained(options, "bc5cdr"), {"encoder.interpolate": interpolate}
+    project = wk.train(
+        variant_of(start, f"titles {kind} {interpolate}"),
+        corpus=options.data / "ohsumed/corpus.jsonl.gz",
+        only="encoder",
+        **{"encoder.steps": 600} | KINDS[kind] | settings | running(options),
+    )
+    examples = data_of(options, "ohsumed")[1]
+    encodings = project.encode_many(example.text for example in examples["test"])
+    similarity = precision(np.array([one.sentence for one in encodings]), examples["test"])
+    return f"{similarity:.3f}", *_cells(options, project, examples, seeds, "accuracy")
 
 
 def on_sentiment(options, kind, seeds):

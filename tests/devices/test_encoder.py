@@ -10,7 +10,7 @@ from transformers import AutoTokenizer
 
 import wordknit as wk
 from batchsteps import gradient_in_pieces, network_and_batch, plain_gradient
-from invented import SENTENCE, TRIPLES, documents
+from invented import HOMES, SENTENCE, TRIPLES, documents
 from layout import manifest
 from linkers import build_linker
 from wordknit.corpus import Document
@@ -100,3 +100,18 @@ def test_a_project_trained_on_the_device_answers_on_the_cpu(world, tmp_path):
     assert len(wk.train(tmp_path, **arguments).encode(SENTENCE).entities) == 2
     held_out = manifest(tmp_path, "encoder")["held_out"]
     assert held_out["after"]["mlm"] < held_out["before"]["mlm"] - 0.5
+
+
+def test_a_project_and_its_export_answer_on_the_device_as_on_the_cpu(
+    project_copy, device, write, tmp_path
+):
+    towns = write("towns.csv", "text,label\n" + "\n".join(map(",".join, HOMES.items())))
+    wk.finetune(project_copy, task="towns", train=towns, valid=towns, finetune={"epochs": 1})
+    (on_cpu := wk.load(project_copy)).export("encoder", tmp_path / "model", task="towns")
+    for path in (project_copy, tmp_path / "model"):
+        model, text = wk.load(path, device=device), SENTENCE * 9
+        score = model.predict("towns", text).score
+        assert score == pytest.approx(on_cpu.predict("towns", text).score, abs=1e-3)
+        assert model._task("towns").predictor.network.device.type == device
+        expected = wk.load(path).encode(text).tokens
+        np.testing.assert_allclose(model.encode(text).tokens, expected, atol=1e-3)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from torch.nn.functional import cross_entropy
+from transformers import AutoModel
 
 import wordknit as wk
 from invented import documents, write_tiny_bert
@@ -172,3 +173,26 @@ def test_giving_the_chosen_steps_by_hand_repeats_the_run(world, processor):
 def test_divergence_names_the_step_and_the_rate(world, processor):
     with pytest.raises(wk.WordknitError, match=r"step \d+(?s:.*)encoder.learning_rate"):
         pretrained(world, processor, documents(8), steps=9, learning_rate=1e30)
+
+
+@pytest.mark.parametrize(
+    ("heads", "settings", "is_interpolated"),
+    [
+        (False, {}, True),
+        (False, {"steps": 20}, False),
+        (True, {}, False),
+        (True, {"steps": 20, "interpolate": True}, True),
+    ],
+)
+def test_a_default_run_leaves_a_sentence_embedding_base_near_its_vectors(
+    world, processor, tmp_path, monkeypatch, heads, settings, is_interpolated
+):
+    monkeypatch.setattr(pretraining, "_chosen_steps", lambda *_: 20)
+    world = replace(world, base=write_tiny_bert(tmp_path, heads=heads))
+    rough = {"features": [], "learning_rate": 0.03}
+    network, result = pretrained(world, processor, documents(), **rough, **settings)
+    assert result.settings["interpolate"] == is_interpolated
+    batch = processor.pad([[processor.read(text).whole] for text in documents(20, seed=1)])
+    found = network.base_model(**batch.tensors(processor.table))[0].mean(dim=1)
+    expected = AutoModel.from_pretrained(world.base)(**batch.tensors(None))[0].mean(dim=1)
+    assert (0.8 < torch.cosine_similarity(found, expected).mean() < 0.999) == is_interpolated

@@ -116,10 +116,10 @@ def test_an_export_lists_its_text_and_says_what_it_left_out(clinic, tmp_path):
         *(("name", name, key) for key, name in zip(vectors.keys, vectors.names, strict=True)),
         *(("alias", "Old Brin", "Brin"), ("type", "Pilot", ""), ("wording", "Annie", "Ansa")),
         *(("override", "the port", "Port_Elwin"), ("override", "Fenn", "")),
-        *(("label", "a", ""), ("label", "b", "")),
+        *(("task name", "t", ""), ("label", "a", ""), ("label", "b", "")),
     ]
     holds = {"name": 12, "alias": 1, "type": 1, "wording": 1, "override": 2, "label": 2}
-    assert report["holds"] == holds
+    assert report["holds"] == holds | {"task name": 1}
     assert (report["left_out"]["wordings"], report["left_out"]["descriptions"]) == (4, 1)
     for said in (run_command(*command, "--overwrite"), (tmp_path / "README.md").read_text()):
         assert f"{report['left_out']['corpus_words']} corpus words; 4 learned wordings" in said

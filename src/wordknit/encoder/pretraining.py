@@ -18,6 +18,7 @@ from wordknit.encoder.data.masking import Units
 from wordknit.encoder.data.pairs import Pool, batches, held_out_batches
 from wordknit.encoder.data.passages import Passages
 from wordknit.encoder.gradients import Gradients
+from wordknit.encoder.interpolation import Interpolation
 from wordknit.encoder.loading import InitialModel
 from wordknit.encoder.models.backbones import current_name
 from wordknit.encoder.models.heads import IGNORED, ForPreTraining
@@ -42,6 +43,7 @@ _PLANNED_SHARE = 0.8  # of a budget, since the timing leaves out the optimiser a
 _SHOWN_STEPS = 20  # the progress bar averages this many
 _FROZEN_SHARE, _MOST_FROZEN_STEPS = 0.3, 300  # the base's weights wait for a new MLM head
 _POOLER_SPREAD = 0.05
+_PROBES, _PROBE_SIZE = 4, 8
 
 _Batch: TypeAlias = tuple[Bookmark, dict[str, Tensor]]
 
@@ -115,7 +117,7 @@ def pretrain(
         if config.has_features:  # only tasks learn to read them: pretraining that gained nothing
             network.base_model.entity_embedding.requires_grad_(False)
     with torch_run(runtime.device, threads, seed) as device:
-        progress = _resumed(checkpoint, network)
+        progress, is_timed = _resumed(checkpoint, network), settings.asked_steps() is None
         chosen = {
             "base": initial.base,
             "steps": progress.steps if progress else settings.asked_steps(),
@@ -134,6 +136,9 @@ def pretrain(
         first_bookmark, first_pool = next(pools)
         has_new_head = _init_new_heads(initial, first_pool)
         network.to(device)
+        if settings.interpolate is None:  # the paper's fusion starts far from the base anyway
+            is_harmful = has_new_head and is_timed and settings.fusion == "residual"
+            settings = settings.model_copy(update={"interpolate": is_harmful})
         if settings.steps != 0:
             size = math.ceil(min(settings.batch_size, len(first_pool.pairs)) / cluster.size)
             size = min(size, settings.micro_batch_size or size)
@@ -182,7 +187,13 @@ def pretrain(
             frozen_steps=frozen_steps if has_new_head else 0,
         )
         module = _Pretraining(network, optimiser, progress, gradients, coming, cluster, seed)
+        interpolation = None
+        if settings.interpolate:
+            probes = batches(first_pool, processor, _PROBE_SIZE, np.random.default_rng(0))
+            interpolation = Interpolation(network, initial.new_weights, islice(probes, _PROBES))
         Trainer(module, settings.section, checkpoint, cluster).fit()
+        if interpolation:
+            note(f"encoder: keeping {interpolation.apply():.0%} of the change, to spare the base")
         held_out = {"before": progress.before, "after": figures()} if progress.before else None
     network.cpu().eval()
     losses = {

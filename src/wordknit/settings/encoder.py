@@ -29,6 +29,7 @@ class EncoderSettings(Section):
     masking: Masking = "token"
     knowledge_layers: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=0)
+    interpolate: bool | None = None
     learning_rate: float = Field(1e-4, gt=0)
     batch_size: int = Field(8, ge=1, le=4_096)
     # It changes no gradient, so no manifest or checkpoint records it.
