@@ -176,7 +176,7 @@ for seed, architecture, objective in itertools.product(
         (["ferry tide"], {"negatives": 0}, "words.negatives"),
         (["ferry tide"], {"dimm": 5}, "Did you mean 'words.dim'"),
         (["ferry tide rope"] * 50, {"learning_rate": 3, "epochs": 1, "dim": 2}, "diverged"),
-        ([{"id": 1, "text": "ferry tide"}], {}, "Document 1"),
+        (["ferry tide", {"id": 1, "text": "ferry tide"}], {}, "Document 2"),
         ([[["ferry"], ["tide"]]], {}, "flat list"),
         (["ferry tide"], {"start": wk.Vectors("a", [[1]])}, "lack the output weights"),
         (["ferry", "tide"], {}, "No word had another beside it"),

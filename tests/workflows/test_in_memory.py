@@ -98,7 +98,8 @@ def test_a_graph_is_extracted_from_memory(tmp_path):
 
 def test_vectors_train_on_frames():
     expected = wk.train_words(TEXTS, threads=1, **WORDS).vectors.matrix
-    for corpus in (CORPUS, COLUMNS["arrow"]([*TEXTS, None]), pd.Series(map(wk.tokenize, TEXTS))):
+    columns = COLUMNS["arrow"]([*TEXTS, None]), pd.Series(map(wk.tokenize, TEXTS))
+    for corpus in (CORPUS, CORPUS.to_dicts(), *columns):
         words = wk.train_words(corpus, columns={"text": "story"}, threads=1, **WORDS)
         np.testing.assert_array_equal(words.vectors.matrix, expected)
     frame, columns = pd.DataFrame(TRIPLES, columns=[*"xyz"]), {"head": "x", "relation": "y"}
