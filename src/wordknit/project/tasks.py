@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from wordknit.entities.features import features_of
 from wordknit.errors import ProjectError, SettingsError, excerpt, suggestion
 from wordknit.examples import Examples
-from wordknit.formats.files import Paths
 from wordknit.formats.readers.examples import read_examples
+from wordknit.formats.tables.memory import Rows
 from wordknit.linking.entity_table import entity_table
 from wordknit.linking.linker import Linker
 from wordknit.project.folder import ProjectFolder
@@ -18,7 +18,7 @@ from wordknit.project.versions import digest_in
 from wordknit.vectors import Vectors
 
 if TYPE_CHECKING:
-    from wordknit.encoder.model import Encoder
+    from wordknit.inference.encoding import Encoder
     from wordknit.tasks.prediction import Task
 
 _NAME = re.compile(r"\w(?:[\w .+-]{0,62}\w)?")
@@ -31,8 +31,8 @@ def current_encoder(folder: ProjectFolder, links_anyway: bool = False) -> "Encod
         linker, table = knowledge_of(folder, "encoder", pointer := folder.pointer("encoder"))
         if linker is None and links_anyway and folder.has("linker"):
             linker = folder.linker()
-        from wordknit.encoder.model import Encoder
         from wordknit.encoder.saving import load_network
+        from wordknit.inference.encoding import Encoder
 
         return folder.read_version(
             pointer.version, lambda place, _: Encoder(*load_network("body", place, linker, table))
@@ -46,9 +46,9 @@ def load_task(folder: ProjectFolder, name: str) -> "Task":
         part = saved_task(folder, name)
         linker, table = knowledge_of(folder, part, pointer := folder.pointer(part))
         from wordknit.encoder.saving import load_network
-        from wordknit.tasks.inference import TaskPredictor
         from wordknit.tasks.metrics import TaskEvaluator
         from wordknit.tasks.prediction import Task
+        from wordknit.tasks.predictor import TaskPredictor
 
         def from_files(place: Path, manifest: dict[str, Any]) -> "Task":
             network, processor = load_network("task", place, linker, table)
@@ -101,7 +101,7 @@ def encoder_version(folder: ProjectFolder) -> dict[str, str]:
     return digests
 
 
-def as_examples(given: Examples | Paths, **reading: Any) -> Examples:
+def as_examples(given: Examples | Rows, **reading: Any) -> Examples:
     return given if isinstance(given, Examples) else read_examples(given, **reading)
 
 

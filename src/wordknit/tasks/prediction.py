@@ -5,27 +5,29 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
-from wordknit.encoder.data.windows import Window, as_task_input, windows_for
-from wordknit.encoder.models.pooling import ceilings
-from wordknit.encoder.models.task_heads import ForTask
 from wordknit.examples import Example, Examples, Kind
+from wordknit.inference.pooling import Pooling, Rows, ceilings
+from wordknit.inference.windows import Window, as_task_input, windows_for
 from wordknit.progress import counted, warn
+from wordknit.results import html
+from wordknit.results.frames import Row
+from wordknit.results.records import Result
+from wordknit.results.scores import TaskScores
 from wordknit.tasks.dataset import check_matches_task, prepare_split
 from wordknit.tasks.error_analysis import check_error_file, write_errors
-from wordknit.tasks.inference import TaskPredictor, WindowOutput
 from wordknit.tasks.metrics import TaskEvaluator
+from wordknit.tasks.predictor import TaskPredictor, WindowOutput
 
 _EXAMPLES_AT_ONCE = 256
 _LISTED_SCORES = 5
 _UNREADABLE = 0.5  # of one text's letters
 # For each entity, the logits without it of the parts that hold it, by their number.
-_Changes: TypeAlias = dict[str, dict[int, Tensor]]
+_Changes: TypeAlias = dict[str, dict[int, Rows]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class TaggedSpan:
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Result):
     text: str  # without its marks; all spans count in this
     label: str | None  # the likeliest; None in tagging
     score: float  # its probability; in tagging, the mean of the words' tags'
@@ -58,6 +60,24 @@ class Prediction:
     id: str | int | None = None  # of its row in a file
     doubtful: list[UsedEntity] = field(default_factory=list)  # under `linker.threshold`
 
+    def _shown_rows(self) -> list[Row]:
+        """Highlight what it tagged, or else the entities that it read."""
+        tags = [(span.start, span.end, span.label, f"{span.score:.2f}") for span in self.spans]
+        links = [(e.start, e.end, e.name, e.entity) for e in self.entities if not e.in_second]
+        text = html.highlighted(self.text, links if self.scores else tags)
+        return [{"text": text, "label": self.labels if self.scores else None, "score": self.score}]
+
+    def _repr_html_(self) -> str:
+        scores = [{"label": label, "score": score} for label, score in self.scores.items()]
+        effects = {
+            (self.score - used.score_without, used.name)
+            for used in [*self.entities, *self.doubtful]
+            if used.score_without is not None
+        }
+        reasons = [{"entity": name, "adds to the score": by} for by, name in sorted(effects)[::-1]]
+        tables = self._shown_rows(), scores, reasons
+        return html.output(*(html.table(rows) for rows in tables if rows))
+
 
 @dataclass(frozen=True)
 class Task:
@@ -66,11 +86,11 @@ class Task:
     max_length: int
     has_foreign_ids: bool
 
-    def evaluate(self, examples: Examples, errors: Path | None = None) -> dict[str, Any]:
+    def evaluate(self, examples: Examples, errors: Path | None = None) -> TaskScores:
         """Write the wrong rows to `errors`, if that is given."""
         if errors:
             check_error_file(errors)
-        check_matches_task(examples, self.evaluator, self.predictor.network.labels, "test")
+        check_matches_task(examples, self.evaluator, self.predictor.pooling.labels, "test")
         processor, evaluator = self.predictor.processor, self.evaluator
         split = prepare_split(examples, processor, self.max_length, self.has_foreign_ids)
         predictions = self.predictor.predict_labels(split.windows, len(examples))
@@ -79,7 +99,7 @@ class Task:
         if errors:
             count = write_errors(errors, evaluator, split, predictions)
             report["errors"] = {"path": str(errors), "rows": count}
-        return report
+        return TaskScores(report)
 
     def question(self, example: Example, found: Kind | None = None) -> Example:
         return as_task_input(example, self.evaluator.kind, found)
@@ -109,7 +129,7 @@ class Task:
         rows: NDArray[np.float32],
         drops: dict[tuple[int, str], float] | None,
     ) -> Prediction:
-        names, best = self.predictor.network.labels, rows.max(axis=1)
+        names, best = self.predictor.pooling.labels, rows.max(axis=1)
         labels, score = self.predictor.decode(rows), float(best.mean())
         entities, doubtful = list[UsedEntity](), list[UsedEntity]()
         for window in windows:
@@ -145,8 +165,8 @@ def _occlusion_drops(
     for window, output, changes in zip(windows, outputs, occluded, strict=True):
         rows = predictor.probabilities(output)
         likeliest = rows.argmax(axis=1, keepdims=True)
-        for entity, changed in _influential(predictor.network, output, changes).items():
-            without = output.logits.clone()
+        for entity, changed in _influential(predictor.pooling, output, changes).items():
+            without = output.logits.copy()
             for at, logits in changed.items():
                 without[at : at + len(logits)] = logits
             lost = rows - predictor.probabilities(output._replace(logits=without))
@@ -172,13 +192,13 @@ def _occluded_logits(
     return changes
 
 
-def _influential(network: ForTask, output: WindowOutput, changes: _Changes) -> _Changes:
+def _influential(pooling: Pooling, output: WindowOutput, changes: _Changes) -> _Changes:
     """Keep the few that can move a long text's pooled logits: pooling for all is quadratic."""
     if len(output.parts) == 1:
         return changes
-    limits = ceilings(network.evidence(output.logits), output.is_sentence)
+    limits = ceilings(pooling.evidence(output.logits), output.is_sentence)
     return {
         entity: changed
         for entity, changed in changes.items()
-        if any((network.evidence(logits) > limits[at]).any() for at, logits in changed.items())
+        if any((pooling.evidence(logits) > limits[at]).any() for at, logits in changed.items())
     }

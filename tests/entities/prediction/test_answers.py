@@ -117,3 +117,13 @@ def test_a_project_of_format_1_gets_probabilities_and_reasons():
     assert len({one[:3] for one in found} - facts) == 5
     assert set() < facts_in(found[0].reasons) <= facts
     assert all(0 < one.probability < 1 for one in found)
+
+
+def test_a_model_answers_alike_after_saving_or_pickling_and_as_a_frame(project, tmp_path):
+    model, question = project.entities, ("d0", "grandparent", "?")
+    expected = model.complete(*question).to_arrow()
+    assert expected.column_names == ["key", "name", "score", "known", "probability", "reasons"]
+    model.save(tmp_path / "saved")
+    for copy in (wk.EntityModel.load(tmp_path / "saved"), pickle.loads(pickle.dumps(model))):
+        assert copy.complete(*question).to_arrow() == expected
+    assert "–parent→ Mr" in model.suggest("grandparent", top=1)._repr_html_()

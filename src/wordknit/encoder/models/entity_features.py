@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wordknit.encoder.models.task_heads import rows_at
 from wordknit.examples import Kind
 
 _EXTRA_COLUMNS = 2  # that there is a link, and its weight
@@ -28,7 +29,8 @@ class Links(NamedTuple):
 
     @staticmethod
     def width(config: Any) -> int:
-        return int(config.feature_dim + config.entity_dim + _EXTRA_COLUMNS)
+        words = config.reads_words * getattr(config, "embedding_size", config.hidden_size)
+        return int(config.feature_dim + words + config.entity_dim + _EXTRA_COLUMNS)
 
     @classmethod
     def of(
@@ -38,6 +40,17 @@ class Links(NamedTuple):
         weights, scale = weights[..., None], _EMBEDDING_LENGTH / vectors.shape[-1] ** 0.5
         columns = [features, scale * vectors, torch.full_like(weights, _PRESENCE), weights]
         return cls(weights * torch.cat(columns, dim=-1), weights, starts, ends)
+
+    def without_facts(self) -> Self:
+        """Keep only where the links are, and how sure."""
+        extra = self.rows[..., -_EXTRA_COLUMNS:]
+        return self._replace(rows=functional.pad(extra, (self.rows.shape[-1] - _EXTRA_COLUMNS, 0)))
+
+
+def bag_of_words(embeddings: nn.Module, ids: Tensor) -> Tensor:
+    """Sum the embeddings of the ids along the last axis, at unit length. An id of -1 is padding."""
+    vectors = embeddings(ids.clamp(min=0)) * (ids >= 0)[..., None]
+    return functional.normalize(vectors.sum(dim=-2), dim=-1)
 
 
 class Projection(nn.Module):
@@ -76,7 +89,7 @@ def linear_inputs(kind: Kind, links: Links, anchors: Tensor | None, slots: Tenso
     if anchors is None or slots is None:
         # Of about one length for any number of links, but shorter for a lone doubtful one.
         return links.rows.sum(dim=1) / links.weights.norm(dim=1).clamp(min=1)
-    rows = functional.pad(links.rows, (0, 0, 1, 0)).take_along_dim(slots[..., None] + 1, dim=1)
+    rows = rows_at(links.rows, slots)
     if kind != "tagging":
         return rows.flatten(1)
     around = functional.pad(slots, (1, 1), value=-1)

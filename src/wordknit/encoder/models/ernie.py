@@ -15,7 +15,7 @@ entity auto-encoder, dEA (Eq. 7). What wordknit adds to the paper is in `entity_
 import warnings
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -33,12 +33,14 @@ from wordknit.encoder.models.backbones import (
     feed_forward_of,
     forward_state,
     layers_of,
+    new_backbone,
     residual_blocks_of,
 )
 from wordknit.encoder.models.entity_features import (
     FeatureEmbedding,
     Links,
     Projection,
+    bag_of_words,
     linear_inputs,
     linear_width,
 )
@@ -54,7 +56,8 @@ from wordknit.errors import SettingsError
 _ROWS_AT_ONCE = 16_384
 _WITHOUT_ENTITIES = (
     "This batch has no entities, so the model answers without its graph. "
-    "Make batches with wordknit.encoder.Collator, not with a tokenizer or a pipeline."
+    "Open it with wordknit.load, or make its batches with wordknit.encoder.Collator: "
+    "a tokenizer or a pipeline links nothing."
 )
 
 
@@ -63,15 +66,27 @@ class WordknitErnieConfig(FusionConfig):
     model_type = "wordknit-ernie"
 
     entity_dim: int = 100
-    #: The width of the entity features. With 0, it reads the graph embedding alone.
+    #: The width of the hashed entity features.
     feature_dim: int = 0
-    #: False in a task that reads only where the links are, since the facts were irrelevant to it.
+    #: Whether it reads the entities' descriptions.
+    reads_words: bool = False
+    #: False in a task that does without the features, since they were irrelevant to it.
     reads_facts: bool = True
     entity_attention_heads: int = 4
     #: The depth of the K-Encoder, M. None is the upper half of the base.
     knowledge_layers: int | None = None
     #: "residual" keeps the base's residuals and LayerNorms around the fusion; "paper" has neither.
     fusion: str = "residual"
+
+    @property
+    def has_features(self) -> bool:
+        """Without any, it reads the graph embedding alone, as in the paper."""
+        return bool(self.feature_dim or self.reads_words)
+
+    @property
+    def aggregates_vectors(self) -> bool:
+        """Even without facts, two entities may bear on a label together, as no linear test sees."""
+        return self.reads_facts or self.task in ("relation", "pair")
 
     @property
     def knowledge_depth(self) -> int:
@@ -88,30 +103,15 @@ class ErnieOutput(ModelOutput):
 
 
 class Alignment(NamedTuple):
-    """The paper's f(w) = e: which entity slots of a batch are in use, and the token of each."""
+    """The paper's f(w) = e. No shape depends on the data, which suits a GPU and ONNX."""
 
-    mask: Tensor  # (batch, slots)
-    used: Tensor  # as indices, since a GPU has to be waited for whenever a mask picks rows
-    texts: Tensor  # for each slot in use
-    positions: Tensor
+    mask: Tensor  # (batch, slots); false in an empty slot
+    positions: Tensor  # of each slot's token
 
-    @classmethod
-    def of(cls, positions: Tensor, mask: Tensor) -> Self:
-        texts, slots = mask.nonzero().unbind(1)
-        return cls(mask, texts * mask.shape[1] + slots, texts, positions[texts, slots])
-
-    def tokens(self, length: int) -> Tensor:
-        """Return for each slot in use an index into the batch's tokens laid end to end."""
-        return self.texts * length + self.positions
-
-    def gather(self, slots: Tensor) -> Tensor:
-        """Return a row for each slot in use."""
-        return slots.flatten(0, 1).index_select(0, self.used)
-
-    def scatter(self, rows: Tensor) -> Tensor:
-        """Put a row for each slot in use back in its slot, with zeros in the others."""
-        slots = rows.new_zeros(self.mask.numel(), rows.shape[-1]).index_copy(0, self.used, rows)
-        return slots.view(*self.mask.shape, rows.shape[-1])
+    def matrix(self, tokens: Tensor) -> Tensor:
+        """Return (batch, tokens, slots), with a 1 where an entity belongs to a token."""
+        places = torch.arange(tokens.shape[1], device=tokens.device)[:, None]
+        return ((places == self.positions[:, None]) & self.mask[:, None]).to(tokens.dtype)
 
 
 class EntityScaler(nn.Module):
@@ -152,18 +152,17 @@ class EntityAttention(nn.Module):
         self.output = nn.Linear(inner, config.entity_dim)
 
     def forward(self, entities: Tensor, alignment: Alignment) -> Any:
-        """Return a row for each slot in use."""
         mask = alignment.mask
         query, key, value = (
             project(entities).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for project in (self.query, self.key, self.value)
         )
         # An empty slot sees itself, so that a text without entities has no softmax over nothing.
-        itself = torch.eye(mask.shape[1], dtype=torch.bool, device=mask.device)
+        itself = (slots := torch.arange(mask.shape[1], device=mask.device)) == slots[:, None]
         attended = functional.scaled_dot_product_attention(
             query, key, value, mask[:, None, None, :] | itself, self.dropout * self.training
         )
-        return self.output(alignment.gather(attended.transpose(1, 2)).flatten(1))
+        return self.output(attended.transpose(1, 2).flatten(2))
 
 
 class Aggregator(nn.Module):
@@ -187,10 +186,9 @@ class Aggregator(nn.Module):
         """Return W̃t·w̃ + W̃e·ẽ + b̃ (Eq. 4), without ẽ at a token that has no entity (Eq. 5)."""
         biases = [bias for bias in (up.bias, self.entity_in.bias) if bias is not None]
         bias = sum(biases[1:], biases[0]) if biases else None
-        summed = functional.linear(tokens.flatten(0, 1), up.weight, bias)
+        summed = functional.linear(tokens, up.weight, bias)
         from_entities = functional.linear(attended, self.entity_in.weight)
-        summed.index_add_(0, alignment.tokens(tokens.shape[1]), from_entities)
-        return summed.unflatten(0, tokens.shape[:2])
+        return torch.baddbmm(summed, alignment.matrix(summed), from_entities)
 
     def output(self, hidden: Tensor, attended: Tensor) -> Any:
         """Return e = σ(We·h + be) (Eq. 4)."""
@@ -216,7 +214,7 @@ class ResidualAggregator(Aggregator):
 
     def attend(self, entities: Tensor, alignment: Alignment) -> Any:
         attended = self.dropout(self.entity_attention(entities, alignment))
-        return self.entity_attention_norm(alignment.gather(entities) + attended)
+        return self.entity_attention_norm(entities + attended)
 
     def output(self, hidden: Tensor, attended: Tensor) -> Any:
         return self.entity_output_norm(attended + self.dropout(self.entity_out(hidden)))
@@ -251,9 +249,9 @@ class _FusingLinear(nn.Linear):
 def _output_entities(depth: str, down: nn.Module, inputs: tuple[Tensor]) -> None:
     """A hook before Wt, whose input is h."""
     stream: _EntityStream = forward_state()
-    hidden = inputs[0][stream.alignment.texts, stream.alignment.positions]
+    hidden = stream.alignment.matrix(inputs[0]).mT @ inputs[0]
     entities = stream.aggregators[depth].output(hidden, stream.attended)
-    stream.entities = stream.alignment.scatter(entities)
+    stream.entities = entities * stream.alignment.mask[..., None]
 
 
 def _add_features(layer: nn.Module, inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -320,7 +318,7 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         self.aggregators = nn.ModuleDict(
             {str(depth): _join_aggregator(layer, str(depth), config) for depth, layer in k_encoder}
         )
-        if config.feature_dim:
+        if config.has_features:
             self.entity_embedding = FeatureEmbedding(config)
             layers_of(self.backbone)[0].register_forward_pre_hook(_add_features, with_kwargs=True)
         self.post_init()
@@ -338,15 +336,17 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         entity_features: Tensor | None = None,
         entity_ends: Tensor | None = None,
         entity_weights: Tensor | None = None,
+        entity_words: Tensor | None = None,
     ) -> ErnieOutput:
         """Encode a batch. The first three arguments are the tokenizer's.
 
         `entity_vectors` (batch, slots, entity_dim) are rows of the entity table,
         `entity_positions` (batch, slots) the first token of each one's mention, and
-        `entity_mask` (batch, slots) is false for the slots that are padding. The last three
-        arguments have each slot's features, the end of its mention and the weight of its link.
+        `entity_mask` (batch, slots) is false for the slots that are padding. The last four have
+        each slot's features, its mention's end, its link's weight and its description's subwords.
         """
         if entity_vectors is None:
+            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
             entity_vectors = input_ids.new_zeros(len(input_ids), 0, self.config.entity_dim)
             entity_positions = input_ids.new_zeros(len(input_ids), 0)
         if entity_positions is None:
@@ -355,22 +355,14 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
             )
         if entity_mask is None:
             entity_mask = torch.ones_like(entity_positions)
-        alignment = Alignment.of(entity_positions, entity_mask.bool())
+        alignment = Alignment(entity_mask.bool(), entity_positions)
         entities = self.entity_scaler(entity_vectors.to(self.dtype))
         stream = _EntityStream(self.aggregators, alignment, entities)
-        if self.config.feature_dim:
-            links = self.links(
-                entity_vectors,
-                entity_positions,
-                entity_mask,
-                entity_features,
-                entity_ends,
-                entity_weights,
-            )
-            stream.entities, stream.embed = (
-                self.config.reads_facts * links.weights * entities,
-                partial(self.entity_embedding, links),
-            )
+        if self.config.has_features:
+            features = entity_features, entity_ends, entity_weights, entity_words
+            links = self.links(entity_vectors, entity_positions, entity_mask, *features)
+            stream.entities = self.config.aggregates_vectors * links.weights * entities
+            stream.embed = partial(self.entity_embedding, links)
         output = self.run_backbone(
             stream, input_ids, attention_mask, token_type_ids, output_hidden_states
         )
@@ -385,18 +377,30 @@ class WordknitErnieModel(WordknitErniePreTrainedModel, FusionModel):
         entity_features: Tensor | None = None,
         entity_ends: Tensor | None = None,
         entity_weights: Tensor | None = None,
+        entity_words: Tensor | None = None,
         **_: Any,
     ) -> Links:
         """Take the arguments of `forward`. By default a link is sure, and one token long."""
         vectors = self.entity_scaler(entity_vectors.to(self.dtype))
-        vectors = self.config.reads_facts * vectors
-        if entity_features is None or not self.config.reads_facts:
+        if entity_features is None:
             entity_features = vectors.new_zeros(*entity_positions.shape, self.config.feature_dim)
+        if self.config.reads_words:
+            ids = entity_positions[..., None][..., :0] if entity_words is None else entity_words
+            words = bag_of_words(self.get_input_embeddings(), ids)
+            entity_features = torch.cat([entity_features, words], dim=-1)
         weights = torch.ones_like(entity_positions) if entity_weights is None else entity_weights
         weights = weights if entity_mask is None else weights * entity_mask.bool()
         ends = entity_positions + 1 if entity_ends is None else entity_ends
         features, weights = entity_features.to(self.dtype), weights.to(self.dtype)
-        return Links.of(features, vectors, weights, entity_positions, ends)
+        links = Links.of(features, vectors, weights, entity_positions, ends)
+        return links if self.config.reads_facts else links.without_facts()
+
+    def without_entities(self) -> Any:
+        """Return a copy of the base model. `encoder.fusion=paper` has rebuilt its layers."""
+        base = new_backbone(self.config)
+        del base.config.entity_dim  # or a head would expect the entities' output
+        base.load_state_dict(self.backbone.state_dict())
+        return base
 
 
 class WordknitErnieForPreTraining(WordknitErniePreTrainedModel, ForPreTraining):
@@ -436,15 +440,24 @@ class WordknitErnieForTask(WordknitErniePreTrainedModel, ForTask):
     body = WordknitErnieModel
 
     def add_heads(self) -> None:
-        if self.config.feature_dim:
+        if self.config.has_features:
             self.linear_model = Projection(linear_width(self.config), len(self.labels))
             self.linear_model.requires_grad_(False)  # `finetune` fits it apart
 
+    @torch.no_grad()
+    def copy_plain(self, plain: ForTask) -> None:
+        """Answer just as a task that was fine-tuned from `without_entities` does."""
+        self.base_model.backbone.load_state_dict(plain.base_model.state_dict())
+        for aggregator in self.base_model.aggregators.values():
+            aggregator.entity_in.weight.zero_()
+            aggregator.entity_in.bias.zero_()
+        head, for_entities = plain.task_head, (0, self.config.entity_dim)
+        self.task_head.weight.copy_(functional.pad(head.weight, for_entities))
+        self.task_head.bias.copy_(head.bias)
+
     def read(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         logits, hidden_states = super().read(inputs)
-        if "entity_vectors" not in inputs:
-            warnings.warn(_WITHOUT_ENTITIES, stacklevel=1)
-        elif self.config.feature_dim and not self.training:
+        if "entity_vectors" in inputs and self.config.has_features and not self.training:
             # A product of experts. Trained together, one would leave the other nothing to learn.
             links, anchors = self.base_model.links(**inputs), inputs.get("anchors")
             rows = linear_inputs(self.config.task, links, anchors, inputs.get("anchor_slots"))

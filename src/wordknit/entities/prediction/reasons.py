@@ -8,6 +8,8 @@ import numpy as np
 from wordknit.entities.prediction.predictor import LinkPredictor
 from wordknit.entities.prediction.texts import TextSpace
 from wordknit.entities.rules.evidence import Edge, Evidence
+from wordknit.results.frames import Row
+from wordknit.results.records import Record, Records
 
 _MOST_REASONS = 3
 _ALIKE = 0.3  # a cosine
@@ -17,6 +19,17 @@ class Reason(TypedDict):
     text: str
     triples: list[list[str]]  # the facts that it rests on, as ids
     confidence: float | None  # of its rule; None for one from names or descriptions
+
+
+class ExplainedRecords(Records[Record]):
+    """Records that have `reasons`, of which a notebook shows the text."""
+
+    def _shown_rows(self) -> list[Row]:
+        return [{**row, "reasons": in_a_line(row["reasons"])} for row in self._rows()]
+
+
+def in_a_line(reasons: list[Reason]) -> str:
+    return " | ".join(reason["text"] for reason in reasons)
 
 
 def reasons_for(

@@ -14,11 +14,11 @@ from wordknit.checkpoint import Checkpoint, save_in_place_of
 from wordknit.corpus import Document
 from wordknit.encoder.data.passages import stored_passages
 from wordknit.encoder.loading import InitialModel, start_from_base
-from wordknit.encoder.model import Encoder
 from wordknit.encoder.pretraining import pretrain
 from wordknit.encoder.saving import load_network, save_network
 from wordknit.entities.features.table import shuffled
 from wordknit.errors import ProjectError, SettingsError, first_line, reporting_damage
+from wordknit.inference.encoding import Encoder
 from wordknit.progress import note
 from wordknit.runtime.context import Runtime
 from wordknit.settings.encoder import EncoderSettings
@@ -42,12 +42,13 @@ class Controls:
     inputs: dict[str, str]  # digests; a kept control with others is pretrained again
     runtime: Runtime
 
+    @property
+    def knowledge(self) -> Arm:
+        return Arm("knowledge", lambda: self.encoder.network, self.encoder.processor.table)
+
     def arms(self, has_pretrained_arm: bool) -> list[Arm]:
         table, settings = self.encoder.processor.table, self.settings
-        arms = [
-            Arm("plain", self._plain, None),
-            Arm("knowledge", lambda: self.encoder.network, table),
-        ]
+        arms = [Arm("plain", self._plain, None), self.knowledge]
         if table is not None:
             arms.append(self._pretrained_arm("shuffled", shuffled(table)))
         # With no table to shuffle, the control that matters is equal pretraining.
