@@ -76,7 +76,7 @@ def test_a_run_cut_off_in_the_blend_goes_on_from_there(saved, whole, tmp_path, m
 
 def test_without_time_or_held_out_triples_the_signals_vote(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(blending, "share_of_the_rest", lambda _: Allowance(0, 0))
-    for held_out, lack in ((20, "--budget leaves no time"), (0, "no held-out triple")):
+    for held_out, lack in ((20, "leaves no time"), (0, "no held-out triple")):
         settings = BEST | {"entities": BEST["entities"] | {"held_out": held_out}}
         wk.train(tmp_path, graph=wk.Graph(TRIPLES, NAMES), **settings)
         assert lack in capsys.readouterr().err

@@ -100,8 +100,8 @@ def _show_linking(result: Mapping[str, Any]) -> None:
 
 
 def _show_ranking(result: Mapping[str, Any]) -> None:
-    show(f"Filtered ranks of {counted(result['triples'], 'triple')}. Ties get their mean rank.")
-    show(f"Signals: {', '.join(result['signals'])}.")
+    title = f"Filtered ranks of {counted(result['triples'], 'triple')}. Ties get their mean rank."
+    show(f"{title} Signals: {', '.join(result['signals'])}.")
     if trained := result["in_training"]:
         show(f"Left out: {counted(trained, 'triple')} that the vectors were trained on.")
     show("\n  MRR  hits@1  hits@3  hits@10  mean rank")

@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from wordknit import store
-from wordknit.entities.model import IMPORTED, EntityModel, described, suggestions_for
+from wordknit.entities.model import IMPORTED, EntityModel, described
 from wordknit.errors import ProjectError
 from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
@@ -26,7 +26,6 @@ from wordknit.tasks.comparison.verdict import (
 )
 
 _LISTED_RELATIONS = 12
-_SUGGESTIONS, _SEARCHED_RELATIONS, _SEARCH_EFFORT = 10, 3, 0.1  # every `train` ends with a report
 _LISTED_LINKS = 10
 _LISTED_LABELS = 20
 _FUNCTION_WORDS = 150
@@ -111,10 +110,8 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
         curves.append(curve("MRR at each check", "epoch", scores, epochs))
     uses = np.bincount(model.triples[:, 1], minlength=len(model.relations))
     commonest = by_count(uses)[:_LISTED_RELATIONS].tolist() if len(model.triples) else []
-    searched = commonest[:_SEARCHED_RELATIONS]
     body = render(
         "entities.html",
-        suggestions=searched and suggestions_for(model, searched, _SUGGESTIONS, {}, _SEARCH_EFFORT),
         manifest=manifest,
         map=map_of(table, degrees, by_count_and_sample(degrees)),
         curves=curves,

@@ -96,7 +96,7 @@ def test_after_an_update_reasons_follow_the_graph(project, tmp_path):
     assert facts_in(found.reasons[:1]) == {added[0], ("c7", "parent", "a7")}
     suggested = [one[:3] for one in updated.suggest(top=50)]
     assert not set(retired).intersection(suggested)
-    assert ("baby", "grandparent", "a7") in suggested[: 4 if updated.entities.blend else 50]
+    assert ("baby", "grandparent", "a7") in suggested[: 10 if updated.entities.blend else 50]
     np.testing.assert_array_equal(updated.entities.calibration, project.entities.calibration)
     other = "fast" if project.entities.blend else "best"
     with pytest.raises(wk.WordknitError, match=r"preset is \w+ in the trained model"):

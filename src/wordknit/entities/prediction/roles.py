@@ -49,7 +49,7 @@ class Roles:
             np.maximum(self._holders - 1, 0), self._holders
         )  # a rare role says little
         weights[relation] = 0
-        base_rate = max(np.count_nonzero(counts), 1) / len(counts)
+        base_rate = max(int(np.count_nonzero(counts)), 1) / len(counts)
         summed = self._held @ (weights * shares) + _PRIOR_ROLES * base_rate
         fit = summed / (self._held @ weights + _PRIOR_ROLES)
         at_least = np.append(np.bincount(counts)[::-1].cumsum()[::-1], 0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from wordknit import store
 from wordknit.checkpoint import Resumable
-from wordknit.entities.model import IMPORTED, EntityModel, save_entities
+from wordknit.entities.model import IMPORTED, EntityModel, save_entities, suggestions_for
 from wordknit.entities.training.defaults import settings_for_graph
 from wordknit.graph import Graph, graph_fingerprint, unordered_fingerprint
 from wordknit.progress import counted, note, warn
@@ -80,7 +80,14 @@ def imported_digest(table: Vectors) -> str:
 
 def facts_of(model: EntityModel) -> dict[str, Any]:
     facts = {"settings": model.settings, "losses": model.losses, "validation": model.validation}
-    return facts | {"table": vectors_fingerprint(model.vectors)}
+    return facts | {"table": vectors_fingerprint(model.vectors), "suggestions": _examples(model)}
+
+
+def _examples(model: EntityModel) -> list[dict[str, Any]]:
+    """Return a few suggestions for the report, from a quick search of the commonest relations."""
+    commonest = np.argsort(-np.bincount(model.triples[:, 1]), kind="stable")[:3].tolist()
+    found = commonest and suggestions_for(model, commonest, top=10, types={}, effort=0.1)
+    return [suggestion._asdict() for suggestion in found]
 
 
 def seconds_for_entities(asked: EntitySettings, triples: int, entities: int, threads: int) -> float:
