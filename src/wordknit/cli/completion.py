@@ -77,6 +77,6 @@ def suggest(
 def _note_if_uncalibrated(project: "wordknit.Project") -> None:
     if project.entities.calibration is None:
         note(
-            "These probabilities are rough, since they were not calibrated on held-out triples. "
-            "Training the entities anew does that, if the graph can spare some."
+            "These probabilities are rough: no held-out triples have calibrated them. "
+            "Training does that, on a graph of about 200 triples or more."
         )

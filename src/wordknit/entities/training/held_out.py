@@ -17,6 +17,7 @@ from wordknit.progress import note
 from wordknit.runtime.context import Runtime
 
 _MOST_BLENDED = 10_000  # triples; more take time, and gain next to nothing
+_FEWEST_TO_CALIBRATE = 10  # fewer would make the probabilities worse
 
 
 class Fitted(NamedTuple):
@@ -48,7 +49,7 @@ def fit_on_held_out(
         vars(model)["predictor"] = predictor  # which keeps the rules that it has mined
         validation = validation | validation_report(model, sample, Runtime(threads))
         note(f"entities: with the blend, {described(validation)}")
-    elif len(seen) == 0:
-        return Fitted(validation)
+    if len(seen) < _FEWEST_TO_CALIBRATE:
+        return Fitted(validation, blend=model.blend)
     calibration = calibrate(model.predictor, seen, model.valid_triples, generator)
     return Fitted(validation, calibration, model.blend)

@@ -32,6 +32,7 @@ from wordknit.settings.entities import MODELS, ChosenSettings, EntitySettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
 
 _CLOSING_SHARE = 0.3  # of the epochs so far, with the held-out triples put back
+_FEWEST_TO_REFIT = 50  # held-out triples, before they replace an earlier calibration and blend
 _FEWEST_NEW_TO_VALIDATE = 1_000  # in an update; with fewer, noise would replace the earlier MRR
 
 
@@ -113,9 +114,9 @@ def fit_entity_model(
     )
     also_true = np.vstack([earlier_valid, split.valid[is_seen(split.valid)]])
     fitted = Fitted(validation)
-    if start and not validation:
+    if start and len(split.valid) < _FEWEST_TO_REFIT:
         earlier = start.validation and start.validation | {"is_earlier": True}
-        fitted = Fitted(earlier, start.calibration, start.blend)
+        fitted = Fitted(validation or earlier, start.calibration, start.blend)
     elif runtime.cluster.is_leader:
         unaware = replace(
             trainer.trained_model(graph),
