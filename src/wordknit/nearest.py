@@ -10,6 +10,7 @@ Rows: TypeAlias = NDArray[np.intp]
 
 _TABLE_BLOCK = 8_192
 _QUERY_BLOCK = 256
+_GROUP = 16
 
 
 def unit_rows(matrix: Matrix) -> Matrix:
@@ -68,5 +69,16 @@ def _best_columns(scores: Matrix, top: int) -> Rows:
     if top == 1:
         best: Rows = scores.argmax(axis=1, keepdims=True)
         return best
+    if (groups := scores.shape[1] // _GROUP) <= top:
+        return _largest(scores, top)
+    # The best scores lie in the groups with the best maxima, which are far quicker to find.
+    maxima = scores[:, : groups * _GROUP].reshape(len(scores), _GROUP, groups).max(axis=1)
+    members = _largest(maxima, top)[:, None] + groups * np.arange(_GROUP)[:, None]
+    rest = np.tile(np.arange(groups * _GROUP, scores.shape[1]), (len(scores), 1))
+    columns = np.hstack([members.reshape(len(scores), -1), rest])
+    return np.take_along_axis(columns, _largest(np.take_along_axis(scores, columns, 1), top), 1)
+
+
+def _largest(scores: Matrix, top: int) -> Rows:
     count = min(top, scores.shape[1])
     return np.sort(np.argpartition(scores, -count, axis=1)[:, -count:], axis=1)

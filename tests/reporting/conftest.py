@@ -20,6 +20,7 @@ def opened(tab):
 
     def open_report(project):
         tab.goto(wk.report(project).as_uri())
+        tab.wait_for_selector(".explorer input:disabled", state="detached")
         return tab
 
     for event, listener in listeners.items():

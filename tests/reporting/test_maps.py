@@ -1,10 +1,16 @@
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import cosine_similarity
 
-import wordknit as wk
 from wordknit.nearest import unit_rows
+from wordknit.reporting import maps
+from wordknit.reporting.entries import Entry
 from wordknit.reporting.maps import kmeans_clusters, map_of, tsne_layout
+
+
+def numbered(row):
+    return Entry(str(row), 1)
 
 
 def test_the_layout_keeps_apart_more_clusters_than_two_components_could():
@@ -29,11 +35,43 @@ def test_any_table_lands_in_the_unit_square(count, kind):
 def test_a_map_is_repeatable_and_numbers_its_clusters_by_size():
     clusters = np.repeat([0, 1, 2], [3, 7, 5])
     matrix = np.eye(3)[clusters] + np.random.default_rng(0).normal(0, 0.05, (15, 3))
-    table = wk.Vectors(list(map(str, range(15))), matrix)
-    first, again = (map_of(table, np.ones(15, int), np.arange(15)) for _ in range(2))
+    first, again = (map_of(matrix, np.arange(15), numbered) for _ in range(2))
     assert first == again
     points = np.array(first["points"])
     assert adjusted_rand_score(clusters, points[:, 2]) == 1
     assert np.bincount(points[:, 2]).tolist() == [7, 5, 3]
     distances = np.linalg.norm(points[:, None, :2] - points[:, :2], axis=2)
     assert (clusters[distances.argsort(axis=1)[:, 1]] == clusters).all()
+
+
+@pytest.mark.parametrize(
+    ("limits", "entries", "lists"),
+    [
+        ({}, [700], [700]),
+        ({"_MULTIPLICATIONS": 50 * 700 * 8}, [700], [50]),
+        ({"_MULTIPLICATIONS": 0, "_BYTES": 300 * 28}, range(295, 310), [20]),
+        ({"_BYTES": 300 * 28}, range(295, 310), range(25, 100)),
+    ],
+    ids=["all", "work", "both", "bytes"],
+)
+def test_whatever_is_left_out_the_neighbours_are_those_of_the_whole_table(
+    monkeypatch, limits, entries, lists
+):
+    for name, value in (limits | {"_MOST_DRAWN": 20}).items():
+        monkeypatch.setattr(maps, name, value)
+    generator = np.random.default_rng(0)
+    matrix, wanted = generator.normal(size=(700, 8)).astype(np.float32), generator.permutation(700)
+    described = map_of(matrix, wanted, numbered)
+    rows, cosines = np.array(described["entries"]["name"], int), cosine_similarity(matrix)
+    assert len(rows) in entries
+    assert len(described["neighbours"]) in lists
+    assert rows[:20].tolist() == wanted[:20].tolist()
+    for place, found in described["neighbours"].items():
+        true = np.argsort(-cosines[rows[place]])[1:11]
+        assert rows[found[:10]].tolist() == true.tolist()
+        assert found[10:] == pytest.approx(100 * cosines[rows[place], true], abs=0.501)
+    assert described["hosts"] == cosines[np.ix_(rows[20:], rows[:20])].argmax(axis=1).tolist()
+
+
+def test_a_table_of_one_row_has_a_map():
+    assert map_of(np.ones((1, 3), np.float32), np.arange(1), numbered)["neighbours"] == {0: []}

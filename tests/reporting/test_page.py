@@ -5,16 +5,14 @@ import re
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import wordknit as wk
+from comparisons import write_result
 from interruptions import cut_off
 from invented import HOMES
 from layout import place
 from processes import run_python
-from wordknit import store
-from wordknit.reporting import maps
 
 SAVED = sorted((Path(__file__).parent.parent / "project/saved").glob("*/"))
 # The migration's tests read the report of the one that is left out.
@@ -31,29 +29,11 @@ def sections(project):
     }
 
 
-def write_result(project, name, **changes):
-    def gain(low, high, **more):
-        return {"gain": (low + high) / 2, "low": low, "high": high, **more}
-
-    subsets = {"with_links": gain(0.1, 0.3, examples=90), "without_links": gain(0, 0, examples=10)}
-    arm = {"mean": 0.5, "std": None, "learning_rate": 5e-5}
-    result = {
-        **{"encoder": {"architecture": "ernie", "steps": 5}, "inputs": {}},
-        **{"kind": "text", "metric": "f1", "seeds": [0], "examples": 100, "majority": 0.25},
-        "arms": {"plain": arm, "knowledge": arm | {"mean": 0.7}, "shuffled": arm},
-        "gains": {
-            "plain": gain(0.05, 0.35, **subsets),
-            "shuffled": gain(-0.1, 0.3, with_links=None, without_links=None),
-        },
-        **{"verdict": "no clear effect", "reason": "Why.", "warnings": ["few."], "settings": {}},
-    }
-    (folder := project / "comparisons" / name).mkdir(parents=True)
-    store.replace_versioned(folder / "result.json", result | changes)
-
-
 def test_the_report_tells_what_went_in_and_how_training_went(project_copy):
     told, project = sections(project_copy), wk.load(project_copy)
-    assert list(told) == ["inputs", "words", "entities", "linker", "encoder"]
+    assert list(told) == ["inputs", "words", "entities", "linker", "encoder", "untested"]
+    assert "--corpus corpus.txt --graph graph.tsv" in told["inputs"]
+    assert "The graph is untested." in told["untested"]
     assert told["inputs"].count("240 documents") == 3
     assert "12 triples · 12 entities · 2 relations" in told["inputs"]
     losses = project.words.losses
@@ -63,6 +43,22 @@ def test_the_report_tells_what_went_in_and_how_training_went(project_copy):
     assert "lives in Port Elwin by the" in told["linker"]
     assert "Loss: masked entities" in told["encoder"]
     assert "earlier entity vectors" not in told["encoder"]
+
+
+def test_files_are_named_without_their_folders_and_a_part_that_predates_one_says_so(
+    project_copy, write, tmp_path
+):
+    assert "trained before" not in sections(project_copy)["inputs"]
+    wk.train(project_copy, aliases=[("Ansa", "Annie")], update=True, threads=1)
+    told = sections(project_copy)["inputs"]
+    assert "--update --aliases data from Python" in told
+    assert "trained before" not in told
+    wk.train(project_copy, corpus=write("later.txt", "by the ferry\n" * 9), only="words", threads=1)
+    words, others = sections(project_copy)["inputs"].split(" Entities ")
+    assert "--corpus later.txt" in words
+    assert "trained before" not in words
+    assert others.count("trained before the last change to --corpus") == 2
+    assert str(tmp_path) not in (project_copy / "report.html").read_text(encoding="utf-8")
 
 
 def test_link_prediction_is_given_by_relation_shape(project_copy):
@@ -77,6 +73,7 @@ def test_link_prediction_is_given_by_relation_shape(project_copy):
 def test_every_saved_project_has_a_report(saved, tmp_path):
     project = wk.load(shutil.copytree(saved, tmp_path / "copy"))
     told = sections(project)
+    told.pop("untested", None)
     assert list(told)[1:] == [*project.parts, *(["task-1"] if project.tasks else [])]
     assert "Unreadable" not in wk.report(project).read_text(encoding="utf-8")
     assert not project.tasks or "accuracy 1.000 on 9 validation examples" in told["task-1"]
@@ -89,6 +86,8 @@ def test_parts_can_be_missing_unfinished_or_damaged(world, project_copy, tmp_pat
     assert "words is damaged" in told["words"]
     assert "480 links" in told["linker"]
     assert "earlier entity vectors" in told["encoder"]
+    (place(project_copy, "linker") / "linker.json").write_bytes(b"")
+    assert "The search covers all the entities" in sections(project_copy)["entities"]
     cut_off(monkeypatch, 2, tmp_path / "new", graph=world.graph)
     assert "cut off" in sections(tmp_path / "new")["entities"]
     shutil.rmtree(tmp_path / "new/unfinished")
@@ -114,7 +113,14 @@ def test_a_verdict_is_marked_once_the_project_is_retrained(world, project_copy, 
     )
     quick = {"seeds": 1, "threads": 1, "finetune": {"epochs": 1, "learning_rate": 1e-3}}
     result = wk.compare(project_copy, train=rows, valid=rows, test=rows, **quick)
+    assert "untested" not in sections(project_copy)
+    assert "Comparison: a.csv" in sections(project_copy)["comparison-1"]
+    wk.finetune(project_copy, task="homes", train=rows, threads=1, finetune=quick["finetune"])
+    assert "Task: homes --train a.csv" in sections(project_copy)["inputs"]
     told = sections(project_copy)["comparison-1"]
+    assert "Comparison: homes" in told
+    assert "text classification, with the labels Marl_Cross, Port_Elwin, Upper_Tarn and 1" in told
+    assert "--train a.csv · --valid a.csv · --test a.csv" in told
     assert result["reason"] in told
     assert "earlier encoder" not in told
     for parts in ("entities", "entities,linker,encoder"):
@@ -131,18 +137,6 @@ def test_links_out_of_the_project_are_neither_read_nor_written(project_copy, tmp
     with pytest.raises(wk.WordknitError, match="leads out of the project"):
         wk.report(project_copy)
     assert notes.read_text() == "mine"
-
-
-@pytest.mark.parametrize(
-    ("dim", "name"), [(4, "<漢" * 500), (1_000, "short")], ids=["names", "dim"]
-)
-def test_a_table_takes_a_bounded_number_of_bytes(dim, name, monkeypatch):
-    monkeypatch.setattr(maps, "_BYTES", 50_000)
-    matrix, counts = np.random.default_rng(0).normal(size=(500, dim)), np.arange(500)
-    table = wk.Vectors([f"Q{row}" for row in range(500)], matrix, [name] * 500)
-    described = maps.map_of(table, counts, maps.by_count_and_sample(counts))
-    assert 45_000 < len(maps.script_json(described).encode()) < 55_000
-    assert described["entries"][0][1:] == [499, "Q499"]
 
 
 def test_the_command_imports_neither_torch_nor_numba(project_copy):

@@ -1,63 +1,62 @@
-"""The map of a table of vectors: t-SNE points, k-means clusters, and what searching it needs."""
+"""The map of a table of vectors: t-SNE points, k-means clusters, and each row's neighbours."""
 
-import base64
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
 from threadpoolctl import threadpool_limits
 
-from wordknit.nearest import Matrix, Rows, unit_rows
-from wordknit.reporting.rendering import clipped, script_json
-from wordknit.vectors import Vectors
+from wordknit.nearest import Matrix, Rows, nearest, unit_rows
+from wordknit.reporting.entries import Entry, distinct
 
-_BYTES = 2_200_000  # for each of the two tables
-_MOST_SEARCHABLE = 20_000
+# A page must open and be mailed whatever the table's size, and is written after every training.
 _MOST_DRAWN = 2_000
+_MOST_WITH_NEIGHBOURS = 50_000
+_MULTIPLICATIONS = 200_000_000_000  # to find those: some seconds
+_BYTES = 5_000_000  # of the entries, before they are compressed
+_BYTES_BESIDE_TEXT = 25  # of one entry
+
+_NEIGHBOURS = 10
 _MOST_CLUSTERS = 10  # the stylesheet has a colour for each
 _MEAN_CLUSTER_SIZE = 5  # at least
-_LONGEST_NAME = 120
 _GRID = 9_999
 _PERPLEXITY = 8
 
 
-def by_count(counts: NDArray[np.int64]) -> Rows:
-    return np.argsort(-counts, kind="stable")[:_MOST_SEARCHABLE]
+@threadpool_limits.wrap(1)  # threads add up in any order, and the map would vary
+def map_of(table: Matrix, wanted: Rows, entry_of: Callable[[int], Entry]) -> dict[str, Any]:
+    """Describe as many rows as fit. `wanted` has all of them, those that matter most first.
 
-
-def by_count_and_sample(counts: NDArray[np.int64]) -> Rows:
-    """Alternate the commonest with a random sample: a graph's hubs are often of one kind."""
-    sample = np.random.default_rng(0).choice(
-        len(counts), min(len(counts), _MOST_SEARCHABLE), replace=False
-    )
-    turns = np.column_stack([by_count(counts), sample]).ravel()
-    return np.array(list(dict.fromkeys(turns.tolist()))[:_MOST_SEARCHABLE], np.intp)
-
-
-def map_of(table: Vectors, counts: NDArray[np.int64], wanted: Rows) -> dict[str, Any]:
-    """Describe as many of the `wanted` rows as fit. The first of them get `points`.
-
-    The page finds neighbours itself, from a byte for each value. Lists of them would be smaller,
-    but would take seconds to compute.
+    The first get `points`, and each of the others a host, the nearest of those, to stand beside.
+    The neighbours are the nearest in the whole table. A row that has them has all of them.
     """
-    entries = _entries_that_fit(table, counts, wanted)
-    vectors = unit_rows(table.matrix[wanted[: len(entries)]])
-    drawn = vectors[:_MOST_DRAWN]
-    with threadpool_limits(1):  # threads add up in any order, and the map would vary
-        clusters = kmeans_clusters(
-            drawn, min(len(drawn) // _MEAN_CLUSTER_SIZE, _MOST_CLUSTERS) or 1
-        )
-        points = np.rint(tsne_layout(drawn) * _GRID).astype(int)
+    affordable = min(_MULTIPLICATIONS // table.size, _MOST_WITH_NEIGHBOURS)
+    asked = wanted[: max(affordable, _MOST_DRAWN)]
+    near, cosines = nearest(table, table[asked], asked[:, None], min(_NEIGHBOURS, len(table) - 1))
+    order = distinct(wanted[:_MOST_DRAWN], np.column_stack([asked, near]), wanted)
+    entries = _entries_that_fit(order, entry_of)
+    places = np.argsort(order)  # of each row, among the entries
+    is_whole = (places[np.column_stack([asked, near])] < len(entries)).all(axis=1)
+    lists = np.hstack([places[near], np.rint(100 * cosines).astype(int)])[is_whole]
+    vectors = unit_rows(table[order[: len(entries)]])
+    drawn, others = vectors[:_MOST_DRAWN], vectors[_MOST_DRAWN:]
+    clusters = kmeans_clusters(drawn, min(len(drawn) // _MEAN_CLUSTER_SIZE, _MOST_CLUSTERS) or 1)
+    points = np.rint(tsne_layout(drawn) * _GRID).astype(int)
+    hosts, _ = nearest(drawn, others, np.empty((len(others), 0), np.intp), 1)
     return {
-        **{"total": len(table), "dim": table.dim, "entries": entries, "grid": _GRID},
+        "total": len(table),
+        "entries": dict(zip(Entry._fields, zip(*entries, strict=True), strict=True)),
+        # The places of an entry's neighbours, and then their cosines in hundredths.
+        "neighbours": dict(zip(places[asked[is_whole]].tolist(), lists.tolist(), strict=True)),
+        "grid": _GRID,
         "points": np.column_stack([points, clusters]).tolist(),
+        "hosts": hosts.ravel().tolist(),
         "typical": _typical_members(drawn, clusters),
-        "vectors": base64.b64encode(_as_bytes(vectors)).decode(),
     }
 
 
@@ -91,14 +90,12 @@ def kmeans_clusters(vectors: Matrix, count: int) -> Rows:
     return numbers
 
 
-def _entries_that_fit(table: Vectors, counts: NDArray[np.int64], wanted: Rows) -> list[list[Any]]:
-    """Each is a name, a count, and the key if that differs."""
-    entries, room = [], float(_BYTES)
-    for row in wanted.tolist():
-        name, key = (clipped(column[row], _LONGEST_NAME) for column in (table.names, table.keys))
-        entries.append([name, int(counts[row]), *([] if key == name else [key])])
-        room -= len(script_json(entries[-1]).encode()) + 1 + table.dim * 4 / 3
-        if room <= 0:
+def _entries_that_fit(rows: Rows, entry_of: Callable[[int], Entry]) -> list[Entry]:
+    entries, room = [], _BYTES
+    for entry in map(entry_of, rows.tolist()):
+        entries.append(entry)
+        text = "".join([entry.name, entry.key, entry.note, *entry.aliases])
+        if (room := room - len(text.encode()) - _BYTES_BESIDE_TEXT) <= 0:
             break
     return entries
 
@@ -112,9 +109,3 @@ def _typical_members(vectors: Matrix, clusters: Rows) -> list[list[int]]:
         cosines = centred[members] @ centred[members].mean(axis=0)
         typical.append(members[np.argsort(-cosines, kind="stable")[:3]].tolist())
     return typical
-
-
-def _as_bytes(vectors: Matrix) -> bytes:
-    """A cosine ignores each row's scale, so each can use the whole range."""
-    largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-30)
-    return bytes(np.rint(vectors / largest * 127).astype(np.int8).tobytes())

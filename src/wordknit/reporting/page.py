@@ -11,8 +11,15 @@ from wordknit.errors import ProjectError, reporting_damage
 from wordknit.formats.files import PathLike
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS, task_part
+from wordknit.reporting.inputs import input_files
 from wordknit.reporting.rendering import render, source_of
-from wordknit.reporting.sections import Section, comparison_section, part_section, title_of
+from wordknit.reporting.sections import (
+    Section,
+    comparison_section,
+    part_section,
+    title_of,
+    untested_section,
+)
 from wordknit.version import __version__
 
 _FILE = "report.html"
@@ -26,11 +33,15 @@ def report(project: PathLike) -> Path:
     folder = ProjectFolder(Path(project).expanduser())
     folder.check_is_project()
     folder.check_stays_inside([path := folder.path / _FILE])
-    style, script = source_of("report.css"), source_of("map.js")
+    style, script = (
+        source_of("report.css"),
+        source_of("report.js", "table.js", "plane.js", "explorer.js"),
+    )
     page = render(
         "page.html",
         name=folder.path.resolve().name,
         version=__version__,
+        files=input_files(folder.state.recipe),
         sections=_part_sections(folder) | _comparison_sections(folder),
         **{"style": style, "style_hash": _policy_hash(style)},
         **{"script": script, "script_hash": _policy_hash(script)},
@@ -63,6 +74,8 @@ def _comparison_sections(folder: ProjectFolder) -> dict[str, Section]:
         source = file.parent.relative_to(folder.path).as_posix()
         make = partial(comparison_section, folder, title, file)
         sections[f"comparison-{at}"] = _or_problem(title, source, make)
+    if not sections and (untested := untested_section(folder)):
+        return {"untested": untested}
     return sections
 
 

@@ -1,6 +1,8 @@
 """The templates, and the one way by which a project's text gets into them."""
 
 import json
+import zlib
+from base64 import b64encode
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -18,19 +20,18 @@ def render(template: str, /, **values: Any) -> Markup:
     return Markup(_environment().get_template(template).render(values))
 
 
-def source_of(file: str) -> Markup:
-    return Markup(
-        files("wordknit.reporting").joinpath("templates", file).read_text(encoding="utf-8")
-    )
+def source_of(*names: str) -> Markup:
+    folder = files("wordknit.reporting") / "templates"
+    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
 
 
-def clipped(text: str, longest: int) -> str:
+def clipped(text: str, longest: int = _LONGEST_TEXT) -> str:
     return printable(text if len(text) <= longest else text[:longest] + "…")
 
 
-def script_json(value: Any) -> Markup:
-    """Without "<", nothing can end the script element that holds it."""
-    return Markup(_JSON.encode(value).replace("<", "\\u003c"))
+def packed(value: Any) -> Markup:
+    """Return deflated JSON in base64, in which nothing can end the element that holds it."""
+    return Markup(b64encode(zlib.compress(_JSON.encode(value).encode())).decode())
 
 
 @cache
@@ -48,7 +49,7 @@ def _environment() -> Environment:
         "duration": duration,
         "figure": lambda value: "–" if value is None else f"{value:.3f}",
         "number": "{:,.0f}".format,
-        "script_json": script_json,
+        "packed": packed,
         "share": "{:.0%}".format,
         "signed": lambda value: f"{value:+.3f}".replace("-", "−"),
     }
@@ -56,4 +57,4 @@ def _environment() -> Environment:
 
 
 def _shown(value: object) -> object:
-    return value if isinstance(value, Markup) else clipped(str(value), _LONGEST_TEXT)
+    return value if isinstance(value, Markup) else clipped(str(value))

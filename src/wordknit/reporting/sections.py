@@ -1,6 +1,7 @@
 """The section of each part and comparison. Only vectors are loaded; the rest is in manifests."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,14 +9,25 @@ import numpy as np
 from markupsafe import Markup
 
 from wordknit import store
-from wordknit.entities.model import IMPORTED, EntityModel, described
+from wordknit.entities.model import IMPORTED, described
 from wordknit.errors import ProjectError
+from wordknit.examples import KIND_NAMES
+from wordknit.linking.linker import Linker
 from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import has_earlier_graph
+from wordknit.project.state import task_part
 from wordknit.project.tasks import encoder_version
 from wordknit.reporting.charts import axis_over, curve, epoch_curves
-from wordknit.reporting.maps import by_count, by_count_and_sample, map_of
+from wordknit.reporting.entries import (
+    by_count,
+    by_count_and_sample,
+    distinct,
+    entity_entries,
+    word_entries,
+)
+from wordknit.reporting.inputs import corpus_sizes, graph_sizes, linker_sizes, made_from, some_of
+from wordknit.reporting.maps import map_of
 from wordknit.reporting.rendering import render
 from wordknit.tasks.comparison.verdict import (
     baselines,
@@ -28,6 +40,7 @@ from wordknit.tasks.comparison.verdict import (
 _LISTED_RELATIONS = 12
 _LISTED_LINKS = 10
 _LISTED_LABELS = 20
+_LABELS_OF_A_COMPARISON = 3
 _FUNCTION_WORDS = 150
 _LOSS_TITLES = {"mlm": "Masked tokens", "nsp": "Next sentence", "entity": "Masked entities"}
 _EARLIER = ", with earlier entity vectors"
@@ -62,9 +75,16 @@ def comparison_section(folder: ProjectFolder, title: str, file: Path) -> Section
     folder.check_stays_inside([file])
     result = store.read_versioned(file)
     gains, is_earlier = list(gain_rows(result)), result["inputs"] != _current_version(folder)
+    task = _task_trained_on(folder, result.get("train"))
+    if subject := task or some_of(result.get("example_files", {}).get("test", []), 1):
+        title = f"{title}: {subject}"
     body = render(
         "comparison.html",
         result=result,
+        kind=KIND_NAMES[result["kind"]],
+        task=task,
+        files=_example_files(result),
+        some_labels=some_of(result.get("labels", []), _LABELS_OF_A_COMPARISON),
         verdict=describe_verdict(result),
         describe_arm=describe_arm,
         baselines=baselines(result),
@@ -78,6 +98,21 @@ def comparison_section(folder: ProjectFolder, title: str, file: Path) -> Section
     return Section(title, result["verdict"].capitalize(), caption, body)
 
 
+def untested_section(folder: ProjectFolder) -> Section | None:
+    """Return what stands in for the comparisons of an encoder that reads the graph."""
+    if "entities" not in (_current_version(folder) or {}):
+        return None
+    return Section("Comparison", "Untested", "whether the graph helps", render("untested.html"))
+
+
+def _task_trained_on(folder: ProjectFolder, digest: str | None) -> str | None:
+    for name in folder.state.tasks:
+        with suppress(ProjectError):  # the task's section tells of that
+            if folder.manifest(task_part(name))["inputs"]["train"] == digest:
+                return name
+    return None
+
+
 def _current_version(folder: ProjectFolder) -> dict[str, str] | None:
     try:
         return None if has_earlier_graph(folder, "encoder") else encoder_version(folder)
@@ -87,24 +122,28 @@ def _current_version(folder: ProjectFolder) -> dict[str, str] | None:
 
 def _words(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     model = folder.words()
+    table, counts = model.vectors, model.counts
     # The very commonest words mean little, so the map names them last.
-    labelling = {"first_named": min(len(model.vectors) // 50, _FUNCTION_WORDS)}
+    labelling = {"first_named": min(len(table) // 50, _FUNCTION_WORDS)}
     body = render(
         "words.html",
         manifest=manifest,
-        map=map_of(model.vectors, model.counts, by_count(model.counts)) | labelling,
+        map=map_of(table.matrix, by_count(counts), word_entries(table, counts)) | labelling,
         curves=epoch_curves(manifest),
     )
-    uses = f"{counted(int(model.counts.sum()), 'occurrence')} of its words"
-    made_from = _listed(manifest, *_corpus_sizes(manifest), uses)
-    caption = f"vectors of dim {model.vectors.dim}"
-    return Section("Words", f"{len(model.vectors):,}", caption, body, made_from)
+    uses = f"{counted(int(counts.sum()), 'occurrence')} of its words"
+    inputs = made_from(folder, "words", *corpus_sizes(manifest), uses)
+    return Section("Words", f"{len(table):,}", f"vectors of {table.dim} numbers", body, inputs)
 
 
 def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     model = folder.entities()
     table, validation, curves = model.vectors, model.validation, epoch_curves(manifest)
-    degrees = np.bincount(model.triples[:, ::2].ravel(), minlength=len(table))
+    heads, tails = model.triples[:, ::2].T
+    degrees = np.bincount(np.append(heads, tails[tails != heads]), minlength=len(table))
+    linker, named = _linker_and_its_examples(folder)
+    first = np.array([table.row(key) for key in named if key in table], np.intp)
+    wanted = distinct(first, by_count_and_sample(degrees))
     if validation and validation.get("checks"):
         epochs, scores = zip(*validation["checks"], strict=True)
         curves.append(curve("MRR at each check", "epoch", scores, epochs))
@@ -113,7 +152,7 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     body = render(
         "entities.html",
         manifest=manifest,
-        map=map_of(table, degrees, by_count_and_sample(degrees)),
+        map=map_of(table.matrix, wanted, entity_entries(table, degrees, linker)),
         curves=curves,
         is_imported=model.settings["model"] == IMPORTED,
         validation=validation,
@@ -121,10 +160,27 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
         relations=[(model.relations.names[row], int(uses[row])) for row in commonest],
         relation_count=len(model.relations),
     )
-    caption = f"vectors of dim {table.dim}"
-    caption += f", MRR {validation['mrr']:.3f}" if validation else ""
-    made_from = _listed(manifest, *_graph_sizes(model))
-    return Section("Entities", f"{len(table):,}", caption, body, made_from)
+    caption = f"vectors of {table.dim} numbers"
+    caption += f", MRR {validation['mrr']:.3f}" if validation else ", untested"
+    inputs = made_from(folder, "entities", *graph_sizes(model))
+    return Section("Entities", f"{len(table):,}", caption, body, inputs)
+
+
+def _linker_and_its_examples(folder: ProjectFolder) -> tuple[Linker | None, list[str]]:
+    """Return the linker, and the entities that its section names, which must be on the map."""
+    with suppress(ProjectError):  # there is none, or its section tells what is wrong
+        return folder.linker(), list(_entities_in(folder.manifest("linker")))
+    return None, []
+
+
+def _entities_in(manifest: Mapping[str, Any]) -> Iterator[str]:
+    audit, examples = manifest.get("audit") or {}, manifest.get("examples") or {}
+    sentences = list(examples.get("sentences", []))
+    for name in _AUDIT_LISTS:
+        sentences += examples.get(name, {}).values()
+        for entry in audit.get(name, [])[:_LISTED_LINKS]:
+            yield from (link["entity"] for link in entry.get("entities", [entry]))
+    yield from (entity for sentence in sentences for _, _, entity, _ in sentence["mentions"])
 
 
 def _linker(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
@@ -146,11 +202,11 @@ def _linker(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
         lists={name: illustrated(name) for name in _AUDIT_LISTS if audit},
         curves=epoch_curves(manifest),
     )
-    made_from = _listed(manifest, *_linker_sizes(manifest), *_corpus_sizes(manifest))
+    inputs = made_from(folder, "linker", *linker_sizes(manifest), *corpus_sizes(manifest))
     if not audit:
-        return Section("Linker", "Ready", "with no audit", body, made_from)
+        return Section("Linker", "Ready", "with no audit", body, inputs)
     share = f"{audit['sentences_with_a_link']:.0%}"
-    return Section("Linker", share, "of the sentences have a link", body, made_from)
+    return Section("Linker", share, "of the sentences have a link", body, inputs)
 
 
 def _encoder(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
@@ -167,9 +223,9 @@ def _encoder(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
             if losses.get(name)
         ],
     )
-    caption = f"after {counted(settings['steps'], 'step')}" + _EARLIER * is_stale
-    made_from = _listed(manifest, f"the base {settings['base']}", *_corpus_sizes(manifest))
-    return Section("Encoder", settings["architecture"].upper(), caption, body, made_from)
+    caption = f"after {counted(settings['steps'], 'step')} of pretraining" + _EARLIER * is_stale
+    inputs = made_from(folder, "encoder", f"the base {settings['base']}", *corpus_sizes(manifest))
+    return Section("Encoder", settings["architecture"].upper(), caption, body, inputs)
 
 
 def _task(folder: ProjectFolder, part: str, manifest: dict[str, Any]) -> Section:
@@ -181,12 +237,19 @@ def _task(folder: ProjectFolder, part: str, manifest: dict[str, Any]) -> Section
         "task.html",
         manifest=manifest,
         is_stale=is_stale,
+        kind=KIND_NAMES[figures["kind"]],
         metric=metric,
         labels=labels[:_LISTED_LABELS],
         curves=epoch_curves(manifest) + scores,
     )
     caption = f"{metric} in validation" + _EARLIER * is_stale
-    return Section(title_of(part), f"{figures[figures['metric']]:.3f}", caption, body)
+    score, inputs = figures[figures["metric"]], _example_files(manifest)
+    return Section(title_of(part), f"{score:.3f}", caption, body, inputs)
+
+
+def _example_files(record: Mapping[str, Any]) -> str:
+    files = record.get("example_files", {})
+    return " · ".join(f"--{flag} {some_of(names)}" for flag, names in files.items())
 
 
 def highlighted(example: Mapping[str, Any]) -> list[Stretch]:
@@ -206,41 +269,3 @@ def highlighted(example: Mapping[str, Any]) -> list[Stretch]:
 def title_of(part: str) -> str:
     kind, _, name = part.partition("/")
     return f"Task: {name}" if name else kind.title()
-
-
-def _listed(manifest: Mapping[str, Any], *facts: str) -> str:
-    remarks = ["the graph was extracted from the corpus"] if manifest.get("extracted") else []
-    if updates := manifest.get("updates"):
-        remarks.append(f"after {counted(len(updates), 'update')}")
-    return " · ".join([*facts, *remarks])
-
-
-def _corpus_sizes(manifest: Mapping[str, Any]) -> list[str]:
-    if "documents" not in (sizes := manifest.get("sizes", {})):
-        return []
-    documents = counted(sizes["documents"], "document")
-    text = f"{documents} ({counted(sizes['characters'], 'character')})"
-    return [f"{text} in the last update" if manifest.get("updates") else text]
-
-
-def _graph_sizes(model: EntityModel) -> list[str]:
-    if model.settings["model"] == IMPORTED:
-        return [f"{counted(len(model.vectors), 'vector')} from --entity-vectors"]
-    return [
-        *([counted(len(model.triples), "triple")] if len(model.triples) else []),
-        counted(len(model.vectors), "entity", "entities"),
-        counted(len(model.relations), "relation"),
-    ]
-
-
-def _linker_sizes(manifest: Mapping[str, Any]) -> list[str]:
-    nouns = {
-        "entities": ("entity's name", "entities' names"),
-        "aliases": ("alias", "aliases"),
-        "types": ("type", "types"),
-        "descriptions": ("description", "descriptions"),
-        "gold_documents": ("document with gold mentions", "documents with gold mentions"),
-        "overrides": ("override", "overrides"),
-    }
-    sizes = manifest.get("sizes", {})
-    return [counted(sizes[key], *noun) for key, noun in nouns.items() if sizes.get(key)]

@@ -25,7 +25,12 @@ from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, torch_run
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
-from wordknit.workflows.finetune import TaskInputs, open_for_finetuning, read_task_inputs
+from wordknit.workflows.finetune import (
+    TaskInputs,
+    example_files,
+    open_for_finetuning,
+    read_task_inputs,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -69,6 +74,10 @@ def compare(
     folders = list(map(open_for_finetuning, paths))
     own = columns_by_input(columns, {"train": train, "valid": valid, "test": test}, encoding)
     inputs = read_task_inputs(train, valid, config, settings, encoding, own)
+    task = {
+        "example_files": example_files(train=train, valid=valid, test=test),
+        **{"train": examples_fingerprint(inputs.train), "labels": inputs.train.labels},
+    }
     test = as_examples(test, encoding=encoding, columns=own["test"])
     with ExitStack() as stack:
         for folder in folders:
@@ -87,7 +96,7 @@ def compare(
             if curve:
                 results = (point.result for point in points)
                 outcome.result["curve"] = list(map(curve_point, experiments, results))
-            saved = outcome.result | {"inputs": encoder_version(folder)}
+            saved = outcome.result | task | {"inputs": encoder_version(folder)}
             store.replace_versioned(experiments[-1].trainer.folder / "result.json", saved, indent=2)
             outcomes.append(outcome)
     if isinstance(path, str | os.PathLike):

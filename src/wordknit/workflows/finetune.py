@@ -1,6 +1,7 @@
 """`wordknit finetune`: read the examples, fine-tune the project's encoder, and save the task."""
 
 import json
+import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -66,7 +67,8 @@ def finetune(
             if folder.has(part):
                 note(f"task: {task} will be replaced; `wordknit undo` brings it back")
             with torch_run(runtime.device, runtime.threads, seed) as torch_device:
-                _train_and_save(folder, writer, part, inputs, recipe, torch_device)
+                files = example_files(train=train, valid=valid)
+                _train_and_save(folder, writer, part, inputs, recipe, files, torch_device)
     manifest = folder.manifest(part)
     training = {key: manifest[key] for key in ("settings", "best_epoch")}
     return {"task": task, **manifest["validation"], **training}
@@ -132,12 +134,23 @@ def read_task_inputs(
     return TaskInputs(train, valid, gathered.finetune)
 
 
+def example_files(**given: object) -> dict[str, list[str]]:
+    """Return the names of each flag's files, for the report. Data in memory has none."""
+    lists = {flag: one if isinstance(one, list | tuple) else [one] for flag, one in given.items()}
+    return {
+        flag: [Path(path).name for path in paths]
+        for flag, paths in lists.items()
+        if all(isinstance(path, str | os.PathLike) for path in paths)
+    }
+
+
 def _train_and_save(
     folder: ProjectFolder,
     writer: Writer,
     part: str,
     inputs: TaskInputs,
     recipe: dict[str, Any],
+    files: dict[str, list[str]],
     device: "torch.device",
 ) -> None:
     from wordknit.checkpoint import Checkpoint
@@ -172,6 +185,7 @@ def _train_and_save(
         **{"settings": hyperparameters._asdict(), "losses": losses, "scores": scores},
         **{"best_epoch": best_epoch(scores), "validation": validation},
         **{"scorer": dataset.evaluator._asdict(), "foreign_ids": dataset.has_foreign_ids},
+        "example_files": files,
         "base": hub_base(folder.manifest("encoder")),
         "entity_features": features_of(folder.manifest("encoder")),
     }
