@@ -13,7 +13,7 @@ import pytest
 import wordknit as wk
 from invented import SENTENCE, documents
 from layout import drop, place
-from wordknit.server import schemas
+from wordknit.server import pages, schemas
 
 
 def posted(client, route, **body):
@@ -115,6 +115,53 @@ def test_the_schema_lists_the_routes(client):
     assert " ".join(paths) == "/health /project /similar /complete /link /lookup /encode /predict"
     assert schemas.Contents(**client.get("/project").json()).tasks == {"home": "typing"}
     assert "openapi.json" in client.get("/docs").text
+
+
+def examples_in(schema):
+    posts = {
+        path: methods["post"] for path, methods in schema["paths"].items() if "post" in methods
+    }
+    return [
+        (path, example["value"])
+        for path, post in posts.items()
+        for example in post["requestBody"]["content"]["application/json"]
+        .get("examples", {})
+        .values()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("dropped", "routes"),
+    [
+        ([], "similar similar complete link lookup encode predict"),
+        (["encoder", "tasks/home", "words", "entities"], "link lookup"),
+        (["encoder", "tasks/home", "linker", "words"], "similar complete"),
+        (["encoder", "tasks/home", "linker", "entities"], "similar"),
+    ],
+    ids=["all", "linker", "entities", "words"],
+)
+def test_every_example_in_the_schema_is_answered(start, served, tmp_path, dropped, routes):
+    shutil.copytree(served.path, folder := tmp_path / "copy")
+    for part in dropped:
+        drop(folder, part)
+    client = start(wk.load(folder))
+    examples = examples_in(client.get("/openapi.json").json())
+    assert " ".join(path[1:] for path, _ in examples) == routes
+    for path, body in examples:
+        answer = posted(client, path, **body)
+        assert answer["mentions"] if path == "/link" else answer
+        assert " by the " not in json.dumps(body)  # as every document of the corpus has
+
+
+def test_without_the_token_nothing_names_an_entity_or_a_task(start):
+    client = start(token="sesame")
+    trusted = client.get("/openapi.json", headers={"Authorization": "Bearer sesame"})
+    head = dict(examples_in(trusted.json()))["/complete"]["head"]
+    for path in ("/openapi.json", *pages.FILES):
+        response = client.get(path, headers={"Authorization": "Bearer wrong"})
+        assert response.status_code == 200
+        assert f'"{head}"' not in response.text
+    assert examples_in(client.get("/openapi.json").json()) == []
 
 
 def test_the_parts_that_load_are_served(start, project_copy, caplog):

@@ -147,7 +147,7 @@ def test_without_a_token_only_the_loopbacks_names_are_answered(client):
 )
 def test_beyond_the_loopback_there_is_always_a_token(monkeypatch, host, address, token, is_made):
     """No socket is opened: `address` is what one would report."""
-    service = MagicMock(project="out", parts=["words"], tasks={})
+    service = MagicMock(project="out", parts=["words"], tasks={}, relations=[], examples={})
     stand_ins = {name: MagicMock() for name in ("listen", "http_server")}
     stand_ins["listen"]().__enter__().getsockname.return_value = (address, 8000)
     for name, stand_in in (stand_ins | {"Service": lambda *_: service}).items():

@@ -2,36 +2,34 @@
 
 import json
 import os
-import re
-from base64 import b64encode
 from collections.abc import Awaitable
-from hashlib import sha256
-from importlib.resources import files
+from copy import deepcopy
 from itertools import accumulate
 from typing import Any
 
-from fastapi import APIRouter, Depends, FastAPI, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from wordknit.entities.labels import collecting_ambiguities
 from wordknit.errors import WordknitError
-from wordknit.server import responses, schemas
-from wordknit.server.middleware import Admission, HostGuard, TokenGuard
+from wordknit.server import pages, responses, schemas
+from wordknit.server.examples import Examples
+from wordknit.server.middleware import Admission, HostGuard, TokenGuard, token_problem
 from wordknit.server.responses import json_response
 from wordknit.server.schemas import LIMITS, Limits
 from wordknit.server.service import Service
 from wordknit.version import __version__
 
 # They tell nothing of the project, and neither a browser's address bar nor a probe sends a token.
-_OPEN_PATHS = ("/", "/health", "/docs", "/openapi.json")
+_OPEN_PATHS = (*pages.FILES, "/health", "/openapi.json")
 _LONGEST_HEADER = 3_000  # by default, nginx passes on 4 KiB of headers in all
 _DESCRIPTION = """Ask a trained project. Each POST route takes one question or a list of them, and
 answers as its command does with `--json`. Spans count code points, with the end excluded.
 If several entities have a name that was asked for, the header `Wordknit-Ambiguous` says which was
 taken."""
+_ON_AUTHORIZING = "\n\nOnce you authorize with the token, each route has an example that works."
 
 
 def create_app(
@@ -49,21 +47,21 @@ def create_app(
     }
     app = FastAPI(
         title="wordknit",
-        description=_DESCRIPTION,
+        description=_DESCRIPTION + _ON_AUTHORIZING * bool(token),
         version=__version__,
-        redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
-        swagger_ui_parameters={"validatorUrl": None},  # or it sends the address to a third party
+        openapi_url=None,  # and so no pages of FastAPI's, which come from a CDN
         redirect_slashes=False,
         exception_handlers=handlers,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.folder = os.fspath(service.project)
-    html, policy = _page_and_policy()
+    app.include_router(pages.page_routes())
 
-    @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return HTMLResponse(html, headers={"Content-Security-Policy": policy})
+    @app.get("/openapi.json", include_in_schema=False)
+    async def schema(request: Request) -> Response:
+        if token and token_problem(request.headers, token):  # the examples name entities and tasks
+            return json_response(app.openapi())
+        return json_response(_with_examples(app.openapi(), service.examples))
 
     @app.head("/health", include_in_schema=False)
     @app.get("/health", response_model=schemas.Health)
@@ -87,14 +85,19 @@ def create_app(
     return app
 
 
-def _page_and_policy() -> tuple[str, str]:
-    """Return the page for trying a sentence, and a policy: only its script, only this server."""
-    html = files("wordknit.server").joinpath("page.html").read_text(encoding="utf-8")
-    rules = ["default-src 'none'", "connect-src 'self'", "img-src data:", "frame-ancestors 'none'"]
-    for tag, source in re.findall(r"<(style|script)>(.*?)</\1>", html, re.DOTALL):
-        digest = b64encode(sha256(source.encode()).digest()).decode()
-        rules.append(f"{tag}-src 'sha256-{digest}'")
-    return html, "; ".join(rules)
+def _with_examples(schema: dict[str, Any], examples: Examples) -> dict[str, Any]:
+    schema = deepcopy(schema)
+    for path, methods in schema["paths"].items():
+        if not (post := methods.get("post")):
+            continue
+        if bodies := examples.get(path.removeprefix("/")):
+            named = {
+                body.get("task") or body.get("in", "example"): {"value": body} for body in bodies
+            }
+            post["requestBody"]["content"]["application/json"]["examples"] = named
+        else:
+            post["description"] += "\n\n**This server lacks the part that answers it.**"
+    return schema
 
 
 async def _with_ambiguity_header(result: Awaitable[Any]) -> Response:
@@ -113,8 +116,10 @@ def _project_routes(service: Service, limits: Limits) -> APIRouter:
 
     @routes.get("/project", response_model=schemas.Contents)
     async def project() -> Response:
-        """List the parts and tasks that are served, and the limits on a request."""
-        served = {"parts": service.parts, "tasks": service.tasks}
+        """List the parts and tasks that are served, requests to try, and the limits on one."""
+        served = {
+            name: getattr(service, name) for name in ("parts", "tasks", "relations", "examples")
+        }
         return json_response(served | {"limits": limits._asdict(), "version": __version__})
 
     @routes.post("/similar", response_model=list[schemas.Neighbour] | list[schemas.Neighbours])

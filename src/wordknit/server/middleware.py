@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from ipaddress import ip_address
 
-from fastapi import Response
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -31,6 +30,14 @@ def check_token(token: str | None) -> None:
         )
 
 
+def token_problem(headers: Headers, token: str) -> str | None:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return "This server needs a token. Send the header Authorization: Bearer TOKEN"
+    is_right = hmac.compare_digest(given.strip().encode(), token.encode())
+    return None if is_right else "The token is wrong."
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
@@ -47,18 +54,12 @@ class TokenGuard:
     open_paths: Collection[str]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refused = None if scope["path"] in self.open_paths else self._refusal(Headers(scope=scope))
-        await (refused or self.app)(scope, receive, send)
-
-    def _refusal(self, headers: Headers) -> Response | None:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            problem = "This server needs a token. Send the header Authorization: Bearer TOKEN"
-        elif not hmac.compare_digest(given.strip().encode(), self.token.encode()):
-            problem = "The token is wrong."
-        else:
-            return None
-        return error_response(HTTPStatus.UNAUTHORIZED, problem, {"WWW-Authenticate": "Bearer"})
+        is_open = scope["path"] in self.open_paths
+        if is_open or not (problem := token_problem(Headers(scope=scope), self.token)):
+            await self.app(scope, receive, send)
+            return
+        refusal = error_response(HTTPStatus.UNAUTHORIZED, problem, {"WWW-Authenticate": "Bearer"})
+        await refusal(scope, receive, send)
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,12 @@ _Types = Annotated[
 ]
 
 
-def _request_config(**body: Any) -> ConfigDict:
+class _Request(BaseModel):
     # A misspelt field would otherwise be passed over in silence.
-    return ConfigDict(extra="forbid", strict=True, json_schema_extra={"examples": [body]})
+    model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Similar(BaseModel):
-    model_config = _request_config(query="guitar", top=5)
-
+class Similar(_Request):
     query: _Query | None = Field(None, description="A word, or an entity's id, name or alias.")
     queries: Annotated[list[_Query], _BATCH] | None = None
     among: Table | None = Field(None, alias="in", description="By default, words if it is one.")
@@ -67,10 +65,8 @@ class Similar(BaseModel):
         return self
 
 
-class Complete(BaseModel):
+class Complete(_Request):
     """Of head, relation and tail, one is "?", null or left out."""
-
-    model_config = _request_config(head="Bob Dylan", relation="born in", tail="?")
 
     head: _Query | None = None
     relation: _Query | None = None
@@ -92,9 +88,7 @@ class Complete(BaseModel):
         return self
 
 
-class _Texts(BaseModel):
-    model_config = _request_config(text="Bob Dylan was born in Duluth")
-
+class _Texts(_Request):
     text: _Text | None = None
     texts: Annotated[list[_Text], _BATCH] | None = None
 
@@ -115,9 +109,7 @@ class Encode(_Texts):
     tokens: bool = Field(True, description="false leaves out the token vectors, which are large.")
 
 
-class Lookup(BaseModel):
-    model_config = _request_config(term="livr failure", top=5)
-
+class Lookup(_Request):
     term: _Query | None = Field(None, description="A name, perhaps misspelt or worded otherwise.")
     terms: Annotated[list[_Query], _BATCH] | None = None
     top: _Top = 5
@@ -130,9 +122,7 @@ class Lookup(BaseModel):
         return self
 
 
-class Predict(BaseModel):
-    model_config = _request_config(task="relations", text="[[Bob Dylan]] was born in [[Duluth]]")
-
+class Predict(_Request):
     task: _Query
     text: _Text | None = None
     text2: _Text | None = Field(None, description="The other text of a pair.")
@@ -177,6 +167,10 @@ class Health(BaseModel):
 class Contents(BaseModel):
     parts: list[str]
     tasks: dict[str, Kind] = Field(description="The kind of each task, by its name.")
+    relations: list[str] = Field(description="The names of the graph's first 1,000.")
+    examples: dict[str, list[dict[str, Any]]] = Field(
+        description="Bodies to try, for each POST route that this server can answer."
+    )
     limits: dict[str, float]
     version: str = Field(description="Of wordknit.")
 

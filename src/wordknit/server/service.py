@@ -13,12 +13,14 @@ from wordknit.examples import Example, Kind
 from wordknit.progress import warn
 from wordknit.project.project import Project
 from wordknit.server import schemas
+from wordknit.server.examples import examples_of
 
 if TYPE_CHECKING:
     from wordknit.server.batching import DynamicBatcher
     from wordknit.tasks.prediction import Task
 
 _PREDICTIONS_AT_ONCE = 16  # then other requests get a turn
+_LISTED_RELATIONS = 1_000
 _TABLES: tuple[schemas.Table, ...] = ("words", "entities")
 
 
@@ -58,6 +60,9 @@ class Service:
         if not self.parts and not self.tasks:
             self.close()
             raise ProjectError(f"{project.path} has nothing to serve. Run `wordknit train` on it.")
+        self.examples = examples_of(project, self.parts, self.tasks)
+        has_triples = "complete" in self.examples
+        self.relations = project.entities.relations.names[:_LISTED_RELATIONS] if has_triples else []
 
     def close(self) -> None:
         for worker in filter(None, (self._lookups, self._networks, self._halves)):
