@@ -110,7 +110,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom its sandbox does not start
     with sync_playwright() as driver:
         yield driver.chromium.launch(
