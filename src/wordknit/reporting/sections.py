@@ -223,7 +223,8 @@ def _encoder(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
             if losses.get(name)
         ],
     )
-    caption = f"after {counted(settings['steps'], 'step')} of pretraining" + _EARLIER * is_stale
+    steps = f"after {counted(settings['steps'], 'step')} of" if settings["steps"] else "without"
+    caption = f"{steps} pretraining" + _EARLIER * is_stale
     inputs = made_from(folder, "encoder", f"the base {settings['base']}", *corpus_sizes(manifest))
     return Section("Encoder", settings["architecture"].upper(), caption, body, inputs)
 

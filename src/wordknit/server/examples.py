@@ -50,6 +50,7 @@ def examples_of(project: Project, parts: Sequence[str], tasks: Mapping[str, Kind
         examples["similar"].append({"query": _common_word(project), "in": "words", "top": 5})
     if triples:
         examples["complete"] = [{"head": fact.head, "relation": fact.relation, "top": 5}]
+        examples["suggest"] = [{"relation": fact.relation, "top": 5}]
     if "linker" in parts:
         examples["link"] = [{"text": fact.sentence()}]
         examples["lookup"] = [{"term": _misspelt(fact.tail), "top": 5}]
@@ -85,8 +86,8 @@ def _common_word(project: Project) -> str:
 
 
 def _misspelt(name: str) -> str:
-    middle = len(name) // 2
-    return name if len(name) < _SHORTEST_TO_MISSPELL else name[:middle] + name[middle + 1 :]
+    """Drop a letter of a long last word."""
+    return name[:-3] + name[-2:] if len(name.rpartition(" ")[2]) >= _SHORTEST_TO_MISSPELL else name
 
 
 def _question(fact: _Fact, kind: Kind) -> dict[str, str]:

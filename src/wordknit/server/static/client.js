@@ -2,13 +2,17 @@
 
 export class Locked extends Error {}
 
-export async function call(route, body, { token, signal }) {
+/** `notices` is given what the user should know beside the answer. */
+export async function call(route, body, { token, signal, notices }) {
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   // Half an emoji, as an edit can leave, is no character to the server.
   const json = JSON.stringify(body, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
   const response = await fetch(route, { method: body ? "POST" : "GET", headers, body: json, signal }).catch(() => {
     throw new Error("The server does not answer. Is it still running?");
   });
+  for (const { query, key, candidates, others } of JSON.parse(response.headers.get("Wordknit-Ambiguous"))?.taken ?? []) {
+    notices.push(`“${query}” has ${candidates} meanings. This is about ${key}; for another, give its id: ${others.join(", ")}.`);
+  }
   if (response.ok) return response.json();
   if (response.status === 401) throw new Locked(token ? "The token is wrong." : "This server needs its token.");
   if (response.status === 429) throw new Error("The server is busy with other requests. Try again in a moment.");

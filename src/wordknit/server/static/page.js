@@ -61,7 +61,11 @@ async function lookUp(ask) {
 }
 
 async function findLinks(ask) {
-  return [];
+  const given = ["head", "relation", "tail"].map((id) => nameIn(id).replace(/^[?？]$/, "") || null);
+  const [head, relation, tail] = given, gaps = given.filter((part) => !part).length;
+  if (!head && !tail) return [views.suggestions(await ask("suggest", { relation, top: LISTED }))];
+  if (gaps > 1) throw new Error("Fill in two of the three, or leave both the head and the tail empty.");
+  return [views.completions(given, await ask("complete", { head, relation, tail, new: gaps > 0, top: LISTED }))];
 }
 
 async function unlock(ask) {
@@ -113,12 +117,12 @@ async function show(answer) {
   $("waited").textContent = "Working";
   $("problem").textContent = "";
   setBusy(true);
-  const options = { token: $("token").value.trim(), signal: turn.signal };
+  const options = { token: $("token").value.trim(), signal: turn.signal, notices: [] };
   const outcome = await answer((route, body) => call(route, body, options)).catch((error) => error);
   clearInterval(clock);
   if (turn !== current) return;
   const problem = turn.signal.reason ?? outcome.message;
-  $("result").replaceChildren(...(problem ? [] : outcome));
+  $("result").replaceChildren(...(problem ? [] : [...options.notices.map(views.remark), ...outcome]));
   $("problem").textContent = problem ?? "";
   setBusy(false);
   if (outcome instanceof Locked) {

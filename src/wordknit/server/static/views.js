@@ -30,9 +30,9 @@ function marked(text, spans, labelOf) {
   const points = [...text], node = make("p.text");
   let at = 0;
   for (const span of spans) {
-    const written = points.slice(span.start, span.end).join(""), label = labelOf(span);
-    const mark = make("mark", make("span", written));
-    if (label.toLowerCase() !== written.toLowerCase()) mark.append(make("small", label));
+    const words = points.slice(span.start, span.end).join(""), label = labelOf(span);
+    const mark = make("mark", make("span", words));
+    if (label.toLowerCase() !== words.toLowerCase()) mark.append(make("small", label));
     node.append(points.slice(at, span.start).join(""), mark);
     at = span.end;
   }
@@ -105,11 +105,25 @@ export function matches(found) {
     make("ol", ...found.map(({ name, key, score }) => row(name, score, key))));
 }
 
-/** Each fact has `names` and `ids`, a `probability` and `reasons`, and may be `known`. */
-export function facts(title, found) {
-  const rows = found.map(({ names, ids, probability, reasons, known }) =>
-    row(names.join(" → "), probability ?? "", joined(ids, known && "the graph has this fact"), ...reasons));
-  return section("facts", title,
-    remark(found.length ? "Each is a guess from the rest of the graph, with its probability and its reasons." : "None was found."),
-    make("ol", ...rows));
+const written = (head, relation, tail) => `${head} –${relation}→ ${tail}`;
+
+/** `given` is a head, a relation and a tail, of which one may be null. */
+export function completions(given, found) {
+  return facts(found, ({ key, name, known }) => [
+    written(...given.map((part) => part ?? name)),
+    joined(given.includes(null) && key, known && "the graph has this fact"),
+  ]);
+}
+
+export function suggestions(found) {
+  return facts(found, (fact) => [written(fact.head_name, fact.relation_name, fact.tail_name), joined(fact.head, fact.tail)]);
+}
+
+function facts(found, describe) {
+  const rows = found.map((fact) => {
+    const [text, note] = describe(fact);
+    return row(text, fact.probability, note, ...fact.reasons.map((reason) => `Because ${reason.text}`));
+  });
+  const told = "Each has the probability that it is true, judged from the rest of the graph, and any facts that speak for it.";
+  return section("facts", "Facts", remark(rows.length ? told : "No missing fact was found."), make("ol", ...rows));
 }
