@@ -29,13 +29,15 @@ _PERPLEXITY = 8
 
 
 @threadpool_limits.wrap(1)  # threads add up in any order, and the map would vary
-def map_of(table: Matrix, wanted: Rows, entry_of: Callable[[int], Entry]) -> dict[str, Any]:
+def map_of(
+    table: Matrix, wanted: Rows, entry_of: Callable[[int], Entry], effort: float = 1
+) -> dict[str, Any]:
     """Describe as many rows as fit. `wanted` has all of them, those that matter most first.
 
     The first get `points`, and each of the others a host, the nearest of those, to stand beside.
-    The neighbours are the nearest in the whole table. A row that has them has all of them.
+    The neighbours are the nearest in the whole table; `effort` scales how many rows get theirs.
     """
-    affordable = min(_MULTIPLICATIONS // table.size, _MOST_WITH_NEIGHBOURS)
+    affordable = min(int(effort * _MULTIPLICATIONS / table.size), _MOST_WITH_NEIGHBOURS)
     asked = wanted[: max(affordable, _MOST_DRAWN)]
     near, cosines = nearest(table, table[asked], asked[:, None], min(_NEIGHBOURS, len(table) - 1))
     order = distinct(wanted[:_MOST_DRAWN], np.column_stack([asked, near]), wanted)

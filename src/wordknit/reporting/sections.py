@@ -42,6 +42,7 @@ _LISTED_LINKS = 10
 _LISTED_LABELS = 20
 _LABELS_OF_A_COMPARISON = 3
 _FUNCTION_WORDS = 150
+_WORDS_EFFORT = 0.25  # most words are rare, and their neighbours tell little
 _LOSS_TITLES = {"mlm": "Masked tokens", "nsp": "Next sentence", "entity": "Masked entities"}
 _EARLIER = ", with earlier entity vectors"
 _AUDIT_LISTS = ("frequent", "ambiguous", "left_out")
@@ -128,7 +129,8 @@ def _words(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     body = render(
         "words.html",
         manifest=manifest,
-        map=map_of(table.matrix, by_count(counts), word_entries(table, counts)) | labelling,
+        map=map_of(table.matrix, by_count(counts), word_entries(table, counts), _WORDS_EFFORT)
+        | labelling,
         curves=epoch_curves(manifest),
     )
     uses = f"{counted(int(counts.sum()), 'occurrence')} of its words"
