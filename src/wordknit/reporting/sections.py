@@ -9,7 +9,7 @@ import numpy as np
 from markupsafe import Markup
 
 from wordknit import store
-from wordknit.entities.model import IMPORTED, described
+from wordknit.entities.model import IMPORTED, described, suggestions_for
 from wordknit.errors import ProjectError
 from wordknit.examples import KIND_NAMES
 from wordknit.linking.linker import Linker
@@ -38,6 +38,7 @@ from wordknit.tasks.comparison.verdict import (
 )
 
 _LISTED_RELATIONS = 12
+_SUGGESTIONS, _SEARCHED_RELATIONS, _SEARCH_EFFORT = 10, 3, 0.1  # every `train` ends with a report
 _LISTED_LINKS = 10
 _LISTED_LABELS = 20
 _LABELS_OF_A_COMPARISON = 3
@@ -151,8 +152,10 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
         curves.append(curve("MRR at each check", "epoch", scores, epochs))
     uses = np.bincount(model.triples[:, 1], minlength=len(model.relations))
     commonest = by_count(uses)[:_LISTED_RELATIONS].tolist() if len(model.triples) else []
+    searched = commonest[:_SEARCHED_RELATIONS]
     body = render(
         "entities.html",
+        suggestions=searched and suggestions_for(model, searched, _SUGGESTIONS, {}, _SEARCH_EFFORT),
         manifest=manifest,
         map=map_of(table.matrix, wanted, entity_entries(table, degrees, linker)),
         curves=curves,
