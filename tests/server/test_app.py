@@ -112,7 +112,10 @@ def test_a_prediction_is_the_librarys(client, served):
 
 def test_the_schema_lists_the_routes(client):
     paths = client.get("/openapi.json").json()["paths"]
-    assert " ".join(paths) == "/health /project /similar /complete /link /lookup /encode /predict"
+    assert (
+        " ".join(paths)
+        == "/health /project /similar /complete /suggest /link /lookup /encode /predict"
+    )
     assert schemas.Contents(**client.get("/project").json()).tasks == {"home": "typing"}
     assert "openapi.json" in client.get("/docs").text
 
@@ -133,9 +136,9 @@ def examples_in(schema):
 @pytest.mark.parametrize(
     ("dropped", "routes"),
     [
-        ([], "similar similar complete link lookup encode predict"),
+        ([], "similar similar complete suggest link lookup encode predict"),
         (["encoder", "tasks/home", "words", "entities"], "link lookup"),
-        (["encoder", "tasks/home", "linker", "words"], "similar complete"),
+        (["encoder", "tasks/home", "linker", "words"], "similar complete suggest"),
         (["encoder", "tasks/home", "linker", "entities"], "similar"),
     ],
     ids=["all", "linker", "entities", "words"],
@@ -149,8 +152,20 @@ def test_every_example_in_the_schema_is_answered(start, served, tmp_path, droppe
     assert " ".join(path[1:] for path, _ in examples) == routes
     for path, body in examples:
         answer = posted(client, path, **body)
-        assert answer["mentions"] if path == "/link" else answer
+        assert answer["mentions"] if path == "/link" else answer or path == "/suggest"
         assert " by the " not in json.dumps(body)  # as every document of the corpus has
+
+
+def test_imported_vectors_have_no_example_of_a_missing_link(start, served, world, tmp_path):
+    served.export("entities", vectors := tmp_path / "vectors.txt")
+    inputs = {"graph": world.graph, "entity_vectors": vectors}
+    client = start(wk.train(tmp_path / "out", **inputs, threads=1))
+    examples = examples_in(client.get("/openapi.json").json())
+    assert [path for path, body in examples if posted(client, path, **body)] == [
+        "/similar",
+        "/link",
+        "/lookup",
+    ]
 
 
 def test_without_the_token_nothing_names_an_entity_or_a_task(start):

@@ -101,14 +101,57 @@ def test_each_form_has_an_example_that_is_answered(visit, client, served):
     assert layout_faults(page) == []
 
 
-def test_only_what_is_served_is_offered(visit, start, project_copy):
-    for part in ("encoder", "entities", "words"):
-        drop(project_copy, part)
-    page = visit(start(wk.load(project_copy)))
+def test_missing_links_are_those_of_complete_and_suggest(visit, client, served):
+    page = visit(client)
+    page.get_by_text("Missing links").click()
+    page.click("#links .example")
+    head, relation = page.input_value("#head"), page.input_value("#relation")
+    found = served.complete(head, relation, "?", new=True)
+    assert texts(page, "#facts bdi") == [f"{head} –{relation}→ {one.name}" for one in found] != []
+    assert texts(page, "#facts data") == [f"{one.probability:.3f}" for one in found]
+    assert layout_faults(page) == []
+
+    def find(**fields):
+        for field in ("head", "relation", "tail"):
+            page.fill(f"#{field}", fields.get(field, ""))
+        page.press("#tail", "Enter")
+
+    find(head="Ansa", relation="lives in", tail="Port Elwin")
+    assert texts(page, "#facts small")[0] == "the graph has this fact"
+    find(head="Ansa")
+    assert texts(page, "#problem")[0].startswith("Fill in two of the three")
+    find()
+    suggested = served.suggest(top=10)
+    assert texts(page, "#facts bdi") == [
+        f"{fact.head_name} –{fact.relation_name}→ {fact.tail_name}" for fact in suggested
+    ]
+
+
+def test_a_reason_is_given_and_a_shared_name_is_told_of(visit, start, tmp_path):
+    triples = [(f"P{at}", "born in", f"T{at}") for at in range(30)]
+    triples += [(f"P{at}", "lives in", f"T{at}") for at in range(1, 30)]
+    graph = wk.Graph(
+        [*triples, ("P0", "knows", "P1"), ("P0", "knows", "P2"), ("P0", "knows", "P3")],
+        {"P0": MARKUP, "P9": MARKUP},
+    )
+    project = wk.train(tmp_path, graph=graph, only="entities", entities={"dim": 10}, threads=1)
+    page = visit(start(project))
+    page.get_by_text("Missing links").click()
+    for field, value in {"head": MARKUP, "relation": "lives in", "tail": "T0"}.items():
+        page.fill(f"#{field}", value)
+    page.press("#tail", "Enter")
+    assert texts(page, "#facts small")[0].startswith(f"Because {MARKUP} –born in→ T0")
+    assert "This is about P0; for another, give its id: P9." in page.inner_text("#result")
+    assert page.locator("img").count() == 0
+
+
+def test_an_export_offers_only_what_it_has(visit, start, served, tmp_path):
+    served.export("encoder", tmp_path / "model", task="home")
+    page = visit(start(wk.load(tmp_path / "model")))
     page.click("#ask .example")
-    assert texts(page, "h2") == ["Entities"]
+    assert texts(page, "h2") == ["Prediction: home", "Entities"]
+    assert len(texts(page, "#effects li")) == 2
     assert texts(page, "nav button:visible") == ["Read a text", "Look up a term"]
-    assert not page.is_visible("#task")
 
 
 def test_words_alone_show_their_neighbours(visit, start, project_copy):
@@ -118,6 +161,7 @@ def test_words_alone_show_their_neighbours(visit, start, project_copy):
     page.click("#ask .example")
     assert texts(page, "#neighbours h3") == [page.input_value("#text")]
     assert not page.is_visible("nav")
+    assert not page.is_visible("#task")
 
 
 def test_a_wait_shows_can_be_stopped_and_ends_by_itself(visit, client):

@@ -1,18 +1,17 @@
 """The section of each part and comparison. Only vectors are loaded; the rest is in manifests."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
 from wordknit import store
-from wordknit.entities.model import IMPORTED, described, suggestions_for
+from wordknit.entities.model import IMPORTED, EntityModel, described, suggestions_for
 from wordknit.errors import ProjectError
 from wordknit.examples import KIND_NAMES
-from wordknit.linking.linker import Linker
 from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.plan import has_earlier_graph
@@ -36,6 +35,9 @@ from wordknit.tasks.comparison.verdict import (
     describe_verdict,
     gain_rows,
 )
+
+if TYPE_CHECKING:
+    from wordknit.entities.prediction.suggestion import Suggestion
 
 _LISTED_RELATIONS = 12
 _SUGGESTIONS, _SEARCHED_RELATIONS, _SEARCH_EFFORT = 10, 3, 0.1  # every `train` ends with a report
@@ -142,22 +144,18 @@ def _words(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
 def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     model = folder.entities()
     table, validation, curves = model.vectors, model.validation, epoch_curves(manifest)
-    heads, tails = model.triples[:, ::2].T
-    degrees = np.bincount(np.append(heads, tails[tails != heads]), minlength=len(table))
-    linker, named = _linker_and_its_examples(folder)
-    first = np.array([table.row(key) for key in named if key in table], np.intp)
-    wanted = distinct(first, by_count_and_sample(degrees))
     if validation and validation.get("checks"):
         epochs, scores = zip(*validation["checks"], strict=True)
         curves.append(curve("MRR at each check", "epoch", scores, epochs))
     uses = np.bincount(model.triples[:, 1], minlength=len(model.relations))
     commonest = by_count(uses)[:_LISTED_RELATIONS].tolist() if len(model.triples) else []
     searched = commonest[:_SEARCHED_RELATIONS]
+    facts = suggestions_for(model, searched, _SUGGESTIONS, {}, _SEARCH_EFFORT) if searched else []
     body = render(
         "entities.html",
-        suggestions=searched and suggestions_for(model, searched, _SUGGESTIONS, {}, _SEARCH_EFFORT),
+        suggestions=facts,
         manifest=manifest,
-        map=map_of(table.matrix, wanted, entity_entries(table, degrees, linker)),
+        map=_entity_map(folder, model, facts),
         curves=curves,
         is_imported=model.settings["model"] == IMPORTED,
         validation=validation,
@@ -171,14 +169,23 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     return Section("Entities", f"{len(table):,}", caption, body, inputs)
 
 
-def _linker_and_its_examples(folder: ProjectFolder) -> tuple[Linker | None, list[str]]:
-    """Return the linker, and the entities that its section names, which must be on the map."""
-    with suppress(ProjectError):  # there is none, or its section tells what is wrong
-        return folder.linker(), list(_entities_in(folder.manifest("linker")))
-    return None, []
+def _entity_map(
+    folder: ProjectFolder, model: EntityModel, suggestions: Iterable["Suggestion"]
+) -> dict[str, Any]:
+    """Whatever a large graph leaves out, the map has the entities that the page names."""
+    linker, named = None, [key for fact in suggestions for key in (fact.head, fact.tail)]
+    with suppress(ProjectError):  # there is no linker, or its section tells what is wrong
+        named += _entities_in(folder.manifest("linker"))
+        linker = folder.linker()
+    table, (heads, tails) = model.vectors, model.triples[:, ::2].T
+    degrees = np.bincount(np.append(heads, tails[tails != heads]), minlength=len(table))
+    first = np.array([table.row(key) for key in named if key in table], np.intp)
+    wanted = distinct(first, by_count_and_sample(degrees))
+    return map_of(table.matrix, wanted, entity_entries(table, degrees, linker))
 
 
 def _entities_in(manifest: Mapping[str, Any]) -> Iterator[str]:
+    """Yield those of the linker's audit and of its example sentences."""
     audit, examples = manifest.get("audit") or {}, manifest.get("examples") or {}
     sentences = list(examples.get("sentences", []))
     for name in _AUDIT_LISTS:

@@ -124,6 +124,6 @@ function facts(found, describe) {
     const [text, note] = describe(fact);
     return row(text, fact.probability, note, ...fact.reasons.map((reason) => `Because ${reason.text}`));
   });
-  const told = "Each has the probability that it is true, judged from the rest of the graph, and any facts that speak for it.";
+  const told = "Each has a probability, which is estimated from the rest of the graph, and any facts that speak for it. Check them before you add them.";
   return section("facts", "Facts", remark(rows.length ? told : "No missing fact was found."), make("ol", ...rows));
 }
