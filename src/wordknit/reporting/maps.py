@@ -40,11 +40,13 @@ def map_of(
     affordable = min(int(effort * _MULTIPLICATIONS / table.size), _MOST_WITH_NEIGHBOURS)
     asked = wanted[: max(affordable, _MOST_DRAWN)]
     near, cosines = nearest(table, table[asked], asked[:, None], min(_NEIGHBOURS, len(table) - 1))
-    order = distinct(wanted[:_MOST_DRAWN], np.column_stack([asked, near]), wanted)
+    with_near = np.column_stack([asked, near])
+    order = distinct(wanted[:_MOST_DRAWN], with_near, wanted)
     entries = _entries_that_fit(order, entry_of)
     places = np.argsort(order)  # of each row, among the entries
-    is_whole = (places[np.column_stack([asked, near])] < len(entries)).all(axis=1)
+    is_whole = (places[with_near] < len(entries)).all(axis=1)  # a list with gaps would be untrue
     lists = np.hstack([places[near], np.rint(100 * cosines).astype(int)])[is_whole]
+
     vectors = unit_rows(table[order[: len(entries)]])
     drawn, others = vectors[:_MOST_DRAWN], vectors[_MOST_DRAWN:]
     clusters = kmeans_clusters(drawn, min(len(drawn) // _MEAN_CLUSTER_SIZE, _MOST_CLUSTERS) or 1)

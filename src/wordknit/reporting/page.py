@@ -33,10 +33,8 @@ def report(project: PathLike) -> Path:
     folder = ProjectFolder(Path(project).expanduser())
     folder.check_is_project()
     folder.check_stays_inside([path := folder.path / _FILE])
-    style, script = (
-        source_of("report.css"),
-        source_of("report.js", "table.js", "plane.js", "explorer.js"),
-    )
+    style = source_of("report.css")
+    script = source_of("report.js", "table.js", "plane.js", "explorer.js")
     page = render(
         "page.html",
         name=folder.path.resolve().name,

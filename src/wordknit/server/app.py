@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from wordknit.entities.labels import collecting_ambiguities
 from wordknit.errors import WordknitError
 from wordknit.server import pages, responses, schemas
-from wordknit.server.examples import Examples
+from wordknit.server.examples import BodiesByRoute
 from wordknit.server.middleware import Admission, HostGuard, TokenGuard, token_problem
 from wordknit.server.responses import json_response
 from wordknit.server.schemas import LIMITS, Limits
@@ -85,7 +85,7 @@ def create_app(
     return app
 
 
-def _with_examples(schema: dict[str, Any], examples: Examples) -> dict[str, Any]:
+def _with_examples(schema: dict[str, Any], examples: BodiesByRoute) -> dict[str, Any]:
     schema = deepcopy(schema)
     for path, methods in schema["paths"].items():
         if not (post := methods.get("post")):
@@ -117,9 +117,8 @@ def _project_routes(service: Service, limits: Limits) -> APIRouter:
     @routes.get("/project", response_model=schemas.Contents)
     async def project() -> Response:
         """List the parts and tasks that are served, requests to try, and the limits on one."""
-        served = {
-            name: getattr(service, name) for name in ("parts", "tasks", "relations", "examples")
-        }
+        served = {"parts": service.parts, "tasks": service.tasks}
+        served |= {"relations": service.relations, "examples": service.examples}
         return json_response(served | {"limits": limits._asdict(), "version": __version__})
 
     @routes.post("/similar", response_model=list[schemas.Neighbour] | list[schemas.Neighbours])

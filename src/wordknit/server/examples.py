@@ -10,8 +10,8 @@ import numpy as np
 from wordknit.examples import MARKED_SPANS, Kind
 from wordknit.project.project import Project
 
-#: The bodies for each route that the server can answer.
-Examples: TypeAlias = dict[str, list[dict[str, Any]]]
+#: Only the routes that the server can answer have any.
+BodiesByRoute: TypeAlias = dict[str, list[dict[str, Any]]]
 
 _CANDIDATES = 40
 _LONGEST_NAME = 50
@@ -33,7 +33,7 @@ class _Fact(NamedTuple):
 _WITHOUT_A_GRAPH = _Fact("Bob Dylan", "was born in", "Duluth")
 
 
-def examples_of(project: Project, parts: Sequence[str], tasks: Mapping[str, Kind]) -> Examples:
+def examples_of(project: Project, parts: Sequence[str], tasks: Mapping[str, Kind]) -> BodiesByRoute:
     triples = list(_triples(project)) if "entities" in parts else []
     facts = triples or [_Fact(one, "and", other) for one, other in pairwise(_names(project, parts))]
 
@@ -42,7 +42,7 @@ def examples_of(project: Project, parts: Sequence[str], tasks: Mapping[str, Kind
         return is_short and ("linker" not in parts or len(project.link(fact.sentence())) == 2)
 
     fact = next(filter(reads_well, facts), facts[0] if facts else _WITHOUT_A_GRAPH)
-    examples: Examples = {"similar": []}
+    examples: BodiesByRoute = {"similar": []}
     if "entities" in parts:
         entity = fact.head if triples else project.entities.vectors.names[0]
         examples["similar"].append({"query": entity, "in": "entities", "top": 5})

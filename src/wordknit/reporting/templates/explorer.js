@@ -12,7 +12,7 @@ class Explorer {
       if (event.key === "Enter" && !event.isComposing && this.best) this.choose(this.best.row);
     });
     for (const button of root.querySelectorAll("[data-zoom]")) {
-      button.addEventListener("click", () => this.plane.zoom(Number(button.dataset.zoom)));
+      button.addEventListener("click", () => this.plane.zoom(ZOOMS[button.dataset.zoom]));
     }
     this.input.disabled = false;
     this.search();

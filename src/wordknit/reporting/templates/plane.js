@@ -3,8 +3,8 @@ const MOST_ZOOM = 40;
 const PIXELS_PER_LABEL = 9000;
 const LONGEST_LABEL = 26;
 const FEW_LIT = 50;
-const KEY_PANS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
-const KEY_ZOOMS = { "+": 1.6, "=": 1.6, "-": 0.625 };
+const PANS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
+const ZOOMS = { "+": 1.6, "=": 1.6, "-": 0.625 };
 
 /** The canvas: dots, as many names as fit, panning and zooming. */
 class Plane {
@@ -56,8 +56,8 @@ class Plane {
   followKeys() {
     this.canvas.addEventListener("keydown", (event) => {
       if (event.ctrlKey || event.metaKey || event.altKey) return; // those are the browser's
-      if (event.key in KEY_ZOOMS) this.zoom(KEY_ZOOMS[event.key]);
-      else if (event.key in KEY_PANS && this.view.zoom > 1) this.pan(...KEY_PANS[event.key]);
+      if (event.key in ZOOMS) this.zoom(ZOOMS[event.key]);
+      else if (event.key in PANS && this.view.zoom > 1) this.pan(...PANS[event.key]);
       else return;
       event.preventDefault();
     });

@@ -4,7 +4,7 @@
 function start(token) {
   const root = document.createElement("div"), docs = document.getElementById("docs");
   docs.replaceChildren(root);
-  const authorize = () => ({ HTTPBearer }) => start(HTTPBearer.value);
+  const authorize = () => ({ HTTPBearer }) => start(HTTPBearer?.value);
   const ui = SwaggerUIBundle({
     domNode: root,
     url: docs.dataset.schema,
