@@ -54,7 +54,7 @@ def suggest(
 
     Example: wordknit suggest out --top 200 --output review.xlsx
     """
-    from wordknit.project import review
+    from wordknit.cli import review
 
     project = wordknit.load(folder)
     if output:

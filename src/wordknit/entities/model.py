@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,11 +14,15 @@ from wordknit.entities.features.knowledge import Neighbourhoods
 from wordknit.entities.labels import Labels, in_model_ids
 from wordknit.entities.triples import NO_TRIPLES, Triples, renumbered
 from wordknit.errors import ProjectError
+from wordknit.formats.files import PathLike
 from wordknit.formats.readers.choices import columns_by_input
-from wordknit.formats.readers.graphs import Rows, as_graph
+from wordknit.formats.readers.graphs import as_graph
+from wordknit.formats.saved import load_folder, save_folder
+from wordknit.formats.tables.memory import Rows
 from wordknit.graph import Graph
 from wordknit.nearest import Matrix
 from wordknit.progress import counted
+from wordknit.results.scores import RankingScores
 from wordknit.runtime.context import ONE_THREAD, Runtime
 from wordknit.runtime.devices import Device, reporting_a_full_gpu
 from wordknit.vectors import Vectors, checked_top, load_vectors, save_vectors
@@ -26,9 +30,9 @@ from wordknit.vectors import Vectors, checked_top, load_vectors, save_vectors
 if TYPE_CHECKING:
     from wordknit.entities.models.base import Scorer
     from wordknit.entities.prediction.blend import Blend
-    from wordknit.entities.prediction.completion import Completion
+    from wordknit.entities.prediction.completion import Completions
     from wordknit.entities.prediction.predictor import LinkPredictor
-    from wordknit.entities.prediction.suggestion import Suggestion, TypesById
+    from wordknit.entities.prediction.suggestion import Suggestions, TypesById
 
 IMPORTED = "imported"  # in place of a model's name
 
@@ -63,7 +67,7 @@ class EntityModel:
         *,
         top: int = 10,
         new: bool = False,
-    ) -> list["Completion"]:
+    ) -> "Completions":
         """Return the likeliest values for the one that is "?" or None. Others are ids or names.
 
         Without a gap, the tail is the only value. `new` leaves out the triples that are known.
@@ -79,7 +83,7 @@ class EntityModel:
         *,
         top: int = 20,
         types: "TypesById | None" = None,
-    ) -> list["Suggestion"]:
+    ) -> "Suggestions":
         """Return the likeliest facts that the graph lacks, of one relation or of all.
 
         With the entities' `types`, a relation joins only types that it joins already.
@@ -101,7 +105,7 @@ class EntityModel:
         device: Device = "auto",
         encoding: str = "utf-8",
         columns: Mapping[str, str] | None = None,
-    ) -> dict[str, Any]:
+    ) -> RankingScores:
         """Rank the head and the tail of each triple that was not trained on.
 
         Those trained on and those `known` are filtered out of the ranking.
@@ -120,7 +124,22 @@ class EntityModel:
         clean = without_trained(test, self.triples, self.retired_triples, "test")
         # Those left out are still true, so they are filtered too.
         report = ranking_report(self, clean, np.vstack([others, test]), runtime)
-        return report | {"in_training": len(test) - len(clean)}
+        return RankingScores(report, in_training=len(test) - len(clean))
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a folder that `EntityModel.load` reads. It holds the graph too."""
+        facts = {
+            name: getattr(self, name) for name in ("settings", "losses", "validation", "asked")
+        }
+        save_folder(path, "EntityModel", facts, partial(save_entities, self), overwrite)
+
+    @staticmethod
+    def load(path: PathLike) -> "EntityModel":
+        return load_folder(path, "EntityModel", load_entities)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the predictor, whose caches cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "predictor"}
 
     def with_texts_of(self, graph: Graph) -> Self:
         """Bring the blend up to date with the model's names and the graph's descriptions."""
@@ -160,7 +179,7 @@ def scorer_of(model: EntityModel) -> "Scorer":
 
 def suggestions_for(
     model: EntityModel, relations: list[int], top: int, types: "TypesById", effort: float = 1
-) -> list["Suggestion"]:
+) -> "Suggestions":
     """A retired triple is passed over too: it was taken out on purpose."""
     from wordknit.entities.prediction.suggestion import suggest
 

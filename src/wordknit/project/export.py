@@ -36,8 +36,10 @@ from wordknit.project_layout import EXTRACTED
 from wordknit.vectors import Vectors
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
+Format: TypeAlias = TableFormat | Literal["transformers", "onnx"]
 
-_BY_ENDING = {".csv": "csv", ".bin": "word2vec-binary"} | dict.fromkeys(PARQUET_TYPES, "parquet")
+_BY_ENDING: dict[str, TableFormat] = {".csv": "csv", ".bin": "word2vec-binary"}
+_BY_ENDING |= dict.fromkeys(PARQUET_TYPES, "parquet")
 _CARD = "README.md"
 _MODULES, SENTENCE_MODULE_SETTINGS = "modules.json", "graph_encoder.json"
 _GRAPH_WEIGHT = 0.5
@@ -56,18 +58,23 @@ _MODEL_LAYOUT = FolderLayout(
 )
 
 
+def format_for(table: str, path: Path) -> Format:
+    """Return the format that a path's ending stands for, or else the usual one."""
+    if file_type(path) == ".onnx":
+        return "onnx"
+    return "transformers" if table == "encoder" else _BY_ENDING.get(file_type(path), "word2vec")
+
+
 def export_table(
     vectors: Vectors,
     title: str,
     path: Path,
-    format: TableFormat,
+    format: Format,
     underscores: bool,
     overwrite: bool,
 ) -> None:
     if format not in (known := get_args(TableFormat)):
         raise SettingsError(f"format must be one of {', '.join(known)}, not {format!r}.")
-    if (likelier := _BY_ENDING.get(file_type(path), format)) != format:
-        warn(f"{path} is written as {format}, whatever its ending. Add --format {likelier}?")
     if format == "projector":
         with guarded_folder(path, PROJECTOR_LAYOUT, overwrite) as draft:
             write_projector(vectors, draft, title)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wordknit.entities.labels import Labels, listed, take_first
 from wordknit.entities.models.base import check_finite
 from wordknit.entities.prediction.predictor import LinkPredictor
-from wordknit.entities.prediction.reasons import Reason, reasons_for
+from wordknit.entities.prediction.reasons import ExplainedRecords, Reason, reasons_for
 from wordknit.entities.triples import Triples, with_inverses
 from wordknit.errors import InputError, UnknownKeyError, excerpt
+from wordknit.nearest import Matrix
 from wordknit.text.characters import fold
 from wordknit.vectors import checked_top, near_names
 
@@ -47,6 +47,10 @@ class Completion(_Candidate):
         return f"Completion({fields})"
 
 
+class Completions(ExplainedRecords[Completion]):
+    kind = Completion
+
+
 class _Query:
     """Every entity as the answer to a source and a relation, which may be an inverse."""
 
@@ -55,10 +59,13 @@ class _Query:
     ) -> None:
         self._predictor, self._source, self._relation = predictor, source, relation
         graph, sources = predictor.graph, np.array([source], np.int32)
-        self.is_known = np.zeros(graph.size, bool)
-        self.is_known[graph.neighbours(source, relation)] = True
+        trained = graph.neighbours(source, relation)
         valid = with_inverses(valid, len(predictor.relations))
-        self.is_known[valid[(valid[:, :2] == [source, relation]).all(axis=1), TAIL]] = True
+        self.is_known = np.zeros(graph.size, bool)
+        self.is_known[trained] = True
+        self.is_known[
+            valid[(valid[:, HEAD] == source) & (valid[:, RELATION] == relation), TAIL]
+        ] = True
         if predictor.blend:
             formula, scores = None, predictor.scores(relation, sources)
         else:
@@ -66,14 +73,13 @@ class _Query:
             scores = predictor.open_only(relation, sources, formula.copy())
         everything = np.arange(graph.size)[None]
         [self._logs] = predictor.log_probabilities(relation, sources, scores, everything)
-        self._logs[self.is_known] = 0
+        self._logs[trained] = 0
         self.scores = self._logs if formula is None else formula[0]
 
     def best(self, top: int, new: bool) -> list[int]:
         is_listed = ~self.is_known if new else np.ones_like(self.is_known)
-        is_listed[self._source] &= self.is_known[self._source] or self._predictor.may_loop(
-            self._relation
-        )
+        if not self._predictor.may_loop(self._relation):
+            is_listed[self._source] = False
         order = np.argsort(-self.scores, kind="stable")
         best: list[int] = order[is_listed[order]][:top].tolist()
         return best
@@ -97,7 +103,7 @@ def complete(
     given: tuple[str | None, str | None, str | None],
     top: int,
     new: bool,
-) -> list[Completion]:
+) -> Completions:
     """`labels` are those of the entities and of the relations."""
     if (gaps := sum(part in GAPS for part in given)) > 1:
         raise InputError(
@@ -110,28 +116,24 @@ def complete(
         for at, part in enumerate(given)
     )
     if relation == _GAP:
-        return _relations_between(predictor, head, tail, valid, top, new)
+        return Completions(_relations_between(predictor, head, tail, valid, top, new))
     if head == _GAP:
         head, relation, tail = tail, predictor.graph.inverse(relation), _GAP
     query = _Query(predictor, head, relation, valid)
     found = query.completions(query.best(top, new) if tail == _GAP else [tail])
-    return [one for one in found if not (new and one.known)]
+    return Completions(one for one in found if not (new and one.known))
 
 
 def _relations_between(
     predictor: LinkPredictor, head: int, tail: int, valid: Triples, top: int, new: bool
 ) -> list[Completion]:
     """The embedding chooses among the relations, and a blend then puts those in its own order."""
-    graph, table, formula = (
-        predictor.graph,
-        predictor.relations,
-        _relation_scores(predictor, head, tail),
-    )
+    graph, table = predictor.graph, predictor.relations
+    formula = _relation_scores(predictor, head, tail)
     known = {row for row in range(len(table)) if tail in graph.neighbours(head, row)}
     known.update(valid[(valid[:, ::2] == [head, tail]).all(axis=1), RELATION].tolist())
-    order = [
-        row for row in np.argsort(-formula, kind="stable").tolist() if not (new and row in known)
-    ]
+    order = np.argsort(-formula, kind="stable").tolist()
+    order = [row for row in order if not (new and row in known)]
     if predictor.blend:
         order.sort(key=lambda row: row not in known)
     found = []
@@ -144,14 +146,12 @@ def _relations_between(
 
 
 @np.errstate(all="ignore")
-def _relation_scores(predictor: LinkPredictor, head: int, tail: int) -> NDArray[np.float32]:
+def _relation_scores(predictor: LinkPredictor, head: int, tail: int) -> Matrix:
     """A relation gets the mean of its scores in both directions."""
     interaction, entities, relations = predictor.scorer
     (forward, inverse), score = np.split(relations, 2), interaction.score
-    ends = entities[head], entities[tail]
-    mean: NDArray[np.float32] = (
-        score(ends[0], forward, ends[1]) + score(ends[1], inverse, ends[0])
-    ) / 2
+    there = score(entities[head], forward, entities[tail])
+    mean: Matrix = (there + score(entities[tail], inverse, entities[head])) / 2
     check_finite(mean)
     return mean
 

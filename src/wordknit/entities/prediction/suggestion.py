@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.entities.prediction.predictor import LinkPredictor
-from wordknit.entities.prediction.reasons import Reason, reasons_for
+from wordknit.entities.prediction.reasons import ExplainedRecords, Reason, reasons_for
 from wordknit.entities.prediction.signals import RULED_OUT, highest
 from wordknit.entities.triples import NO_TRIPLES, UNSEEN, Triples, is_among
+from wordknit.progress import Bar
 
 TypesById: TypeAlias = Mapping[str, Sequence[str]]
 
@@ -38,6 +39,10 @@ class Suggestion(NamedTuple):
     reasons: list[Reason]
 
 
+class Suggestions(ExplainedRecords[Suggestion]):
+    kind = Suggestion
+
+
 def suggest(
     predictor: LinkPredictor,
     relations: Sequence[int],
@@ -45,7 +50,7 @@ def suggest(
     passed_over: Triples,
     types: TypesById,
     effort: float,
-) -> list[Suggestion]:
+) -> Suggestions:
     """One without a reason is listed only if those with a reason are too few."""
     queries = _promising_queries(predictor, relations, top, effort)
     scored = [(NO_TRIPLES, np.empty(0)), *_scored(predictor, queries)]
@@ -54,12 +59,11 @@ def suggest(
     order = order[~is_among(triples[order], passed_over)]
     is_fitting = _TypeCheck(predictor, types)
     fitting = (at for at in order if is_fitting(*triples[at]))
-    chosen = sorted(
-        islice(fitting, _SPARE * top), key=lambda at: triples[at, 1]
-    )  # for the rules' cache
+    # By relation, since the rules of only a few are kept.
+    chosen = sorted(islice(fitting, _SPARE * top), key=lambda at: triples[at, 1])
     found = [_explained(predictor, triples[at], float(np.exp(logs[at]))) for at in chosen]
     found.sort(key=lambda one: (not one.reasons, -one.probability))
-    return sorted(found[:top], key=lambda one: -one.probability)
+    return Suggestions(sorted(found[:top], key=lambda one: -one.probability))
 
 
 def _promising_queries(
@@ -71,15 +75,17 @@ def _promising_queries(
     affordable = np.clip(_SCORED_PAIRS // graph.size, _FEWEST_QUERIES, _USUAL_QUERIES)
     most = min(max(int(effort * affordable), 4 * top), _MOST_QUERIES)
     screened = max(effort * _SCREENED_EDGES * graph.size / len(graph.targets), most)
-    for relation, share in zip(relations, facts / max(facts.sum(), 1), strict=True):
-        role = predictor.role(relation)
-        heads = np.flatnonzero(role.is_suited()).astype(np.int32)
-        heads = heads[np.argsort(-role.hazard[heads], kind="stable")]
-        heads = heads[: _FEWEST_SCREENED + int(share * screened)]
-        if len(heads):
-            news = predictor.rules.best_news(relation, heads)
-            promises.append((news + _LEAST_PROMISE) * role.hazard[heads])
-            queries.append(np.column_stack(np.broadcast_arrays(heads, relation, UNSEEN)))
+    with Bar("suggest", "relations") as bar:
+        for relation, share in zip(relations, facts / max(facts.sum(), 1), strict=True):
+            role = predictor.role(relation)
+            heads = np.flatnonzero(role.is_suited()).astype(np.int32)
+            heads = heads[np.argsort(-role.hazard[heads], kind="stable")]
+            heads = heads[: _FEWEST_SCREENED + int(share * screened)]
+            if len(heads):
+                news = predictor.rules.best_news(relation, heads)
+                promises.append((news + _LEAST_PROMISE) * role.hazard[heads])
+                queries.append(np.column_stack(np.broadcast_arrays(heads, relation, UNSEEN)))
+            bar.advance(1)
     best = np.argsort(-np.concatenate(promises), kind="stable")[:most]
     return np.vstack(queries, dtype=np.int32)[best]
 

@@ -38,14 +38,13 @@ def fit_blend(
         return replace(blend, ranker=Ranker(**milestone.work))
     queries, examples = with_inverses(held_out, len(predictor.relations)), None
     if batches := [queries[indices] for indices in predictor.batches(queries)]:
-        make = partial(
-            _examples, predictor, blend.texts, Adjacency.of(true, predictor.scorer.sizes)
-        )
+        true_answers = Adjacency.of(true, predictor.scorer.sizes)
+        make = partial(_examples, predictor, blend.texts, true_answers)
         with within(share_of_the_rest(_BUDGET_SHARE)):
             examples = _all_examples(make, batches, threads, milestone)
     if examples is None:
         lack = "--budget leaves no time" if batches else "there is no held-out triple"
-        warn(f"{lack} to fit the blend, so its signals get equal votes.")
+        warn(f"{lack} to fit the blend, so its signals only vote.")
         return blend
     ranker = Ranker.fit(examples, seed, threads)
     milestone.save(ranker._asdict())

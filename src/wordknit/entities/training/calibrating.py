@@ -25,7 +25,8 @@ def calibrate(
     queries, parts = with_inverses(held_out[:most], relations), []
     for batch in predictor.batches(queries):
         relation, answers = int(queries[batch[0], 1]), queries[batch, 2:]
-        drawn, counts = _drawn_sources(role := predictor.role(relation), len(batch), generator)
+        role = predictor.role(relation)
+        drawn, counts = _drawn_sources(role, len(batch), generator)
         sources, folds = np.append(queries[batch, 0], drawn), predictor.folds(queries[batch])
         scores = predictor.scores(relation, sources, np.tile(folds, 2))
         targets = highest(scores, _BEST_RANKED)
@@ -34,9 +35,8 @@ def calibrate(
         rows, _ = np.nonzero(is_kept)
         triples = np.column_stack([sources[rows], np.full(len(rows), relation), targets[is_kept]])
         terms = Terms.of(role, sources, scores, targets).rows(is_kept)
-        parts.append(
-            (terms, rows < len(batch), np.append(np.ones(len(batch)), counts)[rows], triples)
-        )
+        counts = np.append(np.ones(len(batch)), counts)
+        parts.append((terms, rows < len(batch), counts[rows], triples))
     terms, is_fact, counts, triples = map(np.concatenate, zip(*parts, strict=True))
     is_sound = is_fact | ~is_among(triples, with_inverses(true, relations))
     return fit_weights(terms[is_sound], is_fact[is_sound], counts[is_sound])
@@ -45,11 +45,11 @@ def calibrate(
 def _drawn_sources(
     role: Role, count: int, generator: np.random.Generator
 ) -> tuple[Ids, NDArray[np.float64]]:
-    """Sample all entities by importance: those with the role, and those that it may suit.
+    """Sample all entities by importance: mostly those that are likely to have further answers.
 
     Return how many each stands for, if a held-out fact stands for one fact of the relation.
     """
-    weights = role.counts + role.fit.astype(np.float64) * role.mean_count + 1e-9
+    weights = role.hazard * (role.counts + 1) + role.counts / 10
     chances = weights / weights.sum()
     sources = generator.choice(len(chances), count, p=chances)
     return sources.astype(np.int32), 1 / (max(role.counts.sum(), 1) * chances[sources])

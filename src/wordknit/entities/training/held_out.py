@@ -16,7 +16,7 @@ from wordknit.entities.triples import Triples, is_seen
 from wordknit.progress import note
 from wordknit.runtime.context import Runtime
 
-MOST_BLENDED = 10_000  # triples; more take time, and gain next to nothing
+_MOST_BLENDED = 10_000  # triples; more take time, and gain next to nothing
 
 
 class Fitted(NamedTuple):
@@ -35,7 +35,7 @@ def fit_on_held_out(
 ) -> Fitted:
     """The model has `held_out` among its `valid_triples`, and the embedding's `validation`."""
     generator = np.random.default_rng(seed)  # not the trainer's, whose vectors must not vary
-    sample = generator.permutation(held_out)[:MOST_BLENDED]
+    sample = generator.permutation(held_out)[:_MOST_BLENDED]
     seen, validation = sample[is_seen(sample)], model.validation
     if model.settings["preset"] == "best":
         predictor = model.predictor
@@ -48,7 +48,7 @@ def fit_on_held_out(
         vars(model)["predictor"] = predictor  # which keeps the rules that it has mined
         validation = validation | validation_report(model, sample, Runtime(threads))
         note(f"entities: with the blend, {described(validation)}")
-    elif not validation:
-        return Fitted(None)
+    elif len(seen) == 0:
+        return Fitted(validation)
     calibration = calibrate(model.predictor, seen, model.valid_triples, generator)
     return Fitted(validation, calibration, model.blend)

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from wordknit import store
+from wordknit.entities.prediction.reasons import in_a_line
+from wordknit.entities.prediction.suggestion import Suggestion
 from wordknit.errors import SettingsError
 from wordknit.formats.files import file_type, write_rows
 from wordknit.formats.vectors.tables import as_text
 from wordknit.overwrite import check_can_replace, guarded_files
 from wordknit.progress import printable
-
-if TYPE_CHECKING:
-    from wordknit.entities.prediction.suggestion import Suggestion
 
 Row: TypeAlias = list[str | float]
 
@@ -22,7 +21,7 @@ _WIDTHS = [11, 32, 24, 32, 100]  # of the first columns, in characters
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
-def text_rows(suggestions: Iterable["Suggestion"]) -> Iterator[list[str]]:
+def text_rows(suggestions: Iterable[Suggestion]) -> Iterator[list[str]]:
     """Yield a header and the rows, in which no cell can be taken for a formula."""
     yield list(_HEADER)
     for probability, *texts in _rows(suggestions):
@@ -35,7 +34,7 @@ def check_table(path: Path, overwrite: bool) -> None:
     check_can_replace([path], overwrite)
 
 
-def write_table(suggestions: Iterable["Suggestion"], path: Path, overwrite: bool) -> None:
+def write_table(suggestions: Iterable[Suggestion], path: Path, overwrite: bool) -> None:
     with guarded_files([path], overwrite):
         if path.suffix.lower() == ".xlsx":
             _write_workbook(_rows(suggestions), path)
@@ -45,10 +44,9 @@ def write_table(suggestions: Iterable["Suggestion"], path: Path, overwrite: bool
         write_rows(path, [header, *rows], delimiter=_SEPARATORS[file_type(path)])
 
 
-def _rows(suggestions: Iterable["Suggestion"]) -> Iterator[Row]:
+def _rows(suggestions: Iterable[Suggestion]) -> Iterator[Row]:
     for one in suggestions:
-        reasons = " | ".join(reason["text"] for reason in one.reasons)
-        words = one.head_name, one.relation_name, one.tail_name, reasons
+        words = one.head_name, one.relation_name, one.tail_name, in_a_line(one.reasons)
         one_line = (" ".join(text.split()) for text in words)
         yield [round(one.probability, 3), *one_line, one.head, one.relation, one.tail]
 
