@@ -9,7 +9,6 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
-from threadpoolctl import threadpool_limits
 
 from wordknit.nearest import Matrix, Rows, nearest, unit_rows
 from wordknit.reporting.entries import Entry, distinct
@@ -28,7 +27,6 @@ _GRID = 9_999
 _PERPLEXITY = 8
 
 
-@threadpool_limits.wrap(1)  # threads add up in any order, and the map would vary
 def map_of(
     table: Matrix, wanted: Rows, entry_of: Callable[[int], Entry], effort: float = 1
 ) -> dict[str, Any]:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from wordknit import store
 from wordknit.errors import ProjectError, reporting_damage
 from wordknit.formats.files import PathLike
@@ -33,6 +35,8 @@ def report(project: PathLike) -> Path:
     folder = ProjectFolder(Path(project).expanduser())
     folder.check_is_project()
     folder.check_stays_inside([path := folder.path / _FILE])
+    with threadpool_limits(1):  # threads add up in any order, and the maps would vary
+        sections = _part_sections(folder) | _comparison_sections(folder)
     style = source_of("report.css")
     script = source_of("report.js", "table.js", "plane.js", "explorer.js")
     page = render(
@@ -40,7 +44,7 @@ def report(project: PathLike) -> Path:
         name=folder.path.resolve().name,
         version=__version__,
         files=input_files(folder.state.recipe),
-        sections=_part_sections(folder) | _comparison_sections(folder),
+        sections=sections,
         **{"style": style, "style_hash": _policy_hash(style)},
         **{"script": script, "script_hash": _policy_hash(script)},
     )

@@ -136,7 +136,7 @@ def read_task_inputs(
     return TaskInputs(train, valid, gathered.finetune)
 
 
-def example_files(**given: object) -> dict[str, list[str]]:
+def example_files(**given: Any) -> dict[str, list[str]]:
     """Return the names of each flag's files, for the report. Data in memory has none."""
     lists = {flag: one if isinstance(one, list | tuple) else [one] for flag, one in given.items()}
     return {
