@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
 from wordknit import store
-from wordknit.entities.model import IMPORTED, EntityModel, described, suggestions_for
+from wordknit.entities.model import IMPORTED, EntityModel, described
 from wordknit.errors import ProjectError
 from wordknit.examples import KIND_NAMES
 from wordknit.progress import counted
@@ -36,11 +36,7 @@ from wordknit.tasks.comparison.verdict import (
     gain_rows,
 )
 
-if TYPE_CHECKING:
-    from wordknit.entities.prediction.suggestion import Suggestion
-
 _LISTED_RELATIONS = 12
-_SUGGESTIONS, _SEARCHED_RELATIONS, _SEARCH_EFFORT = 10, 3, 0.1  # every `train` ends with a report
 _LISTED_LINKS = 10
 _LISTED_LABELS = 20
 _LABELS_OF_A_COMPARISON = 3
@@ -149,13 +145,10 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
         curves.append(curve("MRR at each check", "epoch", scores, epochs))
     uses = np.bincount(model.triples[:, 1], minlength=len(model.relations))
     commonest = by_count(uses)[:_LISTED_RELATIONS].tolist() if len(model.triples) else []
-    searched = commonest[:_SEARCHED_RELATIONS]
-    facts = suggestions_for(model, searched, _SUGGESTIONS, {}, _SEARCH_EFFORT) if searched else []
     body = render(
         "entities.html",
-        suggestions=facts,
         manifest=manifest,
-        map=_entity_map(folder, model, facts),
+        map=_entity_map(folder, model, manifest.get("suggestions", [])),
         curves=curves,
         is_imported=model.settings["model"] == IMPORTED,
         validation=validation,
@@ -170,10 +163,10 @@ def _entities(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
 
 
 def _entity_map(
-    folder: ProjectFolder, model: EntityModel, suggestions: Iterable["Suggestion"]
+    folder: ProjectFolder, model: EntityModel, suggestions: Iterable[Mapping[str, Any]]
 ) -> dict[str, Any]:
     """Whatever a large graph leaves out, the map has the entities that the page names."""
-    linker, named = None, [key for fact in suggestions for key in (fact.head, fact.tail)]
+    linker, named = None, [fact[end] for fact in suggestions for end in ("head", "tail")]
     with suppress(ProjectError):  # there is no linker, or its section tells what is wrong
         named += _entities_in(folder.manifest("linker"))
         linker = folder.linker()
