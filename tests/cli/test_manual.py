@@ -81,7 +81,11 @@ def test_the_tutorial_runs_and_its_model_loads_as_the_page_on_deployment_says(fo
     assert "uses Miles Davis" in printed["predict"]
     assert "uses Sonny Rollins" in printed["predict"]
     assert Path("out/report.html").exists()
-    Path("genre-model").rename("model")
+    exec("".join(blocks("docs/tutorial.md", "python")), names)
+    assert names["links"]["entity"].tolist() == ["Joan Baez", "John Coltrane"]
+    in_project = names["project"].predict("genre", names["answer"].text)
+    assert names["answer"].scores == pytest.approx(in_project.scores, abs=1e-4)
+    names["project"].export("encoder", "model", task="genre")
     exec("".join(blocks("docs/deployment.md", "python")), names)
     assert names["model"](**names["collator"](names["rows"])).logits.shape == (2, 2)
 
