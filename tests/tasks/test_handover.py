@@ -15,6 +15,7 @@ import wordknit as wk
 from commands import run_command
 from invented import SENTENCE
 from wordknit.encoder import onnx_export
+from wordknit.inference.network import plain_config
 
 RECORDS = {
     "text": lambda person, town: {"text": f"{person} lives there", "label": town},
@@ -161,3 +162,10 @@ def test_a_pipeline_does_not_answer_in_silence(tuned, tmp_path, job):
     tuned.export("encoder", tmp_path, task="text")
     with pytest.warns(UserWarning, match="without its graph"):
         pipeline(job, str(tmp_path))(SENTENCE)
+
+
+def test_labels_that_transformers_takes_for_its_defaults_are_exported(project_copy, tmp_path):
+    train = [("the mill", "LABEL_0"), ("Ansa lives", "LABEL_1")] * 5
+    wk.finetune(project_copy, task="t", train=train, threads=1, finetune={"epochs": 1})
+    assert wk.load(project_copy).export("encoder", tmp_path / "out", task="t").holds["label"] == 2
+    assert plain_config(tmp_path / "out").id2label == {0: "LABEL_0", 1: "LABEL_1"}

@@ -10,6 +10,7 @@ _WEIGHTS, _TOKENIZER = "model.safetensors", "tokenizer.json"
 _CONFIGS = ("config.json", "tokenizer_config.json")
 _NGRAMS = "ngram_encoder.tokens"
 _PATH_SETTINGS = ("name_or_path", "_file")
+_DEFAULT_LABELS = {"0": "LABEL_0", "1": "LABEL_1"}  # which `transformers` leaves out of a config
 
 NETWORK_FILES = (_WEIGHTS, _TOKENIZER, *_CONFIGS)
 
@@ -41,6 +42,8 @@ def check_network_files(folder: Path) -> None:
 def read_network(folder: Path) -> SavedNetwork:
     check_network_files(folder)
     configs = {name: _without_paths(store.read_json(folder / name)) for name in _CONFIGS}
+    if "task" in configs["config.json"]:
+        configs["config.json"].setdefault("id2label", _DEFAULT_LABELS)
     is_zen = configs["config.json"].get("ngram_count")
     return SavedNetwork(folder, configs, _ngrams(folder) if is_zen else [])
 
