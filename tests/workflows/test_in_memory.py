@@ -41,15 +41,17 @@ def test_a_project_is_what_files_would_make_and_so_is_a_linker_by_itself(project
     assert alone.evaluate(links=GOLD) == project.evaluate(links=GOLD)
 
 
-def test_the_corpus_is_written_nowhere(tmp_path, monkeypatch):
+def test_the_corpus_is_written_nowhere(world, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     kept = partial(tempfile.NamedTemporaryFile, delete=False)
     monkeypatch.setattr("wordknit.words.data.stream.TemporaryFile", kept)
+    monkeypatch.setattr("wordknit.encoder.data.passages.TemporaryFile", kept)
     wk.train(
         tmp_path / "out",
         corpus=dataset([{"text": text} for text in TEXTS]),
         words=WORDS,
-        only="words",
+        encoder={"base": world.base, "architecture": "bert", "masking": "token", "steps": 0},
+        only="words,encoder",
     )
     files = [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()]
     assert not any(b"lives in" in contents for contents in files)

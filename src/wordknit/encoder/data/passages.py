@@ -5,6 +5,7 @@ import json
 from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -63,10 +64,11 @@ def stored_passages(
     holds_out: bool = True,
     cluster: Cluster = ALONE,
     shared: Path | None = None,
+    in_memory: bool = False,
 ) -> Iterator[Passages]:
-    """Several processes read one copy, which the leader keeps in the file `shared`."""
-    if cluster.size == 1 or shared is None:
-        with TemporaryFile() as file:
+    """Unless it is `in_memory`, several processes read one copy: the leader's file `shared`."""
+    if in_memory or cluster.size == 1 or shared is None:
+        with BytesIO() if in_memory else TemporaryFile() as file:
             yield Passages(file, *_write(file, documents), holds_out)
         return
     offsets, characters = np.empty(0, np.int64), 0

@@ -114,7 +114,10 @@ class EncoderStage(Stage):
                     "descriptions too, and exports would hold them"
                 )
         with stored_passages(
-            corpus.documents, cluster=run.runtime.cluster, shared=run.folder.scratch
+            corpus.documents,
+            cluster=run.runtime.cluster,
+            shared=run.folder.scratch,
+            in_memory=any(given.text_digest for given in self.inputs.recipe.all_of("corpus")),
         ) as passages:
             ngrams = prepared_lexicon(
                 body, tokenizer, passages, self._listed, settings, run.seed, run.runtime.threads
