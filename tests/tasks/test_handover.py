@@ -87,6 +87,10 @@ def test_the_other_encoders_run_in_onnx_too(world, tmp_path, architecture):
         np.testing.assert_allclose(found.tokens, expected.tokens, atol=1e-4)
     with pytest.raises(wk.WordknitError, match="exported model, which has only: encoder"):
         exported.link(SENTENCE)
+    if architecture == "zen":
+        (tmp_path / "out/ngrams.npy").unlink()
+        with pytest.raises(wk.WordknitError, match=r"is damaged.*ngrams\.npy"):
+            wk.load(tmp_path / "out").encode(SENTENCE)
 
 
 def test_an_encoder_in_int8_stays_near_and_replaces_an_earlier_export(trained, tmp_path):
@@ -169,3 +173,11 @@ def test_labels_that_transformers_takes_for_its_defaults_are_exported(project_co
     wk.finetune(project_copy, task="t", train=train, threads=1, finetune={"epochs": 1})
     assert wk.load(project_copy).export("encoder", tmp_path / "out", task="t").holds["label"] == 2
     assert plain_config(tmp_path / "out").id2label == {0: "LABEL_0", 1: "LABEL_1"}
+
+
+def test_onnx_runtime_keeps_to_the_usable_cores_and_refuses_a_wrong_number(onnx_task, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
+    session = wk.load(onnx_task)._encoder.network._session
+    assert session.get_session_options().intra_op_num_threads == 3
+    with pytest.raises(wk.WordknitError, match="threads must be from 1"):
+        wk.load(onnx_task, threads=-1)

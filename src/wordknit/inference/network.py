@@ -1,7 +1,6 @@
 """Running a network on arrays: a PyTorch module, or its export in ONNX Runtime."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,7 +13,7 @@ from wordknit.errors import SettingsError
 from wordknit.examples import MARKED_SPANS
 from wordknit.inference.ngrams import lexicon_of, matched_ngrams
 from wordknit.runtime.devices import check_device
-from wordknit.text.phrases import Lexicon
+from wordknit.runtime.threads import thread_count
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,29 +29,28 @@ class OnnxNetwork:
     def __init__(self, folder: Path, device: str = "cpu", threads: int | None = None) -> None:
         import onnxruntime
 
-        self.config, self._folder = plain_config(folder), folder
+        self.config = plain_config(folder)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or 0
+        options.intra_op_num_threads = thread_count(threads)  # its default ignores `taskset`
         # Threads that wait by spinning would take the linker's core between two passes.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers = providers_for(device)
         self._session = onnxruntime.InferenceSession(folder / ONNX_FILE, options, providers)
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        if "ngram_ids" in self._inputs:
+            self._lexicon = lexicon_of(store.read_array(folder / NGRAM_FILE))
 
     def run(self, inputs: Mapping[str, NDArray[Any]], outputs: Sequence[str]) -> Any:
-        ids, wanted = inputs["input_ids"], [given.name for given in self._session.get_inputs()]
+        ids = inputs["input_ids"]
         # A task's tokens can be had without marking a span.
         unmarked = np.full(
             (len(ids), MARKED_SPANS.get(vars(self.config).get("task", "text"), 1)), -1
         )
         given = {"anchors": unmarked, "anchor_slots": unmarked, **inputs}
-        if "ngram_ids" in wanted:
+        if "ngram_ids" in self._inputs:
             unpadded = np.where(inputs["attention_mask"], ids, -1)
             given["ngram_ids"], given["ngram_spans"] = matched_ngrams(self._lexicon, unpadded)
-        return self._session.run(list(outputs), {name: given[name] for name in wanted})
-
-    @cached_property
-    def _lexicon(self) -> Lexicon:
-        return lexicon_of(store.read_array(self._folder / NGRAM_FILE))
+        return self._session.run(list(outputs), {name: given[name] for name in self._inputs})
 
 
 def providers_for(device: str) -> list[str]:

@@ -11,6 +11,7 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.saving import BUNDLE_MARKER, load_bundle
 from wordknit.project.project import Project
 from wordknit.runtime.devices import Device, gpu_for
+from wordknit.runtime.threads import thread_count
 
 if TYPE_CHECKING:
     from wordknit.inference.encoding import Encoder
@@ -35,8 +36,8 @@ class ExportedModel(Project):
     def __init__(self, path: PathLike, device: Device = "cpu", threads: int | None = None) -> None:
         from wordknit.inference.network import ONNX_FILE, plain_config
 
-        self.path, self._device, self._threads = Path(path).expanduser(), device, threads
-        self._place = self.path.absolute()
+        self.path, self._device = Path(path).expanduser(), device
+        self._place, self._threads = self.path.absolute(), thread_count(threads)
         self.uses_torch = not (self._place / ONNX_FILE).exists()
         self._check_device(device)
         self._bundled_linker, self._entity_table, self._reading = load_bundle(self._place)
@@ -120,7 +121,8 @@ class ExportedModel(Project):
         (super()._check_device if self.uses_torch else providers_for)(device)
 
     def _on(self, device: Device, threads: int | None) -> Project:
-        is_same = device == self._device and (self.uses_torch or threads in (None, self._threads))
+        threads = self._threads if threads is None else threads
+        is_same = device == self._device and (self.uses_torch or threads == self._threads)
         return self if is_same else ExportedModel(self, device, threads)
 
     def _reporting_damage(self) -> Any:
