@@ -145,6 +145,8 @@ def test_a_model_that_fails_the_check_is_not_written(tuned, onnx_task, tmp_path,
         (("similar", "mill"), "Ask this of the project"),
         (("encode", "a", "--device", "cuda"), "onnxruntime-gpu"),
         (("export", "entities", "out.txt"), "Ask this of the project"),
+        (("inspect",), "It is an exported model"),
+        (("report",), "It is an exported model"),
     ],
 )
 def test_an_export_says_what_it_lacks(onnx_task, command, advice):
@@ -181,3 +183,12 @@ def test_onnx_runtime_keeps_to_the_usable_cores_and_refuses_a_wrong_number(onnx_
     assert session.get_session_options().intra_op_num_threads == 3
     with pytest.raises(wk.WordknitError, match="threads must be from 1"):
         wk.load(onnx_task, threads=-1)
+
+
+@pytest.mark.parametrize(
+    ("lost", "advice"),
+    [("wordknit", "Copy an export with its subfolder"), ("neighbourhoods_*", "is damaged")],
+)
+def test_an_incomplete_export_does_not_answer(onnx_task, tmp_path, lost, advice):
+    copy = shutil.copytree(onnx_task, tmp_path / "copy", ignore=shutil.ignore_patterns(lost))
+    assert advice in run_command("predict", copy, "--task", "text", "a", status=2)

@@ -37,6 +37,8 @@ def save_table(table: Vectors, folder: Path) -> None:
 def load_table(folder: Path, linker: Linker) -> Vectors:
     vectors = load_vectors(folder, "entities")
     if (neighbourhoods := Neighbourhoods.load(folder)) is None:
+        if (folder / _FEATURES).exists():
+            raise FileNotFoundError("the entities' neighbourhoods are gone")
         return vectors
     names = store.read_json(folder / _FEATURES)
     return _joined(vectors, names["relations"], neighbourhoods, linker, names["features"])

@@ -8,7 +8,8 @@ from wordknit.errors import ProjectError, excerpt, reporting_damage
 from wordknit.examples import Example, Examples
 from wordknit.formats.files import PathLike
 from wordknit.linking.linker import Linker
-from wordknit.linking.saving import BUNDLE_MARKER, load_bundle
+from wordknit.linking.saving import load_bundle
+from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
 from wordknit.runtime.devices import Device, gpu_for
 from wordknit.runtime.threads import thread_count
@@ -26,7 +27,7 @@ def load(path: PathLike, *, device: Device = "cpu", threads: int | None = None) 
 
     Its encoder and tasks run on `device`. `threads` is for ONNX; PyTorch has its own setting.
     """
-    is_export = (Path(path).expanduser() / BUNDLE_MARKER).is_file()
+    is_export = ProjectFolder(Path(path).expanduser()).is_export()
     return ExportedModel(path, device, threads) if is_export else Project(path, device)
 
 

@@ -10,8 +10,9 @@ from wordknit.entities.model import IMPORTED, EntityModel, load_entities
 from wordknit.errors import DamageError, ProjectError, reporting_damage
 from wordknit.formats.saved import advice_to_open
 from wordknit.linking.linker import Linker
-from wordknit.linking.saving import load_linker
+from wordknit.linking.saving import BUNDLE_MARKER, load_linker
 from wordknit.project import migration
+from wordknit.project.networks import TOKENIZER_FILE
 from wordknit.project.state import Pointer, ProjectFile, State, task_name
 from wordknit.project.versions import altered_files
 from wordknit.project_layout import CHECKPOINTS, SCRATCH, VERSIONS
@@ -33,6 +34,14 @@ _REMAKE_BY_KIND = {
     "entities": "Or run `wordknit train`, and `finetune` for a task that reads it.",
     "linker": "Or run `wordknit train`, and `finetune` for a task that reads it.",
 }
+_AN_EXPORT = (
+    "It is an exported model, as its README.md describes.\n"
+    "Ask this of the project that it came from."
+)
+_A_BARE_NETWORK = (
+    f"It has a network's files, but not an export's {BUNDLE_MARKER}.\n"
+    "Copy an export with its subfolder, or make one with `wordknit export`."
+)
 
 
 class ProjectFolder:
@@ -48,10 +57,17 @@ class ProjectFolder:
     def is_project(self) -> bool:
         return (self.path / store.PROJECT_MARKER).is_file()
 
+    def is_export(self) -> bool:
+        return (self.path / BUNDLE_MARKER).is_file()
+
     def check_is_project(self) -> None:
         if not self.is_project():
             problem = "is not a wordknit project" if self.path.exists() else "does not exist"
             advice = advice_to_open(self.path) or "`wordknit train` makes a project folder."
+            if self.is_export():
+                advice = _AN_EXPORT
+            elif (self.path / TOKENIZER_FILE).is_file():
+                advice = _A_BARE_NETWORK
             raise ProjectError(f"{self.path} {problem}. {advice}")
         self.file()
 

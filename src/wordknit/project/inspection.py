@@ -29,7 +29,7 @@ def inspect(
     found = source_of(path, look_like_paths)
     if isinstance(found, InMemory):
         found = found.for_several_passes()
-    elif kind is None and (folder := ProjectFolder(found)).is_project():
+    elif kind is None and ((folder := ProjectFolder(found)).is_project() or folder.is_export()):
         return ProjectSummary(_describe_project(folder))
     return InputSummary(describe_file(found, kind, language, encoding, columns))
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from wordknit import store
 
-_WEIGHTS, _TOKENIZER = "model.safetensors", "tokenizer.json"
+_WEIGHTS, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
 _CONFIGS = ("config.json", "tokenizer_config.json")
 _NGRAMS = "ngram_encoder.tokens"
 _PATH_SETTINGS = ("name_or_path", "_file")
 _DEFAULT_LABELS = {"0": "LABEL_0", "1": "LABEL_1"}  # which `transformers` leaves out of a config
 
-NETWORK_FILES = (_WEIGHTS, _TOKENIZER, *_CONFIGS)
+NETWORK_FILES = (_WEIGHTS, TOKENIZER_FILE, *_CONFIGS)
 
 
 class SavedNetwork(NamedTuple):
@@ -25,7 +25,7 @@ class SavedNetwork(NamedTuple):
         return self.configs["config.json"]
 
     def copy_to(self, target: Path, with_weights: bool) -> None:
-        for name in [_WEIGHTS] * with_weights + [_TOKENIZER]:
+        for name in [_WEIGHTS] * with_weights + [TOKENIZER_FILE]:
             shutil.copyfile(self.folder / name, target / name)
         for name, values in self.configs.items():
             store.write_json(target / name, values, indent=2)
@@ -35,7 +35,7 @@ def check_network_files(folder: Path) -> None:
     from safetensors import safe_open
 
     safe_open(folder / _WEIGHTS, "numpy")
-    for name in (_TOKENIZER, *_CONFIGS):
+    for name in (TOKENIZER_FILE, *_CONFIGS):
         store.read_json(folder / name)
 
 
@@ -60,5 +60,5 @@ def _ngrams(folder: Path) -> list[str]:
     weights: Any = safe_open(folder / _WEIGHTS, "numpy")
     [name] = [name for name in weights.keys() if name.endswith(_NGRAMS)]  # noqa: SIM118
     rows = [row[row >= 0].tolist() for row in weights.get_tensor(name)]
-    tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
     return [text.strip() for text in tokenizer.decode_batch(rows, skip_special_tokens=False)]
