@@ -1,6 +1,8 @@
 """The component in the real spaCy, found by its entry point."""
 
 import pickle
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -62,3 +64,14 @@ def test_it_takes_an_export_and_refuses_any_other_folder(trained, tmp_path):
     assert found == [mention.entity for mention in trained.link(SENTENCE)] != []
     with pytest.raises(wk.WordknitError, match="is not a wordknit project"):
         linker_in(tmp_path)
+
+
+def test_a_pipeline_without_it_does_not_wait_for_wordknit():
+    program = """if True:
+        import sys, unittest.mock
+        for name in ("spacy", "spacy.language", "spacy.tokens", "spacy.util"):
+            sys.modules[name] = unittest.mock.MagicMock()
+        import wordknit.integrations.spacy
+        assert "numpy" not in sys.modules
+    """
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

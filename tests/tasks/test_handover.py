@@ -6,9 +6,12 @@ import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 from transformers import pipeline
 
 import wordknit as wk
@@ -192,3 +195,15 @@ def test_onnx_runtime_keeps_to_the_usable_cores_and_refuses_a_wrong_number(onnx_
 def test_an_incomplete_export_does_not_answer(onnx_task, tmp_path, lost, advice):
     copy = shutil.copytree(onnx_task, tmp_path / "copy", ignore=shutil.ignore_patterns(lost))
     assert advice in run_command("predict", copy, "--task", "text", "a", status=2)
+
+
+def test_onnx_in_sentence_transformers_stays_on_the_cpu_without_cuda_support(onnx_task):
+    from wordknit.integrations.sentence_transformers import GraphEncoder
+
+    module, gpu = GraphEncoder(onnx_task), SimpleNamespace(device=torch.device("cuda"))
+    with (
+        patch.object(module, "get_buffer", lambda _: gpu),
+        patch("torch.Tensor.to", lambda x, _: x),
+    ):
+        [vector] = module({"texts": [SENTENCE]})["sentence_embedding"]
+    np.testing.assert_allclose(vector, wk.load(onnx_task).encode(SENTENCE).sentence, atol=1e-5)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import tee
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
-from wordknit.linking.mentions.spans import Mention
-from wordknit.project.exported import load
+if TYPE_CHECKING:
+    from wordknit.linking.mentions.spans import Mention
 
 _UNTYPED = "ENTITY"
 
@@ -19,6 +19,8 @@ class EntityLinker:
     """Puts the links into `doc.ents`, and with their scores into `doc.spans[name]`."""
 
     def __init__(self, name: str, path: str, types: list[str] | None) -> None:
+        from wordknit.project.exported import load  # spaCy imports this module for every pipeline
+
         self.name, self._model, self._types = name, load(path), types
         self._model.link("", types=types)  # a wrong folder or type is told of now
 
@@ -35,7 +37,7 @@ class EntityLinker:
         """A worker of `nlp.pipe` opens the folder again, as a linker cannot be pickled."""
         return EntityLinker, (self.name, self._model.__fspath__(), self._types)
 
-    def _annotated(self, doc: Doc, mentions: list[Mention]) -> Doc:
+    def _annotated(self, doc: Doc, mentions: list["Mention"]) -> Doc:
         spans = list(map(partial(self._span, doc), mentions))
         doc.spans[self.name] = spans
         doc.spans[self.name].attrs["scores"] = [mention.score for mention in mentions]
@@ -45,7 +47,7 @@ class EntityLinker:
         doc.set_ents(filter_spans(spans) + others)
         return doc
 
-    def _span(self, doc: Doc, mention: Mention) -> Any:
+    def _span(self, doc: Doc, mention: "Mention") -> Any:
         label = self._model.types[mention.types[0]] if mention.types else _UNTYPED
         span: Span | None = doc.char_span(
             mention.start, mention.end, label, mention.entity, alignment_mode="expand"
