@@ -9,7 +9,7 @@ import click
 
 import wordknit
 from wordknit.cli.options import (
-    device_option,
+    choice_option,
     file_option,
     given_options,
     json_option,
@@ -39,7 +39,11 @@ _CONFUSED_LABELS = 12
 @file_option("--errors", "A .csv or .tsv to write: the task's wrong rows, with their links.")
 @click.option("--overwrite", is_flag=True, help="Let --errors replace a file of yours.")
 @threads_option
-@device_option
+@choice_option(
+    "--device",
+    ["auto", "cpu", "cuda"],
+    "auto takes a GPU if there is one.  [default: auto for --triples, cpu for a --task]",
+)
 @reading_options
 @json_option
 def evaluate(folder: Path, as_json: bool, **options: Any) -> None:
