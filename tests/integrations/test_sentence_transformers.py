@@ -1,5 +1,7 @@
 """An export in the real sentence-transformers."""
 
+import pickle
+
 import numpy as np
 import pytest
 from sentence_transformers import SentenceTransformer
@@ -37,5 +39,7 @@ def test_a_search_finds_what_only_the_graph_relates_also_once_saved(world, tmp_p
     assert vectors.shape == (4, model.get_embedding_dimension())
     scores = model.similarity(vectors, vectors).fill_diagonal_(-1)
     assert scores.argmax(dim=1).tolist() == [2, 3, 0, 1]
+    in_worker = pickle.loads(pickle.dumps(model))
+    np.testing.assert_allclose(in_worker.encode(people), vectors, atol=1e-6)
     model.save(str(tmp_path / "saved"))
     np.testing.assert_allclose(opened(tmp_path / "saved").encode(people), vectors, atol=1e-6)

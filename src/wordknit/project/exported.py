@@ -48,6 +48,10 @@ class ExportedModel(Project):
     def __fspath__(self) -> str:
         return str(self._place)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens the folder again, as a linker cannot be pickled."""
+        return ExportedModel, (self._place, self._device, self._threads)
+
     @property
     def parts(self) -> list[str]:
         return ["linker", "encoder"] if self._bundled_linker else ["encoder"]
