@@ -6,15 +6,19 @@ import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+import torch
 from transformers import pipeline
 
 import wordknit as wk
 from commands import run_command
 from invented import SENTENCE
 from wordknit.encoder import onnx_export
+from wordknit.inference.network import plain_config
 
 RECORDS = {
     "text": lambda person, town: {"text": f"{person} lives there", "label": town},
@@ -86,6 +90,10 @@ def test_the_other_encoders_run_in_onnx_too(world, tmp_path, architecture):
         np.testing.assert_allclose(found.tokens, expected.tokens, atol=1e-4)
     with pytest.raises(wk.WordknitError, match="exported model, which has only: encoder"):
         exported.link(SENTENCE)
+    if architecture == "zen":
+        (tmp_path / "out/ngrams.npy").unlink()
+        with pytest.raises(wk.WordknitError, match=r"is damaged.*ngrams\.npy"):
+            wk.load(tmp_path / "out").encode(SENTENCE)
 
 
 def test_an_encoder_in_int8_stays_near_and_replaces_an_earlier_export(trained, tmp_path):
@@ -140,6 +148,8 @@ def test_a_model_that_fails_the_check_is_not_written(tuned, onnx_task, tmp_path,
         (("similar", "mill"), "Ask this of the project"),
         (("encode", "a", "--device", "cuda"), "onnxruntime-gpu"),
         (("export", "entities", "out.txt"), "Ask this of the project"),
+        (("inspect",), "It is an exported model"),
+        (("report",), "It is an exported model"),
     ],
 )
 def test_an_export_says_what_it_lacks(onnx_task, command, advice):
@@ -161,3 +171,39 @@ def test_a_pipeline_does_not_answer_in_silence(tuned, tmp_path, job):
     tuned.export("encoder", tmp_path, task="text")
     with pytest.warns(UserWarning, match="without its graph"):
         pipeline(job, str(tmp_path))(SENTENCE)
+
+
+def test_labels_that_transformers_takes_for_its_defaults_are_exported(project_copy, tmp_path):
+    train = [("the mill", "LABEL_0"), ("Ansa lives", "LABEL_1")] * 5
+    wk.finetune(project_copy, task="t", train=train, threads=1, finetune={"epochs": 1})
+    assert wk.load(project_copy).export("encoder", tmp_path / "out", task="t").holds["label"] == 2
+    assert plain_config(tmp_path / "out").id2label == {0: "LABEL_0", 1: "LABEL_1"}
+
+
+def test_onnx_runtime_keeps_to_the_usable_cores_and_refuses_a_wrong_number(onnx_task, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
+    session = wk.load(onnx_task)._encoder.network._session
+    assert session.get_session_options().intra_op_num_threads == 3
+    with pytest.raises(wk.WordknitError, match="threads must be from 1"):
+        wk.load(onnx_task, threads=-1)
+
+
+@pytest.mark.parametrize(
+    ("lost", "advice"),
+    [("wordknit", "Copy an export with its subfolder"), ("neighbourhoods_*", "is damaged")],
+)
+def test_an_incomplete_export_does_not_answer(onnx_task, tmp_path, lost, advice):
+    copy = shutil.copytree(onnx_task, tmp_path / "copy", ignore=shutil.ignore_patterns(lost))
+    assert advice in run_command("predict", copy, "--task", "text", "a", status=2)
+
+
+def test_onnx_in_sentence_transformers_stays_on_the_cpu_without_cuda_support(onnx_task):
+    from wordknit.integrations.sentence_transformers import GraphEncoder
+
+    module, gpu = GraphEncoder(onnx_task), SimpleNamespace(device=torch.device("cuda"))
+    with (
+        patch.object(module, "get_buffer", lambda _: gpu),
+        patch("torch.Tensor.to", lambda x, _: x),
+    ):
+        [vector] = module({"texts": [SENTENCE]})["sentence_embedding"]
+    np.testing.assert_allclose(vector, wk.load(onnx_task).encode(SENTENCE).sentence, atol=1e-5)

@@ -8,9 +8,11 @@ from wordknit.errors import ProjectError, excerpt, reporting_damage
 from wordknit.examples import Example, Examples
 from wordknit.formats.files import PathLike
 from wordknit.linking.linker import Linker
-from wordknit.linking.saving import BUNDLE_MARKER, load_bundle
+from wordknit.linking.saving import load_bundle
+from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
 from wordknit.runtime.devices import Device, gpu_for
+from wordknit.runtime.threads import thread_count
 
 if TYPE_CHECKING:
     from wordknit.inference.encoding import Encoder
@@ -25,7 +27,7 @@ def load(path: PathLike, *, device: Device = "cpu", threads: int | None = None) 
 
     Its encoder and tasks run on `device`. `threads` is for ONNX; PyTorch has its own setting.
     """
-    is_export = (Path(path).expanduser() / BUNDLE_MARKER).is_file()
+    is_export = ProjectFolder(Path(path).expanduser()).is_export()
     return ExportedModel(path, device, threads) if is_export else Project(path, device)
 
 
@@ -35,8 +37,8 @@ class ExportedModel(Project):
     def __init__(self, path: PathLike, device: Device = "cpu", threads: int | None = None) -> None:
         from wordknit.inference.network import ONNX_FILE, plain_config
 
-        self.path, self._device, self._threads = Path(path).expanduser(), device, threads
-        self._place = self.path.absolute()
+        self.path, self._device = Path(path).expanduser(), device
+        self._place, self._threads = self.path.absolute(), thread_count(threads)
         self.uses_torch = not (self._place / ONNX_FILE).exists()
         self._check_device(device)
         self._bundled_linker, self._entity_table, self._reading = load_bundle(self._place)
@@ -45,6 +47,10 @@ class ExportedModel(Project):
 
     def __fspath__(self) -> str:
         return str(self._place)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens the folder again, as a linker cannot be pickled."""
+        return ExportedModel, (self._place, self._device, self._threads)
 
     @property
     def parts(self) -> list[str]:
@@ -120,7 +126,8 @@ class ExportedModel(Project):
         (super()._check_device if self.uses_torch else providers_for)(device)
 
     def _on(self, device: Device, threads: int | None) -> Project:
-        is_same = device == self._device and (self.uses_torch or threads in (None, self._threads))
+        threads = self._threads if threads is None else threads
+        is_same = device == self._device and (self.uses_torch or threads == self._threads)
         return self if is_same else ExportedModel(self, device, threads)
 
     def _reporting_damage(self) -> Any:
