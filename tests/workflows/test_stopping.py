@@ -69,7 +69,7 @@ def tuning(write):
 
 
 @pytest.mark.parametrize(
-    ("name", "call", "done"), [("_loss", 4 + 18, "85%"), ("_validate", 2, "50%")]
+    ("name", "call", "done"), [("_logits", 4 + 18, "85%"), ("_validate", 2, "50%")]
 )
 def test_a_stopped_task_ends_as_one_that_never_stopped(
     project_copy, tuning, monkeypatch, capsys, name, call, done
@@ -97,7 +97,7 @@ def test_a_task_s_checkpoint_outlives_a_try_with_other_settings(
 
 
 def test_a_comparison_goes_on_within_a_run(project_copy, tuning, monkeypatch, capsys):
-    with pressing_ctrl_c(monkeypatch, training, "_loss", 4 + 20 + 6):  # timing, plain, knowledge
+    with pressing_ctrl_c(monkeypatch, training, "_logits", 4 + 20 + 6):  # timing, plain, knowledge
         wk.compare(project_copy, test=tuning["train"], seeds=1, **tuning)
     wk.compare(project_copy, test=tuning["train"], seeds=1, **tuning)
     assert "knowledge, rate 0.05, seed 0: resuming a cut-off run at 25%" in capsys.readouterr().err

@@ -32,7 +32,7 @@ def test_a_graph_with_nothing_to_spare_says_why_and_trains_on_everything(capsys)
     [
         (["arb"], "in the graph too"),
         (["xry"], "None of the validation triples"),
-        ("a.tsv", "a str"),
+        ("a.tsv", "a.tsv does not exist"),
     ],
 )
 def test_validation_triples_that_cannot_serve_are_refused(valid, message):
