@@ -1,6 +1,7 @@
 """The rules against a search of all paths in plain Python."""
 
 import time
+import tracemalloc
 from collections import Counter, defaultdict
 
 import numpy as np
@@ -128,3 +129,18 @@ def test_hubs_with_100_000_edges_cost_little():
     assert Counter(map(bool, miner.evidence(tongue, 5, range(10), 3))) == {True: 10}
     assert miner.best_news(1, np.arange(3, dtype=np.int32)).round(1).tolist() == [1, 0, 0]
     assert time.process_time() - began < 10  # all paths would take hours
+
+
+def test_a_hub_of_the_same_type_as_its_members_is_screened_in_little_memory():
+    size, (club, other, thing) = 3_000, (3_000, 3_001, 3_002)
+    triples = [(entity, 0, thing) for entity in range(thing)]
+    triples += [*((club, 1, member) for member in range(size)), (other, 1, size - 1)]
+    miner, _ = mined(triples, Sizes(size + 3, 2))
+    rules, known = miner.constants(1), miner.graph.matrix(1)
+    tracemalloc.start()
+    news = rules.best_news(known, 0.05)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    # `other` also shares a member with the club, so two rules fire for it.
+    assert news[[0, other, club]] == pytest.approx([2 / 7, 2**0.25 / 7, 0])
+    assert peak < 20e6  # all pairs of members take 200 MB

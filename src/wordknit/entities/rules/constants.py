@@ -16,6 +16,7 @@ from wordknit.nearest import Matrix
 
 _MOST_ATTRIBUTES = 128  # of an entity, so that a hub's attributes times its answers stay few
 _SHARPNESS = 4
+_PREDICTIONS, _FEWEST_RULES = 1 << 17, 8  # of one attribute, when all its holders are asked
 
 
 class Attributes(NamedTuple):
@@ -67,6 +68,9 @@ class ConstantRules:
     def best_news(self, known: Sparse, least: float) -> Matrix:
         """Return the confidence in each source's best prediction that is not `known`."""
         confident = self._sharpened.multiply(self._confidences >= least)
+        # An attribute that a hub shares with everyone would predict all its answers for everyone.
+        holders = np.diff(self.attributes.by_attribute.indptr)
+        _keep_highest(confident, np.maximum(_PREDICTIONS // holders.clip(1), _FEWEST_RULES))
         predicted = self.attributes.holders @ confident
         news = (predicted - predicted.multiply(known)).max(axis=1).toarray().ravel()
         best: Matrix = np.minimum(news ** (1 / _SHARPNESS), 1)
@@ -107,6 +111,14 @@ class ConstantRules:
 def _aggregated(plain: Sparse, sharpened: Sparse) -> list[Matrix]:
     """Return the sum of the confidences, and a norm of them that is close to the highest."""
     return [plain.toarray(), sharpened.power(1 / _SHARPNESS).toarray()]
+
+
+def _keep_highest(matrix: Sparse, most: Ids) -> None:
+    """Thin out each row, in place, to `most` of its cells."""
+    for row in np.flatnonzero(np.diff(matrix.indptr) > most):
+        _, values = _row(matrix, row)
+        values[np.argsort(-values, kind="stable")[most[row] :]] = 0
+    matrix.eliminate_zeros()
 
 
 def _row(matrix: Sparse, row: int) -> tuple[Ids, Matrix]:
