@@ -6,6 +6,8 @@ from openpyxl import load_workbook
 
 import wordknit as wk
 from entitysteps import villages
+from wordknit.cli.review import write_table
+from wordknit.entities.prediction.suggestion import Suggestion
 
 NAMES = {"p0.0": '=HYPERLINK("x")', "town0": "Port\tElwin <b>", "tongue0": "@Elwish"}
 IDS = {"p0.0": "007"}
@@ -43,6 +45,14 @@ def test_a_reviewed_table_is_read_back_and_not_overwritten(wordknit, project, tm
     path.write_text("my verdicts")
     assert "--overwrite" in wordknit(*asked, status=2).stderr
     assert "must end in" in wordknit(*asked[:-1], tmp_path / "review.doc", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["review.xlsx", "review.csv", "review.tsv"])
+def test_ids_and_names_that_look_like_formulas_come_back_as_they_were(tmp_path, name):
+    ids, names = ("@ansa", "+links", "'s-Gravenhage"), ("-OH", "= links", "'t Haagje")
+    write_table([Suggestion(*ids, *names, 0.5, [])], tmp_path / name, overwrite=False)
+    graph = wk.read_graph(tmp_path / name)
+    assert (list(graph.triples()), tuple(map(graph.name, ids))) == ([ids], names)
 
 
 def test_complete_prints_probabilities_and_reasons(wordknit, project):

@@ -13,6 +13,7 @@ from wordknit.formats.tables.ids import with_whole_ids
 from wordknit.formats.tables.jsonl import decode_document
 from wordknit.formats.tables.reader import Header, Table
 from wordknit.formats.tables.refusals import column_advice
+from wordknit.formats.vectors.tables import from_text
 
 _IDS = ("id", "head", "relation", "tail")
 _SECTIONS = ("nodes", "edges", "rels", "links")
@@ -72,6 +73,8 @@ class ExportedTable(NamedTuple):
                 findings().columns |= {role: layout.header_of(role) for role in layout.places}
                 self._check_choices([firsts[id(layout)]], _IDS)
             values = {role: _first_filled(cells, at) for role, at in layout.places.items()}
+            if layout.export.is_escaped and self.header.dialect:
+                values = {role: from_text(cell) for role, cell in values.items()}
             ids = [values.get(role, "") for role in _IDS]
             if not all(isinstance(key, str) for key in ids):
                 problem = f"expected a string for each id, and found {excerpt(str(cells))}."

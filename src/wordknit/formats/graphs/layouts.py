@@ -26,6 +26,9 @@ class Export(NamedTuple):
     headers: Mapping[str, Sequence[str]]  # for each role, the patterns of its headers
     type_separator: str = "|"
     alias_separator: str = "|"
+    is_escaped: bool = (
+        False  # with an apostrophe before what a spreadsheet would take for a formula
+    )
 
 
 _GROUP = r"(\(.*\))?(\{.*\})?"  # as in movieId:ID(Movie){label:Movie}
@@ -66,6 +69,12 @@ EXPORTS = [
         "PrimeKG's layout",
         ["node_index", "node_name"],
         {"id": ["node_index"], "name": ["node_name"], "type": ["node_type"]},
+    ),
+    Export(
+        "the table of `suggest`",
+        ["probability", "head_name", "relation_name", "tail_name", "head", "relation", "tail"],
+        _edge("head", "relation", "tail"),
+        is_escaped=True,
     ),
     # KGX's edges may have a `relation` too, which is only the source's word for the predicate.
     Export(

@@ -44,6 +44,11 @@ def as_text(label: str) -> str:
     return "'" * label.lstrip().startswith(_FORMULA_STARTS) + well_formed(label)
 
 
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell
+
+
 def write_projector(vectors: Vectors, folder: Path, title: str) -> None:
     labels = zip(["name", *vectors.names], ["key", *vectors.keys], strict=True)
     rows = ("\t".join(" ".join(well_formed(cell).split()) or "␣" for cell in row) for row in labels)
