@@ -86,6 +86,12 @@ def test_declared_types_must_have_been_joined_before(projects):
     assert LEFT_OUT[0] not in [one[:3] for one in found]
 
 
+def test_a_single_type_is_not_read_as_its_letters(projects):
+    types = {"d0": "humanoid", "a0": "human", "d1": "human", "a1": "human"}
+    found = projects["best"].entities.suggest("grandparent", top=1, types=types)
+    assert found[0][:3] != LEFT_OUT[0]
+
+
 def test_after_an_update_reasons_follow_the_graph(project, tmp_path):
     added = [("baby", "parent", "c7"), ("baby", "knows", "c8")]
     retired = [("c0", "parent", "a0"), ("b9", "spouse", "a9")]

@@ -118,7 +118,8 @@ class _TypeCheck:
         return not pairs or not pairs.isdisjoint(self._joined(relation))
 
     def _of(self, entity: int) -> tuple[str, ...]:
-        return tuple(self._types.get(self._predictor.entities.keys[entity], ()))
+        labels = self._types.get(self._predictor.entities.keys[entity], ())
+        return (labels,) if isinstance(labels, str) else tuple(labels)
 
     def _type_pairs(self, relation: int) -> set[tuple[str, str]]:
         ends = (map(self._of, entities) for entities in self._predictor.graph.facts(relation))
