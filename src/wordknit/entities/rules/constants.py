@@ -115,7 +115,7 @@ def _aggregated(plain: Sparse, sharpened: Sparse) -> list[Matrix]:
 
 def _keep_highest(matrix: Sparse, most: Ids) -> None:
     """Thin out each row, in place, to `most` of its cells."""
-    for row in np.flatnonzero(np.diff(matrix.indptr) > most):
+    for row in np.flatnonzero(np.diff(matrix.indptr) > most).tolist():
         _, values = _row(matrix, row)
         values[np.argsort(-values, kind="stable")[most[row] :]] = 0
     matrix.eliminate_zeros()
