@@ -142,7 +142,7 @@ def _write_onnx(saved: Path, is_task: bool, table: Vectors | None, draft: Path, 
     error = write_onnx(
         *load_network("task" if is_task else "body", saved, None, table), draft, int8
     )
-    note(f"export: on batches of several shapes, it is within {error:.2g} of PyTorch, relatively")
+    note(f"export: on random inputs, its outputs are within {100 * error:.2g}% of PyTorch's")
 
 
 def _write_sentence_module(draft: Path, has_features: bool, manifest: Mapping[str, Any]) -> None:
