@@ -109,9 +109,18 @@ def test_an_encoder_in_int8_stays_near_and_replaces_an_earlier_export(trained, t
     np.testing.assert_allclose(found.tokens, expected.tokens, atol=0.1)
 
 
-def test_onnx_answers_and_serves_without_torch_and_holds_no_path(onnx_task, tuned, land):
+def test_onnx_answers_and_serves_without_torch_and_holds_no_path(
+    onnx_task, tuned, land, monkeypatch
+):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     program = """if True:
-        import sys, wordknit
+        import os, sys, wordknit
+
+        def without_telemetry(event, arguments):
+            if event == "import" and arguments[0].startswith("onnxruntime"):
+                assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+
+        sys.addaudithook(without_telemetry)
         from wordknit.server.service import Service
         model = wordknit.load(sys.argv[1])
         assert Service(model, 2).tasks == {"text": "text"}

@@ -1,5 +1,6 @@
 """Running a network on arrays: a PyTorch module, or its export in ONNX Runtime."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,6 +24,9 @@ Arrays: TypeAlias = dict[str, NDArray[Any]]
 ONNX_FILE, NGRAM_FILE = "model.onnx", "ngrams.npy"
 
 _CPU, _GPU = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+# Unless this is set before it starts, ONNX Runtime reports its use to its makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class OnnxNetwork:
