@@ -99,7 +99,8 @@ def test_the_figures_count_exact_spans_and_entities(train, write):
         ("zinc\t0\t4", "line 1: this is not valid JSON"),
         ('{"text": "zinc"}', "line 1: .* lacks 'mentions'"),
         ('{"text": "zinc", "mentions": []}', "holds no mentions"),
-        ('{"text": "zinc", "mentions": [[0, 4, "zinc"]]}', "lacks 'start' and 'end'"),
+        ('{"text": "zinc", "mentions": ["zinc"]}', "lacks 'start' and 'end'"),
+        ('{"text": "zinc", "mentions": [[0, 4]]}', "lacks 'entity'"),
         ('{"text": ["zinc"], "mentions": []}', "text must be a string"),
         ('{"text": "zinc", "mentions": [{"start": 1, "end": 5, "entity": "zinc"}]}', "no span"),
         (record("zinc", Q758="zinc"), "None of the mentions' entities, such as 'Q758'"),
@@ -109,6 +110,12 @@ def test_a_faulty_file_is_refused_before_any_training(train, tmp_path, line, mes
     with pytest.raises(wk.WordknitError, match=message):
         train([line])
     assert not (tmp_path / "out").exists()
+
+
+def test_a_mention_may_be_a_list_of_its_start_its_end_and_its_entity(write):
+    as_list = write("list.jsonl", '{"text": "zinc", "mentions": [[0, 4, "zinc"]]}')
+    as_object = write("object.jsonl", record("zinc", zinc="zinc"))
+    assert read_links(as_list, "utf-8") == read_links(as_object, "utf-8")
 
 
 def test_spans_that_cut_words_get_a_warning(write, capsys):
