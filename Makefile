@@ -5,13 +5,16 @@ BIN := .venv/bin
 export PIP_COMPILE = false
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-gpu lint benchmarks
+.PHONY: demo test test-slow test-gpu lint benchmarks
 
 demo: .venv/.demo
 	$(BIN)/wordknit demo
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "not slow"
+
+test-slow: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # It installs nothing, and so needs no network. Without .venv it takes the packages of $(PYTHON).
 test-gpu: RUN = PYTHONPATH=src $(if $(wildcard .venv/.dev),$(BIN)/python,$(PYTHON))

@@ -2,10 +2,13 @@ import re
 import shlex
 from importlib.metadata import distribution
 
+import pytest
+
 import wordknit as wk
 from wordknit.workflows import demo_data
 
 
+@pytest.mark.slow
 def test_the_demo_trains_on_plain_files_with_the_command_that_it_prints(wordknit, world, tmp_path):
     quick = [f"encoder.base={world.base}", "encoder.steps=2", "words.epochs=1", "entities.epochs=1"]
     quick += ["finetune.epochs=1", "finetune.learning_rate=0.001", "linker.epochs=1"]

@@ -12,7 +12,10 @@ import scenes
 from batchsteps import network_and_batch, plain_gradient
 from launching import finished, torchrun
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs the loopback device lo"),
+]
 
 
 @pytest.fixture(scope="module")

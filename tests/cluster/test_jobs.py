@@ -52,6 +52,7 @@ def test_every_stage_trains_and_one_process_prints(world, tmp_path):
     assert {path.name for path in (tmp_path / "out").glob(".*")} <= {".lock"}
 
 
+@pytest.mark.slow
 def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(world, tmp_path):
     def arguments(name):
         return [*eagerly(command(world, tmp_path / name, "words.epochs=150")), "--only", "words"]
@@ -75,6 +76,7 @@ def test_a_killed_worker_stops_the_job_with_a_message_and_a_restart_goes_on(worl
     assert files(tmp_path / "cut", "words") == files(tmp_path / "whole", "words")
 
 
+@pytest.mark.slow
 def test_an_encoder_outlives_a_dead_worker_and_ctrl_c(world, tmp_path):
     def start():
         settings = ["encoder.steps=99999"]

@@ -37,6 +37,7 @@ def test_every_row_starts_on_a_cache_line(dim):
 
 
 @pytest.mark.parametrize(("lanes", "cpu"), [(4, "generic"), (8, None), (16, None)])
+@pytest.mark.slow
 def test_kernels_equal_autograd_at_other_vector_widths(lanes, cpu):
     if lanes == LANES:
         pytest.skip("this is the host's own width, which the other tests use")

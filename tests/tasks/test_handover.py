@@ -44,6 +44,10 @@ def onnx_task(tuned):
     return out
 
 
+def slow(*cases):
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]
+
+
 def questions(kind, people):
     """With no entity, with one, and with so many that the text is read in parts."""
     texts = ["the mill", f"{people[0]} lives there", " lives there. ".join(people[:40])]
@@ -61,7 +65,7 @@ def assert_same(found, expected):
         assert without[0] == pytest.approx(without[1], abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", RECORDS)
+@pytest.mark.parametrize("kind", ["text", "relation", "tagging", *slow("pair", "typing")])
 def test_every_kind_of_task_answers_as_in_its_project(tuned, land, onnx_task, tmp_path, kind):
     tuned.export("encoder", tmp_path / "torch", task=kind)
     if kind != "text":
@@ -77,7 +81,7 @@ def test_every_kind_of_task_answers_as_in_its_project(tuned, land, onnx_task, tm
     np.testing.assert_allclose(in_onnx.entities, in_torch.entities, atol=1e-4)
 
 
-@pytest.mark.parametrize("architecture", ["zen", "bert"])
+@pytest.mark.parametrize("architecture", ["zen", *slow("bert")])
 def test_the_other_encoders_run_in_onnx_too(world, tmp_path, architecture):
     settings = {"base": world.base, "steps": 3, "architecture": architecture}
     settings |= {"ngram_start": "random", "learning_rate": 0.01} if architecture == "zen" else {}
