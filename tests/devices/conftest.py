@@ -1,19 +1,19 @@
 """These tests run the GPU's code on the CPU. `make test-gpu` runs them on a GPU."""
 
 import os
-import warnings
 
 import pytest
-import torch
 
 from wordknit.runtime import context
+from wordknit.runtime.devices import gpu_for
 
 
 @pytest.fixture(scope="session")
 def device():
-    if os.environ.get("WORDKNIT_TEST_GPU") and not torch.cuda.is_available():
-        warnings.warn("PyTorch finds NO GPU: these tests have run on the CPU alone.", stacklevel=1)
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    gpu = gpu_for("auto")
+    if os.environ.get("WORDKNIT_TEST_GPU") and not gpu:
+        pytest.exit("PyTorch finds no GPU that it can use, so nothing was tested.", returncode=1)
+    return gpu or "cpu"
 
 
 @pytest.fixture(autouse=True)

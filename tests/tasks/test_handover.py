@@ -194,6 +194,7 @@ def test_labels_that_transformers_takes_for_its_defaults_are_exported(project_co
 
 
 def test_onnx_runtime_keeps_to_the_usable_cores_and_refuses_a_wrong_number(onnx_task, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 8)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
     session = wk.load(onnx_task)._encoder.network._session
     assert session.get_session_options().intra_op_num_threads == 3

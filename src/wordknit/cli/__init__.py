@@ -2,6 +2,7 @@
 
 import errno
 import io
+import os
 import sys
 from typing import Any
 
@@ -23,6 +24,7 @@ from wordknit.cli import (
 from wordknit.cli.output import INTERRUPTED, show
 from wordknit.errors import WordknitError, is_out_of_memory
 from wordknit.keywords import naming_flags
+from wordknit.runtime.threads import thread_count
 
 _MISTAKE = 2
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -70,6 +72,8 @@ def main() -> None:
     """Train word vectors, entity vectors, a linker and ERNIE on your own text and graph."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every name
+    if (cores := thread_count(None)) < (os.cpu_count() or 1):  # PyTorch ignores a CPU quota
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))
 
 
 for command in (

@@ -20,6 +20,7 @@ from wordknit.cli.options import (
 from wordknit.cli.output import labelled, show, show_json
 from wordknit.cli.tasks import show_figures
 from wordknit.progress import counted
+from wordknit.runtime.devices import DEVICES
 
 _SHOWN_RELATIONS = 20
 _CONFUSED_LABELS = 12
@@ -41,7 +42,7 @@ _CONFUSED_LABELS = 12
 @threads_option
 @choice_option(
     "--device",
-    ["auto", "cpu", "cuda"],
+    DEVICES,
     "auto takes a GPU if there is one.  [default: auto for --triples, cpu for a --task]",
 )
 @reading_options

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 
 import click
 
+from wordknit.runtime.devices import DEVICES
+
 Command: TypeAlias = Callable[..., Any]
 Decorator: TypeAlias = Callable[[Command], Command]
 
@@ -58,11 +60,11 @@ language_option = click.option(
     "--language", metavar="CODE", help="Of the names in an RDF or Wikidata graph.  [default: en]"
 )
 device_option = choice_option(
-    "--device", ["auto", "cpu", "cuda"], "auto takes a GPU if there is one.  [default: auto]"
+    "--device", DEVICES, "auto takes a GPU if there is one.  [default: auto]"
 )
 running_device_option = click.option(
     "--device",
-    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    type=click.Choice(DEVICES, case_sensitive=False),
     default="cpu",
     show_default=True,
     help="Where the network runs. auto takes a GPU if there is one.",

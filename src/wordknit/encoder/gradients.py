@@ -1,12 +1,12 @@
 """Gradient accumulation and data parallelism: a batch's gradient, however it is cut up."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 
 from wordknit.encoder.models.heads import IGNORED, ForPreTraining
 from wordknit.encoder.optimiser import computing_in
@@ -67,33 +67,9 @@ class Gradients:
         return waiting
 
 
-def _data_parallel(network: ForPreTraining) -> Any:
-    from accelerate import Accelerator, DistributedDataParallelKwargs
-
+def _data_parallel(network: ForPreTraining) -> DistributedDataParallel:
     # No loss reads the entities that leave the last aggregator, and no buffer ever changes.
-    options = DistributedDataParallelKwargs(
-        find_unused_parameters="entity" in network.losses, broadcast_buffers=False
-    )
-    with _new_accelerate_state(), warnings.catch_warnings(action="ignore", category=FutureWarning):
-        on_cpu = network.device.type == "cpu"
-        accelerator = Accelerator(cpu=on_cpu, mixed_precision="no", kwargs_handlers=[options])
-        parallel = accelerator.prepare_model(network)
-    assert parallel is not network, "or each process would learn from its own rows alone"
-    return parallel
-
-
-@contextmanager
-def _new_accelerate_state() -> Iterator[None]:
-    """It is global and can be set only once, and the caller may have an Accelerator of its own."""
-    from accelerate.state import AcceleratorState, GradientState, PartialState
-
-    states = [kind._shared_state for kind in (PartialState, AcceleratorState, GradientState)]
-    before = list(map(dict, states))
-    for state in states:
-        state.clear()
-    try:
-        yield
-    finally:
-        for state, contents in zip(states, before, strict=True):
-            state.clear()
-            state.update(contents)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return DistributedDataParallel(
+            network, find_unused_parameters="entity" in network.losses, broadcast_buffers=False
+        )

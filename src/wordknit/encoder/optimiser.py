@@ -118,7 +118,7 @@ def chosen_precision(asked: Precision, device: torch.device, width: int) -> Prec
     if device.type == "cuda":
         has_it = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        has_it = torch.cpu._is_avx512_bf16_supported()
+        has_it = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if has_it and width >= _NARROWEST_FOR_BFLOAT16 else "float32"
 
 

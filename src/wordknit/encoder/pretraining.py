@@ -116,7 +116,9 @@ def pretrain(
         network.base_model.entity_scaler.fit(table.matrix)
         if config.has_features:  # only tasks learn to read them: pretraining that gained nothing
             network.base_model.entity_embedding.requires_grad_(False)
-    with torch_run(runtime.device, threads, seed) as device:
+    # Apple's GPU cannot share its gradients among processes.
+    asked = runtime.device if cluster.size == 1 else runtime.gpu or "cpu"
+    with torch_run(asked, threads, seed) as device:
         progress, is_timed = _resumed(checkpoint, network), settings.asked_steps() is None
         chosen = {
             "base": initial.base,
@@ -164,7 +166,7 @@ def pretrain(
             "encoder: no pretraining; encoder.steps asks for some"
             if not progress.steps
             else f"encoder: {counted(progress.steps, 'step')} in {settings.precision} on the "
-            f"{'GPU' if device.type == 'cuda' else 'CPU'}{_in_processes(cluster)}, "
+            f"{'CPU' if device.type == 'cpu' else 'GPU'}{_in_processes(cluster)}, "
             f"about {progress.steps / max(corpus_steps, 1):.2g} passes over the corpus"
         )
         units = Units(settings.masking, None if phrases is None else lexicon_of(phrases))
@@ -280,7 +282,9 @@ def _seconds_per_step(
 ) -> float:
     """Time a few passes that change no weight. Scale the least disturbed to the mean batch."""
     rates, size = [], settings.batch_size
-    for batch in islice(batches(pool, processor, size, np.random.default_rng(0)), _TIMED_STEPS):
+    timed = list(islice(batches(pool, processor, size, np.random.default_rng(0)), _TIMED_STEPS))
+    # A GPU loads its kernels, and plans for a shape, the first time that it meets them.
+    for batch in timed * (1 if gradients.network.device.type == "cpu" else 2):
         began = time.perf_counter()
         gradients.add(batch).tolist()  # waits for a GPU
         rates.append((time.perf_counter() - began) / batch["input_ids"].numel())

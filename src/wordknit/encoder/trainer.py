@@ -70,7 +70,7 @@ class Trainer:
         self._module, self._title, self._cluster = module, title, cluster
         self._checkpoint = checkpoint
         device = module.network.device.type
-        self._generator: Any = torch.cuda if device == "cuda" else torch
+        self._generator: Any = torch if device == "cpu" else torch.get_device_module(device)
         # As it was after the last finished step. A run on another kind of device has other dropout.
         self._random_key, self._random = _RANDOM + device, self._generator.get_rng_state()
 

@@ -68,7 +68,7 @@ def providers_for(device: str) -> list[str]:
             "This ONNX Runtime has no CUDA support. Install onnxruntime-gpu in place of "
             "onnxruntime, or use --device cpu."
         )
-    return [_GPU] * (has_gpu and device != "cpu") + [_CPU]
+    return [_GPU] * (has_gpu and device in ("auto", "cuda")) + [_CPU]
 
 
 def plain_config(folder: Path) -> Any:

@@ -48,7 +48,7 @@ class GraphEncoder(InputModule):
     def forward(self, features: dict[str, Any], **_: Any) -> dict[str, Any]:
         device = self.get_buffer("marker").device
         # Not "cuda": the library picks a GPU unasked, and ONNX Runtime may have no support for it.
-        self._model = self._model._on("auto" if device.type == "cuda" else "cpu", None)
+        self._model = self._model._on("auto" if device.type in ("cuda", "mps") else "cpu", None)
         encoder = self._model._encoder
         rows = [self._vector(encoder, one) for one in encoder.encode_many(features["texts"])]
         return features | {"sentence_embedding": torch.from_numpy(np.stack(rows)).to(device)}

@@ -11,7 +11,7 @@ from wordknit.linking.linker import Linker
 from wordknit.linking.saving import load_bundle
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.project import Project
-from wordknit.runtime.devices import Device, gpu_for
+from wordknit.runtime.devices import Device, network_device
 from wordknit.runtime.threads import thread_count
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class ExportedModel(Project):
 
             role: Literal["body", "task"] = "task" if self.tasks else "body"
             network = load_network(role, self._place, *knowledge)[0]
-        return network.to(gpu_for(self._device) or "cpu"), processor
+        return network.to(network_device(self._device)), processor
 
     def _check_device(self, device: Device) -> None:
         from wordknit.inference.network import providers_for

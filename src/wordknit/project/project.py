@@ -38,7 +38,7 @@ from wordknit.project.state import PARTS, Pointer
 from wordknit.project.tasks import as_examples, current_encoder, load_task, saved_task
 from wordknit.results.answers import AnswerList, Answers
 from wordknit.results.scores import Scores
-from wordknit.runtime.devices import Device, check_device, gpu_for, torch_run
+from wordknit.runtime.devices import Device, check_device, network_device, torch_run
 from wordknit.runtime.threads import thread_count
 from wordknit.vectors import (
     NEIGHBOUR_COLUMNS,
@@ -371,14 +371,14 @@ class Project(LinkerQueries):
     @cached_property
     def _encoder(self) -> "Encoder":
         encoder = current_encoder(self._folder, links_anyway=True)
-        encoder.network.to(gpu_for(self._device) or "cpu")
+        encoder.network.to(network_device(self._device))
         return encoder
 
     def _task(self, name: str) -> "Task":
         version = self._folder.pointer(saved_task(self._folder, name))  # it may have moved
         if name not in self._tasks or self._tasks[name][0] != version:
             self._tasks[name] = version, (task := load_task(self._folder, name))
-            task.predictor.network.to(gpu_for(self._device) or "cpu")
+            task.predictor.network.to(network_device(self._device))
         return self._tasks[name][1]
 
     def _check_device(self, device: Device) -> None:

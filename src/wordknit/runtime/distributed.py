@@ -90,7 +90,7 @@ def connected(device: str) -> Iterator[Cluster]:
             store = PrefixStore(_fresh_name(PrefixStore("wordknit", meeting), rank, size), meeting)
             if rank:
                 stack.enter_context(silenced())
-            backend = _BOTH_BACKENDS if _take_local_gpu(device) else "gloo"
+            backend = _backend(device, store, rank, size)
             is_ours = _start_default_group(backend, store, rank, size)
             # After a failure, ending NCCL could hang, for it waits for the other processes.
             ends_default_group = is_ours and backend == "gloo"
@@ -168,18 +168,33 @@ def _fresh_name(store: Any, rank: int, size: int) -> str:
     return token
 
 
-def _take_local_gpu(device: str) -> bool:
-    if not gpu_for(device):
-        return False
-    here, gpus = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), torch.cuda.device_count()
-    if here > gpus:
+def _backend(device: str, store: Any, rank: int, size: int) -> str:
+    """Every process asks the others, so one without a GPU leaves none waiting."""
+    has_gpus = device in ("auto", "cuda") and torch.cuda.is_available()
+    numbers = [0, torch.cuda.current_device()] if has_gpus else []
+    own = [str(torch.cuda.get_device_properties(number).uuid) for number in numbers]
+    store.set(f"gpus/{rank}", json.dumps(own))
+    if has_gpus:
+        _take_own_gpu([json.loads(store.get(f"gpus/{other}")) for other in range(size)], rank)
+    # Windows has no NCCL, and gloo sends a GPU's tensors too.
+    return _BOTH_BACKENDS if gpu_for(device) and distributed.is_nccl_available() else "gloo"
+
+
+def _take_own_gpu(gpus: list[list[str]], rank: int) -> None:
+    """`gpus` has the ids of each process's first GPU and its current one.
+
+    Only torchrun sets LOCAL_RANK. The ids tell who shares a machine under any launcher.
+    """
+    current = [ids[1] for ids in gpus if ids]
+    if len(set(current)) == len(current):  # the program or the scheduler has dealt them out
+        return
+    here = [other for other, ids in enumerate(gpus) if ids[:1] == gpus[rank][:1]]
+    if len(here) > (count := torch.cuda.device_count()):
         raise SettingsError(
-            f"{here} processes run on this machine, and each needs a GPU of the {gpus} it has.\n"
-            f"Give torchrun --nproc-per-node {gpus}, or add --device cpu."
+            f"{len(here)} processes run on this machine, and each needs a GPU of the {count} it "
+            f"has.\nGive torchrun --nproc-per-node {count}, or add --device cpu."
         )
-    # Without this variable, accelerate would take the process to be alone.
-    torch.cuda.set_device(int(os.environ.setdefault("LOCAL_RANK", "0")))
-    return True
+    torch.cuda.set_device(here.index(rank))
 
 
 def _is_first_to_fail(store: Any) -> bool:

@@ -1,6 +1,5 @@
 """Running short kernel calls on ordinary threads, so that progress bars and Ctrl-C work."""
 
-import os
 import signal
 import threading
 import time
@@ -22,8 +21,9 @@ _SECONDS_BETWEEN_PRESSES = 1.0
 def thread_count(requested: int | None, processes: int = 1) -> int:
     """Return `requested`, or else the usable cores shared among `processes`."""
     if requested is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return max((cores or 1) // processes, 1)
+        from loky import cpu_count  # it knows of `taskset`, and of a container's quota
+
+        return max(int(cpu_count()) // processes, 1)
     if not isinstance(requested, Integral) or not 1 <= requested <= MOST_THREADS:
         raise SettingsError(f"threads must be from 1 to {MOST_THREADS}, not {requested!r}.")
     return int(requested)
