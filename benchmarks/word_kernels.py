@@ -74,7 +74,8 @@ def compare_with_peak(text_file):
 def time_kernel(stream, architecture, dim):
     generator, rates = np.random.default_rng(0), Rates(0.001, 0.001)
     weights = Weights(*(uniform_table(len(stream.words), dim, 0.1, generator) for _ in "io"), dim)
-    sampler, noise = WindowSampler(stream.counts, 1e-3, 5), UnigramSampler(stream.counts, 5)
+    sampler = WindowSampler(stream.counts, 1e-3, 5)
+    noise = UnigramSampler(stream.counts, 5, architecture.SHARING_WINDOWS)
     numbers, rounds = stream.mapped(), []
     for start in range(0, CHUNK * CHUNKS, CHUNK):
         key, began = generator.integers(2**64, dtype=np.uint64), time.perf_counter()

@@ -1,7 +1,7 @@
 """An unfinished run on disk, from which training goes on as if it had never stopped."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,8 +28,10 @@ class Checkpoint:
     It holds the run that `recipe` describes. That of another run is ignored.
     """
 
-    def __init__(self, folder: Path, section: str, recipe: dict[str, Any]) -> None:
-        self._folder, self._section, self._recipe = folder, section, recipe
+    def __init__(
+        self, folder: Path, section: str, recipe: dict[str, Any], unset: Collection[str] = ()
+    ) -> None:
+        self._folder, self._section, self._recipe, self._unset = folder, section, recipe, unset
         self._due, self._has_failed = 0.0, False
 
     def position(self) -> dict[str, Any] | None:
@@ -39,7 +41,7 @@ class Checkpoint:
             return None
         with self._reading() as folder:
             manifest = store.read_versioned(folder / store.MANIFEST)
-            if not _is_same_run(manifest["recipe"], self._recipe):
+            if not _is_same_run(manifest["recipe"], self._recipe, self._unset):
                 note(f"{self._section}: the cut-off run differs from this one; starting anew")
                 return None
             return dict(manifest["position"])
@@ -74,11 +76,13 @@ class Checkpoint:
             yield folder
 
 
-def _is_same_run(saved: dict[str, Any], recipe: dict[str, Any]) -> bool:
+def _is_same_run(saved: dict[str, Any], recipe: dict[str, Any], unset: Collection[str]) -> bool:
     """A setting that a later release added makes no difference while it is unset."""
 
+    added = set(unset).difference(saved.get("settings", {}))
+
     def without_unset(one: dict[str, Any]) -> dict[str, Any]:
-        settings = one.get("settings", {}).items()
+        settings = (pair for pair in one.get("settings", {}).items() if pair[0] not in added)
         return one | {"settings": {name: value for name, value in settings if value is not None}}
 
     return without_unset(saved) == without_unset(recipe)
@@ -128,4 +132,5 @@ class Resumable(NamedTuple):
             "settings": settings.model_dump(),
             "seed": seed,
         }
-        return Checkpoint(self.folder, settings.section, recipe)
+        unset = settings.model_dump().keys() - settings.model_dump(exclude_defaults=True).keys()
+        return Checkpoint(self.folder, settings.section, recipe, unset)

@@ -18,6 +18,52 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Types: TypeAlias = dict[str, tuple[str, ...]]  # by entity
+_Coded: TypeAlias = tuple[list[str], NDArray[np.int32]]  # labels, and codes that count up to them
+
+_MIXERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
+
+
+class TripleNumbering:
+    """Gathers triples, and numbers their entities and relations in the order first seen."""
+
+    def __init__(self) -> None:
+        self.entities: dict[str, int] = {}
+        self.relations: dict[str, int] = {}
+        self._flat = array("i")
+
+    def __len__(self) -> int:
+        return len(self._flat) // 3
+
+    def add(self, triples: Iterable[tuple[str, str, str]]) -> None:
+        entities, relations, flat = self.entities, self.relations, self._flat
+        for head, relation, tail in triples:
+            flat.append(entities.setdefault(head, len(entities)))
+            flat.append(relations.setdefault(relation, len(relations)))
+            flat.append(entities.setdefault(tail, len(entities)))
+
+    def add_columns(self, heads: _Coded, relations: _Coded, tails: _Coded) -> None:
+        """Do the same for many triples, looking up each label once."""
+        rows = np.empty((len(heads[1]), 3), np.int32)
+        rows[:, 0], rows[:, 2] = _numbered([heads, tails], self.entities)
+        [rows[:, 1]] = _numbered([relations], self.relations)
+        self._flat.frombytes(rows.data.cast("B"))
+
+    def distinct_rows(self) -> NDArray[np.int32]:
+        return _distinct_rows(np.frombuffer(self._flat, np.int32).reshape(-1, 3))
+
+
+def _numbered(columns: list[_Coded], numbers: dict[str, int]) -> list[NDArray[np.int32]]:
+    """Enter the labels in `numbers` as reading by rows would. Return the columns' numbers."""
+    labels = list(chain.from_iterable(labels for labels, _ in columns))
+    # A label first comes where the codes reach a new high.
+    firsts = [
+        np.diff(np.maximum.accumulate(codes), prepend=-1).nonzero()[0] for _, codes in columns
+    ]
+    order = np.argsort(np.concatenate(firsts), kind="stable")
+    found = np.empty(len(labels), np.int32)
+    found[order] = [numbers.setdefault(labels[at], len(numbers)) for at in order.tolist()]
+    by_column = np.split(found, np.cumsum(list(map(len, firsts)))[:-1])
+    return [own[codes] for own, (_, codes) in zip(by_column, columns, strict=True)]
 
 
 class Graph(Tabular):
@@ -36,14 +82,9 @@ class Graph(Tabular):
         types: Iterable[tuple[str, str]] = (),
         descriptions: Mapping[str, str] | None = None,
     ) -> None:
-        entity_rows: dict[str, int] = {}
-        relation_rows: dict[str, int] = {}
-        flat = array("i")
-        for head, relation, tail in triples:
-            flat.append(entity_rows.setdefault(head, len(entity_rows)))
-            flat.append(relation_rows.setdefault(relation, len(relation_rows)))
-            flat.append(entity_rows.setdefault(tail, len(entity_rows)))
-        if not flat:
+        (numbering := TripleNumbering()).add(triples)
+        entity_rows, relation_rows = numbering.entities, numbering.relations
+        if not numbering:
             raise InputError("The graph is empty: it has no triples.")
         for key in (*entity_rows, *relation_rows):
             if not isinstance(key, str):
@@ -55,7 +96,7 @@ class Graph(Tabular):
         self.entities = list(entity_rows)
         self.relations = list(relation_rows)
         #: A row for each triple, of positions in `entities`, `relations` and `entities`.
-        self.rows = _distinct_rows(np.frombuffer(flat, np.int32).reshape(-1, 3))
+        self.rows = numbering.distinct_rows()
         self._names = {
             key: name
             for key, name in (names or {}).items()
@@ -108,10 +149,10 @@ def graph_of_rows(
 
 def named(graph: Graph, names: Mapping[str, str], aliases: list[tuple[str, str]]) -> Graph:
     """Return the graph with other names and aliases. Those of unknown ids are left out."""
-    keys = chain(graph.entities, graph.relations)
+    keys = chain(graph.entities, graph.relations) if names else ()
     entities = set(graph.entities if aliases else ())
     renamed = copy(graph)
-    renamed._names = {key: names[key] for key in keys if key in names}
+    renamed._names = {key: name for key in keys if (name := names.get(key)) is not None}
     renamed.aliases = [(entity, alias) for entity, alias in aliases if entity in entities]
     return renamed
 
@@ -160,11 +201,19 @@ def unordered_fingerprint(graph: Graph) -> str:
 
 
 def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
-    order = np.lexsort(rows.T)
-    ordered = rows[order]
-    is_first = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
-    distinct: NDArray[np.int32] = rows[np.sort(order[is_first])]
-    return distinct
+    """Sorting one hash of each row is quick, and leaves few rows to be compared."""
+    hashes = sum(
+        column.astype(np.uint64) * mixer for column, mixer in zip(rows.T, _MIXERS, strict=True)
+    )
+    ordered = np.sort(hashes)
+    if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        return rows
+    suspects = np.flatnonzero(
+        repeated.take(np.searchsorted(repeated, hashes), mode="clip") == hashes
+    )
+    suspects = suspects[np.lexsort(rows[suspects].T)]
+    is_repeat = (np.diff(rows[suspects], axis=0) == 0).all(axis=1)
+    return np.delete(rows, suspects[1:][is_repeat], axis=0)
 
 
 def distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:

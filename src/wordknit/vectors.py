@@ -64,6 +64,8 @@ class Vectors(Tabular):
         return key in self._rows
 
     def __getitem__(self, key: str) -> NDArray[np.float32]:
+        if key not in self and (built := self.unseen(key)) is not None:
+            return built
         vector: NDArray[np.float32] = self.matrix[self.row(key)]
         return vector
 
@@ -76,6 +78,10 @@ class Vectors(Tabular):
             raise UnknownKeyError(f"{excerpt(str(key))} has no vector.{hint}")
         return self._rows[key]
 
+    def unseen(self, key: str) -> NDArray[np.float32] | None:
+        """Return the vector of what is no key, if these vectors can build one."""
+        return None
+
     def similar(self, key: str, top: int = 10) -> Neighbours:
         """Return the `top` other keys nearest to `key` by cosine, the nearest first."""
         return self.similar_many([key], top)[0]
@@ -84,15 +90,15 @@ class Vectors(Tabular):
         """Return what `similar` gives for each key, from one pass over the table."""
         if isinstance(keys, str):
             raise WordknitError("similar_many takes a list of keys. For one key, use similar.")
-        rows = np.array([self.row(key) for key in keys], np.intp)
-        found = self._neighbours(self.matrix[rows], rows[:, None], top)
-        questions = [Question(self.keys[row], None, at) for at, row in enumerate(rows)]
+        queries, rows = self._looked_up(keys := list(keys))
+        found = self._neighbours(queries, rows[:, None], top)
+        questions = [Question(key, None, at) for at, key in enumerate(keys)]
         return AnswerList(found, questions, NEIGHBOUR_COLUMNS)
 
     def analogy(self, a: str, b: str, c: str, top: int = 10) -> Neighbours:
         """Complete "a is to b as c is to ...": the other keys nearest to b - a + c."""
-        rows = np.array([[self.row(a), self.row(b), self.row(c)]])
-        return self._neighbours(analogy_queries(self.matrix, rows), rows, top)[0]
+        given, rows = self._looked_up([a, b, c])
+        return self._neighbours(analogy_queries(given, np.arange(3)[None]), rows[None], top)[0]
 
     def to_arrow(self) -> "pa.Table":
         """Return a row for each key, with its name and its vector."""
@@ -101,6 +107,11 @@ class Vectors(Tabular):
         labels = {"key": arrow_column(self.keys, str), "name": arrow_column(self.names, str)}
         vectors = pa.FixedSizeListArray.from_arrays(np.ravel(self.matrix), self.dim)
         return pa.table(labels | {"vector": vectors})
+
+    def _looked_up(self, keys: Sequence[str]) -> tuple[Matrix, Rows]:
+        """Return the vectors of `keys`, and their rows: -1 for one that was built."""
+        vectors = np.array([self[key] for key in keys], np.float32).reshape(len(keys), self.dim)
+        return vectors, np.array([self._rows.get(key, -1) for key in keys], np.intp)
 
     def _neighbours(self, queries: Matrix, excluded: Rows, top: int) -> list[Neighbours]:
         rows, cosines = nearest(self.matrix, queries, excluded, checked_top(top))

@@ -13,7 +13,7 @@ from wordknit.progress import warn
 from wordknit.project_layout import REPORT
 
 _PARTS = ["words", "entities", "relations", "encoder"]
-_FORMATS = ["word2vec", "word2vec-binary", "parquet", "csv", "projector", "onnx"]
+_FORMATS = ["word2vec", "word2vec-binary", "fasttext", "parquet", "csv", "projector", "onnx"]
 
 
 @click.command()

@@ -74,4 +74,4 @@ def open_table(
         raise InputError(
             f"{path} is {format.name}, and no table or plain text. It goes with {flags}."
         )
-    return Table(path, read_lines(path, encoding), remark)
+    return Table(path, read_lines(path, encoding), remark, encoding=encoding)

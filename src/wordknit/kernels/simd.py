@@ -1,7 +1,7 @@
 """A float32 vector as wide as the host's registers, for use inside Numba kernels.
 
-Vectors support `+ - * /` with each other. Memory is addressed as a C-ordered float32 array and an
-offset counted in elements from its start, with no bounds check.
+Vectors support `+ - * /` with each other. Memory is addressed as a C-ordered float32 array, or a
+row of `kernels.rows`, and an offset counted in elements from its start, with no bounds check.
 """
 
 import operator
@@ -49,12 +49,14 @@ def _on_values(signature: Any, build: Callable[..., Any]) -> _Definition:
 
 def _on_memory(result: Any, array: Any, build: Callable[..., Any], *others: Any) -> _Definition:
     """Define one of `array, offset, *others`. `build` gets a pointer in place of the first two."""
-    if not isinstance(array, types.Array) or (array.dtype, array.layout) != (types.float32, "C"):
+    is_table = isinstance(array, types.Array) and array.dtype == types.float32
+    if not ((is_table and array.layout == "C") or isinstance(array, types.Record)):
         return None
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         table, offset, *rest = arguments
-        data = context.make_array(array)(context, builder, table).data
+        data = context.make_array(array)(context, builder, table).data if is_table else table
+        data = builder.bitcast(data, ir.FloatType().as_pointer())
         return build(builder, builder.gep(data, [offset]), *rest)
 
     return result(array, types.intp, *others), emit

@@ -12,7 +12,7 @@ Table: TypeAlias = NDArray[np.float32]
 
 _LARGEST_VALUE = 1e11
 _LINE_BYTES = 64
-_LINE_FLOATS = _LINE_BYTES // 4
+LINE_FLOATS = _LINE_BYTES // 4
 
 
 def round_up(number: int, multiple: int) -> int:
@@ -25,8 +25,8 @@ def vector_width(dim: int) -> int:
 
 
 def zero_table(rows: int, dim: int) -> Table:
-    stride = round_up(dim, _LINE_FLOATS)
-    memory = np.zeros(rows * stride + _LINE_FLOATS, np.float32)
+    stride = round_up(dim, LINE_FLOATS)
+    memory = np.zeros(rows * stride + LINE_FLOATS, np.float32)
     skip = -memory.ctypes.data % _LINE_BYTES // memory.itemsize
     return memory[skip : skip + rows * stride].reshape(rows, stride)
 
@@ -49,7 +49,7 @@ def is_bounded(table: Table) -> bool:
 @inlined
 def prefetch_row(table: Table, row: int) -> None:
     stride = table.shape[1]
-    for column in range(0, stride, _LINE_FLOATS):
+    for column in range(0, stride, LINE_FLOATS):
         prefetch(table, row * stride + column)
 
 

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
+import numpy as np
+
 from wordknit import store
 from wordknit.entities.features import features_of, word_features
 from wordknit.entities.features.table import FeatureTable
 from wordknit.errors import ProjectError, SettingsError
 from wordknit.formats.files import PARQUET_TYPES, file_type
+from wordknit.formats.vectors.fasttext import write_fasttext
 from wordknit.formats.vectors.tables import (
     PROJECTOR_LAYOUT,
     write_csv,
@@ -34,9 +37,10 @@ from wordknit.project.networks import NETWORK_FILES, read_network
 from wordknit.project.tasks import knowledge_of, saved_task
 from wordknit.project_layout import EXTRACTED
 from wordknit.vectors import Vectors
+from wordknit.words.model import WordModel
 
 TableFormat: TypeAlias = Literal["word2vec", "word2vec-binary", "parquet", "csv", "projector"]
-Format: TypeAlias = TableFormat | Literal["transformers", "onnx"]
+Format: TypeAlias = TableFormat | Literal["fasttext", "transformers", "onnx"]
 
 _BY_ENDING: dict[str, TableFormat] = {".csv": "csv", ".bin": "word2vec-binary"}
 _BY_ENDING |= dict.fromkeys(PARQUET_TYPES, "parquet")
@@ -58,10 +62,13 @@ _MODEL_LAYOUT = FolderLayout(
 )
 
 
-def format_for(table: str, path: Path) -> Format:
+def format_for(folder: ProjectFolder, table: str, path: Path) -> Format:
     """Return the format that a path's ending stands for, or else the usual one."""
     if file_type(path) == ".onnx":
         return "onnx"
+    is_bin = table == "words" and file_type(path) == ".bin"
+    if is_bin and folder.manifest("words")["settings"].get("subwords"):
+        return "fasttext"
     return "transformers" if table == "encoder" else _BY_ENDING.get(file_type(path), "word2vec")
 
 
@@ -74,7 +81,9 @@ def export_table(
     overwrite: bool,
 ) -> None:
     if format not in (known := get_args(TableFormat)):
-        raise SettingsError(f"format must be one of {', '.join(known)}, not {format!r}.")
+        raise SettingsError(
+            f"format must be one of {', '.join(known)} or fasttext, not {format!r}."
+        )
     if format == "projector":
         with guarded_folder(path, PROJECTOR_LAYOUT, overwrite) as draft:
             write_projector(vectors, draft, title)
@@ -87,6 +96,13 @@ def export_table(
         else:
             is_binary = format == "word2vec-binary"
             write_word2vec(vectors, path, binary=is_binary, underscores=underscores)
+
+
+def export_fasttext(model: WordModel, path: Path, overwrite: bool) -> None:
+    """fastText builds a tree of its own, so a hierarchical model's outputs would not fit it."""
+    outputs = model.output_matrix if model.tree is None else np.zeros_like(model.vectors.matrix)
+    with guarded_files([path], overwrite):
+        write_fasttext(model.vectors, model.counts, outputs, model.settings, path)
 
 
 def export_model(

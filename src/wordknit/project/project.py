@@ -1,8 +1,8 @@
 """`Project`: the queries on a trained project."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -26,7 +26,7 @@ from wordknit.linking.model import LinkerQueries
 from wordknit.linking.similar import entities_near_word, words_near_entity
 from wordknit.overwrite import guarded_files
 from wordknit.project.disclosure import Disclosure
-from wordknit.project.export import Format, export_model, export_table, format_for
+from wordknit.project.export import Format, export_fasttext, export_model, export_table, format_for
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.predictions import (
     example_of,
@@ -48,7 +48,7 @@ from wordknit.vectors import (
     checked_top,
     near_names,
 )
-from wordknit.words.model import WordModel, find_word
+from wordknit.words.model import WordModel, find_word, spelling_of
 
 if TYPE_CHECKING:
     from wordknit.entities.prediction.completion import Completions
@@ -121,11 +121,11 @@ class Project(LinkerQueries):
         texts = [question.text for question in questions]
         distinct = [query for query in dict.fromkeys(texts) if query.strip()]
         answers: dict[str, Neighbours] = {}
-        for part in self._parts_to_search(among):
+        for part, find in self._searches(among):
             found = {
                 query: take_first(query, keys)
                 for query in distinct
-                if query not in answers and (keys := self._find(part, query))
+                if query not in answers and (keys := find(query))
             }
             neighbours = self._table(part).similar_many(found.values(), top)
             answers.update(zip(found, neighbours, strict=True))
@@ -280,7 +280,7 @@ class Project(LinkerQueries):
         For a model, return how much text it holds and how much was left out.
         """
         target = Path(path).expanduser()
-        format = format or format_for(table, target)
+        format = format or format_for(self._folder, table, target)
         if int8 and format != "onnx":
             raise SettingsError("--int8 goes with --format onnx.")
         if table == "encoder":
@@ -294,6 +294,11 @@ class Project(LinkerQueries):
             raise SettingsError("--task is for an export of the encoder.")
         if allow_extracted:
             raise SettingsError("--allow-extracted is for an export of the encoder.")
+        if format == "fasttext":
+            if table != "words":
+                raise SettingsError("--format fasttext is for an export of the words.")
+            export_fasttext(self.words, target, overwrite)
+            return None
         export_table(self._table(table), table, target, format, underscores, overwrite)
         return None
 
@@ -312,11 +317,18 @@ class Project(LinkerQueries):
             raise SettingsError(f"among must be 'words' or 'entities', not {among!r}.")
         return [among] if among else list(filter(self._folder.has, _SEARCHABLE)) or _SEARCHABLE
 
+    def _searches(self, among: Among) -> Iterator[tuple[str, Callable[[str], list[str]]]]:
+        """Subwords answer for nearly anything, so they come after the entities."""
+        parts = self._parts_to_search(among)
+        yield from ((part, partial(self._find, part)) for part in parts)
+        if "words" in parts and self.words.settings.get("subwords"):
+            yield "words", lambda query: [word] if (word := spelling_of(self.words, query)) else []
+
     def _look_up(self, queries: Sequence[str], among: Among) -> tuple[Vectors, list[str]]:
         """Return the first table that has all of `queries`, and their keys in it."""
         parts, found = self._parts_to_search(among), []
-        for part in parts:
-            found.append([self._find(part, one_text(query)) for query in queries])
+        for part, find in self._searches(among):
+            found.append([find(one_text(query)) for query in queries])
             if all(found[-1]):
                 candidates = dict(zip(queries, found[-1], strict=True))
                 taken = {query: take_first(query, keys) for query, keys in candidates.items()}

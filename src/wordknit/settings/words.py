@@ -7,11 +7,13 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic_core import PydanticCustomError
 
+from wordknit.errors import SettingsError
 from wordknit.settings.section import Section
 
 _LEARNING_RATES = {"skipgram": 0.025, "cbow": 0.05}
 _CHOSEN_BY_CORPUS_SIZE = ("epochs", "min_count", "sample")
-_FIXED_BY_FIRST_RUN = ("architecture", "objective", "dim", "simplify")
+_OF_SUBWORDS = ("min_ngram", "max_ngram", "buckets")
+_FIXED_BY_FIRST_RUN = ("architecture", "objective", "dim", "simplify", "subwords", *_OF_SUBWORDS)
 
 
 class WordSettings(Section):
@@ -29,6 +31,10 @@ class WordSettings(Section):
     phrases: bool = False
     phrase_threshold: float = Field(0.5, ge=0, le=1)
     simplify: bool = False
+    subwords: bool = False
+    min_ngram: int = Field(3, ge=1, le=20)
+    max_ngram: int = Field(6, ge=1, le=20)
+    buckets: int = Field(2_000_000, ge=1, le=1_000_000_000)
 
     @field_validator("negatives")
     @classmethod
@@ -39,8 +45,18 @@ class WordSettings(Section):
             )
         return negatives
 
+    def unused(self) -> list[str]:
+        """Return the settings that differ from their default, and yet have no effect."""
+        changed = self.model_dump(exclude_defaults=True)
+        return [name for name in _OF_SUBWORDS if name in changed and not self.subwords]
+
     def for_corpus(self, new_words: int, earlier_words: int = 0) -> "ResolvedWordSettings":
         """Fill in the defaults that depend on the corpus, or on another setting."""
+        if self.min_ngram > self.max_ngram:
+            raise SettingsError(
+                f"words.min_ngram is {self.min_ngram}, and cannot be above words.max_ngram, "
+                f"which is {self.max_ngram}."
+            )
         defaults = {
             "epochs": default_epochs(earlier_words + new_words),
             "min_count": default_min_count(new_words),

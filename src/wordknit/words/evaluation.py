@@ -21,6 +21,10 @@ def score_pairs(vectors: Vectors, find: Find, pairs: Sequence[Pair]) -> Similari
     """Return Spearman's ρ between cosines and scores, over the pairs whose words have vectors."""
     from scipy.stats import spearmanr
 
+    # Subwords give vectors to words beyond the table, so the pairs' words get one of their own.
+    find = cache(find)
+    keys = list(dict.fromkeys(filter(None, (find(word) for pair in pairs for word in pair.words))))
+    vectors = Vectors(keys, np.reshape([vectors[key] for key in keys], (len(keys), vectors.dim)))
     rows, known = _rows(vectors, find, pairs)
     cosines = row_dots(*(unit_rows(vectors.matrix[column]) for column in rows.T))[:, 0]
     scores = np.array([pair.score for pair in pairs])[known]

@@ -15,10 +15,12 @@ from wordknit.kernels.jit import kernel
 from wordknit.kernels.random import AliasTable, alias_table, draw, random_bits
 from wordknit.kernels.simd import LANES
 from wordknit.settings.words import ResolvedWordSettings
-from wordknit.words.data.windows import Bags, Windows, WordIds
+from wordknit.words.data.windows import Bags, Windows, WordIds, interleaved
 from wordknit.words.hot_rows import HotRows
 from wordknit.words.huffman import Tree, leaf_count, node_weights, walk_paths
+from wordknit.words.kernels import cbow, skipgram
 from wordknit.words.kernels.softmax import softmax_steps
+from wordknit.words.kernels.subwords import Composition
 from wordknit.words.kernels.types import BinaryTargets, Rates, Weights
 
 NOISE_POWER = 0.75
@@ -31,11 +33,21 @@ Expected: TypeAlias = NDArray[np.float64]  # how often each row will be used, ov
 class Architecture(Protocol):
     """What the modules `skipgram` and `cbow` offer."""
 
+    SHARING_WINDOWS: int  # so many in a row have the same negatives
+
     def sources_and_targets(self, windows: Windows) -> tuple[Bags, Bags]: ...
 
     def binary_logistic_steps(
-        self, weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates
+        self,
+        weights: Weights,
+        windows: Windows,
+        targets: BinaryTargets,
+        rates: Rates,
+        subwords: Composition | None,
     ) -> tuple[float, int]: ...
+
+
+ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
 
 
 class BinaryLogisticLoss(ABC):
@@ -51,26 +63,36 @@ class BinaryLogisticLoss(ABC):
     def targets(self, centres: WordIds, key: np.uint64) -> BinaryTargets: ...
 
     def train(
-        self, architecture: Architecture, windows: Windows, rates: Rates, key: np.uint64
+        self,
+        architecture: Architecture,
+        windows: Windows,
+        rates: Rates,
+        key: np.uint64,
+        subwords: Composition | None = None,
     ) -> tuple[float, int]:
         """Return the summed loss and the number of words predicted."""
         targets = self.targets(windows.centres, key)
         with self._hot_rows.copied(targets.rows):
-            return architecture.binary_logistic_steps(self._weights, windows, targets, rates)
+            return architecture.binary_logistic_steps(
+                self._weights, windows, targets, rates, subwords
+            )
 
 
 class UnigramSampler:
     """Gives each centre word negatives from the noise distribution, which is count ** 0.75."""
 
-    def __init__(self, counts: NDArray[np.int64], negatives: int) -> None:
+    def __init__(self, counts: NDArray[np.int64], negatives: int, shared_by: int = 1) -> None:
         noise = counts.astype(np.float64) ** NOISE_POWER
         self._table, self._per_window = alias_table(noise), 1 + negatives
+        self._shared_by = shared_by
         self.draws_per_window = negatives * noise / noise.sum()  # of each word
 
     def targets(self, centres: WordIds, key: np.uint64) -> BinaryTargets:
         offsets = np.arange(0, len(centres) * self._per_window + 1, self._per_window)
-        targets = _empty_targets(offsets, self._per_window)
-        _draw_targets(self._table, key, centres, targets)
+        targets = _empty_targets(offsets, self._per_window, self._shared_by)
+        _draw_targets(
+            self._table, key, centres[interleaved(len(centres), self._shared_by)], targets
+        )
         return targets
 
 
@@ -114,10 +136,15 @@ class SoftmaxLoss:
         self.outputs_per_window, self.untrained_loss = float(words), math.log(words)
 
     def train(
-        self, architecture: Architecture, windows: Windows, rates: Rates, key: np.uint64
+        self,
+        architecture: Architecture,
+        windows: Windows,
+        rates: Rates,
+        key: np.uint64,
+        subwords: Composition | None = None,
     ) -> tuple[float, int]:
         sources, targets = architecture.sources_and_targets(windows)
-        loss = softmax_steps(self._weights, sources, targets, rates, self._batch_size)
+        loss = softmax_steps(self._weights, sources, targets, rates, self._batch_size, subwords)
         return loss, len(targets.words)
 
 
@@ -133,7 +160,9 @@ def make_loss(
     threads: int,
 ) -> Loss:
     if settings.objective == "negative":
-        sampler = UnigramSampler(counts, settings.negatives)
+        # With subwords, so many windows would push a common n-gram at once that it overshoots.
+        sharing = 1 if settings.subwords else ARCHITECTURES[settings.architecture].SHARING_WINDOWS
+        sampler = UnigramSampler(counts, settings.negatives, sharing)
         return NegativeSamplingLoss(weights, sampler, centres, threads)
     if tree is not None:
         return HierarchicalSoftmaxLoss(weights, tree, centres, threads)
@@ -143,9 +172,9 @@ def make_loss(
     return SoftmaxLoss(weights, int(np.clip(_LARGEST_PUSH / (push * threads), 1, LARGEST_BATCH)))
 
 
-def _empty_targets(offsets: NDArray[np.int64], longest: int) -> BinaryTargets:
+def _empty_targets(offsets: NDArray[np.int64], longest: int, shared_by: int = 1) -> BinaryTargets:
     rows, labels = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1] + LANES, np.float32)
-    return BinaryTargets(offsets, rows, labels, longest)
+    return BinaryTargets(offsets, rows, labels, longest, shared_by)
 
 
 def _empty_paths(depths: NDArray[np.int64]) -> BinaryTargets:
@@ -154,13 +183,20 @@ def _empty_paths(depths: NDArray[np.int64]) -> BinaryTargets:
 
 @kernel
 def _draw_targets(noise: AliasTable, key: np.uint64, centres: WordIds, out: BinaryTargets) -> None:
-    _, rows, labels, per_window = out
+    _, rows, labels, per_window, shared_by = out
+    sharing = 0  # how many more windows take the negatives of the one before
     for i, centre in enumerate(centres):
         first = i * per_window
         rows[np.uint64(first)], labels[np.uint64(first)] = centre, 1
-        for at in range(first + 1, first + per_window):
-            word = draw(noise, random_bits(key, at))
-            rows[np.uint64(at)], labels[np.uint64(at)] = word, 0 if word == centre else -1
+        if sharing:
+            for at in range(first + 1, first + per_window):
+                word = rows[np.uint64(at - per_window)]
+                rows[np.uint64(at)], labels[np.uint64(at)] = word, 0 if word == centre else -1
+        else:
+            for at in range(first + 1, first + per_window):
+                word = draw(noise, random_bits(key, at))
+                rows[np.uint64(at)], labels[np.uint64(at)] = word, 0 if word == centre else -1
+        sharing = (sharing or shared_by) - 1
 
 
 @kernel

@@ -16,7 +16,8 @@ from wordknit.formats.readers.judgements import read_analogies, read_pairs
 from wordknit.formats.saved import load_folder, save_folder
 from wordknit.formats.tables.memory import Rows, source_of
 from wordknit.results.scores import AnalogyScores, SimilarityScores
-from wordknit.text.characters import fold, simplified, well_formed
+from wordknit.subwords import NgramHasher, NgramTable, SubwordVectors
+from wordknit.text.characters import fold, is_chinese, simplified, well_formed
 from wordknit.text.tokens import PHRASE_JOINER, tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 from wordknit.words.evaluation import score_analogies, score_pairs
@@ -46,7 +47,7 @@ class WordModel:
             )
         if not words or (len(words) > 1 and self.settings["architecture"] != "cbow"):
             raise SettingsError(f"Give one word, not {len(words)}. Only CBOW takes several.")
-        hidden = np.mean([self.vectors[find_word(self, word) or word] for word in words], axis=0)
+        hidden = np.mean([self.vectors[spelling_of(self, word) or word] for word in words], axis=0)
         scores = (self.output_matrix @ hidden).astype(np.float64)
         if self.tree is not None:
             return leaf_probabilities(self.tree, scores)
@@ -62,13 +63,14 @@ class WordModel:
         columns: Mapping[str, str] | None = None,
     ) -> SimilarityScores | AnalogyScores:
         """Score the vectors on word pairs with scores, or on analogies."""
-        find = partial(find_word, self)
         if pairs is not None and analogies is None:
             path = source_of(pairs)
-            return score_pairs(self.vectors, find, read_pairs(path, encoding, columns))
+            rated = read_pairs(path, encoding, columns)
+            return score_pairs(self.vectors, partial(spelling_of, self), rated)
         if analogies is not None and pairs is None:
             path = source_of(analogies)
-            return score_analogies(self.vectors, find, read_analogies(path, encoding, columns))
+            asked = read_analogies(path, encoding, columns)
+            return score_analogies(self.vectors, partial(find_word, self), asked)
         raise SettingsError("Give one file to evaluate on: either --pairs or --analogies.")
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
@@ -91,24 +93,42 @@ def find_word(model: WordModel, written: str) -> str | None:
     return next((key for key in spellings if key in model.vectors), None)
 
 
+def spelling_of(model: WordModel, written: str) -> str | None:
+    """Return what `model.vectors` has a vector for: a key, or with subwords any one word."""
+    if (key := find_word(model, written)) or not isinstance(model.vectors, SubwordVectors):
+        return key
+    tokens = tokenize(well_formed(written), simplify=model.settings.get("simplify", False))
+    # Chinese is written without spaces, and an unknown word of it may be cut into several.
+    word = (PHRASE_JOINER if model.phrases else "").join(tokens)
+    is_one = len(tokens) == 1 or bool(model.phrases) or is_chinese(written.strip())
+    return word if is_one and word and model.vectors.unseen(word) is not None else None
+
+
 def save_words(model: WordModel, folder: Path) -> None:
     save_vectors(model.vectors, folder, "words")
     store.write_array(folder / "counts.npy", model.counts)
     store.write_array(folder / "outputs.npy", model.output_matrix)
     if model.tree is not None:
         store.write_array(folder / "tree.npy", model.tree)
+    if isinstance(model.vectors, SubwordVectors):
+        store.write_array(folder / "buckets.npy", model.vectors.ngrams.used)
+        store.write_array(folder / "ngrams.npy", model.vectors.ngrams.matrix)
     if model.phrases:
         store.write_json(folder / "phrases.json", model.phrases)
 
 
 def load_words(folder: Path, manifest: dict[str, Any]) -> WordModel:
-    is_hierarchical = manifest["settings"]["objective"] == "hierarchical"
-    phrases = folder / "phrases.json"
+    settings, vectors = manifest["settings"], load_vectors(folder, "words")
+    is_hierarchical, phrases = settings["objective"] == "hierarchical", folder / "phrases.json"
+    if settings.get("subwords"):
+        hasher = NgramHasher(settings["min_ngram"], settings["max_ngram"], settings["buckets"])
+        used, matrix = (store.read_array(folder / name) for name in ("buckets.npy", "ngrams.npy"))
+        vectors = SubwordVectors(vectors.keys, vectors.matrix, NgramTable(hasher, used, matrix))
     return WordModel(
-        load_vectors(folder, "words"),
+        vectors,
         store.read_array(folder / "counts.npy"),
         store.read_array(folder / "outputs.npy"),
-        manifest["settings"],
+        settings,
         manifest["losses"],
         store.read_array(folder / "tree.npy") if is_hierarchical else None,
         store.read_json(phrases) if phrases.exists() else [],

@@ -32,14 +32,13 @@ from wordknit.words.data.vocabulary import build_vocabulary
 from wordknit.words.data.windows import WindowSampler
 from wordknit.words.hot_rows import MOST_HOT_ROWS
 from wordknit.words.huffman import Tree, extended_tree, huffman_tree
-from wordknit.words.kernels import cbow, skipgram
 from wordknit.words.kernels.types import Rates, Weights
-from wordknit.words.losses import LARGEST_BATCH, Architecture, Loss, make_loss
+from wordknit.words.losses import ARCHITECTURES, LARGEST_BATCH, Loss, make_loss
 from wordknit.words.model import WordModel
+from wordknit.words.subwords import SubwordTables
 
 Documents: TypeAlias = Iterable[Document | str | Sequence[str]]
 
-_ARCHITECTURES: dict[str, Architecture] = {"skipgram": skipgram, "cbow": cbow}
 _CHUNK_OPERATIONS = 100_000_000  # multiply-adds of scoring: about 10 ms of training
 _SLOW_SECONDS = 60
 _DIVERGED = 10  # times the loss of an untrained model
@@ -83,8 +82,9 @@ def train_word_model(
 ) -> WordModel:
     """Do the work of `train_words`, on arguments that have been checked."""
     asked = asked.after(start.settings, start.asked) if start else asked
-    if runtime.gpu and asked.objective == "hierarchical":
-        note("words: hierarchical softmax trains on the CPU")
+    if runtime.gpu and (asked.subwords or asked.objective == "hierarchical"):
+        what = "subwords train" if asked.subwords else "hierarchical softmax trains"
+        note(f"words: {what} on the CPU")
         runtime = runtime.on_cpu()
     known, phrases = (start.vectors.keys, start.phrases) if start else ([], [])
     with word_stream(_texts(corpus, runtime.cluster), asked.simplify, runtime.cluster) as stream:
@@ -105,28 +105,38 @@ def train_word_model(
             tree = huffman_tree(counts)
         generator = np.random.default_rng(seed)
         weights = _initial_weights(len(counts), settings.dim, start, runtime.threads, generator)
+        subwords = None
+        if settings.subwords:
+            subwords = SubwordTables(
+                stream.words, settings, start.vectors if start else None, generator
+            )
+            note(f"words: {subwords.describe()}")
         # The vocabulary counts too, since another release may tokenise the same text otherwise.
         checkpoint = resumable and resumable.checkpoint(
             settings, seed, vocabulary=fingerprint(stream.words, stream.counts)
         )
-        losses = _run_sgd(weights, tree, stream, counts, settings, runtime, generator, checkpoint)
+        losses = _run_sgd(
+            weights, subwords, tree, stream, counts, settings, runtime, generator, checkpoint
+        )
     _check_trained(losses)
     order = np.argsort(-counts, kind="stable")
     inputs, outputs, dim = weights
     del weights  # so that each padded table is freed as soon as it is copied
-    inputs = inputs[order, :dim]
+    keys = [stream.words[row] for row in order.tolist()]
+    vectors = subwords.vectors(order) if subwords else Vectors(keys, inputs[order, :dim])
+    del inputs
     if tree is None:
         outputs = outputs[order, :dim]
     else:  # the inner nodes keep their rows, and the leaves move
         outputs = outputs[: len(order) - 1, :dim].copy()
         tree[: len(order)] = tree[order]
-    vectors = Vectors([stream.words[row] for row in order.tolist()], inputs)
     used, given = settings.model_dump(), asked.model_dump(exclude_defaults=True)
     return WordModel(vectors, counts[order], outputs, used, losses, tree, phrases, given)
 
 
 def _run_sgd(
     weights: Weights,
+    subwords: SubwordTables | None,
     tree: Tree | None,
     stream: WordStream,
     counts: NDArray[np.int64],
@@ -139,15 +149,20 @@ def _run_sgd(
     sampler = WindowSampler(counts, settings.sample, settings.window)
     centres = settings.epochs * stream.counts * sampler.keep_probabilities
     loss = make_loss(settings, weights, tree, counts, centres, runtime.threads)
+    architecture = ARCHITECTURES[settings.architecture]
+    composition = subwords and subwords.composition(
+        weights, centres / centres.sum(), runtime.threads
+    )
 
     def train_on_cpu(chunk: Chunk) -> tuple[float, int]:
         windows = sampler.sample(stream.mapped(), chunk.start, chunk.stop, chunk.key)
         if len(windows.centres) == 0:
             return 0.0, 0
         rates = Rates(chunk.first_rate, chunk.last_rate)
-        return loss.train(_ARCHITECTURES[settings.architecture], windows, rates, chunk.seed())
+        return loss.train(architecture, windows, rates, chunk.seed(), composition)
 
-    tables = [weights.inputs, weights.outputs[: len(counts) if tree is None else len(counts) - 1]]
+    outputs = weights.outputs[: len(counts) if tree is None else len(counts) - 1]
+    tables = [subwords.parts if subwords else weights.inputs, outputs]
     on_device, train_chunk, chunk_size = None, train_on_cpu, _chunk_size(loss, settings)
     if device := runtime.gpu:
         from wordknit.sgd.gpu import DeviceTables
@@ -237,6 +252,8 @@ def _announce(
         f"{counted(settings.epochs, 'epoch')}, sample {settings.sample:g}, "
         f"learning_rate {settings.learning_rate:g}{', on the GPU' if runtime.gpu else ''}"
     )
+    for name in settings.unused():
+        warn(f"words.{name} has no effect without words.subwords=true.")
 
 
 def _warn_if_slow(

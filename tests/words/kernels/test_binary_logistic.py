@@ -8,8 +8,10 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from wordknit.kernels.simd import LANES
+from wordknit.words.data.windows import interleaved
 from wordknit.words.kernels import cbow, skipgram
 from wordknit.words.kernels.types import BinaryTargets, Rates
+from wordknit.words.losses import UnigramSampler
 from wordsteps import random_weights, windows_of
 
 VOCABULARY = 40
@@ -89,5 +91,30 @@ def test_a_run_of_windows_equals_plain_steps_in_turn(architecture, seed):
     summed, _ = architecture.binary_logistic_steps(
         weights, windows, targets_of(lists), Rates(0.05, 0.01)
     )
+    assert summed == pytest.approx(loss, rel=1e-5)
+    np.testing.assert_allclose(weights[:2], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("count", "negatives"), [(19, 5), (3, 2), (16, 13)])
+def test_cbow_s_windows_that_share_negatives_take_one_step_together(count, negatives):
+    generator = np.random.default_rng(count)
+    contexts = [
+        generator.integers(0, 20, size).tolist() for size in generator.integers(1, 9, count)
+    ]
+    windows = windows_of(generator.integers(0, 12, count), contexts)
+    targets = UnigramSampler(np.ones(12, int), negatives, 8).targets(windows.centres, np.uint64(1))
+    rows = targets.rows.reshape(count, -1)
+    order, weights = interleaved(count, 8), random_weights(VOCABULARY, 10)
+    assert sorted(order) == list(range(count))
+    assert rows[:, 0].tolist() == windows.centres[order].tolist()
+    expected, loss = np.array(weights[:2], float), 0
+    for start in range(0, count, 8):
+        before = expected.copy()
+        for window in order[start : start + 8]:
+            centre = windows.centres[window]
+            labelled = [(centre, 1), *((word, -int(word != centre)) for word in rows[start, 1:])]
+            own_loss, *moved = plain_step(cbow, *before, contexts[window], labelled, 0.05)
+            expected, loss = expected + moved - before, loss + own_loss
+    summed, _ = cbow.binary_logistic_steps(weights, windows, targets, Rates(0.05, 0.05))
     assert summed == pytest.approx(loss, rel=1e-5)
     np.testing.assert_allclose(weights[:2], expected, atol=1e-4)

@@ -1,9 +1,11 @@
 """Reading a graph, with its names, aliases, types and descriptions."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from wordknit.errors import InputError, SettingsError, excerpt
 from wordknit.formats.base import Triple
@@ -16,12 +18,23 @@ from wordknit.formats.graphs.property_graph import UNNAMED_RELATION, PropertyGra
 from wordknit.formats.names import GraphNames, tidy, warn_of_variants
 from wordknit.formats.readers.choices import columns_by_file, columns_by_input
 from wordknit.formats.registry import detect_format, open_table
+from wordknit.formats.tables.bulk import Column
 from wordknit.formats.tables.columns import LABEL_TABLES, LIST_SEPARATOR, Columns, Roles
 from wordknit.formats.tables.delimited import values_in
 from wordknit.formats.tables.memory import Rows, Source, path_of, sources_of
-from wordknit.formats.tables.reader import Table
-from wordknit.graph import Graph, Types, annotated, given_names, named, types_by_entity
+from wordknit.formats.tables.reader import ROWS_BEFORE_BULK, Table
+from wordknit.graph import (
+    Graph,
+    TripleNumbering,
+    Types,
+    annotated,
+    given_names,
+    graph_of_rows,
+    named,
+    types_by_entity,
+)
 from wordknit.progress import Bar, note, warn
+from wordknit.runtime.memory import collector_paused
 
 #: Rows of id and text, after the file that they came from.
 Pairs: TypeAlias = tuple[Path | None, list[tuple[str, str]]]
@@ -70,7 +83,7 @@ def read_graph(
             return False
         return export.over(open_table(file, encoding)) is not None
 
-    def triples() -> Iterator[Triple]:
+    def triples(numbering: TripleNumbering) -> Iterator[Triple]:
         nodes_and_edges, header = PropertyGraph(found), None
         for file, following in zip_longest(files, files[1:]):
             findings().end_file()
@@ -92,12 +105,11 @@ def read_graph(
             elif export:
                 nodes_and_edges.add(export.rows(), path)
             else:
-                yield from _table_triples(opened, roles, headless)
+                yield from _table_triples(opened, roles, headless, numbering)
         yield from nodes_and_edges.triples()
 
     with noting_skipped(files):
-        graph = Graph(_counted(triples(), first))
-        findings().skipped["repeated triples"] -= len(graph)
+        graph = _graph_of(triples, first)
         for file, roles, sample in headless:
             check_headless(file, roles, sample, graph, is_alone=len(files) == 1)
         graph = found.put_on(graph, first)
@@ -121,8 +133,8 @@ class GivenLabels(NamedTuple):
     descriptions: Pairs = (None, [])
 
     def check_fit(self, graph: Graph) -> None:
+        keys = {*graph.entities, *graph.relations} if any(pairs for _, pairs in self) else set()
         for title, pairs in self:
-            keys = {*graph.entities, *graph.relations} if pairs else set()
             if not (unused := sum(key not in keys for key, _ in pairs)):
                 continue
             if unused == len(pairs):
@@ -136,7 +148,8 @@ class GivenLabels(NamedTuple):
     def settled(self) -> tuple[dict[str, str], list[tuple[str, str]]]:
         """Return the names and the aliases. Of an id's names the first counts, and others alias."""
         first = dict(reversed(self.names[1]))
-        further = [(key, name) for key, name in self.names[1] if name != first[key]]
+        repeating = self.names[1] if len(first) < len(self.names[1]) else []
+        further = [(key, name) for key, name in repeating if name != first[key]]
         return first, further + self.aliases[1]
 
     def annotations(self) -> tuple[Types, dict[str, str]]:
@@ -151,7 +164,8 @@ class GivenLabels(NamedTuple):
         names, aliases = self.settled()
         if not names and not aliases:
             return graph
-        return named(graph, given_names(graph) | names, aliases + graph.aliases)
+        names = given_names(graph) | names if given_names(graph) else names
+        return named(graph, names, aliases + graph.aliases)
 
 
 def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -> Pairs:
@@ -159,11 +173,11 @@ def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -
     if given is None:
         return None, []
     paths, pairs = sources_of(given), list[tuple[str, str]]()
-    with noting_skipped(paths):
+    with noting_skipped(paths), collector_paused():
         for path, own in columns_by_file(columns, flag, paths, encoding).items():
             findings().end_file()
             roles = LABEL_TABLES[flag].choosing(own)
-            for key, texts in _labels(open_table(path, encoding, [roles]), roles, own):
+            for key, texts in _labels(open_table(path, encoding, [roles]), roles, own, pairs):
                 before = len(pairs)
                 pairs += filter(all, ((tidy(key), tidy(text)) for text in texts))
                 if len(pairs) == before:
@@ -173,12 +187,25 @@ def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -
     return path_of(paths[0]), pairs
 
 
-def _labels(table: Table, roles: Roles, columns: Columns) -> Iterator[tuple[str, Sequence[str]]]:
-    """Neo4j's headers are no synonyms: its `:LABEL` is a type, and its ids may have a group."""
+def _labels(
+    table: Table, roles: Roles, columns: Columns, pairs: list[tuple[str, str]]
+) -> Iterator[tuple[str, Sequence[str]]]:
+    """Yield each id with its texts. What can be read in bulk goes straight to `pairs`.
+
+    Neo4j's headers are no synonyms: its `:LABEL` is a type, and its ids may have a group.
+    """
     export = as_export(table, columns)
     if not export or (export.layout and not export.layout.is_neo4j):
-        for _, (key, cell) in table.rows(roles):
+        for count, (number, (key, cell)) in enumerate(table.rows(roles), 1):
             yield key, values_in(cell, LIST_SEPARATOR) if roles.has_lists else [cell]
+            clean = str if roles.has_lists else tidy
+            if count == ROWS_BEFORE_BULK and (rest := table.columns_after(number, clean)):
+                rows = zip(rest[0].cells(), rest[1].cells(), strict=True)
+                if roles.has_lists:
+                    yield from ((key, values_in(cell, LIST_SEPARATOR)) for key, cell in rows)
+                else:
+                    pairs += rows
+                break
         return
     for node in (node_of(row) for row in export.rows() if row.values["id"]):
         texts = {"name": [node.name], "description": [node.description]}
@@ -186,10 +213,15 @@ def _labels(table: Table, roles: Roles, columns: Columns) -> Iterator[tuple[str,
         yield node.id, told
 
 
-def _table_triples(table: Table, roles: Roles, headless: list[_Headless]) -> Iterator[Triple]:
-    """A table without a header joins `headless`, to be checked against the whole graph."""
+def _table_triples(
+    table: Table, roles: Roles, headless: list[_Headless], numbering: TripleNumbering
+) -> Iterator[Triple]:
+    """A table without a header joins `headless`, to be checked against the whole graph.
+
+    What can be read in bulk goes straight to `numbering`.
+    """
     path, number, has_hashes, sample = table.path, 0, False, list[Triple]()
-    for number, cells in table.rows(roles):
+    for count, (number, cells) in enumerate(table.rows(roles), 1):
         labels = list(map(tidy, cells))
         if not all(labels):
             role = list(roles.headers)[labels.index("")]
@@ -205,23 +237,36 @@ def _table_triples(table: Table, roles: Roles, headless: list[_Headless]) -> Ite
         if number <= SAMPLE_TRIPLES and table.is_headless:
             sample.append(triple)
         yield triple
+        if count == ROWS_BEFORE_BULK and (columns := table.columns_after(number, tidy)):
+            if len(columns) == 2:
+                columns.insert(1, Column([UNNAMED_RELATION], np.zeros_like(columns[0].codes)))
+            if table.is_headless:
+                wanted = slice(max(SAMPLE_TRIPLES - number, 0))
+                heads, relations, tails = (
+                    Column(labels, codes[wanted]) for labels, codes in columns
+                )
+                sample += zip(heads.cells(), relations.cells(), tails.cells(), strict=True)
+            numbering.add_columns(*columns)
+            break
     if not number:
         raise InputError(f"{path} is empty: it has no rows of {roles}.")
     if sample:
         headless.append((path, roles, sample))
 
 
-def _counted(triples: Iterator[Triple], path: Path) -> Iterator[Triple]:
+def _graph_of(triples: Callable[[TripleNumbering], Iterator[Triple]], path: Path) -> Graph:
     """One file may hold only names, as DBpedia's do, but not all."""
-    count = 0
+    numbering, count = TripleNumbering(), -1
     with Bar("graph: reading", "triples") as bar:
-        for count, triple in enumerate(triples, 1):
-            if count % _TRIPLES_PER_REPORT == 0:
-                bar.reach(count)
-            yield triple
+        coming = triples(numbering)
+        while count < (count := len(numbering)):
+            bar.reach(count)
+            numbering.add(islice(coming, _TRIPLES_PER_REPORT))
     if not count:
         raise InputError(
             f"{path} is empty as a graph: nothing in it joins two entities.\n"
             "If it holds only nodes, give the edges as another --graph."
         )
-    findings().skipped["repeated triples"] += count
+    rows = numbering.distinct_rows()
+    findings().skipped["repeated triples"] += count - len(rows)
+    return graph_of_rows(list(numbering.entities), list(numbering.relations), rows, {}, [])

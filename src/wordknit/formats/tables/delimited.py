@@ -49,6 +49,14 @@ class Dialect(NamedTuple):
             elif skipped is not None:
                 skipped["blank rows"] += 1
 
+    @property
+    def splits_plainly(self) -> bool:
+        return self in _SEPARATORS
+
+    def cell(self, written: str) -> str:
+        """Return the value of a cell that holds no separator."""
+        return _unquote(written.strip()).strip() if '"' in written else written.strip()
+
     def whole_rows(self, lines: Iterable[str], path: Path) -> Iterator[Row]:
         allow_long_cells()
         rows: Iterable[Row]

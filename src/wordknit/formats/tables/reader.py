@@ -1,7 +1,7 @@
 """The table reader that graphs, names, corpora, tasks and test sets share."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, tee
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.files import DELIMITED_TYPES, RECORD_TYPES, SHEET_TYPES, file_type
 from wordknit.formats.findings import findings, read_as
+from wordknit.formats.tables.bulk import Column, remaining_columns
 from wordknit.formats.tables.columns import InputRow, Remark, Roles
 from wordknit.formats.tables.delimited import Dialect, Row, find_dialect, is_comment, opening_rows
 from wordknit.formats.tables.ids import is_an_id, with_whole_ids
@@ -19,6 +20,9 @@ from wordknit.formats.tables.records import every_record, format_of, record_cell
 from wordknit.formats.tables.refusals import id_advice
 from wordknit.progress import warn
 
+ROWS_BEFORE_BULK = 1_000
+
+_LEAST_BYTES_IN_BULK = 1 << 18  # less is read in the time that importing Arrow takes
 _SAMPLE_LINES = 500
 _SAMPLE_CHARACTERS = 1 << 22
 _LONGEST_HEADER_LINE = 10_000
@@ -45,10 +49,14 @@ class Table:
         lines: Iterable[str] = (),
         remark: Remark = warn,
         typed: Iterator[Record] | None = None,
+        encoding: str | None = None,
     ) -> None:
+        """`encoding` is given if `lines` are those of the file at `path`."""
         self.path, self.remark, self.typed = path, remark, typed
         self.is_headless = False  # known once `rows` has begun
         self._rest: Iterable[str] = iter(lines)
+        self._encoding, self._lines_split = encoding, 0
+        self._shape: tuple[Dialect, Layout] | None = None
 
     @cached_property
     def sample(self) -> list[str]:
@@ -129,9 +137,19 @@ class Table:
             if first_rows:
                 layout = find_layout(first_rows, path, roles, self.remark)
                 findings().columns, self.is_headless = layout.columns(roles), not layout.header
+                self._shape = dialect, layout
                 yield from _data_rows(rows, layout, dialect, path, roles)
             else:
                 next(rows, None)  # raises the error that left the sample without rows, if one did
+
+    def columns_after(self, line: int, clean: Callable[[str], str]) -> list[Column] | None:
+        """Return all that `rows` has yet to yield, if that is much and plain. It is at `line`."""
+        is_settled = line == self._lines_split  # it holds back no row, and is within no quotes
+        if not (is_settled and self._encoding and self._shape and self._shape[0].splits_plainly):
+            return None
+        if self.path.stat().st_size < _LEAST_BYTES_IN_BULK:
+            return None
+        return remaining_columns(self.path, self._encoding, line, *self._shape, clean)
 
     def whole_rows(self, header: Header) -> Iterator[tuple[int, Any]]:
         """Yield each record, or all the cells of each row under one of `headers`."""
@@ -145,7 +163,12 @@ class Table:
     def _split(self, dialect: Dialect) -> Iterator[Row]:
         is_sheet = file_type(self.path) in SHEET_TYPES
         found = read_as("Excel" if is_sheet else f"text separated by {dialect.name}")
-        return dialect.rows(self.lines(), self.path, found.skipped)
+        return dialect.rows(self._counted_lines(), self.path, found.skipped)
+
+    def _counted_lines(self) -> Iterator[str]:
+        for number, line in enumerate(self.lines(), 1):
+            self._lines_split = number
+            yield line
 
     def every_row(self, roles: Roles) -> Iterator[InputRow]:
         """Like `rows`, but skip only comments under the header, so that each row is answered."""

@@ -16,24 +16,18 @@ from wordknit import store
 from wordknit.errors import InputError, WordknitError, excerpt
 from wordknit.formats.files import PathLike, existing_paths, file_type, open_bytes, read_lines
 from wordknit.formats.findings import findings, read_as
+from wordknit.formats.vectors.fasttext import MAGIC, read_fasttext
+from wordknit.formats.vectors.limits import MOST_DIMENSIONS, checked_sizes, read_key
 from wordknit.progress import counted, warn
-from wordknit.runtime.memory import check_memory
 from wordknit.text.characters import well_formed
 from wordknit.vectors import Vectors
-
-MOST_DIMENSIONS = 65_536
-MOST_VECTORS = 2_000_000_000
-LONGEST_KEY = 1 << 20  # bytes, in a binary file
 
 _HEADER = re.compile(rb"\s*(\d{1,40})[ \t]+(\d{1,40})[ \t\r]*(?:\n|\Z)")
 _NUMBER = re.compile(rb"[-+]?(\d++[.,]?\d*+|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _PRECISE_NUMBER = re.compile(rb"[-+]?\d\.\d{3,}(e[-+]?\d+)?")  # unlike the end of "Web 2.0"
 _CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _SPACE = re.compile(r"\s")
-_MODELS = {
-    b"\xba\x16\x4f\x2f": "a whole fastText model. Give the .vec file that comes with it",
-    b"\x80": "a pickle, which wordknit never opens. Save it with gensim's save_word2vec_format",
-}
+_PICKLE = b"\x80"
 _SAMPLE_BYTES = 1 << 21
 _SAMPLE_ROWS = 50
 
@@ -41,13 +35,17 @@ _Entry = tuple[str, bytes]  # a key, and its float32 values
 
 
 def read_vectors(path: PathLike, *, encoding: str = "utf-8") -> Vectors:
-    """Read a table of vectors in word2vec's text or binary format, or GloVe's."""
+    """Read vectors in word2vec's text or binary format or GloVe's, or a fastText model."""
     [file] = existing_paths(path)
     with open_bytes(file) as stream:
         sample = stream.read(_SAMPLE_BYTES)
-    for opening, what in _MODELS.items():
-        if sample.startswith(opening):
-            raise InputError(f"{file} is {what}.")
+    if sample.startswith(MAGIC):
+        return read_fasttext(file, encoding)
+    if sample.startswith(_PICKLE):
+        raise InputError(
+            f"{file} is a pickle, which wordknit never opens. "
+            "Save it with gensim's save_word2vec_format."
+        )
     entries = _binary_entries if _is_binary(sample, file) else _text_entries
     keys, values, repeated = dict[str, None](), bytearray(), []
     for key, row in entries(file, encoding):
@@ -70,7 +68,7 @@ def read_vectors(path: PathLike, *, encoding: str = "utf-8") -> Vectors:
 def looks_like_vectors(path: Path, encoding: str) -> bool:
     with open_bytes(path) as stream:
         sample = stream.read(_SAMPLE_BYTES)
-    if file_type(path) in (".vec", ".bin") or sample.startswith(tuple(_MODELS)):
+    if file_type(path) in (".vec", ".bin") or sample.startswith((MAGIC, _PICKLE)):
         return True
     with suppress(LookupError, UnicodeError):  # the readers tell what is wrong with the encoding
         sample = sample.decode(encoding, "replace").encode()
@@ -99,16 +97,6 @@ def _numbers_at_the_end(row: bytes) -> int:
     return sum(1 for _ in takewhile(_NUMBER.fullmatch, reversed(after_key)))
 
 
-def _checked_sizes(count: int, dim: int, path: Path) -> tuple[int, int]:
-    if not (0 < dim <= MOST_DIMENSIONS and count <= MOST_VECTORS):
-        raise InputError(
-            f"{path} claims {count:,} vectors of {dim:,} numbers. wordknit reads up to "
-            f"{MOST_VECTORS:,} vectors of 1 to {MOST_DIMENSIONS:,}.\nCheck its first line."
-        )
-    check_memory(4 * count * dim, f"Reading the {count:,} vectors of {path}", "Give fewer of them.")
-    return count, dim
-
-
 def _text_entries(path: Path, encoding: str) -> Iterator[_Entry]:
     # As bytes, since a key may hold any space but ASCII's.
     lines = enumerate(map(str.encode, read_lines(path, encoding, is_verbatim=True)), 1)
@@ -117,7 +105,7 @@ def _text_entries(path: Path, encoding: str) -> Iterator[_Entry]:
         return
     if header := _HEADER.fullmatch(opening[0][1]):
         read_as("word2vec text")
-        promised, dim = _checked_sizes(int(header[1]), int(header[2]), path)
+        promised, dim = checked_sizes(int(header[1]), int(header[2]), path)
         del opening[0]
     else:
         read_as("GloVe text")
@@ -185,8 +173,8 @@ def _binary_entries(path: Path, encoding: str) -> Iterable[_Entry]:
     with open_bytes(path) as raw:
         stream: Any = BufferedReader(raw)
         header = next(filter(bytes.strip, stream)).split()
-        (promised, dim), count = _checked_sizes(int(header[0]), int(header[1]), path), 0
-        while written := _key_bytes(stream, path).lstrip(b"\n"):
+        (promised, dim), count = checked_sizes(int(header[0]), int(header[1]), path), 0
+        while written := read_key(stream, b" ", path).lstrip(b"\n"):
             count += 1
             if len(row := stream.read(4 * dim)) < 4 * dim:
                 raise InputError(
@@ -202,16 +190,6 @@ def _binary_entries(path: Path, encoding: str) -> Iterable[_Entry]:
             except ValueError as error:
                 raise InputError(f"{path}, vector {count:,}: {error}.") from None
     _check_count(promised, count, path)
-
-
-def _key_bytes(stream: Any, path: Path) -> bytes:
-    """Read up to a space, and the space too."""
-    key = b""
-    while not key.endswith(b" ") and (ahead := stream.peek(1)):
-        key += stream.read(ahead.find(b" ") + 1 or len(ahead))
-        if len(key) > LONGEST_KEY:
-            raise InputError(f"{path} has a key of over {LONGEST_KEY:,} bytes, so it is damaged.")
-    return key
 
 
 def _check_count(promised: int, count: int, path: Path) -> None:

@@ -33,6 +33,13 @@ class Windows(NamedTuple):
         return Bags(self.centres, np.arange(len(self.centres) + 1, dtype=np.uint32))
 
 
+def interleaved(count: int, stretches: int) -> WordIds:
+    """Cut `range(count)` into stretches, and take a number from each in turn."""
+    length, longer = divmod(count, stretches)
+    starts = np.arange(stretches) * length + np.minimum(np.arange(stretches), longer)
+    return np.add.outer(np.arange(length + 1), starts).ravel()[:count].astype(np.uint32)
+
+
 def keep_probabilities(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
     """Return sqrt(t / f) + t / f for each word of frequency f, where t is `sample`."""
     if sample == 0:

@@ -2,17 +2,40 @@
 
 Each of the C context words takes the whole gradient of the hidden vector, not its exact share of
 1 / C. That is what word2vec and gensim do, and what the usual learning rate of 0.05 assumes.
+
+A step takes several windows that share their negatives. Those rows are then fetched and written
+once for all of them, and no window waits for the sigmoid of the one before. The windows come from
+stretches of text far apart: neighbours have nearly the same hidden vector, and sharing among them
+cost a quarter of the analogies.
 """
 
 import numpy as np
 
 from wordknit.kernels.jit import inlined, kernel
-from wordknit.kernels.simd import LANES, fma, load, load_splat, splat, store, store_sums, total
-from wordknit.kernels.tables import Table, add_to, prefetch_row, zero_table
-from wordknit.words.data.windows import Bags, Windows, WordIds
-from wordknit.words.kernels import tiles
-from wordknit.words.kernels.tiles import TILE, TileRows
+from wordknit.kernels.rows import (
+    Row,
+    Rows,
+    add,
+    add_scaled,
+    copy,
+    fetch_listed,
+    item,
+    listed,
+    products,
+    row_at,
+    rows_of,
+    scale,
+    zero_row,
+)
+from wordknit.kernels.simd import LANES, Vector, load_splat, splat, store_sums, total
+from wordknit.kernels.tables import Table, zero_table
+from wordknit.words.data.windows import Bags, Windows, WordIds, interleaved
+from wordknit.words.kernels.subwords import Composition, edges_composed, enter, leave
+from wordknit.words.kernels.tiles import TILE, Tile, load_labels, score_to_step, tile_of
 from wordknit.words.kernels.types import BinaryTargets, Rates, Weights
+
+SHARING_WINDOWS = 8
+_AHEAD = 6  # windows, after which a centre word is needed as a context
 
 
 def sources_and_targets(windows: Windows) -> tuple[Bags, Bags]:
@@ -21,92 +44,105 @@ def sources_and_targets(windows: Windows) -> tuple[Bags, Bags]:
 
 
 def binary_logistic_steps(
-    weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates
-) -> tuple[float, int]:
-    """Take an SGD step for each window. Return the summed loss and the words predicted."""
-    hidden, error = zero_table(2, weights.dim)
-    [steps] = zero_table(1, targets.longest + TILE + LANES)  # vector stores run past the end
-    return _train(weights, windows, targets, rates, hidden, error, steps), len(windows.centres)
-
-
-@kernel
-def _train(
     weights: Weights,
     windows: Windows,
     targets: BinaryTargets,
     rates: Rates,
-    hidden: Table,
-    error: Table,
+    subwords: Composition | None = None,
+) -> tuple[float, int]:
+    """Take SGD steps on the windows. Return the summed loss and the number of words predicted."""
+    tables = weights.inputs, weights.outputs, zero_table(targets.shared_by, weights.dim)
+    inputs, outputs, hidden = (rows_of(table, weights.dim) for table in tables)
+    # A cell for each target of a step: its score, and then its step. Vector stores run past them.
+    steps = zero_table(1, targets.shared_by * targets.longest + TILE + LANES)
+    order = interleaved(len(windows.centres), targets.shared_by)
+    with edges_composed(subwords, windows):
+        loss = _train(inputs, outputs, hidden, steps, windows, order, targets, rates, subwords)
+    return loss, len(windows.centres)
+
+
+@kernel
+def _train(
+    inputs: Rows,
+    outputs: Rows,
+    hidden: Rows,
     steps: Table,
+    windows: Windows,
+    order: WordIds,
+    targets: BinaryTargets,
+    rates: Rates,
+    subwords: Composition | None,
 ) -> float:
-    inputs, outputs, dim = weights
-    contexts, offsets = windows.contexts
-    count, stride, loss = len(windows.centres), inputs.shape[1], 0.0
-    for i in range(count):
-        prefetch_row(inputs, windows.centres[min(i + 7, count - 1)])
-        sources = contexts[offsets[i] : offsets[i + 1]]
-        first, stop = tiles.span_of(targets, i)
-        rate = splat(rates.first + (rates.last - rates.first) * i / count)
-        _average(weights, sources, hidden, tiles.next_rows(targets, i, 0, stride))
-        for at in range(first, stop, TILE):
-            _score(weights, hidden, tiles.rows_of(targets, at, stop, stride), steps, at - first)
-        losses = splat(0)
+    centres, (contexts, offsets) = windows
+    loss, decay = 0.0, (rates.last - rates.first) / len(centres)
+    for start in range(0, len(centres), len(hidden)):
+        size = min(len(hidden), len(centres) - start)
+        first, stop = item(targets.offsets, start), item(targets.offsets, start + size)
+        each = item(targets.offsets, start + 1) - first
+        for i in range(size):
+            window, own, mean = item(order, start + i), first + i * each, zero_row(inputs)
+            enter(subwords, centres, window)
+            fetch_listed(inputs, centres, window + _AHEAD)
+            _average(inputs, windows.contexts, window, mean)
+            copy(row_at(hidden, i), mean)
+            for at in range(own, own + each, TILE):
+                tile = tile_of(outputs, targets.rows, at, own + each)
+                store_sums(steps, at - first, _products(mean, tile))
+        rate, losses = splat(rates.first + decay * start), splat(0)
         for at in range(first, stop, LANES):
-            label = tiles.load_labels(targets, at, stop)
-            losses = tiles.score_to_step(steps, at - first, label, rate, losses)
-        store(steps, stop - first, splat(0))
+            labels = load_labels(targets.labels, at, stop)
+            losses = score_to_step(steps, at - first, labels, rate, losses)
         loss += total(losses)
-        for column in range(0, dim, LANES):
-            store(error, column, splat(0))
-        for at in range(first, stop, TILE):
-            _add_error(weights, tiles.rows_of(targets, at, stop, stride), steps, at - first, error)
-        for at in range(first, stop):
-            row, step = targets.rows[np.uint64(at)] * stride, load_splat(steps, at - first)
-            for column in range(0, dim, LANES):
-                moved = fma(step, load(hidden, column), load(outputs, row + column))
-                store(outputs, row + column, moved)
-        for word in sources:
-            for column in range(0, dim, LANES):
-                add_to(inputs, word * stride + column, load(error, column))
+        for i in range(size):
+            fetch_listed(outputs, targets.rows, stop + i * each)
+            window, error = item(order, start + i), zero_row(inputs)
+            for cell in range(i * each, (i + 1) * each):
+                output = listed(outputs, targets.rows, first + cell)
+                add_scaled(error, load_splat(steps, cell), output)
+            for at in range(item(offsets, window), item(offsets, window + 1)):
+                add(listed(inputs, contexts, at), error)
+            leave(subwords, centres, window)
+        _move_outputs(outputs, hidden, steps, targets, first, size, each)
     return loss
 
 
 @inlined
-def _average(weights: Weights, sources: WordIds, hidden: Table, upcoming: TileRows) -> None:
-    stride, share = weights.inputs.shape[1], splat(1 / len(sources))
-    for column in range(0, weights.dim, LANES):
-        tiles.prefetch_column(weights.outputs, upcoming, column)
-        summed = splat(0)
-        for word in sources:
-            summed = summed + load(weights.inputs, word * stride + column)
-        store(hidden, column, summed * share)
+def _average(inputs: Rows, contexts: Bags, window: int, mean: Row) -> None:
+    start, stop = item(contexts.offsets, window), item(contexts.offsets, window + 1)
+    for at in range(start, stop):
+        add(mean, listed(inputs, contexts.words, at))
+    scale(mean, splat(np.float32(1) / np.float32(stop - start)))
 
 
 @inlined
-def _score(weights: Weights, hidden: Table, rows: TileRows, scores: Table, cell: int) -> None:
-    outputs = weights.outputs
-    sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = splat(0)
-    for column in range(0, weights.dim, LANES):
-        h = load(hidden, column)
-        sum0 = fma(h, load(outputs, rows[0] + column), sum0)
-        sum1 = fma(h, load(outputs, rows[1] + column), sum1)
-        sum2 = fma(h, load(outputs, rows[2] + column), sum2)
-        sum3 = fma(h, load(outputs, rows[3] + column), sum3)
-        sum4 = fma(h, load(outputs, rows[4] + column), sum4)
-        sum5 = fma(h, load(outputs, rows[5] + column), sum5)
-    store_sums(scores, cell, (sum0, sum1, sum2, sum3, sum4, sum5))
+def _products(hidden: Row, tile: Tile) -> tuple[Vector, ...]:
+    return (
+        products(hidden, tile[0]),
+        products(hidden, tile[1]),
+        products(hidden, tile[2]),
+        products(hidden, tile[3]),
+        products(hidden, tile[4]),
+        products(hidden, tile[5]),
+    )
 
 
 @inlined
-def _add_error(weights: Weights, rows: TileRows, steps: Table, cell: int, error: Table) -> None:
-    outputs = weights.outputs
-    step0, step1 = load_splat(steps, cell), load_splat(steps, cell + 1)
-    step2, step3 = load_splat(steps, cell + 2), load_splat(steps, cell + 3)
-    step4, step5 = load_splat(steps, cell + 4), load_splat(steps, cell + 5)
-    for column in range(0, weights.dim, LANES):
-        summed = fma(step0, load(outputs, rows[0] + column), load(error, column))
-        summed = fma(step1, load(outputs, rows[1] + column), summed)
-        summed = fma(step2, load(outputs, rows[2] + column), summed)
-        summed = fma(step3, load(outputs, rows[3] + column), summed)
-        summed = fma(step4, load(outputs, rows[4] + column), summed)
-        store(error, column, fma(step5, load(outputs, rows[5] + column), summed))
+def _move_outputs(
+    outputs: Rows,
+    hidden: Rows,
+    steps: Table,
+    targets: BinaryTargets,
+    first: int,
+    size: int,
+    each: int,
+) -> None:
+    """Add stepsᵀ · hidden to the outputs of `size` windows, which share all but their first."""
+    for i in range(size):
+        centre = listed(outputs, targets.rows, first + i * each)
+        add_scaled(centre, load_splat(steps, i * each), row_at(hidden, i))
+    for slot in range(1, each):
+        fetch_listed(outputs, targets.rows, first + size * each + slot)
+        move = zero_row(outputs)
+        for i in range(size):
+            add_scaled(move, load_splat(steps, i * each + slot), row_at(hidden, i))
+        add(listed(outputs, targets.rows, first + slot), move)

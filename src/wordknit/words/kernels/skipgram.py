@@ -11,22 +11,36 @@ from typing import NamedTuple
 import numpy as np
 
 from wordknit.kernels.jit import inlined, kernel
+from wordknit.kernels.rows import (
+    Rows,
+    copy,
+    fetch_listed,
+    item,
+    listed,
+    row_at,
+    rows_of,
+    width_of,
+)
 from wordknit.kernels.simd import (
     LANES,
     Vector,
     fma,
     load,
     load_splat,
+    prefetch,
     splat,
     store,
     store_sums,
     total,
 )
-from wordknit.kernels.tables import Table, add_to, prefetch_row, round_up, zero_table
+from wordknit.kernels.tables import Table, add_to, round_up, zero_table
 from wordknit.words.data.windows import Bags, Windows, WordIds
-from wordknit.words.kernels import tiles
-from wordknit.words.kernels.tiles import TILE, TileRows
+from wordknit.words.kernels.subwords import Composition, edges_composed, enter, leave
+from wordknit.words.kernels.tiles import TILE, Tile, load_labels, score_to_step, tile_of
 from wordknit.words.kernels.types import BinaryTargets, Rates, Weights
+
+SHARING_WINDOWS = 1  # the words of one window share their negatives already
+_AHEAD = 7  # windows, after which a centre word is needed as a context
 
 
 def sources_and_targets(windows: Windows) -> tuple[Bags, Bags]:
@@ -35,145 +49,140 @@ def sources_and_targets(windows: Windows) -> tuple[Bags, Bags]:
 
 
 def binary_logistic_steps(
-    weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates
+    weights: Weights,
+    windows: Windows,
+    targets: BinaryTargets,
+    rates: Rates,
+    subwords: Composition | None = None,
 ) -> tuple[float, int]:
     """Take an SGD step for each window. Return the summed loss and the words predicted."""
-    inputs = round_up(int(np.diff(windows.contexts.offsets).max()), 2)
-    outputs = round_up(targets.longest, TILE)
-    cells = inputs * TILE + 2 * LANES  # vector stores run past the last cell
+    sources = round_up(int(np.diff(windows.contexts.offsets).max()), 2)
+    cells, dim = sources * TILE + 2 * LANES, weights.dim  # vector stores run past the last cell
     scratch = _Scratch(
-        zero_table(inputs, weights.dim),
-        zero_table(outputs, weights.dim),
-        zero_table(outputs // TILE, cells),
+        rows_of(zero_table(sources, dim), dim),
+        rows_of(zero_table(targets.longest, dim), dim),
+        np.arange(targets.longest, dtype=np.uint32),
+        zero_table(-(-targets.longest // TILE), cells),
         zero_table(1, cells),
     )
-    return _train(weights, windows, targets, rates, scratch), len(windows.contexts.words)
+    inputs, outputs = rows_of(weights.inputs, dim), rows_of(weights.outputs, dim)
+    with edges_composed(subwords, windows):
+        loss = _train(inputs, outputs, windows, targets, rates, scratch, subwords)
+    return loss, len(windows.contexts.words)
 
 
 class _Scratch(NamedTuple):
-    inputs: Table  # the window's input vectors as they were before the step
-    outputs: Table  # the same for its outputs, when they fill several tiles
-    scores: Table  # a row for each tile, a cell for each input and output: scores, and then steps
+    inputs: Rows  # the window's input vectors as they were before the step
+    outputs: Rows  # the same for its outputs, when they fill several tiles
+    in_order: WordIds  # 0, 1, 2 and so on
+    steps: Table  # a row for each tile, a cell for each input and output: scores, and then steps
     labels: Table  # for the cells of one tile
 
 
 @kernel
 def _train(
-    weights: Weights, windows: Windows, targets: BinaryTargets, rates: Rates, scratch: _Scratch
+    inputs: Rows,
+    outputs: Rows,
+    windows: Windows,
+    targets: BinaryTargets,
+    rates: Rates,
+    scratch: _Scratch,
+    subwords: Composition | None,
 ) -> float:
-    contexts, offsets = windows.contexts
-    count, stride, loss = len(windows.centres), weights.inputs.shape[1], 0.0
-    for i in range(count):
-        prefetch_row(weights.inputs, windows.centres[min(i + 6, count - 1)])
-        sources = contexts[offsets[i] : offsets[i + 1]]
-        first, stop = tiles.span_of(targets, i)
-        rate = splat(rates.first + (rates.last - rates.first) * i / count)
-        tile_count = (stop - first + TILE - 1) // TILE
-        for tile in range(tile_count):
-            at = first + tile * TILE
-            _repeat_labels(targets, at, stop, len(sources), scratch.labels)
-            _score(weights, sources, tiles.rows_of(targets, at, stop, stride), tile, scratch)
-            loss += _scores_to_steps(scratch, len(sources), tile, rate)
-        originals = weights.outputs
-        if tile_count > 1:  # a later tile may repeat a row that an earlier one moves
-            originals = scratch.outputs
-            _copy_rows(weights, targets.rows[first:stop], originals)
-        for tile in range(tile_count):
-            rows = tiles.rows_of(targets, first + tile * TILE, stop, stride)
-            before = _copied_rows(tile, stride) if tile_count > 1 else rows
-            upcoming = tiles.next_rows(targets, i, tile, stride)
-            _update(weights, sources, rows, originals, before, upcoming, tile, scratch)
+    centres, (contexts, offsets) = windows
+    loss, decay = 0.0, (rates.last - rates.first) / len(centres)
+    for window in range(len(centres)):
+        enter(subwords, centres, window)
+        fetch_listed(inputs, centres, window + _AHEAD)
+        sources = contexts[offsets[np.uint64(window)] : offsets[np.uint64(window + 1)]]
+        first, stop = item(targets.offsets, window), item(targets.offsets, window + 1)
+        rate, cell = splat(rates.first + decay * window), 0
+        for at in range(first, stop, TILE):
+            _score(inputs, sources, tile_of(outputs, targets.rows, at, stop), cell, scratch)
+            loss += _scores_to_steps(targets.labels, at, stop, len(sources), cell, rate, scratch)
+            cell += scratch.steps.shape[1]
+        has_several, cell = stop - first > TILE, 0
+        if has_several:  # a later tile may repeat a row that an earlier one moves
+            for at in range(first, stop):
+                copy(row_at(scratch.outputs, at - first), listed(outputs, targets.rows, at))
+        coming = item(targets.offsets, min(window + 2, len(centres))) - first
+        for at in range(first, stop, TILE):
+            tile = before = tile_of(outputs, targets.rows, at, stop)
+            if has_several:
+                before = tile_of(scratch.outputs, scratch.in_order, at - first, stop - first)
+            upcoming = tile_of(outputs, targets.rows, at + coming, len(targets.rows))
+            _update(inputs, sources, tile, before, upcoming, cell, scratch)
+            cell += scratch.steps.shape[1]
+        leave(subwords, centres, window)
     return loss
 
 
 @inlined
-def _repeat_labels(
-    targets: BinaryTargets, first: int, stop: int, inputs: int, cells: Table
-) -> None:
-    for i in range(inputs):
-        for lane in range(0, TILE, LANES):
-            store(cells, i * TILE + lane, tiles.load_labels(targets, min(first + lane, stop), stop))
-    store(cells, inputs * TILE, splat(0))
-
-
-@inlined
-def _copy_rows(weights: Weights, rows: WordIds, copies: Table) -> None:
-    stride = copies.shape[1]
-    for i, row in enumerate(rows):
-        for column in range(0, weights.dim, LANES):
-            store(copies, i * stride + column, load(weights.outputs, row * stride + column))
-
-
-@inlined
-def _copied_rows(tile: int, stride: int) -> TileRows:
-    at = tile * TILE * stride
-    return at, at + stride, at + 2 * stride, at + 3 * stride, at + 4 * stride, at + 5 * stride
-
-
-@inlined
-def _score(
-    weights: Weights, sources: WordIds, rows: TileRows, tile: int, scratch: _Scratch
-) -> None:
+def _score(inputs: Rows, sources: WordIds, tile: Tile, cell: int, scratch: _Scratch) -> None:
     """Take the dot product of every input with each of a tile's outputs."""
-    inputs, outputs, dim = weights
-    stride = inputs.shape[1]
     for i in range(0, len(sources), 2):
-        row_a, row_b = sources[i] * stride, sources[min(i + 1, len(sources) - 1)] * stride
+        row_a = listed(inputs, sources, i)
+        row_b = listed(inputs, sources, min(i + 1, len(sources) - 1))
         a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = splat(0)
-        for column in range(0, dim, LANES):
-            a, b = load(inputs, row_a + column), load(inputs, row_b + column)
-            store(scratch.inputs, i * stride + column, a)
-            store(scratch.inputs, (i + 1) * stride + column, b)
-            output = load(outputs, rows[0] + column)
+        for column in range(0, width_of(row_a), LANES):
+            a, b = load(row_a, column), load(row_b, column)
+            store(row_at(scratch.inputs, i), column, a)
+            store(row_at(scratch.inputs, i + 1), column, b)
+            output = load(tile[0], column)
             a0, b0 = fma(a, output, a0), fma(b, output, b0)
-            output = load(outputs, rows[1] + column)
+            output = load(tile[1], column)
             a1, b1 = fma(a, output, a1), fma(b, output, b1)
-            output = load(outputs, rows[2] + column)
+            output = load(tile[2], column)
             a2, b2 = fma(a, output, a2), fma(b, output, b2)
-            output = load(outputs, rows[3] + column)
+            output = load(tile[3], column)
             a3, b3 = fma(a, output, a3), fma(b, output, b3)
-            output = load(outputs, rows[4] + column)
+            output = load(tile[4], column)
             a4, b4 = fma(a, output, a4), fma(b, output, b4)
-            output = load(outputs, rows[5] + column)
+            output = load(tile[5], column)
             a5, b5 = fma(a, output, a5), fma(b, output, b5)
-        cell = tile * scratch.scores.shape[1] + i * TILE
-        store_sums(scratch.scores, cell, (a0, a1, a2, a3, a4, a5, b0, b1, b2, b3, b4, b5))
+        store_sums(scratch.steps, cell + i * TILE, (a0, a1, a2, a3, a4, a5, b0, b1, b2, b3, b4, b5))
 
 
 @inlined
-def _scores_to_steps(scratch: _Scratch, inputs: int, tile: int, rate: Vector) -> float:
+def _scores_to_steps(
+    labels: Table, first: int, stop: int, sources: int, cell: int, rate: Vector, scratch: _Scratch
+) -> float:
     """Replace each score of a tile by its step, and return the summed loss."""
-    scores, losses = scratch.scores, splat(0)
-    for cell in range(0, inputs * TILE, LANES):
-        label, offset = load(scratch.labels, cell), tile * scores.shape[1] + cell
-        losses = tiles.score_to_step(scores, offset, label, rate, losses)
+    for i in range(sources):
+        for lane in range(0, TILE, LANES):
+            store(
+                scratch.labels, i * TILE + lane, load_labels(labels, min(first + lane, stop), stop)
+            )
+    losses = splat(0)
+    for at in range(0, sources * TILE, LANES):
+        repeated = load_labels(scratch.labels, at, sources * TILE)
+        losses = score_to_step(scratch.steps, cell + at, repeated, rate, losses)
     summed: float = total(losses)
     return summed
 
 
 @inlined
 def _update(
-    weights: Weights,
+    inputs: Rows,
     sources: WordIds,
-    rows: TileRows,
-    originals: Table,
-    before: TileRows,
-    upcoming: TileRows,
-    tile: int,
+    tile: Tile,
+    before: Tile,
+    upcoming: Tile,
+    first_cell: int,
     scratch: _Scratch,
 ) -> None:
     """Add steps · outputs to the input rows, and stepsᵀ · inputs to a tile's output rows."""
-    inputs, outputs, dim = weights
-    stride, steps = inputs.shape[1], scratch.scores
-    for column in range(0, dim, LANES):
-        tiles.prefetch_column(outputs, upcoming, column)
-        out0, out1 = load(originals, before[0] + column), load(originals, before[1] + column)
-        out2, out3 = load(originals, before[2] + column), load(originals, before[3] + column)
-        out4, out5 = load(originals, before[4] + column), load(originals, before[5] + column)
+    steps = scratch.steps
+    for column in range(0, width_of(tile[0]), LANES):
+        for row in upcoming:  # amid arithmetic: six whole rows at once would stall the processor
+            prefetch(row, column)
+        out0, out1 = load(before[0], column), load(before[1], column)
+        out2, out3 = load(before[2], column), load(before[3], column)
+        out4, out5 = load(before[4], column), load(before[5], column)
         move0 = move1 = move2 = move3 = move4 = move5 = splat(0)
         for i in range(len(sources)):
-            cell, offset = tile * steps.shape[1] + i * TILE, sources[i] * stride + column
-            old, new = load(scratch.inputs, i * stride + column), load(inputs, offset)
+            cell, source = first_cell + i * TILE, listed(inputs, sources, i)
+            old, new = load(row_at(scratch.inputs, i), column), load(source, column)
             step = load_splat(steps, cell)
             new, move0 = fma(step, out0, new), fma(step, old, move0)
             step = load_splat(steps, cell + 1)
@@ -186,10 +195,10 @@ def _update(
             new, move4 = fma(step, out4, new), fma(step, old, move4)
             step = load_splat(steps, cell + 5)
             new, move5 = fma(step, out5, new), fma(step, old, move5)
-            store(inputs, offset, new)
-        add_to(outputs, rows[0] + column, move0)
-        add_to(outputs, rows[1] + column, move1)
-        add_to(outputs, rows[2] + column, move2)
-        add_to(outputs, rows[3] + column, move3)
-        add_to(outputs, rows[4] + column, move4)
-        add_to(outputs, rows[5] + column, move5)
+            store(source, column, new)
+        add_to(tile[0], column, move0)
+        add_to(tile[1], column, move1)
+        add_to(tile[2], column, move2)
+        add_to(tile[3], column, move3)
+        add_to(tile[4], column, move4)
+        add_to(tile[5], column, move5)

@@ -9,12 +9,15 @@ a column for each hidden vector, so the softmax runs down the columns with one i
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.logistic import exp
 from wordknit.kernels.matmul import TILE_ROWS, Shape, multiply, multiply_transposed
 from wordknit.kernels.simd import LANES, fma, load, select_less, splat, store
 from wordknit.kernels.tables import Table, zero_table
 from wordknit.words.data.windows import Bags
+from wordknit.words.kernels.subwords import Composition, compose, settle
 from wordknit.words.kernels.types import Rates, Weights
 
 _BLOCK = 8 * TILE_ROWS  # words whose rows stay in a near cache for two products
@@ -31,7 +34,12 @@ class _Scratch(NamedTuple):
 
 
 def softmax_steps(
-    weights: Weights, sources: Bags, targets: Bags, rates: Rates, batch: int
+    weights: Weights,
+    sources: Bags,
+    targets: Bags,
+    rates: Rates,
+    batch: int,
+    subwords: Composition | None = None,
 ) -> float:
     """Have the mean of each bag of sources predict its targets, and return the summed loss.
 
@@ -44,12 +52,17 @@ def softmax_steps(
         zero_table(len(weights.inputs) + TILE_ROWS, batch),
         *zero_table(2, batch),
     )
-    return _train(weights, sources, targets, rates, scratch)
+    return _train(weights, sources, targets, rates, scratch, subwords)
 
 
 @kernel
 def _train(
-    weights: Weights, sources: Bags, targets: Bags, rates: Rates, scratch: _Scratch
+    weights: Weights,
+    sources: Bags,
+    targets: Bags,
+    rates: Rates,
+    scratch: _Scratch,
+    subwords: Composition | None,
 ) -> float:
     inputs, outputs, dim = weights
     hidden, columns, scores, _, sums = scratch
@@ -57,6 +70,9 @@ def _train(
     for first in range(0, examples, len(hidden)):
         size = min(len(hidden), examples - first)
         rate = rates.first + (rates.last - rates.first) * first / examples
+        span = np.int64(sources.offsets[first]), np.int64(sources.offsets[first + size])
+        if subwords is not None:
+            compose(subwords, sources.words, *span)
         _average(weights, sources, first, size, scratch)
         _score(weights, size, scratch)
         for i in range(size):
@@ -81,6 +97,8 @@ def _train(
             for word in sources.words[sources.offsets[first + i] : sources.offsets[first + i + 1]]:
                 for column in range(dim):
                     inputs[word, column] += sums[i] * columns[column, i]
+        if subwords is not None:
+            settle(subwords, sources.words, *span)
     return loss
 
 

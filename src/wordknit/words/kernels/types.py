@@ -24,10 +24,12 @@ class Rates(NamedTuple):
 class BinaryTargets(NamedTuple):
     """Labelled output vectors, each of which costs a hidden vector h -log σ(label · v'·h).
 
-    Window i has those from `offsets[i]` up to `offsets[i + 1]`.
+    Window i has those from `offsets[i]` up to `offsets[i + 1]`. With `shared_by` above 1, the
+    windows count in `interleaved` order, and so many in a row share all targets but their first.
     """
 
     offsets: NDArray[np.int64]
     rows: NDArray[np.uint32]  # of the output table
     labels: NDArray[np.float32]  # 1, -1, or 0 to skip; a vector's worth of padding follows
     longest: int  # the most targets of one window
+    shared_by: int = 1

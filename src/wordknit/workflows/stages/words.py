@@ -19,6 +19,7 @@ from wordknit.workflows.stages.base import Save, Stage
 _LINES = "lines.npy"
 _CHARACTERS_PER_WORD = 6
 _SECONDS_PER_WORD = {"negative": 7e-7, "hierarchical": 1.2e-6, "softmax": 3e-4}  # at dim 100
+_SECONDS_FOR_SUBWORDS = 6e-7
 
 
 class WordStage(Stage):
@@ -52,6 +53,7 @@ def seconds_for_words(asked: WordSettings, characters: int, threads: int) -> flo
     words = characters // _CHARACTERS_PER_WORD + 1
     settings = asked.for_corpus(words)
     each = _SECONDS_PER_WORD[settings.objective] * settings.dim / 100
+    each += _SECONDS_FOR_SUBWORDS * settings.subwords * settings.dim / 100
     return words * settings.epochs * each / threads
 
 
