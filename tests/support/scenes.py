@@ -25,7 +25,7 @@ from wordknit.runtime.context import Runtime, process_group
 from wordknit.settings.entities import EntitySettings
 from wordknit.settings.section import DEFAULT_SEED
 from wordknit.settings.words import WordSettings
-from wordknit.sgd.local_sgd import Replica
+from wordknit.sgd.replica import Replica
 from wordknit.vectors import vectors_fingerprint
 from wordknit.words.training import train_word_model
 

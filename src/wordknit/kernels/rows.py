@@ -4,6 +4,7 @@ A row is a NumPy record, so its width is part of its type, and a kernel is compi
 The loops below then unroll, and a row from `zero_row` stays in registers as far as they reach.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from wordknit.kernels.tables import LINE_FLOATS, Table, vector_width
 Row: TypeAlias = Any
 Rows: TypeAlias = NDArray[np.void]
 
-_intrinsic: Any = intrinsic
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 def rows_of(table: Table, dim: int) -> Rows:

@@ -34,6 +34,7 @@ class Strategy(Protocol):
 
     items: int  # of an epoch, in all processes
     can_pause: bool  # whether a round may end early for a checkpoint
+    boost: float  # a factor on the learning rate
 
     def start(self, saved: Position | None) -> Position: ...
 
@@ -48,11 +49,14 @@ class Strategy(Protocol):
     def end_round(self, before: Position, after: Position, is_cut_off: bool) -> Position:
         """Return where the whole job stands, now that this process has come to `after`."""
 
+    def exchange(self, is_whole: bool) -> None:
+        """Pass changes between the processes. With `is_whole`, all then have the same tables."""
+
 
 class Hogwild:
     """A round is the rest of the epoch, and may be cut short after any chunk."""
 
-    can_pause = True
+    can_pause, boost = True, 1.0
 
     def __init__(self, schedule: Schedule, threads: int) -> None:
         self._schedule, self._threads, self.items = schedule, threads, schedule.items
@@ -79,6 +83,9 @@ class Hogwild:
 
     def end_round(self, before: Position, after: Position, is_cut_off: bool) -> Position:
         return after
+
+    def exchange(self, is_whole: bool) -> None:
+        pass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,7 +146,8 @@ class TrainingLoop:
             # Under a budget that is too short, the rate falls with the time left.
             if (highest := self.schedule.learning_rate * allowed.share_left()) < chunk.last_rate:
                 chunk = chunk._replace(first_rate=highest, last_rate=highest)
-            loss, terms = self.train_chunk(chunk)
+            first, last = (strategy.boost * rate for rate in (chunk.first_rate, chunk.last_rate))
+            loss, terms = self.train_chunk(chunk._replace(first_rate=first, last_rate=last))
             with counting:
                 position = position.after(chunk, loss, terms)
 
@@ -162,7 +170,11 @@ class TrainingLoop:
         position = strategy.end_round(before, position, is_stopping)
         show_progress()
         is_epoch_done = position.items == strategy.items
-        if is_epoch_done or is_stopping or is_due or is_late or not math.isfinite(position.loss):
+        is_pause = any(
+            (is_epoch_done, is_stopping, is_due, is_late, not math.isfinite(position.loss))
+        )
+        strategy.exchange(is_whole=is_pause)
+        if is_pause:
             self._collect(position, is_epoch_done)
         if (is_stopping or is_due) and self.checkpoint and cluster.is_leader:
             self.checkpoint.save(asdict(position), self._state())

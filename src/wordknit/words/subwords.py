@@ -56,8 +56,8 @@ class SubwordTables:
         The words in all threads' windows push an n-gram before any of them sees it move. Where
         several of them usually have it, as ids with one prefix do, their steps are averaged.
         """
-        window, (parts, offsets) = self._settings.window, self._bags
-        uses = np.bincount(parts, np.repeat(frequencies, np.diff(offsets)))
+        window, (members, offsets) = self._settings.window, self._bags
+        uses = np.bincount(members, np.repeat(frequencies, np.diff(offsets)))
         shares = 1 / np.maximum(uses * (2 * window + 1) * threads, 1)
         shares[: len(self._words)] = 1
         weights.inputs[:] = 0

@@ -150,9 +150,8 @@ def _run_sgd(
     centres = settings.epochs * stream.counts * sampler.keep_probabilities
     loss = make_loss(settings, weights, tree, counts, centres, runtime.threads)
     architecture = ARCHITECTURES[settings.architecture]
-    composition = subwords and subwords.composition(
-        weights, centres / centres.sum(), runtime.threads
-    )
+    frequencies = centres / centres.sum()
+    composition = subwords.composition(weights, frequencies, runtime.threads) if subwords else None
 
     def train_on_cpu(chunk: Chunk) -> tuple[float, int]:
         windows = sampler.sample(stream.mapped(), chunk.start, chunk.stop, chunk.key)

@@ -29,6 +29,8 @@ MAGIC = b"\xba\x16\x4f\x2f"
 _VERSION = 12
 _LOSSES = {"hierarchical": 1, "negative": 2, "softmax": 3}
 _MODELS = {"cbow": 1, "skipgram": 2, "supervised": 3}
+_SETTINGS = ("window", "epochs", "min_count", "negatives", "sample")
+_NGRAM_SETTINGS = ("buckets", "min_ngram", "max_ngram")
 _NOT_PRUNED = -1
 _LONGEST_NGRAM = 100
 _ROWS_AT_ONCE = 16_384
@@ -148,12 +150,11 @@ def write_fasttext(
     """Write a model, compressed if the name says so. `outputs` has a row for each word."""
     has_ngrams = isinstance(vectors, SubwordVectors)
     header = _Header(
-        *(MAGIC, _VERSION, vectors.dim),
-        **{
-            name: settings[name]
-            for name in ("window", "epochs", "min_count", "negatives", "sample")
-        },
-        **{name: has_ngrams and settings[name] for name in ("buckets", "min_ngram", "max_ngram")},
+        magic=MAGIC,
+        version=_VERSION,
+        dim=vectors.dim,
+        **{name: settings[name] for name in _SETTINGS},
+        **{name: settings[name] if has_ngrams else 0 for name in _NGRAM_SETTINGS},
         loss=_LOSSES[settings["objective"]],
         model=_MODELS[settings["architecture"]],
         word_ngrams=1,

@@ -9,11 +9,10 @@ a column for each hidden vector, so the softmax runs down the columns with one i
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.logistic import exp
 from wordknit.kernels.matmul import TILE_ROWS, Shape, multiply, multiply_transposed
+from wordknit.kernels.rows import item
 from wordknit.kernels.simd import LANES, fma, load, select_less, splat, store
 from wordknit.kernels.tables import Table, zero_table
 from wordknit.words.data.windows import Bags
@@ -70,7 +69,7 @@ def _train(
     for first in range(0, examples, len(hidden)):
         size = min(len(hidden), examples - first)
         rate = rates.first + (rates.last - rates.first) * first / examples
-        span = np.int64(sources.offsets[first]), np.int64(sources.offsets[first + size])
+        span = item(sources.offsets, first), item(sources.offsets, first + size)
         if subwords is not None:
             compose(subwords, sources.words, *span)
         _average(weights, sources, first, size, scratch)
