@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 # Imported only when run: each timed process loads this file, and would pay for their memory.
 BENCHMARKS = (
-    *("word_speed", "word_scaling", "word_kernels", "word_quality"),
+    *("word_speed", "word_scaling", "word_kernels", "word_quality", "subwords"),
     *("entity_speed", "entity_quality", "entity_scaling", "entity_heads", "entity_update"),
     "entity_links",
     *("link_quality", "link_choices", "link_speed", "lookup", "extraction"),

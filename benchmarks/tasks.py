@@ -7,7 +7,7 @@ from wordknit.examples import Examples
 
 SPLITS = ("train", "valid", "test")
 _WIKI80_ROWS = {"train": (0, 3_920), "valid": (3_920, 5_520), "spare": (5_520, 9_520)}
-_RENAMED = {"wikidata": {"corpus": "text"}, "chinese": {"graph": "graph-hownet"}}
+_RENAMED = {"wikidata": {"corpus": "text"}}
 
 
 def running(options):

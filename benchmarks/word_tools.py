@@ -1,7 +1,7 @@
 """wordknit, gensim and fastText behind one call each, from a text file to saved vectors."""
 
 import time
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -68,7 +68,8 @@ def with_wordknit(text_file, folder, settings, threads, seed):
 
 
 def with_gensim(text_file, folder, settings, threads, seed):
-    from gensim.models import Word2Vec
+    from gensim.models import FastText, Word2Vec
+    from gensim.models.fasttext import save_facebook_model
 
     theirs = settings and {
         "sg": settings["architecture"] == "skipgram",
@@ -80,7 +81,11 @@ def with_gensim(text_file, folder, settings, threads, seed):
     }
     began = time.perf_counter()
     # corpus_file is its fastest mode.
-    trained = Word2Vec(corpus_file=str(text_file), workers=threads, seed=seed, **theirs).wv
+    kind = FastText if settings.get("subwords") else Word2Vec
+    model = kind(corpus_file=str(text_file), workers=threads, seed=seed, **theirs)
+    if kind is FastText:
+        return through_a_bin(began, partial(save_facebook_model, model), folder)
+    trained = model.wv
     trained.save(str(folder / "vectors"))
     seconds = time.perf_counter() - began
     return Result(seconds, peak_megabytes(), wk.Vectors(trained.index_to_key, trained.vectors))
@@ -101,15 +106,22 @@ def with_fasttext(text_file, folder, settings, threads, seed):
         minCount=settings["min_count"],
         t=settings["sample"],
         lr=settings["learning_rate"],
-        minn=0,  # no subwords
-        maxn=0,
-        bucket=0,
+        **({} if settings.get("subwords") else {"minn": 0, "maxn": 0, "bucket": 0}),
         thread=threads,
         verbose=0,
     )
+    if settings.get("subwords"):
+        return through_a_bin(began, model.save_model, folder)
     model.save_model(str(folder / "vectors"))
     seconds, megabytes = time.perf_counter() - began, peak_megabytes()
     return Result(seconds, megabytes, wk.Vectors(model.words, model.get_input_matrix()))
+
+
+def through_a_bin(began, save, folder):
+    """The peers' clocks stop before they save, since their two million buckets take 800 MB."""
+    seconds, megabytes = time.perf_counter() - began, peak_megabytes()
+    save(str(folder / "model.bin"))
+    return Result(seconds, megabytes, wk.read_vectors(folder / "model.bin"))
 
 
 TOOLS = {"wordknit": with_wordknit, "gensim": with_gensim, "fastText": with_fasttext}
