@@ -108,7 +108,14 @@ def test_unrelated_changes_add_up_and_equal_ones_do_not_overshoot(both):
 
 def test_traffic_follows_the_changed_rows_and_not_the_table(both):
     small, large = both["merged"][0]
-    assert small["bytes"] == large["bytes"] == 2 * 4 * (5 + 3 * 3)  # row numbers, and rows
+    assert small["bytes"] == large["bytes"] == 2 * (4 * 5 + 2 * 3 * 3)  # row numbers, and rows
+
+
+def test_the_rows_that_move_most_arrive_first_and_all_within_sixteen_rounds(both):
+    first, second = both["tiers"]
+    assert first == second
+    assert first[0] == [1, 1 / 4, 1 / 16]
+    assert (first[3], first[-1]) == ([1, 1, 1 / 4], [1, 1, 1])
 
 
 def test_the_gpu_s_code_merges_too(both, world, tmp_path):

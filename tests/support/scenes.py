@@ -110,6 +110,21 @@ def merged(rows):
     }
 
 
+def tiers():
+    """Return after each round the share of each tier that has the other process's change."""
+    table, sizes, shares = torch.zeros(65_536, 2), [4_096, 12_288, 49_152], []
+    replica, (hot, warm, cold) = Replica(table), table.split(sizes)
+    for tier, move in ((hot, 4), (warm, 2), (cold, 1)):
+        tier[:, cluster.rank] += move
+    replica.merge()
+    table[:, cluster.rank] += 8
+    for turn in range(16):
+        replica.send(replica.due(turn))
+        replica.receive()
+        shares.append([(tier > 8).all(dim=1).float().mean().item() for tier in (hot, warm, cold)])
+    return shares
+
+
 def project(world, folder, **changes):
     """Return its manifests."""
     sizes = {"dim": 8, "epochs": 2}
@@ -172,6 +187,7 @@ def main(folder, corpus, graph, base, steady_base):
             "vocabulary": vocabulary(),
             "uneven": uneven(),
             "merged": [merged(rows) for rows in (4, 100_000)],
+            "tiers": tiers(),
             "files": [
                 document.text for document in shard_of(wk.read_corpus(folder / "files"), cluster)
             ],

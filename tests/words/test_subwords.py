@@ -123,6 +123,12 @@ def test_pairs_with_unseen_words_are_scored(model):
     assert (scores["scored"], scores["spearman"]) == (2, pytest.approx(1))
 
 
+def test_a_model_of_the_user_s_own_tokens_keeps_their_case():
+    model = wk.train_words([line.upper().split() for line in lines()], **SETTINGS)
+    scores = model.evaluate(pairs=[("GUITARR", "VIOLIN", 9), ("GUITAR", "HEPATITUS", 1)])
+    assert (scores["scored"], scores["spearman"]) == (2, pytest.approx(1))
+
+
 def test_settings_that_cannot_work_or_do_nothing_are_told(capsys):
     with pytest.raises(wk.WordknitError, match="min_ngram is 3, and cannot be above"):
         wk.train_words(lines(), subwords=True, max_ngram=2)
@@ -130,7 +136,7 @@ def test_settings_that_cannot_work_or_do_nothing_are_told(capsys):
     assert "words.buckets has no effect" in capsys.readouterr().err
 
 
-def test_a_project_tries_its_words_then_its_entities_and_then_subwords(tmp_path, write):
+def test_a_project_tries_its_words_then_its_entities_and_then_subwords(tmp_path, write, capsys):
     words = {name: value for name, value in SETTINGS.items() if name != "threads"}
     entity = TRIPLES[0][0]
     project = wk.train(
@@ -143,6 +149,7 @@ def test_a_project_tries_its_words_then_its_entities_and_then_subwords(tmp_path,
         threads=1,
     )
     assert project.similar("GUITARR", top=1)[0].key in TOPICS[0]
+    assert "n-grams: 1 unseen word" in capsys.readouterr().err
     assert project.similar("guitars", top=1)[0].key in project.entities.vectors
     assert project.similar("guitars", among="words", top=1)[0].key in TOPICS[0]
     first, second, third = project.similar_many(["guitarr", "guitars", "no such name"], top=1)

@@ -25,6 +25,7 @@ from wordknit.linking.linker import Linker, graph_annotations
 from wordknit.linking.model import LinkerQueries
 from wordknit.linking.similar import entities_near_word, words_near_entity
 from wordknit.overwrite import guarded_files
+from wordknit.progress import counted, note
 from wordknit.project.disclosure import Disclosure
 from wordknit.project.export import Format, export_fasttext, export_model, export_table, format_for
 from wordknit.project.folder import ProjectFolder
@@ -332,6 +333,8 @@ class Project(LinkerQueries):
             if all(found[-1]):
                 candidates = dict(zip(queries, found[-1], strict=True))
                 taken = {query: take_first(query, keys) for query, keys in candidates.items()}
+                if built := [key for key in taken.values() if key not in self._table(part)]:
+                    note(f"Built from character n-grams: {counted(len(built), 'unseen word')}.")
                 return self._table(part), [taken[query] for query in queries]
         for query, keys in zip(queries, zip(*found, strict=True), strict=True):
             if not any(keys):

@@ -9,6 +9,7 @@ import regex
 from wordknit.text.characters import HAN, HAN_RUN, WORD_CHARACTER, fold, simplified
 
 PHRASE_JOINER = "_"
+LONGEST_PHRASE = 4  # words
 FUNCTION_WORDS = frozenset(
     """
     a about after all also am an and any are as at be been before both but by can could did do does

@@ -18,10 +18,12 @@ from wordknit.formats.tables.memory import Rows, source_of
 from wordknit.results.scores import AnalogyScores, SimilarityScores
 from wordknit.subwords import NgramHasher, NgramTable, SubwordVectors
 from wordknit.text.characters import fold, is_chinese, simplified, well_formed
-from wordknit.text.tokens import PHRASE_JOINER, tokenize
+from wordknit.text.tokens import LONGEST_PHRASE, PHRASE_JOINER, tokenize
 from wordknit.vectors import Vectors, load_vectors, save_vectors
 from wordknit.words.evaluation import score_analogies, score_pairs
 from wordknit.words.huffman import Tree, leaf_probabilities
+
+_WORDS_FOR_CASE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +100,12 @@ def spelling_of(model: WordModel, written: str) -> str | None:
     if (key := find_word(model, written)) or not isinstance(model.vectors, SubwordVectors):
         return key
     tokens = tokenize(well_formed(written), simplify=model.settings.get("simplify", False))
+    if any(str(key) != str(key).lower() for key in model.vectors.keys[:_WORDS_FOR_CASE]):
+        tokens = written.split()  # it was trained on the user's own tokens
     # Chinese is written without spaces, and an unknown word of it may be cut into several.
     word = (PHRASE_JOINER if model.phrases else "").join(tokens)
-    is_one = len(tokens) == 1 or bool(model.phrases) or is_chinese(written.strip())
-    return word if is_one and word and model.vectors.unseen(word) is not None else None
+    most = LONGEST_PHRASE if model.phrases or is_chinese(written) else 1
+    return word if 0 < len(tokens) <= most and model.vectors.unseen(word) is not None else None
 
 
 def save_words(model: WordModel, folder: Path) -> None:

@@ -10,7 +10,7 @@ from wordknit.settings.words import WordSettings
 from wordknit.subwords import NgramHasher, NgramTable, SubwordVectors, spelled
 from wordknit.vectors import Vectors
 from wordknit.words.data.windows import Bags
-from wordknit.words.kernels.subwords import Composition
+from wordknit.words.kernels.subwords import Composition, compose
 from wordknit.words.kernels.types import Weights
 
 _ROWS_AT_ONCE = 4_096
@@ -39,6 +39,7 @@ class SubwordTables:
             "Lower words.buckets or words.dim, or raise words.min_count.",
         )
         self.parts = uniform_table(len(words) + len(self._used), dim, 1 / dim, generator)
+        self.settled = zero_table(len(words), dim)
         if isinstance(start, SubwordVectors):
             self.parts[: len(start), :dim] = start.own_rows()
             known = len(words) + np.searchsorted(self._used, start.ngrams.used)
@@ -61,9 +62,12 @@ class SubwordTables:
         shares = 1 / np.maximum(uses * (2 * window + 1) * threads, 1)
         shares[: len(self._words)] = 1
         weights.inputs[:] = 0
-        tables = weights.inputs, zero_table(len(self._words), weights.dim), self.parts
+        tables = weights.inputs, self.settled, self.parts
         inputs, settled, parts = (rows_of(table, weights.dim) for table in tables)
-        return Composition(inputs, settled, parts, self._bags, shares.astype(np.float32), window)
+        table = Composition(inputs, settled, parts, self._bags, shares.astype(np.float32), window)
+        # A thread that met another's first composing would take the whole vector for a step.
+        compose(table, np.arange(len(inputs), dtype=np.uint32), 0, len(inputs))
+        return table
 
     def vectors(self, order: NDArray[np.intp]) -> SubwordVectors:
         """End the training. The n-grams lose their padding in place, to spare a second table."""

@@ -188,6 +188,7 @@ def _run_sgd(
         section=settings.section,
         unit="words",
         checkpoint=checkpoint,
+        also_saved=[weights.inputs, subwords.settled] if subwords else [],
         highest_loss=_DIVERGED * loss.untrained_loss,
         on_device=on_device,
     ).run()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import wordknit as wk
 from wordknit.formats.findings import keeping_findings
 from wordknit.formats.readers import graphs
-from wordknit.formats.tables import reader
+from wordknit.formats.tables import bulk, reader
 from wordknit.graph import given_names
 
 PLAIN = ["Q1", "Q2", "Q3", "é", "e\u0301", " Q1 ", "故宫", "5.0", "a|b", "NA", "x y\u00a0z"]
@@ -21,6 +21,7 @@ LINES = ["", "   ", "# a comment", "one cell", "HEADER", "HEADER"]
 def outcome(read, is_bulk):
     with pytest.MonkeyPatch.context() as patch, keeping_findings() as found:
         patch.setattr(reader, "_LEAST_BYTES_IN_BULK", 0 if is_bulk else 1 << 60)
+        patch.setattr(bulk, "_BLOCK_BYTES", 128)
         patch.setattr(graphs, "ROWS_BEFORE_BULK", 4)
         try:
             result = read()
@@ -85,3 +86,16 @@ def test_a_long_plain_table_is_read_in_bulk(write, monkeypatch, name, separator,
     assert list(graph.triples()) == list(dict.fromkeys(triples))
     assert graph.entities == list(dict.fromkeys(key for triple in triples for key in triple[::2]))
     assert given_names(graph) == names
+
+
+def test_hundreds_of_other_columns_are_no_obstacle(write):
+    header = ",".join(["head", "relation", "tail", *(f"note {at}" for at in range(400))])
+    path = write("wide.csv", header + "".join(f"\nQ{at},r,Q0" + ",x" * 400 for at in range(1_100)))
+    assert len(wk.read_graph(path)) == 1_100
+
+
+def test_a_late_comment_among_the_heads_is_warned_of(write, monkeypatch, capsys):
+    monkeypatch.setattr(reader, "_LEAST_BYTES_IN_BULK", 0)
+    rows = "".join(f"Q0\tr\tQ{at}\n" for at in range(1_100))
+    wk.read_graph(write("g.tsv", f"tail\trelation\thead\n{rows}Q0\tr\t# note\n"))
+    assert "line 1102: read as a triple" in capsys.readouterr().err

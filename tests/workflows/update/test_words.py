@@ -14,6 +14,7 @@ from interruptions import cut_off
 from invented import documents
 
 OBJECTIVES = ["negative", "hierarchical", "softmax"]
+SUBWORDS = {"subwords": True, "dim": 16}
 
 
 @pytest.fixture
@@ -33,11 +34,11 @@ def files(project):
 
 
 @pytest.mark.parametrize("architecture", ["skipgram", "cbow"])
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("more", [*({"objective": name} for name in OBJECTIVES), SUBWORDS], ids=str)
 def test_a_resumed_run_equals_the_unbroken_one(
-    architecture, objective, corpus, tmp_path, monkeypatch, capsys
+    architecture, more, corpus, tmp_path, monkeypatch, capsys
 ):
-    words = {"architecture": architecture, "objective": objective, "epochs": 4}
+    words = {"architecture": architecture, "epochs": 4, **more}
     arguments = {"corpus": corpus, "threads": 1, "words": words}
     cut_off(monkeypatch, 2, tmp_path / "cut", **arguments)
     with pytest.raises(wk.WordknitError, match="was cut off"):

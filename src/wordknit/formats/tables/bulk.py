@@ -5,7 +5,7 @@ a gap or a repeated header, this gives up, and the rows are read one by one.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,9 +18,9 @@ from wordknit.formats.findings import findings
 from wordknit.formats.tables.delimited import Dialect
 from wordknit.formats.tables.layout import Layout
 
-_BLOCK_BYTES = 1 << 24
+_BLOCK_BYTES = 1 << 22
 _NO_WORD = r"[^\pL\pN]*"
-_UNUSUAL = r"^ | $|[^ !#-~]"  # what is left, ASCII without quotes or padding, needs no cleaning
+_UNUSUAL = r"^[ #]| $|[^ !#-~]"  # what is left, ASCII without quotes or padding, needs no cleaning
 
 
 class Column(NamedTuple):
@@ -42,48 +42,49 @@ def remaining_columns(
     clean: Callable[[str], str],
 ) -> list[Column] | None:
     """Return each role's column, with no cell empty after `clean`, or None."""
+    import pyarrow as pa
     import pyarrow.compute as pc
 
+    parts: list[list[Any]] = [[] for _ in layout.positions]
+    blank = 0
     try:
-        table = _parsed(path, encoding, lines_read, dialect, layout.width)
-    except InputError:
-        return None
-    lengths = sum(pc.binary_length(column).to_numpy() for column in table.columns)
-    if blank := int(np.sum(lengths == 0)):
-        table = table.filter(lengths > 0)
-    if not len(table):
-        return None
-    encoded = {at: table.column(at).dictionary_encode().combine_chunks() for at in layout.positions}
-    values = [encoded[at].dictionary if at in encoded else table[at] for at in range(layout.width)]
-    if _needs_judging(values, dialect, layout):
+        for batch in _batches(path, encoding, lines_read, dialect, layout.width):
+            is_blank = sum(pc.binary_length(cells).to_numpy() for cells in batch.columns) == 0
+            blank += int(is_blank.sum())
+            batch = batch.filter(~is_blank) if is_blank.any() else batch
+            if _needs_judging(batch, dialect, layout):
+                return None
+            for own, at in zip(parts, layout.positions, strict=True):
+                own.append(batch.column(at).dictionary_encode())
+    except (InputError, pa.ArrowException):
         return None
     columns = []
-    for at in layout.positions:
-        labels = values[at].to_pylist()
-        for unusual in np.flatnonzero(pc.match_substring_regex(values[at], _UNUSUAL)).tolist():
-            labels[unusual] = clean(dialect.cell(labels[unusual]))
-        if not all(labels):
+    while parts and parts[0]:
+        encoded = pa.chunked_array(parts.pop(0)).unify_dictionaries().combine_chunks()
+        labels = encoded.dictionary.to_pylist()
+        for at in np.flatnonzero(pc.match_substring_regex(encoded.dictionary, _UNUSUAL)).tolist():
+            labels[at] = clean(dialect.cell(labels[at]))
+            if labels[at].startswith("# "):
+                return None
+        if not (labels and all(labels)):
             return None
-        columns.append(Column(labels, encoded[at].indices.to_numpy()))
+        columns.append(Column(labels, encoded.indices.to_numpy()))
     findings().skipped["blank rows"] += blank
-    return columns
+    return columns or None
 
 
-def _parsed(path: Path, encoding: str, skipped: int, dialect: Dialect, width: int) -> Any:
+def _batches(
+    path: Path, encoding: str, skipped: int, dialect: Dialect, width: int
+) -> Iterator[Any]:
     import pyarrow as pa
     from pyarrow import csv
 
     names = list(map(str, range(width)))
+    reading = {"block_size": _BLOCK_BYTES, "skip_rows": skipped, "encoding": encoding}
     with open_bytes(path) as file:
-        return csv.read_csv(
+        yield from csv.open_csv(
             file,
-            csv.ReadOptions(
-                use_threads=False,
-                block_size=_BLOCK_BYTES,
-                skip_rows=skipped,
-                column_names=names,
-                encoding=encoding,
-            ),
+            csv.ReadOptions(use_threads=False, column_names=names, **reading),
             csv.ParseOptions(
                 delimiter=dialect.separator, quote_char=False, ignore_empty_lines=False
             ),
@@ -91,16 +92,16 @@ def _parsed(path: Path, encoding: str, skipped: int, dialect: Dialect, width: in
         )
 
 
-def _needs_judging(values: list[Any], dialect: Dialect, layout: Layout) -> bool:
+def _needs_judging(batch: Any, dialect: Dialect, layout: Layout) -> bool:
     import pyarrow.compute as pc
 
-    def holds(column: Any, pattern: str) -> bool:
-        return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
-
-    openings = [rf"{_NO_WORD}[#`]", r"\x{FEFF}"]  # of a comment, or of a file that was joined on
-    openings += [f"{_NO_WORD}(?i:{re.escape(name)}){_NO_WORD}$" for name in layout.header or ()]
+    # A comment, a file that was joined on, and the header again.
+    openings = [rf"{_NO_WORD}[#`]", r"\x{FEFF}"]
+    if layout.header:
+        openings.append(f"{_NO_WORD}(?i:{'|'.join(map(re.escape, layout.header))}){_NO_WORD}$")
+    if pc.any(pc.match_substring_regex(batch.column(0), f"^(?:{'|'.join(openings)})")).as_py():
+        return True
     # Between tabs, quotes are only ever a cell's own, as long as all rows have one width.
-    anywhere = r"\x00" if dialect.separator == "\t" else r'[\x00"]'
-    return holds(values[0], f"^(?:{'|'.join(openings)})") or any(
-        holds(column, anywhere) for column in values
-    )
+    marks = [b"\0"] if dialect.separator == "\t" else [b"\0", b'"']
+    texts = (cells.buffers()[2].to_pybytes() for cells in batch.columns)
+    return any(mark in text for text in texts for mark in marks)

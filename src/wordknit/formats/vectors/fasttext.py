@@ -63,7 +63,7 @@ class _Header(NamedTuple):
     pruned: int
 
 
-def read_fasttext(path: Path, encoding: str) -> Vectors:
+def read_fasttext(path: Path) -> Vectors:
     read_as("fastText model")
     with open_bytes(path) as raw:
         stream: Any = BufferedReader(raw)
@@ -80,7 +80,7 @@ def read_fasttext(path: Path, encoding: str) -> Vectors:
         has_ngrams = header.max_ngram > 0 and header.buckets > 0 and not is_old
         matrix = _matrix(stream, rows if has_ngrams else len(words), dim, path)
     # fastText's own models have a few words that end within a character.
-    keys = [word.decode(encoding, "backslashreplace") for word in words]
+    keys = [word.decode(errors="backslashreplace") for word in words]
     own_rows, ngram_rows = matrix[: len(words)], matrix[len(words) :]
     if not has_ngrams:
         return Vectors(keys, own_rows)

@@ -40,7 +40,7 @@ def read_vectors(path: PathLike, *, encoding: str = "utf-8") -> Vectors:
     with open_bytes(file) as stream:
         sample = stream.read(_SAMPLE_BYTES)
     if sample.startswith(MAGIC):
-        return read_fasttext(file, encoding)
+        return read_fasttext(file)
     if sample.startswith(_PICKLE):
         raise InputError(
             f"{file} is a pickle, which wordknit never opens. "

@@ -12,13 +12,12 @@ from wordknit.progress import counted, note
 from wordknit.settings.words import ResolvedWordSettings
 from wordknit.text.characters import is_chinese, simplified
 from wordknit.text.phrases import Lexicon, mine_phrases
-from wordknit.text.tokens import FUNCTION_WORDS, PHRASE_JOINER
+from wordknit.text.tokens import FUNCTION_WORDS, LONGEST_PHRASE, PHRASE_JOINER
 from wordknit.words.data.indexer import Stream
 from wordknit.words.data.stream import DROPPED, WordStream
 
 Phrases: TypeAlias = list[list[str]]
 
-_LONGEST_PHRASE = 4
 _PHRASE_MIN_COUNT = 5  # two rare words that meet once or twice would otherwise score best of all
 _NUMBER = re.compile(r"[\d.,]+")
 _CONNECTOR_WORDS = FUNCTION_WORDS.union(
@@ -58,7 +57,7 @@ def _new_phrases(stream: WordStream, settings: ResolvedWordSettings, known: Phra
     mined = mine_phrases(
         stream.blocks,
         stream.counts,
-        longest=_LONGEST_PHRASE,
+        longest=LONGEST_PHRASE,
         min_count=min_count,
         threshold=settings.phrase_threshold,
         gathered=stream.cluster.all_gather_array,
