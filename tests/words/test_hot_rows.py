@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 import wordknit as wk
 from invented import documents
@@ -25,8 +26,11 @@ def test_one_thread_works_on_the_rows_themselves():
         assert rows.tolist() == [0, 1, 2]
 
 
-def test_many_threads_learn_as_well_as_one():
+@pytest.mark.parametrize(
+    "method", [{"objective": "hierarchical"}, {"architecture": "cbow"}], ids=["sg", "cbow"]
+)
+def test_many_threads_learn_as_well_as_one(method):
     texts = [" ".join(text.split()[-9:]) for text in documents(2000)] * 10
-    settings = {"objective": "hierarchical", "dim": 16, "epochs": 10, "sample": 0}
+    settings = {"dim": 16, "epochs": 10, "sample": 0} | method
     one, many = (wk.train_words(texts, threads=threads, **settings) for threads in (1, 16))
     assert many.losses[-1] < 1.01 * one.losses[-1]

@@ -31,14 +31,16 @@ def zero_table(rows: int, dim: int) -> Table:
     return memory[skip : skip + rows * stride].reshape(rows, stride)
 
 
-def uniform_table(rows: int, dim: int, bound: float, generator: np.random.Generator) -> Table:
-    """Return a table drawn uniformly from ±bound."""
-    table = zero_table(rows, dim)
+def uniform_table(
+    rows: int, dim: int, bound: float, generator: np.random.Generator, spare: int = 0
+) -> Table:
+    """Return a table drawn uniformly from ±bound, and then `spare` rows of zeros."""
+    table = (whole := zero_table(rows + spare, dim))[:rows]
     generator.random(out=table, dtype=np.float32)
     table -= 0.5
     table *= 2 * bound
     table[:, dim:] = 0
-    return table
+    return whole
 
 
 def is_bounded(table: Table) -> bool:

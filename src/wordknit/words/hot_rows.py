@@ -1,4 +1,4 @@
-"""A copy for each thread of the output rows that nearly every window updates.
+"""A copy for each thread of the rows that its windows update all the time.
 
 Shared, those rows would spend their time travelling between the cores' caches: two threads at the
 root of the tree can be slower than one. A chunk trains on copies, and then adds its share of their
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.tables import Table
 
-MOST_HOT_ROWS = 256
+MOST_HOT_ROWS = 1_024
 # Sharing out the change slows a row's learning, which only one with updates to spare can afford.
 _LEAST_UPDATES_PER_THREAD = 50_000
 
@@ -33,16 +33,19 @@ class HotRows:
             self._free.put(len(table) - (thread + 1) * MOST_HOT_ROWS)
 
     @contextmanager
-    def copied(self, rows: NDArray[np.uint32]) -> Iterator[None]:
-        """Point the hot ones among `rows` to copies, and merge those when the block ends."""
+    def copied(self, *lists: NDArray[np.uint32]) -> Iterator[None]:
+        """Point the hot ones in these lists of rows to copies, and merge those afterwards."""
         first = self._free.get()
         shared, copies = self._table[: self._count], self._table[first : first + self._count]
         try:
             copies[:] = before = shared.copy()
-            _redirect(rows, self._count, first)
+            for rows in lists:
+                _redirect(rows, self._count, first)
             yield
-            with self._merging, np.errstate(all="ignore"):  # divergence is reported elsewhere
-                shared += (copies - before) / self._threads
+            with np.errstate(all="ignore"):  # divergence is reported elsewhere
+                change = (copies - before) / self._threads
+                with self._merging:
+                    shared += change
         finally:
             self._free.put(first)
 

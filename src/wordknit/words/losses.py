@@ -26,6 +26,7 @@ from wordknit.words.kernels.types import BinaryTargets, Rates, Weights
 NOISE_POWER = 0.75
 LARGEST_BATCH = 48  # of the full softmax
 _LARGEST_PUSH = 0.5
+_CONTEXTS = 6  # the windows that a word is usually in
 
 Expected: TypeAlias = NDArray[np.float64]  # how often each row will be used, over the whole run
 
@@ -55,6 +56,11 @@ class BinaryLogisticLoss(ABC):
 
     def __init__(self, weights: Weights, centres: Expected, updates: Expected, threads: int):
         self._weights, self._hot_rows = weights, HotRows(weights.outputs, updates, threads)
+        # Spare input rows are there only if the inputs may be copied.
+        has_spares = len(weights.inputs) > len(centres)
+        self._hot_inputs = HotRows(
+            weights.inputs, _CONTEXTS * centres, threads if has_spares else 1
+        )
         self.output_updates = updates
         self.outputs_per_window = float(updates.sum() / centres.sum())
         self.untrained_loss = self.outputs_per_window * math.log(2)
@@ -72,7 +78,10 @@ class BinaryLogisticLoss(ABC):
     ) -> tuple[float, int]:
         """Return the summed loss and the number of words predicted."""
         targets = self.targets(windows.centres, key)
-        with self._hot_rows.copied(targets.rows):
+        with (
+            self._hot_rows.copied(targets.rows),
+            self._hot_inputs.copied(windows.centres, windows.contexts.words),
+        ):
             return architecture.binary_logistic_steps(
                 self._weights, windows, targets, rates, subwords
             )

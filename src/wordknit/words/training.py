@@ -104,7 +104,7 @@ def train_word_model(
         elif settings.objective == "hierarchical":
             tree = huffman_tree(counts)
         generator = np.random.default_rng(seed)
-        weights = _initial_weights(len(counts), settings.dim, start, runtime.threads, generator)
+        weights = _initial_weights(len(counts), settings, start, runtime.threads, generator)
         subwords = None
         if settings.subwords:
             subwords = SubwordTables(
@@ -161,7 +161,7 @@ def _run_sgd(
         return loss.train(architecture, windows, rates, chunk.seed(), composition)
 
     outputs = weights.outputs[: len(counts) if tree is None else len(counts) - 1]
-    tables = [subwords.parts if subwords else weights.inputs, outputs]
+    tables = [subwords.parts if subwords else weights.inputs[: len(counts)], outputs]
     on_device, train_chunk, chunk_size = None, train_on_cpu, _chunk_size(loss, settings)
     if device := runtime.gpu:
         from wordknit.sgd.gpu import DeviceTables
@@ -218,15 +218,21 @@ def _texts(corpus: Documents, cluster: Cluster) -> Texts:
 
 
 def _initial_weights(
-    words: int, dim: int, start: WordModel | None, threads: int, generator: np.random.Generator
+    words: int,
+    settings: WordSettings,
+    start: WordModel | None,
+    threads: int,
+    generator: np.random.Generator,
 ) -> Weights:
+    dim, spare = settings.dim, threads * MOST_HOT_ROWS
     check_memory(
         3 * 4 * words * dim,  # both tables, and a copy of one as they are sorted
         f"Training {words:,} word vectors of dim {dim:,}",
         "Lower words.dim, or raise words.min_count.",
     )
-    inputs = uniform_table(words, dim, 0.5 / dim, generator)
-    outputs = zero_table(words + threads * MOST_HOT_ROWS, dim)
+    copies_inputs = settings.objective != "softmax" and not settings.subwords
+    inputs = uniform_table(words, dim, 0.5 / dim, generator, spare * copies_inputs)
+    outputs = zero_table(words + spare, dim)
     if start:
         inputs[: len(start.vectors), :dim] = start.vectors.matrix
         outputs[: len(start.output_matrix), :dim] = start.output_matrix

@@ -9,7 +9,7 @@ from wordknit.kernels.tables import Table
 
 
 class Weights(NamedTuple):
-    inputs: Table  # the input vectors v, a row for each word
+    inputs: Table  # the input vectors v, a row for each word; then any spare rows
     outputs: Table  # the output vectors v', of words or of the tree's inner nodes; then spare rows
     dim: int
 
