@@ -10,6 +10,7 @@ import pytest
 import wordknit as wk
 from commands import run_command
 from wordknit.project.export import format_for
+from wordknit.project.folder import ProjectFolder
 
 NAMES = ["=A1", "东京", "a\tb\nc", "-2+3", "'quoted", 'NA, "x"']
 KEYS = [f"@{at}" for at in range(len(NAMES))]
@@ -83,7 +84,8 @@ def test_without_a_format_the_ending_tells_it(project, tmp_path, name, format):
 
 
 def test_onnx_goes_by_its_ending_too(project, tmp_path):
-    assert [format_for("encoder", tmp_path / name) for name in ("m.onnx", "m.bin")] == [
+    folder = ProjectFolder(project.path)
+    assert [format_for(folder, "encoder", tmp_path / name) for name in ("m.onnx", "m.bin")] == [
         *("onnx", "transformers")
     ]
     with pytest.raises(wk.WordknitError, match='format="onnx" is for an export of the encoder'):

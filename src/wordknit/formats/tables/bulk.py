@@ -49,7 +49,9 @@ def remaining_columns(
     blank = 0
     try:
         for batch in _batches(path, encoding, lines_read, dialect, layout.width):
-            is_blank = sum(pc.binary_length(cells).to_numpy() for cells in batch.columns) == 0
+            is_blank = (
+                np.sum([pc.binary_length(cells).to_numpy() for cells in batch.columns], 0) == 0
+            )
             blank += int(is_blank.sum())
             batch = batch.filter(~is_blank) if is_blank.any() else batch
             if _needs_judging(batch, dialect, layout):
