@@ -27,6 +27,7 @@ NOISE_POWER = 0.75
 LARGEST_BATCH = 48  # of the full softmax
 _LARGEST_PUSH = 0.5
 _CONTEXTS = 6  # the windows that a word is usually in
+_HOT_OUTPUTS_ALONE = 256
 
 Expected: TypeAlias = NDArray[np.float64]  # how often each row will be used, over the whole run
 
@@ -55,12 +56,11 @@ class BinaryLogisticLoss(ABC):
     """A sum of logistic losses, over a few output vectors for each predicted word."""
 
     def __init__(self, weights: Weights, centres: Expected, updates: Expected, threads: int):
-        self._weights, self._hot_rows = weights, HotRows(weights.outputs, updates, threads)
-        # Spare input rows are there only if the inputs may be copied.
-        has_spares = len(weights.inputs) > len(centres)
-        self._hot_inputs = HotRows(
-            weights.inputs, _CONTEXTS * centres, threads if has_spares else 1
-        )
+        copies_inputs = len(weights.inputs) > len(centres)  # it has spare rows for that
+        hot_inputs = _CONTEXTS * centres if copies_inputs else centres[:0]
+        hot_outputs = updates if copies_inputs else updates[:_HOT_OUTPUTS_ALONE]
+        self._weights, self._hot_rows = weights, HotRows(weights.outputs, hot_outputs, threads)
+        self._hot_inputs = HotRows(weights.inputs, hot_inputs, threads)
         self.output_updates = updates
         self.outputs_per_window = float(updates.sum() / centres.sum())
         self.untrained_loss = self.outputs_per_window * math.log(2)
