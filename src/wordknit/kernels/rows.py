@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined
-from wordknit.kernels.simd import LANES, Vector, fma, load, prefetch, store
+from wordknit.kernels.simd import LANES, Vector, fma, load, prefetch, splat, store
 from wordknit.kernels.tables import LINE_FLOATS, Table, vector_width
 
 Row: TypeAlias = Any
@@ -81,12 +81,6 @@ def copy(target: Row, source: Row) -> None:
 
 
 @inlined
-def scale(row: Row, factor: Vector) -> None:
-    for column in range(0, width_of(row), LANES):
-        store(row, column, factor * load(row, column))
-
-
-@inlined
 def add(target: Row, source: Row) -> None:
     for column in range(0, width_of(target), LANES):
         store(target, column, load(target, column) + load(source, column))
@@ -96,6 +90,16 @@ def add(target: Row, source: Row) -> None:
 def add_scaled(target: Row, factor: Vector, source: Row) -> None:
     for column in range(0, width_of(target), LANES):
         store(target, column, fma(factor, load(source, column), load(target, column)))
+
+
+@inlined
+def average(mean: Row, rows: Rows, numbers: NDArray[Any], start: int, stop: int) -> None:
+    """Turn a row of zeros into the mean of `rows[numbers[start:stop]]`."""
+    for at in range(start, stop):
+        add(mean, listed(rows, numbers, at))
+    share = splat(np.float32(1) / np.float32(stop - start))
+    for column in range(0, width_of(mean), LANES):
+        store(mean, column, share * load(mean, column))
 
 
 @inlined

@@ -12,8 +12,8 @@ from wordknit.settings.section import Section
 
 _LEARNING_RATES = {"skipgram": 0.025, "cbow": 0.05}
 _CHOSEN_BY_CORPUS_SIZE = ("epochs", "min_count", "sample")
-_OF_SUBWORDS = ("min_ngram", "max_ngram", "buckets")
-_FIXED_BY_FIRST_RUN = ("architecture", "objective", "dim", "simplify", "subwords", *_OF_SUBWORDS)
+OF_SUBWORDS = ("min_ngram", "max_ngram", "buckets")
+_FIXED_BY_FIRST_RUN = ("architecture", "objective", "dim", "simplify", "subwords", *OF_SUBWORDS)
 
 
 class WordSettings(Section):
@@ -48,7 +48,7 @@ class WordSettings(Section):
     def unused(self) -> list[str]:
         """Return the settings that differ from their default, and yet have no effect."""
         changed = self.model_dump(exclude_defaults=True)
-        return [name for name in _OF_SUBWORDS if name in changed and not self.subwords]
+        return [name for name in OF_SUBWORDS if name in changed and not self.subwords]
 
     def for_corpus(self, new_words: int, earlier_words: int = 0) -> "ResolvedWordSettings":
         """Fill in the defaults that depend on the corpus, or on another setting."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.random import AliasTable, alias_table, draw, random_bits
+from wordknit.kernels.rows import item
 from wordknit.kernels.simd import LANES
 from wordknit.settings.words import ResolvedWordSettings
 from wordknit.words.data.windows import Bags, Windows, WordIds, interleaved
@@ -197,14 +198,9 @@ def _draw_targets(noise: AliasTable, key: np.uint64, centres: WordIds, out: Bina
     for i, centre in enumerate(centres):
         first = i * per_window
         rows[np.uint64(first)], labels[np.uint64(first)] = centre, 1
-        if sharing:
-            for at in range(first + 1, first + per_window):
-                word = rows[np.uint64(at - per_window)]
-                rows[np.uint64(at)], labels[np.uint64(at)] = word, 0 if word == centre else -1
-        else:
-            for at in range(first + 1, first + per_window):
-                word = draw(noise, random_bits(key, at))
-                rows[np.uint64(at)], labels[np.uint64(at)] = word, 0 if word == centre else -1
+        for at in range(first + 1, first + per_window):
+            word = item(rows, at - per_window) if sharing else draw(noise, random_bits(key, at))
+            rows[np.uint64(at)], labels[np.uint64(at)] = word, 0 if word == centre else -1
         sharing = (sharing or shared_by) - 1
 
 

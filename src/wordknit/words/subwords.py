@@ -26,7 +26,7 @@ class SubwordTables:
         start: Vectors | None,
         generator: np.random.Generator,
     ) -> None:
-        self._words, self._settings, dim = words, settings, settings.dim
+        self._settings, dim = settings, settings.dim
         self._hasher = NgramHasher(settings.min_ngram, settings.max_ngram, settings.buckets)
         buckets, sizes = self._hasher.bags(spelled(words))
         self._used, rows = np.unique(buckets, return_inverse=True)
@@ -60,7 +60,7 @@ class SubwordTables:
         window, (members, offsets) = self._settings.window, self._bags
         uses = np.bincount(members, np.repeat(frequencies, np.diff(offsets)))
         shares = 1 / np.maximum(uses * (2 * window + 1) * threads, 1)
-        shares[: len(self._words)] = 1
+        shares[: len(self.settled)] = 1
         weights.inputs[:] = 0
         tables = weights.inputs, self.settled, self.parts
         inputs, settled, parts = (rows_of(table, weights.dim) for table in tables)
@@ -69,9 +69,9 @@ class SubwordTables:
         compose(table, np.arange(len(inputs), dtype=np.uint32), 0, len(inputs))
         return table
 
-    def vectors(self, order: NDArray[np.intp]) -> SubwordVectors:
+    def vectors(self, words: list[str], order: NDArray[np.intp]) -> SubwordVectors:
         """End the training. The n-grams lose their padding in place, to spare a second table."""
-        dim, words = self._settings.dim, [self._words[row] for row in order.tolist()]
+        dim = self._settings.dim
         own_rows, padded = self.parts[order, :dim], self.parts[len(words) :, :dim]
         matrix = self.parts.reshape(-1)[: padded.size].reshape(padded.shape)
         for start in range(0, len(matrix), _ROWS_AT_ONCE):

@@ -123,7 +123,7 @@ def train_word_model(
     inputs, outputs, dim = weights
     del weights  # so that each padded table is freed as soon as it is copied
     keys = [stream.words[row] for row in order.tolist()]
-    vectors = subwords.vectors(order) if subwords else Vectors(keys, inputs[order, :dim])
+    vectors = subwords.vectors(keys, order) if subwords else Vectors(keys, inputs[order, :dim])
     del inputs
     if tree is None:
         outputs = outputs[order, :dim]

@@ -55,7 +55,7 @@ class Dialect(NamedTuple):
 
     def cell(self, written: str) -> str:
         """Return the value of a cell that holds no separator."""
-        return _unquote(written.strip()).strip() if '"' in written else written.strip()
+        return _unquote(written.strip()).strip()
 
     def whole_rows(self, lines: Iterable[str], path: Path) -> Iterator[Row]:
         allow_long_cells()

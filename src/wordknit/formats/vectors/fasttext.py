@@ -20,6 +20,7 @@ from wordknit.formats.files import open_bytes
 from wordknit.formats.findings import read_as
 from wordknit.formats.vectors.limits import checked_sizes, read_key
 from wordknit.nearest import Matrix
+from wordknit.settings.words import OF_SUBWORDS
 from wordknit.subwords import NgramHasher, NgramTable, SubwordVectors
 from wordknit.text.characters import well_formed
 from wordknit.vectors import Vectors
@@ -30,7 +31,6 @@ _VERSION = 12
 _LOSSES = {"hierarchical": 1, "negative": 2, "softmax": 3}
 _MODELS = {"cbow": 1, "skipgram": 2, "supervised": 3}
 _SETTINGS = ("window", "epochs", "min_count", "negatives", "sample")
-_NGRAM_SETTINGS = ("buckets", "min_ngram", "max_ngram")
 _NOT_PRUNED = -1
 _LONGEST_NGRAM = 100
 _ROWS_AT_ONCE = 16_384
@@ -154,7 +154,7 @@ def write_fasttext(
         version=_VERSION,
         dim=vectors.dim,
         **{name: settings[name] for name in _SETTINGS},
-        **{name: settings[name] if has_ngrams else 0 for name in _NGRAM_SETTINGS},
+        **{name: settings[name] if has_ngrams else 0 for name in OF_SUBWORDS},
         loss=_LOSSES[settings["objective"]],
         model=_MODELS[settings["architecture"]],
         word_ngrams=1,

@@ -9,14 +9,13 @@ stretches of text far apart: neighbours have nearly the same hidden vector, and 
 cost a quarter of the analogies.
 """
 
-import numpy as np
-
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.rows import (
     Row,
     Rows,
     add,
     add_scaled,
+    average,
     copy,
     fetch_listed,
     item,
@@ -24,7 +23,6 @@ from wordknit.kernels.rows import (
     products,
     row_at,
     rows_of,
-    scale,
     zero_row,
 )
 from wordknit.kernels.simd import LANES, Vector, load_splat, splat, store_sums, total
@@ -83,7 +81,7 @@ def _train(
             window, own, mean = item(order, start + i), first + i * each, zero_row(inputs)
             enter(subwords, centres, window)
             fetch_listed(inputs, centres, window + _AHEAD)
-            _average(inputs, windows.contexts, window, mean)
+            average(mean, inputs, contexts, item(offsets, window), item(offsets, window + 1))
             copy(row_at(hidden, i), mean)
             for at in range(own, own + each, TILE):
                 tile = tile_of(outputs, targets.rows, at, own + each)
@@ -104,14 +102,6 @@ def _train(
             leave(subwords, centres, window)
         _move_outputs(outputs, hidden, steps, targets, first, size, each)
     return loss
-
-
-@inlined
-def _average(inputs: Rows, contexts: Bags, window: int, mean: Row) -> None:
-    start, stop = item(contexts.offsets, window), item(contexts.offsets, window + 1)
-    for at in range(start, stop):
-        add(mean, listed(inputs, contexts.words, at))
-    scale(mean, splat(np.float32(1) / np.float32(stop - start)))
 
 
 @inlined

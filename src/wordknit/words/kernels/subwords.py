@@ -18,11 +18,10 @@ from wordknit.kernels.rows import (
     Rows,
     add,
     add_scaled,
+    average,
     copy,
     item,
-    listed,
     row_at,
-    scale,
     zero_row,
 )
 from wordknit.kernels.simd import load_splat, splat
@@ -45,10 +44,7 @@ def compose(table: Composition, words: WordIds, first: int, stop: int) -> None:
     parts, offsets = table.bags
     for at in range(max(first, 0), min(stop, len(words))):
         word, mean = item(words, at), zero_row(table.parts)
-        start, end = item(offsets, word), item(offsets, word + 1)
-        for place in range(start, end):
-            add(mean, listed(table.parts, parts, place))
-        scale(mean, splat(1 / (end - start)))
+        average(mean, table.parts, parts, item(offsets, word), item(offsets, word + 1))
         moved = zero_row(table.parts)
         _pending(table, word, moved)
         add(moved, mean)
