@@ -32,6 +32,7 @@ os.environ["POLARS_MAX_THREADS"] = "1"
 os.environ["HF_HUB_OFFLINE"] = "1"
 if not os.environ.get("WORDKNIT_TEST_GPU"):  # many tests count on repeatable runs
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    os.environ["TRITON_INTERPRET"] = "1"
 # Or a test that gives only a corpus would pretrain the default base, wherever that is downloaded.
 os.environ["HF_HUB_CACHE"] = str(ROOT / ".pytest_cache" / "no-models")
 

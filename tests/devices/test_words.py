@@ -14,7 +14,8 @@ from wordknit.settings.words import WordSettings
 from wordknit.sgd.gpu import add_damped
 from wordknit.words.data.stream import word_stream
 from wordknit.words.data.windows import keep_probabilities
-from wordknit.words.gpu import Batch, GpuSteps, negative_sampling_step, softmax_step
+from wordknit.words.gpu.steps import Batch, negative_sampling_step, softmax_step
+from wordknit.words.gpu.training import GpuSteps
 from wordknit.words.kernels import cbow, skipgram
 from wordknit.words.kernels.types import Rates
 from wordknit.words.losses import SoftmaxLoss, UnigramSampler
@@ -128,7 +129,7 @@ def test_the_draws_have_their_stated_shares(device):
     [("skipgram", "negative"), ("cbow", "negative"), ("cbow", "softmax")],
 )
 def test_large_batches_learn_as_much_as_the_kernels(monkeypatch, architecture, objective):
-    monkeypatch.setattr("wordknit.words.gpu._FEWEST_STEPS", 1_000)
+    monkeypatch.setattr("wordknit.words.gpu.training._FEWEST_STEPS", 1_000)
     settings = {"architecture": architecture, "objective": objective, "dim": 16, "epochs": 4}
     ours, kernels = (
         wk.train_words(text(), threads=1, device=device, **settings) for device in ("auto", "cpu")

@@ -1,6 +1,6 @@
 """Float32 tables laid out for SIMD: each row starts on a cache line and is padded with zeros."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +43,8 @@ def uniform_table(
     return whole
 
 
-def is_bounded(table: Table) -> bool:
-    """Tell whether the values are numbers whose squares and products cannot overflow."""
+def is_bounded(table: Any) -> bool:
+    """Tell whether an array or a tensor holds numbers whose products cannot overflow."""
     return bool(table.min() > -_LARGEST_VALUE and table.max() < _LARGEST_VALUE)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -126,8 +126,9 @@ class TrainingLoop:
                         if allowed.was_short:
                             break
                     position = Position(position.chunk_size, [*position.losses, position.mean_loss])
-                    if (self.stops_after and self.stops_after(epoch + 1)) or allowed.was_short:
+                    if self._is_stopped(epoch + 1) or allowed.was_short:
                         break
+        self._download()
         return list(position.losses)
 
     def _round(
@@ -175,8 +176,9 @@ class TrainingLoop:
         )
         strategy.exchange(is_whole=is_pause)
         if is_pause:
-            self._collect(position, is_epoch_done)
+            self._check(position, is_epoch_done)
         if (is_stopping or is_due) and self.checkpoint and cluster.is_leader:
+            self._download()
             self.checkpoint.save(asdict(position), self._state())
         if is_stopping:
             cluster.barrier()  # for the leader's checkpoint
@@ -188,6 +190,10 @@ class TrainingLoop:
     @property
     def _threads(self) -> int:
         return 1 if self.on_device else self.runtime.threads
+
+    @property
+    def _trained_tables(self) -> Sequence[Any]:
+        return self.on_device.tensors if self.on_device else self.tables
 
     @contextmanager
     def _strategy(self) -> Iterator[Strategy]:
@@ -203,19 +209,29 @@ class TrainingLoop:
                 "A second copy of the tables, to find their changes by,",
                 f"Start fewer processes on each machine, or lower {self.section}.dim.",
             )
-        tables = self.on_device.tensors if self.on_device else self.tables
         with torch_run("cpu", self._threads, 0):
+            tables = self._trained_tables
             strategy = LocalSGD(self.schedule, self._threads, cluster, tables, self.accumulators)
             yield strategy
         megabytes = sum(replica.bytes_merged for replica in strategy.replicas) / 1e6
         note(f"{self.section}: {cluster.size} processes merged {megabytes:,.0f} MB of changed rows")
 
-    def _collect(self, position: Position, is_epoch_done: bool) -> None:
-        """Bring `tables` up to date, and stop a run that has blown up."""
+    def _is_stopped(self, epochs: int) -> bool:
+        if self.stops_after is None:
+            return False
+        self._download()
+        return self.stops_after(epochs)
+
+    def _download(self) -> None:
+        """Bring `tables` up to date. On a GPU, that can take as long as an epoch."""
         if self.on_device:
             self.on_device.download()
+
+    def _check(self, position: Position, is_epoch_done: bool) -> None:
+        """Stop a run that has blown up."""
         is_low = not is_epoch_done or position.mean_loss <= self.highest_loss
-        is_sound = is_low and math.isfinite(position.loss) and all(map(is_bounded, self.tables))
+        are_bounded = all(map(is_bounded, self._trained_tables))
+        is_sound = is_low and math.isfinite(position.loss) and are_bounded
         when = f"epoch {len(position.losses) + 1}"
         check_converged(is_sound, self.section, when, self.schedule.learning_rate)
 

@@ -165,7 +165,7 @@ def _run_sgd(
     on_device, train_chunk, chunk_size = None, train_on_cpu, _chunk_size(loss, settings)
     if device := runtime.gpu:
         from wordknit.sgd.gpu import DeviceTables
-        from wordknit.words.gpu import GpuSteps
+        from wordknit.words.gpu.training import GpuSteps
 
         on_device = DeviceTables([table[:, : weights.dim] for table in tables], device)
         steps = GpuSteps(on_device.tensors, stream, counts, settings)

@@ -1,0 +1,1 @@
+"""Word training on a GPU: thousands of windows to a step."""
