@@ -1,7 +1,8 @@
 """A knowledge graph: triples of ids, and the names that people know those ids by."""
 
+import math
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
@@ -179,6 +180,16 @@ def given_names(graph: Graph) -> dict[str, str]:
     return graph._names
 
 
+def graph_names(graph: Graph, keys: Sequence[str]) -> list[str]:
+    """Do what `Graph.name` does, for millions of ids."""
+    given = map(graph._names.get, keys)
+    return [name or key.replace("_", " ") for key, name in zip(keys, given, strict=True)]
+
+
+def entity_rows(graph: Graph) -> dict[str, int]:
+    return dict(zip(graph.entities, range(len(graph.entities)), strict=True))
+
+
 def degrees(graph: Graph) -> NDArray[np.intp]:
     """Return how many triples each entity is in."""
     return np.bincount(graph.rows[:, ::2].ravel(), minlength=len(graph.entities))
@@ -187,7 +198,7 @@ def degrees(graph: Graph) -> NDArray[np.intp]:
 def graph_fingerprint(graph: Graph) -> str:
     """Return a digest of the triples and names, without the aliases, types and descriptions."""
     keys = [*graph.entities, *graph.relations]
-    return store.fingerprint(graph.rows, keys, map(graph.name, keys))
+    return store.fingerprint(graph.rows, keys, graph_names(graph, keys))
 
 
 def unordered_fingerprint(graph: Graph) -> str:
@@ -197,7 +208,14 @@ def unordered_fingerprint(graph: Graph) -> str:
         order = sorted(range(len(labels)), key=labels.__getitem__)
         rows[:, columns] = np.argsort(order)[graph.rows[:, columns]]
         keys += map(labels.__getitem__, order)
-    return store.fingerprint(rows[np.lexsort(rows.T)], keys, map(graph.name, keys))
+    sizes = len(graph.entities), len(graph.relations), len(graph.entities)
+    if math.prod(sizes) < 2**63:  # sorting one number for each row is ten times as quick
+        numbers = np.ravel_multi_index(tuple(rows.T[::-1]), sizes)
+        numbers.sort()
+        rows[:, 2], rows[:, 1], rows[:, 0] = np.unravel_index(numbers, sizes)
+    else:
+        rows = rows[np.lexsort(rows.T)]
+    return store.fingerprint(rows, keys, graph_names(graph, keys))
 
 
 def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -219,5 +237,6 @@ def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
 def distinct(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
     """Do what `np.unique` does. That hashes them, which for millions is far slower than sorting."""
     ordered = np.sort(numbers)
-    firsts: NDArray[np.int64] = ordered[np.diff(ordered, prepend=ordered[:1] - 1) > 0]
-    return firsts
+    is_first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return ordered[is_first]

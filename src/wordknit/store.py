@@ -19,6 +19,7 @@ FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 PROJECT_MARKER = "wordknit.json"
 
+_BLOCK = 1 << 24  # characters; a large linker's would take a gigabyte to encode at once
 _DRAFT = ".wordknit-draft-"
 
 
@@ -57,7 +58,9 @@ def file_digest(path: Path) -> str:
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent)
     # A path that is no UTF-8 holds lone surrogates, which this writes as JSON's escapes.
-    path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.writelines(text[at : at + _BLOCK] for at in range(0, len(text), _BLOCK))
+        file.write("\n")
 
 
 def read_json(path: Path) -> Any:

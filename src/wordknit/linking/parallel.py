@@ -23,14 +23,16 @@ _BatchLinks: TypeAlias = Sequence[Sequence[tuple[int, int, str, str, float, tupl
 
 _BATCH = 200_000  # characters
 _CHARACTERS_WITHOUT_HELP = 3_000_000  # a smaller corpus is done before a helper would have started
+_CHARACTERS_PER_ALIAS = 3  # could be linked while it is saved and loaded for the helper
 _DOCUMENTS_AT_ONCE = 1_000
 
 
 def link_documents(linker: Linker, documents: Iterable[Document], cores: int) -> Iterator[Linked]:
     """Yield each document with its mentions, in order."""
     batches, characters = batches_of(documents, _size, CHARACTERS_AT_ONCE), 0
+    alone = _CHARACTERS_WITHOUT_HELP + _CHARACTERS_PER_ALIAS * len(linker.aliases)
     for batch in batches:
-        if cores > 1 and characters >= _CHARACTERS_WITHOUT_HELP:
+        if cores > 1 and characters >= alone:
             yield from _on_several_cores(linker, chain(batch, chain.from_iterable(batches)), cores)
             return
         yield from zip(batch, _link_batch(linker, batch), strict=True)

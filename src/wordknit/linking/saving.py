@@ -53,6 +53,7 @@ def minimal_manifest(linker: Linker) -> dict[str, Any]:
     return {"holds": pieces_of(linker), "settings": settings}
 
 
+@collector_paused()
 def save_linker(linker: Linker, folder: Path) -> None:
     contents = {
         "entities": linker.entities,

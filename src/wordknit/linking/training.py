@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
-from wordknit.graph import Graph
+from wordknit.graph import Graph, graph_names
 from wordknit.linking.audit import audit_linker
 from wordknit.linking.candidates.aliases import Alias, bare_numbers, weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
@@ -62,7 +62,7 @@ def train_linker(
         documents = partial(_sample, corpus, settings.sample, "reading mentions")
         anchors = frequent_anchors(documents, graph)
     earlier = GoldStatistics(anchors)
-    linker = _build(graph, aliases, links, earlier, overrides, settings)
+    linker = _build(graph, aliases, links, earlier, overrides, settings, runtime.threads)
     linker = _with_trained_lookup(linker, seed, runtime)
     if (gold := linker.alias_table.gold) and gold.alias_counts:
         mentions = counted(sum(count.mentions for count in gold.alias_counts), "mention")
@@ -121,13 +121,14 @@ def _build(
     earlier: GoldStatistics,
     overrides: list[Override],
     settings: LinkerSettings,
+    threads: int = 1,
 ) -> Linker:
     return Linker(
         graph.entities,
-        list(map(graph.name, graph.entities)),
+        graph_names(graph, graph.entities),
         aliases,
         learn_alias_table(graph, aliases, links, earlier),
-        Disambiguator.build(graph),
+        Disambiguator.build(graph, threads),
         Overrides(overrides),
         settings.threshold,
         Taxonomy.build(graph, settings.hierarchy),

@@ -14,15 +14,19 @@ from hypothesis import strategies as st
 import wordknit as wk
 from commands import run_command
 from linkers import build_linker, linked_document, taught_linker
+from wordknit.corpus import Document
+from wordknit.linking.disambiguation import joint_training
 from wordknit.linking.disambiguation.coherence import Neighbourhoods
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.disambiguator import Disambiguator
 from wordknit.linking.disambiguation.keywords import Keywords, keyword_of
 from wordknit.linking.disambiguation.ranker import Ranker
+from wordknit.linking.disambiguation.segments import incidence
 from wordknit.linking.disambiguation.windows import WindowReader
 from wordknit.linking.saving import load_linker, minimal_manifest, save_linker
 from wordknit.linking.training import update_linker
 from wordknit.project.folder import ProjectFolder
+from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
 
 TOPICS = {
@@ -320,3 +324,26 @@ def test_a_linker_with_neighbourhoods_alone_keeps_the_scores_of_format_1(tmp_pat
 
 def test_one_more_triple_never_lowers_an_entity_s_odds():
     assert 0 < Ranker().inward_share <= Ranker().prior
+
+
+@pytest.mark.parametrize("outputs", [1_000, 20])
+def test_entities_of_one_hub_get_like_vectors_also_with_shared_outputs(monkeypatch, outputs):
+    monkeypatch.setattr(joint_training, "_MOST_OUTPUTS", outputs)
+    graph = wk.Graph([(f"leaf{number}", "in", f"hub{number % 4}") for number in range(100)])
+    documents = [(Document("some words to learn " * 9), [])]
+    settings = LinkerSettings(dim=16, epochs=3)
+    vectors, _ = joint_training.train_joint(documents, graph, settings, 0, Runtime())
+    leaves = vectors.entities[[graph.entities.index(f"leaf{number}") for number in range(100)]]
+    cosines = leaves.astype(float) @ leaves.T
+    assert np.diag(cosines) == pytest.approx(1, abs=2e-3)
+    np.fill_diagonal(cosines, -1)
+    assert (cosines.argmax(axis=1) % 4 == np.arange(100) % 4).all()
+
+
+@given(cells=st.lists(st.tuples(st.integers(0, 3), st.integers(0, 4))), counts=st.booleans())
+def test_an_incidence_matrix_equals_a_dense_one(cells, counts):
+    rows, columns = np.array(cells, np.int32).reshape(-1, 2).T
+    expected = np.zeros((4, 5))
+    np.add.at(expected, (rows, columns), 1)
+    matrix = incidence([(rows[:2], columns[:2]), (rows[2:], columns[2:])], (4, 5), counts)
+    assert np.array_equal(matrix.toarray(), expected if counts else expected > 0)

@@ -71,6 +71,8 @@ def remaining_columns(
         if not (labels and all(labels)):
             return None
         columns.append(Column(labels, encoded.indices.to_numpy()))
+        del encoded
+        pa.default_memory_pool().release_unused()  # or it would keep a gigabyte to the end
     findings().skipped["blank rows"] += blank
     return columns or None
 

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from wordknit.graph import Graph, degrees, given_names
+from wordknit.graph import Graph, degrees, entity_rows, given_names, graph_names
 from wordknit.linking.mentions.surface_forms import is_linkable
 from wordknit.linking.mentions.tokens import match_key, tokens_of
+from wordknit.runtime.memory import collector_paused
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _ALIAS_WEIGHT = 0.2  # an entity is far less likely to be meant by an alias than by its name
@@ -30,14 +31,14 @@ class AliasCount(NamedTuple):
     mentions: int
 
 
+@collector_paused()
 def weighted_aliases(graph: Graph) -> list[Alias]:
     """An entity's prior is its number of triples."""
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    rows = entity_rows(graph) if graph.aliases else {}
     priors = [degree or _PRIOR_WITHOUT_TRIPLES for degree in degrees(graph).tolist()]
-    unnamed = bare_numbers(graph)
-    aliases = [
-        Alias(graph.name(key), row, priors[row]) for key, row in rows.items() if key not in unnamed
-    ]
+    aliases = list(map(Alias, graph_names(graph, graph.entities), range(len(priors)), priors))
+    if unnamed := bare_numbers(graph):
+        aliases = [alias for alias in aliases if graph.entities[alias.entity] not in unnamed]
     aliases += [
         Alias(text, rows[entity], _ALIAS_WEIGHT * priors[rows[entity]])
         for entity, text in graph.aliases

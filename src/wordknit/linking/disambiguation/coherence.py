@@ -29,17 +29,22 @@ class Neighbourhoods(NamedTuple):
     @classmethod
     def build(cls, graph: Graph) -> Self:
         size = len(graph.entities)
-        pairs = np.append(joined_pairs(graph), np.arange(size) * (size + 1))
-        owners, members = np.divmod(np.sort(pairs), size)
-        sizes = np.bincount(owners)
-        order = np.lexsort([np.where(owners == members, 0, sizes[members]), owners])
-        places = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[owners]
-        kept = order[places <= _MOST_NEIGHBOURS]
-        owners, members = owners[kept], members[kept]
-        weights = sizes[members] ** -_HUB_DISCOUNT
-        weights /= np.sqrt(np.bincount(owners, weights**2))[owners]
-        edges = np.append(0, np.cumsum(np.bincount(owners)))
-        return cls(edges, members.astype(np.int32), weights.astype(np.float32))
+        owners, members = (part.astype(np.int32) for part in np.divmod(joined_pairs(graph), size))
+        sizes = np.bincount(owners, minlength=size) + 1
+        by_size = np.argsort(sizes, kind="stable").astype(np.int32)
+        ranks = np.argsort(by_size).astype(np.int32)
+        # One sort puts each entity itself first, and then its neighbours from the smallest up.
+        keys = owners * np.int64(size + 1) + ranks[members] + 1
+        keys = np.append(keys, np.arange(size) * (size + 1))
+        keys.sort()
+        kept = np.minimum(sizes, _MOST_NEIGHBOURS + 1)
+        edges, starts = np.append(0, np.cumsum(kept)), np.cumsum(sizes) - sizes
+        keys = keys[cells_of(starts, starts + kept)[1]]
+        members = by_size[keys % (size + 1) - 1]
+        members[edges[:-1]] = np.arange(size)
+        weights = (sizes**-_HUB_DISCOUNT)[members]
+        weights /= np.sqrt(np.add.reduceat(weights**2, edges[:-1])).repeat(kept)
+        return cls(edges, members, weights.astype(np.float32))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

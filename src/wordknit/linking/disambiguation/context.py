@@ -18,7 +18,7 @@ KIND_UNIT = 127  # the length of a kind vector, which takes a byte for each dime
 class JointVectors:
     words: Vectors
     #: Of unit length. An entity that came with an update has zeros, or lies beyond the last row.
-    entities: NDArray[np.float32]
+    entities: NDArray[np.float16 | np.float32]  # the latter in format 1
     #: Each entity's kind vector. Format 1 has none.
     kinds: NDArray[np.int8] | None = None
 

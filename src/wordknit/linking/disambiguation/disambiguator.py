@@ -33,8 +33,9 @@ class Disambiguator:
     vectors: JointVectors | None = None
 
     @classmethod
-    def build(cls, graph: Graph) -> Self:
-        return cls(Neighbourhoods.build(graph), Keywords.build(graph), Prominence.build(graph))
+    def build(cls, graph: Graph, threads: int = 1) -> Self:
+        keywords = Keywords.build(graph, threads)
+        return cls(Neighbourhoods.build(graph), keywords, Prominence.build(graph))
 
     @classmethod
     def load(cls, folder: Path, holds: Collection[str]) -> Self:

@@ -5,9 +5,7 @@ words near its mentions (the paper's anchor context model) and its neighbours (i
 """
 
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -16,28 +14,31 @@ from numpy.typing import NDArray
 from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import Document
-from wordknit.graph import Graph, degrees
+from wordknit.graph import Graph, degrees, entity_rows, graph_names
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.kinds import kind_vectors
 from wordknit.linking.mentions.spans import SURE_SCORE, Linked, Mention, in_order_of_preference
-from wordknit.nearest import unit_rows
+from wordknit.nearest import row_dots
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.memory import check_memory
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.words import default_min_count, default_sample
 from wordknit.sgd.loop import TrainingLoop
 from wordknit.sgd.schedule import Chunk, Schedule
+from wordknit.text.numbering import Numbering
 from wordknit.text.sentences import pieces
 from wordknit.text.tokens import tokenize
 from wordknit.vectors import Vectors
 from wordknit.words.data.indexer import BOUNDARY
 from wordknit.words.data.windows import Bags, Windows, WindowSampler
-from wordknit.words.kernels import skipgram
+from wordknit.words.kernels import cbow, skipgram
 from wordknit.words.kernels.types import Rates, Weights
 from wordknit.words.losses import UnigramSampler
 
 _WINDOW = _NEGATIVES = 5
+_SHARING_PAIRS = 8  # that have the same negatives
+_MOST_OUTPUTS = 1 << 20  # vectors of entities as neighbours
 _LEARNING_RATE = 0.05
 _REACH = 10  # words on each side of a mention
 _OPENING = 200  # words of a document that describe its subject
@@ -93,10 +94,12 @@ def train_joint(
         checkpoint=checkpoint,
     ).run()
     words, entities = np.split(streams.tables[0][:, : settings.dim], [len(text.words)])
+    del streams  # with the output vectors
     # What all words share, and what all entities share, says nothing of any one of them.
-    words -= np.average(words, axis=0, weights=text.counts).astype(np.float32)
+    words = words - np.average(words, axis=0, weights=text.counts).astype(np.float32)
     entities -= entities.mean(axis=0)
-    entities = unit_rows(entities)
+    entities /= np.sqrt(row_dots(entities, entities)).clip(min=1e-30)
+    entities = entities.astype(np.float16)
     mentioned = text.anchors[text.anchors[:, 1] < text.corpus_length, 0]
     mentions = np.minimum(np.bincount(mentioned, minlength=len(entities)), _MOST_ANCHORS_PER_ENTITY)
     kinds = kind_vectors(graph, entities, mentions)
@@ -112,21 +115,25 @@ class _Streams:
     def __init__(
         self, text: _Dataset, graph: Graph, dim: int, epochs: int, generator: np.random.Generator
     ) -> None:
-        words, entities = len(text.words), len(graph.entities)
+        words, entities, triples = len(text.words), len(graph.entities), degrees(graph)
+        self._output_rows, outputs = _output_rows(triples), min(entities, _MOST_OUTPUTS)
         check_memory(
-            2 * 4 * (words + entities) * dim,
+            4 * (2 * words + entities + outputs) * dim,
             f"Training {words + entities:,} joint vectors of dim {dim:,}",
             "Lower linker.dim.",
         )
         inputs = uniform_table(words + entities, dim, 0.5 / dim, generator)
         self._to_words = Weights(inputs, zero_table(words, dim), dim)
-        self._to_entities = Weights(inputs, zero_table(entities, dim), dim)
+        self._to_entities = Weights(inputs, zero_table(outputs, dim), dim)
         self.tables = [inputs, self._to_words.outputs, self._to_entities.outputs]
         self._text, self._anchors = text, _subsample_anchors(text.anchors, generator)
-        self._corpus, self._edges = text.stream[: text.corpus_length], graph.rows[:, ::2]
+        self._corpus, self._triples = text.stream[: text.corpus_length], graph.rows
         self._sampler = WindowSampler(text.counts, default_sample(text.corpus_length), _WINDOW)
         self._word_noise = UnigramSampler(text.counts, _NEGATIVES)
-        self._entity_noise = UnigramSampler(degrees(graph), _NEGATIVES)
+        self._name_noise = UnigramSampler(text.counts, _NEGATIVES, _SHARING_PAIRS)
+        self._entity_noise = UnigramSampler(
+            np.bincount(self._output_rows, triples).astype(np.int64), _NEGATIVES, _SHARING_PAIRS
+        )
         passes = np.clip(_EDGES_IN_ALL / (2 * len(graph)), 5, 100)
         edge_draws = int(2 * len(graph) * passes / epochs) + 1
         self._sizes = text.corpus_length, len(self._anchors) * _DRAWS_PER_ANCHOR, edge_draws
@@ -141,16 +148,17 @@ class _Streams:
         generator = np.random.default_rng([int(chunk.key), chunk.start])
         plain = self._sampler.sample(self._corpus, words.start, words.stop, chunk.key)
         loss, terms = 0.0, 0
-        for weights, noise, windows in [
-            (self._to_words, self._word_noise, plain),
-            (self._to_words, self._word_noise, self._near_mentions(len(draws), generator)),
-            (self._to_entities, self._entity_noise, self._neighbours(len(edges), generator)),
+        # With one source to a window the two architectures agree, and CBOW's kernel is quicker.
+        for kernel, weights, noise, windows in [
+            (skipgram, self._to_words, self._word_noise, plain),
+            (cbow, self._to_words, self._name_noise, self._near_mentions(len(draws), generator)),
+            (cbow, self._to_entities, self._entity_noise, self._neighbours(len(edges), generator)),
         ]:
             if len(windows.centres):
                 key = generator.integers(2**63, dtype=np.uint64)
                 targets = noise.targets(windows.centres, key)
                 rates = Rates(chunk.first_rate, chunk.last_rate)
-                stream_loss, stream_terms = skipgram.binary_logistic_steps(
+                stream_loss, stream_terms = kernel.binary_logistic_steps(
                     weights, windows, targets, rates
                 )
                 loss, terms = loss + stream_loss, terms + stream_terms
@@ -158,14 +166,17 @@ class _Streams:
 
     def _near_mentions(self, draws: int, generator: np.random.Generator) -> Windows:
         chosen = generator.integers(max(len(self._anchors), 1), size=draws)
-        entities, starts, stops = self._anchors[chosen].T
-        words = self._text.stream[generator.integers(starts, stops)]
+        entities, starts, stops = self._anchors.take(chosen, axis=0).T
+        places = starts + ((stops - starts) * generator.random(draws)).astype(np.int64)
+        words = self._text.stream.take(places)
         is_kept = generator.random(draws) < self._sampler.keep_probabilities[words]
         return self._pairs(entities[is_kept], words[is_kept])
 
     def _neighbours(self, draws: int, generator: np.random.Generator) -> Windows:
-        rows, sides = np.divmod(generator.integers(2 * len(self._edges), size=draws), 2)
-        return self._pairs(self._edges[rows, sides], self._edges[rows, 1 - sides])
+        drawn = generator.integers(2 * len(self._triples), size=draws)
+        ends, is_turned = self._triples.take(drawn >> 1, axis=0).T[::2], (drawn & 1).astype(bool)
+        sources, targets = np.where(is_turned, ends[::-1], ends)
+        return self._pairs(sources, self._output_rows.take(targets))
 
     def _pairs(self, entities: NDArray[np.integer], targets: NDArray[np.integer]) -> Windows:
         sources = (entities + len(self._text.words)).astype(np.uint32)
@@ -173,16 +184,23 @@ class _Streams:
         return Windows(targets.astype(np.uint32), Bags(sources, edges))
 
 
+def _output_rows(triples: NDArray[np.intp]) -> NDArray[np.int32]:
+    """In a huge graph the best-connected entities have output vectors, and the rest share some."""
+    if len(triples) <= _MOST_OUTPUTS:
+        return np.arange(len(triples), dtype=np.int32)
+    ranks, own = np.argsort(np.argsort(-triples, kind="stable")), _MOST_OUTPUTS // 2
+    return np.where(ranks < own, ranks, own + ranks % (_MOST_OUTPUTS - own)).astype(np.int32)
+
+
 def _encode(documents: Iterable[Linked], graph: Graph) -> _Dataset:
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    stream, anchors = array("i"), array("q")
+    numbers, stream, anchors = Numbering[str](), array("i"), array("q")
 
     def add(text: str) -> int:
         for piece in pieces(text, _LONGEST_PIECE):
             stream.extend(map(numbers.__getitem__, tokenize(piece)))
         return len(stream)
 
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    rows = entity_rows(graph)
     for document, found in documents:
         text, first, at, spans = document.text, len(stream), 0, []
         for start, end, entity in sorted(_sure_mentions(document, found, rows)):
@@ -195,11 +213,13 @@ def _encode(documents: Iterable[Linked], graph: Graph) -> _Dataset:
         for entity, start, stop in spans:
             anchors.extend((entity, max(start, first), min(stop, last)))
         stream.append(BOUNDARY)
-    corpus_length = len(stream)
-    for row, key in enumerate(graph.entities):  # all the text there is for one never mentioned
-        anchors.extend((row, len(stream), add(graph.name(key))))
-    table = np.frombuffer(anchors, np.int64).reshape(-1, 3)
-    return _without_rare_words(list(numbers), np.frombuffer(stream, np.int32), corpus_length, table)
+    # Its name is all the text there is for an entity that is never mentioned.
+    names, starts = numbers.bags(graph_names(graph, graph.entities), tokenize)
+    starts += len(stream)
+    of_names = np.column_stack([np.arange(len(graph.entities)), starts[:-1], starts[1:]])
+    table = np.vstack([np.reshape(anchors, (-1, 3)), of_names])
+    words = np.append(np.asarray(stream), names.view(np.int32))
+    return _without_rare_words(list(numbers), words, len(stream), table)
 
 
 def _sure_mentions(

@@ -4,8 +4,7 @@ They are the words of its names, of its relations' names and of its neighbours' 
 tf-idf. So "novel" or "Steinbeck" tells the book from the film, with no corpus.
 """
 
-from array import array
-from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -15,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.graph import Graph
-from wordknit.linking.disambiguation.segments import cells_of
-from wordknit.text.memo import Memo
+from wordknit.graph import Graph, entity_rows, graph_names
+from wordknit.linking.disambiguation.segments import cells_of, incidence
+from wordknit.text.numbering import Numbering
 from wordknit.text.tokens import FUNCTION_WORDS, tokenize
 
 NO_KEYWORD = -1
@@ -40,21 +39,18 @@ class Keywords(NamedTuple):
     weights: NDArray[np.float16]
 
     @classmethod
-    def build(cls, graph: Graph) -> Self:
-        size, rows = len(graph.entities), {key: row for row, key in enumerate(graph.entities)}
-        texts = chain(
-            enumerate(map(graph.name, chain(graph.entities, graph.relations))),
-            ((size + len(graph.relations) + rows[key], alias) for key, alias in graph.aliases),
-        )
-        hashes, bags = _bags_of_words(texts, 2 * size + len(graph.relations))
+    def build(cls, graph: Graph, threads: int = 1) -> Self:
+        size, (hashes, bags) = len(graph.entities), _bags_of_words(graph)
         idf = np.log((size + 1) / np.maximum(bags[:size].sum(axis=0), 1)) / np.log(size + 1)
         sources = _sources(graph)
-        blocks = [
-            _heaviest(sources[first : first + _ENTITIES_AT_ONCE] @ bags, idf)
-            for first in range(0, size, _ENTITIES_AT_ONCE)
-        ]
-        sizes, columns, weights = map(np.concatenate, zip(*blocks, strict=True))
-        return cls(np.append(0, np.cumsum(sizes)), hashes[columns], weights)
+
+        def block(first: int) -> tuple[NDArray[Any], ...]:
+            return _heaviest(sources[first : first + _ENTITIES_AT_ONCE] @ bags, idf, hashes)
+
+        with ThreadPoolExecutor(threads) as pool:
+            blocks = list(pool.map(block, range(0, size, _ENTITIES_AT_ONCE)))
+        sizes, kept, weights = map(np.concatenate, zip(*blocks, strict=True))
+        return cls(np.append(0, np.cumsum(sizes)), kept, weights)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -82,17 +78,16 @@ class Keywords(NamedTuple):
         return np.asarray(sums, np.float64)
 
 
-def _bags_of_words(texts: Iterable[tuple[int, str]], size: int) -> tuple[NDArray[np.uint32], Any]:
-    """Return the distinct keywords in order, and a matrix of those in each row's texts."""
-    hashes_of = Memo(_keywords_in).__getitem__
-    rows, lengths, hashes = array("i"), array("i"), array("I")
-    for row, text in texts:
-        before = len(hashes)
-        hashes.extend(chain.from_iterable(map(hashes_of, text.split())))
-        rows.append(row)
-        lengths.append(len(hashes) - before)
-    distinct, columns = np.unique(np.asarray(hashes), return_inverse=True)
-    return distinct, _incidence(np.repeat(rows, lengths), columns, (size, len(distinct)))
+def _bags_of_words(graph: Graph) -> tuple[NDArray[np.uint32], Any]:
+    """Return the distinct keywords in order, and which are in each name, then in the aliases."""
+    names, numbers = graph_names(graph, [*graph.entities, *graph.relations]), Numbering[int]()
+    members, starts = numbers.bags(chain(names, (text for _, text in graph.aliases)), _keywords_in)
+    rows = entity_rows(graph) if graph.aliases else {}
+    of_aliases = np.array([len(names) + rows[key] for key, _ in graph.aliases], np.int64)
+    owners = np.append(np.arange(len(names)), of_aliases).repeat(np.diff(starts))
+    hashes, columns = np.unique(np.fromiter(numbers, np.uint32), return_inverse=True)
+    shape = len(names) + len(graph.entities), len(hashes)
+    return hashes, incidence([(owners, columns[members])], shape)
 
 
 def _keywords_in(piece: str) -> tuple[int, ...]:
@@ -104,25 +99,24 @@ def _sources(graph: Graph) -> Any:
     size, relations = len(graph.entities), len(graph.relations)
     heads, kinds, tails = graph.rows.T
     own = np.arange(size, dtype=np.int32)
-    owners = [own, heads, tails, heads, tails, own]
-    bags = [own, tails, heads, size + kinds, size + kinds, size + relations + own]
-    return _incidence(np.concatenate(owners), np.concatenate(bags), (size, 2 * size + relations))
+    pairs = [(own, own), (heads, tails), (tails, heads), (own, size + relations + own)]
+    pairs += [(heads, size + kinds), (tails, size + kinds)]
+    return incidence(pairs, (size, 2 * size + relations))
 
 
-def _incidence(rows: NDArray[Any], columns: NDArray[Any], shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csr_array  # slow to import, and linking does without it
-
-    return csr_array((np.ones(len(rows), bool), (rows, columns)), shape).astype(np.float32)
-
-
-def _heaviest(counts: Any, idf: NDArray[np.float32]) -> tuple[NDArray[Any], ...]:
-    """Return each row's number of keywords, and their columns and weights."""
+def _heaviest(
+    counts: Any, idf: NDArray[np.float32], hashes: NDArray[np.uint32]
+) -> tuple[NDArray[Any], ...]:
+    """Return each row's number of keywords, and their hashes and weights."""
     counts.sort_indices()
     sizes = np.diff(counts.indptr)
     owners = np.repeat(np.arange(len(sizes)), sizes)
     weights = (1 + np.log(counts.data)) * idf[counts.indices]
     # The 1 keeps an entity of few words from owing everything to one of them.
     weights = weights / (1 + np.sqrt(np.bincount(owners, weights**2)))[owners]
-    order = np.argsort(owners - weights, kind="stable")  # a weight is under 1
-    kept = np.sort(order[np.arange(len(order)) - counts.indptr[owners] < _MOST_KEYWORDS])
-    return np.minimum(sizes, _MOST_KEYWORDS), counts.indices[kept], weights[kept].astype(np.float16)
+    is_kept = (sizes <= _MOST_KEYWORDS)[owners]
+    crowded = np.flatnonzero(~is_kept)
+    order = crowded[np.argsort(owners[crowded] - weights[crowded], kind="stable")]  # each under 1
+    is_kept[order] = crowded - counts.indptr[owners[crowded]] < _MOST_KEYWORDS
+    kept = hashes[counts.indices[is_kept]], weights[is_kept].astype(np.float16)
+    return np.minimum(sizes, _MOST_KEYWORDS), *kept

@@ -2,11 +2,8 @@
 
 import re
 import unicodedata
-from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, count
-from typing import NamedTuple
+from itertools import accumulate
 
 import numpy as np
 import regex
@@ -14,6 +11,7 @@ from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.text.characters import HAN, HAN_RUN, fold, simplified, well_formed
+from wordknit.text.numbering import Bags, Numbering
 
 MOST_WORDS = 32
 LONGEST_WORD = 64  # a longer run of letters counts as several words
@@ -27,13 +25,6 @@ _WORD = regex.compile(
 )
 _ACCENT = re.compile("[\u0300-\u036f]")
 _PLURAL_ENDING = re.compile(r"s\b(?<=[a-z]{2}[a-hj-rtv-z]s)")  # not that of "loss" or "sepsis"
-
-
-class Bags(NamedTuple):
-    """Bag i is `members[starts[i] : starts[i + 1]]`."""
-
-    members: NDArray[np.uint32]
-    starts: NDArray[np.int64]
 
 
 def normal_form(text: str) -> str:
@@ -55,12 +46,12 @@ def words_of(form: str) -> list[str]:
 
 def word_bags(forms: Iterable[str]) -> tuple[Bags, list[str]]:
     """Return each text's words, as positions in the vocabulary, and the vocabulary."""
-    vocabulary = defaultdict[str, int](count().__next__)
-    members, starts = array("I"), array("q", [0])
-    for form in forms:
-        members.extend(map(vocabulary.__getitem__, words_of(form)))
-        starts.append(len(members))
-    return Bags(np.asarray(members), np.asarray(starts)), list(vocabulary)
+    vocabulary = Numbering[str]()
+    members, starts = vocabulary.bags(forms, words_of)
+    if (sizes := np.diff(starts)).max(initial=0) > MOST_WORDS:
+        members = members[np.arange(len(members)) - starts[:-1].repeat(sizes) < MOST_WORDS]
+        starts = np.append(0, np.minimum(sizes, MOST_WORDS).cumsum())
+    return Bags(members, starts), list(vocabulary)
 
 
 def letter_bags(words: Sequence[str]) -> Bags:

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.kernels.random import random_bits
-from wordknit.linking.lookup.bags import Bags, letter_bags, ngram_bags, normal_form, word_bags
+from wordknit.linking.lookup.bags import letter_bags, ngram_bags, normal_form, word_bags
 from wordknit.linking.lookup.rows import DIM, Codes, Floats, add_row, add_signs, dot
 from wordknit.linking.mentions.surface_forms import LONGEST_ABBREVIATION
+from wordknit.text.numbering import Bags
 
 _WORDS_AT_ONCE = 16_384
 

@@ -10,9 +10,10 @@ from scipy.sparse import csr_array
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.random import new_key, random_bits
 from wordknit.linking.candidates.aliases import Alias
-from wordknit.linking.lookup.bags import Bags, letter_bags, ngram_bags, normal_form, word_bags
+from wordknit.linking.lookup.bags import letter_bags, ngram_bags, normal_form, word_bags
 from wordknit.linking.lookup.encoder import Encoder, add_untrained
 from wordknit.linking.lookup.rows import DIM, Floats, add_row
+from wordknit.text.numbering import Bags
 
 _MOST_ALIASES = 200_000  # of a larger graph, a sample of the entities is learned from
 _MOST_ROWS = 65_536

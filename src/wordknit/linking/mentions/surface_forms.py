@@ -41,6 +41,8 @@ class Changes(NamedTuple):
 
 def forms_of(name: str) -> list[Form]:
     """Return the name, then "Renal Failure" for "Failure, Renal" and "MK801" for "MK-801"."""
+    if " " in name and name.isascii() and "," not in name and "-" not in name:  # as most are
+        return [Form(name)]
     texts = [name]
     if "," in name and 1 < len(parts := name.split(", ")) <= _MOST_INVERTED_PARTS:
         texts.append(" ".join(reversed(parts)))

@@ -2,9 +2,7 @@
 
 import re
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from struct import Struct
 from typing import Any, NamedTuple, Self
@@ -28,6 +26,7 @@ from wordknit.linking.mentions.word_classes import word_class
 from wordknit.nearest import Rows
 from wordknit.text.frequency import zipf
 from wordknit.text.memo import Memo
+from wordknit.text.numbering import Bags, Numbering
 from wordknit.text.tokens import FUNCTION_WORDS
 
 #: A trie is saved, as building it is slow. Raise this when stems or forms change, to build it anew.
@@ -87,18 +86,18 @@ class AliasTrie:
     @classmethod
     def build(cls, aliases: Iterable[tuple[str, int, *tuple[Any, ...]]]) -> Self:
         """Each alias opens with its text and its entity."""
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        sequence, forms = array("q"), array("q")
-        for position, alias in enumerate(aliases):
-            for form in forms_of(alias[0]):
-                stems = stems_of(tokens_of(form.text))
-                if 0 < len(stems) <= _LONGEST_NAME:
-                    forms.extend((position, len(stems)))
-                    sequence.extend(map(numbers.__getitem__, stems))
+        numbers, positions = Numbering[str](), array("i")
+
+        def forms() -> Iterator[str]:
+            for position, alias in enumerate(aliases):
+                for form in forms_of(alias[0]):
+                    positions.append(position)
+                    yield form.text
+
+        stems = numbers.bags(forms(), lambda piece: stems_of(tokens_of(piece)))
         for stem in stems_of([*sorted(FUNCTION_WORDS), *_MARKS]):  # counted as a mention's context
             numbers[stem]
-        positions, lengths = np.array(forms).reshape(-1, 2).T
-        arrays = _build_arrays(np.array(sequence), lengths, positions, len(numbers))
+        arrays = _build_arrays(stems, np.asarray(positions), len(numbers))
         return cls(list(numbers), arrays)
 
     @classmethod
@@ -195,12 +194,12 @@ class AliasTrie:
         return firsts, firsts + _LONGEST_NAME - 1 - unused
 
 
-def _build_arrays(
-    stems: NDArray[np.int64], lengths: NDArray[np.int64], labels: NDArray[np.int64], size: int
-) -> _Arrays:
+def _build_arrays(names: Bags, labels: NDArray[np.int32], size: int) -> _Arrays:
     """Deeper nodes get higher numbers, so the steps of all depths come out in order."""
-    starts = np.cumsum(lengths) - lengths
-    nodes, node_count, steps = stems[starts], size, []
+    stems, lengths = names.members, np.diff(names.starts)
+    kept = np.flatnonzero((lengths > 0) & (lengths <= _LONGEST_NAME))
+    starts, lengths, labels = names.starts[kept], lengths[kept], labels[kept]
+    nodes, node_count, steps = stems[starts].astype(np.int64), size, []
     for depth in range(1, lengths.max(initial=0)):
         longer = np.flatnonzero(lengths > depth)
         taken = nodes[longer] * size + stems[starts[longer] + depth]
@@ -211,5 +210,5 @@ def _build_arrays(
     return _Arrays(
         np.concatenate([*steps, [_NO_STEP]]),
         np.append(0, np.cumsum(np.bincount(nodes, minlength=node_count))),
-        labels[np.argsort(nodes, kind="stable")].astype(np.int32),
+        labels[np.argsort(nodes, kind="stable")],
     )

@@ -9,7 +9,7 @@ import numpy as np
 from wordknit import store
 from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
-from wordknit.graph import Graph, degrees
+from wordknit.graph import Graph, degrees, entity_rows
 from wordknit.linking.candidates.alias_table import AliasTable
 from wordknit.linking.candidates.aliases import Alias, AliasCount, pooled, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldSpan, GoldStatistics, LinkCount
@@ -32,7 +32,7 @@ def learn_alias_table(
 
     A document counts once. If its text comes again, only the mentions that it has gained count.
     """
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    rows = entity_rows(graph) if links else {}
     documents, counted, gained = _merge_copies(links), dict(earlier.documents), {}
     for digest, document in documents.items():
         known = set(old := counted.get(digest, []))
@@ -79,7 +79,7 @@ def check_gold_entities(documents: Sequence[LinkedDocument], entities: list[str]
 
 def frequent_anchors(documents: Callable[[], Iterable[Document]], graph: Graph) -> list[AliasCount]:
     """Count a corpus's anchor texts. It marks only some mentions, so keep what it often marks."""
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    rows = entity_rows(graph)
     counts = _count_aliases((read.text, _gold_spans(read, rows)) for read in documents())
     table = AliasTable.build([Alias(text, row, 1) for text, row, _ in counts])
     frequency = Counter[str]()  # in documents

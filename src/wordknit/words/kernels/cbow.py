@@ -73,6 +73,7 @@ def _train(
 ) -> float:
     centres, (contexts, offsets) = windows
     loss, decay = 0.0, (rates.last - rates.first) / len(centres)
+    coming = contexts if len(contexts) == len(centres) else centres  # loose pairs, or running text
     for start in range(0, len(centres), len(hidden)):
         size = min(len(hidden), len(centres) - start)
         first, stop = item(targets.offsets, start), item(targets.offsets, start + size)
@@ -80,7 +81,7 @@ def _train(
         for i in range(size):
             window, own, mean = item(order, start + i), first + i * each, zero_row(inputs)
             enter(subwords, centres, window)
-            fetch_listed(inputs, centres, window + _AHEAD)
+            fetch_listed(inputs, coming, window + _AHEAD)
             average(mean, inputs, contexts, item(offsets, window), item(offsets, window + 1))
             copy(row_at(hidden, i), mean)
             for at in range(own, own + each, TILE):
