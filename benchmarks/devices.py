@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from transformers import BertConfig
 
-from measure import print_header, print_row
+from measure import print_header, print_row, timed_loops
 from wordknit.encoder.gradients import Gradients
 from wordknit.encoder.models.architectures import ARCHITECTURES
 from wordknit.encoder.models.heads import IGNORED
@@ -22,7 +22,6 @@ from wordknit.runtime.threads import thread_count
 from wordknit.settings.encoder import EncoderSettings
 from wordknit.settings.entities import MODELS, EntitySettings
 from wordknit.settings.words import WordSettings
-from wordknit.sgd.loop import TrainingLoop
 from wordknit.words.training import train_word_model
 
 GPU = gpu_for("auto")
@@ -38,7 +37,7 @@ def main():
     print_header(title, *columns)
     for architecture in ("skipgram", "cbow"):
         words(architecture, "negative", 50_000, 20_000_000)
-        words(architecture, "softmax", 10_000, 2_000_000)
+        words(architecture, "softmax", 10_000, 500_000)
     for loss in ("softmax", "margin"):
         for model in MODELS:
             ranked = entities(model, loss)
@@ -60,21 +59,12 @@ def runtime(device):
 
 def side_by_side(title, unit, train):
     """Time the training loop alone, after a run that compiles and warms up."""
-    run, rates, losses = TrainingLoop.run, [], []
-
-    def timed(loop):
-        began = time.perf_counter()
-        losses.append(run(loop))
-        rates.append(loop.schedule.items * loop.schedule.epochs / (time.perf_counter() - began))
-        return losses[-1]
-
-    TrainingLoop.run = timed
-    for device in (None, DEVICE):
-        train(device, 1)
-        model = train(device, 4)
-    TrainingLoop.run = run
-    figures = (f"{rate:,.0f} {unit}/s" for rate in rates[1::2])
-    print_row(title, *figures, ", ".join(f"{epochs[-1]:.3f}" for epochs in losses[1::2]))
+    with timed_loops() as loops:
+        for device in (None, DEVICE):
+            train(device, 1)
+            model = train(device, 4)
+    figures = (f"{loop.items / loop.seconds:,.0f} {unit}/s" for loop in loops[1::2])
+    print_row(title, *figures, ", ".join(f"{loop.losses[-1]:.3f}" for loop in loops[1::2]))
     return model
 
 

@@ -14,6 +14,7 @@ BENCHMARKS = (
     "entity_links",
     *("link_quality", "link_choices", "link_speed", "lookup", "extraction"),
     *("encoder_cost", "encoder_choices", "entity_features", "task_quality", "encoder_kinds"),
+    *("finetuning", "gpu_quality"),
     *("handover", "serving", "startup", "reading", "several_processes", "scale"),
 )
 
