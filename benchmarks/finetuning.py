@@ -45,6 +45,7 @@ def with_trainer(folder, examples, settings, order, threads):
 
     torch.set_num_threads(threads)
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     began, labels = time.perf_counter(), examples["train"].labels
     tokenizer = AutoTokenizer.from_pretrained(ENGLISH_BASE)
     model = AutoModelForSequenceClassification.from_pretrained(ENGLISH_BASE, num_labels=len(labels))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from wordknit.checkpoint import Checkpoint
+from wordknit.encoder.dropout import quick_dropout
 from wordknit.encoder.optimiser import Optimiser
 from wordknit.progress import Bar, note
 from wordknit.runtime.budget import share_of_the_rest
@@ -83,7 +84,11 @@ class Trainer:
             self._restore()
         batches = module.batches()
         following = next(batches, None)
-        with Bar(self._title, "steps", steps, module.step) as bar, self._interruptible() as pressed:
+        with (
+            Bar(self._title, "steps", steps, module.step) as bar,
+            self._interruptible() as pressed,
+            quick_dropout(module.network),
+        ):
             while not module.should_stop() and following is not None:
                 batch, local_losses = following, module.backward(following)
                 following = next(batches, None)  # made while a GPU is busy with this one
