@@ -79,6 +79,12 @@ def test_every_saved_project_has_a_report(saved, tmp_path):
     assert not project.tasks or "accuracy 1.000 on 9 validation examples" in told["task-1"]
 
 
+def test_a_base_on_disk_is_named_without_its_path(world, project_copy):
+    told = sections(project_copy)["encoder"]
+    assert f"on the base {Path(world.base).name}" in told
+    assert str(Path(world.base).parent) not in wk.report(project_copy).read_text(encoding="utf-8")
+
+
 def test_parts_can_be_missing_unfinished_or_damaged(world, project_copy, tmp_path, monkeypatch):
     wk.train(project_copy, only="entities", seed=1)
     (place(project_copy, "words") / "words.npy").write_bytes(b"")

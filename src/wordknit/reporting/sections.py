@@ -14,6 +14,7 @@ from wordknit.errors import ProjectError
 from wordknit.examples import KIND_NAMES
 from wordknit.progress import counted
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.model_card import hub_base
 from wordknit.project.plan import has_earlier_graph
 from wordknit.project.state import task_part
 from wordknit.project.tasks import encoder_version
@@ -215,6 +216,9 @@ def _linker(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
 
 
 def _encoder(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
+    # A report is passed around, and a base's path would tell of this machine and its user.
+    base = hub_base(manifest) or Path(manifest["settings"]["base"]).name
+    manifest = manifest | {"settings": manifest["settings"] | {"base": base}}
     settings, losses = manifest["settings"], manifest["losses"]
     is_stale = has_earlier_graph(folder, "encoder")
     body = render(
@@ -230,7 +234,7 @@ def _encoder(folder: ProjectFolder, manifest: dict[str, Any]) -> Section:
     )
     steps = f"after {counted(settings['steps'], 'step')} of" if settings["steps"] else "without"
     caption = f"{steps} pretraining" + _EARLIER * is_stale
-    inputs = made_from(folder, "encoder", f"the base {settings['base']}", *corpus_sizes(manifest))
+    inputs = made_from(folder, "encoder", f"the base {base}", *corpus_sizes(manifest))
     return Section("Encoder", settings["architecture"].upper(), caption, body, inputs)
 
 
