@@ -99,3 +99,9 @@ def test_a_late_comment_among_the_heads_is_warned_of(write, monkeypatch, capsys)
     rows = "".join(f"Q0\tr\tQ{at}\n" for at in range(1_100))
     wk.read_graph(write("g.tsv", f"tail\trelation\thead\n{rows}Q0\tr\t# note\n"))
     assert "line 1102: read as a triple" in capsys.readouterr().err
+
+
+def test_a_quote_that_spans_lines_is_read_alike_under_trailing_tabs(write):
+    lines = [*["b\tr\tc", "a\tr\tb\t\t"] * 2, 'b\tr\t"x', 'y"\tr\tb', "a\tr\tb"]
+    path = write("g.tsv", "\n".join(lines))
+    assert outcome(lambda: wk.read_graph(path), True) == outcome(lambda: wk.read_graph(path), False)

@@ -105,7 +105,10 @@ def _needs_judging(batch: Any, dialect: Dialect, layout: Layout) -> bool:
         openings.append(f"{_NO_WORD}(?i:{'|'.join(map(re.escape, layout.header))}){_NO_WORD}$")
     if pc.any(pc.match_substring_regex(batch.column(0), f"^(?:{'|'.join(openings)})")).as_py():
         return True
-    # Between tabs, quotes are only ever a cell's own, as long as all rows have one width.
-    marks = [b"\0"] if dialect.separator == "\t" else [b"\0", b'"']
-    texts = (cells.buffers()[2].to_pybytes() for cells in batch.columns)
-    return any(mark in text for text in texts for mark in marks)
+    # Between tabs, quotes are a cell's own, unless they open it and do not close.
+    odd = r'\x00|^ *"(?:[^"]|"")*$' if dialect.separator == "\t" else r'\x00|"'
+    return any(
+        pc.any(pc.match_substring_regex(cells, odd)).as_py()
+        for cells in batch.columns
+        if any(map(cells.buffers()[2].to_pybytes().__contains__, b'\0"'))  # far quicker to tell
+    )

@@ -130,7 +130,7 @@ class _Streams:
         self._corpus, self._triples = text.stream[: text.corpus_length], graph.rows
         self._sampler = WindowSampler(text.counts, default_sample(text.corpus_length), _WINDOW)
         self._word_noise = UnigramSampler(text.counts, _NEGATIVES)
-        self._name_noise = UnigramSampler(text.counts, _NEGATIVES, _SHARING_PAIRS)
+        self._anchor_noise = UnigramSampler(text.counts, _NEGATIVES, _SHARING_PAIRS)
         self._entity_noise = UnigramSampler(
             np.bincount(self._output_rows, triples).astype(np.int64), _NEGATIVES, _SHARING_PAIRS
         )
@@ -151,7 +151,7 @@ class _Streams:
         # With one source to a window the two architectures agree, and CBOW's kernel is quicker.
         for kernel, weights, noise, windows in [
             (skipgram, self._to_words, self._word_noise, plain),
-            (cbow, self._to_words, self._name_noise, self._near_mentions(len(draws), generator)),
+            (cbow, self._to_words, self._anchor_noise, self._near_mentions(len(draws), generator)),
             (cbow, self._to_entities, self._entity_noise, self._neighbours(len(edges), generator)),
         ]:
             if len(windows.centres):
