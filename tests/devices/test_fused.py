@@ -36,13 +36,21 @@ def test_two_fused_steps_equal_pytorch_s(device, is_cbow, dim, width, negatives,
     tables = torch.randn(2, WORDS, dim, device=device) / dim**0.25
     expected = tables.clone()
     fused = FusedNegativeSampling(*tables)
-    fused.compile(width // 2, is_cbow, negatives)
-    assert torch.equal(tables, expected)
     for count in (1, 5 if device == "cpu" else 5_000):
         batch, drawn = random_step(count, width, negatives, device)
         loss = negative_sampling_step(*expected, batch, is_cbow, rate, drawn)
         assert fused(batch, is_cbow, rate, drawn).item() == pytest.approx(loss.item(), rel=1e-4)
         torch.testing.assert_close(tables, expected, rtol=1e-3, atol=1e-4)
+
+
+def test_the_trial_passes_right_kernels_and_no_others(device, monkeypatch):
+    from wordknit.words.gpu import fused
+
+    inputs = torch.zeros(1, 8, device=device)
+    fused.try_out(inputs, 1, 2, is_cbow=True)
+    monkeypatch.setattr(fused.FusedNegativeSampling, "__call__", lambda *_: None)
+    with pytest.raises(ArithmeticError):
+        fused.try_out(inputs, 1, 2, is_cbow=True)
 
 
 def test_without_triton_words_train_all_the_same_and_say_so(monkeypatch, capsys):

@@ -9,9 +9,10 @@ import triton
 from torch import Tensor
 from triton import language as tl
 
-from wordknit.words.gpu.steps import Batch
+from wordknit.words.gpu.steps import Batch, negative_sampling_step
 
 _VALUES_PER_WARP = 1_024
+_TRIAL_WORDS, _TRIAL_RATE = 32, 0.1
 
 
 class FusedNegativeSampling:
@@ -21,12 +22,6 @@ class FusedNegativeSampling:
             (table, torch.zeros_like(table), table.new_zeros(len(table)))
             for table in (inputs, outputs)
         )
-
-    def compile(self, window: int, is_cbow: bool, negatives: int) -> None:
-        """Take a step at a learning rate of 0, which changes nothing."""
-        ids = self._inputs[0].new_zeros(1, 2 * window + negatives, dtype=torch.long)
-        contexts, drawn = ids.tensor_split([2 * window], dim=1)
-        self(Batch(ids[:, 0], contexts, contexts == 0), is_cbow, 0.0, drawn)
 
     def __call__(self, windows: Batch, is_cbow: bool, rate: float, negatives: Tensor) -> Tensor:
         """Return the summed loss."""
@@ -48,6 +43,20 @@ class FusedNegativeSampling:
                     num_warps=1,
                 )
         return losses.sum()
+
+
+def try_out(inputs: Tensor, window: int, negatives: int, is_cbow: bool) -> None:
+    """Compile for these shapes, and raise unless this GPU and this Triton give PyTorch's result."""
+    generator, dim = torch.Generator().manual_seed(0), inputs.shape[1]
+    ours = (torch.randn(2, _TRIAL_WORDS, dim, generator=generator) / dim**0.5).to(inputs)
+    shape = _TRIAL_WORDS, 1 + 2 * window + negatives
+    ids = torch.randint(_TRIAL_WORDS, shape, generator=generator).to(inputs.device)
+    centres, contexts, drawn = ids.tensor_split([1, 1 + 2 * window], dim=1)
+    batch, expected = Batch(centres[:, 0], contexts, contexts <= contexts[:, :1]), ours.clone()
+    FusedNegativeSampling(ours[0], ours[1])(batch, is_cbow, _TRIAL_RATE, drawn)
+    negative_sampling_step(expected[0], expected[1], batch, is_cbow, _TRIAL_RATE, drawn)
+    if not torch.allclose(ours, expected, atol=1e-3):
+        raise ArithmeticError("its kernels give a wrong result on this GPU.")
 
 
 @triton.jit(

@@ -106,13 +106,12 @@ def _negative_sampling(
     fits = (settings.negatives + 1) * settings.dim <= _MOST_FUSED_VALUES
     if settings.objective == "negative" and inputs.is_cuda and fits:
         try:
-            from wordknit.words.gpu.fused import FusedNegativeSampling
+            from wordknit.words.gpu.fused import FusedNegativeSampling, try_out
 
-            step = FusedNegativeSampling(inputs, outputs)
-            step.compile(settings.window, settings.architecture == "cbow", settings.negatives)
-            return step
+            try_out(inputs, settings.window, settings.negatives, settings.architecture == "cbow")
+            return FusedNegativeSampling(inputs, outputs)
         except Exception as error:  # its compilers raise many kinds
-            warn(f"words train several times more slowly without Triton: {first_line(error)}")
+            warn(f"words train more slowly without Triton: {first_line(error)}")
     return partial(negative_sampling_step, inputs, outputs)
 
 
