@@ -85,6 +85,14 @@ def test_a_base_on_disk_is_named_without_its_path(world, project_copy):
     assert str(Path(world.base).parent) not in wk.report(project_copy).read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("most", [10, 10_000])
+def test_only_a_huge_graph_does_without_missing_facts(tmp_path, monkeypatch, most):
+    monkeypatch.setattr("wordknit.workflows.stages.entities._MOST_TRIPLES_FOR_EXAMPLES", most)
+    graph = [(f"p{at}", "likes", f"t{(at + step) % 5}") for at in range(20) for step in (0, 1)]
+    project = wk.train(tmp_path, graph=graph, only="entities", entities={"epochs": 1})
+    assert ("Facts that may be missing" in sections(project)["entities"]) == (most > len(graph))
+
+
 def test_parts_can_be_missing_unfinished_or_damaged(world, project_copy, tmp_path, monkeypatch):
     wk.train(project_copy, only="entities", seed=1)
     (place(project_copy, "words") / "words.npy").write_bytes(b"")

@@ -74,9 +74,10 @@ def train_joint(
     epochs = settings.epochs or _default_epochs(text.corpus_length, len(graph.entities))
     streams = _Streams(text, graph, settings.dim, epochs, generator)
     # A budget may have cut the reading short, and then the same inputs give another text.
-    checkpoint = resumable and resumable.checkpoint(
-        settings, seed, text=store.fingerprint(text.stream, text.anchors)
-    )
+    facts = {"text": store.fingerprint(text.stream, text.anchors)}
+    if len(graph.entities) > _MOST_OUTPUTS:
+        facts["outputs"] = str(_MOST_OUTPUTS)
+    checkpoint = resumable and resumable.checkpoint(settings, seed, **facts)
     schedule = Schedule(
         items=streams.items,
         chunk_size=int(np.clip(streams.items // _LEAST_CHUNKS, 1, 50_000)),

@@ -19,6 +19,7 @@ from wordknit.workflows.inputs.reader import annotation_digests
 from wordknit.workflows.stages.base import Save, Stage
 
 _SECONDS_PER_TRIPLE = {"softmax": 2e-5, "margin": 3e-7}  # at dim 100
+_MOST_TRIPLES_FOR_EXAMPLES = 2_000_000  # on 20 million, their rules take minutes and gigabytes
 
 
 class EntityStage(Stage):
@@ -85,6 +86,8 @@ def facts_of(model: EntityModel) -> dict[str, Any]:
 
 def _examples(model: EntityModel) -> list[dict[str, Any]]:
     """Return a few suggestions for the report, from a quick search of the commonest relations."""
+    if len(model.triples) > _MOST_TRIPLES_FOR_EXAMPLES:
+        return []
     commonest = np.argsort(-np.bincount(model.triples[:, 1]), kind="stable")[:3].tolist()
     found = commonest and suggestions_for(model, commonest, top=10, types={}, effort=0.1)
     return [suggestion._asdict() for suggestion in found]
