@@ -107,8 +107,8 @@ def _needs_judging(batch: Any, dialect: Dialect, layout: Layout) -> bool:
         return True
     # Between tabs, quotes are a cell's own, unless they open it and do not close.
     odd = r'\x00|^ *"(?:[^"]|"")*$' if dialect.separator == "\t" else r'\x00|"'
-    return any(
-        pc.any(pc.match_substring_regex(cells, odd)).as_py()
-        for cells in batch.columns
-        if any(map(cells.buffers()[2].to_pybytes().__contains__, b'\0"'))  # far quicker to tell
-    )
+    for cells in batch.columns:
+        text = cells.buffers()[2].to_pybytes()  # far quicker to search than the cells
+        if (b"\0" in text or b'"' in text) and pc.any(pc.match_substring_regex(cells, odd)).as_py():
+            return True
+    return False

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.names import tidy
-from wordknit.graph import Graph, annotated, given_names
+from wordknit.graph import Graph, annotated, given_names, graph_names
 from wordknit.progress import warn
 from wordknit.vectors import Vectors
 
@@ -42,7 +42,7 @@ def matched(graph: Graph, table: Vectors) -> tuple[Graph, Vectors]:
     matrix = table.matrix[[rows[key] for key in graph.entities]]
     if not np.isfinite(matrix).all():
         raise InputError("The entity vectors hold values that are no finite numbers.")
-    return graph, Vectors(graph.entities, matrix, list(map(graph.name, graph.entities)))
+    return graph, Vectors(graph.entities, matrix, graph_names(graph, graph.entities))
 
 
 def _entity_rows(table: Vectors) -> dict[str, int]:

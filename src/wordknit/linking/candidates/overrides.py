@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.readers.lists import OverrideLine
-from wordknit.graph import Graph
+from wordknit.graph import Graph, entity_rows
 from wordknit.linking.candidates.alias_table import AliasTable, Match
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.progress import warn
@@ -58,7 +58,7 @@ def resolve_overrides(
     """Find the entity that each line gives by its id or name."""
     if not lines:
         return []
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    rows = entity_rows(graph)
     named: dict[str, list[str]] = {}
     for entity in graph.entities:
         named.setdefault(fold(graph.name(entity)), []).append(entity)

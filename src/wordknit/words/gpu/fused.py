@@ -1,7 +1,7 @@
 """The step of negative sampling as two Triton kernels, with the result of `steps.py`'s.
 
-There, most of the time goes into writing and reading copies of every window's vectors. Here a
-window stays in registers, and its steps go straight to each row's sum.
+That one writes and reads several copies of every window's vectors. Here a window
+stays in registers, and its steps go straight to each row's sum.
 """
 
 import torch

@@ -13,7 +13,7 @@ from wordknit.checkpoint import Resumable
 from wordknit.entities.changes import difference, graph_of, joined, retired
 from wordknit.entities.model import save_entities
 from wordknit.errors import SettingsError
-from wordknit.graph import Graph, annotated, graph_fingerprint, unordered_fingerprint
+from wordknit.graph import Graph, annotated, entity_rows, graph_fingerprint, unordered_fingerprint
 from wordknit.linking.candidates.overrides import (
     BLOCKED,
     Override,
@@ -338,7 +338,7 @@ def _extracted_mark(affected: _Affected) -> dict[str, bool]:
 
 
 def _renumbered(rules: list[Override], source: Graph, graph: Graph) -> list[Override]:
-    rows = {entity: row for row, entity in enumerate(graph.entities)}
+    rows = entity_rows(graph)
     return [
         Override(text, BLOCKED if row == BLOCKED else rows[source.entities[row]])
         for text, row in rules
