@@ -95,15 +95,15 @@ def fit(training, without=None):
         # Fitted as a fraction of the prior's weight, so that no triple lowers an entity's odds.
         return ranker._replace(inward_share=ranker.inward_share * ranker.prior)
 
-    def loss(values):
-        ranker = ranker_of(values)
+    def loss(logarithms):  # on a plain scale, the search stalls long before `coherence_scale` fits
+        ranker = ranker_of(values := np.exp(logarithms))
         return values @ values / 20 - sum(
             weights @ np.log(ranker.probabilities(choices.features)[choices.is_right])
             for choices, weights in training
         )
 
-    bounds = [(0.001, 1 if name == "inward_share" else 20) for name in names]
-    best = ranker_of(minimize(loss, np.full(len(names), 0.5), bounds=bounds).x.tolist())
+    bounds = np.log([(0.001, 1 if name == "inward_share" else 20) for name in names])
+    best = ranker_of(np.exp(minimize(loss, np.full(len(names), -1), bounds=bounds).x).tolist())
     return Ranker(*(round(weight, 3) for weight in best))
 
 
