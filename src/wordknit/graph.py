@@ -2,8 +2,9 @@
 
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -22,6 +23,7 @@ Types: TypeAlias = dict[str, tuple[str, ...]]  # by entity
 _Coded: TypeAlias = tuple[list[str], NDArray[np.int32]]  # labels, and codes that count up to them
 
 _MIXERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64)
+_SUSPECT_BITS = 24  # of a row's hash
 
 
 class TripleNumbering:
@@ -98,11 +100,7 @@ class Graph(Tabular):
         self.relations = list(relation_rows)
         #: A row for each triple, of positions in `entities`, `relations` and `entities`.
         self.rows = numbering.distinct_rows()
-        self._names = {
-            key: name
-            for key, name in (names or {}).items()
-            if key in entity_rows or key in relation_rows
-        }
+        self._given = _in_order(self, names or {})
         self.aliases = [(entity, alias) for entity, alias in aliases if entity in entity_rows]
         self.types = types_by_entity(pair for pair in types if pair[0] in entity_rows)
         self.descriptions = {
@@ -124,6 +122,11 @@ class Graph(Tabular):
         """Return the name given for an id, or else the id with underscores read as spaces."""
         return self._names.get(key) or key.replace("_", " ")
 
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        pairs = zip(chain(self.entities, self.relations), self._given, strict=True)
+        return {key: name for key, name in pairs if name is not None}
+
     def to_arrow(self) -> "pa.Table":
         """Return a row of ids for each triple."""
         from pyarrow import table
@@ -137,24 +140,30 @@ def graph_of_rows(
     entities: list[str],
     relations: list[str],
     rows: NDArray[np.int32],
-    names: dict[str, str],
+    names: Mapping[str, str],
     aliases: list[tuple[str, str]],
 ) -> Graph:
     """Make a graph from triples that are already numbered and distinct."""
     graph = Graph.__new__(Graph)
     graph.entities, graph.relations, graph.rows = entities, relations, rows
-    graph._names, graph.aliases = names, aliases
+    graph._given, graph.aliases = _in_order(graph, names), aliases
     graph.types, graph.descriptions = {}, {}
     return graph
 
 
+def _in_order(graph: Graph, names: Mapping[str, str]) -> list[str | None]:
+    """Return the entities' names and then the relations'. Millions are slow to look up by id."""
+    if not names:
+        return [None] * (len(graph.entities) + len(graph.relations))
+    return list(map(names.get, chain(graph.entities, graph.relations)))
+
+
 def named(graph: Graph, names: Mapping[str, str], aliases: list[tuple[str, str]]) -> Graph:
     """Return the graph with other names and aliases. Those of unknown ids are left out."""
-    keys = chain(graph.entities, graph.relations) if names else ()
     entities = set(graph.entities if aliases else ())
-    renamed = copy(graph)
-    renamed._names = {key: name for key in keys if (name := names.get(key)) is not None}
-    renamed.aliases = [(entity, alias) for entity, alias in aliases if entity in entities]
+    aliases = [(entity, alias) for entity, alias in aliases if entity in entities]
+    renamed = graph_of_rows(graph.entities, graph.relations, graph.rows, names, aliases)
+    renamed.types, renamed.descriptions = graph.types, graph.descriptions
     return renamed
 
 
@@ -180,9 +189,20 @@ def given_names(graph: Graph) -> dict[str, str]:
     return graph._names
 
 
-def graph_names(graph: Graph, keys: Sequence[str]) -> list[str]:
-    """Do what `Graph.name` does, for millions of ids."""
-    given = map(graph._names.get, keys)
+def count_names(graph: Graph) -> int:
+    """Count the entities and relations that were given one."""
+    return len(graph._given) - graph._given.count(None)
+
+
+def entity_names(graph: Graph) -> list[str]:
+    return _names_or_ids(graph.entities, graph._given[: len(graph.entities)])
+
+
+def relation_names(graph: Graph) -> list[str]:
+    return _names_or_ids(graph.relations, graph._given[len(graph.entities) :])
+
+
+def _names_or_ids(keys: list[str], given: list[str | None]) -> list[str]:
     return [name or key.replace("_", " ") for key, name in zip(keys, given, strict=True)]
 
 
@@ -197,17 +217,21 @@ def degrees(graph: Graph) -> NDArray[np.intp]:
 
 def graph_fingerprint(graph: Graph) -> str:
     """Return a digest of the triples and names, without the aliases, types and descriptions."""
-    keys = [*graph.entities, *graph.relations]
-    return store.fingerprint(graph.rows, keys, graph_names(graph, keys))
+    keys, names = graph.entities + graph.relations, entity_names(graph) + relation_names(graph)
+    return store.fingerprint(graph.rows, keys, names)
 
 
 def unordered_fingerprint(graph: Graph) -> str:
     """Return what `graph_fingerprint` does, but the same for any order of the rows."""
-    rows, keys = np.empty_like(graph.rows), list[str]()
-    for labels, columns in ((graph.entities, [0, 2]), (graph.relations, [1])):
+    rows, keys, names = np.empty_like(graph.rows), list[str](), list[str]()
+    for labels, own_names, columns in (
+        (graph.entities, entity_names(graph), [0, 2]),
+        (graph.relations, relation_names(graph), [1]),
+    ):
         order = sorted(range(len(labels)), key=labels.__getitem__)
         rows[:, columns] = np.argsort(order)[graph.rows[:, columns]]
         keys += map(labels.__getitem__, order)
+        names += map(own_names.__getitem__, order)
     sizes = len(graph.entities), len(graph.relations), len(graph.entities)
     if math.prod(sizes) < 2**63:  # sorting one number for each row is ten times as quick
         numbers = np.ravel_multi_index(tuple(rows.T[::-1]), sizes)
@@ -215,7 +239,7 @@ def unordered_fingerprint(graph: Graph) -> str:
         rows[:, 2], rows[:, 1], rows[:, 0] = np.unravel_index(numbers, sizes)
     else:
         rows = rows[np.lexsort(rows.T)]
-    return store.fingerprint(rows, keys, graph_names(graph, keys))
+    return store.fingerprint(rows, keys, names)
 
 
 def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
@@ -226,9 +250,9 @@ def _distinct_rows(rows: NDArray[np.int32]) -> NDArray[np.int32]:
     ordered = np.sort(hashes)
     if not len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         return rows
-    suspects = np.flatnonzero(
-        repeated.take(np.searchsorted(repeated, hashes), mode="clip") == hashes
-    )
+    is_suspect = np.zeros(1 << _SUSPECT_BITS, bool)
+    is_suspect[repeated >> (64 - _SUSPECT_BITS)] = True
+    suspects = np.flatnonzero(is_suspect[hashes >> (64 - _SUSPECT_BITS)])
     suspects = suspects[np.lexsort(rows[suspects].T)]
     is_repeat = (np.diff(rows[suspects], axis=0) == 0).all(axis=1)
     return np.delete(rows, suspects[1:][is_repeat], axis=0)

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice, repeat
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ MANIFEST = "manifest.json"
 PROJECT_MARKER = "wordknit.json"
 
 _BLOCK = 1 << 24  # characters; a large linker's would take a gigabyte to encode at once
+_TEXTS_AT_ONCE = 64  # few, since they may be whole documents
 _DRAFT = ".wordknit-draft-"
 
 
@@ -31,8 +33,9 @@ def fingerprint(*pieces: NDArray[Any] | Iterable[str]) -> str:
             digest.update(repr(piece.shape).encode())
             digest.update(np.ascontiguousarray(piece, piece.dtype.newbyteorder("<")).data)
         else:
-            for text in piece:
-                digest.update(_ended(text))
+            encoded = _encoded(piece)
+            while block := list(islice(encoded, _TEXTS_AT_ONCE)):
+                digest.update(b"\xff".join([*block, b""]))
         digest.update(b"\xfe")  # neither separator occurs in UTF-8
     return digest.hexdigest()[:32]
 
@@ -40,14 +43,14 @@ def fingerprint(*pieces: NDArray[Any] | Iterable[str]) -> str:
 def running_fingerprints(texts: Iterable[str]) -> Iterator[str]:
     """Yield the `fingerprint` of the first text, of the first two, and so on."""
     digest = hashlib.sha256()
-    for text in texts:
-        digest.update(_ended(text))
+    for encoded in _encoded(texts):
+        digest.update(encoded + b"\xff")
         (whole := digest.copy()).update(b"\xfe")
         yield whole.hexdigest()[:32]
 
 
-def _ended(text: str) -> bytes:
-    return text.encode(errors="surrogatepass") + b"\xff"
+def _encoded(texts: Iterable[str]) -> Iterator[bytes]:
+    return map(str.encode, texts, repeat("utf-8"), repeat("surrogatepass"))
 
 
 def file_digest(path: Path) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordknit.errors import SettingsError, excerpt
-from wordknit.graph import Graph
+from wordknit.graph import Graph, relation_names
 from wordknit.text.characters import fold
 from wordknit.vectors import near_names
 
@@ -57,16 +57,13 @@ class Hierarchy(NamedTuple):
 
     def setting(self, graph: Graph) -> list[str]:
         """Return the value of `linker.hierarchy` that names these, with names in place of ids."""
-        upward, downward = (
-            [graph.name(graph.relations[at]).strip() for at in some]
-            for some in (self.upward, self.downward)
-        )
-        return upward + [_INVERSE + name for name in downward]
+        names = [name.strip() for name in relation_names(graph)]
+        return [names[at] for at in self.upward] + [_INVERSE + names[at] for at in self.downward]
 
 
 def find_hierarchy(graph: Graph, named: Sequence[str] | None) -> Hierarchy:
     """Take the relations that are `named`, or else those that are recognised."""
-    spellings = [_spellings(graph, relation) for relation in graph.relations]
+    spellings = list(map(_spellings, graph.relations, relation_names(graph)))
     typing = [at for at, some in enumerate(spellings) if some & (_INSTANCE_OF | _CATEGORY)]
     is_downward: dict[int, bool] = {}
     if named is None:
@@ -88,7 +85,7 @@ def find_hierarchy(graph: Graph, named: Sequence[str] | None) -> Hierarchy:
 def check_hierarchy(named: Sequence[str] | None, graph: Graph) -> None:
     for name in (name.removeprefix(_INVERSE) for name in named or ()):
         if not _relations_called(graph, name):
-            hint = near_names(name, [*graph.relations, *map(graph.name, graph.relations)])
+            hint = near_names(name, graph.relations + relation_names(graph))
             raise SettingsError(
                 f"linker.hierarchy names {excerpt(name)}, which is no relation of the graph.{hint}"
                 f"\nGive the ids or names of relations such as {excerpt(graph.relations[0])}, "
@@ -101,16 +98,16 @@ def _relations_called(graph: Graph, name: str) -> list[int]:
         return [graph.relations.index(name)]
     return [
         at
-        for at, relation in enumerate(graph.relations)
-        if _plain(name) in (_plain(graph.name(relation)), _plain(_last_part(relation)))
+        for at, (key, own) in enumerate(zip(graph.relations, relation_names(graph), strict=True))
+        if _plain(name) in (_plain(own), _plain(_last_part(key)))
     ]
 
 
-def _spellings(graph: Graph, relation: str) -> set[str]:
+def _spellings(relation: str, name: str) -> set[str]:
     """Return its name and the end of its id, also without an opening "has" or "is"."""
     if relation in (_RDF_TYPE, "rdf:type"):
         return {"rdftype"}
-    plain = {_plain(_last_part(label)) for label in (relation, graph.name(relation))}
+    plain = {_plain(_last_part(label)) for label in (relation, name)}
     return plain | {re.sub("^(has|is)", "", label) for label in plain}
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wordknit.graph import Types, types_by_entity
 from wordknit.linking.candidates.alias_table import AliasTable
-from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.candidates.aliases import Aliases
 from wordknit.linking.candidates.overrides import Overrides
 from wordknit.linking.descriptions import Descriptions
 from wordknit.linking.detection import MentionDetector, Scored
@@ -39,7 +39,7 @@ _DOUBTFUL_SHARE = 0.1  # of the threshold
 class Linker:
     entities: list[str]
     names: list[str]
-    aliases: list[Alias]  # the graph's; the alias table has the learned ones too
+    aliases: Aliases  # the graph's; the alias table has the learned ones too
     alias_table: AliasTable
     disambiguator: Disambiguator = field(default_factory=Disambiguator)
     overrides: Overrides = field(default_factory=lambda: Overrides([]))

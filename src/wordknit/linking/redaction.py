@@ -41,7 +41,7 @@ def learned_wordings(linker: Linker) -> list[tuple[str, int]]:
     """Return the wordings, with their entities, that are no name or alias of the graph."""
     if not (gold := linker.alias_table.gold):
         return []
-    names, counts = {fold(alias.text) for alias in linker.aliases}, gold.alias_counts
+    names, counts = set(map(fold, linker.aliases.texts)), gold.alias_counts
     return list(dict.fromkeys((text, row) for text, row, _ in counts if fold(text) not in names))
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from wordknit import store
 from wordknit.errors import ProjectError, reporting_damage
 from wordknit.linking.candidates.alias_table import AliasTable
-from wordknit.linking.candidates.aliases import Alias, with_gold_aliases
+from wordknit.linking.candidates.aliases import Aliases, with_gold_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import Override, Overrides
 from wordknit.linking.descriptions import Descriptions
@@ -55,10 +55,11 @@ def minimal_manifest(linker: Linker) -> dict[str, Any]:
 
 @collector_paused()
 def save_linker(linker: Linker, folder: Path) -> None:
+    aliases = linker.aliases
     contents = {
         "entities": linker.entities,
         "names": linker.names,
-        "labels": [(alias.text, alias.entity, alias.prior) for alias in linker.aliases],
+        "labels": list(zip(aliases.texts, aliases.entities, aliases.priors, strict=True)),
         "everyday": sorted(linker.alias_table.common_words),
         "corpus_words": linker.alias_table.corpus_words,
         "overrides": linker.overrides.rules,
@@ -72,10 +73,10 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     holds = manifest["holds"]
     with collector_paused():
         contents = store.read_json(folder / "linker.json")
-        aliases = list(starmap(Alias, contents.pop("labels")))
+        aliases = Aliases.of_rows(contents.pop("labels"))
         gold = GoldStatistics.load(folder) if "gold" in holds else None
         all_aliases = with_gold_aliases(aliases, gold.alias_counts) if gold else aliases
-        trie = AliasTrie.load(folder) if _TRIE in holds else AliasTrie.build(all_aliases)
+        trie = AliasTrie.load(folder) if _TRIE in holds else AliasTrie.build(all_aliases.texts)
     common_words = frozenset(contents["everyday"])
     return Linker(
         contents["entities"],
@@ -93,7 +94,7 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     )
 
 
-def _load_lookup(folder: Path, aliases: list[Alias]) -> "Lookup":
+def _load_lookup(folder: Path, aliases: Aliases) -> "Lookup":
     from wordknit.linking.lookup.index import Lookup
 
     advice = "If the project has changed since it was opened, open it again. Or else train it anew."

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import CheckedCorpus, Document, LinkedDocument
-from wordknit.graph import Graph, graph_names
+from wordknit.graph import Graph, entity_names
 from wordknit.linking.audit import audit_linker
-from wordknit.linking.candidates.aliases import Alias, bare_numbers, weighted_aliases
+from wordknit.linking.candidates.aliases import Aliases, bare_numbers, weighted_aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.candidates.overrides import BLOCKED, Override, Overrides
 from wordknit.linking.descriptions import Descriptions
@@ -116,7 +116,7 @@ def update_linker(
 
 def _build(
     graph: Graph,
-    aliases: list[Alias],
+    aliases: Aliases,
     links: Sequence[LinkedDocument],
     earlier: GoldStatistics,
     overrides: list[Override],
@@ -125,7 +125,7 @@ def _build(
 ) -> Linker:
     return Linker(
         graph.entities,
-        graph_names(graph, graph.entities),
+        entity_names(graph),
         aliases,
         learn_alias_table(graph, aliases, links, earlier),
         Disambiguator.build(graph, threads),

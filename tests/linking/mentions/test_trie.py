@@ -28,6 +28,6 @@ def test_a_scan_finds_what_trying_every_span_finds(names, text):
         and not any("\n" in token for token in whole.tokens[first : last + 1])
     ]
     names = [name for name in names if not any("\n" in token for token in tokens_of(name))]
-    trie = AliasTrie.build([(name, 0) for name in names])
+    trie = AliasTrie.build(names)
     tokens = trie.tokenize(text)
     assert list(zip(*tokens.characters(*trie.spans(tokens)), strict=True)) == expected

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from wordknit.linking.mentions.trie import AliasTrie
 from wordknit.linking.mentions.word_counts import COLUMNS, count_words
 
-TRIE = AliasTrie.build([("old mill", 0), ("tarn", 1)])
+TRIE = AliasTrie.build(["old mill", "tarn"])
 WORDS = st.sampled_from(["old", "mill", "tarn", "of", "zork"])
 
 

@@ -17,19 +17,20 @@ from wordknit.entities.training.dataset import TripleDataset
 from wordknit.entities.training.defaults import batch_on_gpu, settings_for_graph, warn_of_unused
 from wordknit.entities.training.held_out import Fitted, fit_on_held_out
 from wordknit.entities.training.milestone import Milestone
-from wordknit.entities.training.trainer import EntityTrainer, can_stop_early, named_vectors
+from wordknit.entities.training.trainer import EntityTrainer, can_stop_early
 from wordknit.entities.triples import NO_TRIPLES, Sizes, is_among, is_seen
 from wordknit.errors import SettingsError
 from wordknit.formats.readers.choices import columns_by_input
 from wordknit.formats.readers.graphs import as_graph
 from wordknit.formats.tables.columns import Columns
 from wordknit.formats.tables.memory import Rows
-from wordknit.graph import Graph
+from wordknit.graph import Graph, entity_names, relation_names
 from wordknit.progress import counted, note, warn
 from wordknit.runtime.context import Runtime
 from wordknit.runtime.devices import Device, reporting_a_full_gpu
 from wordknit.settings.entities import MODELS, ChosenSettings, EntitySettings
 from wordknit.settings.section import DEFAULT_SEED, checked_seed
+from wordknit.vectors import Vectors
 
 _CLOSING_SHARE = 0.3  # of the epochs so far, with the held-out triples put back
 _FEWEST_TO_REFIT = 50  # held-out triples, before they replace an earlier calibration and blend
@@ -90,8 +91,8 @@ def fit_entity_model(
         note("entities: the graph has no new triples, so the vectors stay as they are")
         if valid:
             warn("--valid-triples has no effect here. `wordknit evaluate --triples` scores them.")
-        vectors = named_vectors(graph, graph.entities, start.vectors.matrix)
-        relations = named_vectors(graph, graph.relations, start.relations.matrix)
+        vectors = Vectors(graph.entities, start.vectors.matrix, entity_names(graph))
+        relations = Vectors(graph.relations, start.relations.matrix, relation_names(graph))
         return replace(start, vectors=vectors, relations=relations).with_texts_of(graph)
     if valid:
         split = given_split(new, graph, valid)

@@ -19,7 +19,7 @@ from wordknit.entities.training.initialisation import initial_weights
 from wordknit.entities.training.optimisers import Adagrad
 from wordknit.entities.training.steps import KernelSteps, Steps, TransESteps
 from wordknit.entities.triples import Sizes, Triples
-from wordknit.graph import Graph
+from wordknit.graph import Graph, entity_names, relation_names
 from wordknit.nearest import Matrix, row_dots
 from wordknit.progress import note, warn
 from wordknit.runtime.budget import allowance
@@ -131,8 +131,8 @@ class EntityTrainer:
         forward, inverse = self._relations()
         squares = [part.squares.mean(axis=1) for part in self.weights if isinstance(part, Adagrad)]
         return EntityModel(
-            named_vectors(graph, graph.entities, self.weights.entities.vectors),
-            named_vectors(graph, graph.relations, forward),
+            Vectors(graph.entities, self.weights.entities.vectors, entity_names(graph)),
+            Vectors(graph.relations, forward, relation_names(graph)),
             {
                 "preset": self.settings.preset,
                 **self.settings.model_dump(),
@@ -217,7 +217,3 @@ def report_validation(validation: dict[str, Any]) -> None:
     note(f"entities: {described(validation)}")
     if validation["mrr"] <= validation["popularity"]["mrr"]:
         warn("the entity vectors predict these triples no better than popularity does.")
-
-
-def named_vectors(graph: Graph, keys: list[str], matrix: Matrix) -> Vectors:
-    return Vectors(keys, matrix, [graph.name(key) for key in keys])

@@ -13,7 +13,7 @@ from wordknit.entities.model import EntityModel, check_has_relations, validation
 from wordknit.entities.training.dataset import TripleDataset
 from wordknit.entities.training.defaults import settings_for_graph
 from wordknit.entities.training.initialisation import start_among_peers
-from wordknit.entities.training.trainer import EntityTrainer, named_vectors, report_validation
+from wordknit.entities.training.trainer import EntityTrainer, report_validation
 from wordknit.entities.triples import (
     NO_TRIPLES,
     Sizes,
@@ -28,6 +28,7 @@ from wordknit.graph import Graph, graph_of_rows
 from wordknit.progress import counted, note
 from wordknit.runtime.context import Runtime
 from wordknit.settings.entities import EntitySettings
+from wordknit.vectors import Vectors
 
 
 def update_entities(
@@ -98,8 +99,10 @@ def _selected(
         inverses = inverses[relation_rows]
     return replace(
         model,
-        vectors=named_vectors(graph, entities, model.vectors.matrix[entity_rows]),
-        relations=named_vectors(graph, relations, model.relations.matrix[relation_rows]),
+        vectors=Vectors(entities, model.vectors.matrix[entity_rows], [*map(graph.name, entities)]),
+        relations=Vectors(
+            relations, model.relations.matrix[relation_rows], [*map(graph.name, relations)]
+        ),
         inverse_relations=inverses,
         squares=squares,
     )

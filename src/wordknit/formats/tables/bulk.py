@@ -49,32 +49,35 @@ def remaining_columns(
     blank = 0
     try:
         for batch in _batches(path, encoding, lines_read, dialect, layout.width):
-            is_blank = (
-                np.sum([pc.binary_length(cells).to_numpy() for cells in batch.columns], 0) == 0
-            )
+            is_blank = np.sum([_numpy(pc.binary_length(cells)) for cells in batch.columns], 0) == 0
             blank += int(is_blank.sum())
             batch = batch.filter(~is_blank) if is_blank.any() else batch
             if _needs_judging(batch, dialect, layout):
                 return None
             for own, at in zip(parts, layout.positions, strict=True):
-                own.append(batch.column(at).dictionary_encode())
+                own.append(batch.column(at))
     except (InputError, pa.ArrowException):
         return None
     columns = []
     while parts and parts[0]:
-        encoded = pa.chunked_array(parts.pop(0)).unify_dictionaries().combine_chunks()
+        encoded = pa.chunked_array(parts.pop(0)).dictionary_encode().combine_chunks()
         labels = encoded.dictionary.to_pylist()
-        for at in np.flatnonzero(pc.match_substring_regex(encoded.dictionary, _UNUSUAL)).tolist():
+        is_unusual = pc.match_substring_regex(encoded.dictionary, _UNUSUAL)
+        for at in pc.indices_nonzero(is_unusual).to_pylist():
             labels[at] = clean(dialect.cell(labels[at]))
             if labels[at].startswith("# "):
                 return None
         if not (labels and all(labels)):
             return None
-        columns.append(Column(labels, encoded.indices.to_numpy()))
+        columns.append(Column(labels, _numpy(encoded.indices)))
         del encoded
         pa.default_memory_pool().release_unused()  # or it would keep a gigabyte to the end
     findings().skipped["blank rows"] += blank
     return columns or None
+
+
+def _numpy(numbers: Any) -> NDArray[Any]:
+    return np.from_dlpack(numbers)  # `to_numpy` would import pandas, which is slow
 
 
 def _batches(

@@ -7,7 +7,7 @@ import numpy as np
 
 from wordknit.errors import InputError, excerpt
 from wordknit.formats.names import tidy
-from wordknit.graph import Graph, annotated, given_names, graph_names
+from wordknit.graph import Graph, annotated, entity_names, given_names
 from wordknit.progress import warn
 from wordknit.vectors import Vectors
 
@@ -42,7 +42,7 @@ def matched(graph: Graph, table: Vectors) -> tuple[Graph, Vectors]:
     matrix = table.matrix[[rows[key] for key in graph.entities]]
     if not np.isfinite(matrix).all():
         raise InputError("The entity vectors hold values that are no finite numbers.")
-    return graph, Vectors(graph.entities, matrix, graph_names(graph, graph.entities))
+    return graph, Vectors(graph.entities, matrix, entity_names(graph))
 
 
 def _entity_rows(table: Vectors) -> dict[str, int]:
@@ -58,7 +58,7 @@ def _entity_rows(table: Vectors) -> dict[str, int]:
 def _rows_of(graph: Graph, rows: dict[str, int]) -> dict[str, int]:
     """Match by id, as a vector file can spell it. Else by name, if no other entity has that."""
     loose = {_spelling(key): row for key, row in rows.items()}
-    names = [_spelling(graph.name(key)) for key in graph.entities]
+    names = list(map(_spelling, entity_names(graph)))
     uses, found, ids = Counter(names), {}, set(map(_spelling, graph.entities))
     for key, name in zip(graph.entities, names, strict=True):
         by_name = loose.get(name) if uses[name] == 1 and name not in ids else None

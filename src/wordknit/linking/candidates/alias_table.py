@@ -5,12 +5,12 @@ counted in gold links if there are any, and starts from the graph's degrees.
 """
 
 import re
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
-from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.candidates.aliases import Alias, Aliases
 from wordknit.linking.candidates.gold import GoldStatistics
 from wordknit.linking.mentions.surface_forms import Changes, changes, forms_of, has_its_capitals
 from wordknit.linking.mentions.tokens import is_possessive, match_key, opens_a_sentence, tokens_of
@@ -59,7 +59,7 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class AliasTable:
-    aliases: list[Alias]
+    aliases: Aliases
     trie: AliasTrie
     #: The keys that mean a capitalised name only when they have a capital.
     common_words: Set[str] = frozenset()
@@ -67,8 +67,9 @@ class AliasTable:
     corpus_words: WordCounts = field(default_factory=dict)
 
     @classmethod
-    def build(cls, aliases: list[Alias]) -> Self:
-        return cls(aliases, AliasTrie.build(aliases))
+    def build(cls, aliases: Sequence[Alias]) -> Self:
+        aliases = Aliases.of(aliases)
+        return cls(aliases, AliasTrie.build(aliases.texts))
 
     def with_common_words(self, keys: Set[str]) -> Self:
         """Return a copy whose common words are those of `keys` that an alias has."""
@@ -85,8 +86,8 @@ class AliasTable:
     @cached_property
     def lower_case_share(self) -> float:
         """Of a sample of the aliases: high in a graph of concepts, and low in one of names."""
-        sample = self.aliases[:: len(self.aliases) // _SAMPLE + 1]
-        return sum(alias.text[0].islower() for alias in sample) / max(len(sample), 1)
+        sample = self.aliases.texts[:: len(self.aliases) // _SAMPLE + 1]
+        return sum(text[0].islower() for text in sample) / max(len(sample), 1)
 
     def matches(self, text: str) -> list[Match]:
         """Return all matches, overlapping ones too: leftmost, then longest, first."""

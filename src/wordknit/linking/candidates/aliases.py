@@ -1,13 +1,17 @@
 """The entries of the alias table: a graph's names and aliases, and the wordings of gold links."""
 
 import re
+from array import array
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress
+from operator import add, attrgetter, itemgetter
+from typing import Any, NamedTuple
 
-from wordknit.graph import Graph, degrees, entity_rows, given_names, graph_names
+from wordknit.graph import Graph, degrees, entity_names, entity_rows, given_names
 from wordknit.linking.mentions.surface_forms import is_linkable
 from wordknit.linking.mentions.tokens import match_key, tokens_of
-from wordknit.runtime.memory import collector_paused
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _ALIAS_WEIGHT = 0.2  # an entity is far less likely to be meant by an alias than by its name
@@ -23,6 +27,48 @@ class Alias(NamedTuple):
     mentions: int = 0  # gold ones, of this entity by this alias in any of its forms
 
 
+@dataclass(frozen=True)
+class Aliases(Sequence[Alias]):
+    """Aliases held by column. Millions of tuples would be slow to make, and take a gigabyte."""
+
+    texts: list[str]
+    entities: "array[int]"
+    priors: "array[float]"
+    mentions: "array[int]"
+
+    @classmethod
+    def of(cls, aliases: Sequence[Alias]) -> "Aliases":
+        if isinstance(aliases, Aliases):
+            return aliases
+        mentions = array("i", map(attrgetter("mentions"), aliases))
+        return replace(cls.of_rows(aliases), mentions=mentions)
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[Any]]) -> "Aliases":
+        """Each row opens with a text, an entity and a prior."""
+        texts, entities, priors = (map(itemgetter(at), rows) for at in range(3))
+        return cls.of_columns(texts, entities, priors)
+
+    @classmethod
+    def of_columns(
+        cls, texts: Iterable[str], entities: Iterable[int], priors: Iterable[float]
+    ) -> "Aliases":
+        texts = list(texts)
+        return cls(texts, array("i", entities), array("d", priors), array("i", [0]) * len(texts))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, at: int) -> Alias:  # type: ignore[override]  # it has no slices
+        return Alias(self.texts[at], self.entities[at], self.priors[at], self.mentions[at])
+
+    def __iter__(self) -> Iterator[Alias]:
+        return map(Alias, self.texts, self.entities, self.priors, self.mentions)
+
+    def __add__(self, other: "Aliases") -> "Aliases":
+        return Aliases(*map(add, vars(self).values(), vars(other).values())) if other else self
+
+
 class AliasCount(NamedTuple):
     """How many gold mentions of an entity have these words."""
 
@@ -31,19 +77,19 @@ class AliasCount(NamedTuple):
     mentions: int
 
 
-@collector_paused()
-def weighted_aliases(graph: Graph) -> list[Alias]:
+def weighted_aliases(graph: Graph) -> Aliases:
     """An entity's prior is its number of triples."""
     rows = entity_rows(graph) if graph.aliases else {}
+    owners = [rows[entity] for entity, _ in graph.aliases]
     priors = [degree or _PRIOR_WITHOUT_TRIPLES for degree in degrees(graph).tolist()]
-    aliases = list(map(Alias, graph_names(graph, graph.entities), range(len(priors)), priors))
+    priors += [_ALIAS_WEIGHT * priors[row] for row in owners]
+    texts = entity_names(graph) + [text for _, text in graph.aliases]
+    is_kept = [is_linkable(tokens_of(text)) for text in texts]
     if unnamed := bare_numbers(graph):
-        aliases = [alias for alias in aliases if graph.entities[alias.entity] not in unnamed]
-    aliases += [
-        Alias(text, rows[entity], _ALIAS_WEIGHT * priors[rows[entity]])
-        for entity, text in graph.aliases
-    ]
-    return [alias for alias in aliases if is_linkable(tokens_of(alias.text))]
+        for row, entity in enumerate(graph.entities):
+            is_kept[row] &= entity not in unnamed
+    columns: tuple[Iterable[Any], ...] = texts, chain(range(len(graph.entities)), owners), priors
+    return Aliases.of_columns(*(compress(column, is_kept) for column in columns))
 
 
 def bare_numbers(graph: Graph) -> set[str]:
@@ -64,8 +110,9 @@ def usable_aliases(graph: Graph) -> list[tuple[str, str]]:
     ]
 
 
-def with_gold_aliases(aliases: list[Alias], counts: list[AliasCount]) -> list[Alias]:
-    return aliases + [Alias(text, row, 0, total) for (text, row, _), total in pooled(counts)]
+def with_gold_aliases(aliases: Aliases, counts: list[AliasCount]) -> Aliases:
+    learned = [Alias(text, row, 0, total) for (text, row, _), total in pooled(counts)]
+    return aliases + Aliases.of(learned)
 
 
 def pooled(counts: list[AliasCount]) -> list[tuple[AliasCount, int]]:

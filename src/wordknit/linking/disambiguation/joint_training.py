@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from wordknit import store
 from wordknit.checkpoint import Resumable
 from wordknit.corpus import Document
-from wordknit.graph import Graph, degrees, entity_rows, graph_names
+from wordknit.graph import Graph, degrees, entity_names, entity_rows
 from wordknit.kernels.tables import uniform_table, zero_table
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.disambiguation.kinds import kind_vectors
@@ -215,7 +215,7 @@ def _encode(documents: Iterable[Linked], graph: Graph) -> _Dataset:
             anchors.extend((entity, max(start, first), min(stop, last)))
         stream.append(BOUNDARY)
     # Its name is all the text there is for an entity that is never mentioned.
-    names, starts = numbers.bags(graph_names(graph, graph.entities), tokenize)
+    names, starts = numbers.bags(entity_names(graph), tokenize)
     starts += len(stream)
     of_names = np.column_stack([np.arange(len(graph.entities)), starts[:-1], starts[1:]])
     table = np.vstack([np.reshape(anchors, (-1, 3)), of_names])

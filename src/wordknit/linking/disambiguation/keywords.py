@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit import store
-from wordknit.graph import Graph, entity_rows, graph_names
+from wordknit.graph import Graph, entity_names, entity_rows, relation_names
 from wordknit.linking.disambiguation.segments import cells_of, incidence
 from wordknit.text.numbering import Numbering
 from wordknit.text.tokens import FUNCTION_WORDS, tokenize
@@ -80,7 +80,7 @@ class Keywords(NamedTuple):
 
 def _bags_of_words(graph: Graph) -> tuple[NDArray[np.uint32], Any]:
     """Return the distinct keywords in order, and which are in each name, then in the aliases."""
-    names, numbers = graph_names(graph, [*graph.entities, *graph.relations]), Numbering[int]()
+    names, numbers = entity_names(graph) + relation_names(graph), Numbering[int]()
     members, starts = numbers.bags(chain(names, (text for _, text in graph.aliases)), _keywords_in)
     rows = entity_rows(graph) if graph.aliases else {}
     of_aliases = np.array([len(names) + rows[key] for key, _ in graph.aliases], np.int64)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from wordknit.errors import ProjectError
-from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.candidates.aliases import Alias, Aliases
 from wordknit.linking.lookup.encoder import Encoder, Texts, Words, encode
 from wordknit.linking.lookup.features import EXACT, SIMILARITY, Entries, describe
 from wordknit.linking.lookup.reranker import probabilities
@@ -86,7 +86,8 @@ class Lookup:
         from wordknit.linking.lookup.training import train_encoder  # imports SciPy
 
         with threadpool_limits(threads):
-            return cls._index(train_encoder(aliases, seed, learn=True), indexed or aliases)
+            encoder = train_encoder(aliases, seed, learn=True)
+        return cls._index(encoder, indexed or aliases, threads)
 
     @classmethod
     def untrained(cls, aliases: Sequence[Alias]) -> Self:
@@ -100,15 +101,15 @@ class Lookup:
         return self._index(self.encoder, aliases)
 
     @classmethod
-    def _index(cls, encoder: Encoder, aliases: Sequence[Alias]) -> Self:
+    def _index(cls, encoder: Encoder, aliases: Sequence[Alias], threads: int = 1) -> Self:
         for array in encoder:
             array.flags.writeable = False
-        texts, words = encode(encoder, (alias.text for alias in aliases))
+        aliases = Aliases.of(aliases)
+        texts, words = encode(encoder, aliases.texts)
         deletions = deletions_of(texts, words)
-        entities = np.fromiter((alias.entity for alias in aliases), np.int32)
-        priors = np.fromiter((alias.prior for alias in aliases), np.float32)
-        mentions = np.fromiter((alias.mentions for alias in aliases), np.float32)
-        codes, scales, cells = cluster(texts)
+        entities = np.asarray(aliases.entities)
+        priors, mentions = np.array([aliases.priors, aliases.mentions], np.float32)
+        codes, scales, cells = cluster(texts, threads)
         # Of more namesakes than a shortlist holds, the first in their cell get on it.
         order = np.lexsort((-priors, -mentions, cells))
         entities, priors, mentions = entities[order], priors[order], mentions[order]

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from wordknit.kernels.jit import inlined, kernel
 from wordknit.linking.lookup.encoder import Texts
 from wordknit.linking.lookup.rows import Codes, Floats, dot, prefetch
+from wordknit.runtime.threads import work_in_threads
 
 _ALIASES_IN_A_CELL = 128
 _MOST_CELLS = 2048
 _SAMPLES_FOR_A_CELL = 24
 _ITERATIONS = 4
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE = 512
 _ROWS_AHEAD = 24
 
 
@@ -24,7 +26,7 @@ class Cells(NamedTuple):
     bonuses: Floats  # added to each alias's cosine, so that a well-known entity gets on the list
 
 
-def cluster(texts: Texts) -> tuple[Codes, Floats, NDArray[np.intp]]:
+def cluster(texts: Texts, threads: int = 1) -> tuple[Codes, Floats, NDArray[np.intp]]:
     """Return the centroids' codes and scales, and the cell of each text."""
     size, generator = len(texts.codes), np.random.default_rng(0)
     count = min(-(-size // _ALIASES_IN_A_CELL), _MOST_CELLS)
@@ -32,18 +34,22 @@ def cluster(texts: Texts) -> tuple[Codes, Floats, NDArray[np.intp]]:
     sample = texts.codes[chosen] * texts.scales[chosen, None]
     centroids = sample[:count].copy()
     for _ in range(_ITERATIONS):
-        np.add.at(centroids, _nearest(centroids, sample), sample)
+        np.add.at(centroids, _nearest(centroids, sample, threads), sample)
         centroids /= np.linalg.norm(centroids, axis=1, keepdims=True) + np.float32(1e-6)
     codes = np.rint(127 * centroids / np.abs(centroids).max(axis=1, keepdims=True, initial=1e-6))
     scales = 1 / np.linalg.norm(codes, axis=1).clip(min=1)
-    return codes.astype(np.int8), scales, _nearest(codes * scales[:, None], texts.codes)
+    return codes.astype(np.int8), scales, _nearest(codes * scales[:, None], texts.codes, threads)
 
 
-def _nearest(centroids: Floats, vectors: Floats | Codes) -> NDArray[np.intp]:
+def _nearest(centroids: Floats, vectors: Floats | Codes, threads: int) -> NDArray[np.intp]:
     cells = np.empty(len(vectors), np.intp)
-    for start in range(0, len(vectors), _ROWS_AT_ONCE):
+
+    def assign(start: int) -> None:
         rows = slice(start, start + _ROWS_AT_ONCE)
         cells[rows] = (vectors[rows].astype(np.float32) @ centroids.T).argmax(axis=1)
+
+    with threadpool_limits(1):  # BLAS's own threads would leave the maxima to one
+        work_in_threads(assign, iter(range(0, len(vectors), _ROWS_AT_ONCE)), threads, lambda: True)
     return cells
 
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from wordknit.kernels.jit import kernel
 from wordknit.kernels.random import new_key, random_bits
-from wordknit.linking.candidates.aliases import Alias
+from wordknit.linking.candidates.aliases import Alias, Aliases
 from wordknit.linking.lookup.bags import letter_bags, ngram_bags, normal_form, word_bags
 from wordknit.linking.lookup.encoder import Encoder, add_untrained
 from wordknit.linking.lookup.rows import DIM, Floats, add_row
@@ -61,7 +61,7 @@ def train_encoder(aliases: Sequence[Alias], seed: int, learn: bool) -> Encoder:
 def _sample(aliases: Sequence[Alias], generator: np.random.Generator) -> Sequence[Alias]:
     if len(aliases) <= _MOST_ALIASES:
         return aliases
-    entities = np.fromiter((alias.entity for alias in aliases), np.int64)
+    entities = np.asarray(Aliases.of(aliases).entities)
     order = np.argsort(generator.permutation(entities.max() + 1)[entities], kind="stable")
     return [aliases[position] for position in order[:_MOST_ALIASES].tolist()]
 

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from struct import Struct
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
@@ -84,13 +84,12 @@ class AliasTrie:
         self._words = Memo(self._describe)
 
     @classmethod
-    def build(cls, aliases: Iterable[tuple[str, int, *tuple[Any, ...]]]) -> Self:
-        """Each alias opens with its text and its entity."""
+    def build(cls, aliases: Iterable[str]) -> Self:
         numbers, positions = Numbering[str](), array("i")
 
         def forms() -> Iterator[str]:
             for position, alias in enumerate(aliases):
-                for form in forms_of(alias[0]):
+                for form in forms_of(alias):
                     positions.append(position)
                     yield form.text
 

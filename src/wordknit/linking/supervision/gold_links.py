@@ -11,7 +11,13 @@ from wordknit.corpus import Document, LinkedDocument
 from wordknit.errors import InputError, excerpt
 from wordknit.graph import Graph, degrees, entity_rows
 from wordknit.linking.candidates.alias_table import AliasTable
-from wordknit.linking.candidates.aliases import Alias, AliasCount, pooled, with_gold_aliases
+from wordknit.linking.candidates.aliases import (
+    Alias,
+    AliasCount,
+    Aliases,
+    pooled,
+    with_gold_aliases,
+)
 from wordknit.linking.candidates.gold import GoldSpan, GoldStatistics, LinkCount
 from wordknit.linking.mentions.surface_forms import is_linkable
 from wordknit.linking.mentions.tokens import match_key, tokens_of
@@ -26,7 +32,7 @@ _PULL_TO_THE_MEAN = 0.02  # in each round, so that far-off evidence fades
 
 
 def learn_alias_table(
-    graph: Graph, aliases: list[Alias], links: Sequence[LinkedDocument], earlier: GoldStatistics
+    graph: Graph, aliases: Aliases, links: Sequence[LinkedDocument], earlier: GoldStatistics
 ) -> AliasTable:
     """Return a table of the aliases, with the counts of `links` added to the `earlier` ones.
 

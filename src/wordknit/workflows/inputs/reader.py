@@ -24,7 +24,7 @@ from wordknit.formats.tables.columns import GRAPH_FROM_NAMES, ID_LISTS
 from wordknit.formats.tables.memory import IN_MEMORY
 from wordknit.formats.vectors.imported import graph_of_keys, matched
 from wordknit.formats.vectors.word2vec import read_vectors
-from wordknit.graph import Graph, given_names, graph_fingerprint, unordered_fingerprint
+from wordknit.graph import Graph, count_names, graph_fingerprint, unordered_fingerprint
 from wordknit.linking.candidates.aliases import usable_aliases
 from wordknit.progress import counted, note, warn
 from wordknit.project.folder import ProjectFolder
@@ -289,7 +289,7 @@ class Inputs:
             )
             return GivenGraph(found, None, is_extracted=True) if found else None
         graph = labels.put_on(graph)
-        for role, are_there in zip(_LABELS[:2], (given_names(graph), graph.aliases), strict=True):
+        for role, are_there in zip(_LABELS[:2], (count_names(graph), graph.aliases), strict=True):
             if role in given and not given[role].is_named and not are_there:
                 self._paths(role, given[role])  # in format 1 it had some, and not from the graph
         return GivenGraph(graph, table, self.recipe.has_extracted_graph())

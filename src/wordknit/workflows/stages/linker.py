@@ -13,7 +13,7 @@ from wordknit.checkpoint import Resumable
 from wordknit.corpus import LinkedDocument
 from wordknit.entities.labels import listed
 from wordknit.formats.readers.lists import OverrideLine
-from wordknit.graph import Graph
+from wordknit.graph import Graph, relation_names
 from wordknit.linking.audit import audit_examples
 from wordknit.linking.candidates.overrides import resolve_overrides, warn_of_idle_blocks
 from wordknit.linking.hierarchy import check_hierarchy, find_hierarchy
@@ -139,7 +139,7 @@ def note_taxonomy(linker: Linker, graph: Graph, settings: LinkerSettings) -> Non
         typed = counted(
             int(np.count_nonzero(np.bincount(taxonomy.members[0]))), "entity", "entities"
         )
-        relations = [graph.name(graph.relations[at]).strip() for at in hierarchy.typing]
+        relations = [relation_names(graph)[at].strip() for at in hierarchy.typing]
         stated = f", also from {listed(relations)}" if not taxonomy.members[2].all() else ""
         source = stated if graph.types else stated.replace(" also", "", 1)
         note(f"linker: {counted(len(taxonomy.types), 'type')} of {typed}{source}")
