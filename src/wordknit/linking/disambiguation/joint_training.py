@@ -135,7 +135,7 @@ class _Streams:
         self._entity_noise = UnigramSampler(
             np.bincount(self._output_rows, triples).astype(np.int64), _NEGATIVES, _SHARING_PAIRS
         )
-        passes = np.clip(_EDGES_IN_ALL / (2 * len(graph)), 5, 100)
+        passes = np.clip(_EDGES_IN_ALL / (2 * len(graph)), 1, 100)
         edge_draws = int(2 * len(graph) * passes / epochs) + 1
         self._sizes = text.corpus_length, len(self._anchors) * _DRAWS_PER_ANCHOR, edge_draws
         self.items = sum(self._sizes)
