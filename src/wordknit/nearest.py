@@ -30,7 +30,9 @@ def analogy_queries(table: Matrix, given: Rows) -> Matrix:
     return b - a + c
 
 
-def nearest(table: Matrix, queries: Matrix, excluded: Rows, top: int) -> tuple[Rows, Matrix]:
+def nearest(
+    table: NDArray[np.floating], queries: Matrix, excluded: Rows, top: int
+) -> tuple[Rows, Matrix]:
     """Return the rows nearest to each query, the nearest first, and their cosines.
 
     The rows in `excluded[i]` are no answer for query i: they come last, with a cosine of -inf.
@@ -42,7 +44,7 @@ def nearest(table: Matrix, queries: Matrix, excluded: Rows, top: int) -> tuple[R
         return rows, cosines
     step = max(_TABLE_BLOCK, top)
     for start in range(0, len(table), step):
-        block = table[start : start + step]
+        block = table[start : start + step].astype(np.float32, copy=False)
         lengths = _lengths(block)  # never cached, so they cannot go stale when the table changes
         for first in range(0, len(queries), _QUERY_BLOCK):
             batch = slice(first, first + _QUERY_BLOCK)

@@ -114,19 +114,30 @@ class Vectors(Tabular):
         return vectors, np.array([self._rows.get(key, -1) for key in keys], np.intp)
 
     def _neighbours(self, queries: Matrix, excluded: Rows, top: int) -> list[Neighbours]:
-        rows, cosines = nearest(self.matrix, queries, excluded, checked_top(top))
-        return [
-            Neighbours(
-                Neighbour(self.keys[row], self.names[row], min(max(cosine, -1.0), 1.0))
-                for row, cosine in zip(found_rows, found_cosines, strict=True)
-                if cosine > -np.inf
-            )
-            for found_rows, found_cosines in zip(rows.tolist(), cosines.tolist(), strict=True)
-        ]
+        return neighbours_in(self.matrix, self.keys, self.names, queries, excluded, top)
 
     @cached_property
     def _rows(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.keys)}
+
+
+def neighbours_in(
+    table: NDArray[np.floating],
+    keys: Sequence[str],
+    names: Sequence[str],
+    queries: Matrix,
+    excluded: Rows,
+    top: int,
+) -> list[Neighbours]:
+    rows, cosines = nearest(table, queries, excluded, checked_top(top))
+    return [
+        Neighbours(
+            Neighbour(keys[row], names[row], min(max(cosine, -1.0), 1.0))
+            for row, cosine in zip(found_rows, found_cosines, strict=True)
+            if cosine > -np.inf
+        )
+        for found_rows, found_cosines in zip(rows.tolist(), cosines.tolist(), strict=True)
+    ]
 
 
 def nearest_to(vectors: Vectors, point: NDArray[np.float32], top: int) -> Neighbours:

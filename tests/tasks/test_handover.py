@@ -204,7 +204,11 @@ def test_onnx_runtime_keeps_to_the_usable_cores_and_refuses_a_wrong_number(onnx_
 
 @pytest.mark.parametrize(
     ("lost", "advice"),
-    [("wordknit", "Copy an export with its subfolder"), ("neighbourhoods_*", "is damaged")],
+    [
+        ("wordknit", "Copy an export with its subfolder"),
+        ("neighbourhoods_*", "is damaged"),
+        ("model.onnx", "neither model.safetensors nor model.onnx"),
+    ],
 )
 def test_an_incomplete_export_does_not_answer(onnx_task, tmp_path, lost, advice):
     copy = shutil.copytree(onnx_task, tmp_path / "copy", ignore=shutil.ignore_patterns(lost))

@@ -168,10 +168,12 @@ def graph_aliases(linker: Linker) -> list[tuple[str, str]]:
     return [(entities[row], text) for text, row, *_ in linker.aliases if text != names[row]]
 
 
+def graph_types(linker: Linker) -> Types:
+    pairs = linker.taxonomy.given_types()
+    return types_by_entity((linker.entities[row], label) for row, label in pairs)
+
+
 def graph_annotations(linker: Linker) -> tuple[Types, dict[str, str]]:
     """Return the types and the descriptions, as the `Graph` had them."""
-    entities = linker.entities
-    return (
-        types_by_entity((entities[row], label) for row, label in linker.taxonomy.given_types()),
-        {entities[row]: text for row, text in linker.descriptions.items()},
-    )
+    descriptions = {linker.entities[row]: text for row, text in linker.descriptions.items()}
+    return graph_types(linker), descriptions

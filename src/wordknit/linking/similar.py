@@ -1,35 +1,38 @@
 """The entities nearest a word and the words nearest an entity, in the linker's joint vectors."""
 
+from itertools import compress
+
 import numpy as np
+from numpy.typing import NDArray
 
 from wordknit.errors import ProjectError, UnknownKeyError, excerpt
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.linker import Linker
 from wordknit.text.tokens import tokenize
-from wordknit.vectors import Neighbours, Vectors, near_names, nearest_to
+from wordknit.vectors import Neighbours, near_names, nearest_to, neighbours_in
 
 
 def entities_near_word(linker: Linker, query: str, top: int) -> Neighbours:
     """Several words stand for their sum."""
-    words = _vectors(linker).words
-    rows = [words.row(word) for word in tokenize(query) or [query]]
-    return nearest_to(_entity_table(linker), words.matrix[rows].sum(axis=0), top)
+    joint = _vectors(linker)
+    rows = [joint.words.row(word) for word in tokenize(query) or [query]]
+    point = joint.words.matrix[rows].sum(axis=0, keepdims=True)
+    untrained = np.flatnonzero(~_is_trained(joint))[None]
+    return neighbours_in(joint.entities, linker.entities, linker.names, point, untrained, top)[0]
 
 
 def words_near_entity(linker: Linker, query: str, top: int) -> Neighbours:
-    table = _entity_table(linker)
+    joint = _vectors(linker)
     for entity in [query, *linker.entities_called(query)]:
-        if entity in table:
-            return nearest_to(_vectors(linker).words, table[entity], top)
-    hint = near_names(query, table.names)
+        row = linker.rows.get(entity, len(joint.entities))
+        if row < len(joint.entities) and joint.entities[row].any():
+            return nearest_to(joint.words, joint.entities[row].astype(np.float32), top)
+    hint = near_names(query, compress(linker.names, _is_trained(joint)))
     raise UnknownKeyError(f"{excerpt(query)} is not among the entities with a joint vector.{hint}")
 
 
-def _entity_table(linker: Linker) -> Vectors:
-    matrix = _vectors(linker).entities
-    rows = np.flatnonzero(matrix.any(axis=1)).tolist()
-    keys, names = ([texts[row] for row in rows] for texts in (linker.entities, linker.names))
-    return Vectors(keys, matrix if len(rows) == len(matrix) else matrix[rows], names)
+def _is_trained(joint: JointVectors) -> NDArray[np.bool]:
+    return np.asarray(joint.entities.any(axis=1))
 
 
 def _vectors(linker: Linker) -> JointVectors:

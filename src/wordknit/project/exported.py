@@ -10,6 +10,7 @@ from wordknit.formats.files import PathLike
 from wordknit.linking.linker import Linker
 from wordknit.linking.saving import load_bundle
 from wordknit.project.folder import ProjectFolder
+from wordknit.project.networks import WEIGHTS_FILE
 from wordknit.project.project import Project
 from wordknit.runtime.devices import Device, network_device
 from wordknit.runtime.threads import thread_count
@@ -106,11 +107,13 @@ class ExportedModel(Project):
     @cached_property
     def _network(self) -> tuple[Any, "InputProcessor"]:
         from wordknit.inference.inputs import InputProcessor
-        from wordknit.inference.network import OnnxNetwork
+        from wordknit.inference.network import ONNX_FILE, OnnxNetwork
         from wordknit.inference.tokenizer import PlainTokenizer
 
         knowledge = self._bundled_linker, self._entity_table
         with self._reporting_damage():
+            if self.uses_torch and not (self._place / WEIGHTS_FILE).exists():
+                raise FileNotFoundError(f"it has neither {WEIGHTS_FILE} nor {ONNX_FILE}")
             processor = InputProcessor(PlainTokenizer(self._place), *knowledge, self._config)
             if not self.uses_torch:
                 return OnnxNetwork(self._place, self._device, self._threads), processor

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from wordknit import store
 
-_WEIGHTS, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
+WEIGHTS_FILE, TOKENIZER_FILE = "model.safetensors", "tokenizer.json"
 _CONFIGS = ("config.json", "tokenizer_config.json")
 _NGRAMS = "ngram_encoder.tokens"
 _PATH_SETTINGS = ("name_or_path", "_file")
 _DEFAULT_LABELS = {"0": "LABEL_0", "1": "LABEL_1"}  # which `transformers` leaves out of a config
 
-NETWORK_FILES = (_WEIGHTS, TOKENIZER_FILE, *_CONFIGS)
+NETWORK_FILES = (WEIGHTS_FILE, TOKENIZER_FILE, *_CONFIGS)
 
 
 class SavedNetwork(NamedTuple):
@@ -25,7 +25,7 @@ class SavedNetwork(NamedTuple):
         return self.configs["config.json"]
 
     def copy_to(self, target: Path, with_weights: bool) -> None:
-        for name in [_WEIGHTS] * with_weights + [TOKENIZER_FILE]:
+        for name in [WEIGHTS_FILE] * with_weights + [TOKENIZER_FILE]:
             shutil.copyfile(self.folder / name, target / name)
         for name, values in self.configs.items():
             store.write_json(target / name, values, indent=2)
@@ -34,7 +34,7 @@ class SavedNetwork(NamedTuple):
 def check_network_files(folder: Path) -> None:
     from safetensors import safe_open
 
-    safe_open(folder / _WEIGHTS, "numpy")
+    safe_open(folder / WEIGHTS_FILE, "numpy")
     for name in (TOKENIZER_FILE, *_CONFIGS):
         store.read_json(folder / name)
 
@@ -57,7 +57,7 @@ def _ngrams(folder: Path) -> list[str]:
     from safetensors import safe_open
     from tokenizers import Tokenizer
 
-    weights: Any = safe_open(folder / _WEIGHTS, "numpy")
+    weights: Any = safe_open(folder / WEIGHTS_FILE, "numpy")
     [name] = [name for name in weights.keys() if name.endswith(_NGRAMS)]  # noqa: SIM118
     rows = [row[row >= 0].tolist() for row in weights.get_tensor(name)]
     tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))

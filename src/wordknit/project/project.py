@@ -21,7 +21,7 @@ from wordknit.formats.tables.columns import QUERIES, TEXTS, Columns
 from wordknit.formats.tables.memory import Data, Rows
 from wordknit.graph import Graph
 from wordknit.linking.evaluation import evaluate_links
-from wordknit.linking.linker import Linker, graph_annotations
+from wordknit.linking.linker import Linker, graph_types
 from wordknit.linking.model import LinkerQueries
 from wordknit.linking.similar import entities_near_word, words_near_entity
 from wordknit.overwrite import guarded_files
@@ -167,7 +167,7 @@ class Project(LinkerQueries):
 
     def suggest(self, relation: str | None = None, *, top: int = 20) -> "Suggestions":
         """Return the likeliest facts that the graph lacks, of one relation or of all."""
-        types = graph_annotations(self._linker)[0] if self._folder.has("linker") else None
+        types = graph_types(self._linker) if self._folder.has("linker") else None
         return self.entities.suggest(relation, top=top, types=types)
 
     def evaluate(

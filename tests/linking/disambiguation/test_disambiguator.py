@@ -142,6 +142,12 @@ def test_an_update_keeps_the_vectors_and_the_threshold(train, tmp_path):
     project = wk.train(tmp_path / "out", graph=more, update=True)
     assert project.link("Mercury: toxic vapour")[0].entity == "metal"
     assert project.link("Mercury") == []
+    nearest = {
+        one.key for one in project.similar("orbit", source="words", among="entities", top=99)
+    }
+    assert nearest == set(GRAPH.entities)  # the new ones have no joint vector
+    with pytest.raises(wk.WordknitError, match="not among the entities with a joint vector"):
+        project.similar("Jupiter", source="entities", among="words")
 
 
 def test_a_run_without_the_corpus_keeps_what_the_corpus_taught(train, capsys):

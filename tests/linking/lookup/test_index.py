@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from wordknit.errors import ProjectError
 from wordknit.linking.candidates.aliases import Alias
 from wordknit.linking.lookup.index import Lookup
+from wordknit.linking.lookup.retrieval import cluster
 
 ENTITIES = [
     ["Liver failure", "Hepatic failure"],
@@ -64,6 +65,14 @@ def large():
     """Several times the aliases that a search compares."""
     names = invented_words(20_000, random.Random(0))
     return Lookup.untrained(aliases_of([name] for name in names)), names
+
+
+def test_each_alias_lies_in_its_nearest_cell_on_any_number_of_threads(large):
+    texts = large[0].texts
+    codes, scales, cells = cluster(texts, threads=3)
+    nearness = texts.codes @ (codes * scales[:, None]).astype(float).T
+    np.testing.assert_allclose(nearness[np.arange(len(cells)), cells], nearness.max(axis=1), 1e-5)
+    np.testing.assert_array_equal(cells, cluster(texts, threads=1)[2])
 
 
 @pytest.mark.parametrize(

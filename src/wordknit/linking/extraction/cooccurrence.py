@@ -2,9 +2,9 @@
 
 from array import array
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count, groupby, pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from wordknit.formats.graphs.extracted import Edge
 from wordknit.linking.mentions.spans import Mention
+from wordknit.text.numbering import Numbering
 from wordknit.text.sentences import sentence_starts
 from wordknit.text.tokens import FUNCTION_WORDS, tokenize
 
@@ -45,8 +46,8 @@ class _Columns(NamedTuple):
 
 class _Cooccurrences:
     def __init__(self) -> None:
-        self.names: defaultdict[str, int] = defaultdict(count().__next__)
-        self.patterns: defaultdict[str, int] = defaultdict(count(1).__next__, {UNLABELLED: 0})
+        self.names, self.patterns = Numbering[str](), Numbering[str]()
+        self.patterns[UNLABELLED]  # which makes it number 0
         self.sentences, self.sentences_with = 0, Counter[int]()
         self.rows = array("q")
 

@@ -5,9 +5,7 @@ table. Only a new one goes through `tokenize`, which stays the one definition of
 """
 
 from array import array
-from collections import defaultdict
 from collections.abc import Callable
-from itertools import count
 from string import punctuation
 from typing import TypeAlias
 
@@ -15,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordknit.kernels.jit import inlined, kernel
+from wordknit.text.numbering import Numbering
 
 Stream: TypeAlias = NDArray[np.int32]  # word ids and boundaries
 _Bytes: TypeAlias = NDArray[np.uint8]
@@ -51,7 +50,7 @@ class WordIndexer:
     """Gives words their ids in the order in which they are first seen."""
 
     def __init__(self, tokenize: Callable[[str], list[str]]) -> None:
-        self.ids: dict[str, int] = defaultdict(count().__next__)
+        self.ids = Numbering[str]()
         self._tokenize = tokenize
         self._hashes = np.empty(LONGEST_TEXT + 2, np.uint64)
         self._stops = np.empty(LONGEST_TEXT + 2, np.uint32)
