@@ -137,11 +137,11 @@ class Linker:
 
         return self.lookup_index or Lookup.untrained(self.alias_table.aliases)
 
-    def with_lookup(self, trained: "Lookup | None") -> Self:
+    def with_lookup(self, trained: "Lookup | None", threads: int = 1) -> Self:
         """Index the alias table's aliases with the encoder of `trained`."""
         if trained is None:
             return replace(self, get_lookup=None)
-        index = trained.indexing(self.alias_table.aliases)
+        index = trained.indexing(self.alias_table.aliases, threads)
         return replace(self, get_lookup=lambda: index)
 
     def entities_called(self, name: str) -> list[str]:

@@ -92,6 +92,7 @@ def update_linker(
     links: Sequence[LinkedDocument],
     overrides: list[Override] | None,
     settings: LinkerSettings,
+    threads: int = 1,
 ) -> Linker:
     """Return a linker for `graph`, which is the whole graph: an entity that it lacks is retired.
 
@@ -103,11 +104,11 @@ def update_linker(
         targets, rules = new_rows | {BLOCKED: BLOCKED}, earlier.overrides.rules
         overrides = [Override(text, targets[row]) for text, row in rules if row in targets]
     gold = (table.gold or GoldStatistics()).renumbered(new_rows)
-    linker = _build(graph, weighted_aliases(graph), links, gold, overrides, settings)
+    linker = _build(graph, weighted_aliases(graph), links, gold, overrides, settings, threads)
     if linker.alias_table.aliases == table.aliases:
         linker = replace(linker, get_lookup=earlier.get_lookup)
     else:
-        linker = linker.with_lookup(earlier.lookup_index)
+        linker = linker.with_lookup(earlier.lookup_index, threads)
     vectors = vectors and vectors.renumbered(new_rows, len(graph.entities))
     linker = linker.with_common_words(table.common_words).with_corpus_words(table.corpus_words)
     linker = replace(linker.with_vectors(vectors), scorer=earlier.scorer)
@@ -121,7 +122,7 @@ def _build(
     earlier: GoldStatistics,
     overrides: list[Override],
     settings: LinkerSettings,
-    threads: int = 1,
+    threads: int,
 ) -> Linker:
     return Linker(
         graph.entities,

@@ -96,9 +96,9 @@ class Lookup:
 
         return cls._index(train_encoder(aliases, seed=0, learn=False), aliases)
 
-    def indexing(self, aliases: Sequence[Alias]) -> Self:
+    def indexing(self, aliases: Sequence[Alias], threads: int = 1) -> Self:
         """Return a lookup of other aliases, with the same encoder."""
-        return self._index(self.encoder, aliases)
+        return self._index(self.encoder, aliases, threads)
 
     @classmethod
     def _index(cls, encoder: Encoder, aliases: Sequence[Alias], threads: int = 1) -> Self:

@@ -320,7 +320,8 @@ def _new_linker(run: Run, affected: _Affected, old: _VersionPair) -> _Draft:
     if update.overrides is not None:
         rules = _renumbered(resolve_overrides(update.overrides, update.graph), update.graph, graph)
         whole["overrides"] = "".join(linker_stage.override_digests(update.overrides))
-    linker = update_linker(run.folder.linker(old.linker), graph, links, rules, settings)
+    earlier = run.folder.linker(old.linker)
+    linker = update_linker(earlier, graph, links, rules, settings, run.runtime.threads)
     if old == affected.current:
         warn_of_idle_blocks(update.overrides or (), linker.alias_table)
         linker_stage.note_taxonomy(linker, graph, settings)
