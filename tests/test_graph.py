@@ -6,7 +6,14 @@ from hypothesis import strategies as st
 
 import wordknit as wk
 from wordknit import store
-from wordknit.graph import entity_names, given_names, named, relation_names, unordered_fingerprint
+from wordknit.graph import (
+    count_names,
+    entity_names,
+    given_names,
+    named,
+    relation_names,
+    unordered_fingerprint,
+)
 
 ids = st.sampled_from(["a", "b_c", "d", "e"])
 
@@ -41,4 +48,5 @@ def test_names_by_position_are_those_by_id_also_after_renaming(triples, names):
     expected = [names.get(key) or key.replace("_", " ") for key in keys]
     assert entity_names(graph) + relation_names(graph) == list(map(graph.name, keys)) == expected
     assert given_names(graph) == {key: names[key] for key in keys if key in names}
+    assert count_names(graph) == len(given_names(graph))
     assert list(graph.triples()) == list(dict.fromkeys(triples))

@@ -190,8 +190,11 @@ def given_names(graph: Graph) -> dict[str, str]:
 
 
 def count_names(graph: Graph) -> int:
-    """Count the entities and relations that were given one."""
-    return len(graph._given) - graph._given.count(None)
+    """Return `len(given_names(graph))`, without the time that those take to gather."""
+    pairs = zip(graph.relations, graph._given[len(graph.entities) :], strict=True)
+    relations = {key for key, name in pairs if name is not None}
+    in_both_roles = len(relations.intersection(graph.entities)) if relations else 0
+    return len(graph._given) - graph._given.count(None) - in_both_roles
 
 
 def entity_names(graph: Graph) -> list[str]:

@@ -28,6 +28,7 @@ from wordknit.graph import (
     TripleNumbering,
     Types,
     annotated,
+    count_names,
     given_names,
     graph_of_rows,
     named,
@@ -157,15 +158,17 @@ class GivenLabels(NamedTuple):
         return types_by_entity(self.types[1]), dict(reversed(self.descriptions[1]))
 
     def put_on(self, graph: Graph) -> Graph:
-        self.check_fit(graph)
         types, descriptions = self.annotations()
         if types or descriptions:
             graph = annotated(graph, graph.types | types, graph.descriptions | descriptions)
         names, aliases = self.settled()
-        if not names and not aliases:
-            return graph
-        names = given_names(graph) | names if given_names(graph) else names
-        return named(graph, names, aliases + graph.aliases)
+        if names or aliases:
+            names = given_names(graph) | names if count_names(graph) else names
+            graph = named(graph, names, aliases + graph.aliases)
+        # If every name found its id, as is usual, millions are spared a second search.
+        doubtful = self._replace(names=(None, [])) if count_names(graph) == len(names) else self
+        doubtful.check_fit(graph)
+        return graph
 
 
 def read_pairs(given: Rows | None, flag: str, encoding: str, columns: Columns) -> Pairs:
@@ -199,7 +202,9 @@ def _labels(
         for count, (number, (key, cell)) in enumerate(table.rows(roles), 1):
             yield key, values_in(cell, LIST_SEPARATOR) if roles.has_lists else [cell]
             clean = str if roles.has_lists else tidy
-            if count == ROWS_BEFORE_BULK and (rest := table.columns_after(number, clean)):
+            if count == ROWS_BEFORE_BULK and (
+                rest := table.columns_after(number, clean, cells_repeat=False)
+            ):
                 rows = zip(rest[0].cells(), rest[1].cells(), strict=True)
                 if roles.has_lists:
                     yield from ((key, values_in(cell, LIST_SEPARATOR)) for key, cell in rows)
@@ -237,7 +242,9 @@ def _table_triples(
         if number <= SAMPLE_TRIPLES and table.is_headless:
             sample.append(triple)
         yield triple
-        if count == ROWS_BEFORE_BULK and (columns := table.columns_after(number, tidy)):
+        if count == ROWS_BEFORE_BULK and (
+            columns := table.columns_after(number, tidy, cells_repeat=True)
+        ):
             if len(columns) == 2:
                 columns.insert(1, Column([UNNAMED_RELATION], np.zeros_like(columns[0].codes)))
             if table.is_headless:

@@ -40,8 +40,12 @@ def remaining_columns(
     dialect: Dialect,
     layout: Layout,
     clean: Callable[[str], str],
+    cells_repeat: bool,
 ) -> list[Column] | None:
-    """Return each role's column, with no cell empty after `clean`, or None."""
+    """Return each role's column, with no cell empty after `clean`, or None.
+
+    Only if `cells_repeat` is it worth finding the distinct ones.
+    """
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -60,17 +64,21 @@ def remaining_columns(
         return None
     columns = []
     while parts and parts[0]:
-        encoded = pa.chunked_array(parts.pop(0)).dictionary_encode().combine_chunks()
-        labels = encoded.dictionary.to_pylist()
-        is_unusual = pc.match_substring_regex(encoded.dictionary, _UNUSUAL)
-        for at in pc.indices_nonzero(is_unusual).to_pylist():
+        cells = pa.chunked_array(parts.pop(0))
+        if cells_repeat:
+            cells = cells.dictionary_encode().combine_chunks()
+            cells, codes = cells.dictionary, _numpy(cells.indices)
+        else:
+            codes = np.arange(len(cells), dtype=np.int32)
+        labels = cells.to_pylist()
+        for at in pc.indices_nonzero(pc.match_substring_regex(cells, _UNUSUAL)).to_pylist():
             labels[at] = clean(dialect.cell(labels[at]))
             if labels[at].startswith("# "):
                 return None
         if not (labels and all(labels)):
             return None
-        columns.append(Column(labels, _numpy(encoded.indices)))
-        del encoded
+        columns.append(Column(labels, codes))
+        del cells
         pa.default_memory_pool().release_unused()  # or it would keep a gigabyte to the end
     findings().skipped["blank rows"] += blank
     return columns or None
@@ -95,7 +103,8 @@ def _batches(
             csv.ParseOptions(
                 delimiter=dialect.separator, quote_char=False, ignore_empty_lines=False
             ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            # A column of plain strings holds 2 GB at most, which descriptions can pass.
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
 
 

@@ -142,14 +142,16 @@ class Table:
             else:
                 next(rows, None)  # raises the error that left the sample without rows, if one did
 
-    def columns_after(self, line: int, clean: Callable[[str], str]) -> list[Column] | None:
+    def columns_after(
+        self, line: int, clean: Callable[[str], str], cells_repeat: bool
+    ) -> list[Column] | None:
         """Return all that `rows` has yet to yield, if that is much and plain. It is at `line`."""
         is_settled = line == self._lines_split  # it holds back no row, and is within no quotes
         if not (is_settled and self._encoding and self._shape and self._shape[0].splits_plainly):
             return None
         if self.path.stat().st_size < _LEAST_BYTES_IN_BULK:
             return None
-        return remaining_columns(self.path, self._encoding, line, *self._shape, clean)
+        return remaining_columns(self.path, self._encoding, line, *self._shape, clean, cells_repeat)
 
     def whole_rows(self, header: Header) -> Iterator[tuple[int, Any]]:
         """Yield each record, or all the cells of each row under one of `headers`."""
