@@ -63,7 +63,7 @@ def remaining_columns(
     except (InputError, pa.ArrowException):
         return None
     columns = []
-    while parts and parts[0]:
+    while parts and any(map(len, parts[0])):
         cells = pa.chunked_array(parts.pop(0))
         if cells_repeat:
             cells = cells.dictionary_encode().combine_chunks()
@@ -75,12 +75,13 @@ def remaining_columns(
             labels[at] = clean(dialect.cell(labels[at]))
             if labels[at].startswith("# "):
                 return None
-        if not (labels and all(labels)):
+        if not all(labels):
             return None
         columns.append(Column(labels, codes))
         del cells
         pa.default_memory_pool().release_unused()  # or it would keep a gigabyte to the end
-    findings().skipped["blank rows"] += blank
+    if columns:  # or the reader of rows will count them
+        findings().skipped["blank rows"] += blank
     return columns or None
 
 

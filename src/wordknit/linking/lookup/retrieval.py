@@ -33,12 +33,15 @@ def cluster(texts: Texts, threads: int = 1) -> tuple[Codes, Floats, NDArray[np.i
     chosen = generator.permutation(size)[: count * _SAMPLES_FOR_A_CELL]
     sample = texts.codes[chosen] * texts.scales[chosen, None]
     centroids = sample[:count].copy()
-    for _ in range(_ITERATIONS):
-        np.add.at(centroids, _nearest(centroids, sample, threads), sample)
-        centroids /= np.linalg.norm(centroids, axis=1, keepdims=True) + np.float32(1e-6)
-    codes = np.rint(127 * centroids / np.abs(centroids).max(axis=1, keepdims=True, initial=1e-6))
-    scales = 1 / np.linalg.norm(codes, axis=1).clip(min=1)
-    return codes.astype(np.int8), scales, _nearest(codes * scales[:, None], texts.codes, threads)
+    with threadpool_limits(1):  # BLAS's own threads would leave the search for maxima to one
+        for _ in range(_ITERATIONS):
+            np.add.at(centroids, _nearest(centroids, sample, threads), sample)
+            centroids /= np.linalg.norm(centroids, axis=1, keepdims=True) + np.float32(1e-6)
+        largest = np.abs(centroids).max(axis=1, keepdims=True, initial=1e-6)
+        codes = np.rint(127 * centroids / largest)
+        scales = 1 / np.linalg.norm(codes, axis=1).clip(min=1)
+        cells = _nearest(codes * scales[:, None], texts.codes, threads)
+    return codes.astype(np.int8), scales, cells
 
 
 def _nearest(centroids: Floats, vectors: Floats | Codes, threads: int) -> NDArray[np.intp]:
@@ -48,8 +51,7 @@ def _nearest(centroids: Floats, vectors: Floats | Codes, threads: int) -> NDArra
         rows = slice(start, start + _ROWS_AT_ONCE)
         cells[rows] = (vectors[rows].astype(np.float32) @ centroids.T).argmax(axis=1)
 
-    with threadpool_limits(1):  # BLAS's own threads would leave the maxima to one
-        work_in_threads(assign, iter(range(0, len(vectors), _ROWS_AT_ONCE)), threads, lambda: True)
+    work_in_threads(assign, iter(range(0, len(vectors), _ROWS_AT_ONCE)), threads, lambda: True)
     return cells
 
 
