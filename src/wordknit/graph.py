@@ -151,11 +151,11 @@ def graph_of_rows(
     return graph
 
 
-def _in_order(graph: Graph, names: Mapping[str, str]) -> list[str | None]:
+def _in_order(graph: Graph, names: Mapping[str, str]) -> tuple[str | None, ...]:
     """Return the entities' names and then the relations'. Millions are slow to look up by id."""
     if not names:
-        return [None] * (len(graph.entities) + len(graph.relations))
-    return list(map(names.get, chain(graph.entities, graph.relations)))
+        return (None,) * (len(graph.entities) + len(graph.relations))
+    return tuple(map(names.get, chain(graph.entities, graph.relations)))
 
 
 def named(graph: Graph, names: Mapping[str, str], aliases: list[tuple[str, str]]) -> Graph:
@@ -205,7 +205,7 @@ def relation_names(graph: Graph) -> list[str]:
     return _names_or_ids(graph.relations, graph._given[len(graph.entities) :])
 
 
-def _names_or_ids(keys: list[str], given: list[str | None]) -> list[str]:
+def _names_or_ids(keys: list[str], given: Iterable[str | None]) -> list[str]:
     return [name or key.replace("_", " ") for key, name in zip(keys, given, strict=True)]
 
 

@@ -96,7 +96,7 @@ class Scored(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class MentionDetector:
     table: AliasTable
-    names: list[str]
+    names: Sequence[str]
     lookup: "Lookup | None" = None  # without one, it finds only exact matches
     scorer: Scorer = field(default_factory=shipped_scorer)
 

@@ -37,8 +37,9 @@ _DOUBTFUL_SHARE = 0.1  # of the threshold
 
 @dataclass(frozen=True)
 class Linker:
-    entities: list[str]
-    names: list[str]
+    # Best given as tuples: the garbage collector would go through a list of millions many times.
+    entities: Sequence[str]
+    names: Sequence[str]
     aliases: Aliases  # the graph's; the alias table has the learned ones too
     alias_table: AliasTable
     disambiguator: Disambiguator = field(default_factory=Disambiguator)

@@ -79,8 +79,8 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         trie = AliasTrie.load(folder) if _TRIE in holds else AliasTrie.build(all_aliases.texts)
     common_words = frozenset(contents["everyday"])
     return Linker(
-        contents["entities"],
-        contents["names"],
+        tuple(contents["entities"]),
+        tuple(contents["names"]),
         aliases,
         AliasTable(all_aliases, trie, common_words, gold, contents.get("corpus_words", {})),
         Disambiguator.load(folder, holds),

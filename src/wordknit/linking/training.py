@@ -125,8 +125,8 @@ def _build(
     threads: int,
 ) -> Linker:
     return Linker(
-        graph.entities,
-        entity_names(graph),
+        tuple(graph.entities),
+        tuple(entity_names(graph)),
         aliases,
         learn_alias_table(graph, aliases, links, earlier),
         Disambiguator.build(graph, threads),

@@ -31,7 +31,7 @@ class Alias(NamedTuple):
 class Aliases(Sequence[Alias]):
     """Aliases held by column. Millions of tuples would be slow to make, and take a gigabyte."""
 
-    texts: list[str]
+    texts: tuple[str, ...]
     entities: "array[int]"
     priors: "array[float]"
     mentions: "array[int]"
@@ -53,7 +53,7 @@ class Aliases(Sequence[Alias]):
     def of_columns(
         cls, texts: Iterable[str], entities: Iterable[int], priors: Iterable[float]
     ) -> "Aliases":
-        texts = list(texts)
+        texts = tuple(texts)
         return cls(texts, array("i", entities), array("d", priors), array("i", [0]) * len(texts))
 
     def __len__(self) -> int:

@@ -74,7 +74,7 @@ def uncounted(links: Sequence[LinkedDocument], earlier: GoldStatistics) -> list[
     return [one for digest, one in _merge_copies(links).items() if digest not in earlier.documents]
 
 
-def check_gold_entities(documents: Sequence[LinkedDocument], entities: list[str]) -> None:
+def check_gold_entities(documents: Sequence[LinkedDocument], entities: Sequence[str]) -> None:
     named = [entity for document in documents for *_, entity in document.mentions]
     if named and set(entities).isdisjoint(named):
         raise InputError(
