@@ -139,7 +139,8 @@ def note_taxonomy(linker: Linker, graph: Graph, settings: LinkerSettings) -> Non
         typed = counted(
             int(np.count_nonzero(np.bincount(taxonomy.members[0]))), "entity", "entities"
         )
-        relations = [relation_names(graph)[at].strip() for at in hierarchy.typing]
+        names = relation_names(graph)
+        relations = [names[at].strip() for at in hierarchy.typing]
         stated = f", also from {listed(relations)}" if not taxonomy.members[2].all() else ""
         source = stated if graph.types else stated.replace(" also", "", 1)
         note(f"linker: {counted(len(taxonomy.types), 'type')} of {typed}{source}")
