@@ -4,6 +4,8 @@ from contextlib import nullcontext
 
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import wordknit as wk
 from samples import wiki_of
@@ -85,7 +87,28 @@ def test_spaces_after_a_closing_quote_are_dropped_and_those_inside_the_quotes_ke
 def test_a_quoted_line_break_holds_in_a_lone_column_and_in_the_first_row(write):
     assert texts(write("c.tsv", 'text\n"one\ntwo"\nthree\n')) == ["one\ntwo", "three"]
     examples = wk.read_examples(write("t.tsv", '"one\ntwo"\tgood\nthree\tbad\n'))
-    assert [example.text for example in examples] == ["one\ntwo", "three"]
+    assert [one.text for one in examples] == ["one\ntwo", "three"]
+
+
+_CELLS = st.sampled_from(["a", "b", '"x', 'y"'])
+_PADDING = st.sampled_from(["", "\t", "\t\t"])
+
+
+@given(st.lists(st.tuples(_CELLS, _CELLS, _PADDING), min_size=1, max_size=5), _PADDING)
+@example([("b", '"x', ""), ('y"', "b", "")], "\t\t")
+@example([("b", '"x', "\t"), ("a", 'y"', "")], "")
+def test_stray_quotes_join_no_rows_whatever_tabs_trail_them(tmp_path_factory, rows, first):
+    rows = [("h", "t", first), *(row for row in rows if row[:2] != ('"x', 'y"'))]
+    lines = [f"{head}\tr\t{tail}{padding}\n" for head, tail, padding in rows]
+    path = tmp_path_factory.getbasetemp() / "stray.tsv"
+    path.write_text("".join(["head\trelation\ttail\n", *lines]))
+    expected = dict.fromkeys((head, "r", tail) for head, tail, _ in rows)
+    assert list(wk.read_graph(path).triples()) == list(expected)
+
+
+def test_a_quoted_line_break_holds_after_a_row_with_trailing_tabs(write):
+    path = write("c.tsv", 'id\ttext\n1\tone\t\t\n2\t"two\nlines"\n3\t"and\nmore"\t\n')
+    assert texts(path) == ["one", "two\nlines", "and\nmore"]
 
 
 @pytest.mark.parametrize(

@@ -206,20 +206,21 @@ def _tab_rows(lines: Iterator[str]) -> Iterator[Row]:
     Quotes protect a tab or a line break only where that mends a row that is otherwise ragged.
     """
     ahead: deque[str] = deque()
-    number = width = 0
+    number = width = filled = 0  # the most cells so far, and the most without trailing tabs
     while line := ahead.popleft() if ahead else next(lines, ""):
         number += 1
         cells = line.split("\t")
         if '"' in line:
             joined = _lines_until_quotes_close(line, ahead, lines)
-            if mended := _mended_row(joined, width):
+            if mended := _mended_row(joined, width, filled):
                 yield number, mended
                 for _ in joined[1:]:
                     ahead.popleft()
                     number += 1
                 continue
             cells = [_unquote(cell.strip()) for cell in cells]
-        width = max(width, len(cells)) if line.strip() else width
+        if len(cells) > filled and line.strip():
+            width, filled = max(width, len(cells)), max(filled, _filled_cells(line))
         yield number, cells
 
 
@@ -235,15 +236,28 @@ def _lines_until_quotes_close(line: str, ahead: deque[str], lines: Iterator[str]
     return joined
 
 
-def _mended_row(joined: list[str], width: int) -> list[str] | None:
-    widths = {line.count("\t") + 1 for line in joined if line.strip()}
-    is_even = widths == {width} or (not width and len(widths) == 1)  # 0 for the first row
-    if is_even and not (width == 1 and len(joined) > 1):
+def _mended_row(joined: list[str], width: int, filled: int) -> list[str] | None:
+    lines = list(filter(str.strip, joined))
+    is_even = _all_are({line.count("\t") + 1 for line in lines}, width)
+    if len(joined) > 1:
+        trimmed = set(map(_filled_cells, lines))
+        is_even = (is_even and width != 1) or (_all_are(trimmed, filled) and trimmed != {1})
+    if is_even:
         return None
     if len(row := "".join(joined)) > LONGEST_CELL or not _QUOTED_TSV_ROW.fullmatch(row):
         return None
     cells = next(csv.reader(joined, delimiter="\t"))
-    return cells if width in (0, len(cells)) else None
+    fits = width in (0, len(cells)) or (len(cells) >= filled and not any(cells[filled:]))
+    return cells if fits else None
+
+
+def _all_are(widths: set[int], known: int) -> bool:
+    """For the first row nothing is known, and any one width will do."""
+    return widths == {known} if known else len(widths) == 1
+
+
+def _filled_cells(line: str) -> int:
+    return line.rstrip().count("\t") + 1
 
 
 def _unquote(cell: str) -> str:
