@@ -140,10 +140,6 @@ def neighbours_in(
     ]
 
 
-def nearest_to(vectors: Vectors, point: NDArray[np.float32], top: int) -> Neighbours:
-    return vectors._neighbours(point[None], np.empty((1, 0), np.intp), top)[0]
-
-
 def checked_top(top: int) -> int:
     if not isinstance(top, Integral) or top < 1:
         raise SettingsError(f"top must be 1 or more, not {top!r}.")

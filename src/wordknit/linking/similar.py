@@ -5,11 +5,12 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from wordknit.entities.labels import take_first
 from wordknit.errors import ProjectError, UnknownKeyError, excerpt
 from wordknit.linking.disambiguation.context import JointVectors
 from wordknit.linking.linker import Linker
 from wordknit.text.tokens import tokenize
-from wordknit.vectors import Neighbours, near_names, nearest_to, neighbours_in
+from wordknit.vectors import Neighbours, near_names, neighbours_in
 
 
 def entities_near_word(linker: Linker, query: str, top: int) -> Neighbours:
@@ -22,13 +23,24 @@ def entities_near_word(linker: Linker, query: str, top: int) -> Neighbours:
 
 
 def words_near_entity(linker: Linker, query: str, top: int) -> Neighbours:
+    """`query` is an id, or else a name or an alias."""
     joint = _vectors(linker)
-    for entity in [query, *linker.entities_called(query)]:
-        row = linker.rows.get(entity, len(joint.entities))
-        if row < len(joint.entities) and joint.entities[row].any():
-            return nearest_to(joint.words, joint.entities[row].astype(np.float32), top)
-    hint = near_names(query, compress(linker.names, _is_trained(joint)))
-    raise UnknownKeyError(f"{excerpt(query)} is not among the entities with a joint vector.{hint}")
+
+    def has_vector(entity: str) -> bool:
+        row = linker.rows.get(entity, len(joint.entities))  # later entities have none
+        return bool(joint.entities[row : row + 1].any())
+
+    keys = [query] if has_vector(query) else list(filter(has_vector, linker.entities_called(query)))
+    if not keys:
+        hint = near_names(query, compress(linker.names, _is_trained(joint)))
+        raise UnknownKeyError(
+            f"{excerpt(query)} is not among the entities with a joint vector.{hint}"
+        )
+    point, words = joint.entities[[linker.rows[take_first(query, keys)]]], joint.words
+    none = np.empty((1, 0), np.intp)
+    return neighbours_in(
+        words.matrix, words.keys, words.names, point.astype(np.float32), none, top
+    )[0]
 
 
 def _is_trained(joint: JointVectors) -> NDArray[np.bool]:

@@ -110,7 +110,7 @@ class Project(LinkerQueries):
             self._parts_to_search(among if source in _SEARCHABLE else source)  # checks both
             if source == "words":
                 return entities_near_word(self._linker, one_text(query), top)
-            return words_near_entity(self._linker, self._joint_entity(one_text(query)), top)
+            return words_near_entity(self._linker, one_text(query), top)
         vectors, [key] = self._look_up([query], among or source)
         return vectors.similar(key, top)
 
@@ -356,14 +356,6 @@ class Project(LinkerQueries):
         if not isinstance(query, str) or self.entities.entity_labels.called(query):
             return query
         return take_first(query, self._find("entities", query) or [query])
-
-    def _joint_entity(self, query: str) -> str:
-        linker, joint = self._linker, self._linker.disambiguator.vectors
-        count = 0 if joint is None else len(joint.entities)  # later entities have no vector
-        if linker.rows.get(query, count) < count:
-            return query
-        keys = [key for key in linker.entities_called(query) if linker.rows[key] < count]
-        return take_first(query, keys or [query])
 
     def _unknown(self, query: str, parts: Sequence[str]) -> str:
         hint = near_names(query, chain.from_iterable(self._table(part).names for part in parts))
