@@ -2,6 +2,7 @@
 
 import itertools
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import wordknit as wk
 from wordknit.checkpoint import Checkpoint
 from wordknit.encoder import pretraining
 from wordknit.encoder.trainer import Trainer
+from wordknit.linking.disambiguation import joint_training
+from wordknit.linking.lookup import training as lookup_training
 from wordknit.project.folder import ProjectFolder
 from wordknit.project.state import PARTS
 from wordknit.runtime import budget
@@ -70,3 +73,16 @@ def test_an_ample_budget_cuts_nothing(world, tmp_path):
     wk.train(tmp_path, budget="100h", **world.arguments())
     assert not any("hurried" in ProjectFolder(tmp_path).manifest(part) for part in PARTS)
     assert ProjectFolder(tmp_path).manifest("encoder")["settings"]["steps"] == 5
+
+
+@pytest.mark.parametrize(("limit", "goes_first"), [("100h", True), (None, False)])
+def test_the_lookup_cannot_be_cut_short_so_under_a_budget_it_goes_first(
+    world, tmp_path, monkeypatch, limit, goes_first
+):
+    calls = Mock()
+    for place, name in ((joint_training, "train_joint"), (lookup_training, "train_encoder")):
+        calls.attach_mock(Mock(wraps=getattr(place, name)), name)
+        monkeypatch.setattr(place, name, getattr(calls, name))
+    wk.train(tmp_path, budget=limit, **world.arguments() | {"only": "linker"})
+    order = ["train_encoder", "train_joint"]
+    assert [name for name, *_ in calls.mock_calls] == (order if goes_first else order[::-1])

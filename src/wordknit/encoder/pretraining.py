@@ -263,7 +263,7 @@ def _chosen_steps(
     corpus_steps: float,
     cluster: Cluster,
 ) -> int:
-    has_budget = math.isfinite(allowance().seconds)
+    has_budget = allowance().is_limited
     if settings.steps == 0 or (settings.steps and not has_budget):
         return settings.steps
     seconds = _seconds_per_step(gradients, pool, processor, settings)

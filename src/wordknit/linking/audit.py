@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 from wordknit.corpus import CheckedCorpus, Document
 from wordknit.linking.candidates.alias_table import Match
@@ -13,6 +13,9 @@ from wordknit.linking.mentions.spans import Linked, Mention
 from wordknit.linking.parallel import link_documents
 from wordknit.text.characters import well_formed
 from wordknit.text.sentences import pieces, sentence_starts
+
+_Entity: TypeAlias = tuple[str, str]  # its id and name
+_Link: TypeAlias = tuple[str, _Entity]
 
 _LISTS = ("frequent", "ambiguous", "left_out")
 _LISTED = 20
@@ -27,27 +30,27 @@ _PIECE, _LONGEST_SENTENCE, _AROUND = 2_000, 220, 70  # in characters
 
 def audit_linker(linker: Linker, linked: Iterable[Linked]) -> dict[str, Any]:
     """Return the audit in JSON's types. A link is some words with the entity that they got."""
-    links, left_out = Counter[tuple[str, int]](), Counter[tuple[str, int]]()
+    links, left_out = Counter[_Link](), Counter[_Link]()
     totals = Counter[str]()
     for document, mentions in linked:
         text = document.text
-        links.update((text[link.start : link.end], linker.rows[link.entity]) for link in mentions)
+        links.update((text[link.start : link.end], (link.entity, link.name)) for link in mentions)
         if totals["characters"] < _CHARACTERS_SEARCHED:
             for start, end, candidates, _ in _unlinked_matches(linker, text, mentions):
-                left_out[text[start:end], candidates.entities[0]] += 1
+                left_out[text[start:end], _entity(linker, candidates.entities[0])] += 1
         totals.update(_sentence_counts(text, mentions), documents=1, characters=len(text))
 
-    def entries(counts: Counter[tuple[str, int]]) -> list[dict[str, Any]]:
+    def entries(counts: Counter[_Link]) -> list[dict[str, Any]]:
         return [
-            {"text": text, **_entity(linker, row), "count": count}
-            for (text, row), count in counts.most_common(_LISTED)
+            {"text": text, "entity": entity, "name": name, "count": count}
+            for (text, (entity, name)), count in counts.most_common(_LISTED)
         ]
 
     return {
         **{name: totals[name] for name in ("documents", "sentences")},
         "links": links.total(),
         "sentences_with_a_link": totals["linked"] / max(totals["sentences"], 1),
-        "entities_seen": len({row for _, row in links}) / len(linker.entities),
+        "entities_seen": len({entity for _, entity in links}) / len(linker.entities),
         "frequent": entries(links),
         "ambiguous": _most_ambiguous(linker, links),
         "left_out": entries(left_out),
@@ -68,8 +71,8 @@ def _sentence_counts(text: str, mentions: list[Mention]) -> dict[str, int]:
     return {"sentences": len(starts), "linked": len(linked)}
 
 
-def _entity(linker: Linker, row: int) -> dict[str, str]:
-    return {"entity": linker.entities[row], "name": linker.names[row]}
+def _entity(linker: Linker, row: int) -> _Entity:
+    return linker.entities[row], linker.names[row]
 
 
 def _unlinked_matches(linker: Linker, text: str, mentions: list[Mention]) -> Iterator[Match]:
@@ -81,23 +84,23 @@ def _unlinked_matches(linker: Linker, text: str, mentions: list[Mention]) -> Ite
             yield match
 
 
-def _most_ambiguous(linker: Linker, links: Counter[tuple[str, int]]) -> list[dict[str, Any]]:
+def _most_ambiguous(linker: Linker, links: Counter[_Link]) -> list[dict[str, Any]]:
     """Rank names by how many of their links would be wrong if the priors were all there is."""
-    by_text: dict[str, Counter[int]] = {}
-    for (text, row), count in links.items():
-        by_text.setdefault(text, Counter())[row] = count
+    by_text: dict[str, Counter[_Entity]] = {}
+    for (text, entity), count in links.items():
+        by_text.setdefault(text, Counter())[entity] = count
     doubts = {}
     for text, chosen in by_text.items():
         if (found := linker.alias_table.candidates(text, False, False)) and len(found.entities) > 1:
             doubts[text] = chosen.total() * (1 - found.priors[0])
-            chosen.update(dict.fromkeys(found.entities, 0))
+            chosen.update({_entity(linker, row): 0 for row in found.entities})
     return [
         {
             "text": text,
             "count": by_text[text].total(),
             "entities": [
-                _entity(linker, row) | {"count": count}
-                for row, count in by_text[text].most_common(_LISTED_CANDIDATES)
+                {"entity": entity, "name": name, "count": count}
+                for (entity, name), count in by_text[text].most_common(_LISTED_CANDIDATES)
             ],
         }
         for text in sorted(doubts, key=doubts.__getitem__, reverse=True)[:_LISTED]

@@ -5,6 +5,8 @@ from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from wordknit import store
 from wordknit.errors import ProjectError, reporting_damage
 from wordknit.linking.candidates.alias_table import AliasTable
@@ -29,7 +31,7 @@ _SCORER = f"scorer {SCORER_VERSION}"
 _BUNDLE = "wordknit"
 _STEMS = (
     *("features", "neighbourhoods_*"),
-    *("entities", "linker", "gold", "index", "index_*", "profile_*", "joint_*"),
+    *("entities", "linker", "alias_*", "gold", "index", "index_*", "profile_*", "joint_*"),
     *("taxonomy", "taxonomy_*", "description*", "lookup*"),
     *("keyword_*", "prominence", "scorer"),
 )
@@ -53,13 +55,15 @@ def minimal_manifest(linker: Linker) -> dict[str, Any]:
     return {"holds": pieces_of(linker), "settings": settings}
 
 
-@collector_paused()
 def save_linker(linker: Linker, folder: Path) -> None:
-    aliases = linker.aliases
+    aliases, names = linker.aliases, linker.names
+    owned = zip(aliases.texts, aliases.entities, strict=True)
+    store.write_array(folder / "alias_entities.npy", np.asarray(aliases.entities))
+    store.write_array(folder / "alias_priors.npy", np.asarray(aliases.priors))
     contents = {
         "entities": linker.entities,
-        "names": linker.names,
-        "labels": list(zip(aliases.texts, aliases.entities, aliases.priors, strict=True)),
+        "names": names,
+        "aliases": [None if text == names[row] else text for text, row in owned],
         "everyday": sorted(linker.alias_table.common_words),
         "corpus_words": linker.alias_table.corpus_words,
         "overrides": linker.overrides.rules,
@@ -73,7 +77,7 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
     holds = manifest["holds"]
     with collector_paused():
         contents = store.read_json(folder / "linker.json")
-        aliases = Aliases.of_rows(contents.pop("labels"))
+        aliases = _load_aliases(folder, contents)
         gold = GoldStatistics.load(folder) if "gold" in holds else None
         all_aliases = with_gold_aliases(aliases, gold.alias_counts) if gold else aliases
         trie = AliasTrie.load(folder) if _TRIE in holds else AliasTrie.build(all_aliases.texts)
@@ -92,6 +96,16 @@ def load_linker(folder: Path, manifest: dict[str, Any]) -> Linker:
         manifest["settings"].get("inexact", True),
         Scorer.load(folder) if _SCORER in holds else None,
     )
+
+
+def _load_aliases(folder: Path, contents: dict[str, Any]) -> Aliases:
+    if "labels" in contents:  # in format 1
+        return Aliases.of_rows(contents.pop("labels"))
+    entities, priors = (
+        column.tolist() for column in store.read_fields(folder, "alias", ("entities", "priors"))
+    )
+    names, owned = contents["names"], zip(contents.pop("aliases"), entities, strict=True)
+    return Aliases.of_columns((text or names[row] for text, row in owned), entities, priors)
 
 
 def _load_lookup(folder: Path, aliases: Aliases) -> "Lookup":

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
@@ -25,9 +25,12 @@ from wordknit.linking.supervision.fine_tuning import FEWEST_MENTIONS, fine_tuned
 from wordknit.linking.supervision.gold_links import frequent_anchors, learn_alias_table, uncounted
 from wordknit.linking.taxonomy import Taxonomy
 from wordknit.progress import Bar, counted, note, warn
-from wordknit.runtime.budget import share_of_the_rest
+from wordknit.runtime.budget import allowance, share_of_the_rest
 from wordknit.runtime.context import Runtime
 from wordknit.settings.linker import LinkerSettings
+
+if TYPE_CHECKING:
+    from wordknit.linking.lookup.index import Lookup
 
 CHARACTERS_FOR_COUNTS = 10_000_000  # of words, and for the audit
 _BUDGET_SHARE = 0.35  # of what is left, for each pass over the corpus
@@ -63,25 +66,30 @@ def train_linker(
         anchors = frequent_anchors(documents, graph)
     earlier = GoldStatistics(anchors)
     linker = _build(graph, aliases, links, earlier, overrides, settings, runtime.threads)
-    linker = _with_trained_lookup(linker, seed, runtime)
+    # Trained when it is first needed, which spares its memory while the joint vectors train.
+    lookup = cache(partial(_train_lookup, aliases, linker.alias_table.aliases, seed, runtime))
+    linker = replace(linker, get_lookup=lookup)
     if (gold := linker.alias_table.gold) and gold.alias_counts:
         mentions = counted(sum(count.mentions for count in gold.alias_counts), "mention")
         note(f"linker: learning from {mentions} of the graph's entities")
+    if corpus is None or allowance().is_limited:  # a budget cannot cut it short, so it goes first
+        lookup()
     if corpus is None:
         return TrainedLinker(_with_tuned_scorer(linker, graph, links, earlier), losses, None)
 
     characters = min(settings.sample, CHARACTERS_FOR_COUNTS)
     texts = [document.text for document in _sample(corpus, characters, "counting words")]
     linker = linker.with_common_words(find_common_words(linker.alias_table, texts))
-    linker = linker.with_corpus_words(count_corpus_words(linker.detector, texts))
+    linker = linker.with_corpus_words(count_corpus_words(_exact(linker).detector, texts))
     linker = _with_tuned_scorer(linker, graph, links, earlier)
     if settings.dim:
         from wordknit.linking.disambiguation.joint_training import train_joint
 
-        exact = replace(linker, get_lookup=None)  # twice as fast, and enough for this
-        linked = link_across_cluster(exact, _sample(corpus, settings.sample, "reading"), runtime)
+        sample = _sample(corpus, settings.sample, "reading")
+        linked = link_across_cluster(_exact(linker), sample, runtime)
         vectors, losses = train_joint(linked, graph, settings, seed, runtime, resumable)
         linker = linker.with_vectors(vectors)
+    lookup()
     linked = link_across_cluster(linker, _sample(corpus, characters, "auditing"), runtime)
     return TrainedLinker(linker, losses, audit_linker(linker, linked))
 
@@ -138,13 +146,17 @@ def _build(
     )
 
 
-def _with_trained_lookup(linker: Linker, seed: int, runtime: Runtime) -> Linker:
+def _train_lookup(aliases: Aliases, indexed: Aliases, seed: int, runtime: Runtime) -> "Lookup":
     """Its encoder is exported, so it learns from the graph's aliases and no gold wording."""
     from wordknit.linking.lookup.index import Lookup
 
     note("linker: training the lookup")
-    trained = Lookup.train(linker.aliases, seed, runtime.threads, linker.alias_table.aliases)
-    return replace(linker, get_lookup=lambda: trained)
+    return Lookup.train(aliases, seed, runtime.threads, indexed)
+
+
+def _exact(linker: Linker) -> Linker:
+    """Without the lookup it is twice as fast, and finds enough to learn from."""
+    return replace(linker, get_lookup=None)
 
 
 def _with_tuned_scorer(

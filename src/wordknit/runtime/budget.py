@@ -23,6 +23,10 @@ class Allowance:
     outer: "Allowance | None" = None
     was_short: bool = False
 
+    @property
+    def is_limited(self) -> bool:
+        return math.isfinite(self.seconds)
+
     def seconds_left(self) -> float:
         return self.began + self.seconds - time.monotonic()
 
@@ -30,7 +34,7 @@ class Allowance:
         return self.outer.whole_budget() if self.outer else self.seconds
 
     def share_left(self) -> float:
-        return max(self.seconds_left() / self.seconds, 0) if math.isfinite(self.seconds) else 1.0
+        return max(self.seconds_left() / self.seconds, 0) if self.is_limited else 1.0
 
     def has_run_out(self) -> bool:
         """Call it only where a yes leaves work undone: it marks the run as cut short."""

@@ -1,8 +1,10 @@
-"""Memory: refusing work that would not fit into it, and pausing the garbage collector."""
+"""Memory: refusing work that would not fit into it, giving it back, and pausing the collector."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from ctypes import CDLL
 from pathlib import Path
 
 from wordknit.errors import SettingsError
@@ -32,6 +34,13 @@ def free_memory() -> int:
     if hasattr(psutil, "RLIMIT_AS") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         room.append(cap - used.vms)
     return max(min(room), 0)
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what is freed, which after work on millions of rows is most of a gigabyte."""
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @contextmanager

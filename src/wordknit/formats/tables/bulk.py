@@ -58,8 +58,8 @@ def remaining_columns(
             batch = batch.filter(~is_blank) if is_blank.any() else batch
             if _needs_judging(batch, dialect, layout):
                 return None
-            for own, at in zip(parts, layout.positions, strict=True):
-                own.append(batch.column(at))
+            for role, at in enumerate(layout.positions):
+                parts[role].append(batch.column(at))
     except (InputError, pa.ArrowException):
         return None
     columns = []
@@ -67,7 +67,7 @@ def remaining_columns(
         cells = pa.chunked_array(parts.pop(0))
         if cells_repeat:
             cells = cells.dictionary_encode().combine_chunks()
-            cells, codes = cells.dictionary, _numpy(cells.indices)
+            cells, codes = cells.dictionary, _numpy(cells.indices).copy()
         else:
             codes = np.arange(len(cells), dtype=np.int32)
         labels = cells.to_pylist()
@@ -78,7 +78,7 @@ def remaining_columns(
         if not all(labels):
             return None
         columns.append(Column(labels, codes))
-        del cells
+        del cells  # no array of Arrow's is left, since the codes are a copy
         pa.default_memory_pool().release_unused()  # or it would keep a gigabyte to the end
     if columns:  # or the reader of rows will count them
         findings().skipped["blank rows"] += blank

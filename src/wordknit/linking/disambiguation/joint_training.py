@@ -21,7 +21,7 @@ from wordknit.linking.disambiguation.kinds import kind_vectors
 from wordknit.linking.mentions.spans import SURE_SCORE, Linked, Mention, in_order_of_preference
 from wordknit.nearest import row_dots
 from wordknit.runtime.context import Runtime
-from wordknit.runtime.memory import check_memory
+from wordknit.runtime.memory import check_memory, release_freed_memory
 from wordknit.settings.linker import LinkerSettings
 from wordknit.settings.words import default_min_count, default_sample
 from wordknit.sgd.loop import TrainingLoop
@@ -118,6 +118,8 @@ class _Streams:
     ) -> None:
         words, entities, triples = len(text.words), len(graph.entities), degrees(graph)
         self._output_rows, outputs = _output_rows(triples), min(entities, _MOST_OUTPUTS)
+        if entities > _MOST_OUTPUTS:
+            release_freed_memory()
         check_memory(
             4 * (2 * words + entities + outputs) * dim,
             f"Training {words + entities:,} joint vectors of dim {dim:,}",

@@ -70,6 +70,13 @@ def encode(encoder: Encoder, texts: Iterable[str]) -> tuple[Texts, Words]:
     return encoded, words
 
 
+def reordered(texts: Texts, words: Words, order: NDArray[np.intp]) -> Texts:
+    """The codes are overwritten. They are quick to work out again, and large to copy."""
+    moved = {field: getattr(texts, field)[order] for field in ("spans", "checksums", "capitals")}
+    _encode_texts(words, texts := texts._replace(**moved), np.empty((1, DIM), np.float32))
+    return texts
+
+
 def _blank(rows: int) -> tuple[Codes, Floats]:
     return np.empty((rows, DIM), np.int8), np.empty(rows, np.float32)
 

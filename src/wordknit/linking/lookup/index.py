@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from wordknit.errors import ProjectError
 from wordknit.linking.candidates.aliases import Alias, Aliases
-from wordknit.linking.lookup.encoder import Encoder, Texts, Words, encode
+from wordknit.linking.lookup.encoder import Encoder, Texts, Words, encode, reordered
 from wordknit.linking.lookup.features import EXACT, SIMILARITY, Entries, describe
 from wordknit.linking.lookup.reranker import probabilities
 from wordknit.linking.lookup.retrieval import Cells, cluster, shortlist
@@ -116,7 +116,7 @@ class Lookup:
         by_entity = np.lexsort((order, -priors, entities)).astype(np.int32)
         return cls(
             encoder,
-            Texts._make([texts.words, *(array[order] for array in texts[1:])]),
+            reordered(texts, words, order),
             words,
             Entries(
                 order.astype(np.int32), entities, priors, mentions, by_entity, _starts(entities)
