@@ -22,10 +22,13 @@ def compare(options, folder):
         for processes in (1, 2, *[LINK] * bool(can_link), 4):
             path = folder / f"{work.__name__}-{processes}"
             print_row(work.__name__, processes, *work(options.data, path, processes))
+    for processes in (1, 2):
+        path = folder / f"long-{processes}"
+        print_row("words, 20 epochs", processes, *words(options.data, path, processes, epochs=20))
 
 
-def words(data, path, processes):
-    inputs = "--corpus", data / "wikispeedia/corpus.jsonl.gz", "--set", "words.epochs=5"
+def words(data, path, processes, epochs=5):
+    inputs = "--corpus", data / "wikispeedia/corpus.jsonl.gz", "--set", f"words.epochs={epochs}"
     project, figures = trained(path, processes, "words", *inputs)
     files = (data / f"word-eval/similarity/en-{name}.tsv" for name in _SIMILARITIES)
     return *figures, ", ".join(f"{project.evaluate(pairs=file)['spearman']:.3f}" for file in files)
