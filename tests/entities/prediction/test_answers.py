@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ import pytest
 import wordknit as wk
 from entitysteps import kinships
 from wordknit.entities.changes import graph_of
+from wordknit.entities.model import suggestions_for
+from wordknit.runtime.memory import collector_paused
 
 TRIPLES, NAMES, LEFT_OUT = kinships()
 
@@ -67,6 +70,16 @@ def test_suggestions_are_new_of_fitting_ends_and_rest_on_facts(project):
     assert project.suggest("Grandparent", top=1)[0][:3] == LEFT_OUT[0]
     with pytest.raises(wk.WordknitError, match="Did you mean 'spouse'"):
         project.suggest("spuse")
+
+
+def test_the_mined_rules_are_freed_as_soon_as_their_model_is():
+    model = wk.train_entities(wk.Graph(TRIPLES), epochs=1, dim=8)
+    types = dict.fromkeys(model.vectors.keys, "thing")
+    with collector_paused():
+        assert suggestions_for(model, [0, 1], top=3, types=types)
+        rules = weakref.ref(model.predictor.rules)
+        del model
+        assert rules() is None
 
 
 def test_the_blend_finds_what_rules_or_only_names_give_away(projects):

@@ -4,7 +4,6 @@ The rules pick the queries that promise a new answer, and only those are scored 
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from itertools import islice, product
 from typing import NamedTuple, TypeAlias
 
@@ -111,11 +110,14 @@ class _TypeCheck:
 
     def __init__(self, predictor: LinkPredictor, types: TypesById) -> None:
         self._predictor, self._types = predictor, types
-        self._joined = cache(self._type_pairs)
+        self._joined: dict[int, set[tuple[str, str]]] = {}  # by relation
 
     def __call__(self, head: int, relation: int, tail: int) -> bool:
-        pairs = set(product(self._of(head), self._of(tail)))
-        return not pairs or not pairs.isdisjoint(self._joined(relation))
+        if not (pairs := set(product(self._of(head), self._of(tail)))):
+            return True
+        if relation not in self._joined:
+            self._joined[relation] = self._type_pairs(relation)
+        return not pairs.isdisjoint(self._joined[relation])
 
     def _of(self, entity: int) -> tuple[str, ...]:
         labels = self._types.get(self._predictor.entities.keys[entity], ())

@@ -1,7 +1,7 @@
 """A graph's rules of both kinds, mined as they are needed."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -21,7 +21,11 @@ class RuleMiner:
     def __init__(self, graph: Adjacency) -> None:
         self.graph = graph
         self.paths = cache(partial(PathRules.mine, graph))
-        self.constants = lru_cache(_KEPT_TABLES)(self._mine_constants)
+        # A cached method would make a cycle, and keep these tables long after the miner's last use.
+        attributes = cache(partial(Attributes.of, graph))
+        self.constants = lru_cache(_KEPT_TABLES)(
+            lambda relation: ConstantRules.mine(graph, attributes(), relation)
+        )
 
     def evidence(
         self, source: int, relation: int, targets: Sequence[int], most: int
@@ -51,10 +55,3 @@ class RuleMiner:
         return np.maximum(
             by_constants[sources], self.paths(relation).best_news(sources, _PROMISING)
         )
-
-    def _mine_constants(self, relation: int) -> ConstantRules:
-        return ConstantRules.mine(self.graph, self._attributes, relation)
-
-    @cached_property
-    def _attributes(self) -> Attributes:
-        return Attributes.of(self.graph)
