@@ -36,11 +36,9 @@ def words_near_entity(linker: Linker, query: str, top: int) -> Neighbours:
         raise UnknownKeyError(
             f"{excerpt(query)} is not among the entities with a joint vector.{hint}"
         )
-    point, words = joint.entities[[linker.rows[take_first(query, keys)]]], joint.words
-    none = np.empty((1, 0), np.intp)
-    return neighbours_in(
-        words.matrix, words.keys, words.names, point.astype(np.float32), none, top
-    )[0]
+    point = joint.entities[[linker.rows[take_first(query, keys)]]].astype(np.float32)
+    words, none = joint.words, np.empty((1, 0), np.intp)
+    return neighbours_in(words.matrix, words.keys, words.names, point, none, top)[0]
 
 
 def _is_trained(joint: JointVectors) -> NDArray[np.bool]:

@@ -66,13 +66,15 @@ def train_linker(
         anchors = frequent_anchors(documents, graph)
     earlier = GoldStatistics(anchors)
     linker = _build(graph, aliases, links, earlier, overrides, settings, runtime.threads)
-    # Trained when it is first needed, which spares its memory while the joint vectors train.
-    lookup = cache(partial(_train_lookup, aliases, linker.alias_table.aliases, seed, runtime))
+    indexed = linker.alias_table.aliases
+    lookup = cache(partial(_train_lookup, aliases, indexed, seed, runtime.threads))
     linker = replace(linker, get_lookup=lookup)
     if (gold := linker.alias_table.gold) and gold.alias_counts:
         mentions = counted(sum(count.mentions for count in gold.alias_counts), "mention")
         note(f"linker: learning from {mentions} of the graph's entities")
-    if corpus is None or allowance().is_limited:  # a budget cannot cut it short, so it goes first
+    # The lookup waits if it can, which spares its memory while the joint vectors train.
+    # Tuning the scorer needs it, and a budget could not cut it short at the end.
+    if corpus is None or links or allowance().is_limited:
         lookup()
     if corpus is None:
         return TrainedLinker(_with_tuned_scorer(linker, graph, links, earlier), losses, None)
@@ -146,12 +148,12 @@ def _build(
     )
 
 
-def _train_lookup(aliases: Aliases, indexed: Aliases, seed: int, runtime: Runtime) -> "Lookup":
+def _train_lookup(aliases: Aliases, indexed: Aliases, seed: int, threads: int) -> "Lookup":
     """Its encoder is exported, so it learns from the graph's aliases and no gold wording."""
     from wordknit.linking.lookup.index import Lookup
 
     note("linker: training the lookup")
-    return Lookup.train(aliases, seed, runtime.threads, indexed)
+    return Lookup.train(aliases, seed, threads, indexed)
 
 
 def _exact(linker: Linker) -> Linker:
