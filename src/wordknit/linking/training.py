@@ -91,7 +91,7 @@ def train_linker(
         linked = link_across_cluster(_exact(linker), sample, runtime)
         vectors, losses = train_joint(linked, graph, settings, seed, runtime, resumable)
         linker = linker.with_vectors(vectors)
-    lookup()
+    lookup()  # now, and not within the audit's progress bar
     linked = link_across_cluster(linker, _sample(corpus, characters, "auditing"), runtime)
     return TrainedLinker(linker, losses, audit_linker(linker, linked))
 

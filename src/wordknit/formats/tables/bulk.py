@@ -58,6 +58,7 @@ def remaining_columns(
             batch = batch.filter(~is_blank) if is_blank.any() else batch
             if _needs_judging(batch, dialect, layout):
                 return None
+            # By position, since a loop variable would keep the last column in memory.
             for role, at in enumerate(layout.positions):
                 parts[role].append(batch.column(at))
     except (InputError, pa.ArrowException):
